@@ -1,0 +1,33 @@
+project(
+  'dwell',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDWELL_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wformat=2',
+  language: 'c',
+)
+src = include_directories('src')
+glib = dependency('glib-2.0', version: '>= 2.72')
+libm = cc.find_library('m')
+
+subdir('src/symbols')
+subdir('src/store')
+subdir('src/analysis')
+subdir('src/output')
+subdir('src/cli')
+
+dwell = executable('dwell', cli_sources, dependencies: [output], install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests/unit')
+endif

@@ -1,0 +1,1 @@
+analysis = declare_dependency(include_directories: src, dependencies: [glib])

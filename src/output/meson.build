@@ -1,0 +1,1 @@
+output = declare_dependency(include_directories: src, dependencies: [glib])

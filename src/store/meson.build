@@ -1,0 +1,1 @@
+store = declare_dependency(include_directories: src, dependencies: [glib])

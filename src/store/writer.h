@@ -1,0 +1,49 @@
+/* Writes one result. One thread at a time may use a writer.
+ *
+ * Rows become visible, all together, at the next commit. A put never fails by itself: the first
+ * error is kept and returned by every later commit, and the file stays as last committed. */
+#pragma once
+
+#include <glib.h>
+
+#include "store/rows.h"
+
+typedef struct StoreWriter StoreWriter;
+
+/* Proves that the result can be written, under a temporary name, and replaces nothing yet.
+ * With a NULL `path` it will be PROGRAM.N.dwell in the current folder. */
+StoreWriter *store_writer_new(const char *path, const char *program, GError **error);
+
+/* Commits, and gives the result its name. Only a `path` that was given replaces a file. */
+bool store_writer_publish(StoreWriter *writer, GError **error);
+const char *store_writer_path(const StoreWriter *writer);
+
+/* Drops what is not committed. A result that was never published is removed. */
+void store_writer_free(StoreWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoreWriter, store_writer_free)
+
+/* Each of these replaces the row with the same id, or the warning with the same topic. */
+void store_writer_put_run(StoreWriter *writer, const StoreRun *run);
+void store_writer_put_warning(StoreWriter *writer, const char *topic, const char *message);
+void store_writer_put_process(StoreWriter *writer, const StoreProcess *process);
+void store_writer_put_thread(StoreWriter *writer, const StoreThread *thread);
+void store_writer_put_module(StoreWriter *writer, const StoreModule *module);
+
+/* A code address with its frames, outermost first; there is at least one. Replaces likewise. */
+void store_writer_put_location(StoreWriter *writer, uint32_t id, uint32_t module_id,
+                               uint64_t address, const StoreFrame *frames, size_t count);
+
+/* A node of the stack tree. Ids have no gaps, and a parent's is lower than its children's. */
+void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id,
+                            uint32_t location_id);
+
+/* Adds to the totals and the timeline. The samples are nearly, but not quite, in time order. */
+void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, size_t count);
+
+/* Copies in the source files in which the committed samples show time worth looking at. */
+void store_writer_embed_sources(StoreWriter *writer);
+
+/* A reader that holds the file does not fail a commit: the rows wait for the next one.
+ * The last commit, which waits for readers instead, is store_writer_finish. */
+bool store_writer_commit(StoreWriter *writer, GError **error);
+bool store_writer_finish(StoreWriter *writer, GError **error);

@@ -1,0 +1,49 @@
+/* An ELF file mapped into memory. It holds no descriptor, and outlives the file's deletion.
+ * An image never changes after it is opened, so threads may share it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct ElfImage ElfImage;
+
+/* Bytes of an image, and the link-time address of the first. Empty if the image has none. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+} ImageSpan;
+
+/* Maps the file behind `fd`, which stays the caller's. Quick: it reads only the headers.
+ * If the file is later cut short, the missing part reads as zeros rather than raising SIGBUS. */
+ElfImage *elf_image_open(int fd, GError **error);
+
+/* The vDSO that the kernel gives to every process of Dwell's own ELF class. */
+ElfImage *elf_image_open_vdso(GError **error);
+
+void elf_image_free(ElfImage *image);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
+
+/* In lower-case hex; NULL if the file has none. */
+const char *elf_image_build_id(const ElfImage *image);
+
+/* Whether the code is for Dwell's own processor and word size. */
+bool elf_image_is_native(const ElfImage *image);
+
+uint64_t elf_image_entry(const ElfImage *image);
+
+/* The link-time address of the byte at `offset` of a mapping of the file's code. `offset` is where
+ * the mapping starts, so it is page-aligned and may lie just before the executable segment. */
+bool elf_image_code_address(const ElfImage *image, uint64_t offset, uint64_t *address);
+
+/* The whole loaded segment that holds `address`, as far as the file backs it. */
+ImageSpan elf_image_segment_at(const ElfImage *image, uint64_t address);
+
+/* PT_GNU_EH_FRAME, and the .eh_frame section, for files that were linked without the former. */
+ImageSpan elf_image_eh_frame_hdr(const ElfImage *image);
+ImageSpan elf_image_eh_frame(const ElfImage *image);
+
+/* Whether the file has been rewritten in place since it was opened, so that the image no longer
+ * shows the code that ran. Deleting it, or renaming another over it, is no rewrite. */
+bool elf_image_was_overwritten(const ElfImage *image);

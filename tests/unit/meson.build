@@ -1,0 +1,3 @@
+subdir('recording')
+subdir('results')
+subdir('symbols')
