@@ -1,0 +1,55 @@
+#include "store/format.h"
+
+#include <errno.h>
+
+G_DEFINE_QUARK(dwell_store_error, store_error)
+
+#define FIELD(name, is_text) #name, offsetof(StoreRun, name), is_text
+
+const StoreRunField store_run_fields[] = {
+    {FIELD(command, true)},
+    {FIELD(program, true)},
+    {FIELD(started_at, true)},
+    {FIELD(machine, true)},
+    {FIELD(sampler, true)},
+    {FIELD(cpu_time_grade, true)},
+    {FIELD(perf_denial, true)},
+    {FIELD(perf_remedy, true)},
+    {FIELD(cpus, false)},
+    {FIELD(frequency, false)},
+    {FIELD(stack_bytes, false)},
+    {FIELD(frame_limit, false)},
+    {FIELD(sees_kernel, false)},
+    {FIELD(attached, false)},
+    {FIELD(finished, false)},
+    {FIELD(delay_ns, false)},
+    {FIELD(elapsed_ns, false)},
+    {FIELD(lost_samples, false)},
+    {FIELD(out_of_stack_samples, false)},
+    {FIELD(exit_status, false)},
+    {FIELD(exit_signal, false)},
+    {FIELD(rusage_user_ns, false)},
+    {FIELD(rusage_system_ns, false)},
+    {0},
+};
+
+char *store_absolute_path(const char *path)
+{
+    if (g_path_is_absolute(path))
+        return g_strdup(path);
+    g_autofree char *folder = g_get_current_dir();
+    return g_build_filename(folder, path, NULL);
+}
+
+const char *store_failure_cause(sqlite3 *db)
+{
+    int code = sqlite3_extended_errcode(db);
+    int kind = code & 0xff;
+    if (code == SQLITE_READONLY_DBMOVED)
+        return "it was removed or replaced while in use";
+    if (kind == SQLITE_FULL)
+        return g_strerror(ENOSPC);
+    if ((kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && sqlite3_system_errno(db))
+        return g_strerror(sqlite3_system_errno(db));
+    return sqlite3_errmsg(db);
+}

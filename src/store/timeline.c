@@ -1,0 +1,166 @@
+/* A block is a count and some columns of varints. Like stands beside like, and most values are
+ * differences from a forecast, so that little but the clocks' own noise is left to store.
+ *
+ * Entries of one thread with one time form a moment. A thread that never waits reaches a moment as
+ * much later as the CPU time that it holds, and that is the forecast for its time. */
+#include "store/timeline.h"
+
+#include "store/compress.h"
+
+#define VARINT_MAX_BYTES 10
+
+enum {
+    COLUMN_FLAGS,
+    COLUMN_THREAD,
+    COLUMN_STACK,
+    COLUMN_SAMPLED_CPU,
+    COLUMN_UNSAMPLED_CPU,
+    COLUMN_TIME,
+    COLUMNS
+};
+
+enum {
+    FLAG_SAMPLE = 1,
+    FLAG_ENDS_MOMENT = 2,
+};
+
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+    bool damaged;
+} Cursor;
+
+static void put_varint(GByteArray *column, uint64_t value)
+{
+    uint8_t bytes[VARINT_MAX_BYTES];
+    unsigned length = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[length++] = (uint8_t)(value | 0x80);
+    bytes[length++] = (uint8_t)value;
+    g_byte_array_append(column, bytes, length);
+}
+
+static uint64_t take_varint(Cursor *cursor)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && cursor->left > 0; shift += 7) {
+        uint8_t byte = *cursor->next++;
+        cursor->left--;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor->damaged = true;
+    return 0;
+}
+
+static void put_difference(GByteArray *column, uint64_t *last, uint64_t value)
+{
+    uint64_t difference = value - *last;
+    put_varint(column, (difference << 1) ^ -(difference >> 63));
+    *last = value;
+}
+
+static uint64_t at_most(Cursor *cursor, uint64_t value, uint64_t limit)
+{
+    cursor->damaged |= value > limit;
+    return MIN(value, limit);
+}
+
+static uint64_t take_difference(Cursor *cursor, uint64_t *last, uint64_t limit)
+{
+    uint64_t zigzag = take_varint(cursor);
+    *last += (zigzag >> 1) ^ -(zigzag & 1);
+    return at_most(cursor, *last, limit);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+    const StoreSample *a = left, *b = right;
+    if (a->thread_id != b->thread_id)
+        return a->thread_id < b->thread_id ? -1 : 1;
+    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+GBytes *timeline_encode(GArray *entries)
+{
+    g_array_sort(entries, by_thread_and_time);
+    GByteArray *columns[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++)
+        columns[i] = g_byte_array_new();
+
+    put_varint(columns[0], entries->len);
+    uint64_t thread = 0, tick = 0, sampled_ns = 0;
+    for (unsigned i = 0; i < entries->len; i++) {
+        const StoreSample *entry = &g_array_index(entries, StoreSample, i);
+        bool ends_moment = i + 1 == entries->len || by_thread_and_time(entry, entry + 1) != 0;
+        put_varint(columns[COLUMN_FLAGS],
+                   (entry->is_sample ? FLAG_SAMPLE : 0) | (ends_moment ? FLAG_ENDS_MOMENT : 0));
+        put_difference(columns[COLUMN_THREAD], &thread, entry->thread_id);
+        put_varint(columns[COLUMN_STACK], entry->stack_id);
+        if (entry->is_sample)
+            put_difference(columns[COLUMN_SAMPLED_CPU], &sampled_ns, entry->cpu_ns);
+        else
+            put_varint(columns[COLUMN_UNSAMPLED_CPU], entry->cpu_ns);
+        tick += entry->cpu_ns / TIMELINE_TICK_NS;
+        if (ends_moment)
+            put_difference(columns[COLUMN_TIME], &tick, entry->time_ns / TIMELINE_TICK_NS);
+    }
+
+    GBytes *block = store_compress(columns, COLUMNS);
+    for (int i = 0; i < COLUMNS; i++)
+        g_byte_array_unref(columns[i]);
+    return block;
+}
+
+static void take_times(Cursor *cursor, const uint8_t *flags, StoreSample *entries, size_t count)
+{
+    uint64_t tick = 0;
+    size_t timed = 0;
+    for (size_t i = 0; i < count; i++) {
+        tick += entries[i].cpu_ns / TIMELINE_TICK_NS;
+        if (!(flags[i] & FLAG_ENDS_MOMENT))
+            continue;
+        uint64_t ticks = take_difference(cursor, &tick, INT64_MAX / TIMELINE_TICK_NS);
+        while (timed <= i)
+            entries[timed++].time_ns = (int64_t)ticks * TIMELINE_TICK_NS;
+    }
+    cursor->damaged |= timed < count;
+}
+
+static void take_columns(Cursor *cursor, StoreSample *entries, size_t count)
+{
+    g_autofree uint8_t *flags = g_malloc(count);
+    for (size_t i = 0; i < count; i++) {
+        flags[i] = at_most(cursor, take_varint(cursor), FLAG_SAMPLE | FLAG_ENDS_MOMENT);
+        entries[i].is_sample = flags[i] & FLAG_SAMPLE;
+    }
+    uint64_t thread = 0, sampled_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        entries[i].thread_id = take_difference(cursor, &thread, UINT32_MAX);
+    for (size_t i = 0; i < count; i++)
+        entries[i].stack_id = at_most(cursor, take_varint(cursor), UINT32_MAX);
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].is_sample)
+            entries[i].cpu_ns = (int64_t)take_difference(cursor, &sampled_ns, INT64_MAX);
+    for (size_t i = 0; i < count; i++)
+        if (!entries[i].is_sample)
+            entries[i].cpu_ns = (int64_t)at_most(cursor, take_varint(cursor), INT64_MAX);
+    take_times(cursor, flags, entries, count);
+}
+
+GArray *timeline_decode(const void *block, size_t size)
+{
+    size_t limit = (size_t)(TIMELINE_MAX_ENTRIES + 1) * COLUMNS * VARINT_MAX_BYTES;
+    g_autoptr(GBytes) bytes = store_decompress(block, size, limit);
+    if (!bytes)
+        return NULL;
+    Cursor cursor = {0};
+    cursor.next = g_bytes_get_data(bytes, &cursor.left);
+    size_t count = at_most(&cursor, take_varint(&cursor), TIMELINE_MAX_ENTRIES);
+
+    g_autoptr(GArray) entries = g_array_new(false, true, sizeof(StoreSample));
+    g_array_set_size(entries, count);
+    take_columns(&cursor, (StoreSample *)entries->data, count);
+    return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&entries);
+}
