@@ -1,0 +1,58 @@
+# A thin layer over Meson. docs/testing.md describes the targets.
+BUILD ?= build
+PREFIX ?= /usr/local
+MESON_ARGS ?=
+PYTEST_ARGS ?=
+BENCH_ARGS ?=
+# The distribution's python3-* packages belong to this one, whichever is first on PATH.
+PYTHON ?= /usr/bin/python3
+
+export DWELL_BUILD := $(abspath $(BUILD))
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all full demo test install lint format bench clean
+
+all: $(BUILD)/build.ninja
+	ninja -C $(BUILD)
+
+$(BUILD)/build.ninja:
+	@scripts/packages check build
+	meson setup $(BUILD) $(MESON_ARGS)
+
+# Optional parts are found at set-up, which may have come before their packages were installed.
+full: $(BUILD)/build.ninja
+	meson configure $(BUILD) -Dauto_features=enabled
+	ninja -C $(BUILD)
+
+demo:
+	@scripts/packages install build
+	@$(MAKE) all
+	$(CC) -O2 -g -o $(BUILD)/wordfreq examples/wordfreq.c
+	$(BUILD)/dwell run -o $(BUILD)/wordfreq.dwell $(BUILD)/wordfreq
+
+test:
+	@scripts/packages install build test
+	@$(MAKE) full
+	meson test -C $(BUILD) --print-errorlogs
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+install: $(BUILD)/build.ninja
+	meson configure $(BUILD) --prefix '$(PREFIX)'
+	DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))' meson install -C $(BUILD)
+
+lint:
+	@scripts/packages install build test lint
+	@$(MAKE) full
+	scripts/lint check $(BUILD)
+
+format:
+	@scripts/packages install lint
+	scripts/lint format
+
+bench:
+	@scripts/packages install build bench
+	@$(MAKE) all
+	$(PYTHON) -m bench $(BENCH_ARGS)
+
+clean:
+	rm -rf $(BUILD) .pytest_cache .mypy_cache
