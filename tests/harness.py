@@ -2,13 +2,22 @@
 
 import json
 import os
+import signal
 import subprocess
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 BUILD = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve()
 DWELL = BUILD / "dwell"
+AGENT = BUILD / "libdwell-agent.so"
+MILLISECOND = 1_000_000
+SECOND = 1_000_000_000
 
 
 def run(*command, check=True, **options):
@@ -28,3 +37,183 @@ def report(result, view, *arguments):
 
 def rows(result, view, *arguments):
     return report(result, view, *arguments)["rows"]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def cpu_ns_of(pid):
+    """The CPU time that a live process has had so far, to the kernel's reporting tick."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) * SECOND // os.sysconf("SC_CLK_TCK")
+
+
+def wait_for_cpu(pid, more_ns):
+    goal = cpu_ns_of(pid) + more_ns
+    wait_until(lambda: cpu_ns_of(pid) >= goal)
+
+
+def await_ready(process):
+    """Waits until a fixture announces itself, and gives its process id."""
+    line = process.stdout.readline()
+    assert line.startswith("ready "), process.communicate(timeout=30)
+    return int(line.split()[1])
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Who runs Dwell, and how it comes to sample."""
+
+    launcher: tuple  # the words before a command that make it that user's
+    option: str  # given to --sampler
+    sampler: str  # the one that must then be used
+    perf_shows: str  # "kernel", "user" or "nothing"
+
+
+class Recording:
+    """A result, beside what the recorded fixture said of itself."""
+
+    def __init__(self, path, done=None):
+        self.path = path
+        self.done = done
+        document = report(path, "summary")
+        (self.summary,) = document["rows"]
+        self.warnings = "\n".join(document["warnings"])
+        self.cpu_ns = self.summary["cpu_ns"]
+
+    def rows(self, view, *arguments):
+        return rows(self.path, view, *arguments)
+
+    @cached_property
+    def functions(self):
+        return self.rows("functions")
+
+    def total_ns(self, function):
+        return sum(row["total_ns"] for row in self.functions if row["function"] == function)
+
+    def share(self, function):
+        return self.total_ns(function) / self.cpu_ns
+
+    @cached_property
+    def stacks(self):
+        """The time of each stack, which is a tuple of names, root first."""
+        folded = self.path.with_suffix(".folded")
+        run(DWELL, "export", self.path, "--format", "folded", "-o", folded)
+        stacks = Counter()
+        for line in folded.read_text().splitlines():
+            names, _, weight = line.rpartition(" ")
+            stacks[tuple(names.split(";"))] += int(weight)
+        return stacks
+
+    def paths_to(self, function):
+        """Every distinct way from a root down to the function."""
+        paths = {stack[: stack.index(function) + 1] for stack in self.stacks if function in stack}
+        assert paths, f"no sample in {function}"
+        return paths
+
+    def assert_called_through(self, *calls):
+        """Every stack of the last function is whole, and ends in exactly these calls."""
+        for path in self.paths_to(calls[-1]):
+            assert path[-len(calls) :] == calls and path[0] != "[truncated]", path
+
+    def measurements(self):
+        """(function, thread id, CPU time) for each piece of work that the fixture measured."""
+        lines = (self.path.parent / "truth").read_text().splitlines()
+        return [(function, int(tid), int(ns)) for function, tid, ns in map(str.split, lines)]
+
+    @cached_property
+    def truth(self):
+        truth = Counter()
+        for function, _, ns in self.measurements():
+            truth[function] += ns
+        return truth
+
+    def assert_accurate(self, *functions):
+        """Holds Dwell to its promise, for these functions or else for all that were measured."""
+        self._assert_near_truth(functions, lambda _: 0.03 * self.cpu_ns)
+
+    def assert_sampled(self, *functions):
+        """The same for runs of a few dozen samples, where each one is several percent."""
+        self._assert_near_truth(functions, lambda truth_ns: 0.25 * truth_ns)
+
+    def _assert_near_truth(self, functions, tolerance):
+        for function in functions or self.truth:
+            truth_ns, found_ns = self.truth[function], self.total_ns(function)
+            assert truth_ns > 0, f"{function} never ran"
+            assert abs(found_ns - truth_ns) <= tolerance(truth_ns), (
+                f"{function} measured {truth_ns:,} ns and was given {found_ns:,}\n"
+                f"{self.summary}\n{self.warnings}"
+            )
+
+
+class Profiler:
+    """Runs Dwell in one mode, in a folder of its own, and ends whatever it has left running."""
+
+    def __init__(self, dwell, mode, folder):
+        self.dwell = dwell
+        self.mode = mode
+        self.folder = folder
+        self.result = folder / "result.dwell"
+        self.wrapper = []  # a command that starts Dwell, or the plain program, in some state
+        self.environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "LC_ALL": "C.UTF-8"}
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+            if name in os.environ:
+                self.environment[name] = os.environ[name]
+        self._started = []
+
+    def start_plain(self, *command, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(
+            [str(word) for word in (*self.mode.launcher, *self.wrapper, *command)],
+            cwd=self.folder,
+            env=self.environment,
+            errors="surrogateescape",
+            start_new_session=True,
+            **(pipes | options),
+        )
+        self._started.append(process)
+        return process
+
+    def start(self, *arguments, **options):
+        """Starts `dwell run`. The arguments are further options, and the command."""
+        sampler = ("--sampler", self.mode.option)
+        return self.start_plain(
+            self.dwell, "run", *sampler, "-o", self.result, *arguments, **options
+        )
+
+    def finish(self, process, status=0, input=None):
+        """Ends the input of a started process, and waits for it to exit with that status."""
+        stdout, stderr = process.communicate(input, timeout=120)
+        assert process.returncode == status, f"status {process.returncode}:\n{stderr}"
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def plain(self, *command, status=0):
+        return self.finish(self.start_plain(*command), status)
+
+    def run(self, *arguments, status=0):
+        return self.finish(self.start(*arguments), status)
+
+    def collect(self, process, status=0):
+        recording = Recording(self.result, self.finish(process, status))
+        assert recording.summary["sampler"] == self.mode.sampler
+        return recording
+
+    def record(self, *arguments, status=0):
+        return self.collect(self.start(*arguments), status)
+
+    def record_unnoticed(self, *command):
+        """Records a command, which must succeed and print just what it does without Dwell."""
+        plain = self.plain(*command)
+        (self.folder / "truth").unlink(missing_ok=True)
+        recording = self.record("-q", *command)
+        assert (recording.done.stdout, recording.done.stderr) == (plain.stdout, plain.stderr)
+        return recording
+
+    def close(self):
+        for process in self._started:
+            with process, suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,126 @@
+"""Fixtures for the tests of recording: programs to record, and the ways to record them."""
+
+import errno
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import AGENT, DWELL, FIXTURES, Mode, Profiler, run  # noqa: E402
+
+IS_ROOT = os.geteuid() == 0
+ORDINARY_USER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if IS_ROOT else ()
+MODES = ("kernel", "agent", "denied")
+C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
+COMPILERS = {
+    ".c": ("gcc", *C_FLAGS, "-fomit-frame-pointer"),
+    ".cc": ("g++", *C_FLAGS, "-fomit-frame-pointer"),
+    ".f90": ("gfortran", "-O2", "-g"),
+    ".rs": ("rustc", "-O", "-g"),
+}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "modes(*names): the modes that a `profiler` test runs in")
+
+
+def pytest_generate_tests(metafunc):
+    if "mode_name" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("modes")
+        metafunc.parametrize("mode_name", marker.args if marker else MODES)
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """Readable by every user, which neither the work tree nor pytest's own folders need be."""
+    umask = os.umask(0o022)
+    with tempfile.TemporaryDirectory(prefix="dwell-tests-") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+    os.umask(umask)
+
+
+@pytest.fixture(scope="session")
+def new_folder(public_folder):
+    def make():
+        folder = Path(tempfile.mkdtemp(dir=public_folder))
+        folder.chmod(0o755)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def public_dwell(new_folder):
+    folder = new_folder()
+    for built in (DWELL, AGENT):
+        Path(shutil.copy(built, folder)).chmod(0o755)
+    return folder / DWELL.name
+
+
+@pytest.fixture(scope="session")
+def program(new_folder):
+    """Builds a file of fixtures/recording, once for each set of flags."""
+
+    @functools.cache
+    def build(name, *flags):
+        source = FIXTURES / "recording" / name
+        binary = new_folder() / (source.stem + (".so" if "-shared" in flags else ""))
+        if "-m32" in flags:
+            # The kernel's headers serve both classes, but only gcc-multilib would link them in.
+            flags += ("-idirafter", "/usr/include/x86_64-linux-gnu")
+        run(*COMPILERS[source.suffix], source, *flags, "-o", binary, cwd=binary.parent)
+        return binary
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def find_mode(program):
+    @functools.cache
+    def perf_shows(launcher):
+        return run(*launcher, program("probe_perf.c")).stdout.strip()
+
+    def find(name):
+        if name.startswith("denied"):
+            error = getattr(errno, name.partition("-")[2] or "EPERM")
+            return Mode((*ORDINARY_USER, program("deny_perf.c"), error), "auto", "agent", "nothing")
+        if name.startswith("root") and not IS_ROOT:
+            pytest.skip("needs root")
+        launcher = () if name.startswith("root") else ORDINARY_USER
+        option = name.removeprefix("root-")
+        # Stock Debian and Ubuntu keep perf events for root.
+        if option == "kernel" and perf_shows(launcher) == "nothing":
+            launcher = ()
+        denied = perf_shows(launcher) == "nothing"
+        if option == "kernel" and denied:
+            pytest.skip("this machine denies perf events to this user")
+        sampler = "agent" if option == "agent" or denied else "kernel"
+        return Mode(launcher, option, sampler, perf_shows(launcher))
+
+    return find
+
+
+@pytest.fixture
+def profiler(mode_name, find_mode, public_dwell, new_folder):
+    """Runs the test once in each of MODES, or in each that its `modes` marker names."""
+    mode, folder = find_mode(mode_name), new_folder()
+    if IS_ROOT and mode.launcher:
+        os.chown(folder, 65534, 65534)
+    profiler = Profiler(public_dwell, mode, folder)
+    yield profiler
+    profiler.close()
+
+
+@pytest.fixture
+def unshare(profiler):
+    """The words that give a command new mounts, and any further namespaces that follow them."""
+    words = ["unshare", "--user", "--map-root-user", "--mount"]
+    if run(*profiler.mode.launcher, *words, "true", check=False).returncode != 0:
+        pytest.skip("this machine denies user namespaces to this user")
+    return words

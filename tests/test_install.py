@@ -1,0 +1,62 @@
+"""`make install`, the demo, and the script that installs their packages."""
+
+import os
+
+import pytest
+from harness import BUILD, ROOT, run
+
+
+@pytest.mark.modes("agent")
+def test_installed_dwell_finds_its_agent(profiler, program, new_folder):
+    staging = new_folder()
+    run("make", "-C", ROOT, "install", f"BUILD={BUILD}", "PREFIX=/opt/x", f"DESTDIR={staging}")
+    prefix = staging / "opt" / "x"
+    assert (prefix / "lib" / "dwell" / "libdwell-agent.so").is_file()
+    profiler.dwell = profiler.folder / "link"
+    profiler.dwell.symlink_to(prefix / "bin" / "dwell")
+    profiler.record(program("work.c")).assert_sampled()
+
+
+@pytest.mark.modes("auto")
+def test_demo_shows_the_hotspot_that_it_promises(profiler):
+    binary = profiler.folder / "wordfreq"
+    run("gcc", "-O2", "-g", "-o", binary, ROOT / "examples" / "wordfreq.c")
+    recording = profiler.record(binary)
+    assert recording.share("find_entry") > 0.5
+    recording.assert_called_through("main", "count_words", "count_word", "find_entry")
+    assert "find_entry" in recording.done.stderr
+
+
+@pytest.fixture
+def install_lint_packages(tmp_path):
+    """Runs the script against stand-ins for dpkg and apt, and gives the lines of its output."""
+
+    def install(*dpkg_lines):
+        stand_ins = {
+            "dpkg-query": "printf '%s\\n' " + " ".join(f"'{line}'" for line in dpkg_lines),
+            "apt-get": 'echo apt-get "$@"',
+            "sudo": 'exec "$@"',
+        }
+        for name, script in stand_ins.items():
+            (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / name).chmod(0o755)
+        environment = {"PATH": f"{tmp_path}:{os.defpath}"}
+        done = run(ROOT / "scripts" / "packages", "install", "lint", env=environment)
+        return done.stdout.splitlines()
+
+    if not os.path.exists("/etc/debian_version"):
+        pytest.skip("the script installs only on Debian and Ubuntu")
+    return install
+
+
+PRESENT = [f"installed {name} " for name in ("clang-format", "clang-tidy", "flake8", "shellcheck")]
+
+
+def test_missing_packages_are_announced_then_installed(install_lint_packages):
+    announcement, update, install = install_lint_packages(*PRESENT, "config-files mypy ")
+    assert announcement.endswith(": black mypy")
+    assert update.endswith(" update") and install.endswith("recommends black mypy")
+
+
+def test_no_call_to_apt_when_nothing_is_missing(install_lint_packages):
+    assert install_lint_packages(*PRESENT, "installed renamed black (= 1), mypy") == []
