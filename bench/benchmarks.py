@@ -1,0 +1,93 @@
+"""What is measured, and the target for each figure."""
+
+import math
+import shlex
+import time
+from collections.abc import Callable
+
+from bench.figures import PERF, Benchmark, Target
+from bench.workbench import PERF_STACKS, ROOT, Workbench
+
+SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
+COMPILE = shlex.join(["g++", "-O1", "-c", str(SOURCE)])
+
+
+def stall(bench: Workbench) -> Benchmark:
+    """Dwell takes the whole stack, and perf takes none."""
+    probe = bench.build_probe("stall")
+
+    def measure(tool: str) -> list[float]:
+        return [int(bench.run([*bench.recorder(tool), probe])) / 1e3]
+
+    return Benchmark(measure, [Target("stall per sample, 30 frames", "us", 1.2)], rounds=7)
+
+
+def startup(bench: Workbench) -> Benchmark:
+    def measure(tool: str) -> list[float]:
+        return [bench.seconds([*bench.recorder(tool), "true"]) * 1e3]
+
+    return Benchmark(measure, [Target("recording `true`", "ms", 0.5)], rounds=11)
+
+
+def answer(bench: Workbench) -> Benchmark:
+    """Dwell's answer is the summary of `dwell run`; perf's takes a second command."""
+
+    def measure(tool: str) -> list[float]:
+        recorder = bench.recorder(tool, perf_options=PERF_STACKS)
+        bench.run([*recorder, "sh", "-c", f"{COMPILE} && echo > ended"])
+        seconds = time.time() - (bench.folder / "ended").stat().st_mtime
+        if tool == PERF:
+            seconds += bench.seconds(bench.reporter(tool))
+        return [seconds * 1e3, bench.result.stat().st_size / 1e3]
+
+    targets = [
+        Target("end of a compile to the answer", "ms", 0.2),
+        Target("result of that compile", "kB", 1),
+    ]
+    return Benchmark(measure, targets, rounds=3)
+
+
+def memory(bench: Workbench) -> Benchmark:
+    """The higher of the recorder's peak and the report's."""
+    samples, least_seconds = 60000, 15
+    once = bench.seconds(["sh", "-c", COMPILE])
+    compiles = math.ceil(least_seconds / once)
+    hertz = round(samples / (compiles * once))
+
+    def measure(tool: str) -> list[float]:
+        recorder = bench.recorder(tool, hertz, PERF_STACKS)
+        readings = bench.watch_memory([*recorder, "sh", "-c", " && ".join([COMPILE] * compiles)])
+        readings += bench.watch_memory(bench.reporter(tool))
+        return [max(reading.peak_bytes for reading in readings) / 1e6]
+
+    return Benchmark(measure, [Target("peak memory, about 60,000 samples", "MB", 0.1)], rounds=1)
+
+
+def growth(bench: Workbench) -> Benchmark:
+    """The file of a long run against a short one's, and memory within the long run."""
+    probe = bench.build_probe("steady")
+    hertz, short_seconds, long_seconds = 4000, 3, 12
+
+    def measure(tool: str) -> list[float]:
+        sizes, samples = [], []
+        for seconds in (short_seconds, long_seconds):
+            recorder = bench.recorder(tool, hertz, PERF_STACKS)
+            readings = bench.watch_memory([*recorder, probe, str(seconds)])
+            sizes.append(bench.result.stat().st_size)
+            samples.append(bench.count_samples(tool))
+        steady = [r for r in readings if short_seconds <= r.seconds <= long_seconds]
+        added_memory = steady[-1].anonymous_bytes - steady[0].anonymous_bytes
+        added_samples = samples[1] - samples[0]
+        return [(sizes[1] - sizes[0]) / added_samples, added_memory / added_samples]
+
+    targets = [
+        Target("steady program: file, per sample", "B", 8, absolute=True),
+        # Memory comes by the page, so less than a byte a sample is none.
+        Target("steady program: memory, per sample", "B", 1, absolute=True),
+    ]
+    return Benchmark(measure, targets, rounds=1)
+
+
+BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
+    benchmark.__name__: benchmark for benchmark in (stall, startup, answer, memory, growth)
+}

@@ -1,0 +1,58 @@
+"""A measurement of each tool, its target, and how they are printed."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+PERF = "perf"
+SAMPLERS = ("kernel", "agent")
+TOOLS = (PERF, *SAMPLERS)
+LINE = "{:<34} {:<8} {:>12} {:>12} {:>7}  {:<16} {}"
+HEADING = LINE.format("", "sampler", "Dwell", "perf", "ratio", "target", "")
+
+
+@dataclass(frozen=True)
+class Target:
+    """Dwell's figure must be at most `limit`, which is a multiple of perf's unless `absolute`."""
+
+    title: str
+    unit: str
+    limit: float
+    absolute: bool = False
+
+    def line(self, sampler: str, dwell: float, perf: float) -> str:
+        met = dwell <= (self.limit if self.absolute else self.limit * perf)
+        return LINE.format(
+            self.title,
+            sampler,
+            f"{dwell:,.1f} {self.unit:<2}",
+            f"{perf:,.1f} {self.unit:<2}",
+            f"{dwell / perf:.2f}" if perf > 0 else "-",
+            f"<= {self.limit:g} {self.unit if self.absolute else 'x perf'}",
+            "met" if met else "MISSED",
+        )
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """`measure` takes one of TOOLS, and gives a figure for each of the targets."""
+
+    measure: Callable[[str], Sequence[float]]
+    targets: Sequence[Target]
+    rounds: int
+
+    def compare(self, rounds: int | None) -> list[str]:
+        """The tools take turns, so that a slow spell of the machine falls on all of them."""
+        figures: dict[str, list[Sequence[float]]] = {tool: [] for tool in TOOLS}
+        for _ in range(rounds or self.rounds):
+            for tool in TOOLS:
+                figures[tool].append(self.measure(tool))
+
+        def median(tool: str, index: int) -> float:
+            return statistics.median(one_round[index] for one_round in figures[tool])
+
+        return [
+            target.line(sampler, median(sampler, index), median(PERF, index))
+            for index, target in enumerate(self.targets)
+            for sampler in SAMPLERS
+        ]
