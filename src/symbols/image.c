@@ -277,7 +277,6 @@ ElfImage *elf_image_from_bytes(GBytes *contents, GError **error)
 
 ElfImage *elf_image_open_vdso(GError **error)
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses as integers
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
     if (!header) {
         refuse(error, "this kernel provides no vDSO");

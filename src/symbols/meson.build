@@ -1,9 +1,41 @@
-symbols_dependencies = [glib, dependency('libdeflate')]
+# Only the header: the library is loaded when a download is due.
+debuginfod = dependency('libdebuginfod', required: get_option('debuginfod'))
+
 symbols_library = static_library(
   'symbols',
-  files('image.c', 'mapping.c'),
+  files(
+    'debug_search.c',
+    'decompress.c',
+    'download.c',
+    'dwarf_file.c',
+    'dwarf_function.c',
+    'dwarf_unit.c',
+    'frame_table.c',
+    'image.c',
+    'line_table.c',
+    'mapping.c',
+    'names.c',
+    'package.c',
+    'plt.c',
+    'range_index.c',
+    'remedy.c',
+    'source_path.c',
+    'symbol_table.c',
+    'symbols.c',
+  ),
+  c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,
-  dependencies: symbols_dependencies,
+  dependencies: [
+    glib,
+    dependency('libdw'),
+    dependency('libelf'),
+    dependency('libdeflate'),
+    dependency('liblzma'),
+    dependency('libzstd'),
+    cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+    cc.find_library('dl'),
+    debuginfod.partial_dependency(compile_args: true),
+  ],
 )
 symbols = declare_dependency(
   link_with: symbols_library,

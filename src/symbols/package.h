@@ -1,0 +1,5 @@
+/* Which Debian package a file came from. Any thread may ask. */
+#pragma once
+
+/* The package as dpkg names it, `sqlite3` or `libc6:amd64`, or NULL. `root` may be NULL. */
+char *package_owning(const char *path, const char *root);

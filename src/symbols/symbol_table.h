@@ -1,0 +1,23 @@
+/* The function symbols of one module, gathered from all of its symbol tables. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+typedef struct SymbolTable SymbolTable;
+
+/* Starts with the tables of `image`, MiniDebugInfo included. Names are kept in `strings`.
+ * All three arguments must outlive the result. */
+SymbolTable *symbol_table_new(const ElfImage *image, GStringChunk *strings, GString *problem);
+void symbol_table_free(SymbolTable *table);
+
+/* Adds the table of the module's debug file. Call it before any search. */
+void symbol_table_add_debug_file(SymbolTable *table, const ElfImage *debug_file);
+
+SymbolsSource symbol_table_source(SymbolTable *table);
+
+/* The function that provably covers `address`, or NULL. It has no lines, and a file only where
+ * that tells it from another function of the same name. */
+const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address);
+
+/* The name that callers know a function by: `malloc` for `__libc_malloc`. Mostly `name` itself. */
+const char *symbol_table_public_name(SymbolTable *table, const char *name);

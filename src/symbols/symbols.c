@@ -1,0 +1,181 @@
+/* Asks a module's sources of names in turn: PLT stubs, DWARF, symbol tables. */
+#include "symbols/symbols.h"
+
+#include "symbols/debug_search.h"
+#include "symbols/dwarf_function.h"
+#include "symbols/plt.h"
+#include "symbols/problem.h"
+#include "symbols/remedy.h"
+#include "symbols/sections.h"
+
+#include <dwarf.h>
+
+struct Symbols {
+    const ElfImage *image;
+    char *path;
+    char *root;
+    SymbolsEffort effort;
+    GStringChunk *strings;
+    GString *problem;
+    char *remedy;
+
+    SymbolTable *table;
+    PltStubs *stubs;
+
+    DebugFile separate;
+    DebugFile shared;
+    const ElfImage *dwarf_image; /* `image`, or that of `separate` */
+    DwarfFile *dwarf;
+    DwarfFile *shared_dwarf;
+    DwarfUnits *units; /* NULL without usable DWARF */
+    DwarfFunctions *functions;
+};
+
+static void open_dwarf(Symbols *symbols, const ElfImage *image, const char *own_path)
+{
+    GString *problem = symbols->problem;
+    if (!image_has_dwarf(image) ||
+        !debug_search_shared(image, own_path, symbols->root, &symbols->shared, problem))
+        return;
+    if (symbols->shared.image) {
+        symbols->shared_dwarf =
+            dwarf_file_open(symbols->shared.image, symbols->shared.path, problem);
+        if (!symbols->shared_dwarf)
+            return;
+    }
+    symbols->dwarf = dwarf_file_open(image, own_path, problem);
+    if (!symbols->dwarf)
+        return;
+    symbols->dwarf_image = image;
+    symbols->units =
+        dwarf_units_new(image, symbols->dwarf, symbols->shared_dwarf, symbols->strings, problem);
+    symbols->functions = dwarf_functions_new(symbols->units, symbols->table, symbols->strings);
+}
+
+/* Every file is opened now: `root` goes away when the program does. */
+static void open_debug_data(Symbols *symbols)
+{
+    if (image_has_dwarf(symbols->image)) {
+        g_autofree char *own_path = path_under_root(symbols->root, symbols->path);
+        open_dwarf(symbols, symbols->image, own_path);
+        return;
+    }
+    symbols->separate =
+        debug_search_separate(symbols->image, symbols->path, symbols->root, symbols->problem);
+    if (symbols->separate.image) {
+        symbol_table_add_debug_file(symbols->table, symbols->separate.image);
+        open_dwarf(symbols, symbols->separate.image, symbols->separate.path);
+    }
+}
+
+Symbols *symbols_open(const ElfImage *image, const char *path, const char *root,
+                      SymbolsEffort effort)
+{
+    Symbols *symbols = g_new0(Symbols, 1);
+    symbols->image = image;
+    symbols->path = g_strdup(path);
+    symbols->root = g_strdup(root);
+    symbols->effort = effort;
+    symbols->strings = g_string_chunk_new(4096);
+    symbols->problem = g_string_new(NULL);
+    symbols->table = symbol_table_new(image, symbols->strings, symbols->problem);
+    symbols->stubs = plt_stubs_new(image, symbols->table, symbols->strings);
+    if (effort == SYMBOLS_FULL)
+        open_debug_data(symbols);
+    if (elf_image_is_cut_short(image) && !symbols->separate.image)
+        note_problem(symbols->problem, "the file is cut short, and has lost its symbol tables");
+    return symbols;
+}
+
+void symbols_free(Symbols *symbols)
+{
+    if (!symbols)
+        return;
+    dwarf_functions_free(symbols->functions);
+    dwarf_units_free(symbols->units);
+    dwarf_file_free(symbols->dwarf);
+    dwarf_file_free(symbols->shared_dwarf);
+    plt_stubs_free(symbols->stubs);
+    symbol_table_free(symbols->table);
+    debug_file_clear(&symbols->separate);
+    debug_file_clear(&symbols->shared);
+    g_string_chunk_free(symbols->strings);
+    g_string_free(symbols->problem, true);
+    g_free(symbols->remedy);
+    g_free(symbols->root);
+    g_free(symbols->path);
+    g_free(symbols);
+}
+
+/* A Scope's frame holds its function, and the place from which it was inlined. */
+static const SymbolFrame *describe_scope(Symbols *symbols, DwarfUnit *unit, Scope *scope)
+{
+    SymbolFrame *frame = &scope->frame;
+    if (frame->function)
+        return frame;
+    *frame = dwarf_functions_identify(symbols->functions, &scope->die);
+    if (scope->caller) {
+        uint64_t file = die_number(&scope->die, DW_AT_call_file, UINT64_MAX);
+        frame->file = line_table_file(dwarf_unit_lines(unit), file);
+        frame->line = die_number(&scope->die, DW_AT_call_line, 0);
+    }
+    return frame;
+}
+
+static void insert_frame(GArray *frames, unsigned position, SymbolFrame function,
+                         const SymbolFrame *place)
+{
+    function.file = place->file;
+    function.line = place->line;
+    g_array_insert_val(frames, position, function);
+}
+
+void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames)
+{
+    SymbolFrame stub;
+    if (plt_stubs_find(symbols->stubs, address, &stub)) {
+        g_array_append_val(frames, stub);
+        return;
+    }
+    unsigned first = frames->len;
+    SymbolFrame place = {0};
+    Scope *scope = NULL;
+    DwarfUnit *unit = symbols->units ? dwarf_units_find(symbols->units, address) : NULL;
+    if (unit) {
+        line_table_locate(dwarf_unit_lines(unit), symbols->dwarf_image, address, &place);
+        scope = dwarf_unit_scope_at(unit, address);
+    }
+    for (; scope && scope->caller; scope = scope->caller) {
+        const SymbolFrame *inlined = describe_scope(symbols, unit, scope);
+        if (inlined->function)
+            insert_frame(frames, first, *inlined, &place);
+        place = *inlined;
+    }
+
+    /* An entry without a line comes from an assembler or from -gline-tables-only, and its name is
+     * an arbitrary alias or unqualified. */
+    const SymbolFrame *holder = scope ? describe_scope(symbols, unit, scope) : NULL;
+    if (!holder || !holder->function || !holder->function_line) {
+        const SymbolFrame *symbol = symbol_table_find(symbols->table, address);
+        holder = symbol ? symbol : holder;
+    }
+    if (holder && holder->function)
+        insert_frame(frames, first, *holder, &place);
+    else
+        g_array_set_size(frames, first);
+}
+
+SymbolsStatus symbols_status(Symbols *symbols)
+{
+    SymbolsSource source =
+        symbols->units ? SYMBOLS_FROM_DWARF : symbol_table_source(symbols->table);
+    bool lacks_something = source != SYMBOLS_FROM_DWARF || symbols->problem->len;
+    if (lacks_something && symbols->effort == SYMBOLS_FULL && !symbols->remedy)
+        symbols->remedy = remedy_for(symbols->image, symbols->path, symbols->root, source);
+    return (SymbolsStatus){
+        .source = source,
+        .debug_path = symbols->separate.path,
+        .problem = symbols->problem->len ? symbols->problem->str : NULL,
+        .remedy = symbols->remedy,
+    };
+}
