@@ -1,0 +1,93 @@
+/* A result in memory: everything but the timeline and the source texts, which are read on demand.
+ *
+ * Each table is an array whose element 0 is blank and stands for "none"; its count includes that
+ * element. Every id in a Result is an index into such an array, has been checked, and need not
+ * equal the id in the file. No sum of times or samples can overflow. */
+#pragma once
+
+#include <glib.h>
+
+#include "store/rows.h"
+
+typedef struct {
+    uint32_t module_id;
+    uint32_t file_id;
+    uint32_t line;
+    bool unnamed;
+    const char *name;
+    const char *signature; /* NULL if the name says it all */
+} ResultFunction;
+
+typedef struct {
+    const char *path;
+    bool has_text;
+    bool newer_than_code;
+} ResultFile;
+
+typedef struct {
+    uint32_t function_id;
+    uint32_t file_id;
+    uint32_t line;
+} ResultFrame;
+
+/* Its frames are adjacent, outermost first; there is at least one. */
+typedef struct {
+    uint32_t first_frame;
+    uint32_t last_frame;
+} ResultLocation;
+
+/* A parent's id is lower than its children's. */
+typedef struct {
+    uint32_t parent_id;
+    uint32_t location_id;
+} ResultStack;
+
+typedef struct {
+    uint32_t stack_id;
+    uint32_t thread_id;
+    int64_t samples;
+    int64_t cpu_ns;
+} ResultTotal;
+
+typedef struct ResultSource ResultSource;
+
+typedef struct {
+    const char *path;
+    StoreRun run;                  /* what the file does not say is NULL or STORE_UNKNOWN */
+    GPtrArray *warnings;           /* of strings */
+    const StoreProcess *processes; /* the names of processes and threads are never NULL */
+    const StoreThread *threads;
+    const StoreModule *modules;
+    const ResultFile *files;
+    const ResultFunction *functions;
+    const ResultLocation *locations;
+    const ResultFrame *frames;
+    const ResultStack *stacks;
+    const ResultTotal *totals;
+    uint32_t process_count, thread_count, module_count, file_count, function_count;
+    uint32_t location_count, frame_count, stack_count, total_count;
+    ResultSource *source;
+} Result;
+
+/* Loads the last commit. It keeps no lock, so a recorder that is still at work can go on. */
+Result *result_open(const char *path, GError **error);
+void result_free(Result *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
+
+/* Visits the timeline's entries with from_ns <= time < to_ns, in no particular order. */
+typedef void ResultVisitor(const ResultTotal *entry, void *context);
+bool result_visit_range(const Result *result, int64_t from_ns, int64_t to_ns, ResultVisitor *visit,
+                        void *context, GError **error);
+
+/* The embedded source of a file that has_text, as a string that the caller frees. */
+char *result_read_source(const Result *result, uint32_t file_id, GError **error);
+
+static inline uint32_t result_leaf_frame(const Result *result, uint32_t stack_id)
+{
+    return result->locations[result->stacks[stack_id].location_id].last_frame;
+}
+
+static inline const StoreModule *result_module_of(const Result *result, uint32_t function_id)
+{
+    return &result->modules[result->functions[function_id].module_id];
+}
