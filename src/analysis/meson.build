@@ -1,1 +1,28 @@
-analysis = declare_dependency(include_directories: src, dependencies: [glib])
+analysis_needs = [store, libm]
+analysis = declare_dependency(
+  dependencies: analysis_needs,
+  link_with: static_library(
+    'analysis',
+    'call_tree.c',
+    'filter.c',
+    'names.c',
+    'overview.c',
+    'quality.c',
+    'selection.c',
+    'table.c',
+    'tally.c',
+    'tree_rows.c',
+    'units.c',
+    'view.c',
+    'warnings.c',
+    'views/bottom_up.c',
+    'views/functions.c',
+    'views/lines.c',
+    'views/modules.c',
+    'views/neighbours.c',
+    'views/summary.c',
+    'views/threads.c',
+    'views/top_down.c',
+    dependencies: analysis_needs,
+  ),
+)

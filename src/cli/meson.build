@@ -1,1 +1,7 @@
-cli_sources = files('main.c')
+cli_sources = files(
+  'cli.c',
+  'export.c',
+  'main.c',
+  'report.c',
+  'subject.c',
+)

@@ -1,1 +1,17 @@
-output = declare_dependency(include_directories: src, dependencies: [glib])
+output_needs = [analysis, dependency('jansson')]
+output = declare_dependency(
+  dependencies: output_needs,
+  link_with: static_library(
+    'output',
+    'csv.c',
+    'folded.c',
+    'json.c',
+    'report.c',
+    'summary.c',
+    'table_text.c',
+    'terminal.c',
+    'text.c',
+    'tree_guides.c',
+    dependencies: output_needs,
+  ),
+)

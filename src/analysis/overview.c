@@ -1,0 +1,183 @@
+#include "analysis/overview.h"
+
+#include <string.h>
+
+#include "analysis/call_tree.h"
+#include "analysis/names.h"
+#include "analysis/quality.h"
+#include "analysis/tally.h"
+#include "analysis/units.h"
+
+#define LEAST_HOT_SHARE 0.001
+#define LEAST_PATH_SHARE 0.05
+#define DOMINANT_SHARE 0.1
+#define LONGEST_ARGUMENT 60
+
+static const char *const start_up_names[] = {
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "__libc_start_call_main",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    "__GI___clone",
+    "__GI___clone3",
+    "start_thread",
+    "thread_start",
+    "execute_native_thread_routine",
+    "runtime.goexit",
+    NULL,
+};
+
+/* What lies between a thread's start and the code that it was given. */
+static const char *const glue_prefixes[] = {
+    "std::thread::",         "std::__invoke",       "std::sys::",
+    "std::sys_common::",     "std::rt::",           "std::panic",
+    "core::ops::function::", "<alloc::boxed::Box<", "<core::panic::",
+};
+
+static int hottest_first(const void *left, const void *right)
+{
+    const Highlight *a = left, *b = right;
+    return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
+static GArray *find_hottest(const Selection *selection, unsigned most)
+{
+    g_autofree Tally *functions = tally_functions(selection);
+    GArray *hottest = g_array_new(false, false, sizeof(Highlight));
+    for (uint32_t id = 1; id < selection->result->function_count; id++) {
+        Highlight function = {.function_id = id, .ns = functions[id].self.cpu_ns};
+        if (share_of(function.ns, selection->kept.cpu_ns) >= LEAST_HOT_SHARE)
+            g_array_append_val(hottest, function);
+    }
+    g_array_sort(hottest, hottest_first);
+    g_array_set_size(hottest, MIN(hottest->len, most));
+
+    g_autoptr(GArray) lines = tally_lines(selection);
+    for (unsigned i = 0; i < hottest->len; i++) {
+        Highlight *function = &g_array_index(hottest, Highlight, i);
+        int64_t most_ns = 0;
+        for (unsigned j = 0; j < lines->len; j++) {
+            const LineTally *line = &g_array_index(lines, LineTally, j);
+            if (line->place.function_id == function->function_id &&
+                line->tally.self.cpu_ns > most_ns) {
+                most_ns = line->tally.self.cpu_ns;
+                function->hottest_line = line->place;
+            }
+        }
+    }
+    return hottest;
+}
+
+static bool is_main(const char *name)
+{
+    return g_str_equal(name, "main") || g_str_equal(name, "main.main") ||
+           g_str_equal(name, "MAIN__") || g_str_has_suffix(name, "::main");
+}
+
+static bool is_glue(const Result *result, uint32_t id)
+{
+    const char *module = result_module_of(result, id)->name;
+    if (result->functions[id].unnamed)
+        return g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libstdc++.so");
+    for (size_t i = 0; i < G_N_ELEMENTS(glue_prefixes); i++)
+        if (g_str_has_prefix(result->functions[id].name, glue_prefixes[i]))
+            return true;
+    return false;
+}
+
+static void drop_start_up(const Result *result, GArray *path)
+{
+    unsigned start = 0;
+    for (unsigned i = 0; i < path->len; i++) {
+        uint32_t id = g_array_index(path, Highlight, i).function_id;
+        const char *name = result->functions[id].name;
+        if (is_main(name))
+            start = i;
+        else if (i + 1 < path->len &&
+                 (g_strv_contains(start_up_names, name) || (i == start && is_glue(result, id))))
+            start = i + 1;
+    }
+    g_array_remove_range(path, 0, start);
+}
+
+/* Follows the heaviest call for as long as it outweighs its caller's own work. */
+static GArray *find_hot_path(const Selection *selection)
+{
+    g_autoptr(CallTree) tree = call_tree_new(selection, (CallTreeOptions){.fold_recursion = true});
+    const CallNode *nodes = tree->nodes;
+    uint32_t at = nodes[0].first_child;
+    if (function_is_stand_in(selection->result, nodes[at].function_id, STORE_NOT_SAMPLED))
+        at = nodes[at].next_sibling;
+    double least_ns = LEAST_PATH_SHARE * (double)nodes[at].total_ns;
+
+    GArray *path = g_array_new(false, false, sizeof(Highlight));
+    for (; at; at = nodes[at].first_child) {
+        if ((double)nodes[at].total_ns < least_ns ||
+            nodes[at].total_ns < nodes[nodes[at].parent].self_ns)
+            break;
+        Highlight step = {.function_id = nodes[at].function_id, .ns = nodes[at].total_ns};
+        g_array_append_val(path, step);
+    }
+    drop_start_up(selection->result, path);
+    return path;
+}
+
+/* A name short enough to type that the function filter takes for this function, or NULL. */
+static char *argument_for(const char *name)
+{
+    if (strlen(name) <= LONGEST_ARGUMENT)
+        return g_strdup(name);
+    g_autofree char *plain = g_strchomp(name_elide_templates(name, 0, ""));
+    return strlen(plain) <= 2 * LONGEST_ARGUMENT ? g_steal_pointer(&plain) : NULL;
+}
+
+static void choose_next(const Selection *selection, Overview *overview)
+{
+    const Result *result = selection->result;
+    const Highlight *top = NULL;
+    for (unsigned i = overview->hottest->len; i-- > 0;) {
+        const Highlight *function = &g_array_index(overview->hottest, Highlight, i);
+        if (!function_is_stand_in(result, function->function_id, STORE_NOT_SAMPLED))
+            top = function;
+    }
+    if (selection->kept.samples == 0) {
+        overview->next_view = "threads";
+        overview->next_reason = "see what ran, and for how long";
+        return;
+    }
+    if (top && share_of(top->ns, selection->kept.cpu_ns) >= DOMINANT_SHARE)
+        overview->next_function = argument_for(result->functions[top->function_id].name);
+
+    const ResultFile *file = &result->files[top ? top->hottest_line.file_id : 0];
+    if (!overview->next_function) {
+        overview->next_view = "top-down";
+        overview->next_reason = "see which calls the time adds up under";
+    } else if (file->has_text && !g_str_has_prefix(file->path, "/usr/")) {
+        overview->next_view = "lines";
+        overview->next_reason = "see the hottest function line by line";
+    } else {
+        overview->next_view = "callers";
+        overview->next_reason = "see who calls the hottest function";
+    }
+}
+
+Overview *overview_new(const Selection *selection, unsigned most_functions)
+{
+    Overview *overview = g_new0(Overview, 1);
+    overview->hottest = find_hottest(selection, most_functions);
+    overview->hot_path = find_hot_path(selection);
+    choose_next(selection, overview);
+    return overview;
+}
+
+void overview_free(Overview *overview)
+{
+    g_array_unref(overview->hottest);
+    g_array_unref(overview->hot_path);
+    g_free(overview->next_function);
+    g_free(overview);
+}

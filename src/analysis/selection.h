@@ -1,0 +1,42 @@
+/* A result seen through a filter: what every view and export starts from. */
+#pragma once
+
+#include "analysis/filter.h"
+
+typedef struct {
+    int64_t cpu_ns;
+    int64_t samples;
+} Weight;
+
+static inline void weight_add(Weight *sum, Weight more)
+{
+    sum->cpu_ns += more.cpu_ns;
+    sum->samples += more.samples;
+}
+
+static inline bool weight_is_zero(Weight weight)
+{
+    return weight.cpu_ns == 0 && weight.samples == 0;
+}
+
+typedef struct {
+    const Result *result;
+    bool *matched[FILTER_KINDS]; /* by id; NULL where there is no such filter */
+    bool has_range;
+    Weight kept;
+    Weight whole_run;
+    Weight *by_thread;
+    Weight *by_stack;    /* in that very stack */
+    Weight *under_stack; /* in it and all that it calls; stack 0 has everything */
+} Selection;
+
+/* `result` must outlive the selection. */
+Selection *selection_new(const Result *result, const Filter *filter, GError **error);
+void selection_free(Selection *selection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+bool selection_is_filtered(const Selection *selection);
+
+/* Whether the thread and process filters, or the module filter, let this one through. */
+bool selection_admits_thread(const Selection *selection, uint32_t thread_id);
+bool selection_admits_module(const Selection *selection, uint32_t module_id);

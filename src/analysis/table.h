@@ -1,0 +1,65 @@
+/* What a view answers with. Every output format follows from the columns. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    COLUMN_TEXT, /* this and the next two hold `text`; NULL is unknown */
+    COLUMN_FUNCTION,
+    COLUMN_PATH,
+    COLUMN_ID, /* this and the next five hold `integer`; anything negative is unknown */
+    COLUMN_COUNT,
+    COLUMN_TIME,
+    COLUMN_FLAG,
+    COLUMN_LINE,  /* in the file of the column before it */
+    COLUMN_DEPTH, /* as the first column, makes the table a tree, listed depth first */
+    COLUMN_SHARE, /* this and the next hold `real`; NAN is unknown */
+    COLUMN_MARGIN,
+} ColumnType;
+
+typedef struct {
+    const char *name; /* NULL ends a list of columns */
+    ColumnType type;
+    const char *heading; /* NULL if text leaves the column out */
+    bool optional;       /* text leaves it out where there is no room */
+} Column;
+
+typedef union {
+    const char *text;
+    int64_t integer;
+    double real;
+} Cell;
+
+/* Its strings are the result's, or kept in `strings`. */
+typedef struct {
+    const char *view;
+    const Column *columns;
+    unsigned column_count;
+    GArray *rows;
+    GPtrArray *warnings; /* of strings: what to know before trusting the rows */
+    GPtrArray *notes;    /* of strings: remarks for the reader of a text */
+    GStringChunk *strings;
+} Table;
+
+Table *table_new(const char *view, const Column *columns);
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* Appends a row, from one initializer of a Cell for each column. */
+#define TABLE_ADD(table, ...)                                                                      \
+    table_add(table, (Cell[]){__VA_ARGS__}, sizeof((Cell[]){__VA_ARGS__}) / sizeof(Cell))
+void table_add(Table *table, const Cell *cells, size_t count);
+
+const Cell *table_row(const Table *table, unsigned row);
+bool table_is_tree(const Table *table);
+bool column_holds_text(const Column *column);
+bool column_holds_real(const Column *column);
+bool cell_is_unknown(const Column *column, Cell cell);
+
+/* By two integer columns, greatest first. Equal rows keep their order. */
+void table_sort(Table *table, const char *column, const char *then);
+
+/* Appends to warnings or notes. */
+void messages_add(GPtrArray *messages, const char *format, ...) G_GNUC_PRINTF(2, 3);

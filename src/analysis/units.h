@@ -1,0 +1,20 @@
+/* Quantities as people read and type them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returned by value, so that `units_time(ns).text` can be an argument of printf. */
+typedef struct {
+    char text[32];
+} Figure;
+
+Figure units_time(int64_t ns);     /* "1.25 s", "840 ms" */
+Figure units_count(int64_t count); /* "12,345" */
+Figure units_share(double share);  /* "12.5%"; never "0.0%" or "100%" unless that is exact */
+
+/* Seconds, or a number with the unit ns, us, ms, s, m or h. */
+bool units_parse_time(const char *text, int64_t *ns);
+
+/* `part` of `whole`; NAN if the whole is nothing or either is unknown. */
+double share_of(int64_t part, int64_t whole);

@@ -1,0 +1,41 @@
+/* A view turns a selection into a table. Each is a file in views/ and a line in view.c. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "analysis/table.h"
+#include "analysis/units.h"
+
+typedef struct {
+    const Selection *selection;
+    unsigned top; /* the most rows to give; 0 for all */
+    bool brief;   /* for a person: leave out what is insignificant, and note that */
+} Query;
+
+typedef struct {
+    const char *name;
+    const char *purpose;
+    const Column *columns;
+    bool needs_function; /* it is about the functions that the filter names */
+    /* Adds the rows, most important first. A tree must itself honour `top` and `brief`. */
+    bool (*fill)(const Query *query, Table *table, GError **error);
+} View;
+
+/* Ends with NULL. */
+extern const View *const views[];
+
+/* NULL if there is none of that name. */
+const View *view_find(const char *name);
+
+/* The table, with all warnings. The selection's result must outlive it. */
+Table *view_run(const View *view, const Query *query, GError **error);
+
+/* For views: a share of the selected CPU time, and a line number of which 0 is unknown. */
+static inline Cell share_cell(const Query *query, int64_t ns)
+{
+    return (Cell){.real = share_of(ns, query->selection->kept.cpu_ns)};
+}
+
+static inline Cell line_cell(uint32_t line)
+{
+    return (Cell){.integer = line ? (int64_t)line : STORE_UNKNOWN};
+}

@@ -1,0 +1,80 @@
+/* The callers and the callees of a function: the two ends of the calls that it takes part in. */
+#include "analysis/tally.h"
+#include "analysis/view.h"
+
+static const Column columns[] = {
+    {"function", COLUMN_FUNCTION, "Function", false},
+    {"module", COLUMN_TEXT, "Module", false},
+    {"total_ns", COLUMN_TIME, "Total", false},
+    {"total_share", COLUMN_SHARE, "Share", false},
+    {"self_ns", COLUMN_TIME, "Self", false},
+    {"file", COLUMN_PATH, "Defined at", true},
+    {"line", COLUMN_LINE, NULL, false},
+    {0},
+};
+
+static uint32_t caller_key(const Result *result, uint32_t frame, uint32_t caller,
+                           const void *chosen)
+{
+    bool is_chosen = ((const bool *)chosen)[result->frames[frame].function_id];
+    return is_chosen ? result->frames[caller].function_id : 0;
+}
+
+static uint32_t callee_key(const Result *result, uint32_t frame, uint32_t caller,
+                           const void *chosen)
+{
+    return caller_key(result, caller, frame, chosen);
+}
+
+static void add_neighbours(const Query *query, Table *table, TallyKey *key)
+{
+    const Selection *selection = query->selection;
+    const Result *result = selection->result;
+    g_autofree Tally *tallies =
+        tally_by(selection, result->function_count, key, selection->matched[FILTER_FUNCTION]);
+    for (uint32_t id = 1; id < result->function_count; id++) {
+        const ResultFunction *function = &result->functions[id];
+        Weight total = tallies[id].total;
+        if (!weight_is_zero(total))
+            TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
+                      {.integer = total.cpu_ns}, share_cell(query, total.cpu_ns),
+                      {.integer = tallies[id].self.cpu_ns},
+                      {.text = result->files[function->file_id].path}, line_cell(function->line));
+    }
+    table_sort(table, "total_ns", "self_ns");
+}
+
+static bool fill_callers(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
+{
+    add_neighbours(query, table, caller_key);
+    messages_add(table->notes, "Times are the chosen function's, when called from each of these.");
+    return true;
+}
+
+static bool fill_callees(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
+{
+    const Selection *selection = query->selection;
+    add_neighbours(query, table, callee_key);
+    g_autofree Tally *functions = tally_functions(selection);
+    int64_t own_ns = 0;
+    for (uint32_t id = 1; id < selection->result->function_count; id++)
+        own_ns += selection->matched[FILTER_FUNCTION][id] ? functions[id].self.cpu_ns : 0;
+    messages_add(table->notes, "The chosen function itself takes %s.", units_time(own_ns).text);
+    return true;
+}
+
+const View view_callers = {
+    .name = "callers",
+    .purpose = "who calls --function NAME, and the time that each call leads to",
+    .columns = columns,
+    .needs_function = true,
+    .fill = fill_callers,
+};
+
+const View view_callees = {
+    .name = "callees",
+    .purpose = "what --function NAME calls, and the time in each",
+    .columns = columns,
+    .needs_function = true,
+    .fill = fill_callees,
+};

@@ -1,0 +1,59 @@
+#include "analysis/quality.h"
+#include "analysis/view.h"
+
+static const Column columns[] = {
+    {.name = "elapsed_ns", .type = COLUMN_TIME},
+    {.name = "cpu_ns", .type = COLUMN_TIME},
+    {.name = "samples", .type = COLUMN_COUNT},
+    {.name = "lost_samples", .type = COLUMN_COUNT},
+    {.name = "complete_stacks", .type = COLUMN_SHARE},
+    {.name = "sampler", .type = COLUMN_TEXT},
+    {.name = "cpu_time_grade", .type = COLUMN_TEXT},
+    {.name = "exit_status", .type = COLUMN_ID},
+    {.name = "exit_signal", .type = COLUMN_ID},
+    {.name = "finished", .type = COLUMN_FLAG},
+    {.name = "attached", .type = COLUMN_FLAG},
+    {.name = "sees_kernel", .type = COLUMN_FLAG},
+    {.name = "measured_cpu_ns", .type = COLUMN_TIME},
+    {.name = "rusage_cpu_ns", .type = COLUMN_TIME},
+    {.name = "rusage_system_ns", .type = COLUMN_TIME},
+    {.name = "not_sampled_ns", .type = COLUMN_TIME},
+    {.name = "unnamed_ns", .type = COLUMN_TIME},
+    {.name = "delay_ns", .type = COLUMN_TIME},
+    {.name = "frequency", .type = COLUMN_COUNT},
+    {.name = "sample_rate", .type = COLUMN_COUNT},
+    {.name = "threads", .type = COLUMN_COUNT},
+    {.name = "processes", .type = COLUMN_COUNT},
+    {.name = "cpus", .type = COLUMN_COUNT},
+    {.name = "command", .type = COLUMN_TEXT},
+    {.name = "started_at", .type = COLUMN_TEXT},
+    {.name = "machine", .type = COLUMN_TEXT},
+    {0},
+};
+
+static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
+{
+    const StoreRun *run = &query->selection->result->run;
+    Weight kept = query->selection->kept;
+    Quality quality = quality_measure(query->selection);
+    TABLE_ADD(
+        table, {.integer = run->elapsed_ns}, {.integer = kept.cpu_ns}, {.integer = kept.samples},
+        {.integer = run->lost_samples}, {.real = quality.complete_stacks}, {.text = run->sampler},
+        {.text = run->cpu_time_grade}, {.integer = run->exit_status},
+        {.integer = run->exit_signal ? run->exit_signal : STORE_UNKNOWN},
+        {.integer = run->finished == 1}, {.integer = run->attached}, {.integer = run->sees_kernel},
+        {.integer = quality.measured_cpu_ns}, {.integer = quality.rusage_cpu_ns},
+        {.integer = run->rusage_system_ns}, {.integer = quality.not_sampled_ns},
+        {.integer = quality.unnamed_ns}, {.integer = run->delay_ns}, {.integer = run->frequency},
+        {.integer = quality.sample_rate}, {.integer = quality.threads},
+        {.integer = quality.processes}, {.integer = run->cpus}, {.text = run->command},
+        {.text = run->started_at}, {.text = run->machine});
+    return true;
+}
+
+const View view_summary = {
+    .name = "summary",
+    .purpose = "the run at a glance, and how far to trust it",
+    .columns = columns,
+    .fill = fill,
+};

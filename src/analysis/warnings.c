@@ -1,0 +1,211 @@
+#include "analysis/warnings.h"
+
+#include <math.h>
+
+#include "analysis/quality.h"
+#include "analysis/table.h"
+#include "analysis/tally.h"
+#include "analysis/units.h"
+
+#define FEW_SAMPLES 50
+#define TOO_FEW_TO_JUDGE 10
+#define NOTABLE_LOSS 0.001
+#define NOTABLE_TRUNCATION 0.01
+#define NOTABLE_SHARE 0.05
+#define NOTABLE_PROBLEM_SHARE 0.01
+#define NOTABLE_NS 20000000
+#define LOW_RATE 0.7
+#define MOST_MODULES 3
+
+typedef struct {
+    const Selection *selection;
+    const StoreRun *run;
+    Weight kept;
+    Quality quality;
+    GPtrArray *warnings;
+} Evidence;
+
+static bool used_agent(const StoreRun *run)
+{
+    return g_strcmp0(run->sampler, "agent") == 0;
+}
+
+static void warn_unfinished(const Evidence *evidence)
+{
+    if (evidence->run->finished != 1)
+        messages_add(evidence->warnings,
+                     "This result is unfinished: its recorder is still running, was killed or ran "
+                     "out of disk. It covers the first %s; wait, or record again, for the rest.",
+                     units_time(MAX(evidence->run->elapsed_ns, 0)).text);
+}
+
+static char *explain_few_samples(const Evidence *evidence)
+{
+    const Selection *selection = evidence->selection;
+    Figure cpu = units_time(selection->whole_run.cpu_ns);
+    Figure elapsed = units_time(MAX(evidence->run->elapsed_ns, 0));
+    if (selection_is_filtered(selection) && selection->whole_run.samples > evidence->kept.samples)
+        return g_strdup_printf("the filters keep %s of %s of CPU time, in a run of %s. Widen them.",
+                               units_time(evidence->kept.cpu_ns).text, cpu.text, elapsed.text);
+    if (evidence->run->elapsed_ns > 5 * NOTABLE_NS &&
+        selection->whole_run.cpu_ns < evidence->run->elapsed_ns / 5)
+        return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
+                               "time is sampled, so profile it while it is busy.",
+                               cpu.text, elapsed.text);
+    return g_strdup_printf("the program used %s of CPU time. Give it more work, or raise -F.",
+                           cpu.text);
+}
+
+static void warn_few_samples(const Evidence *evidence)
+{
+    int64_t samples = evidence->kept.samples;
+    if (samples >= FEW_SAMPLES)
+        return;
+    g_autofree char *reason = explain_few_samples(evidence);
+    if (samples == 0)
+        messages_add(evidence->warnings, "No samples: %s", reason);
+    else
+        messages_add(evidence->warnings, "Only %d sample%s, so shares are rough: %s", (int)samples,
+                     samples == 1 ? "" : "s", reason);
+}
+
+static void warn_lost(const Evidence *evidence)
+{
+    int64_t lost = evidence->run->lost_samples;
+    double share = share_of(lost, lost + evidence->selection->whole_run.samples);
+    if (share >= NOTABLE_LOSS)
+        messages_add(evidence->warnings,
+                     "%s of the samples (%s) were lost because the recorder fell behind. %s",
+                     units_share(share).text, units_count(lost).text,
+                     used_agent(evidence->run)
+                         ? "Lower -F."
+                         : "Lower -F, raise `ulimit -l`, or record with --sampler agent.");
+}
+
+static char *explain_truncation(const Evidence *evidence)
+{
+    const StoreRun *run = evidence->run;
+    bool out_of_stack = run->out_of_stack_samples * 2 >= evidence->quality.truncated_samples;
+    if (out_of_stack && used_agent(run))
+        return g_strdup_printf("they are deeper than the limit of %s frames. Self times and the "
+                               "nearest callers still hold: use --view bottom-up.",
+                               units_count(MAX(run->frame_limit, 0)).text);
+    if (out_of_stack)
+        return g_strdup_printf("they outgrow the %.0f KB that the kernel sampler copies. Record "
+                               "with --sampler agent.",
+                               (double)MAX(run->stack_bytes, 0) / 1024);
+    const char *module =
+        evidence->selection->result->modules[evidence->quality.truncating_module].name;
+    return g_strdup_printf("most stop in %s, which lacks unwind tables and frame pointers there. "
+                           "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.",
+                           module ? module : "unknown code");
+}
+
+static void warn_truncated(const Evidence *evidence)
+{
+    double share = share_of(evidence->quality.truncated_samples, evidence->kept.samples);
+    if (!(share > NOTABLE_TRUNCATION))
+        return;
+    g_autofree char *reason = explain_truncation(evidence);
+    messages_add(evidence->warnings, "%s of the stacks are truncated: %s", units_share(share).text,
+                 reason);
+}
+
+static void warn_not_sampled(const Evidence *evidence)
+{
+    const StoreRun *run = evidence->run;
+    int64_t ns = evidence->quality.not_sampled_ns;
+    double share = share_of(ns, evidence->kept.cpu_ns);
+    if (ns < NOTABLE_NS || share < NOTABLE_SHARE)
+        return;
+    const char *reason = "threads or processes too short for the sampling rate, start-up and exit. "
+                         "Raise -F to see more of them.";
+    if (run->sees_kernel == 0 && run->rusage_system_ns * 2 >= ns)
+        reason = "mostly time in the kernel. To see it, record with `sudo dwell run --sampler "
+                 "kernel`.";
+    else if (run->sees_kernel == 0 && run->rusage_system_ns == STORE_UNKNOWN)
+        reason = "time in the kernel, which `sudo dwell run --sampler kernel` sees, or threads too "
+                 "short for the sampling rate.";
+    messages_add(evidence->warnings, "%s of the CPU time is " STORE_NOT_SAMPLED ": %s",
+                 units_share(share).text, reason);
+}
+
+static void warn_low_rate(const Evidence *evidence)
+{
+    const StoreRun *run = evidence->run;
+    double rate = (double)evidence->quality.sample_rate;
+    double arrived =
+        1 - share_of(MAX(run->lost_samples, 0),
+                     MAX(run->lost_samples, 0) + evidence->selection->whole_run.samples);
+    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 ||
+        !(rate < LOW_RATE * arrived * (double)run->frequency))
+        return;
+    GString *message = g_string_new(NULL);
+    g_string_printf(message, "Sampled at %.0f Hz, not the %" G_GINT64_FORMAT " Hz asked: ", rate,
+                    run->frequency);
+    if (run->perf_denial)
+        g_string_append_printf(message,
+                               "without perf events (%s), CPU timers fire only at the kernel tick.",
+                               run->perf_denial);
+    else
+        g_string_append(message, "the kernel delivered no more. Lower -F, or run for longer.");
+    if (run->perf_remedy)
+        g_string_append_printf(message, " To allow them: %s", run->perf_remedy);
+    g_ptr_array_add(evidence->warnings, g_string_free(message, false));
+}
+
+static void warn_unnamed(const Evidence *evidence)
+{
+    const Result *result = evidence->selection->result;
+    g_autofree int64_t *unnamed_ns = quality_unnamed_by_module(evidence->selection);
+    for (int told = 0; told < MOST_MODULES && evidence->kept.samples >= TOO_FEW_TO_JUDGE; told++) {
+        uint32_t worst = 0;
+        for (uint32_t id = 1; id < result->module_count; id++)
+            worst = unnamed_ns[id] > unnamed_ns[worst] ? id : worst;
+        double share = share_of(unnamed_ns[worst], evidence->kept.cpu_ns);
+        if (!(share >= NOTABLE_SHARE))
+            return;
+        const StoreModule *module = &result->modules[worst];
+        messages_add(evidence->warnings,
+                     "%s of the CPU time is in unnamed code of %s. For names: %s",
+                     units_share(share).text, module->name,
+                     module->remedy ? module->remedy : "use a build of it that is not stripped.");
+        unnamed_ns[worst] = 0;
+    }
+}
+
+static void warn_module_problems(const Evidence *evidence)
+{
+    const Result *result = evidence->selection->result;
+    g_autofree Tally *modules = NULL;
+    for (uint32_t id = 1, told = 0; id < result->module_count && told < MOST_MODULES; id++) {
+        const StoreModule *module = &result->modules[id];
+        if (!module->problem)
+            continue;
+        modules = modules ? modules : tally_modules(evidence->selection);
+        if (!(share_of(modules[id].total.cpu_ns, evidence->kept.cpu_ns) >= NOTABLE_PROBLEM_SHARE))
+            continue;
+        messages_add(evidence->warnings, "%s: %s%s%s%s", module->name, module->problem,
+                     g_str_has_suffix(module->problem, ".") ? "" : ".",
+                     module->remedy ? " For names and lines: " : "",
+                     module->remedy ? module->remedy : "");
+        told++;
+    }
+}
+
+void warnings_collect(const Selection *selection, GPtrArray *warnings)
+{
+    const Result *result = selection->result;
+    Evidence evidence = {selection, &result->run, selection->kept, quality_measure(selection),
+                         warnings};
+    warn_unfinished(&evidence);
+    for (unsigned i = 0; i < result->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
+    warn_few_samples(&evidence);
+    warn_lost(&evidence);
+    warn_truncated(&evidence);
+    warn_not_sampled(&evidence);
+    warn_low_rate(&evidence);
+    warn_unnamed(&evidence);
+    warn_module_problems(&evidence);
+}

@@ -1,0 +1,21 @@
+/* What commands share: options, help and errors. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define EXIT_WRONG_CALL 2
+
+/* Prints "dwell: message" on stderr, escaped, with later lines indented. Returns EXIT_FAILURE. */
+int cli_fail(const char *message);
+
+/* Prints the same, with a pointer to the help of `command`. Returns EXIT_WRONG_CALL. */
+int cli_wrong_call(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Prints on stdout, and returns the exit status. */
+int cli_print(const char *text);
+
+/* Takes the options, and a "--" after them, out of the arguments; adds -h and --help.
+ * Returns false if the command should end with `*status`: after its help, or a wrong call.
+ * Declare values as G_OPTION_ARG_FILENAME, which alone keeps their bytes in every locale. */
+bool cli_parse(GOptionContext *context, int *argc, char ***argv, int *status);

@@ -1,0 +1,5 @@
+/* The commands. Each gets its own name as argv[0], and returns Dwell's exit status. */
+#pragma once
+
+int command_report(int argc, char **argv);
+int command_export(int argc, char **argv);

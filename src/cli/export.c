@@ -1,0 +1,48 @@
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/subject.h"
+#include "output/report.h"
+
+static char *describe_formats(void)
+{
+    GString *help = g_string_new("Formats:");
+    for (const ExportFormat *format = export_formats; format->name; format++)
+        g_string_append_printf(help, "\n  %-10s%s", format->name, format->purpose);
+    return g_string_free(help, false);
+}
+
+int command_export(int argc, char **argv)
+{
+    g_autofree char *name = NULL;
+    g_autofree char *target = NULL;
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, "One of the formats below", "NAME"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &target, "Where to write (default: stdout)",
+         "OUT"},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
+    g_autofree char *formats = describe_formats();
+    g_option_context_set_summary(
+        context, "Converts a result for other tools. Without FILE, takes the newest one here.");
+    g_option_context_set_description(context, formats);
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    g_auto(Subject) subject = {0};
+    int status;
+    if (!subject_parse(&subject, context, argc, argv, &status))
+        return status;
+    if (!name)
+        return cli_wrong_call("export", "export needs --format NAME.\n%s", formats);
+    const ExportFormat *format = export_formats;
+    while (format->name && !g_str_equal(format->name, name))
+        format++;
+    if (!format->name)
+        return cli_wrong_call("export", "there is no format '%s'.\n%s", name, formats);
+    if (!subject_find_result(&subject))
+        return EXIT_FAILURE;
+    g_autoptr(GError) error = NULL;
+    return output_export(subject.path, &subject.filter, format, target, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error->message);
+}

@@ -1,0 +1,101 @@
+#include "output/report.h"
+
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/subject.h"
+
+#define HELP_INDENT 14
+#define HELP_WIDTH 80
+
+static void describe_columns(GString *help, const Column *columns)
+{
+    size_t width = HELP_WIDTH;
+    for (const Column *column = columns; column->name; column++) {
+        if (width + 1 + strlen(column->name) > HELP_WIDTH) {
+            width = HELP_INDENT + 1;
+            g_string_append_printf(help, "\n%*s", (int)width, "");
+        }
+        g_string_append_printf(help, " %s", column->name);
+        width += 1 + strlen(column->name);
+    }
+}
+
+static char *describe_views(void)
+{
+    GString *help = g_string_new("Views, and their columns in JSON and CSV:");
+    for (const View *const *view = views; *view; view++) {
+        g_string_append_printf(help, "\n  %-*s%s", HELP_INDENT - 2, (*view)->name,
+                               (*view)->purpose);
+        describe_columns(help, (*view)->columns);
+    }
+    return g_string_free(help, false);
+}
+
+static int reject_view(const char *name)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const View *const *view = views; *view; view++)
+        g_string_append_printf(known, "%s%s", view == views ? "" : ", ", (*view)->name);
+    return cli_wrong_call("report", "there is no view '%s'.\nThe views are: %s.", name, known->str);
+}
+
+static int choose(ReportOptions *options, const Filter *filter, const char *view,
+                  const char *format, const char *top)
+{
+    options->view = view_find(view);
+    if (!options->view)
+        return reject_view(view);
+    if (options->view->needs_function && !filter->names[FILTER_FUNCTION])
+        return cli_wrong_call("report", "--view %s needs --function NAME.", view);
+
+    options->format = table_formats;
+    while (options->format->name && !g_str_equal(options->format->name, format))
+        options->format++;
+    if (!options->format->name)
+        return cli_wrong_call("report", "there is no format '%s': use text, json or csv.", format);
+
+    guint64 rows = 0;
+    if (top && (options->all || !g_ascii_string_to_unsigned(top, 10, 1, G_MAXUINT, &rows, NULL)))
+        return cli_wrong_call("report", "give either --top with a number from 1, or --all.");
+    options->top = rows;
+    return EXIT_SUCCESS;
+}
+
+int command_report(int argc, char **argv)
+{
+    g_autofree char *view = NULL;
+    g_autofree char *format = NULL;
+    g_autofree char *top = NULL;
+    gboolean all = false;
+    const GOptionEntry entries[] = {
+        {"view", 0, 0, G_OPTION_ARG_FILENAME, &view, "What to show (default: summary)", "NAME"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default), json or csv", "NAME"},
+        {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show only the N heaviest rows", "N"},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Show all rows in text too", NULL},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
+    g_autofree char *description = describe_views();
+    g_option_context_set_summary(
+        context, "Shows a result. Without FILE, takes the newest one in this folder.");
+    g_option_context_set_description(context, description);
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    g_auto(Subject) subject = {0};
+    int status;
+    if (!subject_parse(&subject, context, argc, argv, &status))
+        return status;
+    ReportOptions options = {.all = all};
+    status =
+        choose(&options, &subject.filter, view ? view : "summary", format ? format : "text", top);
+    if (status != EXIT_SUCCESS)
+        return status;
+    if (!subject_find_result(&subject))
+        return EXIT_FAILURE;
+    g_autoptr(GError) error = NULL;
+    return output_report(subject.path, &subject.filter, &options, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error->message);
+}

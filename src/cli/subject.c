@@ -1,0 +1,84 @@
+#include "cli/subject.h"
+
+#include <stdio.h>
+
+#include "analysis/units.h"
+#include "cli/cli.h"
+#include "output/text.h"
+#include "store/placement.h"
+
+static void add_filters(Subject *subject, GOptionContext *context)
+{
+    char ***names = subject->filter.names;
+    const GOptionEntry entries[] = {
+        {"thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_THREAD],
+         "Keep the time of this thread", "TID|NAME"},
+        {"process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_PROCESS],
+         "Keep the time of this process", "PID|NAME"},
+        {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_MODULE],
+         "Keep the time spent in this module's own code", "NAME"},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_FUNCTION],
+         "Keep the stacks that pass through this function", "NAME"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &subject->from,
+         "Start here: seconds, or with a unit, as in 250ms", "TIME"},
+        {"to", 0, 0, G_OPTION_ARG_FILENAME, &subject->to, "Stop here", "TIME"},
+        {0},
+    };
+    GOptionGroup *group = g_option_group_new(
+        "filters", "Filters (repeat one to keep several; names may hold * and ?):", "", NULL, NULL);
+    g_option_group_add_entries(group, entries);
+    g_option_context_add_group(context, group);
+}
+
+static int take_arguments(Subject *subject, int argc, char **argv)
+{
+    Filter *filter = &subject->filter;
+    if (argc > 2)
+        return cli_wrong_call(argv[0], "%s takes one result, but got %s and %s.", argv[0], argv[1],
+                              argv[2]);
+    subject->path = g_strdup(argv[1]);
+    const char *bad = subject->from && !units_parse_time(subject->from, &filter->from_ns)
+                          ? subject->from
+                      : subject->to && !units_parse_time(subject->to, &filter->to_ns) ? subject->to
+                                                                                      : NULL;
+    if (bad)
+        return cli_wrong_call(
+            argv[0], "'%s' is not a time: give seconds, or add ns, us, ms, s, m or h.", bad);
+    if (filter->from_ns >= filter->to_ns)
+        return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
+    return EXIT_SUCCESS;
+}
+
+bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **argv, int *status)
+{
+    subject->filter = FILTER_NONE;
+    add_filters(subject, context);
+    if (!cli_parse(context, &argc, &argv, status))
+        return false;
+    *status = take_arguments(subject, argc, argv);
+    return *status == EXIT_SUCCESS;
+}
+
+bool subject_find_result(Subject *subject)
+{
+    if (subject->path)
+        return true;
+    subject->path = placement_newest_result();
+    if (!subject->path) {
+        cli_fail("there is no result (*.dwell) in this folder.\n"
+                 "Name one, or record one with: dwell run COMMAND");
+        return false;
+    }
+    g_autofree char *name = text_escape(subject->path);
+    fprintf(stderr, "dwell: reading %s, the newest result here.\n", name);
+    return true;
+}
+
+void subject_clear(Subject *subject)
+{
+    for (int kind = 0; kind < FILTER_KINDS; kind++)
+        g_strfreev(subject->filter.names[kind]);
+    g_free(subject->path);
+    g_free(subject->from);
+    g_free(subject->to);
+}

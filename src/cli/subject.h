@@ -1,0 +1,20 @@
+/* The arguments that every command on a result takes: [FILE] and the filters. */
+#pragma once
+
+#include "analysis/filter.h"
+
+typedef struct {
+    char *path;
+    Filter filter;
+    char *from, *to; /* as typed */
+} Subject;
+
+/* Adds the filters to `context`, and parses the arguments as cli_parse does. `subject` starts out
+ * zeroed. Without a FILE, its path stays NULL until subject_find_result. */
+bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **argv, int *status);
+
+/* Falls back on the newest result in the folder, and says so. Prints why if there is none. */
+bool subject_find_result(Subject *subject);
+
+void subject_clear(Subject *subject);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)

@@ -1,0 +1,357 @@
+#include "output/summary.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/overview.h"
+#include "analysis/quality.h"
+#include "analysis/units.h"
+#include "analysis/warnings.h"
+#include "output/terminal.h"
+#include "output/text.h"
+
+#define PIPE_WIDTH 80
+#define WIDEST_SCREEN 140
+#define FUNCTIONS 10
+#define FUNCTIONS_BESIDE_WARNINGS 7
+#define INDENT 2
+#define GAP 2
+#define SHARE_WIDTH 5
+#define TIME_WIDTH 7
+#define PATH_LINES 3
+
+typedef struct {
+    Terminal *terminal;
+    const Selection *selection;
+    const Result *result;
+    const Overview *overview;
+    Quality quality;
+} Screen;
+
+static const char *plural(int64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
+
+static void put_heading(Terminal *terminal, const char *heading, const char *remark)
+{
+    terminal_end_line(terminal);
+    terminal_put(terminal, STYLE_STRONG, heading);
+    terminal_move_to(terminal, terminal->column + GAP);
+    if (terminal->column + text_width(remark) <= terminal->width)
+        terminal_put(terminal, STYLE_FAINT, remark);
+    terminal_end_line(terminal);
+}
+
+/* One of a row of short statements, which goes on in the next line if need be. */
+G_GNUC_PRINTF(3, 4) static void put_fact(Terminal *terminal, Style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *fact = text_escape(raw);
+    const char *separator = terminal->glyphs->separator;
+    if (terminal->column + text_width(separator) + text_width(fact) > terminal->width &&
+        terminal->column > 0)
+        terminal_end_line(terminal);
+    if (terminal->column > 0)
+        terminal_put(terminal, STYLE_FAINT, separator);
+    terminal_move_to(terminal, INDENT);
+    terminal_put(terminal, style, fact);
+}
+
+static void put_ending(Terminal *terminal, const StoreRun *run)
+{
+    const char *signal = run->exit_signal > 0 ? sigabbrev_np((int)run->exit_signal) : NULL;
+    if (signal)
+        put_fact(terminal, STYLE_FAILURE, "killed by SIG%s", signal);
+    else if (run->exit_status != STORE_UNKNOWN)
+        put_fact(terminal, run->exit_status ? STYLE_FAILURE : STYLE_PLAIN,
+                 "exit status %" G_GINT64_FORMAT, run->exit_status);
+    else if (run->finished != 1)
+        put_fact(terminal, STYLE_WARNING, "unfinished");
+    else
+        put_fact(terminal, STYLE_PLAIN, "left running");
+}
+
+static void put_header(const Screen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const StoreRun *run = &screen->result->run;
+    const char *raw = run->command ? run->command : run->program;
+    g_autofree char *command = text_escape(raw ? raw : screen->result->path);
+    terminal_put(terminal, STYLE_ACCENT, "Dwell  ");
+    g_autofree char *fitted =
+        text_cut_end(command, terminal->width - terminal->column, terminal->glyphs->ellipsis);
+    terminal_put(terminal, STYLE_STRONG, fitted);
+    terminal_end_line(terminal);
+
+    int64_t cpu_ns = screen->selection->whole_run.cpu_ns;
+    int64_t threads = screen->quality.threads, processes = screen->quality.processes;
+    if (run->elapsed_ns != STORE_UNKNOWN)
+        put_fact(terminal, STYLE_PLAIN, "%s elapsed", units_time(run->elapsed_ns).text);
+    if (selection_is_filtered(screen->selection))
+        put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
+                 units_time(screen->selection->kept.cpu_ns).text, units_time(cpu_ns).text);
+    else if (run->elapsed_ns > 0)
+        put_fact(terminal, STYLE_PLAIN, "%s CPU (%.2f cores)", units_time(cpu_ns).text,
+                 share_of(cpu_ns, run->elapsed_ns));
+    if (processes > 1)
+        put_fact(terminal, STYLE_PLAIN, "%s processes", units_count(processes).text);
+    if (threads > processes)
+        put_fact(terminal, STYLE_PLAIN, "%s threads", units_count(threads).text);
+    put_ending(terminal, run);
+    terminal_end_line(terminal);
+}
+
+static const Highlight *highlight_at(const GArray *highlights, unsigned index)
+{
+    return &g_array_index(highlights, Highlight, index);
+}
+
+static char *name_of(const Screen *screen, const Highlight *highlight, int width)
+{
+    g_autofree char *name = text_escape(screen->result->functions[highlight->function_id].name);
+    return text_shorten_function(name, width, screen->terminal->glyphs->ellipsis);
+}
+
+/* The hottest line, or failing that the module, unless the name already says it. */
+static char *place_of(const Screen *screen, const Highlight *function)
+{
+    const Result *result = screen->result;
+    ResultFrame line = function->hottest_line;
+    if (line.file_id)
+        return text_source_line(result->files[line.file_id].path, line.line);
+    const char *module = result_module_of(result, function->function_id)->name;
+    const ResultFunction *row = &result->functions[function->function_id];
+    return text_escape(row->unnamed || g_str_equal(row->name, module) ? "" : module);
+}
+
+static void put_bar(Terminal *terminal, Style style, double fill, int width)
+{
+    g_autoptr(GString) bar = g_string_new(NULL);
+    for (long eighths = MAX(lround(fill * width * 8), 1); eighths > 0; eighths -= 8)
+        g_string_append(bar, terminal->glyphs->bar[MIN(eighths, 8) - 1]);
+    int end = terminal->column + width;
+    terminal_put(terminal, style, bar->str);
+    terminal_move_to(terminal, end);
+}
+
+typedef struct {
+    int bar, name, place;
+} FunctionWidths;
+
+static FunctionWidths measure_functions(const Screen *screen)
+{
+    const GArray *hottest = screen->overview->hottest;
+    int room = screen->terminal->width - INDENT - SHARE_WIDTH - TIME_WIDTH - 1 - 3 * GAP;
+    FunctionWidths widths = {0};
+    for (unsigned i = 0; i < hottest->len; i++) {
+        g_autofree char *name = name_of(screen, highlight_at(hottest, i), room);
+        g_autofree char *place = place_of(screen, highlight_at(hottest, i));
+        widths.name = MAX(widths.name, text_width(name));
+        widths.place = MAX(widths.place, text_width(place));
+    }
+    widths.bar = CLAMP(room - widths.name - widths.place, room / 7, room / 3);
+    room -= widths.bar;
+    widths.place = MIN(widths.place, MAX(room - widths.name, room * 2 / 5));
+    widths.name = MIN(widths.name, room - widths.place);
+    return widths;
+}
+
+static void put_function(const Screen *screen, const Highlight *function, FunctionWidths widths)
+{
+    Terminal *terminal = screen->terminal;
+    bool unseen = function_is_stand_in(screen->result, function->function_id, STORE_NOT_SAMPLED);
+    double share = share_of(function->ns, screen->selection->kept.cpu_ns);
+    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, INDENT + SHARE_WIDTH);
+    terminal_move_to(terminal, terminal->column + 1);
+    put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
+            share_of(function->ns, highlight_at(screen->overview->hottest, 0)->ns), widths.bar);
+    terminal_put_right(terminal, STYLE_FAINT, units_time(function->ns).text, GAP + TIME_WIDTH);
+
+    int name_column = terminal->column + GAP;
+    g_autofree char *name = name_of(screen, function, widths.name);
+    terminal_move_to(terminal, name_column);
+    terminal_put(terminal, unseen ? STYLE_FAINT : STYLE_PLAIN, name);
+
+    g_autofree char *place = place_of(screen, function);
+    TextFitter *fit = function->hottest_line.file_id ? text_cut_start : text_cut_end;
+    g_autofree char *fitted = fit(place, widths.place, terminal->glyphs->ellipsis);
+    terminal_move_to(terminal, name_column + widths.name + GAP);
+    terminal_put(terminal, STYLE_FAINT, fitted);
+    terminal_end_line(terminal);
+}
+
+static void put_functions(const Screen *screen)
+{
+    const GArray *hottest = screen->overview->hottest;
+    bool has_lines = false;
+    for (unsigned i = 0; i < hottest->len; i++)
+        has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
+    put_heading(screen->terminal, "Top functions",
+                has_lines ? "own CPU time, and hottest line" : "own CPU time");
+    FunctionWidths widths = measure_functions(screen);
+    for (unsigned i = 0; i < hottest->len; i++)
+        put_function(screen, highlight_at(hottest, i), widths);
+}
+
+/* Lays the hot path out, leaving out `skipped` steps after the first, and returns its lines.
+ * A step shows its share where that has visibly dropped. */
+static int lay_out_path(const Screen *screen, unsigned skipped, Terminal *terminal)
+{
+    const GArray *path = screen->overview->hot_path;
+    const Glyphs *glyphs = screen->terminal->glyphs;
+    int width = screen->terminal->width, lines = 1, column = 0;
+    double shown = INFINITY;
+    for (unsigned i = 0; i < path->len; i += i == 0 ? skipped + 1 : 1) {
+        bool is_last = i + 1 == path->len;
+        double share = share_of(highlight_at(path, i)->ns, screen->selection->kept.cpu_ns);
+        bool shows_share = shown - share >= 0.05 || (is_last && shown - share >= 0.005);
+        shown = shows_share ? share : shown;
+        g_autofree char *lead =
+            i == 0 ? g_strdup("")
+            : i == skipped + 1 && skipped
+                ? g_strdup_printf("%s %u more %s ", glyphs->arrow, skipped, glyphs->arrow)
+                : g_strdup_printf("%s ", glyphs->arrow);
+        g_autofree char *name = name_of(screen, highlight_at(path, i), width * 2 / 5);
+        g_autofree char *figure =
+            shows_share ? g_strdup_printf(" %.0f%%", share * 100) : g_strdup("");
+        int needed = text_width(lead) + text_width(name) + text_width(figure);
+        bool wraps = column > 0 && column + 1 + needed > width;
+        lines += wraps;
+        column = (wraps || column == 0 ? INDENT : column + 1) + needed;
+        if (!terminal)
+            continue;
+        if (wraps)
+            terminal_end_line(terminal);
+        terminal_move_to(terminal, column - needed);
+        terminal_put(terminal, STYLE_FAINT, lead);
+        terminal_put(terminal, is_last ? STYLE_STRONG : STYLE_PLAIN, name);
+        terminal_put(terminal, STYLE_ACCENT, figure);
+    }
+    return lines;
+}
+
+static void put_hot_path(const Screen *screen)
+{
+    unsigned steps = screen->overview->hot_path->len;
+    if (steps < 2)
+        return;
+    unsigned most_steps = PATH_LINES * screen->terminal->width / 4;
+    unsigned skipped = steps > most_steps ? steps - most_steps : 0;
+    while (skipped + 2 < steps && lay_out_path(screen, skipped, NULL) > PATH_LINES)
+        skipped++;
+    put_heading(screen->terminal, "Hot path", "CPU time with callees");
+    lay_out_path(screen, skipped, screen->terminal);
+    terminal_end_line(screen->terminal);
+}
+
+static void put_sampling(const Screen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const StoreRun *run = &screen->result->run;
+    int64_t samples = screen->selection->kept.samples, rate = screen->quality.sample_rate;
+    if (rate > 0)
+        put_fact(terminal, STYLE_PLAIN, "%s sample%s at %s Hz", units_count(samples).text,
+                 plural(samples, "s"), units_count(rate).text);
+    else
+        put_fact(terminal, STYLE_PLAIN, "%s samples", units_count(samples).text);
+    if (run->lost_samples > 0)
+        put_fact(terminal, STYLE_WARNING, "%s lost", units_count(run->lost_samples).text);
+    else if (run->lost_samples == 0)
+        put_fact(terminal, STYLE_PLAIN, "none lost");
+    if (run->sampler)
+        put_fact(terminal, STYLE_PLAIN, "%s sampler", run->sampler);
+    if (run->cpu_time_grade)
+        put_fact(terminal, STYLE_PLAIN, "CPU time: %s", run->cpu_time_grade);
+    terminal_end_line(terminal);
+}
+
+static void put_quality(const Screen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const Quality *quality = &screen->quality;
+    put_heading(terminal, "Data quality", "");
+    put_sampling(screen);
+    if (screen->selection->kept.samples > 0) {
+        double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.cpu_ns, 1));
+        put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
+                 "%s whole stacks", units_share(quality->complete_stacks).text);
+        put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
+                 units_share(unnamed).text);
+    }
+    double measured = share_of(quality->measured_cpu_ns, quality->rusage_cpu_ns);
+    if (!isnan(measured) && !selection_is_filtered(screen->selection))
+        put_fact(terminal, STYLE_PLAIN, "measured %s of rusage's %s", units_share(measured).text,
+                 units_time(quality->rusage_cpu_ns).text);
+    if (terminal->column > 0)
+        terminal_end_line(terminal);
+}
+
+static void add_option(GString *command, const char *option, const char *value)
+{
+    g_autofree char *word = text_shell_word(value);
+    g_string_append_printf(command, " --%s%c%s", option, *value == '-' ? '=' : ' ', word);
+}
+
+static void add_filter(GString *command, const Filter *filter, bool has_function)
+{
+    for (int kind = 0; kind < FILTER_KINDS; kind++)
+        for (char **name = filter->names[kind]; name && *name; name++)
+            if (kind != FILTER_FUNCTION || !has_function)
+                add_option(command, filter_noun(kind), *name);
+    if (filter->from_ns > 0)
+        g_string_append_printf(command, " --from %.15g", (double)filter->from_ns / 1e9);
+    if (filter->to_ns != FILTER_NO_END)
+        g_string_append_printf(command, " --to %.15g", (double)filter->to_ns / 1e9);
+}
+
+static void put_next_step(const Screen *screen, const Filter *filter)
+{
+    const Overview *overview = screen->overview;
+    const char *path = screen->result->path;
+    g_autofree char *not_an_option = g_strconcat(*path == '-' ? "./" : "", path, NULL);
+    g_autofree char *file = text_shell_word(not_an_option);
+    g_autoptr(GString) command = g_string_new(NULL);
+    g_string_printf(command, "dwell report %s --view %s", file, overview->next_view);
+    if (overview->next_function)
+        add_option(command, "function", overview->next_function);
+    add_filter(command, filter, overview->next_function);
+
+    put_heading(screen->terminal, "Next", overview->next_reason);
+    terminal_move_to(screen->terminal, INDENT);
+    terminal_put(screen->terminal, STYLE_ACCENT, command->str);
+    terminal_end_line(screen->terminal);
+}
+
+void output_summary(const Selection *selection, const Filter *filter, unsigned top, FILE *out)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    warnings_collect(selection, warnings);
+    unsigned functions = warnings->len > 1 ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
+    g_autoptr(Overview) overview = overview_new(selection, top ? top : functions);
+    g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
+    terminal->width = MIN(terminal->width, WIDEST_SCREEN);
+    Screen screen = {terminal, selection, selection->result, overview, quality_measure(selection)};
+
+    put_header(&screen);
+    if (overview->hottest->len > 0 && selection->kept.samples > 0)
+        put_functions(&screen);
+    put_hot_path(&screen);
+    put_quality(&screen);
+    if (warnings->len > 0)
+        terminal_end_line(terminal);
+    terminal_warnings(terminal, warnings);
+    put_next_step(&screen, filter);
+}
+
+bool output_summary_of_file(const char *path, FILE *out, GError **error)
+{
+    g_autoptr(Result) result = result_open(path, error);
+    g_autoptr(Selection) selection = result ? selection_new(result, &FILTER_NONE, error) : NULL;
+    if (selection)
+        output_summary(selection, &FILTER_NONE, 0, out);
+    return selection != NULL;
+}

@@ -1,0 +1,146 @@
+#include "output/terminal.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "output/text.h"
+
+#define LEAST_WIDTH 40
+#define WIDEST_PARAGRAPH 120
+
+static const Glyphs unicode = {
+    .ellipsis = "…",
+    .separator = " · ",
+    .arrow = "→",
+    .plus_minus = "±",
+    .branch = "├ ",
+    .last_branch = "└ ",
+    .trunk = "│ ",
+    .only_child = "↳ ",
+    .bar = {"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"},
+};
+
+static const Glyphs ascii = {
+    .ellipsis = "...",
+    .separator = ", ",
+    .arrow = ">",
+    .plus_minus = "+-",
+    .branch = "+ ",
+    .last_branch = "` ",
+    .trunk = "| ",
+    .only_child = "> ",
+    .bar = {"", "", "", "#", "#", "#", "#", "#"},
+};
+
+static const char *const colours[] = {
+    [STYLE_STRONG] = "\033[1m",   [STYLE_FAINT] = "\033[2m",      [STYLE_ACCENT] = "\033[36m",
+    [STYLE_WARNING] = "\033[33m", [STYLE_FAILURE] = "\033[1;31m",
+};
+
+static int find_width(int fd, int default_width)
+{
+    struct winsize size;
+    if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+        return size.ws_col;
+    const char *columns = g_getenv("COLUMNS");
+    gint64 width;
+    bool is_given = columns && g_ascii_string_to_signed(columns, 10, 1, 10000, &width, NULL);
+    return is_given ? (int)width : default_width;
+}
+
+Terminal *terminal_new(FILE *out, int default_width)
+{
+    const char *no_colour = g_getenv("NO_COLOR");
+    int width = find_width(fileno(out), default_width);
+    Terminal *terminal = g_new(Terminal, 1);
+    *terminal = (Terminal){
+        .out = out,
+        .width = MAX(width, LEAST_WIDTH),
+        .colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+                  g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .glyphs = g_get_charset(NULL) ? &unicode : &ascii,
+        .line = g_string_new(NULL),
+    };
+    return terminal;
+}
+
+void terminal_free(Terminal *terminal)
+{
+    g_string_free(terminal->line, true);
+    g_free(terminal);
+}
+
+void terminal_put(Terminal *terminal, Style style, const char *text)
+{
+    if (!*text)
+        return;
+    for (; terminal->owed_spaces > 0; terminal->owed_spaces--)
+        g_string_append_c(terminal->line, ' ');
+    g_autofree char *safe = text_escape(text);
+    if (terminal->colour && style != STYLE_PLAIN)
+        g_string_append_printf(terminal->line, "%s%s\033[0m", colours[style], safe);
+    else
+        g_string_append(terminal->line, safe);
+    terminal->column += text_width(safe);
+}
+
+void terminal_put_right(Terminal *terminal, Style style, const char *text, int width)
+{
+    terminal_move_to(terminal, terminal->column + width - text_width(text));
+    terminal_put(terminal, style, text);
+}
+
+void terminal_printf(Terminal *terminal, Style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    terminal_put(terminal, style, text);
+}
+
+void terminal_move_to(Terminal *terminal, int column)
+{
+    terminal->owed_spaces += MAX(column - terminal->column, 0);
+    terminal->column = MAX(column, terminal->column);
+}
+
+void terminal_end_line(Terminal *terminal)
+{
+    fputs(g_string_append_c(terminal->line, '\n')->str, terminal->out);
+    g_string_truncate(terminal->line, 0);
+    terminal->column = terminal->owed_spaces = 0;
+}
+
+static const char *word_end(const char *word)
+{
+    const char *closing = *word == '`' ? strchr(word + 1, '`') : NULL;
+    return strchrnul(closing ? closing : word, ' ');
+}
+
+void terminal_paragraph(Terminal *terminal, Style style, const char *text)
+{
+    g_autofree char *safe = text_escape(text);
+    int indent = terminal->column, width = MIN(terminal->width, WIDEST_PARAGRAPH);
+    /* What follows the last colon is often a command to copy, so it stays whole if it can. */
+    const char *colon = g_strrstr(safe, ": ");
+    const char *tail = colon && indent + text_width(colon + 2) <= width ? colon + 2 : NULL;
+    for (const char *at = safe; *at; at += strspn(at, " ")) {
+        g_autofree char *word = at == tail ? g_strdup(at) : g_strndup(at, word_end(at) - at);
+        if (terminal->column > indent && terminal->column + 1 + text_width(word) > width)
+            terminal_end_line(terminal);
+        terminal_move_to(terminal, terminal->column > indent ? terminal->column + 1 : indent);
+        terminal_put(terminal, style, word);
+        at += strlen(word);
+    }
+    terminal_end_line(terminal);
+}
+
+void terminal_warnings(Terminal *terminal, const GPtrArray *warnings)
+{
+    for (unsigned i = 0; i < warnings->len; i++) {
+        terminal_put(terminal, STYLE_WARNING, "! ");
+        terminal_paragraph(terminal, STYLE_PLAIN, warnings->pdata[i]);
+    }
+}
