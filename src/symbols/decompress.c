@@ -4,10 +4,13 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
     COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older <elf.h> lacks */
+    HUGE_PAGE_BYTES = 2 << 20,
     MAX_XZ_BYTES = 256 << 20,
     XZ_STEP_BYTES = 64 << 10,
 };
@@ -21,10 +24,22 @@ static bool inflate_exactly(Cursor packed, void *to, size_t size)
     return is_whole;
 }
 
+/* Huge pages spare the thousands of faults that filling a large buffer would take. */
+static void *try_allocate(size_t size)
+{
+    if (size < HUGE_PAGE_BYTES)
+        return g_try_malloc(size);
+    void *data = NULL;
+    if (posix_memalign(&data, HUGE_PAGE_BYTES, size) != 0)
+        return NULL;
+    madvise(data, size, MADV_HUGEPAGE);
+    return data;
+}
+
 static GBytes *unpack(Cursor packed, uint64_t method, uint64_t size)
 {
     /* The size is the file's own claim, so asking for that much may fail. */
-    g_autofree void *data = packed.failed || size > UINT32_MAX ? NULL : g_try_malloc(size);
+    g_autofree void *data = packed.failed || size > UINT32_MAX ? NULL : try_allocate(size);
     if (!data)
         return NULL;
     bool is_whole = method == COMPRESSION_ZSTD

@@ -351,6 +351,12 @@ Scope *dwarf_unit_scope_at(DwarfUnit *unit, uint64_t address)
     return innermost ? unit->scopes->pdata[innermost->value] : NULL;
 }
 
+Scope *dwarf_unit_scope(DwarfUnit *unit, unsigned index)
+{
+    walk_once(unit);
+    return index < unit->scopes->len ? unit->scopes->pdata[index] : NULL;
+}
+
 bool dwarf_unit_parent(DwarfUnit *unit, Dwarf_Die *die, Dwarf_Die *parent)
 {
     walk_once(unit);

@@ -35,6 +35,9 @@ LineTable *dwarf_unit_lines(DwarfUnit *unit);
 /* The innermost Scope that holds `address`, or NULL. */
 Scope *dwarf_unit_scope_at(DwarfUnit *unit, uint64_t address);
 
+/* Each Scope in turn; NULL after the last. */
+Scope *dwarf_unit_scope(DwarfUnit *unit, unsigned index);
+
 /* The namespace, module, type or function in which a function or type is declared. */
 bool dwarf_unit_parent(DwarfUnit *unit, Dwarf_Die *die, Dwarf_Die *parent);
 

@@ -16,7 +16,8 @@ typedef struct {
 } ImageSpan;
 
 /* Maps the file behind `fd`, which stays the caller's. Quick: it reads only the headers.
- * If the file is later cut short, the missing part reads as zeros rather than raising SIGBUS. */
+ * If the file is later cut short, the missing part reads as zeros rather than raising SIGBUS,
+ * provided that the reading thread does not block that signal. */
 ElfImage *elf_image_open(int fd, GError **error);
 
 /* The vDSO that the kernel gives to every process of Dwell's own ELF class. */

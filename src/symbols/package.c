@@ -1,115 +1,77 @@
-/* `dpkg -S` reads every package's list of files for each question. Here the lists whose names are
- * most like the file's are read first, and none is read twice in the life of the process. */
+/* `dpkg -S` loads every package's list of files before it answers. Here the lists whose names are
+ * most like the file's are searched first, and that mostly settles it. */
 #include "symbols/package.h"
 
 #include "symbols/debug_search.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define LIST_SUFFIX ".list"
 
-typedef struct {
-    GPtrArray *unread;  /* package names */
-    GHashTable *owners; /* path without /usr -> package name */
-    GStringChunk *strings;
-} Database;
-
-static GMutex lock;
-static GHashTable *databases; /* "device:inode" of the folder of lists -> Database */
-
-/* With a merged /usr, a package may list /lib/x for what programs see as /usr/lib/x. */
-static const char *without_usr(const char *path)
+static bool may_be_packaged(const char *path_without_usr)
 {
-    return g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
-}
-
-/* Most of what packages install is data, which is not worth remembering. */
-static bool may_be_packaged_code(const char *path)
-{
-    static const char *const folders[] = {"/lib", "/bin/", "/sbin/", "/opt/", "/games/"};
+    static const char *const folders[] = {"/lib", "/bin/", "/sbin/", "/opt/", "/games/", "/share/"};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
-            return !g_str_has_suffix(path, ".py") && !g_str_has_suffix(path, ".h");
+        if (g_str_has_prefix(path_without_usr, folders[i]))
+            return true;
     return false;
 }
 
-static Database *new_database(const char *folder)
+static GPtrArray *names_of_lists(const char *folder)
 {
-    Database *database = g_new(Database, 1);
-    *database = (Database){g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal),
-                           g_string_chunk_new(64 << 10)};
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name = NULL; entries && (name = g_dir_read_name(entries));) {
-        gssize length = (gssize)strlen(name) - (gssize)strlen(LIST_SUFFIX);
+    for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
         if (g_str_has_suffix(name, LIST_SUFFIX))
-            g_ptr_array_add(database->unread,
-                            g_string_chunk_insert_len(database->strings, name, length));
-    }
-    return database;
+            g_ptr_array_add(names, g_strdup(name));
+    return names;
 }
 
-/* Each process of a container has a root of its own name, so the folder's identity is the key. */
-static Database *find_database(const char *folder)
+static int likeness(const char *list, const char *file)
 {
-    struct stat status;
-    if (stat(folder, &status) != 0)
-        return NULL;
-    if (!databases)
-        databases = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autofree char *key =
-        g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    Database *database = g_hash_table_lookup(databases, key);
-    if (!database) {
-        database = new_database(folder);
-        g_hash_table_insert(databases, g_steal_pointer(&key), database);
-    }
-    return database;
+    /* These own many files that are not named after them. */
+    if (g_str_has_prefix(list, "libc6:") || g_str_equal(list, "coreutils" LIST_SUFFIX))
+        return INT_MAX;
+    int shared = 0;
+    while (file[shared] && list[shared] == g_ascii_tolower(file[shared]))
+        shared++;
+    return shared;
 }
 
-static void read_list(Database *database, const char *folder, char *package)
+static int likeliest_first(const void *one, const void *other, void *file)
 {
-    g_autofree char *path = g_strconcat(folder, "/", package, LIST_SUFFIX, NULL);
+    return likeness(*(char *const *)other, file) - likeness(*(char *const *)one, file);
+}
+
+/* With a merged /usr, a package may list /lib/x for what programs see as /usr/lib/x. */
+static bool list_has(const char *folder, const char *name, const char *line_without_usr)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
     g_autofree char *list = NULL;
     if (!g_file_get_contents(path, &list, NULL, NULL))
-        return;
-    for (char *rest = list; rest;) {
-        const char *file = without_usr(strsep(&rest, "\n"));
-        if (may_be_packaged_code(file))
-            g_hash_table_insert(database->owners, g_string_chunk_insert(database->strings, file),
-                                package);
+        return false;
+    for (char *found = list; (found = strstr(found, line_without_usr)); found++) {
+        const char *newline = memrchr(list, '\n', found - list);
+        const char *start = newline ? newline + 1 : list;
+        if (start == found || (start + strlen("/usr") == found && g_str_has_prefix(start, "/usr")))
+            return true;
     }
-}
-
-static int likeness(const char *package, const char *file)
-{
-    int shared = 0;
-    while (file[shared] && package[shared] == g_ascii_tolower(file[shared]))
-        shared++;
-    /* The C library and the base tools own many files that are not named after them. */
-    bool is_usual_owner = g_str_has_prefix(package, "libc6:") || g_str_equal(package, "coreutils");
-    return is_usual_owner ? INT_MAX : shared;
-}
-
-static int likeliest_last(const void *one, const void *other, void *file)
-{
-    return likeness(*(char *const *)one, file) - likeness(*(char *const *)other, file);
+    return false;
 }
 
 char *package_owning(const char *path, const char *root)
 {
-    const char *file = without_usr(path);
-    if (!may_be_packaged_code(file))
+    const char *file = g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
+    if (!may_be_packaged(file))
         return NULL;
+    g_autofree char *line = g_strconcat(file, "\n", NULL);
     g_autofree char *folder = path_under_root(root, "/var/lib/dpkg/info");
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    Database *database = find_database(folder);
-    if (!database)
-        return NULL;
-    GPtrArray *unread = database->unread;
-    if (!g_hash_table_contains(database->owners, file))
-        g_ptr_array_sort_with_data(unread, likeliest_last, strrchr(file, '/') + 1);
-    while (unread->len && !g_hash_table_contains(database->owners, file))
-        read_list(database, folder, g_ptr_array_steal_index(unread, unread->len - 1));
-    return g_strdup(g_hash_table_lookup(database->owners, file));
+    g_autoptr(GPtrArray) lists = names_of_lists(folder);
+    g_ptr_array_sort_with_data(lists, likeliest_first, strrchr(line, '/') + 1);
+    for (unsigned i = 0; i < lists->len; i++) {
+        const char *name = lists->pdata[i];
+        if (list_has(folder, name, line))
+            return g_strndup(name, strlen(name) - strlen(LIST_SUFFIX));
+    }
+    return NULL;
 }

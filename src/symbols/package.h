@@ -1,4 +1,4 @@
-/* Which Debian package a file came from. Any thread may ask. */
+/* Which Debian package a file came from. */
 #pragma once
 
 /* The package as dpkg names it, `sqlite3` or `libc6:amd64`, or NULL. `root` may be NULL. */

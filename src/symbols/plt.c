@@ -44,6 +44,17 @@ static bool skip_bytes(Cursor *cursor, const char *expected)
            cursor_take(cursor, size);
 }
 
+/* mold, known by the start of its PLT, points %ebx at .got even where there is a .got.plt. */
+static uint64_t got_in_ebx(const ElfImage *image)
+{
+    const ElfSection *plt = elf_image_section(image, ".plt");
+    Cursor header = cursor_at(plt ? plt->data : (ImageSpan){0}, 0);
+    const ElfSection *got = elf_image_section(image, ".got.plt");
+    if (!got || skip_bytes(&header, "\xf3\x0f\x1e\xfb\x51"))
+        got = elf_image_section(image, ".got");
+    return got ? got->header.sh_addr : 0;
+}
+
 static bool decode_x86(const ElfImage *image, Cursor *code, Stub *stub)
 {
     size_t left_at_start = code->left;
@@ -53,9 +64,7 @@ static bool decode_x86(const ElfImage *image, Cursor *code, Stub *stub)
         cursor_take(code, 4);
     skip_bytes(code, "\xf2");           /* bnd */
     if (skip_bytes(code, "\xff\xa3")) { /* jmp *offset(%ebx) */
-        const ElfSection *got = elf_image_section(image, ".got.plt");
-        got = got ? got : elf_image_section(image, ".got");
-        stub->slot = (got ? got->header.sh_addr : 0) + (int32_t)cursor_uint(code, 4);
+        stub->slot = got_in_ebx(image) + (int32_t)cursor_uint(code, 4);
         return true;
     }
     if (!skip_bytes(code, "\xff\x25")) /* jmp *offset(%rip), or jmp *address in 32 bits */

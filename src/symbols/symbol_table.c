@@ -236,6 +236,14 @@ static Symbol best_alias(SymbolTable *table, RangeIndex *index, const Range *inn
     return best;
 }
 
+/* Any other name at the address may be that of an identical function, folded into this one. */
+static bool is_internal_spelling(const char *name, const char *alias)
+{
+    size_t underscores = strspn(alias, "_");
+    return (underscores < strspn(name, "_") || g_str_has_prefix(name, "__GI_")) &&
+           strstr(name, alias + underscores);
+}
+
 const char *symbol_table_public_name(SymbolTable *table, const char *name)
 {
     if (name[0] != '_' || table->source != SYMBOLS_FROM_SYMBOL_TABLE || strchr(name, '.'))
@@ -249,8 +257,7 @@ const char *symbol_table_public_name(SymbolTable *table, const char *name)
             continue;
         Symbol best = best_alias(table, table->sized, range, address);
         g_autofree char *alias = name_without_suffixes(best.name);
-        /* An unrelated name is that of another function, which the linker folded into this one. */
-        if (strstr(name, alias + strspn(alias, "_")))
+        if (is_internal_spelling(name, alias))
             return g_string_chunk_insert_const(table->strings, alias);
     }
     return name;

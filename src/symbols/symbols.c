@@ -9,6 +9,7 @@
 #include "symbols/sections.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 struct Symbols {
     const ElfImage *image;
@@ -18,6 +19,8 @@ struct Symbols {
     GStringChunk *strings;
     GString *problem;
     char *remedy;
+    uint64_t addresses_with_lines;
+    uint64_t addresses_without_lines;
 
     SymbolTable *table;
     PltStubs *stubs;
@@ -29,6 +32,7 @@ struct Symbols {
     DwarfFile *shared_dwarf;
     DwarfUnits *units; /* NULL without usable DWARF */
     DwarfFunctions *functions;
+    GHashTable *copies; /* the frame of a symbol -> that of its described copy */
 };
 
 static void open_dwarf(Symbols *symbols, const ElfImage *image, const char *own_path)
@@ -78,6 +82,7 @@ Symbols *symbols_open(const ElfImage *image, const char *path, const char *root,
     symbols->effort = effort;
     symbols->strings = g_string_chunk_new(4096);
     symbols->problem = g_string_new(NULL);
+    symbols->copies = g_hash_table_new(NULL, NULL);
     symbols->table = symbol_table_new(image, symbols->strings, symbols->problem);
     symbols->stubs = plt_stubs_new(image, symbols->table, symbols->strings);
     if (effort == SYMBOLS_FULL)
@@ -91,6 +96,7 @@ void symbols_free(Symbols *symbols)
 {
     if (!symbols)
         return;
+    g_hash_table_unref(symbols->copies);
     dwarf_functions_free(symbols->functions);
     dwarf_units_free(symbols->units);
     dwarf_file_free(symbols->dwarf);
@@ -122,6 +128,48 @@ static const SymbolFrame *describe_scope(Symbols *symbols, DwarfUnit *unit, Scop
     return frame;
 }
 
+/* GCC describes no code for a function that it found identical to another. The unit's other copies
+ * of it still say where it was defined, if they agree. */
+static const SymbolFrame *find_described_copy(Symbols *symbols, DwarfUnit *unit,
+                                              const SymbolFrame *symbol)
+{
+    const SymbolFrame *copy = NULL;
+    Scope *scope = NULL;
+    for (unsigned i = 0; (scope = dwarf_unit_scope(unit, i)); i++) {
+        const char *name = dwarf_diename(&scope->die);
+        if (!name || !strstr(symbol->function, name))
+            continue;
+        const SymbolFrame *frame = describe_scope(symbols, unit, scope);
+        /* Equal strings are one string. */
+        if (frame->function != symbol->function || frame->signature != symbol->signature)
+            continue;
+        if (copy && (copy->function_file != frame->function_file ||
+                     copy->function_line != frame->function_line))
+            return symbol;
+        copy = frame;
+    }
+    return copy ? copy : symbol;
+}
+
+static const SymbolFrame *find_holder(Symbols *symbols, DwarfUnit *unit, Scope *scope,
+                                      uint64_t address)
+{
+    /* An entry without a line comes from an assembler or from -gline-tables-only, and its name is
+     * an arbitrary alias or unqualified. */
+    const SymbolFrame *described = scope ? describe_scope(symbols, unit, scope) : NULL;
+    if (described && described->function && described->function_line)
+        return described;
+    const SymbolFrame *symbol = symbol_table_find(symbols->table, address);
+    if (!symbol)
+        return described && described->function ? described : NULL;
+    if (!unit || described)
+        return symbol;
+    if (!g_hash_table_contains(symbols->copies, symbol))
+        g_hash_table_insert(symbols->copies, (void *)symbol,
+                            (void *)find_described_copy(symbols, unit, symbol));
+    return g_hash_table_lookup(symbols->copies, symbol);
+}
+
 static void insert_frame(GArray *frames, unsigned position, SymbolFrame function,
                          const SymbolFrame *place)
 {
@@ -151,15 +199,10 @@ void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames)
             insert_frame(frames, first, *inlined, &place);
         place = *inlined;
     }
-
-    /* An entry without a line comes from an assembler or from -gline-tables-only, and its name is
-     * an arbitrary alias or unqualified. */
-    const SymbolFrame *holder = scope ? describe_scope(symbols, unit, scope) : NULL;
-    if (!holder || !holder->function || !holder->function_line) {
-        const SymbolFrame *symbol = symbol_table_find(symbols->table, address);
-        holder = symbol ? symbol : holder;
-    }
-    if (holder && holder->function)
+    symbols->addresses_with_lines += place.file != NULL;
+    symbols->addresses_without_lines += place.file == NULL;
+    const SymbolFrame *holder = find_holder(symbols, unit, scope, address);
+    if (holder)
         insert_frame(frames, first, *holder, &place);
     else
         g_array_set_size(frames, first);
@@ -169,13 +212,15 @@ SymbolsStatus symbols_status(Symbols *symbols)
 {
     SymbolsSource source =
         symbols->units ? SYMBOLS_FROM_DWARF : symbol_table_source(symbols->table);
-    bool lacks_something = source != SYMBOLS_FROM_DWARF || symbols->problem->len;
+    /* A program built without -g may still have the DWARF of a library that was linked into it. */
+    bool lacks_something = source != SYMBOLS_FROM_DWARF || symbols->problem->len ||
+                           symbols->addresses_without_lines > symbols->addresses_with_lines;
     if (lacks_something && symbols->effort == SYMBOLS_FULL && !symbols->remedy)
         symbols->remedy = remedy_for(symbols->image, symbols->path, symbols->root, source);
     return (SymbolsStatus){
         .source = source,
         .debug_path = symbols->separate.path,
         .problem = symbols->problem->len ? symbols->problem->str : NULL,
-        .remedy = symbols->remedy,
+        .remedy = lacks_something ? symbols->remedy : NULL,
     };
 }

@@ -48,8 +48,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
  * holds the code, then those inlined into it. Appends nothing where no name provably covers it. */
 void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames);
 
-/* Valid until the next call on `symbols`. */
+/* Valid until the next call on `symbols`. Best asked last: damage shows when an address meets it.
+ * Only SYMBOLS_FULL gives a remedy, and finding one takes a few milliseconds. */
 SymbolsStatus symbols_status(Symbols *symbols);
 
-/* Makes downloads, running and future, give up at once. Any thread may call it. */
+/* Makes downloads, running and future, give up within a second. Any thread may call it. */
 void symbols_cancel_downloads(void);
