@@ -19,6 +19,10 @@ src = include_directories('src')
 glib = dependency('glib-2.0', version: '>= 2.72')
 libm = cc.find_library('m')
 
+subdir('src/arch')
+subdir('src/wire')
+subdir('src/unwind')
+subdir('src/agent')
 subdir('src/symbols')
 subdir('src/store')
 subdir('src/analysis')
@@ -26,6 +30,18 @@ subdir('src/output')
 subdir('src/cli')
 
 dwell = executable('dwell', cli_sources, dependencies: [output], install: true)
+
+shared_library(
+  'dwell-agent',
+  agent_sources + arch_sources + unwind_sources + wire_sources,
+  include_directories: src,
+  c_args: agent_c_args,
+  link_args: agent_link_args,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib/dwell',
+)
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -1,0 +1,131 @@
+/* The life of a process: joining the recording, forking and exiting. */
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/modules.h"
+#include "agent/next.h"
+#include "agent/sampler.h"
+#include "agent/signals.h"
+#include "agent/threads.h"
+
+Agent agent;
+
+int64_t agent_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    arch_syscall(SYS_clock_gettime, clock, (long)&now, 0, 0);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+WireHeader agent_header(WireType type)
+{
+    WireHeader header = {
+        .type = type,
+        .time_ns = agent_clock_ns(CLOCK_MONOTONIC),
+        .thread_cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+        .pid_namespace = agent.pid_namespace,
+        .pid = agent.pid,
+    };
+    if (current_thread) {
+        header.tid = current_thread->tid;
+        __builtin_memcpy(header.thread_name, current_thread->name, WIRE_NAME_SIZE);
+    }
+    return header;
+}
+
+static void identify_process(void)
+{
+    struct stat namespace = {0};
+    arch_syscall(SYS_newfstatat, -1, (long)"/proc/self/ns/pid", (long)&namespace, 0);
+    agent.pid_namespace = (uint32_t) namespace.st_ino;
+    agent.pid = (int32_t)arch_syscall(SYS_getpid, 0, 0, 0, 0);
+}
+
+static void tell_of_process(WireType type)
+{
+    thread_identify();
+    WireProcess record = {
+        .header = agent_header(type),
+        .process_cpu_ns = agent_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+        .parent_pid = arch_syscall(SYS_getppid, 0, 0, 0, 0),
+    };
+    wire_send(agent.channel, &record.header, sizeof record, NULL, 0);
+}
+
+static void after_fork_in_child(void)
+{
+    identify_process();
+    if (!current_thread || !agent_is_recording())
+        return;
+    tell_of_process(WIRE_FORKED);
+    sampler_start(current_thread);
+}
+
+static bool attach_channel(void)
+{
+    long address = arch_syscall(SYS_shmat, (long)agent.ticket.segment, 0, 0, 0);
+    if (address < 0)
+        return false;
+    WireShared *shared = (WireShared *)address;
+    if (shared->cookie != agent.ticket.cookie || shared->ring_count > WIRE_RING_LIMIT ||
+        shared->closed) {
+        arch_syscall(SYS_shmdt, address, 0, 0, 0);
+        return false;
+    }
+    agent.channel = (WireChannel){shared, shared->ring_count};
+    agent.period_ns = shared->period_ns;
+    arch_syscall(SYS_madvise, address, (long)wire_shared_size(shared->ring_count), MADV_DONTDUMP,
+                 0);
+    return true;
+}
+
+/* The library is linked to be initialised first, so that others' constructors are sampled too.
+ * That is before the C library's own, so `environ` is not set yet. */
+__attribute__((constructor)) static void join_recording(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    (void)argv;
+    int saved_errno = errno;
+    next_functions();
+    if (wire_environment_take(environment, &agent.ticket) && attach_channel()) {
+        identify_process();
+        signals_take_over();
+        if (threads_adopt_main((uint64_t)environment)) {
+            tell_of_process(WIRE_STARTED);
+            modules_announce_loaded(current_thread);
+            sampler_start(current_thread);
+        }
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+    }
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void tell_of_exit(void)
+{
+    if (agent_is_recording() && agent_owns_process())
+        tell_of_process(WIRE_EXITING);
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these names are not ours to choose
+
+/* Shells end this way, and so run no destructor. */
+AGENT_HOOK void _exit(int status)
+{
+    tell_of_exit();
+    next_functions()->_exit(status);
+    __builtin_unreachable();
+}
+
+/* AddressSanitizer stops a program in which another library is loaded before its own. */
+const char *__asan_default_options(void);
+AGENT_HOOK const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+// NOLINTEND(bugprone-reserved-identifier)

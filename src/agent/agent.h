@@ -1,0 +1,49 @@
+/* The agent's state in one process, and its way to the recorder.
+ *
+ * The agent lives inside someone's program. It holds no descriptor, starts no thread, prints
+ * nothing and leaves errno alone. Where it cannot do a job, it leaves that job undone. */
+#pragma once
+
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "arch/arch.h"
+#include "wire/channel.h"
+#include "wire/environment.h"
+
+/* Marks a function that stands in for the C library's. All else is hidden. */
+#define AGENT_HOOK __attribute__((visibility("default")))
+
+#define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+typedef struct {
+    WireTicket ticket;
+    WireChannel channel; /* `shared` is NULL in a process that has not joined a recording */
+    int64_t period_ns;
+    uint32_t pid_namespace;
+    int32_t pid;
+} Agent;
+
+extern Agent agent;
+
+static inline bool agent_has_joined(void)
+{
+    return agent.channel.shared != NULL;
+}
+
+static inline bool agent_is_recording(void)
+{
+    return agent_has_joined() &&
+           !atomic_load_explicit(&agent.channel.shared->closed, memory_order_relaxed);
+}
+
+/* False in a child that came about without fork's handlers, as after vfork. */
+static inline bool agent_owns_process(void)
+{
+    return arch_syscall(SYS_getpid, 0, 0, 0, 0) == agent.pid;
+}
+
+int64_t agent_clock_ns(clockid_t clock);
+
+/* A header that describes the calling thread, now. */
+WireHeader agent_header(WireType type);

@@ -1,0 +1,36 @@
+/* Private copies of what the sampling path needs from <string.h>. In a program built with a
+ * sanitizer the usual ones are the sanitizer's, which would take our rings for data races and are
+ * not ready when the agent starts. */
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint64_t __attribute__((may_alias, aligned(1))) AnyWord;
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size);
+void *memset(void *to, int byte, size_t size);
+size_t strlen(const char *text);
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    size_t done = 0;
+    for (; size - done >= sizeof(AnyWord); done += sizeof(AnyWord))
+        *(AnyWord *)((char *)to + done) = *(const AnyWord *)((const char *)from + done);
+    for (; done < size; done++)
+        ((char *)to)[done] = ((const char *)from)[done];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+    for (size_t done = 0; done < size; done++)
+        ((char *)to)[done] = (char)byte;
+    return to;
+}
+
+size_t strlen(const char *text)
+{
+    size_t length = 0;
+    while (text[length] != '\0')
+        length++;
+    return length;
+}

@@ -1,0 +1,181 @@
+/* These hooks may run after vfork: they allocate only on the stack, and change no variable. */
+#include "agent/exec.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "agent/next.h"
+#include "agent/signals.h"
+#include "wire/preload.h"
+
+typedef enum {
+    BY_EXECVE,
+    BY_EXECVPE,
+    BY_EXECVEAT,
+    BY_FEXECVE,
+    BY_SPAWN,
+    BY_SPAWNP,
+} Way;
+
+typedef struct {
+    Way way;
+    int folder;
+    const char *path;
+    char *const *arguments;
+    int flags;
+    pid_t *child;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+} Request;
+
+bool exec_should_follow(int folder, const char *path, char *const *environment)
+{
+    if (!agent_is_recording() || !path || wire_environment_has_ticket(environment))
+        return false;
+    int saved_errno = errno;
+    PreloadObstacle obstacle = preload_obstacle(&agent.ticket, folder, path);
+    errno = saved_errno;
+    if (obstacle == PRELOAD_POSSIBLE)
+        return true;
+    WireUnsampled record = {agent_header(WIRE_UNSAMPLED), obstacle};
+    wire_send(agent.channel, &record.header, sizeof record, path, strnlen(path, PATH_MAX) + 1);
+    return false;
+}
+
+/* Apart, so that its buffer is off the stack again during the call itself. */
+__attribute__((noinline)) static bool should_follow_on_path(const char *name,
+                                                            char *const *environment)
+{
+    char buffer[PATH_MAX];
+    int saved_errno = errno;
+    const char *path = preload_search_path(name, buffer);
+    errno = saved_errno;
+    return exec_should_follow(AT_FDCWD, path, environment);
+}
+
+static int call_next(const Request *request, char *const *environment)
+{
+    const NextFunctions *next = next_functions();
+    switch (request->way) {
+    case BY_EXECVE:
+        return next->execve(request->path, request->arguments, environment);
+    case BY_EXECVPE:
+        return next->execvpe(request->path, request->arguments, environment);
+    case BY_EXECVEAT:
+        return next->execveat(request->folder, request->path, request->arguments, environment,
+                              request->flags);
+    case BY_FEXECVE:
+        return next->fexecve(request->folder, request->arguments, environment);
+    default:
+        return (request->way == BY_SPAWN ? next->posix_spawn : next->posix_spawnp)(
+            request->child, request->path, request->actions, request->attributes,
+            request->arguments, environment);
+    }
+}
+
+static int start_program(Request request, char *const *environment)
+{
+    bool follow = request.way == BY_EXECVPE || request.way == BY_SPAWNP
+                      ? should_follow_on_path(request.path, environment)
+                      : exec_should_follow(request.folder, request.path, environment);
+    char *room[follow ? wire_environment_room(environment, &agent.ticket) : 1];
+    if (follow)
+        environment = wire_environment_add(environment, &agent.ticket, room);
+    signals_hand_over();
+    int outcome = call_next(&request, environment);
+    signals_take_back();
+    return outcome;
+}
+
+static int exec_by(Way way, int folder, const char *path, char *const *arguments,
+                   char *const *environment)
+{
+    return start_program(
+        (Request){.way = way, .folder = folder, .path = path, .arguments = arguments}, environment);
+}
+
+AGENT_HOOK int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec_by(BY_EXECVE, AT_FDCWD, path, arguments, environment);
+}
+
+AGENT_HOOK int execv(const char *path, char *const arguments[])
+{
+    return exec_by(BY_EXECVE, AT_FDCWD, path, arguments, environ);
+}
+
+AGENT_HOOK int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    return exec_by(BY_EXECVPE, AT_FDCWD, name, arguments, environment);
+}
+
+AGENT_HOOK int execvp(const char *name, char *const arguments[])
+{
+    return exec_by(BY_EXECVPE, AT_FDCWD, name, arguments, environ);
+}
+
+AGENT_HOOK int fexecve(int fd, char *const arguments[], char *const environment[])
+{
+    return exec_by(BY_FEXECVE, fd, "", arguments, environment);
+}
+
+AGENT_HOOK int execveat(int folder, const char *path, char *const arguments[],
+                        char *const environment[], int flags)
+{
+    return start_program((Request){BY_EXECVEAT, folder, path, arguments, flags, NULL, NULL, NULL},
+                         environment);
+}
+
+static int exec_list(Way way, const char *path, const char *first, va_list rest,
+                     bool environment_follows)
+{
+    size_t count = 0;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *))
+        count++;
+    va_end(counting);
+
+    char *arguments[count + 1];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    char *const *environment = environment_follows ? va_arg(rest, char *const *) : environ;
+    return exec_by(way, AT_FDCWD, path, arguments, environment);
+}
+
+#define DEFINE_LIST_HOOK(name, way, environment_follows)                                           \
+    AGENT_HOOK int name(const char *path, const char *first, ...)                                  \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int outcome = exec_list(way, path, first, rest, environment_follows);                      \
+        va_end(rest);                                                                              \
+        return outcome;                                                                            \
+    }
+
+DEFINE_LIST_HOOK(execl, BY_EXECVE, false)
+DEFINE_LIST_HOOK(execle, BY_EXECVE, true)
+DEFINE_LIST_HOOK(execlp, BY_EXECVPE, false)
+
+AGENT_HOOK int posix_spawn(pid_t *child, const char *path,
+                           const posix_spawn_file_actions_t *actions,
+                           const posix_spawnattr_t *attributes, char *const arguments[],
+                           char *const environment[])
+{
+    return start_program(
+        (Request){BY_SPAWN, AT_FDCWD, path, arguments, 0, child, actions, attributes}, environment);
+}
+
+AGENT_HOOK int posix_spawnp(pid_t *child, const char *name,
+                            const posix_spawn_file_actions_t *actions,
+                            const posix_spawnattr_t *attributes, char *const arguments[],
+                            char *const environment[])
+{
+    return start_program(
+        (Request){BY_SPAWNP, AT_FDCWD, name, arguments, 0, child, actions, attributes},
+        environment);
+}

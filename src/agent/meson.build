@@ -1,0 +1,21 @@
+agent_sources = files(
+  'agent.c',
+  'bytes.c',
+  'exec.c',
+  'memory.c',
+  'modules.c',
+  'next.c',
+  'sampler.c',
+  'shell.c',
+  'signal_stack.c',
+  'signals.c',
+  'threads.c',
+)
+
+# The hooks check for NULL where the C library's headers promise that there is none, and bytes.c
+# must not be compiled into calls to itself.
+agent_c_args = ['-O2', '-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fno-delete-null-pointer-checks']
+agent_c_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+
+# Binding lazily would run the loader inside a signal handler.
+agent_link_args = ['-Wl,-z,now', '-Wl,-z,initfirst', '-Wl,-z,nodelete']

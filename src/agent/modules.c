@@ -1,0 +1,187 @@
+#include "agent/modules.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "agent/memory.h"
+
+typedef struct {
+    const char *name;
+    uint64_t bias;
+    uint64_t entry;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+} LoadedFile;
+
+static LoadedFile program;
+static char program_path[PATH_MAX];
+
+/* Files without a build id cannot be recognised from one program to the next. */
+static uint64_t salt_without_build_id;
+
+static bool describe(const struct dl_find_object *object, LoadedFile *out)
+{
+    const struct link_map *map = object->dlfo_link_map;
+    if (map->l_name[0] == '\0') {
+        *out = program;
+        return true;
+    }
+    const Elf64_Ehdr *elf = object->dlfo_map_start;
+    if (__builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > ARCH_PAGE_SIZE)
+        return false;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
+    *out = (LoadedFile){map->l_name, map->l_addr, elf->e_entry, segments, elf->e_phnum};
+    return true;
+}
+
+static Span span_of(const LoadedFile *file, const Elf64_Phdr *segment)
+{
+    const uint8_t *bytes = (const uint8_t *)(file->bias + segment->p_vaddr);
+    return (Span){bytes, segment->p_filesz, segment->p_vaddr};
+}
+
+static Span loaded_segment_at(const LoadedFile *file, uint64_t address, uint32_t flags)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
+            span_holds(span_of(file, segment), address))
+            return span_of(file, segment);
+    }
+    return (Span){0};
+}
+
+static Span build_id_of(const LoadedFile *file)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        if (segment->p_type != PT_NOTE || !loaded_segment_at(file, segment->p_vaddr, PF_R).size)
+            continue;
+        for (Cursor notes = {.rest = span_of(file, segment)}; notes.rest.size > 0;) {
+            uint64_t name_size = cursor_unsigned(&notes, 4);
+            uint64_t size = cursor_unsigned(&notes, 4);
+            uint64_t type = cursor_unsigned(&notes, 4);
+            cursor_split(&notes, (name_size + 3) & ~3ULL);
+            Span content = cursor_split(&notes, size).rest;
+            cursor_split(&notes, -size % 4);
+            if (type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && size <= WIRE_BUILD_ID_LIMIT)
+                return content;
+        }
+    }
+    return (Span){0};
+}
+
+static uint64_t hash_more(uint64_t hash, const void *data, size_t size)
+{
+    for (Cursor bytes = {.rest = {data, size, 0}}; bytes.rest.size > 0;) {
+        uint64_t word = bytes.rest.size >= 8 ? cursor_unsigned(&bytes, 8) : cursor_byte(&bytes);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL + 1;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+static uint64_t identity_of(const LoadedFile *file, Span build_id)
+{
+    uint64_t hash = hash_more(0, file->name, strlen(file->name));
+    if (build_id.size > 0)
+        return hash_more(hash, build_id.bytes, build_id.size);
+    return hash_more(hash ^ salt_without_build_id, file->segments,
+                     file->segment_count * sizeof *file->segments);
+}
+
+/* The recorder does not share our current folder. A bare name is the vDSO's, and no path. */
+static const char *full_path(const char *name, char *buffer)
+{
+    size_t size = strlen(name) + 1;
+    bool has_folder = false;
+    for (size_t i = 0; i < size; i++)
+        has_folder |= name[i] == '/';
+    if (name[0] == '/' || !has_folder)
+        return name;
+    long folder_size = arch_syscall(SYS_getcwd, (long)buffer, PATH_MAX, 0, 0);
+    if (folder_size <= 0 || (size_t)folder_size + size > PATH_MAX)
+        return name;
+    buffer[folder_size - 1] = '/';
+    memcpy(buffer + folder_size, name, size);
+    return buffer;
+}
+
+static uint32_t id_of(AgentThread *thread, const LoadedFile *file, uint64_t address)
+{
+    Span build_id = build_id_of(file);
+    uint64_t identity = identity_of(file, build_id);
+    uint32_t id = wire_module_find(agent.channel, identity);
+    if (id != 0)
+        return id;
+
+    WireModule record = {agent_header(WIRE_MODULE), identity, address, build_id.size, {0}};
+    if (build_id.size > 0)
+        memcpy(record.build_id, build_id.bytes, build_id.size);
+    const char *path = full_path(file->name, thread->path);
+    if (!wire_send(agent.channel, &record.header, sizeof record, path, strlen(path) + 1))
+        return 0;
+    return wire_module_add(agent.channel, identity);
+}
+
+static EhFrame eh_frame_of(const LoadedFile *file)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        uint64_t header = file->segments[i].p_vaddr;
+        if (file->segments[i].p_type == PT_GNU_EH_FRAME)
+            return eh_frame_from_header(loaded_segment_at(file, header, PF_R), header);
+    }
+    return (EhFrame){0};
+}
+
+bool modules_find(void *context, uint64_t address, UnwindModule *out)
+{
+    /* Unlike dl_iterate_phdr, this takes no lock: the sample may have landed inside dlopen. */
+    struct dl_find_object object;
+    LoadedFile file;
+    if (_dl_find_object((void *)address, &object) != 0 || !describe(&object, &file)) {
+        /* Perhaps code made at run time; there is no cheap way to ask what is executable. */
+        out->start = address - address % ARCH_PAGE_SIZE;
+        out->end = out->start + ARCH_PAGE_SIZE;
+        return memory_is_readable(address);
+    }
+
+    Span code = loaded_segment_at(&file, address - file.bias, PF_R | PF_X);
+    *out = (UnwindModule){
+        .start = code.address + file.bias,
+        .end = code.address + file.bias + code.size,
+        .bias = file.bias,
+        .id = code.size > 0 ? id_of(context, &file, address) : 0,
+        .code = code,
+        .eh_frame = eh_frame_of(&file),
+        .entry = file.entry,
+    };
+    return out->id != 0;
+}
+
+void modules_announce_loaded(AgentThread *thread)
+{
+    const struct link_map *first = _r_debug.r_map;
+    /* With no AT_BASE, the loader was run by hand, and the link would name the loader. */
+    bool linked =
+        getauxval(AT_BASE) != 0 && arch_syscall(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
+                                                (long)program_path, sizeof program_path - 1) > 0;
+    if (!linked) {
+        const char *name = full_path((const char *)getauxval(AT_EXECFN), thread->path);
+        memcpy(program_path, name, strlen(name) + 1);
+    }
+    program = (LoadedFile){program_path, first->l_addr, getauxval(AT_ENTRY) - first->l_addr,
+                           (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+    salt_without_build_id = (uint64_t)agent_clock_ns(CLOCK_MONOTONIC) << 16 ^ (uint64_t)agent.pid;
+
+    for (const struct link_map *map = first; map; map = map->l_next) {
+        struct dl_find_object object;
+        LoadedFile file;
+        if (_dl_find_object(map->l_ld, &object) == 0 && describe(&object, &file))
+            id_of(thread, &file, (uint64_t)map->l_ld);
+    }
+}

@@ -1,0 +1,13 @@
+/* Finds the module at an address, from inside a signal handler.
+ *
+ * Nothing is remembered between samples: a module is recognised each time by its name and build
+ * id. So dlopen and dlclose need no hook, and a library loaded where another was is told apart. */
+#pragma once
+
+#include "agent/threads.h"
+
+/* An UnwindFindModule whose context is the AgentThread. Tells the recorder of a new module. */
+bool modules_find(void *context, uint64_t address, UnwindModule *out);
+
+/* At start-up: lets the recorder open the files now, before anyone can delete them. */
+void modules_announce_loaded(AgentThread *thread);

@@ -1,0 +1,76 @@
+/* system and popen start their shell inside the C library, past the exec hooks and with `environ`
+ * as it is. Changing `environ` would show in other threads, so the shell is told instead to start
+ * itself again, with the agent:
+ *
+ *     LD_PRELOAD='...' DWELL_AGENT='...' exec /bin/sh -c 'COMMAND' sh
+ */
+#include <fcntl.h>
+#include <paths.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "agent/exec.h"
+#include "agent/next.h"
+
+enum {
+    ARGUMENT_LIMIT = 32 * ARCH_PAGE_SIZE, /* the kernel's, for a single argument */
+};
+
+static void put_quoted(FILE *out, const char *text)
+{
+    fputc('\'', out);
+    for (; *text != '\0'; text++) {
+        if (*text == '\'')
+            fputs("'\\'", out);
+        fputc(*text, out);
+    }
+    fputs("' ", out);
+}
+
+static void put_agent_variables(FILE *out)
+{
+    const char *user_preload = getenv("LD_PRELOAD");
+    char *own[] = {user_preload ? (char *)user_preload - strlen(WIRE_PRELOAD_PREFIX) : NULL, NULL};
+    char *room[wire_environment_room(own, &agent.ticket)];
+    for (char **entry = wire_environment_add(own, &agent.ticket, room); *entry; entry++) {
+        size_t name_length = strcspn(*entry, "=") + 1;
+        fwrite(*entry, 1, name_length, out);
+        put_quoted(out, *entry + name_length);
+    }
+}
+
+/* To be freed. NULL if the command must run as it is. */
+static char *with_agent(const char *command)
+{
+    if (!command || !exec_should_follow(AT_FDCWD, _PATH_BSHELL, environ))
+        return NULL;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    put_agent_variables(out);
+    fputs("exec " _PATH_BSHELL " -c ", out);
+    put_quoted(out, command);
+    fputs("sh", out);
+    if (fclose(out) == 0 && length < ARGUMENT_LIMIT)
+        return text;
+    free(text);
+    return NULL;
+}
+
+AGENT_HOOK int system(const char *command)
+{
+    char *wrapped = with_agent(command);
+    int status = next_functions()->system(wrapped ? wrapped : command);
+    free(wrapped);
+    return status;
+}
+
+AGENT_HOOK FILE *popen(const char *command, const char *mode)
+{
+    char *wrapped = with_agent(command);
+    FILE *stream = next_functions()->popen(wrapped ? wrapped : command, mode);
+    free(wrapped);
+    return stream;
+}

@@ -1,0 +1,66 @@
+#include "agent/signal_stack.h"
+
+#include <sys/auxv.h>
+
+#include "agent/next.h"
+#include "agent/signals.h"
+
+enum {
+    SAMPLER_STACK_NEED = 4096,
+    HANDLER_STACK_NEED = 16384, /* a guess at what a handler of the program's may use */
+};
+
+static bool ours_is_in_place(const AgentThread *thread)
+{
+    stack_t real = {0};
+    arch_syscall(SYS_sigaltstack, 0, (long)&real, 0, 0);
+    return real.ss_sp == thread->signal_stack;
+}
+
+static void put_ours_in_place(AgentThread *thread)
+{
+    stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
+    arch_syscall(SYS_sigaltstack, (long)&ours, 0, 0, 0);
+}
+
+void signal_stack_install(AgentThread *thread)
+{
+    arch_syscall(SYS_sigaltstack, 0, (long)&thread->declared_signal_stack, 0, 0);
+    if (thread->declared_signal_stack.ss_flags & SS_DISABLE)
+        put_ours_in_place(thread);
+}
+
+bool signal_stack_remove(AgentThread *thread)
+{
+    return !ours_is_in_place(thread) ||
+           arch_syscall(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0) == 0;
+}
+
+/* After the program has changed the stack: makes sure that a sample still fits. */
+static void make_room_for_samples(AgentThread *thread)
+{
+    stack_t *declared = &thread->declared_signal_stack;
+    arch_syscall(SYS_sigaltstack, 0, (long)declared, 0, 0);
+    size_t kernel_frame = getauxval(AT_MINSIGSTKSZ) ?: SAMPLER_STACK_NEED;
+    size_t one_sample = kernel_frame + SAMPLER_STACK_NEED;
+    if (declared->ss_size < one_sample)
+        put_ours_in_place(thread);
+    else if (declared->ss_size < one_sample + kernel_frame + HANDLER_STACK_NEED)
+        signals_spare_alternate_stacks();
+}
+
+AGENT_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    AgentThread *thread = current_thread;
+    if (next_functions()->sigaltstack(stack, old) != 0)
+        return -1;
+    if (thread && old && old->ss_sp == thread->signal_stack) {
+        int running_on_it = old->ss_flags & SS_ONSTACK;
+        *old = thread->declared_signal_stack;
+        if (!(old->ss_flags & SS_DISABLE))
+            old->ss_flags |= running_on_it;
+    }
+    if (thread && stack)
+        make_room_for_samples(thread);
+    return 0;
+}

@@ -1,0 +1,273 @@
+#include "agent/signals.h"
+
+#include <errno.h>
+
+#include "agent/next.h"
+#include "agent/sampler.h"
+
+/* The C library's own, which no sanitizer or other preloaded library replaces. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
+static struct sigaction program_action;
+static AGENT_THREAD_LOCAL bool program_blocks;
+
+/* By signal: whether the program's handler asked to have the sample signal blocked. */
+static bool handler_blocks[NSIG];
+static bool alternate_stacks_are_spared;
+
+static void on_signal(int number, siginfo_t *info, void *context);
+
+static void change_real_mask(int how, sigset_t *old)
+{
+    uint64_t mask = 1ULL << (WIRE_SAMPLE_SIGNAL - 1);
+    arch_syscall(SYS_rt_sigprocmask, how, (long)&mask, (long)old, sizeof mask);
+}
+
+static bool is_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static void install_handler(void)
+{
+    int restart = is_handler(&program_action) ? program_action.sa_flags & SA_RESTART : SA_RESTART;
+    struct sigaction ours = {.sa_sigaction = on_signal,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | restart};
+    /* Even cancellation waits: nothing may jump out of a sample that holds a ring. */
+    __builtin_memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
+    __sigaction(WIRE_SAMPLE_SIGNAL, &ours, NULL);
+}
+
+/* The program has the signal blocked, so it must stay pending. The thread now really blocks it,
+ * and goes unsampled until the program takes or unblocks it. */
+static void leave_pending(siginfo_t *info, ucontext_t *context)
+{
+    sigaddset(&context->uc_sigmask, WIRE_SAMPLE_SIGNAL);
+    long pid = arch_syscall(SYS_getpid, 0, 0, 0, 0);
+    long tid = arch_syscall(SYS_gettid, 0, 0, 0, 0);
+    if (info->si_code == SI_TKILL)
+        arch_syscall(SYS_rt_tgsigqueueinfo, pid, tid, WIRE_SAMPLE_SIGNAL, (long)info);
+    else if (arch_syscall(SYS_rt_sigqueueinfo, pid, WIRE_SAMPLE_SIGNAL, (long)info, 0) != 0)
+        arch_syscall(SYS_kill, pid, WIRE_SAMPLE_SIGNAL, 0, 0);
+}
+
+static void run_program_handler(siginfo_t *info, ucontext_t *context)
+{
+    struct sigaction action = program_action;
+    if (!is_handler(&action))
+        return;
+    if (action.sa_flags & SA_RESETHAND)
+        program_action.sa_handler = SIG_DFL;
+
+    if (!(action.sa_flags & SA_NODEFER))
+        sigaddset(&action.sa_mask, WIRE_SAMPLE_SIGNAL);
+    uint64_t mask = action.sa_mask.__val[0] | context->uc_sigmask.__val[0];
+    arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(WIRE_SAMPLE_SIGNAL, info, context);
+    else
+        action.sa_handler(WIRE_SAMPLE_SIGNAL);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    /* A signal that arrives though the thread really blocks it was let in by sigsuspend. */
+    if (sampler_owns(info))
+        sampler_take(info, context);
+    else if (program_blocks && !sigismember(&((ucontext_t *)context)->uc_sigmask, number))
+        leave_pending(info, context);
+    else
+        run_program_handler(info, context);
+}
+
+void signals_take_over(void)
+{
+    __sigaction(WIRE_SAMPLE_SIGNAL, NULL, &program_action);
+    install_handler();
+}
+
+void signals_adopt_thread(bool blocked)
+{
+    sigset_t real = {0};
+    change_real_mask(SIG_BLOCK, &real);
+    program_blocks = blocked || sigismember(&real, WIRE_SAMPLE_SIGNAL);
+    change_real_mask(SIG_UNBLOCK, NULL);
+}
+
+bool signals_program_blocks(void)
+{
+    return program_blocks;
+}
+
+void signals_hand_over(void)
+{
+    if (program_blocks)
+        change_real_mask(SIG_BLOCK, NULL);
+    if (program_action.sa_handler == SIG_IGN)
+        __sigaction(WIRE_SAMPLE_SIGNAL, &program_action, NULL);
+}
+
+void signals_take_back(void)
+{
+    if (program_action.sa_handler == SIG_IGN)
+        install_handler();
+    if (program_blocks)
+        change_real_mask(SIG_UNBLOCK, NULL);
+}
+
+static void set_membership(sigset_t *set, bool member)
+{
+    if (member)
+        sigaddset(set, WIRE_SAMPLE_SIGNAL);
+    else
+        sigdelset(set, WIRE_SAMPLE_SIGNAL);
+}
+
+void signals_spare_alternate_stacks(void)
+{
+    if (__atomic_exchange_n(&alternate_stacks_are_spared, true, __ATOMIC_SEQ_CST))
+        return;
+    int saved_errno = errno;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (number == WIRE_SAMPLE_SIGNAL || __sigaction(number, NULL, &action) != 0 ||
+            !(action.sa_flags & SA_ONSTACK))
+            continue;
+        set_membership(&action.sa_mask, true);
+        __sigaction(number, &action, NULL);
+    }
+    errno = saved_errno;
+}
+
+/* A handler that blocks every signal would otherwise hide its time from the sampler. */
+static int set_other_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction adjusted;
+    bool blocks = false;
+    if (action) {
+        adjusted = *action;
+        blocks = sigismember(&action->sa_mask, WIRE_SAMPLE_SIGNAL);
+        set_membership(&adjusted.sa_mask,
+                       alternate_stacks_are_spared && (action->sa_flags & SA_ONSTACK));
+    }
+    if (next_functions()->sigaction(number, action ? &adjusted : NULL, old) != 0)
+        return -1;
+    if (old)
+        set_membership(&old->sa_mask, handler_blocks[number]);
+    if (action)
+        handler_blocks[number] = blocks;
+    return 0;
+}
+
+static void set_shared_action(const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction previous = program_action;
+    /* A vfork child has its own handlers but its parent's memory. */
+    if (action && !agent_owns_process()) {
+        __sigaction(WIRE_SAMPLE_SIGNAL, action, NULL);
+    } else if (action) {
+        program_action = *action;
+        install_handler();
+    }
+    if (old)
+        *old = previous;
+}
+
+AGENT_HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (!agent_has_joined())
+        return next_functions()->sigaction(number, action, old);
+    if (number != WIRE_SAMPLE_SIGNAL)
+        return set_other_action(number, action, old);
+    set_shared_action(action, old);
+    return 0;
+}
+
+static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler,
+                                unsigned flags)
+{
+    if (number != WIRE_SAMPLE_SIGNAL || !agent_has_joined() || handler == SIG_ERR)
+        return next(number, handler);
+    struct sigaction old;
+    set_shared_action(&(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags}, &old);
+    return old.sa_handler;
+}
+
+AGENT_HOOK sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(next_functions()->signal, number, handler, SA_RESTART);
+}
+
+AGENT_HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(next_functions()->sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+/* What `signal` means in a program compiled as strict ISO C. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+AGENT_HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return sysv_signal(number, handler);
+}
+
+static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
+{
+    if (!current_thread)
+        return next(how, set, old);
+    bool blocked_before = program_blocks;
+    sigset_t adjusted;
+    if (set) {
+        /* Before the call, in which a pending signal is delivered. */
+        bool named = sigismember(set, WIRE_SAMPLE_SIGNAL);
+        if (how == SIG_SETMASK || (named && (how == SIG_BLOCK || how == SIG_UNBLOCK)))
+            program_blocks = named && how != SIG_UNBLOCK;
+        adjusted = *set;
+        set_membership(&adjusted, named && how == SIG_UNBLOCK);
+    }
+    int outcome = next(how, set ? &adjusted : NULL, old);
+    if (outcome == 0 && old && blocked_before)
+        set_membership(old, true);
+    return outcome;
+}
+
+AGENT_HOOK int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return change_mask(next_functions()->sigprocmask, how, set, old);
+}
+
+AGENT_HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return change_mask(next_functions()->pthread_sigmask, how, set, old);
+}
+
+AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+    if (!agent_has_joined() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
+        return next_functions()->sigtimedwait(set, info, timeout);
+    siginfo_t taken;
+    int number = 0;
+    do
+        number = next_functions()->sigtimedwait(set, &taken, timeout);
+    while (number == WIRE_SAMPLE_SIGNAL && sampler_owns(&taken));
+
+    if (number == WIRE_SAMPLE_SIGNAL && current_thread)
+        change_real_mask(SIG_UNBLOCK, NULL);
+    if (number > 0 && info)
+        *info = taken;
+    return number;
+}
+
+AGENT_HOOK int sigwaitinfo(const sigset_t *set, siginfo_t *info)
+{
+    return sigtimedwait(set, info, NULL);
+}
+
+AGENT_HOOK int sigwait(const sigset_t *set, int *number)
+{
+    int taken = (int)TEMP_FAILURE_RETRY(sigtimedwait(set, NULL, NULL));
+    if (taken < 0)
+        return errno;
+    *number = taken;
+    return 0;
+}

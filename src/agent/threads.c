@@ -1,0 +1,156 @@
+#include "agent/threads.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "agent/next.h"
+#include "agent/sampler.h"
+#include "agent/signal_stack.h"
+#include "agent/signals.h"
+
+enum {
+    MAIN_STACK_LIMIT = 1 << 30,
+};
+
+AGENT_THREAD_LOCAL AgentThread *current_thread;
+
+/* Its destructor runs however the thread ends, and after those of C++ thread-local objects. */
+static pthread_key_t end_of_thread;
+
+/* Not from malloc, which would give the new thread an arena that it may never have needed. */
+static AgentThread *thread_new(uint64_t stack_size)
+{
+    int saved_errno = errno;
+    long address = syscall(SYS_mmap, NULL, sizeof(AgentThread), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    errno = saved_errno;
+    if (address == -1)
+        return NULL;
+    arch_syscall(SYS_madvise, address, sizeof(AgentThread), MADV_NOHUGEPAGE, 0);
+    AgentThread *thread = (AgentThread *)address;
+    thread->stack_size = stack_size;
+    thread->inherits_block = signals_program_blocks();
+    return thread;
+}
+
+static void thread_free(AgentThread *thread)
+{
+    arch_syscall(SYS_munmap, (long)thread, sizeof *thread, 0, 0);
+}
+
+void thread_identify(void)
+{
+    if (!current_thread)
+        return;
+    current_thread->tid = (int32_t)arch_syscall(SYS_gettid, 0, 0, 0, 0);
+    arch_syscall(SYS_prctl, PR_GET_NAME, (long)current_thread->name, 0, 0);
+}
+
+static void tell_of_thread(WireType type)
+{
+    thread_identify();
+    WireHeader header = agent_header(type);
+    wire_send(agent.channel, &header, sizeof header, NULL, 0);
+}
+
+static void thread_adopt(AgentThread *thread, uint64_t stack_top)
+{
+    thread->stack_top = stack_top;
+    signal_stack_install(thread);
+    current_thread = thread;
+    pthread_setspecific(end_of_thread, thread);
+    signals_adopt_thread(thread->inherits_block);
+}
+
+static void thread_end(void *data)
+{
+    AgentThread *thread = data;
+    if (agent_owns_process()) {
+        sampler_stop_timer(thread);
+        tell_of_thread(WIRE_THREAD_END);
+    }
+    current_thread = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (signal_stack_remove(thread))
+        thread_free(thread);
+}
+
+bool threads_adopt_main(uint64_t stack_top)
+{
+    struct rlimit limit = {0};
+    arch_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit);
+    AgentThread *thread =
+        thread_new(limit.rlim_cur < MAIN_STACK_LIMIT ? limit.rlim_cur : MAIN_STACK_LIMIT);
+    if (!thread || pthread_key_create(&end_of_thread, thread_end) != 0)
+        return false;
+    thread_adopt(thread, stack_top);
+    return true;
+}
+
+static void thread_begin(AgentThread *thread)
+{
+    /* The C library keeps a thread's descriptor at the top of its stack. */
+    thread_adopt(thread, pthread_self());
+    tell_of_thread(WIRE_THREAD_START);
+    sampler_start(thread);
+}
+
+/* Both end in a tail call, which keeps the agent out of the thread's stack. */
+static void *run_thread(void *data)
+{
+    AgentThread *thread = data;
+    thread_begin(thread);
+    return thread->routine(thread->argument);
+}
+
+static int run_c11_thread(void *data)
+{
+    AgentThread *thread = data;
+    thread_begin(thread);
+    return thread->c11_routine(thread->argument);
+}
+
+/* NULL if the thread is to run unsampled. */
+static AgentThread *thread_prepare(const pthread_attr_t *attributes, void *argument)
+{
+    if (!agent_is_recording())
+        return NULL;
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    size_t size = 0;
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    pthread_attr_destroy(&defaults);
+
+    /* The size includes the descriptor, which lies above what we take for the top. */
+    AgentThread *thread = thread_new(size - ARCH_PAGE_SIZE);
+    if (thread)
+        thread->argument = argument;
+    return thread;
+}
+
+AGENT_HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                              void *(*routine)(void *), void *argument)
+{
+    AgentThread *thread = thread_prepare(attributes, argument);
+    if (!thread)
+        return next_functions()->pthread_create(handle, attributes, routine, argument);
+    thread->routine = routine;
+    int error = next_functions()->pthread_create(handle, attributes, run_thread, thread);
+    if (error != 0)
+        thread_free(thread);
+    return error;
+}
+
+AGENT_HOOK int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    AgentThread *thread = thread_prepare(NULL, argument);
+    if (!thread)
+        return next_functions()->thrd_create(handle, routine, argument);
+    thread->c11_routine = routine;
+    int outcome = next_functions()->thrd_create(handle, run_c11_thread, thread);
+    if (outcome != thrd_success)
+        thread_free(thread);
+    return outcome;
+}

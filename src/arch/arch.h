@@ -1,0 +1,40 @@
+/* What Dwell must know of the processor. Everything here is async-signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#if defined(__x86_64__)
+#include "arch/x86_64.h"
+#else
+#error "Dwell supports only x86-64"
+#endif
+
+/* Indexed by DWARF register number. */
+typedef struct {
+    uint64_t value[ARCH_REGISTER_COUNT];
+} Registers;
+
+void arch_registers_from_context(const ucontext_t *context, Registers *out);
+
+/* `sampled` holds the registers of ARCH_PERF_REGISTERS, in the kernel's order. */
+void arch_registers_from_perf(const uint64_t *sampled, Registers *out);
+
+/* Where a function's frame ends, in the terms of DWARF: the canonical frame address (CFA) is the
+ * stack pointer just after the function has returned. */
+typedef struct {
+    bool cfa_from_frame_pointer; /* else from the stack pointer */
+    int64_t cfa_offset;
+    int64_t frame_pointer_slot; /* where the caller's is saved, from the CFA; 0 if it is not */
+} FrameShape;
+
+/* For code without unwind tables: follows the instructions from `offset` to a return, and adds up
+ * what they do to the stack. `in_call` says that `offset` is a return address. Fails if no path
+ * can be followed with certainty. */
+bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call,
+                     FrameShape *out);
+
+/* Whether a call instruction ends at `offset`, as one does at every true return address. */
+bool arch_follows_call(const uint8_t *code, size_t offset);

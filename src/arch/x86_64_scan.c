@@ -1,0 +1,311 @@
+/* Finds the frame of code that has no unwind tables (linker stubs, start-up files, the assembly in
+ * GMP or OpenBLAS) by running it symbolically to a return. Every path through a function leaves
+ * the stack the same, so one path that can be followed is enough. */
+#include "arch/arch.h"
+#include "arch/x86_64_decode.h"
+
+enum {
+    INSTRUCTION_BUDGET = 20000,
+    BRANCHES_REMEMBERED = 16,
+    JUMPS_REMEMBERED = 64,
+    LAZY_BINDING_WORDS = 2,
+};
+
+typedef enum {
+    BASE_UNKNOWN,
+    BASE_STACK_POINTER,
+    BASE_FRAME_POINTER,
+} Base;
+
+/* An offset from the value that a register had where the scan began. */
+typedef struct {
+    Base base;
+    int32_t offset;
+} Value;
+
+typedef struct {
+    size_t at;
+    Value sp;
+    Value fp;
+    Value fp_pushed_to;   /* where this path saved the frame pointer that it began with */
+    Value fp_popped_from; /* where it restored one that was saved before the scan began */
+    Value sp_at_call;
+} Path;
+
+typedef struct {
+    const uint8_t *code;
+    size_t size;
+    Path branches[BRANCHES_REMEMBERED];
+    size_t branch_count;
+    uint32_t jumps[JUMPS_REMEMBERED];
+    size_t jump_count;
+} Scan;
+
+typedef enum {
+    PATH_GOES_ON,
+    PATH_RETURNS,
+    PATH_LOST,
+} Progress;
+
+static const Value unknown = {BASE_UNKNOWN, 0};
+static const Value first_fp = {BASE_FRAME_POINTER, 0};
+
+static bool same(Value a, Value b)
+{
+    return a.base != BASE_UNKNOWN && a.base == b.base && a.offset == b.offset;
+}
+
+static Value plus(Value value, int64_t addend)
+{
+    return __builtin_add_overflow(value.offset, addend, &value.offset) ? unknown : value;
+}
+
+static Value value_of(const Path *path, uint8_t reg)
+{
+    return reg == X86_RSP ? path->sp : reg == X86_RBP ? path->fp : unknown;
+}
+
+static void assign(Path *path, uint8_t reg, Value value)
+{
+    if (reg == X86_RSP)
+        path->sp = value;
+    if (reg == X86_RBP)
+        path->fp = value;
+}
+
+static void store(Path *path, uint8_t reg, Value slot)
+{
+    if (reg == X86_RBP && same(path->fp, first_fp))
+        path->fp_pushed_to = slot;
+}
+
+static void load(Path *path, uint8_t reg, Value slot)
+{
+    bool undoes_own_push = same(slot, path->fp_pushed_to);
+    if (reg == X86_RBP)
+        path->fp_popped_from = undoes_own_push ? unknown : slot;
+    assign(path, reg, reg == X86_RBP && undoes_own_push ? first_fp : unknown);
+}
+
+static void push(Path *path, uint8_t reg)
+{
+    path->sp = plus(path->sp, -8);
+    store(path, reg, path->sp);
+}
+
+static void pop(Path *path, uint8_t reg)
+{
+    load(path, reg, path->sp);
+    path->sp = plus(path->sp, 8);
+}
+
+/* 64-bit moves and arithmetic: the only ways in which code sets up and tears down a frame. */
+static void run_arithmetic(Path *path, const X86Instruction *instruction)
+{
+    enum {
+        ADD = 0,
+        SUB = 5,
+        CMP = 7,
+    };
+    uint8_t reg = instruction->reg;
+    uint8_t rm = instruction->rm;
+    Value memory = plus(value_of(path, instruction->base), instruction->displacement);
+
+    switch (instruction->opcode) {
+    case 0x81:
+    case 0x83:
+        if (reg == ADD || reg == SUB)
+            assign(path, rm,
+                   plus(value_of(path, rm), instruction->immediate * (reg == ADD ? 1 : -1)));
+        else if (reg != CMP)
+            assign(path, rm, unknown);
+        break;
+    case 0x89: /* mov to rm */
+        if (rm == X86_NO_REGISTER)
+            store(path, reg, memory);
+        assign(path, rm, value_of(path, reg));
+        break;
+    case 0x8b: /* mov from rm */
+        if (rm == X86_NO_REGISTER)
+            load(path, reg, memory);
+        else
+            assign(path, reg, value_of(path, rm));
+        break;
+    case 0x8d: /* lea */
+        assign(path, reg, memory);
+        break;
+    case 0x87: /* xchg */
+        assign(path, reg, unknown);
+        assign(path, rm, unknown);
+        break;
+    default: /* add, or, adc, sbb, and, sub and xor between registers */
+        if (instruction->opcode < 0x38 && (instruction->opcode & 5) == 1)
+            assign(path, instruction->opcode & 2 ? reg : rm, unknown);
+    }
+}
+
+static void remember_branch(Scan *scan, const Path *path, int64_t distance)
+{
+    if (distance <= 0 || scan->branch_count == BRANCHES_REMEMBERED)
+        return;
+    scan->branches[scan->branch_count] = *path;
+    scan->branches[scan->branch_count++].at += (size_t)distance;
+}
+
+static Progress jump(Scan *scan, Path *path, int64_t distance)
+{
+    for (size_t i = 0; i < scan->jump_count; i++) {
+        if (scan->jumps[i] == (uint32_t)path->at)
+            return PATH_LOST;
+    }
+    if (scan->jump_count == JUMPS_REMEMBERED)
+        return PATH_LOST;
+    scan->jumps[scan->jump_count++] = (uint32_t)path->at;
+    path->at += (size_t)distance;
+    return PATH_GOES_ON;
+}
+
+/* A jump through the global offset table is a tail call. The one that enters the lazy binder
+ * comes straight after a push, and leaves its arguments on top of the return address. */
+static Progress leave_through_table(const Scan *scan, Path *path, size_t jump_at)
+{
+    if (jump_at >= 6 && scan->code[jump_at - 6] == 0xff && scan->code[jump_at - 5] == 0x35)
+        path->sp = plus(path->sp, (int64_t)LAZY_BINDING_WORDS * 8);
+    return PATH_RETURNS;
+}
+
+static Progress run_group_ff(const Scan *scan, Path *path, const X86Instruction *instruction)
+{
+    switch (instruction->reg & 7) {
+    case 2:
+        path->sp_at_call = path->sp;
+        return PATH_GOES_ON;
+    case 4:
+        if (!instruction->rip_relative)
+            return PATH_LOST;
+        return leave_through_table(scan, path, path->at - instruction->length);
+    case 6:
+        push(path, X86_NO_REGISTER);
+        return PATH_GOES_ON;
+    default:
+        return PATH_GOES_ON;
+    }
+}
+
+static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case 0x50 ... 0x57:
+        push(path, instruction->rm);
+        break;
+    case 0x58 ... 0x5f:
+    case 0x8f:
+        pop(path, instruction->rm);
+        break;
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        push(path, X86_NO_REGISTER);
+        break;
+    case 0x9d:
+        pop(path, X86_NO_REGISTER);
+        break;
+    case 0x70 ... 0x7f:
+    case 0xe0 ... 0xe3:
+        remember_branch(scan, path, instruction->immediate);
+        break;
+    case 0xc3:
+        return PATH_RETURNS;
+    case 0xc9: /* leave */
+        path->sp = path->fp;
+        pop(path, X86_RBP);
+        break;
+    case 0xc2: /* ret with arguments */
+    case 0xcc: /* int3 */
+    case 0xf4: /* hlt */
+        return PATH_LOST;
+    case 0xe8:
+        path->sp_at_call = path->sp;
+        break;
+    case 0xe9:
+    case 0xeb:
+        return jump(scan, path, instruction->immediate);
+    case 0xff:
+        return run_group_ff(scan, path, instruction);
+    default:
+        if (instruction->wide)
+            run_arithmetic(path, instruction);
+    }
+    return PATH_GOES_ON;
+}
+
+static Progress run_instruction(Scan *scan, Path *path)
+{
+    X86Instruction instruction;
+    if (path->at >= scan->size ||
+        !x86_decode(scan->code + path->at, scan->size - path->at, &instruction))
+        return PATH_LOST;
+    path->at += instruction.length;
+
+    if (instruction.map == 0)
+        return run_one_byte(scan, path, &instruction);
+    if (instruction.map == 1 && (instruction.opcode & 0xf0) == 0x80)
+        remember_branch(scan, path, instruction.immediate);
+    bool is_ud2 = instruction.map == 1 && instruction.opcode == 0x0b;
+    return is_ud2 ? PATH_LOST : PATH_GOES_ON;
+}
+
+static bool shape_at_return(const Path *path, FrameShape *out)
+{
+    Value cfa = plus(path->sp, 8);
+    if (cfa.base == BASE_UNKNOWN || cfa.offset < 8)
+        return false;
+
+    /* Calls are made on a 16-byte boundary. A path that ran on from a call that never returns,
+     * into the next function, is off by 8. */
+    if (path->sp_at_call.base == cfa.base && (cfa.offset - (int64_t)path->sp_at_call.offset) % 16)
+        return false;
+
+    bool popped = path->fp_popped_from.base == cfa.base;
+    if (!popped && !same(path->fp, first_fp))
+        return false;
+    *out = (FrameShape){
+        .cfa_from_frame_pointer = cfa.base == BASE_FRAME_POINTER,
+        .cfa_offset = cfa.offset,
+        .frame_pointer_slot = popped ? (int64_t)path->fp_popped_from.offset - cfa.offset : 0,
+    };
+    return true;
+}
+
+bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
+{
+    Scan scan = {.code = code, .size = size};
+    Path path = {.at = offset, .sp = {BASE_STACK_POINTER, 0}, .fp = first_fp};
+    if (in_call)
+        path.sp_at_call = path.sp;
+
+    for (int budget = INSTRUCTION_BUDGET; budget > 0; budget--) {
+        Progress progress = run_instruction(&scan, &path);
+        if (progress == PATH_GOES_ON)
+            continue;
+        if (progress == PATH_RETURNS && shape_at_return(&path, out))
+            return true;
+        if (scan.branch_count == 0)
+            break;
+        path = scan.branches[--scan.branch_count];
+    }
+    return false;
+}
+
+bool arch_follows_call(const uint8_t *code, size_t offset)
+{
+    if (offset >= 5 && code[offset - 5] == 0xe8)
+        return true;
+    for (size_t length = 2; length <= 7 && length <= offset; length++) {
+        X86Instruction call;
+        if (code[offset - length] == 0xff && x86_decode(code + offset - length, length, &call) &&
+            call.length == length && call.reg == 2)
+            return true;
+    }
+    return false;
+}

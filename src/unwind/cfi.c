@@ -1,0 +1,176 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+
+enum {
+    PACKED_OPCODE = 0xc0,
+    PACKED_OPERAND = 0x3f,
+};
+
+typedef struct {
+    const EhFunction *function;
+    CfiScratch *scratch;
+    Cursor code;
+    uint64_t location;
+    size_t remembered;
+} Machine;
+
+static void set_register(Machine *machine, uint64_t number, CfiKind kind, uint64_t operand)
+{
+    /* Vector registers play no part in finding a caller. */
+    if (number < ARCH_REGISTER_COUNT)
+        machine->scratch->row.registers[number] = (CfiRegister){kind, operand};
+}
+
+static void restore_register(Machine *machine, uint64_t number)
+{
+    if (number < ARCH_REGISTER_COUNT)
+        machine->scratch->row.registers[number] = machine->scratch->initial.registers[number];
+}
+
+static uint64_t take_offset(Machine *machine, bool is_signed)
+{
+    return cursor_leb128(&machine->code, is_signed) * machine->function->data_alignment;
+}
+
+static uint64_t take_expression(Machine *machine)
+{
+    uint64_t address = machine->code.rest.address;
+    cursor_split(&machine->code, cursor_uleb(&machine->code));
+    return address;
+}
+
+static void run_register_instruction(Machine *machine, uint8_t opcode)
+{
+    uint64_t number = cursor_uleb(&machine->code);
+    switch (opcode) {
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+        set_register(machine, number, CFI_AT_OFFSET,
+                     take_offset(machine, opcode == DW_CFA_offset_extended_sf));
+        break;
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        set_register(machine, number, CFI_IS_OFFSET,
+                     take_offset(machine, opcode == DW_CFA_val_offset_sf));
+        break;
+    case DW_CFA_restore_extended:
+        restore_register(machine, number);
+        break;
+    case DW_CFA_undefined:
+        set_register(machine, number, CFI_UNDEFINED, 0);
+        break;
+    case DW_CFA_same_value:
+        set_register(machine, number, CFI_UNCHANGED, 0);
+        break;
+    case DW_CFA_register:
+        set_register(machine, number, CFI_IN_REGISTER, cursor_uleb(&machine->code));
+        break;
+    case DW_CFA_expression:
+        set_register(machine, number, CFI_AT_EXPRESSION, take_expression(machine));
+        break;
+    case DW_CFA_val_expression:
+        set_register(machine, number, CFI_IS_EXPRESSION, take_expression(machine));
+        break;
+    default:
+        cursor_fail(&machine->code);
+    }
+}
+
+static void run_cfa_instruction(Machine *machine, uint8_t opcode)
+{
+    CfiRow *row = &machine->scratch->row;
+    if (opcode == DW_CFA_def_cfa_expression) {
+        row->cfa_expression = take_expression(machine);
+        return;
+    }
+    if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
+        row->cfa_register = cursor_uleb(&machine->code);
+        row->cfa_expression = 0;
+    }
+    if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+        row->cfa_offset = cursor_uleb(&machine->code);
+    else if (opcode != DW_CFA_def_cfa_register)
+        row->cfa_offset = take_offset(machine, true);
+}
+
+static void run_state_instruction(Machine *machine, uint8_t opcode)
+{
+    CfiScratch *scratch = machine->scratch;
+    if (opcode == DW_CFA_remember_state && machine->remembered < CFI_REMEMBERED_ROWS)
+        scratch->remembered[machine->remembered++] = scratch->row;
+    else if (opcode == DW_CFA_restore_state && machine->remembered > 0)
+        scratch->row = scratch->remembered[--machine->remembered];
+    else
+        cursor_fail(&machine->code);
+}
+
+static void run_instruction(Machine *machine)
+{
+    uint8_t opcode = cursor_byte(&machine->code);
+    uint8_t packed = opcode & PACKED_OPERAND;
+    switch (opcode & PACKED_OPCODE ? opcode & PACKED_OPCODE : opcode) {
+    case DW_CFA_advance_loc:
+        machine->location += packed * machine->function->code_alignment;
+        break;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        machine->location += cursor_unsigned(&machine->code, 1U << (opcode - DW_CFA_advance_loc1)) *
+                             machine->function->code_alignment;
+        break;
+    case DW_CFA_set_loc:
+        machine->location =
+            eh_frame_read_pointer(&machine->code, machine->function->pointer_encoding);
+        break;
+    case DW_CFA_offset:
+        set_register(machine, packed, CFI_AT_OFFSET, take_offset(machine, false));
+        break;
+    case DW_CFA_restore:
+        restore_register(machine, packed);
+        break;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+    case DW_CFA_def_cfa_expression:
+        run_cfa_instruction(machine, opcode);
+        break;
+    case DW_CFA_remember_state:
+    case DW_CFA_restore_state:
+        run_state_instruction(machine, opcode);
+        break;
+    case DW_CFA_GNU_args_size:
+        cursor_uleb(&machine->code);
+        break;
+    case DW_CFA_nop:
+        break;
+    default:
+        run_register_instruction(machine, opcode);
+    }
+}
+
+static bool run_up_to(Machine *machine, Cursor code, uint64_t address)
+{
+    machine->code = code;
+    while (machine->code.rest.size > 0 && machine->location <= address)
+        run_instruction(machine);
+    return !machine->code.failed;
+}
+
+const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratch *scratch)
+{
+    Machine machine = {.function = function, .scratch = scratch, .location = function->start};
+    scratch->row = scratch->initial = (CfiRow){.cfa_register = ARCH_REGISTER_COUNT};
+    if (!run_up_to(&machine, function->shared_instructions, address))
+        return NULL;
+    scratch->initial = scratch->row;
+    return run_up_to(&machine, function->instructions, address) ? &scratch->row : NULL;
+}
+
+Cursor cfi_expression(const EhFrame *frame, uint64_t address)
+{
+    Cursor cursor = cursor_at(frame->data, address);
+    return cursor_split(&cursor, cursor_uleb(&cursor));
+}

@@ -1,0 +1,105 @@
+#include "unwind/expression.h"
+
+#include <dwarf.h>
+
+enum {
+    DEPTH_LIMIT = 16,
+};
+
+typedef struct {
+    Cursor code;
+    uint64_t values[DEPTH_LIMIT];
+    size_t depth;
+} Machine;
+
+static void push(Machine *machine, uint64_t value)
+{
+    if (machine->depth < DEPTH_LIMIT)
+        machine->values[machine->depth++] = value;
+    else
+        cursor_fail(&machine->code);
+}
+
+static uint64_t pop(Machine *machine)
+{
+    if (machine->depth > 0)
+        return machine->values[--machine->depth];
+    cursor_fail(&machine->code);
+    return 0;
+}
+
+static uint64_t combine(Machine *machine, uint8_t opcode, uint64_t left, uint64_t right)
+{
+    switch (opcode) {
+    case DW_OP_plus:
+        return left + right;
+    case DW_OP_minus:
+        return left - right;
+    case DW_OP_mul:
+        return left * right;
+    case DW_OP_and:
+        return left & right;
+    case DW_OP_or:
+        return left | right;
+    case DW_OP_shl:
+        return right < 64 ? left << right : 0;
+    case DW_OP_shr:
+        return right < 64 ? left >> right : 0;
+    case DW_OP_ge:
+        return (int64_t)left >= (int64_t)right;
+    case DW_OP_lt:
+        return (int64_t)left < (int64_t)right;
+    default:
+        cursor_fail(&machine->code);
+        return 0;
+    }
+}
+
+/* The value that an operation leaves on top. */
+static uint64_t run_operation(Machine *machine, const FrameState *frame, StackReader *stack)
+{
+    Cursor *code = &machine->code;
+    uint8_t opcode = cursor_byte(code);
+    uint64_t value = 0;
+    switch (opcode) {
+    case DW_OP_lit0 ... DW_OP_lit31:
+        return opcode - DW_OP_lit0;
+    case DW_OP_const1u ... DW_OP_const8s: {
+        unsigned size = 1U << ((opcode - DW_OP_const1u) / 2);
+        return opcode & 1 ? (uint64_t)cursor_signed(code, size) : cursor_unsigned(code, size);
+    }
+    case DW_OP_constu:
+    case DW_OP_consts:
+        return cursor_leb128(code, opcode == DW_OP_consts);
+    case DW_OP_breg0 ... DW_OP_breg31:
+        if (!frame_register(frame, opcode - DW_OP_breg0, &value))
+            cursor_fail(code);
+        return value + cursor_sleb(code);
+    case DW_OP_deref:
+        if (!stack_read(stack, pop(machine), &value))
+            cursor_fail(code);
+        return value;
+    case DW_OP_plus_uconst:
+        value = pop(machine);
+        return value + cursor_uleb(code);
+    case DW_OP_dup:
+        value = pop(machine);
+        push(machine, value);
+        return value;
+    default:
+        value = pop(machine);
+        return combine(machine, opcode, pop(machine), value);
+    }
+}
+
+bool expression_evaluate(Cursor code, const FrameState *frame, StackReader *stack,
+                         const uint64_t *initial, uint64_t *result)
+{
+    Machine machine = {.code = code};
+    if (initial)
+        push(&machine, *initial);
+    while (machine.code.rest.size > 0)
+        push(&machine, run_operation(&machine, frame, stack));
+    *result = pop(&machine);
+    return !machine.code.failed;
+}

@@ -1,0 +1,46 @@
+/* The state of a walk at one frame, and the memory that it may read. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* The stack from address `start` on is at `bytes`: a copy, or the live stack itself. */
+typedef struct StackReader {
+    const uint8_t *bytes;
+    uint64_t start;
+    uint64_t size;
+    /* Optional: reads a word elsewhere (another stack, say), without faulting. */
+    bool (*read_elsewhere)(struct StackReader *self, uint64_t address, uint64_t *word);
+    bool ran_out; /* a word outside `bytes` was wanted, and there is no way to get it */
+} StackReader;
+
+typedef struct {
+    Registers registers;
+    uint32_t known; /* a bit for each register whose value is right */
+    bool in_call;   /* the program counter is a return address, not an interrupted instruction */
+} FrameState;
+
+static inline uint32_t register_bit(uint64_t number)
+{
+    return number < ARCH_REGISTER_COUNT ? 1U << number : 0;
+}
+
+static inline bool frame_register(const FrameState *frame, uint64_t number, uint64_t *value)
+{
+    if (!(frame->known & register_bit(number)))
+        return false;
+    *value = frame->registers.value[number];
+    return true;
+}
+
+static inline bool stack_read(StackReader *stack, uint64_t address, uint64_t *word)
+{
+    uint64_t offset = address - stack->start;
+    if (offset < stack->size && stack->size - offset >= sizeof *word) {
+        __builtin_memcpy(word, stack->bytes + offset, sizeof *word);
+        return true;
+    }
+    if (stack->read_elsewhere)
+        return stack->read_elsewhere(stack, address, word);
+    stack->ran_out = true;
+    return false;
+}

@@ -1,0 +1,93 @@
+#include "unwind/row_step.h"
+
+#include "unwind/expression.h"
+
+typedef struct {
+    const EhFrame *table;
+    StackReader *stack;
+    const FrameState *frame;
+    bool is_signal_frame;
+    uint64_t cfa;
+} Step;
+
+static bool evaluate(const Step *step, uint64_t expression, const uint64_t *initial,
+                     uint64_t *result)
+{
+    return expression_evaluate(cfi_expression(step->table, expression), step->frame, step->stack,
+                               initial, result);
+}
+
+static bool find_cfa(Step *step, const CfiRow *row)
+{
+    if (row->cfa_expression)
+        return evaluate(step, row->cfa_expression, NULL, &step->cfa);
+    if (!frame_register(step->frame, row->cfa_register, &step->cfa))
+        return false;
+    step->cfa += row->cfa_offset;
+    return true;
+}
+
+/* GCC's tables go on naming a register's slot after an epilogue has popped it. */
+static bool was_popped(const Step *step, CfiKind kind, uint64_t slot)
+{
+    uint64_t stack_pointer = step->frame->registers.value[ARCH_STACK_POINTER];
+    if (step->is_signal_frame || step->frame->in_call)
+        return false;
+    if (kind == CFI_AT_EXPRESSION)
+        return slot < stack_pointer || slot >= step->cfa;
+    return slot < stack_pointer && step->cfa > stack_pointer;
+}
+
+static bool recover(const Step *step, uint64_t number, CfiRegister rule, uint64_t *value)
+{
+    uint64_t slot = step->cfa + rule.operand;
+    switch (rule.kind) {
+    case CFI_UNCHANGED:
+        return frame_register(step->frame, number, value);
+    case CFI_IS_OFFSET:
+        *value = slot;
+        return true;
+    case CFI_IN_REGISTER:
+        return frame_register(step->frame, rule.operand, value);
+    case CFI_IS_EXPRESSION:
+        return evaluate(step, rule.operand, &step->cfa, value);
+    case CFI_AT_EXPRESSION:
+        if (!evaluate(step, rule.operand, &step->cfa, &slot))
+            return false;
+        break;
+    case CFI_AT_OFFSET:
+        break;
+    default:
+        return false;
+    }
+    if (number != ARCH_PROGRAM_COUNTER && was_popped(step, rule.kind, slot))
+        return frame_register(step->frame, number, value);
+    return stack_read(step->stack, slot, value);
+}
+
+bool row_step(const EhFrame *table, uint64_t address, StackReader *stack, CfiScratch *scratch,
+              FrameState *frame)
+{
+    EhFunction function;
+    if (!eh_frame_find(table, address, &function))
+        return false;
+    const CfiRow *row = cfi_row_at(&function, address, scratch);
+    Step step = {table, stack, frame, function.is_signal_frame, 0};
+    if (!row || row->registers[ARCH_PROGRAM_COUNTER].kind == CFI_UNCHANGED || !find_cfa(&step, row))
+        return false;
+
+    FrameState caller = {.in_call = !function.is_signal_frame};
+    for (uint64_t number = 0; number < ARCH_REGISTER_COUNT; number++) {
+        CfiRegister rule = row->registers[number];
+        if (number == ARCH_STACK_POINTER && rule.kind == CFI_UNCHANGED)
+            rule = (CfiRegister){CFI_IS_OFFSET, 0};
+        if (recover(&step, number, rule, &caller.registers.value[number]))
+            caller.known |= register_bit(number);
+    }
+
+    uint32_t needed = register_bit(ARCH_PROGRAM_COUNTER) | register_bit(ARCH_STACK_POINTER);
+    if ((caller.known & needed) != needed)
+        return false;
+    *frame = caller;
+    return true;
+}

@@ -1,0 +1,92 @@
+#include "unwind/rule.h"
+
+enum {
+    LONGEST_ENTRY_CODE = 128,
+};
+
+static Rule plain_rule(RuleKind kind)
+{
+    return (Rule){.kind = kind};
+}
+
+/* `otherwise` is the kind to use if the shape's numbers do not fit. */
+static Rule rule_from_shape(FrameShape shape, RuleKind otherwise)
+{
+    Rule rule = {
+        .kind = shape.cfa_from_frame_pointer ? RULE_FRAME_POINTER : RULE_STACK_POINTER,
+        .frame_pointer_slot = (int16_t)shape.frame_pointer_slot,
+        .cfa_offset = (int32_t)shape.cfa_offset,
+    };
+    bool fits =
+        rule.cfa_offset == shape.cfa_offset && rule.frame_pointer_slot == shape.frame_pointer_slot;
+    return fits ? rule : plain_rule(otherwise);
+}
+
+static Rule rule_from_row(const CfiRow *row)
+{
+    CfiRegister return_address = row->registers[ARCH_PROGRAM_COUNTER];
+    CfiRegister frame_pointer = row->registers[ARCH_FRAME_POINTER];
+    if (return_address.kind == CFI_UNDEFINED)
+        return plain_rule(RULE_ROOT);
+
+    bool usual =
+        row->cfa_expression == 0 &&
+        (row->cfa_register == ARCH_STACK_POINTER || row->cfa_register == ARCH_FRAME_POINTER) &&
+        return_address.kind == CFI_AT_OFFSET &&
+        (int64_t)return_address.operand == ARCH_RETURN_ADDRESS_SLOT &&
+        (frame_pointer.kind == CFI_UNCHANGED || frame_pointer.kind == CFI_AT_OFFSET) &&
+        row->registers[ARCH_STACK_POINTER].kind == CFI_UNCHANGED;
+    if (!usual)
+        return plain_rule(RULE_FULL_ROW);
+    FrameShape shape = {
+        .cfa_from_frame_pointer = row->cfa_register == ARCH_FRAME_POINTER,
+        .cfa_offset = (int64_t)row->cfa_offset,
+        .frame_pointer_slot = (int64_t)frame_pointer.operand,
+    };
+    return rule_from_shape(shape, RULE_FULL_ROW);
+}
+
+/* The loader's entry code has no table, so it cannot say that it is the root. */
+static bool is_entry_code(const UnwindModule *module, uint64_t address)
+{
+    uint64_t start = 0;
+    uint64_t end = 0;
+    eh_frame_gap(&module->eh_frame, address, &start, &end);
+    return module->entry >= start && address >= module->entry &&
+           end - module->entry <= LONGEST_ENTRY_CODE;
+}
+
+/* A return address at the very start of a function, with no call before it, was put there. */
+static bool is_planted(const UnwindModule *module, uint64_t return_address)
+{
+    EhFunction function;
+    return eh_frame_find(&module->eh_frame, return_address, &function) &&
+           function.start == return_address &&
+           !arch_follows_call(module->code.bytes, return_address - module->code.address);
+}
+
+Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, CfiScratch *scratch)
+{
+    if (!span_holds(module->code, address))
+        return plain_rule(RULE_NONE);
+    EhFunction function;
+    bool has_table = eh_frame_find(&module->eh_frame, address, &function);
+    if (has_table && function.is_signal_frame)
+        return plain_rule(RULE_FULL_ROW);
+    if (in_call && (!has_table || function.end == address + 1) && is_planted(module, address + 1))
+        return plain_rule(RULE_FIBER_ROOT);
+    if (has_table) {
+        const CfiRow *row = cfi_row_at(&function, address, scratch);
+        return row ? rule_from_row(row) : plain_rule(RULE_NONE);
+    }
+    if (is_entry_code(module, address))
+        return plain_rule(RULE_ROOT);
+
+    FrameShape shape;
+    size_t next_instruction = address + in_call - module->code.address;
+    if (!arch_scan_frame(module->code.bytes, module->code.size, next_instruction, in_call, &shape))
+        return plain_rule(RULE_NONE);
+    Rule rule = rule_from_shape(shape, RULE_NONE);
+    rule.scanned = true;
+    return rule;
+}

@@ -1,0 +1,59 @@
+/* How to get from one address to its caller, boiled down to eight bytes and cached. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "unwind/cfi.h"
+#include "unwind/module.h"
+
+typedef enum {
+    RULE_NONE,          /* nothing is known; there may be a chain of frame pointers */
+    RULE_ROOT,          /* the outermost frame */
+    RULE_FIBER_ROOT,    /* the same, returned to by an address that makecontext planted */
+    RULE_STACK_POINTER, /* the CFA is the stack pointer plus `cfa_offset` */
+    RULE_FRAME_POINTER, /* likewise from the frame pointer */
+    RULE_FULL_ROW,      /* too unusual to boil down: interpret the unwind table each time */
+} RuleKind;
+
+typedef union {
+    struct {
+        uint8_t kind;
+        bool scanned;               /* derived from the instructions, not from an unwind table */
+        int16_t frame_pointer_slot; /* from the CFA; 0 if the register is not saved */
+        int32_t cfa_offset;
+    };
+    uint64_t bits;
+} Rule;
+
+_Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
+
+enum {
+    RULE_CACHE_BITS = 15,
+};
+
+/* Zeroed memory is an empty cache. Threads share one without a lock: `check` is the key xor the
+ * rule, so a slot that two of them wrote at once matches neither key. */
+typedef struct {
+    struct {
+        _Atomic uint64_t check;
+        _Atomic uint64_t rule;
+    } slots[1 << RULE_CACHE_BITS];
+} RuleCache;
+
+/* `address` is a link-time one: in a call, that of the call's last byte. */
+Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, CfiScratch *scratch);
+
+static inline Rule rule_for(RuleCache *cache, const UnwindModule *module, uint64_t address,
+                            bool in_call, CfiScratch *scratch)
+{
+    uint64_t key = location_make(module->id, address) ^ (in_call ? 0 : LOCATION_IN_MODULE);
+    __auto_type slot = &cache->slots[(key * 0x9e3779b97f4a7c15ULL) >> (64 - RULE_CACHE_BITS)];
+    Rule rule = {.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed)};
+    if ((atomic_load_explicit(&slot->check, memory_order_relaxed) ^ rule.bits) == key)
+        return rule;
+
+    rule = rule_compile(module, address, in_call, scratch);
+    atomic_store_explicit(&slot->rule, rule.bits, memory_order_relaxed);
+    atomic_store_explicit(&slot->check, key ^ rule.bits, memory_order_relaxed);
+    return rule;
+}

@@ -1,0 +1,33 @@
+/* How the agent gets into a program through its environment, and vanishes from it again.
+ * Nothing here allocates, so it may run after vfork. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WIRE_PRELOAD_PREFIX "LD_PRELOAD="
+#define WIRE_TICKET_PREFIX "DWELL_AGENT="
+#define WIRE_SAVED_PREFIX "DWELL_SAVED_" /* before the user's own LD_PRELOAD=... */
+
+/* All that a process needs to join a recording. */
+typedef struct {
+    uint64_t segment;
+    uint64_t cookie;
+    uint64_t loader_device; /* the dynamic loader whose C library the agent is built for */
+    uint64_t loader_inode;
+    char agent_path[PATH_MAX];
+} WireTicket;
+
+/* Whether `environment` has a ticket already: that of a Dwell inside the program, say. */
+bool wire_environment_has_ticket(char *const *environment);
+
+/* How many pointers' worth of room wire_environment_add needs. */
+size_t wire_environment_room(char *const *environment, const WireTicket *ticket);
+
+/* Builds in `room` a copy of `environment` that loads the agent, and returns it. */
+char **wire_environment_add(char *const *environment, const WireTicket *ticket, char **room);
+
+/* Reads the ticket, and undoes wire_environment_add in place. */
+bool wire_environment_take(char **environment, WireTicket *ticket);

@@ -1,0 +1,1 @@
+wire_sources = files('channel.c', 'environment.c', 'preload.c')
