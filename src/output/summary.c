@@ -61,32 +61,36 @@ G_GNUC_PRINTF(3, 4) static void put_fact(Terminal *terminal, Style style, const 
     terminal_put(terminal, style, fact);
 }
 
-static void put_ending(Terminal *terminal, const StoreRun *run)
+static char *describe_ending(const StoreRun *run)
 {
     const char *signal = run->exit_signal > 0 ? sigabbrev_np((int)run->exit_signal) : NULL;
     if (signal)
-        put_fact(terminal, STYLE_FAILURE, "killed by SIG%s", signal);
-    else if (run->exit_status != STORE_UNKNOWN)
-        put_fact(terminal, run->exit_status ? STYLE_FAILURE : STYLE_PLAIN,
-                 "exit status %" G_GINT64_FORMAT, run->exit_status);
-    else if (run->finished != 1)
-        put_fact(terminal, STYLE_WARNING, "unfinished");
-    else
-        put_fact(terminal, STYLE_PLAIN, "left running");
+        return g_strdup_printf("killed by SIG%s", signal);
+    if (run->exit_status != STORE_UNKNOWN)
+        return g_strdup_printf("exit status %" G_GINT64_FORMAT, run->exit_status);
+    return g_strdup(run->finished == 1 ? "no exit seen" : "unfinished");
 }
 
-static void put_header(const Screen *screen)
+static void put_title(const Screen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const Glyphs *glyphs = terminal->glyphs;
+    const StoreRun *run = &screen->result->run;
+    g_autofree char *command = text_escape(run->command ? run->command : screen->result->path);
+    g_autofree char *ending = describe_ending(run);
+    terminal_put(terminal, STYLE_ACCENT, "Dwell  ");
+    int room =
+        terminal->width - terminal->column - text_width(glyphs->separator) - text_width(ending);
+    g_autofree char *fitted = text_cut_end(command, room, glyphs->ellipsis);
+    terminal_put(terminal, STYLE_STRONG, fitted);
+    put_fact(terminal, run->exit_status > 0 ? STYLE_FAILURE : STYLE_PLAIN, "%s", ending);
+    terminal_end_line(terminal);
+}
+
+static void put_totals(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
     const StoreRun *run = &screen->result->run;
-    const char *raw = run->command ? run->command : run->program;
-    g_autofree char *command = text_escape(raw ? raw : screen->result->path);
-    terminal_put(terminal, STYLE_ACCENT, "Dwell  ");
-    g_autofree char *fitted =
-        text_cut_end(command, terminal->width - terminal->column, terminal->glyphs->ellipsis);
-    terminal_put(terminal, STYLE_STRONG, fitted);
-    terminal_end_line(terminal);
-
     int64_t cpu_ns = screen->selection->whole_run.cpu_ns;
     int64_t threads = screen->quality.threads, processes = screen->quality.processes;
     if (run->elapsed_ns != STORE_UNKNOWN)
@@ -101,7 +105,6 @@ static void put_header(const Screen *screen)
         put_fact(terminal, STYLE_PLAIN, "%s processes", units_count(processes).text);
     if (threads > processes)
         put_fact(terminal, STYLE_PLAIN, "%s threads", units_count(threads).text);
-    put_ending(terminal, run);
     terminal_end_line(terminal);
 }
 
@@ -197,55 +200,78 @@ static void put_functions(const Screen *screen)
         put_function(screen, highlight_at(hottest, i), widths);
 }
 
-/* Lays the hot path out, leaving out `skipped` steps after the first, and returns its lines.
- * A step shows its share where that has visibly dropped. */
-static int lay_out_path(const Screen *screen, unsigned skipped, Terminal *terminal)
+/* One function of the hot path, as it is shown. */
+typedef struct {
+    Figure lead;
+    char *name;
+    Figure share; /* empty unless it has visibly dropped */
+    bool starts_line;
+} Step;
+
+static void step_clear(void *step)
+{
+    g_free(((Step *)step)->name);
+}
+
+/* The Steps of the hot path, without the `skipped` functions that follow the first. */
+static GArray *lay_out_path(const Screen *screen, unsigned skipped, int *lines)
 {
     const GArray *path = screen->overview->hot_path;
-    const Glyphs *glyphs = screen->terminal->glyphs;
-    int width = screen->terminal->width, lines = 1, column = 0;
-    double shown = INFINITY;
+    const char *arrow = screen->terminal->glyphs->arrow;
+    int width = screen->terminal->width, column = width;
+    GArray *steps = g_array_new(false, false, sizeof(Step));
+    g_array_set_clear_func(steps, step_clear);
+    double last_shown = INFINITY;
+    *lines = 0;
     for (unsigned i = 0; i < path->len; i += i == 0 ? skipped + 1 : 1) {
-        bool is_last = i + 1 == path->len;
+        Step step = {.name = name_of(screen, highlight_at(path, i), width * 2 / 5)};
+        if (skipped && i == skipped + 1)
+            g_snprintf(step.lead.text, sizeof step.lead.text, "%s (%u more) %s ", arrow, skipped,
+                       arrow);
+        else if (i > 0)
+            g_snprintf(step.lead.text, sizeof step.lead.text, "%s ", arrow);
         double share = share_of(highlight_at(path, i)->ns, screen->selection->kept.cpu_ns);
-        bool shows_share = shown - share >= 0.05 || (is_last && shown - share >= 0.005);
-        shown = shows_share ? share : shown;
-        g_autofree char *lead =
-            i == 0 ? g_strdup("")
-            : i == skipped + 1 && skipped
-                ? g_strdup_printf("%s %u more %s ", glyphs->arrow, skipped, glyphs->arrow)
-                : g_strdup_printf("%s ", glyphs->arrow);
-        g_autofree char *name = name_of(screen, highlight_at(path, i), width * 2 / 5);
-        g_autofree char *figure =
-            shows_share ? g_strdup_printf(" %.0f%%", share * 100) : g_strdup("");
-        int needed = text_width(lead) + text_width(name) + text_width(figure);
-        bool wraps = column > 0 && column + 1 + needed > width;
-        lines += wraps;
-        column = (wraps || column == 0 ? INDENT : column + 1) + needed;
-        if (!terminal)
-            continue;
-        if (wraps)
-            terminal_end_line(terminal);
-        terminal_move_to(terminal, column - needed);
-        terminal_put(terminal, STYLE_FAINT, lead);
-        terminal_put(terminal, is_last ? STYLE_STRONG : STYLE_PLAIN, name);
-        terminal_put(terminal, STYLE_ACCENT, figure);
+        if (last_shown - share >= (i + 1 == path->len ? 0.005 : 0.05)) {
+            g_snprintf(step.share.text, sizeof step.share.text, " %.0f%%", share * 100);
+            last_shown = share;
+        }
+        int needed =
+            text_width(step.lead.text) + text_width(step.name) + text_width(step.share.text);
+        step.starts_line = column + 1 + needed > width;
+        column = (step.starts_line ? INDENT : column + 1) + needed;
+        *lines += step.starts_line;
+        g_array_append_val(steps, step);
     }
-    return lines;
+    return steps;
+}
+
+static GArray *fit_path(const Screen *screen)
+{
+    unsigned length = screen->overview->hot_path->len;
+    unsigned most_steps = PATH_LINES * screen->terminal->width / 4;
+    for (unsigned skipped = length - MIN(length, most_steps);; skipped++) {
+        int lines;
+        g_autoptr(GArray) steps = lay_out_path(screen, skipped, &lines);
+        if (lines <= PATH_LINES)
+            return g_steal_pointer(&steps);
+    }
 }
 
 static void put_hot_path(const Screen *screen)
 {
-    unsigned steps = screen->overview->hot_path->len;
-    if (steps < 2)
-        return;
-    unsigned most_steps = PATH_LINES * screen->terminal->width / 4;
-    unsigned skipped = steps > most_steps ? steps - most_steps : 0;
-    while (skipped + 2 < steps && lay_out_path(screen, skipped, NULL) > PATH_LINES)
-        skipped++;
-    put_heading(screen->terminal, "Hot path", "CPU time with callees");
-    lay_out_path(screen, skipped, screen->terminal);
-    terminal_end_line(screen->terminal);
+    Terminal *terminal = screen->terminal;
+    put_heading(terminal, "Hot path", "CPU time with callees");
+    g_autoptr(GArray) steps = fit_path(screen);
+    for (unsigned i = 0; i < steps->len; i++) {
+        const Step *step = &g_array_index(steps, Step, i);
+        if (step->starts_line && i > 0)
+            terminal_end_line(terminal);
+        terminal_move_to(terminal, step->starts_line ? INDENT : terminal->column + 1);
+        terminal_put(terminal, STYLE_FAINT, step->lead.text);
+        terminal_put(terminal, i + 1 == steps->len ? STYLE_STRONG : STYLE_PLAIN, step->name);
+        terminal_put(terminal, STYLE_ACCENT, step->share.text);
+    }
+    terminal_end_line(terminal);
 }
 
 static void put_sampling(const Screen *screen)
@@ -336,10 +362,12 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     terminal->width = MIN(terminal->width, WIDEST_SCREEN);
     Screen screen = {terminal, selection, selection->result, overview, quality_measure(selection)};
 
-    put_header(&screen);
+    put_title(&screen);
+    put_totals(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples > 0)
         put_functions(&screen);
-    put_hot_path(&screen);
+    if (overview->hot_path->len > 1)
+        put_hot_path(&screen);
     put_quality(&screen);
     if (warnings->len > 0)
         terminal_end_line(terminal);

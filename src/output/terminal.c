@@ -91,15 +91,6 @@ void terminal_put_right(Terminal *terminal, Style style, const char *text, int w
     terminal_put(terminal, style, text);
 }
 
-void terminal_printf(Terminal *terminal, Style style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    terminal_put(terminal, style, text);
-}
-
 void terminal_move_to(Terminal *terminal, int column)
 {
     terminal->owed_spaces += MAX(column - terminal->column, 0);

@@ -39,7 +39,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_free)
 /* Whatever is put is escaped first. */
 void terminal_put(Terminal *terminal, Style style, const char *text);
 void terminal_put_right(Terminal *terminal, Style style, const char *text, int width);
-void terminal_printf(Terminal *terminal, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void terminal_move_to(Terminal *terminal, int column);
 void terminal_end_line(Terminal *terminal);
 

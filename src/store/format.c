@@ -49,7 +49,10 @@ const char *store_failure_cause(sqlite3 *db)
         return "it was removed or replaced while in use";
     if (kind == SQLITE_FULL)
         return g_strerror(ENOSPC);
-    if ((kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && sqlite3_system_errno(db))
-        return g_strerror(sqlite3_system_errno(db));
-    return sqlite3_errmsg(db);
+    if (kind != SQLITE_IOERR && kind != SQLITE_CANTOPEN)
+        return sqlite3_errmsg(db);
+    int system_errno = sqlite3_system_errno(db);
+    if (!system_errno && kind == SQLITE_IOERR) /* A failed commit leaves it with the file. */
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &system_errno);
+    return system_errno ? g_strerror(system_errno) : sqlite3_errmsg(db);
 }

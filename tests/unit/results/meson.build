@@ -1,0 +1,3 @@
+foreach name : ['text', 'timeline', 'writer']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [output, cmocka]))
+endforeach
