@@ -25,11 +25,12 @@ subdir('src/unwind')
 subdir('src/agent')
 subdir('src/symbols')
 subdir('src/store')
+subdir('src/record')
 subdir('src/analysis')
 subdir('src/output')
 subdir('src/cli')
 
-dwell = executable('dwell', cli_sources, dependencies: [output], install: true)
+dwell = executable('dwell', cli_sources, dependencies: [output, record], install: true)
 
 shared_library(
   'dwell-agent',

@@ -1,5 +1,7 @@
 /* The commands. Each gets its own name as argv[0], and returns Dwell's exit status. */
 #pragma once
 
+int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_doctor(int argc, char **argv);

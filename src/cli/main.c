@@ -13,8 +13,10 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"run", command_run, "Profile a command, or a running process, and say where the time went"},
     {"report", command_report, "Show a result: functions, lines, call trees, threads"},
     {"export", command_export, "Convert a result for other tools"},
+    {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},
 };
 
 static char *usage(void)

@@ -28,6 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
 
 /* In lower-case hex; NULL if the file has none. */
 const char *elf_image_build_id(const ElfImage *image);
+char *build_id_to_hex(const uint8_t *bytes, size_t size);
 
 /* Whether the code is for Dwell's own processor and word size. */
 bool elf_image_is_native(const ElfImage *image);

@@ -38,6 +38,3 @@ size_t elf_image_symbol_count(const ElfImage *image, const ElfSection *table);
 
 /* The data of the section that `section` links to: a symbol table's strings. */
 ImageSpan elf_image_linked_data(const ElfImage *image, const ElfSection *section);
-
-/* Lower-case hex, as build-ids are written. */
-char *build_id_to_hex(const uint8_t *bytes, size_t size);

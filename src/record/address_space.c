@@ -1,0 +1,118 @@
+#include "record/address_space.h"
+
+#include "record/procfs.h"
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;
+    const Module *module;
+} Mapping;
+
+struct AddressSpace {
+    GArray *mappings; /* in order, and never overlapping */
+};
+
+AddressSpace *address_space_new(const AddressSpace *parent)
+{
+    AddressSpace *space = g_new(AddressSpace, 1);
+    space->mappings =
+        parent ? g_array_copy(parent->mappings) : g_array_new(false, false, sizeof(Mapping));
+    return space;
+}
+
+void address_space_free(AddressSpace *space)
+{
+    g_array_unref(space->mappings);
+    g_free(space);
+}
+
+static Mapping *mapping_at(const AddressSpace *space, guint index)
+{
+    return index < space->mappings->len ? &g_array_index(space->mappings, Mapping, index) : NULL;
+}
+
+/* The index of the first mapping that ends after `address`. */
+static guint first_ending_after(const AddressSpace *space, uint64_t address)
+{
+    guint low = 0;
+    for (guint high = space->mappings->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (mapping_at(space, middle)->end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Makes `address` a boundary, and returns the index of the first mapping from there on. */
+static guint split_at(AddressSpace *space, uint64_t address)
+{
+    guint index = first_ending_after(space, address);
+    Mapping *mapping = mapping_at(space, index);
+    if (!mapping || mapping->start >= address)
+        return index;
+    Mapping upper = *mapping;
+    upper.start = mapping->end = address;
+    g_array_insert_val(space->mappings, index + 1, upper);
+    return index + 1;
+}
+
+static bool has_file(const MappedFile *file)
+{
+    /* A 32-bit process has another vDSO than ours, and has it below 4 GiB. */
+    if (g_str_equal(file->path, "[vdso]"))
+        return file->address > UINT32_MAX;
+    return file->path[0] == '/' && (file->inode != 0 || file->build_id) &&
+           !g_str_has_prefix(file->path, "/dev/zero");
+}
+
+void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
+                       uint64_t offset)
+{
+    Mapping mapping = {file->address, file->address + size, 0,
+                       modules_get(modules, MODULE_ANONYMOUS)};
+    if (has_file(file)) {
+        mapping.module = modules_open(modules, file);
+        uint64_t link_time_start = offset;
+        if (mapping.module->file.image)
+            elf_image_code_address(mapping.module->file.image, offset, &link_time_start);
+        mapping.bias = mapping.start - link_time_start;
+    }
+
+    guint first = split_at(space, mapping.start);
+    guint after = split_at(space, mapping.end);
+    g_array_remove_range(space->mappings, first, after - first);
+    g_array_insert_val(space->mappings, first, mapping);
+}
+
+void address_space_read(AddressSpace *space, Modules *modules, pid_t pid)
+{
+    g_autoptr(GArray) listed = procfs_mappings(pid);
+    for (guint i = 0; i < listed->len; i++) {
+        const ProcMapping *mapping = &g_array_index(listed, ProcMapping, i);
+        MappedFile file = {pid, mapping->start, mapping->path, NULL, mapping->inode};
+        if (mapping->executable)
+            address_space_map(space, modules, &file, mapping->end - mapping->start,
+                              mapping->offset);
+    }
+}
+
+bool address_space_find(void *space, uint64_t address, UnwindModule *out)
+{
+    const Mapping *mapping = mapping_at(space, first_ending_after(space, address));
+    if (!mapping || address < mapping->start)
+        return false;
+    const Module *module = mapping->module;
+    *out = (UnwindModule){
+        .start = mapping->start,
+        .end = mapping->end,
+        .bias = mapping->bias,
+        .id = module->id,
+        .code = module_code_at(module, address - mapping->bias),
+        .eh_frame = module->eh_frame,
+        .entry = module->file.image ? elf_image_entry(module->file.image) : 0,
+    };
+    return true;
+}

@@ -1,0 +1,137 @@
+#include "record/agent_link.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "record/agent_file.h"
+#include "record/error.h"
+
+enum {
+    FEWEST_RINGS = 8,
+};
+
+typedef struct {
+    uint64_t sequence;
+    const WireHeader *record;
+    uint32_t size;
+} Ready;
+
+static int find_loader(struct dl_phdr_info *object, size_t size, void *status)
+{
+    (void)size;
+    return object->dlpi_addr == _r_debug.r_ldbase && stat(object->dlpi_name, status) == 0;
+}
+
+static bool describe_agent(AgentLink *link, GError **error)
+{
+    g_autofree char *path = agent_file_find(error);
+    if (!path)
+        return false;
+    WireTicket *ticket = &link->ticket;
+    g_strlcpy(ticket->agent_path, path, sizeof ticket->agent_path);
+    /* LD_PRELOAD has no way to quote its separators, nor the loader's own variables. */
+    if (strpbrk(path, " :$")) {
+        link->agent_fd = open(path, O_RDONLY | O_CLOEXEC);
+        g_snprintf(ticket->agent_path, sizeof ticket->agent_path, "/proc/%d/fd/%d", getpid(),
+                   link->agent_fd);
+    }
+
+    struct stat loader = {0};
+    dl_iterate_phdr(find_loader, &loader);
+    ticket->loader_device = loader.st_dev;
+    ticket->loader_inode = loader.st_ino;
+    return true;
+}
+
+static bool create_segment(AgentLink *link, int64_t period_ns, GError **error)
+{
+    uint32_t ring_count = (uint32_t)CLAMP(get_nprocs(), FEWEST_RINGS, WIRE_RING_LIMIT);
+    int segment = shmget(IPC_PRIVATE, wire_shared_size(ring_count), SHM_NORESERVE | 0600);
+    WireShared *shared = segment < 0 ? (void *)-1 : shmat(segment, NULL, 0);
+    int cause = errno;
+    /* It stays, and can still be attached, until its last user is gone. */
+    shmctl(segment, IPC_RMID, NULL);
+    if (shared == (void *)-1) {
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot create System V shared memory for the agent: %s.\n"
+                    "See `ipcs -l` for the limits, or use --sampler kernel.",
+                    g_strerror(cause));
+        return false;
+    }
+    link->ticket.segment = (uint64_t)segment;
+    link->ticket.cookie = shared->cookie = (uint64_t)g_random_int() << 32 | g_random_int();
+    shared->period_ns = period_ns;
+    shared->ring_count = ring_count;
+    link->channel = (WireChannel){shared, ring_count};
+    return true;
+}
+
+AgentLink *agent_link_new(int64_t period_ns, GError **error)
+{
+    g_autoptr(AgentLink) link = g_new0(AgentLink, 1);
+    link->agent_fd = -1;
+    link->ready = g_array_new(false, false, sizeof(Ready));
+    link->copy = g_malloc(WIRE_RING_SIZE + 1);
+    if (!describe_agent(link, error) || !create_segment(link, period_ns, error))
+        return NULL;
+    return g_steal_pointer(&link);
+}
+
+void agent_link_free(AgentLink *link)
+{
+    if (link->channel.shared) {
+        link->channel.shared->closed = true;
+        shmdt(link->channel.shared);
+    }
+    if (link->agent_fd >= 0)
+        close(link->agent_fd);
+    g_array_unref(link->ready);
+    g_free(link->copy);
+    g_free(link);
+}
+
+static void collect(AgentLink *link, uint32_t ring, uint64_t horizon)
+{
+    /* An honest ring cannot hold more, however fast it is filled. */
+    for (size_t room = WIRE_RING_SIZE / sizeof(WireHeader); room > 0; room--) {
+        Ready ready = {0};
+        WireRead outcome = wire_read(link->channel, ring, horizon, &link->positions[ring],
+                                     &ready.record, &ready.size);
+        link->was_damaged |= outcome == WIRE_READ_DAMAGE;
+        if (outcome != WIRE_READ_RECORD)
+            return;
+        ready.sequence = ready.record->sequence;
+        g_array_append_val(link->ready, ready);
+    }
+}
+
+static int compare_sequences(const void *a, const void *b)
+{
+    uint64_t left = ((const Ready *)a)->sequence;
+    uint64_t right = ((const Ready *)b)->sequence;
+    return (left > right) - (left < right);
+}
+
+void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context)
+{
+    WireShared *shared = link->channel.shared;
+    uint64_t horizon = shared->sequence;
+    g_array_set_size(link->ready, 0);
+    for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
+        collect(link, ring, horizon);
+    g_array_sort(link->ready, compare_sequences);
+
+    for (guint i = 0; i < link->ready->len; i++) {
+        const Ready *ready = &g_array_index(link->ready, Ready, i);
+        memcpy(link->copy, ready->record, ready->size);
+        ((char *)link->copy)[ready->size] = '\0';
+        handle(context, (WireHeader *)link->copy, ready->size);
+    }
+    for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
+        atomic_store_explicit(&shared->rings[ring].tail, link->positions[ring],
+                              memory_order_release);
+}

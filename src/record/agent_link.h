@@ -1,0 +1,30 @@
+/* The recorder's end of the memory that it shares with its agents. */
+#pragma once
+
+#include <glib.h>
+
+#include "wire/channel.h"
+#include "wire/environment.h"
+
+typedef struct {
+    WireChannel channel;
+    WireTicket ticket;
+    int agent_fd; /* -1, unless the ticket's path goes through it */
+    uint64_t positions[WIRE_RING_LIMIT];
+    bool was_damaged;
+    GArray *ready;
+    uint64_t *copy;
+} AgentLink;
+
+/* `record` is a private copy of `size` bytes, at least a header's, followed by a zero byte.
+ * Nothing else about it is checked, and the program could have written any of it. */
+typedef void WireRecordHandler(void *context, WireHeader *record, size_t size);
+
+AgentLink *agent_link_new(int64_t period_ns, GError **error);
+
+/* Also tells the agents to stop. */
+void agent_link_free(AgentLink *link);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentLink, agent_link_free)
+
+/* Hands over what has been sent, in the order of sending. */
+void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context);

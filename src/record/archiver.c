@@ -1,0 +1,169 @@
+#include "record/archiver.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "record/namer.h"
+
+enum {
+    PATIENCE_FOR_NAMES_US = 200 * 1000,
+};
+
+struct Archiver {
+    StoreWriter *writer;
+    GThread *writing;
+    GAsyncQueue *batches;
+    GError *error;
+    int done_fd;
+
+    Namer *quick_namer;
+    Namer *full_namer;
+    GThreadPool *naming; /* one thread, so answers come in the order of the questions */
+    GAsyncQueue *answers;
+    guint unanswered;
+};
+
+static void name_fully(void *locations, void *data)
+{
+    Archiver *archiver = data;
+    g_async_queue_push(archiver->answers, namer_name(archiver->full_namer, locations));
+    g_array_unref(locations);
+}
+
+static void put_names(StoreWriter *writer, const Names *names)
+{
+    for (guint i = 0; i < names->modules->len; i++)
+        store_writer_put_module(writer, &g_array_index(names->modules, StoreModule, i));
+    for (guint i = 0; i < names->locations->len; i++) {
+        const NamedLocation *named = &g_array_index(names->locations, NamedLocation, i);
+        store_writer_put_location(writer, named->location.id, module_row_id(named->location.module),
+                                  named->location.address,
+                                  &g_array_index(names->frames, StoreFrame, named->first_frame),
+                                  named->frame_count);
+    }
+}
+
+/* Returns whether all have come by the time `deadline_us`. */
+static bool put_answers(Archiver *archiver, int64_t deadline_us)
+{
+    for (; archiver->unanswered > 0; archiver->unanswered--) {
+        int64_t left_us = MAX(deadline_us - g_get_monotonic_time(), 0);
+        g_autoptr(Names) names = g_async_queue_timeout_pop(archiver->answers, (guint64)left_us);
+        if (!names)
+            return false;
+        put_names(archiver->writer, names);
+    }
+    return true;
+}
+
+static void put_rows(StoreWriter *writer, const Batch *batch)
+{
+    for (guint i = 0; i < batch->warnings->len; i++) {
+        const Warning *warning = &g_array_index(batch->warnings, Warning, i);
+        store_writer_put_warning(writer, warning->topic, warning->message);
+    }
+    for (guint i = 0; i < batch->processes->len; i++)
+        store_writer_put_process(writer, &g_array_index(batch->processes, StoreProcess, i));
+    for (guint i = 0; i < batch->threads->len; i++)
+        store_writer_put_thread(writer, &g_array_index(batch->threads, StoreThread, i));
+    for (guint i = 0; i < batch->stacks->len; i++) {
+        const NewStack *stack = &g_array_index(batch->stacks, NewStack, i);
+        store_writer_add_stack(writer, stack->id, stack->parent_id, stack->location_id);
+    }
+    store_writer_add_samples(writer, (const StoreSample *)batch->samples->data,
+                             batch->samples->len);
+}
+
+static bool store_batch(Archiver *archiver, const Batch *batch)
+{
+    /* With more batches waiting, the result is late already. */
+    bool is_behind = g_async_queue_length(archiver->batches) > 0;
+    int64_t deadline_us = g_get_monotonic_time() + (is_behind ? 0 : PATIENCE_FOR_NAMES_US);
+    if (batch->locations->len > 0) {
+        archiver->unanswered++;
+        g_thread_pool_push(archiver->naming, g_array_ref(batch->locations), NULL);
+    }
+    put_rows(archiver->writer, batch);
+    if (!put_answers(archiver, deadline_us)) {
+        g_autoptr(Names) names = namer_name(archiver->quick_namer, batch->locations);
+        put_names(archiver->writer, names);
+    }
+    StoreRun run = batch->run;
+    run.finished = false;
+    store_writer_put_run(archiver->writer, &run);
+    return store_writer_commit(archiver->writer, &archiver->error);
+}
+
+static void finish_result(Archiver *archiver, const StoreRun *run)
+{
+    while (!put_answers(archiver, g_get_monotonic_time() + G_USEC_PER_SEC))
+        continue;
+    store_writer_embed_sources(archiver->writer);
+    store_writer_put_run(archiver->writer, run);
+    store_writer_finish(archiver->writer, &archiver->error);
+}
+
+static void *write_batches(void *data)
+{
+    Archiver *archiver = data;
+    for (bool going_on = true; going_on;) {
+        g_autoptr(Batch) batch = g_async_queue_pop(archiver->batches);
+        going_on = store_batch(archiver, batch);
+        if (going_on && batch->run.finished) {
+            finish_result(archiver, &batch->run);
+            going_on = false;
+        }
+    }
+    eventfd_write(archiver->done_fd, 1);
+    return NULL;
+}
+
+Archiver *archiver_new(StoreWriter *writer)
+{
+    Archiver *archiver = g_new(Archiver, 1);
+    *archiver = (Archiver){
+        .writer = writer,
+        .batches = g_async_queue_new_full((GDestroyNotify)batch_free),
+        .done_fd = eventfd(0, EFD_CLOEXEC),
+        .quick_namer = namer_new(SYMBOLS_QUICK),
+        .full_namer = namer_new(SYMBOLS_FULL),
+        .answers = g_async_queue_new_full((GDestroyNotify)names_free),
+    };
+    archiver->naming =
+        g_thread_pool_new_full(name_fully, archiver, (GDestroyNotify)g_array_unref, 1, true, NULL);
+    archiver->writing = g_thread_new("writer", write_batches, archiver);
+    return archiver;
+}
+
+void archiver_submit(Archiver *archiver, Batch *batch)
+{
+    g_async_queue_push(archiver->batches, batch);
+}
+
+int archiver_done_fd(const Archiver *archiver)
+{
+    return archiver->done_fd;
+}
+
+const Module *archiver_current_module(const Archiver *archiver)
+{
+    return namer_current_module(archiver->full_namer);
+}
+
+bool archiver_finish(Archiver *archiver, GError **error)
+{
+    g_thread_join(archiver->writing);
+    bool stored = archiver->error == NULL;
+    if (!stored) {
+        symbols_cancel_downloads();
+        g_propagate_error(error, archiver->error);
+    }
+    g_thread_pool_free(archiver->naming, true, true);
+    g_async_queue_unref(archiver->answers);
+    g_async_queue_unref(archiver->batches);
+    namer_free(archiver->quick_namer);
+    namer_free(archiver->full_namer);
+    close(archiver->done_fd);
+    g_free(archiver);
+    return stored;
+}

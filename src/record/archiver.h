@@ -1,0 +1,25 @@
+/* Names and writes batches, on threads of its own, so that the rings never wait for a disk.
+ *
+ * Debug data can take minutes to read or download. A batch does not wait for that: it is committed
+ * with the names of the symbol tables, which are replaced when the better ones are ready. */
+#pragma once
+
+#include "record/batch.h"
+#include "store/writer.h"
+
+typedef struct Archiver Archiver;
+
+/* `writer` is the archiver's to use until it has finished. */
+Archiver *archiver_new(StoreWriter *writer);
+
+/* Takes `batch`. One whose run is finished is the last. */
+void archiver_submit(Archiver *archiver, Batch *batch);
+
+/* A descriptor that turns readable once the last batch is stored, or writing has failed. */
+int archiver_done_fd(const Archiver *archiver);
+
+/* The module whose names are being read, or NULL. */
+const Module *archiver_current_module(const Archiver *archiver);
+
+/* Waits until it is done, and frees it. */
+bool archiver_finish(Archiver *archiver, GError **error);

@@ -1,0 +1,28 @@
+#include "record/batch.h"
+
+Batch *batch_new(void)
+{
+    Batch *batch = g_new(Batch, 1);
+    *batch = (Batch){
+        .warnings = g_array_new(false, false, sizeof(Warning)),
+        .processes = g_array_new(false, false, sizeof(StoreProcess)),
+        .threads = g_array_new(false, false, sizeof(StoreThread)),
+        .locations = g_array_new(false, false, sizeof(NewLocation)),
+        .stacks = g_array_new(false, false, sizeof(NewStack)),
+        .samples = g_array_new(false, false, sizeof(StoreSample)),
+        .text = g_string_chunk_new(256),
+    };
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_array_unref(batch->warnings);
+    g_array_unref(batch->processes);
+    g_array_unref(batch->threads);
+    g_array_unref(batch->locations);
+    g_array_unref(batch->stacks);
+    g_array_unref(batch->samples);
+    g_string_chunk_free(batch->text);
+    g_free(batch);
+}

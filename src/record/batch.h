@@ -1,0 +1,38 @@
+/* What was learnt in a fraction of a second: the unit in which the thread that drains the rings
+ * hands its work to the one that writes the result. */
+#pragma once
+
+#include "record/modules.h"
+#include "store/rows.h"
+
+typedef struct {
+    uint32_t id;
+    const Module *module;
+    uint64_t address;
+} NewLocation;
+
+typedef struct {
+    uint32_t id;
+    uint32_t parent_id;
+    uint32_t location_id;
+} NewStack;
+
+typedef struct {
+    const char *topic;
+    const char *message;
+} Warning;
+
+typedef struct {
+    StoreRun run;
+    GArray *warnings;   /* Warning */
+    GArray *processes;  /* StoreProcess */
+    GArray *threads;    /* StoreThread */
+    GArray *locations;  /* NewLocation */
+    GArray *stacks;     /* NewStack */
+    GArray *samples;    /* StoreSample */
+    GStringChunk *text; /* holds the names and messages */
+} Batch;
+
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

@@ -1,0 +1,154 @@
+#include "record/checkup.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "record/agent_link.h"
+#include "record/clock.h"
+#include "record/mapped_file.h"
+#include "record/perf_rings.h"
+#include "record/procfs.h"
+#include "record/recording.h"
+#include "symbols/symbols.h"
+
+static void check_clear(void *data)
+{
+    Check *check = data;
+    g_free(check->finding);
+    g_free(check->remedy);
+}
+
+G_GNUC_PRINTF(5, 6)
+static void add(GArray *checks, const char *subject, CheckVerdict verdict, const char *remedy,
+                const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Check check = {subject, verdict, g_strdelimit(g_strdup_vprintf(format, arguments), "\n", ' '),
+                   g_strdup(remedy)};
+    va_end(arguments);
+    g_array_append_val(checks, check);
+}
+
+static void check_perf_events(GArray *checks, const PerfAccess *access)
+{
+    if (access->allowed) {
+        add(checks, "perf events", CHECK_FINE, NULL,
+            "Allowed: `dwell run` uses the kernel sampler, with precise CPU time, and can attach.");
+        return;
+    }
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    add(checks, "perf events", CHECK_LIMITED, access->remedy,
+        "Denied: %s. So `dwell run` uses the agent, at no more than the kernel's tick of %d Hz, "
+        "and "
+        "can neither attach nor sample static programs.",
+        access->denial, (int)(NS_PER_SECOND / MAX(tick.tv_nsec, 1)));
+}
+
+static void check_kernel_time(GArray *checks, const PerfAccess *access)
+{
+    if (access->sees_kernel)
+        add(checks, "kernel time", CHECK_FINE, NULL, "Sampled, and charged to the calling code.");
+    else
+        add(checks, "kernel time", CHECK_LIMITED, "sudo sysctl kernel.perf_event_paranoid=1",
+            "Counted, but shown as [not sampled], without the calling code.");
+}
+
+static void check_locked_memory(GArray *checks)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PerfRings) rings = perf_rings_new(&error);
+    size_t wanted_kib = perf_rings_wanted_size() / 1024;
+    g_autofree char *remedy = g_strdup_printf("sudo sysctl kernel.perf_event_mlock_kb=%zu",
+                                              wanted_kib + (size_t)getpagesize() / 1024);
+    size_t kib = rings ? perf_rings_size(rings) / 1024 : 0;
+    if (!rings)
+        add(checks, "locked memory", CHECK_LIMITED, remedy, "Too little: %s", error->message);
+    else if (kib < wanted_kib)
+        add(checks, "locked memory", CHECK_LIMITED, remedy,
+            "Buffers of %zu KiB a CPU, not %zu (see `ulimit -l`): a busy run may lose samples.",
+            kib, wanted_kib);
+    else
+        add(checks, "locked memory", CHECK_FINE, NULL, "Buffers of %zu KiB a CPU.", kib);
+}
+
+static void check_rate(GArray *checks)
+{
+    int64_t limit = 0;
+    if (!procfs_setting("kernel/perf_event_max_sample_rate", &limit))
+        return;
+    if (limit >= RECORDING_FREQUENCY_LIMIT)
+        add(checks, "sampling rate", CHECK_FINE, NULL, "Any up to -F %d.",
+            RECORDING_FREQUENCY_LIMIT);
+    else
+        add(checks, "sampling rate", CHECK_LIMITED,
+            "sudo sysctl kernel.perf_event_max_sample_rate=100000",
+            "The kernel pauses sampling above %d Hz.", (int)limit);
+}
+
+static void note_arrival(void *arrived, WireHeader *record, size_t size)
+{
+    (void)size;
+    *(bool *)arrived |= record->type == WIRE_STARTED;
+}
+
+static bool agent_answers(GError **error)
+{
+    g_autoptr(AgentLink) link = agent_link_new(NS_PER_SECOND, error);
+    if (!link)
+        return false;
+    g_autofree char **environment = g_new(char *, wire_environment_room(environ, &link->ticket));
+    wire_environment_add(environ, &link->ticket, environment);
+    char *command[] = {"/bin/sh", "-c", ":", NULL};
+    bool arrived = false;
+    if (g_spawn_sync(NULL, command, environment, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, NULL,
+                     error))
+        agent_link_drain(link, note_arrival, &arrived);
+    return arrived;
+}
+
+static void check_agent(GArray *checks, const PerfAccess *access)
+{
+    g_autoptr(GError) error = NULL;
+    if (agent_answers(&error))
+        add(checks, "agent", CHECK_FINE, NULL,
+            "Loads into programs, and unwinds deep stacks whole.");
+    else
+        add(checks, "agent", access->allowed ? CHECK_LIMITED : CHECK_BROKEN, NULL, "Unusable: %s",
+            error ? error->message : "it did not load into /bin/sh. Build Dwell on this machine.");
+}
+
+static void check_library_names(GArray *checks)
+{
+    Dl_info library = {0};
+    dladdr((void *)getpid, &library);
+    OpenedFile file = mapped_file_open(&(MappedFile){.path = library.dli_fname});
+    if (file.image) {
+        g_autoptr(Symbols) symbols = symbols_open(file.image, file.path, NULL, SYMBOLS_FULL);
+        SymbolsStatus status = symbols_status(symbols);
+        if (status.source == SYMBOLS_FROM_DWARF)
+            add(checks, "debug data", CHECK_FINE, NULL, "The C library has names and lines.");
+        else
+            add(checks, "debug data", CHECK_LIMITED, status.remedy,
+                "The C library has no lines, and its inner functions may have no names.");
+    }
+    opened_file_clear(&file);
+}
+
+GArray *checkup_run(void)
+{
+    GArray *checks = g_array_new(false, false, sizeof(Check));
+    g_array_set_clear_func(checks, check_clear);
+    PerfAccess access = perf_access_probe();
+    check_perf_events(checks, &access);
+    if (access.allowed) {
+        check_kernel_time(checks, &access);
+        check_locked_memory(checks);
+        check_rate(checks);
+    }
+    check_agent(checks, &access);
+    check_library_names(checks);
+    perf_access_clear(&access);
+    return checks;
+}

@@ -1,0 +1,73 @@
+#include "record/cpu_meter.h"
+
+#include <glib.h>
+
+static int64_t *time_since_sample(MeterClocks *clocks, uint64_t id)
+{
+    __auto_type slot = &clocks->slots[id % METER_CLOCK_SLOTS];
+    if (slot->id != id) {
+        slot->id = id;
+        slot->since_sample_ns = 0;
+    }
+    return &slot->since_sample_ns;
+}
+
+void meter_switch_in(CpuMeter *meter, uint64_t clock_id, int64_t time_ns)
+{
+    meter->state = METER_ON_CPU;
+    meter->since_ns = time_ns;
+    meter->clock_id = clock_id;
+}
+
+void meter_advance(CpuMeter *meter, MeterClocks *clocks, int64_t time_ns)
+{
+    if (meter->state != METER_ON_CPU || time_ns <= meter->since_ns)
+        return;
+    int64_t ran_ns = time_ns - meter->since_ns;
+    meter->since_ns = time_ns;
+    meter->pending_ns += ran_ns;
+
+    /* A sample that is half a period overdue is not coming. */
+    int64_t *waited_ns = time_since_sample(clocks, meter->clock_id);
+    *waited_ns += ran_ns;
+    int64_t missed_ns =
+        (*waited_ns - clocks->period_ns / 2) / clocks->period_ns * clocks->period_ns;
+    *waited_ns -= missed_ns;
+    meter->missed_ns += missed_ns;
+}
+
+static void advance_seen_running(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id,
+                                 int64_t time_ns)
+{
+    meter_switch_in(meter, clock_id, meter->state == METER_OFF_CPU ? time_ns : meter->since_ns);
+    meter_advance(meter, clocks, time_ns);
+}
+
+void meter_switch_out(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, int64_t time_ns)
+{
+    advance_seen_running(meter, clocks, clock_id, time_ns);
+    meter->state = METER_OFF_CPU;
+}
+
+int64_t meter_sample(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, int64_t time_ns)
+{
+    advance_seen_running(meter, clocks, clock_id, time_ns);
+    *time_since_sample(clocks, clock_id) = 0;
+    int64_t weight_ns = MAX(meter->pending_ns - meter->missed_ns, 0);
+    meter->pending_ns -= weight_ns;
+    return weight_ns;
+}
+
+int64_t meter_take_missed(CpuMeter *meter)
+{
+    int64_t missed_ns = MIN(meter->missed_ns, meter->pending_ns);
+    meter->missed_ns -= missed_ns;
+    meter->pending_ns -= missed_ns;
+    return missed_ns;
+}
+
+int64_t meter_take_rest(CpuMeter *meter)
+{
+    meter->missed_ns = meter->pending_ns;
+    return meter_take_missed(meter);
+}

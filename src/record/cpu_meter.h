@@ -1,0 +1,50 @@
+/* Weighs the kernel sampler's samples. Context-switch records tell how long each thread ran; a
+ * sample stands for the time since the thread's last one, less the periods that passed without a
+ * sample (in the kernel, say, where an ordinary user gets none).
+ *
+ * Those periods are counted on the sampling clock, not on the thread: there is a clock for each
+ * thread and CPU, and the kernel hands a running clock on when it switches between siblings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    METER_CLOCK_SLOTS = 1 << 14,
+};
+
+/* Clocks get consecutive ids. One that loses its slot to another only forgets its phase. */
+typedef struct {
+    int64_t period_ns;
+    struct {
+        uint64_t id;
+        int64_t since_sample_ns;
+    } slots[METER_CLOCK_SLOTS];
+} MeterClocks;
+
+typedef enum {
+    METER_OFF_CPU,
+    METER_ON_CPU,
+    METER_UNSURE, /* on a CPU since `since_ns` if it next switches out or is sampled */
+} MeterState;
+
+typedef struct {
+    MeterState state;
+    int64_t since_ns;
+    uint64_t clock_id;
+    int64_t pending_ns; /* run, and not yet given to a sample */
+    int64_t missed_ns;  /* of that, what no sample may claim */
+} CpuMeter;
+
+void meter_switch_in(CpuMeter *meter, uint64_t clock_id, int64_t time_ns);
+void meter_switch_out(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, int64_t time_ns);
+
+/* Counts the time up to `time_ns`, if the thread is known to be running. */
+void meter_advance(CpuMeter *meter, MeterClocks *clocks, int64_t time_ns);
+
+/* Returns the sample's weight. Call meter_take_missed next. */
+int64_t meter_sample(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, int64_t time_ns);
+
+/* Time that no sample will stand for: so far, and at the thread's end. */
+int64_t meter_take_missed(CpuMeter *meter);
+int64_t meter_take_rest(CpuMeter *meter);

@@ -1,0 +1,24 @@
+/* Turns the kernel's records into tasks, mappings and weighted stacks. */
+#pragma once
+
+#include "record/perf_rings.h"
+#include "record/tasks.h"
+
+typedef struct {
+    Tasks *tasks;
+    uint64_t lost_records;
+    pid_t *running; /* by CPU: the thread last seen there */
+    MeterClocks clocks;
+    RuleCache rules;
+    Unwinder unwinder;
+    CodeLocation frames[UNWIND_FRAME_LIMIT];
+} KernelRecords;
+
+KernelRecords *kernel_records_new(Tasks *tasks, int cpus, int64_t period_ns);
+void kernel_records_free(KernelRecords *records);
+
+/* A PerfRecordHandler whose context is a KernelRecords. */
+void kernel_records_take(void *context, const PerfRecord *record);
+
+/* Learns from /proc of a thread, and perhaps its process, whose start was not seen. */
+Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns);

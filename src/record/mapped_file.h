@@ -1,0 +1,29 @@
+/* Gets hold of the very file that a process has mapped, though it may be deleted, replaced, or in
+ * another mount namespace. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "symbols/image.h"
+
+/* What is known of a mapping. Fields that are not known are 0 or NULL. */
+typedef struct {
+    pid_t pid;
+    uint64_t address;
+    const char *path; /* as the process sees it */
+    const char *build_id;
+    uint64_t inode;
+} MappedFile;
+
+typedef struct {
+    ElfImage *image; /* NULL on failure, and then `problem` says why */
+    char *problem;
+    char *path; /* with symbolic links resolved */
+    char *root; /* the process's "/", if it is not ours */
+} OpenedFile;
+
+OpenedFile mapped_file_open(const MappedFile *file);
+void opened_file_clear(OpenedFile *opened);
+
+/* Equal for two mappings only if they are of the same content. Costs at most a stat. */
+char *mapped_file_key(const MappedFile *file);

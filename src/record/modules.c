@@ -1,0 +1,150 @@
+#include "record/modules.h"
+
+#include "store/rows.h"
+
+struct Modules {
+    GPtrArray *by_id;
+    GHashTable *by_key;
+};
+
+static void module_free(void *data)
+{
+    Module *module = data;
+    opened_file_clear(&module->file);
+    g_free(module->own_index);
+    g_free(module->name);
+    g_free(module);
+}
+
+static Span span_from_image(ImageSpan span)
+{
+    return (Span){span.bytes, span.size, span.address};
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    int32_t left = ((const EhIndexRow *)a)->function;
+    int32_t right = ((const EhIndexRow *)b)->function;
+    return (left > right) - (left < right);
+}
+
+static void find_unwind_tables(Module *module)
+{
+    const ElfImage *image = module->file.image;
+    ImageSpan header = elf_image_eh_frame_hdr(image);
+    if (header.size > 0)
+        module->eh_frame = eh_frame_from_header(
+            span_from_image(elf_image_segment_at(image, header.address)), header.address);
+    if (module->eh_frame.index_size > 0)
+        return;
+
+    Span section = span_from_image(elf_image_eh_frame(image));
+    size_t count = eh_frame_list(section, NULL, 0);
+    if (count == 0)
+        return;
+    module->own_index = g_new0(EhIndexRow, count);
+    eh_frame_list(section, module->own_index, count);
+    qsort(module->own_index, count, sizeof(EhIndexRow), compare_rows);
+    module->eh_frame = (EhFrame){section, module->own_index, count, section.address};
+}
+
+static Module *add_module(Modules *modules, char *name, OpenedFile file)
+{
+    Module *module = g_new(Module, 1);
+    *module = (Module){.id = modules->by_id->len, .name = name, .file = file};
+    if (file.image && elf_image_is_native(file.image))
+        find_unwind_tables(module);
+    g_ptr_array_add(modules->by_id, module);
+    return module;
+}
+
+Modules *modules_new(void)
+{
+    static const char *const stand_ins[MODULE_FIRST_FILE] = {
+        [MODULE_ANONYMOUS] = "[anonymous]",
+        [MODULE_NOT_SAMPLED] = STORE_NOT_SAMPLED,
+        [MODULE_TRUNCATED] = STORE_TRUNCATED,
+        [MODULE_KERNEL] = STORE_KERNEL,
+    };
+    Modules *modules = g_new(Modules, 1);
+    modules->by_id = g_ptr_array_new_with_free_func(module_free);
+    modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t id = 0; id < MODULE_FIRST_FILE; id++)
+        add_module(modules, g_strdup(stand_ins[id]), (OpenedFile){0});
+    return modules;
+}
+
+void modules_free(Modules *modules)
+{
+    g_hash_table_unref(modules->by_key);
+    g_ptr_array_unref(modules->by_id);
+    g_free(modules);
+}
+
+static OpenedFile open_file(const MappedFile *file)
+{
+    if (!g_str_equal(file->path, "[vdso]") && !g_str_equal(file->path, "linux-vdso.so.1"))
+        return mapped_file_open(file);
+    return (OpenedFile){.image = elf_image_open_vdso(NULL), .path = g_strdup("[vdso]")};
+}
+
+/* One build, reached by two paths, is one module. Takes `opened`. */
+static Module *find_or_add(Modules *modules, OpenedFile opened)
+{
+    g_autofree char *name = g_path_get_basename(opened.path);
+    const char *build_id = opened.image ? elf_image_build_id(opened.image) : NULL;
+    if (!build_id)
+        return add_module(modules, g_steal_pointer(&name), opened);
+
+    g_autofree char *key = g_strdup_printf("%s/%s", build_id, name);
+    Module *module = g_hash_table_lookup(modules->by_key, key);
+    if (module) {
+        opened_file_clear(&opened);
+        return module;
+    }
+    module = add_module(modules, g_steal_pointer(&name), opened);
+    g_hash_table_insert(modules->by_key, g_steal_pointer(&key), module);
+    return module;
+}
+
+const Module *modules_open(Modules *modules, const MappedFile *file)
+{
+    g_autofree char *key = mapped_file_key(file);
+    Module *known = g_hash_table_lookup(modules->by_key, key);
+    if (known && (known->file.image || !file->build_id))
+        return known;
+
+    /* A file that was out of reach through one process may be within it through another. */
+    OpenedFile opened = open_file(file);
+    if (known && !opened.image) {
+        opened_file_clear(&opened);
+        return known;
+    }
+    Module *module = find_or_add(modules, opened);
+    g_hash_table_insert(modules->by_key, g_steal_pointer(&key), module);
+    return module;
+}
+
+const Module *modules_get(const Modules *modules, uint32_t id)
+{
+    return g_ptr_array_index(modules->by_id, id);
+}
+
+Span module_code_at(const Module *module, uint64_t address)
+{
+    const ElfImage *image = module->file.image;
+    if (!image || !elf_image_is_native(image))
+        return (Span){0};
+    return span_from_image(elf_image_segment_at(image, address));
+}
+
+uint64_t module_function_start(const Module *module, uint64_t address)
+{
+    EhFunction function;
+    if (eh_frame_find(&module->eh_frame, address, &function))
+        return function.start;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    eh_frame_gap(&module->eh_frame, address, &start, &end);
+    return MAX(start, elf_image_segment_at(module->file.image, address).address);
+}

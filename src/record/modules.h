@@ -1,0 +1,39 @@
+/* The files whose code ran: each is opened once, however many processes map it. */
+#pragma once
+
+#include "record/mapped_file.h"
+#include "unwind/module.h"
+
+/* Modules that stand for no file. Their locations have no address of any meaning. */
+enum {
+    MODULE_ANONYMOUS, /* code made at run time */
+    MODULE_NOT_SAMPLED,
+    MODULE_TRUNCATED,
+    MODULE_KERNEL,
+    MODULE_FIRST_FILE,
+};
+
+/* Never changes once made, so any thread may read it. */
+typedef struct {
+    uint32_t id;
+    char *name;
+    OpenedFile file;
+    EhFrame eh_frame;
+    EhIndexRow *own_index; /* where the linker left none */
+} Module;
+
+typedef struct Modules Modules;
+
+Modules *modules_new(void);
+void modules_free(Modules *modules);
+
+/* Never NULL: a file that cannot be read gives a module without an image. */
+const Module *modules_open(Modules *modules, const MappedFile *file);
+const Module *modules_get(const Modules *modules, uint32_t id);
+
+/* The bytes of the segment that holds a link-time address; none if they cannot be unwound. */
+Span module_code_at(const Module *module, uint64_t address);
+
+/* Where the function that holds a link-time address starts, going by the unwind tables. Code that
+ * they do not cover counts as one function up to the next that they do. */
+uint64_t module_function_start(const Module *module, uint64_t address);

@@ -1,0 +1,154 @@
+#include "record/namer.h"
+
+#include <inttypes.h>
+
+#define UNKNOWN_FUNCTION "[unknown]"
+
+struct Namer {
+    SymbolsEffort effort;
+    GHashTable *symbols; /* by Module */
+    GStringChunk *text;
+    GArray *found; /* SymbolFrame */
+    const Module *_Atomic current;
+};
+
+Namer *namer_new(SymbolsEffort effort)
+{
+    Namer *namer = g_new(Namer, 1);
+    *namer = (Namer){
+        .effort = effort,
+        .symbols = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbols_free),
+        .text = g_string_chunk_new(4096),
+        .found = g_array_new(false, false, sizeof(SymbolFrame)),
+    };
+    return namer;
+}
+
+void namer_free(Namer *namer)
+{
+    g_hash_table_unref(namer->symbols);
+    g_string_chunk_free(namer->text);
+    g_array_unref(namer->found);
+    g_free(namer);
+}
+
+void names_free(Names *names)
+{
+    g_array_unref(names->modules);
+    g_array_unref(names->locations);
+    g_array_unref(names->frames);
+    g_free(names);
+}
+
+const Module *namer_current_module(const Namer *namer)
+{
+    return namer->current;
+}
+
+static const char *keep(Namer *namer, const char *text)
+{
+    return text ? g_string_chunk_insert_const(namer->text, text) : NULL;
+}
+
+/* NULL if the module's file cannot be trusted to describe the code that ran. */
+static Symbols *symbols_of(Namer *namer, const Module *module)
+{
+    const OpenedFile *file = &module->file;
+    if (!file->image || elf_image_was_overwritten(file->image))
+        return NULL;
+    Symbols *symbols = g_hash_table_lookup(namer->symbols, module);
+    if (!symbols) {
+        symbols = symbols_open(file->image, file->path, file->root, namer->effort);
+        g_hash_table_insert(namer->symbols, (void *)module, symbols);
+    }
+    return symbols;
+}
+
+static StoreModule describe_module(Namer *namer, const Module *module, Symbols *symbols)
+{
+    static const char *const sources[] = {
+        [SYMBOLS_FROM_NOTHING] = "none",
+        [SYMBOLS_FROM_EXPORTS] = "exports",
+        [SYMBOLS_FROM_SYMBOL_TABLE] = "symbols",
+        [SYMBOLS_FROM_DWARF] = "dwarf",
+    };
+    const OpenedFile *file = &module->file;
+    StoreModule row = {.id = module_row_id(module), .name = module->name, .path = file->path};
+    if (module->id == MODULE_ANONYMOUS || module->id >= MODULE_FIRST_FILE)
+        row.names = sources[SYMBOLS_FROM_NOTHING];
+    if (file->image)
+        row.build_id = elf_image_build_id(file->image);
+    if (!symbols) {
+        row.problem = file->image ? "the file was overwritten during the run" : file->problem;
+        return row;
+    }
+    SymbolsStatus status = symbols_status(symbols);
+    row.names = sources[status.source];
+    row.debug_path = keep(namer, status.debug_path);
+    row.problem = keep(namer, status.problem);
+    row.remedy = keep(namer, status.remedy);
+    return row;
+}
+
+/* The nearest exported name would be a lie, so code without a name goes by where it starts. */
+static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool is_readable)
+{
+    const Module *module = location->module;
+    if (module->id != MODULE_ANONYMOUS && module->id < MODULE_FIRST_FILE)
+        return (StoreFrame){.function = module->name};
+    if (!is_readable)
+        return (StoreFrame){.function = UNKNOWN_FUNCTION, .unnamed = true};
+    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, module->name,
+                                            module_function_start(module, location->address));
+    return (StoreFrame){.function = keep(namer, name), .unnamed = true};
+}
+
+static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
+{
+    NamedLocation named = {*location, names->frames->len, 0};
+    g_array_set_size(namer->found, 0);
+    if (symbols)
+        symbols_resolve(symbols, location->address, namer->found);
+    for (guint i = 0; i < namer->found->len; i++) {
+        const SymbolFrame *found = &g_array_index(namer->found, SymbolFrame, i);
+        StoreFrame frame = {
+            found->function, found->signature, found->function_file, found->function_line,
+            false,           found->file,      found->line};
+        g_array_append_val(names->frames, frame);
+    }
+    if (namer->found->len == 0) {
+        StoreFrame frame = made_up_frame(namer, location, symbols != NULL);
+        g_array_append_val(names->frames, frame);
+    }
+    named.frame_count = names->frames->len - named.first_frame;
+    g_array_append_val(names->locations, named);
+}
+
+Names *namer_name(Namer *namer, const GArray *new_locations)
+{
+    Names *names = g_new(Names, 1);
+    *names = (Names){g_array_new(false, false, sizeof(StoreModule)),
+                     g_array_new(false, false, sizeof(NamedLocation)),
+                     g_array_new(false, false, sizeof(StoreFrame))};
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < new_locations->len; i++) {
+        const NewLocation *location = &g_array_index(new_locations, NewLocation, i);
+        namer->current = location->module;
+        Symbols *symbols = NULL;
+        if (!g_hash_table_lookup_extended(used, location->module, NULL, (void **)&symbols)) {
+            symbols = symbols_of(namer, location->module);
+            g_hash_table_insert(used, (void *)location->module, symbols);
+        }
+        name_location(namer, symbols, location, names);
+    }
+
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, used);
+    for (void *module = NULL, *symbols = NULL;
+         g_hash_table_iter_next(&modules, &module, &symbols);) {
+        StoreModule row = describe_module(namer, module, symbols);
+        g_array_append_val(names->modules, row);
+    }
+    namer->current = NULL;
+    return names;
+}

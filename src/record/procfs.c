@@ -1,0 +1,121 @@
+#include "record/procfs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* `size` may be NULL. */
+G_GNUC_PRINTF(2, 3) static char *read_text(size_t *size, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    g_autofree char *path = g_strdup_vprintf(path_format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    g_file_get_contents(path, &text, size, NULL);
+    return text;
+}
+
+static void clear_mapping(void *mapping)
+{
+    g_free(((ProcMapping *)mapping)->path);
+}
+
+GArray *procfs_mappings(pid_t pid)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(ProcMapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    g_autofree char *text = read_text(NULL, "/proc/%d/maps", pid);
+    for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));) {
+        ProcMapping mapping = {0};
+        char permissions[5];
+        int path_at = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
+                   &path_at) != 5)
+            continue;
+        mapping.executable = permissions[2] == 'x';
+        mapping.path = g_strdup(line + path_at);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
+}
+
+GArray *procfs_threads(pid_t pid)
+{
+    GArray *threads = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name = NULL; folder && (name = g_dir_read_name(folder));) {
+        pid_t tid = (pid_t)strtol(name, NULL, 10);
+        g_array_append_val(threads, tid);
+    }
+    return threads;
+}
+
+GArray *procfs_children(pid_t pid)
+{
+    GArray *children = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) threads = procfs_threads(pid);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *text =
+            read_text(NULL, "/proc/%d/task/%d/children", pid, g_array_index(threads, pid_t, i));
+        char *rest = text;
+        for (pid_t child = 0; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
+            g_array_append_val(children, child);
+    }
+    return children;
+}
+
+char *procfs_thread_name(pid_t pid, pid_t tid)
+{
+    size_t size = 0;
+    char *name = read_text(&size, "/proc/%d/task/%d/comm", pid, tid);
+    if (name && size > 0)
+        name[size - 1] = '\0';
+    return name;
+}
+
+char *procfs_status_field(pid_t pid, const char *field)
+{
+    g_autofree char *text = read_text(NULL, "/proc/%d/status", pid);
+    g_autofree char *label = g_strdup_printf("\n%s:\t", field);
+    const char *found = text ? strstr(text, label) : NULL;
+    if (!found)
+        return NULL;
+    found += strlen(label);
+    return g_strndup(found, strcspn(found, "\t\n"));
+}
+
+GStrv procfs_arguments(pid_t pid)
+{
+    size_t size = 0;
+    g_autofree char *text = read_text(&size, "/proc/%d/cmdline", pid);
+    if (!text || size == 0)
+        return NULL;
+    /* A program that sets its own title pads it with empty arguments. */
+    while (size > 1 && text[size - 1] == '\0')
+        size--;
+    g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1)
+        g_strv_builder_add(arguments, text + at);
+    return g_strv_builder_end(arguments);
+}
+
+bool procfs_setting(const char *name, int64_t *value)
+{
+    g_autofree char *text = read_text(NULL, "/proc/sys/%s", name);
+    if (text)
+        *value = g_ascii_strtoll(text, NULL, 10);
+    return text != NULL;
+}
+
+int64_t procfs_clock_offset_ns(void)
+{
+    g_autofree char *text = read_text(NULL, "/proc/self/timens_offsets");
+    int64_t seconds = 0;
+    int64_t nanoseconds = 0;
+    if (!text || sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
+        return 0;
+    return seconds * 1000000000 + nanoseconds;
+}

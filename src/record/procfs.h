@@ -1,0 +1,36 @@
+/* What /proc says of a process. Any of it may be gone by the time it is asked for. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t inode;
+    bool executable;
+    char *path; /* empty for anonymous memory */
+} ProcMapping;
+
+/* ProcMappings, lowest first; none if they cannot be read. */
+GArray *procfs_mappings(pid_t pid);
+
+/* The pid_t of each thread. */
+GArray *procfs_threads(pid_t pid);
+
+/* The pid_t of each live child. */
+GArray *procfs_children(pid_t pid);
+
+/* These return NULL if the text cannot be read. */
+char *procfs_thread_name(pid_t pid, pid_t tid);
+char *procfs_status_field(pid_t pid, const char *field);
+GStrv procfs_arguments(pid_t pid);
+
+/* A number under /proc/sys, such as "kernel/perf_event_paranoid". */
+bool procfs_setting(const char *name, int64_t *value);
+
+/* What CLOCK_MONOTONIC here is ahead of the kernel's own, in a time namespace. */
+int64_t procfs_clock_offset_ns(void);

@@ -1,0 +1,94 @@
+#include "record/profile.h"
+
+void profile_init(Profile *profile)
+{
+    *profile = (Profile){
+        .modules = modules_new(),
+        .batch = batch_new(),
+        .run = {.frame_limit = UNWIND_FRAME_LIMIT,
+                .exit_status = STORE_UNKNOWN,
+                .rusage_user_ns = STORE_UNKNOWN,
+                .rusage_system_ns = STORE_UNKNOWN},
+        .end_ns = INT64_MAX,
+    };
+    profile->stacks = stack_tree_new(profile->modules);
+}
+
+void profile_deinit(Profile *profile)
+{
+    batch_free(profile->batch);
+    stack_tree_free(profile->stacks);
+    modules_free(profile->modules);
+}
+
+bool profile_covers(const Profile *profile, int64_t time_ns)
+{
+    return time_ns >= profile->start_ns && time_ns <= profile->end_ns;
+}
+
+int64_t profile_time(const Profile *profile, int64_t time_ns)
+{
+    return MAX(MIN(time_ns, profile->end_ns) - profile->start_ns, 0);
+}
+
+static uint32_t stand_in(Profile *profile, uint32_t parent_id, uint32_t module_id)
+{
+    return stack_tree_child(profile->stacks, profile->batch, parent_id,
+                            location_make(module_id, 0));
+}
+
+static void add(Profile *profile, StoreSample entry)
+{
+    entry.time_ns = profile_time(profile, entry.time_ns);
+    /* The interval that ends here may have begun in the part that was skipped. */
+    if (profile->run.delay_ns > 0)
+        entry.cpu_ns = MIN(entry.cpu_ns, entry.time_ns);
+    profile->cpu_ns += entry.cpu_ns;
+    g_array_append_val(profile->batch->samples, entry);
+}
+
+void profile_add_sample(Profile *profile, const Sample *sample)
+{
+    if (!profile_covers(profile, sample->time_ns))
+        return;
+    /* In the middle of exec or exit there is no user code to have called the kernel. */
+    bool only_kernel = sample->in_kernel && sample->unwound.count == 0;
+    uint32_t stack_id = 0;
+    if (sample->unwound.end != UNWIND_COMPLETE && !only_kernel) {
+        stack_id = stand_in(profile, 0, MODULE_TRUNCATED);
+        profile->run.out_of_stack_samples += sample->unwound.end == UNWIND_OUT_OF_STACK;
+    }
+    stack_id = stack_tree_descend(profile->stacks, profile->batch, stack_id, sample->frames,
+                                  sample->unwound.count, sample->trail);
+    if (sample->in_kernel)
+        stack_id = stand_in(profile, stack_id, MODULE_KERNEL);
+    else if (sample->unwound.count == 0)
+        stack_id = stand_in(profile, stack_id, MODULE_ANONYMOUS);
+    add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id, true});
+}
+
+void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns)
+{
+    if (cpu_ns > 0 && profile_covers(profile, time_ns))
+        add(profile, (StoreSample){time_ns, cpu_ns, thread_id,
+                                   stand_in(profile, 0, MODULE_NOT_SAMPLED), false});
+}
+
+void profile_warn(Profile *profile, const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    Warning warning = {topic, g_string_chunk_insert(profile->batch->text, message)};
+    g_array_append_val(profile->batch->warnings, warning);
+}
+
+Batch *profile_take_batch(Profile *profile, int64_t now_ns)
+{
+    Batch *batch = profile->batch;
+    profile->batch = batch_new();
+    profile->run.elapsed_ns = profile_time(profile, now_ns);
+    batch->run = profile->run;
+    return batch;
+}

@@ -1,0 +1,42 @@
+/* The recording as it grows: both samplers report to this. Times are CLOCK_MONOTONIC's. */
+#pragma once
+
+#include "record/stack_tree.h"
+#include "unwind/unwind.h"
+
+typedef struct {
+    Modules *modules;
+    StackTree *stacks;
+    Batch *batch;
+    StoreRun run;
+    int64_t start_ns; /* what happens outside these two is not kept */
+    int64_t end_ns;
+    int64_t cpu_ns; /* all that has been kept */
+} Profile;
+
+typedef struct {
+    uint32_t thread_id;
+    GArray *trail;
+    int64_t time_ns;
+    int64_t cpu_ns;
+    const CodeLocation *frames; /* innermost first */
+    UnwindResult unwound;
+    bool in_kernel;
+} Sample;
+
+void profile_init(Profile *profile);
+void profile_deinit(Profile *profile);
+
+bool profile_covers(const Profile *profile, int64_t time_ns);
+
+/* A time as the result has it: from the start of the recording, and within it. */
+int64_t profile_time(const Profile *profile, int64_t time_ns);
+
+void profile_add_sample(Profile *profile, const Sample *sample);
+void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns);
+
+/* Replaces any earlier warning on the topic, which must be a literal. */
+G_GNUC_PRINTF(3, 4) void profile_warn(Profile *profile, const char *topic, const char *format, ...);
+
+/* All that is new since the last call. */
+Batch *profile_take_batch(Profile *profile, int64_t now_ns);

@@ -1,0 +1,296 @@
+#include "record/recording.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/archiver.h"
+#include "record/clock.h"
+#include "record/procfs.h"
+#include "record/run_facts.h"
+#include "record/sampler.h"
+#include "symbols/symbols.h"
+
+/* The first batches come early, so that symbols load while even a short program is running. With
+ * the archiver's patience, the longest keeps the result less than a second behind. */
+#define FIRST_BATCH_NS (25 * NS_PER_MS)
+#define LONGEST_BATCH_NS (400 * NS_PER_MS)
+#define PROGRESS_INTERVAL_NS (400 * NS_PER_MS)
+
+/* A hair off the round figure, so that samples do not keep step with the program's own rhythm. */
+#define PERIOD_SKEW 0.9937
+
+enum {
+    DRAINING_NICENESS = -10,
+};
+
+struct Recording {
+    RecordingOptions options;
+    GStringChunk *text;
+    SignalRelay relay;
+    PerfAccess access;
+    Profile profile;
+    Tasks tasks;
+    Sampler *sampler;
+    StoreWriter *writer;
+    Child child;
+    int attached_fd; /* a pidfd, or -1 */
+    bool is_published;
+    bool has_failed;
+    bool asked_to_end;
+};
+
+static bool choose_sampler(Recording *recording, GError **error)
+{
+    const RecordingOptions *options = &recording->options;
+    const PerfAccess *access = &recording->access;
+    int64_t period_ns = (int64_t)(PERIOD_SKEW * NS_PER_SECOND / options->frequency);
+    bool only_kernel = options->sampler == SAMPLER_KERNEL || !options->command;
+    if (only_kernel || (options->sampler == SAMPLER_AUTO && access->allowed))
+        recording->sampler =
+            kernel_sampler_new(&recording->tasks, access, period_ns, only_kernel ? error : NULL);
+    if (!recording->sampler && !only_kernel)
+        recording->sampler = agent_sampler_new(&recording->tasks, access, period_ns, error);
+    return recording->sampler != NULL;
+}
+
+static bool prepare(Recording *recording, char **command, const char *program, GError **error)
+{
+    StoreRun *run = &recording->profile.run;
+    run_facts_describe(run, recording->text, command);
+    run->program = g_string_chunk_insert(recording->text, program);
+    run->frequency = recording->options.frequency;
+    run->delay_ns = recording->options.delay_ns;
+    run->attached = !recording->options.command;
+
+    recording->writer = store_writer_new(recording->options.output, program, error);
+    if (!recording->writer)
+        return false;
+    recording->access = perf_access_probe();
+    run->perf_denial = recording->access.denial;
+    run->perf_remedy = recording->access.remedy;
+    return choose_sampler(recording, error);
+}
+
+static void start_clock(Recording *recording)
+{
+    Profile *profile = &recording->profile;
+    profile->start_ns = clock_now_ns() + recording->options.delay_ns;
+    if (recording->options.duration_ns > 0)
+        profile->end_ns = profile->start_ns + recording->options.duration_ns;
+}
+
+/* Only once the program has been forked, so that it keeps the limit it was given. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static bool launch(Recording *recording, GError **error)
+{
+    char **command = recording->options.command;
+    g_autofree char *program = g_path_get_basename(command[0]);
+    signal_relay_start_witness(&recording->relay);
+    if (!prepare(recording, command, program, error))
+        return false;
+
+    Sampler *sampler = recording->sampler;
+    char **environment =
+        sampler->environment_for ? sampler->environment_for(sampler, command[0]) : NULL;
+    if (!child_fork(&recording->child, command, environment, &recording->relay, error))
+        return false;
+    raise_descriptor_limit();
+    if (sampler->follow_child && !sampler->follow_child(sampler, recording->child.pid, error)) {
+        child_cancel(&recording->child);
+        return false;
+    }
+    if (sampler->follow_child)
+        run_facts_note_privilege(&recording->profile, command[0]);
+    start_clock(recording);
+    return child_release(&recording->child, command[0], error);
+}
+
+static bool attach(Recording *recording, GError **error)
+{
+    g_autofree char *process = procfs_status_field(recording->options.pid, "Tgid");
+    pid_t pid = process ? (pid_t)strtol(process, NULL, 10) : recording->options.pid;
+    g_autofree char *program = procfs_thread_name(pid, pid);
+    recording->attached_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (!program || recording->attached_fd < 0) {
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot attach to %d: %s.", pid,
+                    program ? g_strerror(errno) : "there is no such process");
+        return false;
+    }
+    g_auto(GStrv) arguments = procfs_arguments(pid);
+    raise_descriptor_limit();
+    if (!prepare(recording, arguments ?: (char *[]){program, NULL}, program, error))
+        return false;
+    run_facts_note_earlier_children(&recording->profile, pid);
+    start_clock(recording);
+    return kernel_sampler_attach(recording->sampler, pid, error);
+}
+
+Recording *recording_start(const RecordingOptions *options, GError **error)
+{
+    child_reserve_standard_descriptors();
+    g_autoptr(GArray) inherited = child_list_descriptors();
+    g_autoptr(Recording) recording = g_new0(Recording, 1);
+    recording->options = *options;
+    recording->text = g_string_chunk_new(256);
+    recording->attached_fd = -1;
+    profile_init(&recording->profile);
+    tasks_init(&recording->tasks, &recording->profile);
+    if (!signal_relay_init(&recording->relay, error) ||
+        !(options->command ? launch : attach)(recording, error))
+        return NULL;
+    child_release_descriptors(inherited);
+    return g_steal_pointer(&recording);
+}
+
+static void stop_sampling(Recording *recording)
+{
+    Sampler *sampler = g_steal_pointer(&recording->sampler);
+    if (sampler)
+        sampler->free(sampler);
+    tasks_deinit(&recording->tasks);
+}
+
+void recording_free(Recording *recording)
+{
+    stop_sampling(recording);
+    g_clear_pointer(&recording->writer, store_writer_free);
+    profile_deinit(&recording->profile);
+    perf_access_clear(&recording->access);
+    signal_relay_deinit(&recording->relay);
+    if (recording->attached_fd >= 0)
+        close(recording->attached_fd);
+    g_string_chunk_free(recording->text);
+    g_free(recording);
+}
+
+const char *recording_path(const Recording *recording)
+{
+    return recording->is_published ? store_writer_path(recording->writer) : NULL;
+}
+
+bool recording_has_child(const Recording *recording)
+{
+    return recording->child.pid != 0;
+}
+
+/* Waits for a signal, for one of two descriptors (or -1) to be readable, or for `timeout_ns` (or
+ * for ever, if negative). Deals with signals, and returns whether a descriptor is readable. */
+static bool wait_for(Recording *recording, int first, int second, int64_t timeout_ns)
+{
+    struct pollfd watched[] = {
+        {recording->relay.fd, POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}};
+    struct timespec timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND};
+    ppoll(watched, G_N_ELEMENTS(watched), timeout_ns < 0 ? NULL : &timeout, NULL);
+    if (watched[0].revents) {
+        for (int number = 0; (number = signal_relay_next(&recording->relay, recording->child.pid));)
+            recording->asked_to_end |= signal_asks_to_end(number) && recording->child.pid == 0;
+        child_has_ended(&recording->child);
+    }
+    return watched[1].revents || watched[2].revents;
+}
+
+static bool program_has_ended(const Recording *recording)
+{
+    return recording->options.command && recording->child.pid == 0;
+}
+
+static void record_until_end(Recording *recording, Archiver *archiver)
+{
+    Profile *profile = &recording->profile;
+    Sampler *sampler = recording->sampler;
+    int64_t batch_ns = FIRST_BATCH_NS;
+    int64_t next_batch_ns = clock_now_ns() + batch_ns;
+    for (int64_t now_ns = 0; (now_ns = clock_now_ns()) < profile->end_ns;) {
+        int64_t wait_ns = MIN(sampler->drain(sampler, now_ns), profile->end_ns - now_ns);
+        if (now_ns >= next_batch_ns) {
+            sampler->settle(sampler, now_ns, false);
+            archiver_submit(archiver, profile_take_batch(profile, now_ns));
+            batch_ns = MIN(2 * batch_ns, LONGEST_BATCH_NS);
+            next_batch_ns = now_ns + batch_ns;
+        }
+        wait_ns = MAX(now_ns + wait_ns - clock_now_ns(), 0);
+        if (wait_for(recording, archiver_done_fd(archiver), recording->attached_fd, wait_ns) ||
+            recording->asked_to_end || program_has_ended(recording))
+            return;
+    }
+}
+
+static Batch *take_last_batch(Recording *recording)
+{
+    Profile *profile = &recording->profile;
+    int64_t now_ns = clock_now_ns();
+    bool in_time = now_ns <= profile->end_ns;
+    profile->end_ns = MIN(profile->end_ns, now_ns);
+    recording->sampler->drain(recording->sampler, profile->end_ns);
+    recording->sampler->settle(recording->sampler, profile->end_ns, true);
+
+    if (now_ns < profile->start_ns)
+        profile_warn(profile, "delay",
+                     "Nothing was recorded: the run was over before --delay was. Shorten it.");
+    if (program_has_ended(recording)) {
+        run_facts_note_exit(&profile->run, &recording->child);
+        run_facts_note_survivors(&recording->tasks);
+        if (in_time && recording->options.delay_ns == 0)
+            run_facts_note_usage(profile, &recording->child, now_ns);
+    }
+    profile->run.finished = true;
+    return profile_take_batch(profile, now_ns);
+}
+
+static void wait_for_archiver(Recording *recording, Archiver *archiver, RecordingProgress *progress)
+{
+    recording->asked_to_end = false;
+    int64_t quiet_until_ns = clock_now_ns() + PROGRESS_INTERVAL_NS;
+    while (!wait_for(recording, archiver_done_fd(archiver), -1, PROGRESS_INTERVAL_NS)) {
+        const Module *module = archiver_current_module(archiver);
+        if (clock_now_ns() >= quiet_until_ns) {
+            if (progress)
+                progress(module ? module->name : NULL);
+            if (recording->asked_to_end)
+                symbols_cancel_downloads();
+        }
+    }
+}
+
+bool recording_run(Recording *recording, RecordingProgress *progress, GError **error)
+{
+    store_writer_put_run(recording->writer, &recording->profile.run);
+    recording->is_published = store_writer_publish(recording->writer, error);
+    recording->has_failed = true;
+    if (recording->is_published) {
+        Archiver *archiver = archiver_new(recording->writer);
+        /* Where that is allowed, this thread goes ahead of a program that keeps every CPU busy. */
+        setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
+        record_until_end(recording, archiver);
+        archiver_submit(archiver, take_last_batch(recording));
+        stop_sampling(recording);
+        wait_for_archiver(recording, archiver, progress);
+        recording->has_failed = !archiver_finish(archiver, error);
+    }
+    stop_sampling(recording);
+    return !recording->has_failed;
+}
+
+int recording_wait(Recording *recording)
+{
+    if (!recording->options.command)
+        return 0;
+    while (recording_has_child(recording))
+        wait_for(recording, -1, -1, -1);
+
+    StoreRun *run = &recording->profile.run;
+    if (run->exit_status == STORE_UNKNOWN && !recording->has_failed) {
+        run_facts_note_exit(run, &recording->child);
+        store_writer_put_run(recording->writer, run);
+        store_writer_finish(recording->writer, NULL);
+    }
+    return child_exit_status(&recording->child);
+}

@@ -1,0 +1,53 @@
+/* One recording, from the launch or attach to the finished result. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "record/error.h"
+
+enum {
+    RECORDING_DEFAULT_FREQUENCY = 1000,
+    /* An interrupt can take 20 microseconds in a virtual machine. */
+    RECORDING_FREQUENCY_LIMIT = 20000,
+};
+
+typedef enum {
+    SAMPLER_AUTO,
+    SAMPLER_KERNEL,
+    SAMPLER_AGENT,
+} SamplerChoice;
+
+typedef struct {
+    char **command; /* or NULL, to attach to `pid` */
+    pid_t pid;
+    const char *output; /* NULL for PROGRAM.N.dwell */
+    SamplerChoice sampler;
+    int frequency;
+    int64_t delay_ns;
+    int64_t duration_ns; /* 0 for no limit */
+} RecordingOptions;
+
+typedef struct Recording Recording;
+
+/* Optional. Called now and then while the result is being finished, with the module that holds it
+ * up, if one does. */
+typedef void RecordingProgress(const char *module);
+
+/* On failure nothing has been launched, and no file made or replaced. Takes over the process's
+ * signals and standard input and output for good. */
+Recording *recording_start(const RecordingOptions *options, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Records until the program ends or the time is up, and finishes the result. After a failure the
+ * result, if it has a path, holds what had been committed. Either way the program may run on. */
+bool recording_run(Recording *recording, RecordingProgress *progress, GError **error);
+const char *recording_path(const Recording *recording);
+
+/* Whether a launched program is still running. */
+bool recording_has_child(const Recording *recording);
+
+/* Waits for a launched program, and returns its status as a shell would; 0 for an attached one. */
+int recording_wait(Recording *recording);

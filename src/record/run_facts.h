@@ -1,0 +1,19 @@
+/* What a result says of the run as a whole: the command, the machine, and how it ended. */
+#pragma once
+
+#include "record/child.h"
+#include "record/tasks.h"
+
+/* The strings that go into `run` are kept in `text`. */
+void run_facts_describe(StoreRun *run, GStringChunk *text, char **command);
+
+void run_facts_note_exit(StoreRun *run, const Child *child);
+
+/* For a recording that spans the child's whole life: sets the CPU time that the kernel charged,
+ * and adds what the threads' own clocks did not show, such as the tearing down of a process. */
+void run_facts_note_usage(Profile *profile, const Child *child, int64_t now_ns);
+
+/* Warns of processes that the recording leaves out. */
+void run_facts_note_survivors(Tasks *tasks);
+void run_facts_note_earlier_children(Profile *profile, pid_t attached);
+void run_facts_note_privilege(Profile *profile, const char *command);

@@ -1,0 +1,78 @@
+#include "record/stack_tree.h"
+
+/* Both tables keep their 64-bit keys and their ids in the pointers themselves. */
+struct StackTree {
+    const Modules *modules;
+    GHashTable *location_ids;
+    GHashTable *stack_ids;
+};
+
+typedef struct {
+    CodeLocation location;
+    uint32_t parent_id;
+    uint32_t id;
+} TrailStep;
+
+static guint hash_word(gconstpointer key)
+{
+    return (guint)((GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15ULL) >> 32);
+}
+
+StackTree *stack_tree_new(const Modules *modules)
+{
+    StackTree *tree = g_new(StackTree, 1);
+    *tree =
+        (StackTree){modules, g_hash_table_new(hash_word, NULL), g_hash_table_new(hash_word, NULL)};
+    return tree;
+}
+
+void stack_tree_free(StackTree *tree)
+{
+    g_hash_table_unref(tree->location_ids);
+    g_hash_table_unref(tree->stack_ids);
+    g_free(tree);
+}
+
+GArray *stack_trail_new(void)
+{
+    return g_array_new(false, true, sizeof(TrailStep));
+}
+
+/* Returns whether the id is new. */
+static bool intern(GHashTable *ids, uint64_t key, uint32_t *id)
+{
+    *id = GPOINTER_TO_UINT(g_hash_table_lookup(ids, GSIZE_TO_POINTER(key)));
+    if (*id != 0)
+        return false;
+    *id = g_hash_table_size(ids) + 1;
+    return g_hash_table_insert(ids, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(*id));
+}
+
+uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
+{
+    NewStack stack = {.parent_id = parent_id};
+    if (intern(tree->location_ids, location, &stack.location_id)) {
+        NewLocation new = {stack.location_id, modules_get(tree->modules, location_module(location)),
+                           location_address(location)};
+        g_array_append_val(batch->locations, new);
+    }
+    if (intern(tree->stack_ids, (uint64_t)parent_id << 32 | stack.location_id, &stack.id))
+        g_array_append_val(batch->stacks, stack);
+    return stack.id;
+}
+
+uint32_t stack_tree_descend(StackTree *tree, Batch *batch, uint32_t parent_id,
+                            const CodeLocation *frames, size_t count, GArray *trail)
+{
+    if (trail->len < count)
+        g_array_set_size(trail, (guint)count);
+    for (size_t depth = 0; depth < count; depth++) {
+        TrailStep *step = &g_array_index(trail, TrailStep, depth);
+        CodeLocation location = frames[count - 1 - depth];
+        if (step->id == 0 || step->location != location || step->parent_id != parent_id)
+            *step = (TrailStep){location, parent_id,
+                                stack_tree_child(tree, batch, parent_id, location)};
+        parent_id = step->id;
+    }
+    return parent_id;
+}

@@ -1,0 +1,74 @@
+/* The processes and threads that are alive. Ids are reused, so each life is a new object, and so
+ * is each program that a process executes. Every change is also put in the profile. */
+#pragma once
+
+#include "record/address_space.h"
+#include "record/cpu_meter.h"
+#include "record/profile.h"
+
+enum {
+    TASK_NAME_SIZE = 16,
+};
+
+/* A pid or tid, with the inode number of its PID namespace; 0 stands for Dwell's own. */
+typedef struct {
+    uint32_t namespace;
+    pid_t id;
+} TaskId;
+
+typedef struct {
+    TaskId id;
+    StoreProcess row;
+    char name[TASK_NAME_SIZE];
+    GQueue threads;
+
+    AddressSpace *space; /* kernel sampler */
+    uint64_t losses_seen;
+
+    int64_t counted_ns; /* agent: how much of the process's CPU clock is accounted for */
+    int64_t last_seen_ns;
+    bool is_exiting;
+} Process;
+
+typedef struct {
+    TaskId id;
+    StoreThread row;
+    char name[TASK_NAME_SIZE];
+    Process *process;
+    GList sibling_link;
+    GArray *trail;
+
+    CpuMeter meter; /* kernel sampler */
+
+    int64_t clock_ns; /* agent: the thread's CPU clock, as last reported */
+    int pacer;        /* the perf event that signals it, or -1 */
+    bool is_paced;
+} Thread;
+
+typedef struct {
+    Profile *profile;
+    GHashTable *processes;
+    GHashTable *threads;
+    uint32_t processes_started;
+    uint32_t threads_started;
+} Tasks;
+
+void tasks_init(Tasks *tasks, Profile *profile);
+void tasks_deinit(Tasks *tasks);
+
+Process *tasks_process(const Tasks *tasks, TaskId id);
+Thread *tasks_thread(const Tasks *tasks, TaskId id);
+
+/* Each first ends whatever had the id; `parent` may be that very process, or NULL. A name needs no
+ * terminator if it fills TASK_NAME_SIZE. */
+Process *tasks_start_process(Tasks *tasks, TaskId id, const Process *parent, const char *name,
+                             int64_t time_ns);
+Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, const char *name,
+                           int64_t time_ns);
+
+/* A process takes the name of its first thread. */
+void tasks_rename(Tasks *tasks, Thread *thread, const char *name);
+
+/* A process ends with its last thread. */
+void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns);
+void tasks_end_process(Tasks *tasks, Process *process, int64_t time_ns);
