@@ -1,13 +1,14 @@
 /* Finds the frame of code that has no unwind tables (linker stubs, start-up files, the assembly in
  * GMP or OpenBLAS) by running it symbolically to a return. Every path through a function leaves
- * the stack the same, so one path that can be followed is enough. */
+ * the stack the same, so not all of them need to be followed. */
 #include "arch/arch.h"
 #include "arch/x86_64_decode.h"
 
 enum {
     INSTRUCTION_BUDGET = 20000,
-    BRANCHES_REMEMBERED = 16,
+    BRANCHES_REMEMBERED = 12,
     JUMPS_REMEMBERED = 64,
+    PATHS_ENOUGH = 3,
     LAZY_BINDING_WORDS = 2,
 };
 
@@ -15,6 +16,7 @@ typedef enum {
     BASE_UNKNOWN,
     BASE_STACK_POINTER,
     BASE_FRAME_POINTER,
+    BASE_LOADED, /* what the frame pointer got from a slot that was filled before the scan began */
 } Base;
 
 /* An offset from the value that a register had where the scan began. */
@@ -23,13 +25,20 @@ typedef struct {
     int32_t offset;
 } Value;
 
+/* The frame pointer as it was when the path itself last put it on the stack. */
+typedef struct {
+    Value slot;
+    Value fp;
+    Value fp_loaded_from;
+} Saved;
+
 typedef struct {
     size_t at;
     Value sp;
     Value fp;
-    Value fp_pushed_to;   /* where this path saved the frame pointer that it began with */
-    Value fp_popped_from; /* where it restored one that was saved before the scan began */
+    Value fp_loaded_from;
     Value sp_at_call;
+    Saved saved;
 } Path;
 
 typedef struct {
@@ -49,6 +58,7 @@ typedef enum {
 
 static const Value unknown = {BASE_UNKNOWN, 0};
 static const Value first_fp = {BASE_FRAME_POINTER, 0};
+static const Value loaded_fp = {BASE_LOADED, 0};
 
 static bool same(Value a, Value b)
 {
@@ -75,16 +85,22 @@ static void assign(Path *path, uint8_t reg, Value value)
 
 static void store(Path *path, uint8_t reg, Value slot)
 {
-    if (reg == X86_RBP && same(path->fp, first_fp))
-        path->fp_pushed_to = slot;
+    if (reg == X86_RBP && (same(path->fp, first_fp) || same(path->fp, loaded_fp)))
+        path->saved = (Saved){slot, path->fp, path->fp_loaded_from};
 }
 
 static void load(Path *path, uint8_t reg, Value slot)
 {
-    bool undoes_own_push = same(slot, path->fp_pushed_to);
-    if (reg == X86_RBP)
-        path->fp_popped_from = undoes_own_push ? unknown : slot;
-    assign(path, reg, reg == X86_RBP && undoes_own_push ? first_fp : unknown);
+    if (reg != X86_RBP) {
+        assign(path, reg, unknown);
+    } else if (same(slot, path->saved.slot)) {
+        path->fp = path->saved.fp;
+        path->fp_loaded_from = path->saved.fp_loaded_from;
+        path->saved.slot = unknown;
+    } else {
+        path->fp = slot.base == BASE_UNKNOWN ? unknown : loaded_fp;
+        path->fp_loaded_from = slot;
+    }
 }
 
 static void push(Path *path, uint8_t reg)
@@ -144,6 +160,21 @@ static void run_arithmetic(Path *path, const X86Instruction *instruction)
     }
 }
 
+/* Calls are made on a 16-byte boundary, and the CFA lies on one. A path that has run on from a call
+ * that never returns, into the next function, is off by 8. */
+static bool is_off_boundary(const Path *path, Value boundary)
+{
+    return boundary.base != BASE_UNKNOWN && boundary.base == path->sp_at_call.base &&
+           ((int64_t)boundary.offset - path->sp_at_call.offset) % 16 != 0;
+}
+
+static Progress call(Path *path)
+{
+    if (path->sp_at_call.base == BASE_UNKNOWN)
+        path->sp_at_call = path->sp;
+    return is_off_boundary(path, path->sp) ? PATH_LOST : PATH_GOES_ON;
+}
+
 static void remember_branch(Scan *scan, const Path *path, int64_t distance)
 {
     if (distance <= 0 || scan->branch_count == BRANCHES_REMEMBERED)
@@ -178,8 +209,7 @@ static Progress run_group_ff(const Scan *scan, Path *path, const X86Instruction 
 {
     switch (instruction->reg & 7) {
     case 2:
-        path->sp_at_call = path->sp;
-        return PATH_GOES_ON;
+        return call(path);
     case 4:
         if (!instruction->rip_relative)
             return PATH_LOST;
@@ -225,8 +255,7 @@ static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instr
     case 0xf4: /* hlt */
         return PATH_LOST;
     case 0xe8:
-        path->sp_at_call = path->sp;
-        break;
+        return call(path);
     case 0xe9:
     case 0xeb:
         return jump(scan, path, instruction->immediate);
@@ -258,21 +287,17 @@ static Progress run_instruction(Scan *scan, Path *path)
 static bool shape_at_return(const Path *path, FrameShape *out)
 {
     Value cfa = plus(path->sp, 8);
-    if (cfa.base == BASE_UNKNOWN || cfa.offset < 8)
+    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LOADED || cfa.offset < 8 ||
+        is_off_boundary(path, cfa))
         return false;
 
-    /* Calls are made on a 16-byte boundary. A path that ran on from a call that never returns,
-     * into the next function, is off by 8. */
-    if (path->sp_at_call.base == cfa.base && (cfa.offset - (int64_t)path->sp_at_call.offset) % 16)
-        return false;
-
-    bool popped = path->fp_popped_from.base == cfa.base;
+    bool popped = same(path->fp, loaded_fp) && path->fp_loaded_from.base == cfa.base;
     if (!popped && !same(path->fp, first_fp))
         return false;
     *out = (FrameShape){
         .cfa_from_frame_pointer = cfa.base == BASE_FRAME_POINTER,
         .cfa_offset = cfa.offset,
-        .frame_pointer_slot = popped ? (int64_t)path->fp_popped_from.offset - cfa.offset : 0,
+        .frame_pointer_slot = popped ? (int64_t)path->fp_loaded_from.offset - cfa.offset : 0,
     };
     return true;
 }
@@ -284,17 +309,26 @@ bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_ca
     if (in_call)
         path.sp_at_call = path.sp;
 
+    /* A path through a call may have run on where the call never returns, so others must agree. */
+    int paths_agreeing = 0;
     for (int budget = INSTRUCTION_BUDGET; budget > 0; budget--) {
         Progress progress = run_instruction(&scan, &path);
         if (progress == PATH_GOES_ON)
             continue;
-        if (progress == PATH_RETURNS && shape_at_return(&path, out))
-            return true;
+        FrameShape shape;
+        if (progress == PATH_RETURNS && shape_at_return(&path, &shape)) {
+            if (paths_agreeing > 0 && shape.cfa_from_frame_pointer == out->cfa_from_frame_pointer &&
+                shape.cfa_offset != out->cfa_offset)
+                return false;
+            *out = shape;
+            if (++paths_agreeing == PATHS_ENOUGH || path.sp_at_call.base == BASE_UNKNOWN)
+                break;
+        }
         if (scan.branch_count == 0)
             break;
         path = scan.branches[--scan.branch_count];
     }
-    return false;
+    return paths_agreeing > 0;
 }
 
 bool arch_follows_call(const uint8_t *code, size_t offset)

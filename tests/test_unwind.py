@@ -1,0 +1,93 @@
+"""The unwinder against oracles: a shadow stack, objdump, and the compiler's own tables."""
+
+import collections
+import os
+import re
+
+import pytest
+from harness import BUILD, FIXTURES, run
+
+PROBES = BUILD / "tests" / "unit" / "recording"
+LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
+
+
+def step_through(folder, source, compiler, *flags, from_exec=False):
+    """Returns how many instructions were checked, and the functions in which the two differ."""
+    program = folder / "program"
+    run(compiler, *flags, FIXTURES / "unwind" / source, "-o", program)
+    environment = os.environ if from_exec else {**os.environ, "SKIP_START": "1"}
+    *differences, counts = run(PROBES / "step-oracle", program, env=environment).stdout.splitlines()
+    functions = set()
+    for difference in differences[:20]:
+        _, module, address = difference.split()
+        path = LIBC if module == "libc.so.6" else program
+        functions.add(run("addr2line", "-f", "-e", path, address).stdout.split()[0])
+    # In its last instructions, longjmp's table names the frame that it is about to jump to.
+    assert len(differences) < 20, differences
+    return int(counts.split()[1]), functions - {"__longjmp", "____longjmp_chk"}
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_every_instruction_agrees_with_a_shadow_stack(tmp_path, compiler, level):
+    checked, differing = step_through(tmp_path, "shapes.c", compiler, level)
+    assert checked > 3000 and not differing
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-fuse-ld=lld",
+        "-fuse-ld=mold",
+        "-fuse-ld=gold",
+        "-static",
+        "-static-pie",
+        "-no-pie -fno-omit-frame-pointer",
+        "-fcf-protection -Wl,-z,ibtplt",
+        "-fstack-clash-protection -fstack-protector-all",
+    ],
+)
+def test_every_linker_and_its_stubs(tmp_path, flags):
+    checked, differing = step_through(tmp_path, "shapes.c", "gcc", "-O2", *flags.split())
+    assert checked > 1000 and not differing
+
+
+def test_the_loader_and_the_start_up_and_exit_code(tmp_path):
+    checked, differing = step_through(tmp_path, "shapes.c", "gcc", "-O2", from_exec=True)
+    assert checked > 50_000 and not differing
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_assembly_without_unwind_tables(tmp_path, level):
+    checked, differing = step_through(tmp_path, "no_tables.c", "gcc", level)
+    assert checked > 50 and not differing
+
+
+@pytest.fixture(scope="module")
+def libc_instructions():
+    """For each instruction: its text, objdump's length, ours, and how the scanner fared."""
+    listing = run("objdump", "-dw", "--insn-width=16", "-j", ".text", LIBC).stdout
+    found = re.findall(r"^ +([0-9a-f]+):\t([0-9a-f ]+)\t(.*)", listing, re.MULTILINE)
+    addresses = "".join(f"{address}\n" for address, _, _ in found)
+    answers = run(PROBES / "scan-probe", LIBC, input=addresses).stdout.splitlines()
+    assert len(answers) == len(found) > 100_000
+    return [
+        (text, len(code.split()), int(answer.split()[0]), answer.split()[1])
+        for (_, code, text), answer in zip(found, answers)
+    ]
+
+
+def test_instruction_lengths_agree_with_objdump(libc_instructions):
+    # objdump shows a `wait` and the x87 instruction after it as one.
+    differing = {text for text, theirs, ours, _ in libc_instructions if theirs != ours}
+    assert not {text for text in differing if not text.startswith("f")}
+
+
+def test_scanned_frames_agree_with_the_unwind_tables(libc_instructions):
+    verdicts = collections.Counter(
+        verdict
+        for text, _, _, verdict in libc_instructions
+        if verdict != "no-oracle" and not re.search(r"\bnop|xchg +%ax|int3", text)
+    )
+    assert verdicts["agrees"] > 0.9 * verdicts.total()
+    assert verdicts["differs"] < 0.001 * verdicts.total()
