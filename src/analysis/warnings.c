@@ -52,7 +52,7 @@ static char *explain_few_samples(const Evidence *evidence)
         return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
                                "time is sampled, so profile it while it is busy.",
                                cpu.text, elapsed.text);
-    return g_strdup_printf("the program used %s of CPU time. Give it more work, or raise -F.",
+    return g_strdup_printf("the program used %s of CPU time. Raise -F or give it more work.",
                            cpu.text);
 }
 

@@ -25,9 +25,9 @@ static char *usage(void)
                                  "Usage:\n  dwell COMMAND [OPTION...]\n\nCommands:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         g_string_append_printf(text, "  %-9s%s\n", commands[i].name, commands[i].purpose);
-    g_string_append(text, "\nStart with `dwell run ./your-program`.\n"
-                          "`dwell help COMMAND` lists a command's options; "
-                          "`dwell --version` names this release.\n");
+    g_string_append(text,
+                    "\nStart with `dwell run ./your-program`.\n"
+                    "`dwell help COMMAND` lists its options; `dwell --version` the release.\n");
     return g_string_free(text, false);
 }
 

@@ -12,6 +12,7 @@
 
 #define PIPE_WIDTH 80
 #define WIDEST_SCREEN 140
+#define WIDEST_NAME 60
 #define FUNCTIONS 10
 #define FUNCTIONS_BESIDE_WARNINGS 7
 #define INDENT 2
@@ -151,7 +152,7 @@ static FunctionWidths measure_functions(const Screen *screen)
     int room = screen->terminal->width - INDENT - SHARE_WIDTH - TIME_WIDTH - 1 - 3 * GAP;
     FunctionWidths widths = {0};
     for (unsigned i = 0; i < hottest->len; i++) {
-        g_autofree char *name = name_of(screen, highlight_at(hottest, i), room);
+        g_autofree char *name = name_of(screen, highlight_at(hottest, i), MIN(room, WIDEST_NAME));
         g_autofree char *place = place_of(screen, highlight_at(hottest, i));
         widths.name = MAX(widths.name, text_width(name));
         widths.place = MAX(widths.place, text_width(place));
@@ -180,7 +181,7 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
     terminal_put(terminal, unseen ? STYLE_FAINT : STYLE_PLAIN, name);
 
     g_autofree char *place = place_of(screen, function);
-    TextFitter *fit = function->hottest_line.file_id ? text_cut_start : text_cut_end;
+    TextFitter *fit = function->hottest_line.file_id ? text_shorten_source_line : text_cut_end;
     g_autofree char *fitted = fit(place, widths.place, terminal->glyphs->ellipsis);
     terminal_move_to(terminal, name_column + widths.name + GAP);
     terminal_put(terminal, STYLE_FAINT, fitted);

@@ -11,7 +11,7 @@
 #define GAP 2
 #define LEAST_NAME_WIDTH 8
 #define COMFORTABLE_NAME_WIDTH 32
-#define WIDEST_SIDE_NAME 16 /* of a module, once room is short */
+#define WIDEST_SIDE_NAME 13 /* of a module, once room is short */
 
 typedef struct {
     const Column *column;
@@ -102,9 +102,12 @@ static void fit_fields(Layout *layout)
 {
     int room = layout->terminal->width;
     int comfortable = layout->guides ? room : COMFORTABLE_NAME_WIDTH;
-    for (unsigned i = layout->fields->len; i-- > 0;)
+    for (unsigned i = 0; i < layout->fields->len;) {
         if (field_at(layout, i)->column->optional && line_width(layout, comfortable) > room)
             g_array_remove_index(layout->fields, i);
+        else
+            i++;
+    }
     for (unsigned i = 0; i < layout->fields->len; i++) {
         Field *field = field_at(layout, i);
         if (g_str_equal(field->column->name, "module") && line_width(layout, room) > room)
@@ -139,7 +142,7 @@ static void put_field(Layout *layout, const Field *field, Style style, const cha
         terminal_put(terminal, STYLE_FAINT, guide);
         ColumnType type = field->column->type;
         TextFitter *fit = type == COLUMN_FUNCTION ? text_shorten_function
-                          : type == COLUMN_PATH   ? text_cut_start
+                          : type == COLUMN_PATH   ? text_shorten_source_line
                                                   : text_cut_end;
         g_autofree char *fitted = fit(text, end - terminal->column, terminal->glyphs->ellipsis);
         terminal_put(terminal, style, fitted);

@@ -114,12 +114,14 @@ void terminal_paragraph(Terminal *terminal, Style style, const char *text)
 {
     g_autofree char *safe = text_escape(text);
     int indent = terminal->column, width = MIN(terminal->width, WIDEST_PARAGRAPH);
-    /* What follows the last colon is often a command to copy, so it stays whole if it can. */
-    const char *colon = g_strrstr(safe, ": ");
-    const char *tail = colon && indent + text_width(colon + 2) <= width ? colon + 2 : NULL;
+    /* A command to copy follows the last colon, and has no full stop. It gets a line to itself
+     * rather than be split. */
+    bool is_prose = g_str_has_suffix(safe, ".") && !g_str_has_suffix(safe, "...");
+    const char *colon = is_prose ? NULL : g_strrstr(safe, ": ");
     for (const char *at = safe; *at; at += strspn(at, " ")) {
-        g_autofree char *word = at == tail ? g_strdup(at) : g_strndup(at, word_end(at) - at);
-        if (terminal->column > indent && terminal->column + 1 + text_width(word) > width)
+        g_autofree char *word = g_strndup(at, word_end(at) - at);
+        int needed = text_width(colon && at == colon + 2 ? at : word);
+        if (terminal->column > indent && terminal->column + 1 + needed > width)
             terminal_end_line(terminal);
         terminal_move_to(terminal, terminal->column > indent ? terminal->column + 1 : indent);
         terminal_put(terminal, style, word);

@@ -5,6 +5,8 @@
 
 #include "analysis/names.h"
 
+#define LEAST_STUB 4
+
 static bool is_harmless(gunichar c)
 {
     bool moves_text = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -82,17 +84,36 @@ static const char *next_scope(const char *at)
     return NULL;
 }
 
+static char *cut_before(const char *text, const char *ending, int width, const char *ellipsis)
+{
+    int room = width - text_width(ending);
+    if (room < LEAST_STUB + text_width(ellipsis))
+        return NULL;
+    g_autofree char *start = g_strndup(text, ending - text);
+    g_autofree char *stub = text_cut_end(start, room, ellipsis);
+    return g_strconcat(stub, ending, NULL);
+}
+
+/* What is left needs no mark: the function filter takes it as it stands. */
 static char *drop_scopes(const char *name, int width, const char *ellipsis)
 {
-    const char *rest = name;
-    int excess = text_width(name) + text_width(ellipsis) - width;
-    for (const char *scope = next_scope(name); scope && excess > 0; scope = next_scope(scope + 2))
-        for (; rest < scope; rest = g_utf8_next_char(rest))
-            excess -= cells_at(rest);
-    if (rest == name)
-        return text_cut_end(name, width, ellipsis);
-    return excess <= 0 ? g_strconcat(ellipsis, rest, NULL)
-                       : text_cut_end(rest + 2, width, ellipsis);
+    int excess = text_width(name) - width;
+    for (const char *scope; excess > 0 && (scope = next_scope(name));) {
+        /* A method's name says little without some of its class. */
+        char *with_class = next_scope(scope + 2) ? NULL : cut_before(name, scope, width, ellipsis);
+        if (with_class)
+            return with_class;
+        for (; name < scope + 2; name = g_utf8_next_char(name))
+            excess -= cells_at(name);
+    }
+    return text_cut_end(name, width, ellipsis);
+}
+
+char *text_shorten_source_line(const char *place, int width, const char *ellipsis)
+{
+    const char *line = strrchr(place, ':');
+    char *shorter = line ? cut_before(place, line, width, ellipsis) : NULL;
+    return shorter ? shorter : text_cut_end(place, width, ellipsis);
 }
 
 char *text_shorten_function(const char *name, int width, const char *ellipsis)
@@ -110,8 +131,7 @@ char *text_shorten_function(const char *name, int width, const char *ellipsis)
             return g_steal_pointer(&shorter);
     }
     g_autofree char *plain = name_elide_templates(name, 0, "");
-    return text_width(plain) <= width ? g_steal_pointer(&plain)
-                                      : drop_scopes(plain, width, ellipsis);
+    return drop_scopes(plain, width, ellipsis);
 }
 
 char *text_source_line(const char *raw_path, unsigned line)

@@ -17,6 +17,9 @@ TextFitter text_cut_end, text_cut_start;
 /* Gives up template arguments first, from the innermost, and then scopes, from the outermost. */
 TextFitter text_shorten_function;
 
+/* Keeps the line number, and the start of the file's name. */
+TextFitter text_shorten_source_line;
+
 /* "parser.c:41", without the folder, or the line if that is 0; safe to show. */
 char *text_source_line(const char *raw_path, unsigned line);
 

@@ -8,7 +8,7 @@
 static const Column columns[] = {
     {"file", COLUMN_PATH, "Line", false},
     {"line", COLUMN_LINE, NULL, false},
-    {"function", COLUMN_FUNCTION, "Function", false},
+    {"function", COLUMN_FUNCTION, "Function", true},
     {"module", COLUMN_TEXT, NULL, false},
     {"self_ns", COLUMN_TIME, "Self", false},
     {"self_share", COLUMN_SHARE, "Share", false},

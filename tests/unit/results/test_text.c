@@ -18,8 +18,7 @@ TEST(templates_go_first_from_the_innermost)
     assert_text(text_shorten_function(name, 40, "…"), "db::Map<std::pair<…>, Hash>::find");
     assert_text(text_shorten_function(name, 20, "…"), "db::Map<…>::find");
     assert_text(text_shorten_function(name, 13, "…"), "db::Map::find");
-    assert_text(text_shorten_function(name, 12, "…"), "…::Map::find");
-    assert_text(text_shorten_function(name, 7, "…"), "…::find");
+    assert_text(text_shorten_function(name, 12, "…"), "Map::find");
     assert_text(text_shorten_function(name, 4, "…"), "find");
     assert_text(text_shorten_function(name, 3, "…"), "fi…");
 }
@@ -40,8 +39,11 @@ TEST(operators_and_rust_impls_are_no_templates)
         assert_text(name_elide_templates(cases[i][0], 0, ""), cases[i][1]);
 }
 
-TEST(an_unnamed_function_keeps_its_address)
+TEST(the_telling_part_is_kept)
 {
+    assert_text(text_shorten_function("a::RangeHashing::operator()", 18, "…"),
+                "Range…::operator()");
+    assert_text(text_shorten_source_line("hashtable_policy.h:1666", 15, "…"), "hashtable…:1666");
     assert_text(text_shorten_function("liblzma.so.5.4.1+0x1a2b0", 12, "…"), "…4.1+0x1a2b0");
 }
 
@@ -51,9 +53,10 @@ TEST(nothing_outgrows_its_width)
                                         "a::{lambda(b::c)#1}::operator()",
                                         "<a::B as c::D>::e",
                                         "e\u0301e\u0301::",
+                                        "文件文件文件文件.c:12",
                                         "::",
                                         ""};
-    TextFitter *const fitters[] = {text_shorten_function, text_cut_start, text_cut_end};
+    TextFitter *const fitters[] = {text_shorten_function, text_cut_start, text_shorten_source_line};
     for (size_t i = 0; i < G_N_ELEMENTS(names) * G_N_ELEMENTS(fitters); i++) {
         for (int width = 0; width < 40; width++) {
             g_autofree char *text = fitters[i % 3](names[i / 3], width, "...");
@@ -85,7 +88,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(templates_go_first_from_the_innermost),
         cmocka_unit_test(operators_and_rust_impls_are_no_templates),
-        cmocka_unit_test(an_unnamed_function_keeps_its_address),
+        cmocka_unit_test(the_telling_part_is_kept),
         cmocka_unit_test(nothing_outgrows_its_width),
         cmocka_unit_test(only_harmless_characters_pass),
         cmocka_unit_test(figures_round_into_the_next_unit),
