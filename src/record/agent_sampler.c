@@ -12,10 +12,6 @@
 #define SHORTEST_WAIT_NS NS_PER_MS
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
 
-enum {
-    DESCRIPTORS_LEFT_FOR_FILES = 32,
-};
-
 typedef struct {
     Sampler base;
     Tasks *tasks;
@@ -53,7 +49,7 @@ static void start_pacer(AgentSampler *self, Thread *thread)
         return;
     thread->pacer =
         perf_event_open_pacer(thread->id.id, self->records.period_ns, WIRE_SAMPLE_SIGNAL);
-    if (thread->pacer >= getdtablesize() - DESCRIPTORS_LEFT_FOR_FILES) {
+    if (thread->pacer >= 0 && perf_event_is_near_limit(thread->pacer)) {
         close(thread->pacer);
         thread->pacer = -1;
     }

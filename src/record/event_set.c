@@ -90,14 +90,6 @@ static bool hand_events_to_keeper(EventSet *set)
     return true;
 }
 
-static bool descriptors_are_short(int latest)
-{
-    enum {
-        LEFT_FOR_FILES = 32,
-    };
-    return latest >= getdtablesize() - LEFT_FOR_FILES;
-}
-
 static int open_event(EventSet *set, pid_t tid, int cpu)
 {
     struct perf_event_attr *description = &set->description;
@@ -126,7 +118,7 @@ int event_set_follow(EventSet *set, pid_t tid, bool from_exec)
             (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0))
             return errno;
         /* Not for a launch: the keeper would hold the pipe on which the child waits. */
-        if (!from_exec && descriptors_are_short(fd))
+        if (!from_exec && perf_event_is_near_limit(fd))
             hand_events_to_keeper(set);
     }
     return 0;

@@ -26,7 +26,7 @@ record_library = static_library(
     'signal_relay.c',
     'stack_tree.c',
     'tasks.c',
-  ) + arch_sources + unwind_sources + wire_sources,
+  ) + wire_sources,
   dependencies: [store, symbols],
 )
 record = declare_dependency(link_with: record_library, dependencies: [store, symbols])

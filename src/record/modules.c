@@ -11,49 +11,16 @@ static void module_free(void *data)
 {
     Module *module = data;
     opened_file_clear(&module->file);
-    g_free(module->own_index);
     g_free(module->name);
     g_free(module);
-}
-
-static Span span_from_image(ImageSpan span)
-{
-    return (Span){span.bytes, span.size, span.address};
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-    int32_t left = ((const EhIndexRow *)a)->function;
-    int32_t right = ((const EhIndexRow *)b)->function;
-    return (left > right) - (left < right);
-}
-
-static void find_unwind_tables(Module *module)
-{
-    const ElfImage *image = module->file.image;
-    ImageSpan header = elf_image_eh_frame_hdr(image);
-    if (header.size > 0)
-        module->eh_frame = eh_frame_from_header(
-            span_from_image(elf_image_segment_at(image, header.address)), header.address);
-    if (module->eh_frame.index_size > 0)
-        return;
-
-    Span section = span_from_image(elf_image_eh_frame(image));
-    size_t count = eh_frame_list(section, NULL, 0);
-    if (count == 0)
-        return;
-    module->own_index = g_new0(EhIndexRow, count);
-    eh_frame_list(section, module->own_index, count);
-    qsort(module->own_index, count, sizeof(EhIndexRow), compare_rows);
-    module->eh_frame = (EhFrame){section, module->own_index, count, section.address};
 }
 
 static Module *add_module(Modules *modules, char *name, OpenedFile file)
 {
     Module *module = g_new(Module, 1);
     *module = (Module){.id = modules->by_id->len, .name = name, .file = file};
-    if (file.image && elf_image_is_native(file.image))
-        find_unwind_tables(module);
+    if (file.image)
+        module->eh_frame = *elf_image_unwind_table(file.image);
     g_ptr_array_add(modules->by_id, module);
     return module;
 }
@@ -135,7 +102,7 @@ Span module_code_at(const Module *module, uint64_t address)
     const ElfImage *image = module->file.image;
     if (!image || !elf_image_is_native(image))
         return (Span){0};
-    return span_from_image(elf_image_segment_at(image, address));
+    return elf_image_segment_at(image, address);
 }
 
 uint64_t module_function_start(const Module *module, uint64_t address)

@@ -19,7 +19,6 @@ typedef struct {
     char *name;
     OpenedFile file;
     EhFrame eh_frame;
-    EhIndexRow *own_index; /* where the linker left none */
 } Module;
 
 typedef struct Modules Modules;

@@ -10,6 +10,7 @@
 
 enum {
     HIGHEST_USABLE_PARANOID = 2,
+    DESCRIPTORS_LEFT_FOR_FILES = 32,
 };
 
 struct perf_event_attr perf_event_describe(enum perf_sw_ids kind)
@@ -30,6 +31,11 @@ struct perf_event_attr perf_event_describe(enum perf_sw_ids kind)
 int perf_event_open(const struct perf_event_attr *description, pid_t tid, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, description, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool perf_event_is_near_limit(int fd)
+{
+    return fd >= getdtablesize() - DESCRIPTORS_LEFT_FOR_FILES;
 }
 
 /* Returns 0 or the error. */

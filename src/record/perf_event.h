@@ -14,6 +14,9 @@ struct perf_event_attr perf_event_describe(enum perf_sw_ids kind);
 /* Returns a close-on-exec descriptor, or -1 with errno set. */
 int perf_event_open(const struct perf_event_attr *description, pid_t tid, int cpu);
 
+/* Whether, with this event open, few descriptors are left for the files that Dwell must read. */
+bool perf_event_is_near_limit(int fd);
+
 /* What this process may do, found by trying. */
 typedef struct {
     bool allowed;

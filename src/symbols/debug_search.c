@@ -1,6 +1,5 @@
 #include "symbols/debug_search.h"
 
-#include "symbols/cursor.h"
 #include "symbols/download.h"
 #include "symbols/problem.h"
 #include "symbols/sections.h"
@@ -47,7 +46,7 @@ static bool is_same_build(const Search *search, const ElfImage *candidate)
 {
     if (search->build_id && elf_image_build_id(candidate))
         return g_str_equal(search->build_id, elf_image_build_id(candidate));
-    ImageSpan file = elf_image_contents(candidate);
+    Span file = elf_image_contents(candidate);
     return search->has_checksum && libdeflate_crc32(0, file.bytes, file.size) == search->checksum;
 }
 
@@ -105,8 +104,8 @@ static void try_debuglink(Search *search, const ElfImage *image, const char *pat
     const char *name = link ? span_string(link->data, 0) : NULL;
     if (!name || !*name || !g_path_is_absolute(path))
         return;
-    Cursor cursor = cursor_at(link->data, (strlen(name) + 4) & ~(size_t)3);
-    search->checksum = cursor_uint(&cursor, 4);
+    Cursor cursor = cursor_from(link->data, (strlen(name) + 4) & ~(size_t)3);
+    search->checksum = cursor_unsigned(&cursor, 4);
     search->has_checksum = !cursor.failed;
 
     g_autofree char *folder = g_path_get_dirname(path);
@@ -171,13 +170,13 @@ bool debug_search_shared(const ElfImage *image, const char *own_path, const char
     const ElfSection *link = elf_image_section(image, ".gnu_debugaltlink");
     if (!link)
         return true;
-    Cursor cursor = cursor_at(link->data, 0);
+    Cursor cursor = cursor_from(link->data, 0);
     const char *name = cursor_string(&cursor);
-    if (!name || cursor.left < 2) {
+    if (!name || cursor.rest.size < 2) {
         note_problem(problem, "section .gnu_debugaltlink of %s is damaged", own_path);
         return false;
     }
-    g_autofree char *build_id = build_id_to_hex(cursor.at, cursor.left);
+    g_autofree char *build_id = build_id_to_hex(cursor.rest.bytes, cursor.rest.size);
     g_autoptr(GString) rejection = g_string_new(NULL);
     Search search = {.root = root, .build_id = build_id, .rejection = rejection};
     try_shared_name(&search, own_path, name);

@@ -1,7 +1,5 @@
 #include "symbols/decompress.h"
 
-#include "symbols/cursor.h"
-
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdlib.h>
@@ -18,8 +16,9 @@ enum {
 static bool inflate_exactly(Cursor packed, void *to, size_t size)
 {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool is_whole = inflater && libdeflate_zlib_decompress(inflater, packed.at, packed.left, to,
-                                                           size, NULL) == LIBDEFLATE_SUCCESS;
+    bool is_whole =
+        inflater && libdeflate_zlib_decompress(inflater, packed.rest.bytes, packed.rest.size, to,
+                                               size, NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     return is_whole;
 }
@@ -43,30 +42,30 @@ static GBytes *unpack(Cursor packed, uint64_t method, uint64_t size)
     if (!data)
         return NULL;
     bool is_whole = method == COMPRESSION_ZSTD
-                        ? ZSTD_decompress(data, size, packed.at, packed.left) == size
+                        ? ZSTD_decompress(data, size, packed.rest.bytes, packed.rest.size) == size
                         : method == ELFCOMPRESS_ZLIB && inflate_exactly(packed, data, size);
     return is_whole ? g_bytes_new_take(g_steal_pointer(&data), size) : NULL;
 }
 
 GBytes *decompress_section(const ElfImage *image, const ElfSection *section)
 {
-    Cursor cursor = cursor_at(section->data, 0);
+    Cursor cursor = cursor_from(section->data, 0);
     if (section->header.sh_flags & SHF_COMPRESSED) {
         size_t word = elf_image_is_64_bit(image) ? 8 : 4;
-        uint32_t method = (uint32_t)cursor_uint(&cursor, word);
-        uint64_t size = cursor_uint(&cursor, word);
+        uint32_t method = (uint32_t)cursor_unsigned(&cursor, word);
+        uint64_t size = cursor_unsigned(&cursor, word);
         cursor_take(&cursor, word);
         return unpack(cursor, method, size);
     }
     if (g_str_has_prefix(section->name, ".zdebug")) {
         cursor_take(&cursor, strlen("ZLIB"));
-        uint64_t big_endian_size = cursor_uint(&cursor, 8);
+        uint64_t big_endian_size = cursor_unsigned(&cursor, 8);
         return unpack(cursor, ELFCOMPRESS_ZLIB, GUINT64_SWAP_LE_BE(big_endian_size));
     }
-    return section->is_cut_short ? NULL : g_bytes_new_static(cursor.at, cursor.left);
+    return section->is_cut_short ? NULL : g_bytes_new_static(cursor.rest.bytes, cursor.rest.size);
 }
 
-GBytes *decompress_xz(ImageSpan data)
+GBytes *decompress_xz(Span data)
 {
     lzma_stream stream = {.next_in = data.bytes, .avail_in = data.size};
     g_autoptr(GByteArray) output = g_byte_array_new();

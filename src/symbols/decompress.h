@@ -7,4 +7,4 @@
  * otherwise the image's own bytes. */
 GBytes *decompress_section(const ElfImage *image, const ElfSection *section);
 
-GBytes *decompress_xz(ImageSpan data);
+GBytes *decompress_xz(Span data);

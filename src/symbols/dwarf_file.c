@@ -76,7 +76,7 @@ static bool describe_sections(DwarfFile *file, const ElfImage *image)
     GString *names = file->section_names;
     g_string_append_c(names, '\0');
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
-        ImageSpan data = dwarf_file_section(file, SECTIONS[i]);
+        Span data = dwarf_file_section(file, SECTIONS[i]);
         GElf_Shdr section = {.sh_name = names->len, .sh_type = SHT_PROGBITS, .sh_size = data.size};
         g_string_append_printf(names, ".debug_%s", SECTIONS[i]);
         g_string_append_c(names, '\0');
@@ -131,9 +131,9 @@ Dwarf *dwarf_file_handle(const DwarfFile *file)
     return file->dwarf;
 }
 
-ImageSpan dwarf_file_section(const DwarfFile *file, const char *name)
+Span dwarf_file_section(const DwarfFile *file, const char *name)
 {
-    ImageSpan span = {0};
+    Span span = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++)
         if (file->sections[i] && g_str_equal(SECTIONS[i], name))
             span.bytes = g_bytes_get_data(file->sections[i], &span.size);

@@ -15,4 +15,4 @@ void dwarf_file_free(DwarfFile *file);
 Dwarf *dwarf_file_handle(const DwarfFile *file);
 
 /* The data of .debug_NAME; empty if there is none. */
-ImageSpan dwarf_file_section(const DwarfFile *file, const char *name);
+Span dwarf_file_section(const DwarfFile *file, const char *name);

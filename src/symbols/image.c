@@ -1,7 +1,6 @@
 /* Headers are checked and copied out once, so that later changes to the file cannot mislead. */
 #include "symbols/image.h"
 
-#include "symbols/cursor.h"
 #include "symbols/mapping.h"
 #include "symbols/sections.h"
 
@@ -19,7 +18,7 @@ enum {
 };
 
 struct ElfImage {
-    ImageSpan contents;
+    Span contents;
     FileMapping *mapping; /* either this */
     GBytes *memory;       /* or this backs the contents */
 
@@ -29,8 +28,10 @@ struct ElfImage {
     GPtrArray *code_sections; /* those of `sections` that hold instructions */
     char *section_names;
     bool is_cut_short;
-    ImageSpan build_id_bytes;
+    Span build_id_bytes;
     char *build_id;
+    EhFrame unwind_table;
+    EhIndexRow *own_index; /* where the linker left none */
 
     /* The file as it was when opened. */
     char *path;
@@ -41,22 +42,22 @@ struct ElfImage {
 /* The linker's name for the ELF header of the running program. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
-static ImageSpan file_span(const ElfImage *image, uint64_t offset, uint64_t size, uint64_t address)
+static Span file_span(const ElfImage *image, uint64_t offset, uint64_t size, uint64_t address)
 {
     if (offset >= image->contents.size || size == 0)
-        return (ImageSpan){0};
-    return (ImageSpan){image->contents.bytes + offset, MIN(size, image->contents.size - offset),
-                       address};
+        return (Span){0};
+    return (Span){image->contents.bytes + offset, MIN(size, image->contents.size - offset),
+                  address};
 }
 
-static ImageSpan segment_span(const ElfImage *image, const Elf64_Phdr *segment)
+static Span segment_span(const ElfImage *image, const Elf64_Phdr *segment)
 {
     return file_span(image, segment->p_offset, segment->p_filesz, segment->p_vaddr);
 }
 
 static uint64_t read_word(const ElfImage *image, Cursor *cursor)
 {
-    return elf_image_is_64_bit(image) ? cursor_uint(cursor, 8) : cursor_uint(cursor, 4);
+    return elf_image_is_64_bit(image) ? cursor_unsigned(cursor, 8) : cursor_unsigned(cursor, 4);
 }
 
 static bool refuse(GError **error, const char *reason)
@@ -68,7 +69,7 @@ static bool refuse(GError **error, const char *reason)
 static bool read_header(ElfImage *image, GError **error)
 {
     Elf64_Ehdr *header = &image->header;
-    Cursor cursor = cursor_at(image->contents, 0);
+    Cursor cursor = cursor_from(image->contents, 0);
     cursor_copy(&cursor, header, offsetof(Elf64_Ehdr, e_entry));
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return refuse(error, "it is not an ELF file");
@@ -98,7 +99,7 @@ static Elf64_Phdr read_segment(const ElfImage *image, Cursor *cursor)
 
 static bool read_segments(ElfImage *image, GError **error)
 {
-    Cursor cursor = cursor_at(image->contents, image->header.e_phoff);
+    Cursor cursor = cursor_from(image->contents, image->header.e_phoff);
     for (unsigned i = 0; i < image->header.e_phnum; i++) {
         Elf64_Phdr segment = read_segment(image, &cursor);
         if (cursor.failed)
@@ -112,19 +113,19 @@ static ElfSection read_section(const ElfImage *image, Cursor *cursor)
 {
     ElfSection section = {.name = ""};
     Elf64_Shdr *header = &section.header;
-    header->sh_name = cursor_uint(cursor, 4);
-    header->sh_type = cursor_uint(cursor, 4);
+    header->sh_name = cursor_unsigned(cursor, 4);
+    header->sh_type = cursor_unsigned(cursor, 4);
     header->sh_flags = read_word(image, cursor);
     header->sh_addr = read_word(image, cursor);
     header->sh_offset = read_word(image, cursor);
     header->sh_size = read_word(image, cursor);
-    header->sh_link = cursor_uint(cursor, 4);
-    header->sh_info = cursor_uint(cursor, 4);
+    header->sh_link = cursor_unsigned(cursor, 4);
+    header->sh_info = cursor_unsigned(cursor, 4);
     header->sh_addralign = read_word(image, cursor);
     header->sh_entsize = read_word(image, cursor);
     if (header->sh_type == SHT_NOBITS || header->sh_type == SHT_NULL)
         return section;
-    ImageSpan data = file_span(image, header->sh_offset, header->sh_size, header->sh_addr);
+    Span data = file_span(image, header->sh_offset, header->sh_size, header->sh_addr);
     section.is_cut_short = data.size < header->sh_size;
     if (!section.is_cut_short)
         section.data = data;
@@ -151,7 +152,7 @@ static void read_sections(ElfImage *image)
     const Elf64_Ehdr *header = &image->header;
     if (!header->e_shoff)
         return;
-    Cursor cursor = cursor_at(image->contents, header->e_shoff);
+    Cursor cursor = cursor_from(image->contents, header->e_shoff);
     ElfSection first = read_section(image, &cursor);
     g_array_append_val(image->sections, first);
     /* Numbers too large for the ELF header are kept in the first section's. */
@@ -172,21 +173,21 @@ static void read_sections(ElfImage *image)
     }
 }
 
-static void search_notes(ElfImage *image, ImageSpan notes, uint64_t alignment)
+static void search_notes(ElfImage *image, Span notes, uint64_t alignment)
 {
     size_t padding_mask = alignment == 8 ? 7 : 3;
-    Cursor cursor = cursor_at(notes, 0);
-    while (cursor.left && !image->build_id) {
+    Cursor cursor = cursor_from(notes, 0);
+    while (cursor.rest.size && !image->build_id) {
         Elf64_Nhdr note;
         cursor_copy(&cursor, &note, sizeof note);
         const uint8_t *owner = cursor_take(&cursor, note.n_namesz);
-        cursor_take(&cursor, (cursor.left - notes.size) & padding_mask);
+        cursor_take(&cursor, (cursor.rest.size - notes.size) & padding_mask);
         const uint8_t *value = cursor_take(&cursor, note.n_descsz);
-        cursor_take(&cursor, (cursor.left - notes.size) & padding_mask);
+        cursor_take(&cursor, (cursor.rest.size - notes.size) & padding_mask);
         if (owner && value && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
             memcmp(owner, "GNU", sizeof "GNU") == 0 && note.n_descsz > 1 &&
             note.n_descsz <= MAX_BUILD_ID_BYTES) {
-            image->build_id_bytes = (ImageSpan){.bytes = value, .size = note.n_descsz};
+            image->build_id_bytes = (Span){.bytes = value, .size = note.n_descsz};
             image->build_id = build_id_to_hex(value, note.n_descsz);
         }
     }
@@ -207,6 +208,32 @@ static void find_build_id(ElfImage *image)
     }
 }
 
+static int compare_rows(const void *a, const void *b)
+{
+    int32_t left = ((const EhIndexRow *)a)->function;
+    int32_t right = ((const EhIndexRow *)b)->function;
+    return (left > right) - (left < right);
+}
+
+static void find_unwind_table(ElfImage *image)
+{
+    Span header = elf_image_eh_frame_hdr(image);
+    if (header.size > 0)
+        image->unwind_table =
+            eh_frame_from_header(elf_image_segment_at(image, header.address), header.address);
+    if (image->unwind_table.index_size > 0)
+        return;
+
+    Span section = elf_image_eh_frame(image);
+    size_t count = eh_frame_list(section, NULL, 0);
+    if (count == 0)
+        return;
+    image->own_index = g_new0(EhIndexRow, count);
+    eh_frame_list(section, image->own_index, count);
+    qsort(image->own_index, count, sizeof(EhIndexRow), compare_rows);
+    image->unwind_table = (EhFrame){section, image->own_index, count, section.address};
+}
+
 static bool read_headers(ElfImage *image, GError **error)
 {
     image->segments = g_array_new(false, false, sizeof(Elf64_Phdr));
@@ -216,13 +243,14 @@ static bool read_headers(ElfImage *image, GError **error)
         return false;
     read_sections(image);
     find_build_id(image);
+    find_unwind_table(image);
     return true;
 }
 
 /* The two ends of the file hold its segment and section tables. */
 static uint32_t take_fingerprint(const ElfImage *image)
 {
-    ImageSpan file = image->contents;
+    Span file = image->contents;
     size_t size = MIN(file.size, (size_t)FINGERPRINT_BYTES);
     uint32_t sum = libdeflate_crc32(0, file.bytes, size);
     sum = libdeflate_crc32(sum, file.bytes + file.size - size, size);
@@ -243,7 +271,7 @@ ElfImage *elf_image_open(int fd, GError **error)
         return NULL;
     g_autoptr(ElfImage) image = g_new0(ElfImage, 1);
     image->mapping = mapping;
-    image->contents = (ImageSpan){.bytes = file_mapping_bytes(mapping), .size = status.st_size};
+    image->contents = (Span){.bytes = file_mapping_bytes(mapping), .size = status.st_size};
     if (!read_headers(image, error))
         return NULL;
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
@@ -299,6 +327,7 @@ void elf_image_free(ElfImage *image)
     g_ptr_array_unref(image->code_sections);
     g_free(image->section_names);
     g_free(image->build_id);
+    g_free(image->own_index);
     g_free(image->path);
     g_free(image);
 }
@@ -338,32 +367,37 @@ bool elf_image_code_address(const ElfImage *image, uint64_t offset, uint64_t *ad
     return found;
 }
 
-ImageSpan elf_image_segment_at(const ElfImage *image, uint64_t address)
+Span elf_image_segment_at(const ElfImage *image, uint64_t address)
 {
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-        ImageSpan span = segment_span(image, segment);
+        Span span = segment_span(image, segment);
         if (segment->p_type == PT_LOAD && address >= span.address &&
             address - span.address < span.size)
             return span;
     }
-    return (ImageSpan){0};
+    return (Span){0};
 }
 
-ImageSpan elf_image_eh_frame_hdr(const ElfImage *image)
+Span elf_image_eh_frame_hdr(const ElfImage *image)
 {
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
         if (segment->p_type == PT_GNU_EH_FRAME)
             return segment_span(image, segment);
     }
-    return (ImageSpan){0};
+    return (Span){0};
 }
 
-ImageSpan elf_image_eh_frame(const ElfImage *image)
+Span elf_image_eh_frame(const ElfImage *image)
 {
     const ElfSection *section = elf_image_section(image, ".eh_frame");
-    return section ? section->data : (ImageSpan){0};
+    return section ? section->data : (Span){0};
+}
+
+const EhFrame *elf_image_unwind_table(const ElfImage *image)
+{
+    return &image->unwind_table;
 }
 
 /* The mapping keeps the inode alive, so no other file can have its number. */
@@ -388,7 +422,7 @@ bool elf_image_was_overwritten(const ElfImage *image)
     return !image->build_id && was_modified_at_its_path(image);
 }
 
-ImageSpan elf_image_contents(const ElfImage *image)
+Span elf_image_contents(const ElfImage *image)
 {
     return image->contents;
 }
@@ -438,12 +472,12 @@ Elf64_Sym elf_image_symbol(const ElfImage *image, const ElfSection *table, size_
 {
     if (elf_image_is_64_bit(image)) {
         Elf64_Sym wide;
-        Cursor cursor = cursor_at(table->data, index * sizeof wide);
+        Cursor cursor = cursor_from(table->data, index * sizeof wide);
         cursor_copy(&cursor, &wide, sizeof wide);
         return wide;
     }
     Elf32_Sym narrow;
-    Cursor cursor = cursor_at(table->data, index * sizeof narrow);
+    Cursor cursor = cursor_from(table->data, index * sizeof narrow);
     cursor_copy(&cursor, &narrow, sizeof narrow);
     return (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
                        narrow.st_shndx, narrow.st_value, narrow.st_size};
@@ -454,10 +488,10 @@ size_t elf_image_symbol_count(const ElfImage *image, const ElfSection *table)
     return table->data.size / (elf_image_is_64_bit(image) ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
 }
 
-ImageSpan elf_image_linked_data(const ElfImage *image, const ElfSection *section)
+Span elf_image_linked_data(const ElfImage *image, const ElfSection *section)
 {
     const ElfSection *linked = elf_image_section_at(image, section->header.sh_link);
-    return linked ? linked->data : (ImageSpan){0};
+    return linked ? linked->data : (Span){0};
 }
 
 char *build_id_to_hex(const uint8_t *bytes, size_t size)

@@ -6,14 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct ElfImage ElfImage;
+#include "unwind/eh_frame.h"
 
-/* Bytes of an image, and the link-time address of the first. Empty if the image has none. */
-typedef struct {
-    const uint8_t *bytes;
-    size_t size;
-    uint64_t address;
-} ImageSpan;
+typedef struct ElfImage ElfImage;
 
 /* Maps the file behind `fd`, which stays the caller's. Quick: it reads only the headers.
  * If the file is later cut short, the missing part reads as zeros rather than raising SIGBUS,
@@ -40,11 +35,14 @@ uint64_t elf_image_entry(const ElfImage *image);
 bool elf_image_code_address(const ElfImage *image, uint64_t offset, uint64_t *address);
 
 /* The whole loaded segment that holds `address`, as far as the file backs it. */
-ImageSpan elf_image_segment_at(const ElfImage *image, uint64_t address);
+Span elf_image_segment_at(const ElfImage *image, uint64_t address);
 
 /* PT_GNU_EH_FRAME, and the .eh_frame section, for files that were linked without the former. */
-ImageSpan elf_image_eh_frame_hdr(const ElfImage *image);
-ImageSpan elf_image_eh_frame(const ElfImage *image);
+Span elf_image_eh_frame_hdr(const ElfImage *image);
+Span elf_image_eh_frame(const ElfImage *image);
+
+/* Those two, ready for look-ups. */
+const EhFrame *elf_image_unwind_table(const ElfImage *image);
 
 /* Whether the file has been rewritten in place since it was opened, so that the image no longer
  * shows the code that ran. Deleting it, or renaming another over it, is no rewrite. */

@@ -3,7 +3,6 @@
  * a sequence at a time, which also spares decoding it where only a file's name is wanted. */
 #include "symbols/line_table.h"
 
-#include "symbols/cursor.h"
 #include "symbols/range_index.h"
 #include "symbols/sections.h"
 #include "symbols/source_path.h"
@@ -46,8 +45,8 @@ static const char *read_string_field(const LineTable *table, Cursor *cursor, uin
 {
     if (form == DW_FORM_string)
         return cursor_string(cursor);
-    ImageSpan strings = dwarf_file_section(table->file, form == DW_FORM_strp ? "str" : "line_str");
-    return span_string(strings, cursor_uint(cursor, table->offset_size));
+    Span strings = dwarf_file_section(table->file, form == DW_FORM_strp ? "str" : "line_str");
+    return span_string(strings, cursor_unsigned(cursor, table->offset_size));
 }
 
 static uint64_t read_number_field(Cursor *cursor, uint64_t form)
@@ -56,13 +55,13 @@ static uint64_t read_number_field(Cursor *cursor, uint64_t form)
     case DW_FORM_udata:
         return cursor_uleb(cursor);
     case DW_FORM_data1:
-        return cursor_uint(cursor, 1);
+        return cursor_unsigned(cursor, 1);
     case DW_FORM_data2:
-        return cursor_uint(cursor, 2);
+        return cursor_unsigned(cursor, 2);
     case DW_FORM_data4:
-        return cursor_uint(cursor, 4);
+        return cursor_unsigned(cursor, 4);
     case DW_FORM_data8:
-        return cursor_uint(cursor, 8);
+        return cursor_unsigned(cursor, 8);
     case DW_FORM_data16:
         cursor_take(cursor, 16);
         return 0;
@@ -70,7 +69,7 @@ static uint64_t read_number_field(Cursor *cursor, uint64_t form)
         cursor_take(cursor, cursor_uleb(cursor));
         return 0;
     default:
-        *cursor = (Cursor){.failed = true};
+        cursor_fail(cursor);
         return 0;
     }
 }
@@ -96,7 +95,7 @@ static FileEntry read_described_entry(const LineTable *table, Cursor *cursor, Cu
 /* DWARF 5 describes the fields of a list before the list. */
 static void read_described_list(const LineTable *table, Cursor *cursor, GArray *entries)
 {
-    unsigned fields = cursor_uint(cursor, 1);
+    unsigned fields = cursor_unsigned(cursor, 1);
     Cursor format = *cursor;
     for (unsigned i = 0; i < 2 * fields; i++)
         cursor_uleb(cursor);
@@ -123,22 +122,22 @@ static void read_plain_list(Cursor *cursor, GArray *entries, bool are_files)
 
 static bool read_header(LineTable *table, Cursor section)
 {
-    uint64_t length = cursor_uint(&section, 4);
+    uint64_t length = cursor_unsigned(&section, 4);
     table->offset_size = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
     if (length == DWARF3_LENGTH_64_BIT)
-        length = cursor_uint(&section, 8);
+        length = cursor_unsigned(&section, 8);
     table->program = cursor_split(&section, length);
-    uint64_t version = cursor_uint(&table->program, 2);
+    uint64_t version = cursor_unsigned(&table->program, 2);
     if (version >= 5)
         cursor_take(&table->program, 2); /* sizes of address and segment */
-    uint64_t header_size = cursor_uint(&table->program, table->offset_size);
+    uint64_t header_size = cursor_unsigned(&table->program, table->offset_size);
 
     Cursor header = cursor_split(&table->program, header_size);
-    table->instruction_size = cursor_uint(&header, 1);
+    table->instruction_size = cursor_unsigned(&header, 1);
     cursor_take(&header, version >= 4 ? 2 : 1); /* operations per instruction, default_is_stmt */
-    table->line_base = (int)(cursor_uint(&header, 1) ^ 0x80) - 0x80;
-    table->line_range = cursor_uint(&header, 1);
-    table->opcode_base = cursor_uint(&header, 1);
+    table->line_base = (int)(cursor_unsigned(&header, 1) ^ 0x80) - 0x80;
+    table->line_range = cursor_unsigned(&header, 1);
+    table->opcode_base = cursor_unsigned(&header, 1);
     table->operand_counts = cursor_take(&header, (uint64_t)table->opcode_base - 1);
     if (version >= 5) {
         read_described_list(table, &header, table->folders);
@@ -159,7 +158,7 @@ LineTable *line_table_open(const DwarfFile *file, uint64_t offset, const char *f
     table->unit_folder = folder;
     table->folders = g_array_new(false, false, sizeof(FileEntry));
     table->files = g_array_new(false, false, sizeof(FileEntry));
-    if (read_header(table, cursor_at(dwarf_file_section(file, "line"), offset)))
+    if (read_header(table, cursor_from(dwarf_file_section(file, "line"), offset)))
         return table;
     line_table_free(table);
     return NULL;
@@ -236,9 +235,9 @@ static const Row FIRST_ROW = {.file = 1, .line = 1};
 
 static void run_extended(LineTable *table, const ElfImage *image, Cursor operation, Row *row)
 {
-    uint64_t opcode = cursor_uint(&operation, 1);
+    uint64_t opcode = cursor_unsigned(&operation, 1);
     if (opcode == DW_LNE_set_address) {
-        row->address = cursor_uint(&operation, operation.left);
+        row->address = cursor_unsigned(&operation, operation.rest.size);
     } else if (opcode == DW_LNE_end_sequence) {
         end_sequence(table, image, row->address);
         *row = FIRST_ROW;
@@ -270,7 +269,7 @@ static void run_standard(LineTable *table, unsigned opcode, Cursor *program, Row
         row->address += address_step(table, UINT8_MAX);
         break;
     case DW_LNS_fixed_advance_pc:
-        row->address += cursor_uint(program, 2);
+        row->address += cursor_unsigned(program, 2);
         break;
     default:
         for (unsigned i = 0; i < table->operand_counts[opcode - 1]; i++)
@@ -286,8 +285,8 @@ static void decode_rows(LineTable *table, const ElfImage *image)
     g_array_append_val(table->sequence_starts, table->rows->len);
     Cursor program = table->program;
     Row row = FIRST_ROW;
-    while (program.left) {
-        unsigned opcode = cursor_uint(&program, 1);
+    while (program.rest.size) {
+        unsigned opcode = cursor_unsigned(&program, 1);
         if (opcode >= table->opcode_base) {
             row.address += address_step(table, opcode);
             row.line += table->line_base + (opcode - table->opcode_base) % table->line_range;

@@ -10,7 +10,6 @@ symbols_library = static_library(
     'dwarf_file.c',
     'dwarf_function.c',
     'dwarf_unit.c',
-    'frame_table.c',
     'image.c',
     'line_table.c',
     'mapping.c',
@@ -25,6 +24,7 @@ symbols_library = static_library(
   ),
   c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,
+  link_with: unwind_library,
   dependencies: [
     glib,
     dependency('libdw'),

@@ -2,7 +2,6 @@
  * that slot's relocation names the target. So the jump is decoded, and no order is assumed. */
 #include "symbols/plt.h"
 
-#include "symbols/cursor.h"
 #include "symbols/names.h"
 #include "symbols/sections.h"
 
@@ -40,7 +39,7 @@ void plt_stubs_free(PltStubs *stubs)
 static bool skip_bytes(Cursor *cursor, const char *expected)
 {
     size_t size = strlen(expected);
-    return cursor->left >= size && memcmp(cursor->at, expected, size) == 0 &&
+    return cursor->rest.size >= size && memcmp(cursor->rest.bytes, expected, size) == 0 &&
            cursor_take(cursor, size);
 }
 
@@ -48,7 +47,7 @@ static bool skip_bytes(Cursor *cursor, const char *expected)
 static uint64_t got_in_ebx(const ElfImage *image)
 {
     const ElfSection *plt = elf_image_section(image, ".plt");
-    Cursor header = cursor_at(plt ? plt->data : (ImageSpan){0}, 0);
+    Cursor header = cursor_from(plt ? plt->data : (Span){0}, 0);
     const ElfSection *got = elf_image_section(image, ".got.plt");
     if (!got || skip_bytes(&header, "\xf3\x0f\x1e\xfb\x51"))
         got = elf_image_section(image, ".got");
@@ -57,21 +56,21 @@ static uint64_t got_in_ebx(const ElfImage *image)
 
 static bool decode_x86(const ElfImage *image, Cursor *code, Stub *stub)
 {
-    size_t left_at_start = code->left;
+    size_t left_at_start = code->rest.size;
     if (skip_bytes(code, "\xf3\x0f\x1e")) /* endbr */
         cursor_take(code, 1);
     if (skip_bytes(code, "\x41\xbb") || skip_bytes(code, "\xb9")) /* mold's mov $index */
         cursor_take(code, 4);
     skip_bytes(code, "\xf2");           /* bnd */
     if (skip_bytes(code, "\xff\xa3")) { /* jmp *offset(%ebx) */
-        stub->slot = got_in_ebx(image) + (int32_t)cursor_uint(code, 4);
+        stub->slot = got_in_ebx(image) + (int32_t)cursor_unsigned(code, 4);
         return true;
     }
     if (!skip_bytes(code, "\xff\x25")) /* jmp *offset(%rip), or jmp *address in 32 bits */
         return false;
-    stub->slot = cursor_uint(code, 4);
+    stub->slot = cursor_unsigned(code, 4);
     if (elf_image_machine(image) == EM_X86_64)
-        stub->slot = stub->start + (left_at_start - code->left) + (int32_t)stub->slot;
+        stub->slot = stub->start + (left_at_start - code->rest.size) + (int32_t)stub->slot;
     return true;
 }
 
@@ -80,8 +79,8 @@ static bool decode_aarch64(Cursor *code, Stub *stub)
     uint64_t address = stub->start;
     if (skip_bytes(code, "\x5f\x24\x03\xd5")) /* bti c */
         address += 4;
-    uint32_t adrp = cursor_uint(code, 4);
-    uint32_t load = cursor_uint(code, 4);
+    uint32_t adrp = cursor_unsigned(code, 4);
+    uint32_t load = cursor_unsigned(code, 4);
     /* adrp x16, page; ldr x17, [x16, offset] */
     if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
         return false;
@@ -94,7 +93,7 @@ static bool decode_aarch64(Cursor *code, Stub *stub)
 static bool decode_stub(const ElfImage *image, const ElfSection *section, uint64_t start,
                         Stub *stub)
 {
-    Cursor code = cursor_at(section->data, start - section->data.address);
+    Cursor code = cursor_at(section->data, start);
     *stub = (Stub){.start = start, .end = start + USUAL_STUB_BYTES};
     switch (elf_image_machine(image)) {
     case EM_X86_64:
@@ -141,20 +140,20 @@ static bool search_relocations(PltStubs *stubs, const ElfSection *section, uint6
     bool is_64_bit = elf_image_is_64_bit(stubs->image);
     size_t word = is_64_bit ? 8 : 4;
     size_t rest = section->header.sh_type == SHT_RELA ? 2 * word : word;
-    Cursor cursor = cursor_at(section->data, 0);
-    while (cursor.left && cursor_uint(&cursor, word) != slot)
+    Cursor cursor = cursor_from(section->data, 0);
+    while (cursor.rest.size && cursor_unsigned(&cursor, word) != slot)
         cursor_take(&cursor, rest);
     Cursor relocation = cursor_split(&cursor, rest);
     if (relocation.failed)
         return false;
-    size_t index = cursor_uint(&relocation, word) >> (is_64_bit ? 32 : 8);
+    size_t index = cursor_unsigned(&relocation, word) >> (is_64_bit ? 32 : 8);
     if (index) {
         *target = name_import(stubs, section, index);
         return true;
     }
     /* An IRELATIVE relocation holds the address of the function's resolver, which bears its name.
      */
-    uint64_t resolver = cursor_uint(&relocation, word);
+    uint64_t resolver = cursor_unsigned(&relocation, word);
     const SymbolFrame *function = symbol_table_find(stubs->symbols, resolver);
     if (function)
         *target = *function;

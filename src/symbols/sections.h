@@ -8,7 +8,7 @@
 typedef struct {
     const char *name; /* never NULL */
     Elf64_Shdr header;
-    ImageSpan data;    /* empty unless the file holds all of it */
+    Span data;         /* empty unless the file holds all of it */
     bool is_cut_short; /* it should be in the file, but the file ends first */
 } ElfSection;
 
@@ -18,7 +18,7 @@ ElfImage *elf_image_open_path(const char *path, GError **error);
 /* An image of a file held in memory. Takes a reference to `contents`. */
 ElfImage *elf_image_from_bytes(GBytes *contents, GError **error);
 
-ImageSpan elf_image_contents(const ElfImage *image);
+Span elf_image_contents(const ElfImage *image);
 bool elf_image_is_64_bit(const ElfImage *image);
 unsigned elf_image_machine(const ElfImage *image);
 
@@ -37,4 +37,4 @@ Elf64_Sym elf_image_symbol(const ElfImage *image, const ElfSection *table, size_
 size_t elf_image_symbol_count(const ElfImage *image, const ElfSection *table);
 
 /* The data of the section that `section` links to: a symbol table's strings. */
-ImageSpan elf_image_linked_data(const ElfImage *image, const ElfSection *section);
+Span elf_image_linked_data(const ElfImage *image, const ElfSection *section);

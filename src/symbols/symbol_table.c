@@ -1,9 +1,7 @@
 /* Indexing reads only addresses and sizes. A name is first looked at when an address needs it. */
 #include "symbols/symbol_table.h"
 
-#include "symbols/cursor.h"
 #include "symbols/decompress.h"
-#include "symbols/frame_table.h"
 #include "symbols/names.h"
 #include "symbols/problem.h"
 #include "symbols/range_index.h"
@@ -19,7 +17,7 @@ enum {
 typedef struct {
     const ElfImage *image;
     const ElfSection *section;
-    ImageSpan strings;
+    Span strings;
 } Table;
 
 typedef struct {
@@ -322,8 +320,9 @@ static bool unsized_symbol_covers(SymbolTable *table, uint64_t start, uint64_t a
     const Range *sized = range_index_preceding(table->sized, address);
     if (sized && sized->end > start)
         return false;
-    Range unwound;
-    if (frame_table_preceding(table->image, address, &unwound) && unwound.start >= start)
+    EhFunction unwound;
+    if (eh_frame_preceding(elf_image_unwind_table(table->image), address, &unwound) &&
+        unwound.start >= start)
         return unwound.start == start && address < unwound.end;
     return table->source == SYMBOLS_FROM_SYMBOL_TABLE;
 }

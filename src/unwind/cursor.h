@@ -1,10 +1,11 @@
-/* Reads little-endian DWARF data within bounds. A read past the end gives zeros and marks the
- * cursor as failed for good, so one check after several reads is enough. */
+/* Reads little-endian ELF and DWARF data within bounds. A read past the end gives zeros or NULL
+ * and marks the cursor as failed for good, so one check after several reads is enough. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Part of a module, and the link-time address of its first byte. */
 typedef struct {
@@ -43,19 +44,39 @@ static inline Cursor cursor_split(Cursor *cursor, uint64_t size)
     return front;
 }
 
-static inline Cursor cursor_at(Span span, uint64_t address)
+static inline Cursor cursor_from(Span span, uint64_t offset)
 {
     Cursor cursor = {.rest = span};
-    cursor_split(&cursor, address - span.address);
+    cursor_split(&cursor, offset);
     return cursor;
 }
 
-static inline uint64_t cursor_unsigned(Cursor *cursor, unsigned size)
+static inline Cursor cursor_at(Span span, uint64_t address)
 {
-    Span field = cursor_split(cursor, size).rest;
+    return cursor_from(span, address - span.address);
+}
+
+static inline const uint8_t *cursor_take(Cursor *cursor, uint64_t size)
+{
+    Cursor taken = cursor_split(cursor, size);
+    return taken.failed ? NULL : taken.rest.bytes;
+}
+
+static inline void cursor_copy(Cursor *cursor, void *to, size_t size)
+{
+    const uint8_t *from = cursor_take(cursor, size);
+    if (from)
+        memcpy(to, from, size);
+    else
+        memset(to, 0, size);
+}
+
+/* `size` is at most 8. */
+static inline uint64_t cursor_unsigned(Cursor *cursor, size_t size)
+{
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the bytes are copied as they are");
     uint64_t value = 0;
-    for (size_t i = 0; i < field.size; i++)
-        value |= (uint64_t)field.bytes[i] << (8 * i);
+    cursor_copy(cursor, &value, size < sizeof value ? size : sizeof value);
     return value;
 }
 
@@ -96,4 +117,18 @@ static inline uint64_t cursor_uleb(Cursor *cursor)
 static inline uint64_t cursor_sleb(Cursor *cursor)
 {
     return cursor_leb128(cursor, true);
+}
+
+static inline const char *cursor_string(Cursor *cursor)
+{
+    size_t length =
+        cursor->rest.size ? strnlen((const char *)cursor->rest.bytes, cursor->rest.size) : 0;
+    return (const char *)cursor_take(cursor, length + 1);
+}
+
+/* The string at `offset` of a string table, or NULL if it does not end within it. */
+static inline const char *span_string(Span table, uint64_t offset)
+{
+    Cursor cursor = cursor_from(table, offset);
+    return cursor_string(&cursor);
 }

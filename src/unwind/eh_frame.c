@@ -167,10 +167,14 @@ static bool read_row(const EhFrame *frame, size_t row, EhFunction *out)
            read_function(frame->data, frame->index_base + (uint64_t)frame->index[row].entry, out);
 }
 
+bool eh_frame_preceding(const EhFrame *frame, uint64_t address, EhFunction *out)
+{
+    return read_row(frame, count_up_to(frame, address) - 1, out);
+}
+
 bool eh_frame_find(const EhFrame *frame, uint64_t address, EhFunction *out)
 {
-    return read_row(frame, count_up_to(frame, address) - 1, out) && address >= out->start &&
-           address < out->end;
+    return eh_frame_preceding(frame, address, out) && address >= out->start && address < out->end;
 }
 
 void eh_frame_gap(const EhFrame *frame, uint64_t address, uint64_t *start, uint64_t *end)

@@ -36,6 +36,8 @@ EhFrame eh_frame_from_header(Span data, uint64_t header);
  * relative to its start. Fills at most `capacity` rows, and returns how many there are. */
 size_t eh_frame_list(Span section, EhIndexRow *rows, size_t capacity);
 
+/* The last function that starts at or before `address`; and the same, if it holds `address`. */
+bool eh_frame_preceding(const EhFrame *frame, uint64_t address, EhFunction *out);
 bool eh_frame_find(const EhFrame *frame, uint64_t address, EhFunction *out);
 
 /* The range around `address` that no function's entry covers, for an address that none does. */

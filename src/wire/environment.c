@@ -60,6 +60,13 @@ bool wire_environment_has_ticket(char *const *environment)
     return found < count;
 }
 
+char *wire_environment_preload(char *const *environment)
+{
+    size_t count = 0;
+    size_t found = find_entry(environment, WIRE_PRELOAD_PREFIX, &count);
+    return found < count ? environment[found] : NULL;
+}
+
 size_t wire_environment_room(char *const *environment, const WireTicket *ticket)
 {
     size_t count = 0;

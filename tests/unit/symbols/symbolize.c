@@ -58,8 +58,8 @@ static void print_status(Symbols *symbols)
 
 static void print_spans(const ElfImage *image, uint64_t address)
 {
-    ImageSpan spans[] = {elf_image_segment_at(image, address), elf_image_eh_frame_hdr(image),
-                         elf_image_eh_frame(image)};
+    Span spans[] = {elf_image_segment_at(image, address), elf_image_eh_frame_hdr(image),
+                    elf_image_eh_frame(image)};
     for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
         printf("%s%" PRIx64 "\t%zx", i ? "\t" : "", spans[i].address, spans[i].size);
 }
@@ -80,7 +80,7 @@ static void answer(const ElfImage *image, Symbols *symbols, const char *request)
     } else if (g_str_has_prefix(request, "spans")) {
         print_spans(image, number);
     } else if (g_str_has_prefix(request, "read")) {
-        ImageSpan segment = elf_image_segment_at(image, number);
+        Span segment = elf_image_segment_at(image, number);
         printf("%x", segment.bytes[number - segment.address]);
     } else {
         print_frames(symbols, number);
