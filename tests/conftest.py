@@ -8,18 +8,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from harness import AGENT, DWELL, FIXTURES, IS_ROOT, NOBODY, ORDINARY_USER, Mode, Profiler, run
 
-pytest.register_assert_rewrite("harness")
-
-from harness import AGENT, DWELL, FIXTURES, Mode, Profiler, run  # noqa: E402
-
-IS_ROOT = os.geteuid() == 0
-ORDINARY_USER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if IS_ROOT else ()
 MODES = ("kernel", "agent", "denied")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
-    ".c": ("gcc", *C_FLAGS, "-fomit-frame-pointer"),
-    ".cc": ("g++", *C_FLAGS, "-fomit-frame-pointer"),
+    ".c": ("gcc", *C_FLAGS),
+    ".cc": ("g++", *C_FLAGS),
     ".f90": ("gfortran", "-O2", "-g"),
     ".rs": ("rustc", "-O", "-g"),
 }
@@ -111,7 +106,7 @@ def profiler(mode_name, find_mode, public_dwell, new_folder):
     """Runs the test once in each of MODES, or in each that its `modes` marker names."""
     mode, folder = find_mode(mode_name), new_folder()
     if IS_ROOT and mode.launcher:
-        os.chown(folder, 65534, 65534)
+        os.chown(folder, NOBODY, NOBODY)
     profiler = Profiler(public_dwell, mode, folder)
     yield profiler
     profiler.close()

@@ -18,6 +18,10 @@ DWELL = BUILD / "dwell"
 AGENT = BUILD / "libdwell-agent.so"
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
+IS_ROOT = os.geteuid() == 0
+NOBODY = 65534
+DROP_ROOT = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+ORDINARY_USER = DROP_ROOT if IS_ROOT else ()
 
 
 def run(*command, check=True, **options):

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import MILLISECOND, await_ready, cpu_ns_of, wait_for_cpu, wait_until
+from harness import IS_ROOT, MILLISECOND, await_ready, cpu_ns_of, wait_for_cpu, wait_until
 
 pytestmark = pytest.mark.modes("kernel")
 
@@ -80,7 +80,7 @@ def test_process_that_does_not_exist(profiler):
 
 
 def test_process_of_another_user(profiler):
-    if os.geteuid() != 0 or not profiler.mode.launcher:
+    if not IS_ROOT or not profiler.mode.launcher:
         pytest.skip("needs root, and an ordinary user with perf events")
     message = profiler.run("-p", os.getpid(), "-d", "0.1", status=125).stderr
     assert str(os.getpid()) in message and "root" in message and "sudo" in message

@@ -15,11 +15,11 @@ import json, re
 rows = [{"id": i, "name": f"item {i}"} for i in range(2000)]
 print(sum(len(re.findall(r"\\d+", json.dumps(json.loads(json.dumps(rows))))) for _ in range(150)))
 """
-COMPILE = ["-S", "-o", "-", "compile_me.cc"]
+COMPILE = ["-O1", "-S", "-o", "-", "compile_me.cc"]
 COMMANDS = {
     "sqlite3": ["sqlite3", ":memory:", SQL],
     "python3": ["python3", "-c", PYTHON],
-    "xz": ["xz", "--threads=2", "--block-size=1M", "--keep", "words"],
+    "xz": ["xz", "--threads=2", "--block-size=1M", "--stdout", "words"],
     "g++": ["g++", *COMPILE],
     "clang++": ["clang++", *COMPILE],
 }

@@ -47,6 +47,11 @@ def test_fortran_array_of_a_megabyte_on_the_stack(profiler, program):
     assert_whole_or_cure_named(recording, "grid::solve", "grid::relax")
 
 
+def test_page_of_the_stack_that_was_never_touched(profiler, program):
+    recording = profiler.record(program("untouched_stack.c", "-fno-stack-clash-protection"))
+    assert_whole_or_cure_named(recording, "with_unused_buffer", "work")
+
+
 def test_prologues_epilogues_plt_and_vdso(profiler, program):
     recording = profiler.record(program("tiny_calls.c", "-fno-builtin"))
     recording.assert_sampled("call_local", "call_through_plt", "call_vdso")

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from harness import AGENT, run
+from harness import AGENT, DROP_ROOT, run
 
 agent_only = pytest.mark.modes("agent", "denied")
 
@@ -22,9 +22,11 @@ agent_only = pytest.mark.modes("agent", "denied")
         "handles_signals.c",
         "in_exceptions.cc",
         "in_malloc.c",
+        "jumps_out_of_mask.c",
         "keeps_errno.c",
         "main_exits_first.c",
         "own_profiler.c",
+        "reads_signalfd.c",
         "resets_signals.c",
         "short_threads.c",
         "slow_fork.c",
@@ -39,6 +41,33 @@ def test_program(profiler, program, source):
 def test_thread_with_no_stack_to_spare(profiler, program):
     # Lazy binding would itself overflow that stack.
     profiler.record_unnoticed(program("small_stack.c", "-Wl,-z,now")).assert_sampled()
+
+
+def test_handler_that_asks_for_an_alternate_stack_and_has_none(profiler, program):
+    profiler.record_unnoticed(program("roomy_handler.c")).assert_sampled()
+
+
+def test_threads_that_pthread_create_did_not_start(profiler, program):
+    recording = profiler.record_unnoticed(program("other_threads.c"))
+    recording.assert_sampled("in_c11_thread")
+    found_ns = recording.total_ns("in_timer_thread") + recording.total_ns("[not sampled]")
+    assert found_ns == pytest.approx(recording.truth["in_timer_thread"], rel=0.25)
+
+
+@pytest.mark.modes("root-kernel", "root-agent")
+def test_program_that_drops_root(profiler, program):
+    profiler.folder.chmod(0o777)
+    recording = profiler.record_unnoticed(*DROP_ROOT, program("work.c"))
+    if profiler.mode.sampler == "kernel":
+        recording.assert_sampled()
+    else:
+        assert "another user" in recording.warnings and "--sampler kernel" in recording.warnings
+
+
+@agent_only
+def test_program_with_little_address_space(profiler, program):
+    limit = f"--as={64 << 20}"
+    profiler.record_unnoticed("prlimit", limit, program("closes_descriptors.c")).assert_sampled()
 
 
 def test_samples_under_the_loader_lock(profiler, program):
@@ -186,6 +215,11 @@ def test_program_that_the_agent_cannot_enter(profiler, program, flag, reason, th
     assert reason in recording.warnings
     assert recording.total_ns("[not sampled]") >= 0.9 * recording.truth["work"]
     assert "LD_PRELOAD" not in (profiler.folder / "state").read_text()
+
+
+@agent_only
+def test_no_sample_signal_reaches_a_program_without_the_agent(profiler, program):
+    profiler.record_unnoticed("env", program("handles_signals.c", "-static"))
 
 
 @x86_64_only
