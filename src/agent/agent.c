@@ -53,6 +53,7 @@ static void tell_of_process(WireType type)
         .header = agent_header(type),
         .process_cpu_ns = agent_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
         .parent_pid = arch_syscall(SYS_getppid, 0, 0, 0, 0),
+        .channel_address = (uint64_t)agent.channel.shared,
     };
     wire_send(agent.channel, &record.header, sizeof record, NULL, 0);
 }

@@ -16,6 +16,14 @@ typedef struct {
     size_t segment_count;
 } LoadedFile;
 
+enum {
+    PERMANENT_MODULE_LIMIT = 64,
+};
+
+/* The code of the files loaded at start-up, which are never unloaded. */
+static UnwindModule permanent[PERMANENT_MODULE_LIMIT];
+static size_t permanent_count;
+
 static LoadedFile program;
 static char program_path[PATH_MAX];
 
@@ -138,8 +146,31 @@ static EhFrame eh_frame_of(const LoadedFile *file)
     return (EhFrame){0};
 }
 
+static bool describe_code(AgentThread *thread, const LoadedFile *file, uint64_t address,
+                          UnwindModule *out)
+{
+    Span code = loaded_segment_at(file, address - file->bias, PF_R | PF_X);
+    *out = (UnwindModule){
+        .start = code.address + file->bias,
+        .end = code.address + file->bias + code.size,
+        .bias = file->bias,
+        .id = code.size > 0 ? id_of(thread, file, address) : 0,
+        .code = code,
+        .eh_frame = eh_frame_of(file),
+        .entry = file->entry,
+    };
+    return out->id != 0;
+}
+
 bool modules_find(void *context, uint64_t address, UnwindModule *out)
 {
+    for (size_t i = 0; i < permanent_count; i++) {
+        if (address - permanent[i].start < permanent[i].end - permanent[i].start) {
+            *out = permanent[i];
+            return true;
+        }
+    }
+
     /* Unlike dl_iterate_phdr, this takes no lock: the sample may have landed inside dlopen. */
     struct dl_find_object object;
     LoadedFile file;
@@ -150,17 +181,19 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
         return memory_is_readable(address);
     }
 
-    Span code = loaded_segment_at(&file, address - file.bias, PF_R | PF_X);
-    *out = (UnwindModule){
-        .start = code.address + file.bias,
-        .end = code.address + file.bias + code.size,
-        .bias = file.bias,
-        .id = code.size > 0 ? id_of(context, &file, address) : 0,
-        .code = code,
-        .eh_frame = eh_frame_of(&file),
-        .entry = file.entry,
-    };
-    return out->id != 0;
+    return describe_code(context, &file, address, out);
+}
+
+static void add_permanent(AgentThread *thread, const LoadedFile *file)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const Elf64_Phdr *segment = &file->segments[i];
+        UnwindModule module;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            describe_code(thread, file, file->bias + segment->p_vaddr, &module) &&
+            permanent_count < PERMANENT_MODULE_LIMIT)
+            permanent[permanent_count++] = module;
+    }
 }
 
 void modules_announce_loaded(AgentThread *thread)
@@ -182,6 +215,6 @@ void modules_announce_loaded(AgentThread *thread)
         struct dl_find_object object;
         LoadedFile file;
         if (_dl_find_object(map->l_ld, &object) == 0 && describe(&object, &file))
-            id_of(thread, &file, (uint64_t)map->l_ld);
+            add_permanent(thread, &file);
     }
 }

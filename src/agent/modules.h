@@ -1,6 +1,6 @@
 /* Finds the module at an address, from inside a signal handler.
  *
- * Nothing is remembered between samples: a module is recognised each time by its name and build
+ * A module that was loaded after start-up is recognised anew in each sample, by its name and build
  * id. So dlopen and dlclose need no hook, and a library loaded where another was is told apart. */
 #pragma once
 

@@ -8,18 +8,14 @@ enum {
      * what a frame costs. So no depth and no rate can starve it. */
     REST_NS_PER_FRAME = 50,
     SAMPLES_BETWEEN_NAME_CHECKS = 32,
+    PATIENCE_FOR_RECORDER_MS = 200,
 };
 
 static RuleCache rule_cache;
 
-void sampler_start(AgentThread *thread)
+static void start_timer(AgentThread *thread)
 {
-    thread->unwinder.cache = &rule_cache;
-    thread->unwinder.find_module = modules_find;
-    thread->unwinder.context = thread;
-    thread->samples = 0;
-    thread->rest_until_cpu_ns = 0;
-
+    thread->stands_aside = false;
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = WIRE_SAMPLE_SIGNAL,
@@ -35,11 +31,67 @@ void sampler_start(AgentThread *thread)
                  0);
 }
 
+void sampler_start(AgentThread *thread)
+{
+    thread->unwinder.cache = &rule_cache;
+    thread->unwinder.find_module = modules_find;
+    thread->unwinder.context = thread;
+    thread->samples = 0;
+    thread->rest_until_cpu_ns = 0;
+    thread->has_no_pacer = false;
+    start_timer(thread);
+}
+
 void sampler_stop_timer(AgentThread *thread)
 {
     int timer = __atomic_exchange_n(&thread->timer, -1, __ATOMIC_RELAXED);
     if (timer >= 0)
         arch_syscall(SYS_timer_delete, timer, 0, 0, 0);
+}
+
+static void wait_until_read(uint64_t sequence)
+{
+    for (int waited_ms = 0; waited_ms < PATIENCE_FOR_RECORDER_MS; waited_ms++) {
+        if (agent.channel.shared->sequence_read > sequence || !agent_is_recording())
+            return;
+        arch_syscall(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
+    }
+}
+
+/* Takes out a sample signal that is on its way, and leaves any other. */
+static void discard_pending(void)
+{
+    uint64_t mask = 1ULL << (WIRE_SAMPLE_SIGNAL - 1);
+    siginfo_t info = {0};
+    long number = arch_syscall(SYS_rt_sigtimedwait, (long)&mask, (long)&info,
+                               (long)&(struct timespec){0}, sizeof mask);
+    if (number > 0 && !sampler_owns(&info))
+        arch_syscall(SYS_kill, agent.pid, number, 0, 0);
+}
+
+void sampler_step_aside(void)
+{
+    AgentThread *thread = current_thread;
+    if (!thread || thread->stands_aside || !agent_owns_process())
+        return;
+    thread->stands_aside = true;
+    sampler_stop_timer(thread);
+    WireHeader header = agent_header(WIRE_STEPS_ASIDE);
+    /* The recorder then takes the thread's pacer away, for good. */
+    if (wire_send(agent.channel, &header, sizeof header, NULL, 0) && !thread->has_no_pacer)
+        wait_until_read(header.sequence);
+    thread->has_no_pacer = true;
+    discard_pending();
+}
+
+void sampler_resume(void)
+{
+    AgentThread *thread = current_thread;
+    if (!thread || !thread->stands_aside || !agent_owns_process())
+        return;
+    WireHeader header = agent_header(WIRE_RESUMES);
+    wire_send(agent.channel, &header, sizeof header, NULL, 0);
+    start_timer(thread);
 }
 
 bool sampler_owns(const siginfo_t *info)

@@ -8,6 +8,10 @@
 void sampler_start(AgentThread *thread);
 void sampler_stop_timer(AgentThread *thread);
 
+/* While the calling thread has a signal of the program's pending, it must get none of ours. */
+void sampler_step_aside(void);
+void sampler_resume(void);
+
 /* Whether a sample signal came from one of the two sources, and not from the program's world. */
 bool sampler_owns(const siginfo_t *info);
 

@@ -19,7 +19,8 @@ static bool ours_is_in_place(const AgentThread *thread)
 
 static void put_ours_in_place(AgentThread *thread)
 {
-    stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof thread->signal_stack};
+    stack_t ours = {.ss_sp = thread->signal_stack,
+                    .ss_size = (size_t)((uint8_t *)thread - thread->signal_stack)};
     arch_syscall(SYS_sigaltstack, (long)&ours, 0, 0, 0);
 }
 

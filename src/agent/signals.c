@@ -9,8 +9,15 @@
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
+#define BIT(number) (1ULL << ((number)-1))
+#define SAMPLE_BIT BIT(WIRE_SAMPLE_SIGNAL)
+#define NEVER_BLOCKED (BIT(SIGKILL) | BIT(SIGSTOP) | BIT(__SIGRTMIN) | BIT(__SIGRTMIN + 1))
+
 static struct sigaction program_action;
-static AGENT_THREAD_LOCAL bool program_blocks;
+
+/* If the program has blocked the sample signal: the signals that it blocked along with it. Should
+ * they no longer be blocked, a mask was restored past the hooks, as by siglongjmp. */
+static AGENT_THREAD_LOCAL SignalBits blocked_together;
 
 /* By signal: whether the program's handler asked to have the sample signal blocked. */
 static bool handler_blocks[NSIG];
@@ -18,10 +25,22 @@ static bool alternate_stacks_are_spared;
 
 static void on_signal(int number, siginfo_t *info, void *context);
 
-static void change_real_mask(int how, sigset_t *old)
+static SignalBits bits_of(const sigset_t *set)
 {
-    uint64_t mask = 1ULL << (WIRE_SAMPLE_SIGNAL - 1);
-    arch_syscall(SYS_rt_sigprocmask, how, (long)&mask, (long)old, sizeof mask);
+    return set->__val[0];
+}
+
+/* Returns the mask as it was. */
+static SignalBits change_real_mask(int how, SignalBits bits)
+{
+    SignalBits old = 0;
+    arch_syscall(SYS_rt_sigprocmask, how, (long)&bits, (long)&old, sizeof bits);
+    return old;
+}
+
+static bool program_blocks(SignalBits together, SignalBits real_mask)
+{
+    return together != 0 && (together & ~(real_mask | SAMPLE_BIT)) == 0;
 }
 
 static bool is_handler(const struct sigaction *action)
@@ -43,6 +62,7 @@ static void install_handler(void)
  * and goes unsampled until the program takes or unblocks it. */
 static void leave_pending(siginfo_t *info, ucontext_t *context)
 {
+    sampler_step_aside();
     sigaddset(&context->uc_sigmask, WIRE_SAMPLE_SIGNAL);
     long pid = arch_syscall(SYS_getpid, 0, 0, 0, 0);
     long tid = arch_syscall(SYS_gettid, 0, 0, 0, 0);
@@ -62,8 +82,7 @@ static void run_program_handler(siginfo_t *info, ucontext_t *context)
 
     if (!(action.sa_flags & SA_NODEFER))
         sigaddset(&action.sa_mask, WIRE_SAMPLE_SIGNAL);
-    uint64_t mask = action.sa_mask.__val[0] | context->uc_sigmask.__val[0];
-    arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
+    change_real_mask(SIG_SETMASK, bits_of(&action.sa_mask) | bits_of(&context->uc_sigmask));
     if (action.sa_flags & SA_SIGINFO)
         action.sa_sigaction(WIRE_SAMPLE_SIGNAL, info, context);
     else
@@ -73,9 +92,10 @@ static void run_program_handler(siginfo_t *info, ucontext_t *context)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     /* A signal that arrives though the thread really blocks it was let in by sigsuspend. */
+    SignalBits real_mask = bits_of(&((ucontext_t *)context)->uc_sigmask);
     if (sampler_owns(info))
         sampler_take(info, context);
-    else if (program_blocks && !sigismember(&((ucontext_t *)context)->uc_sigmask, number))
+    else if (program_blocks(blocked_together, real_mask) && !(real_mask & BIT(number)))
         leave_pending(info, context);
     else
         run_program_handler(info, context);
@@ -87,23 +107,22 @@ void signals_take_over(void)
     install_handler();
 }
 
-void signals_adopt_thread(bool blocked)
+void signals_adopt_thread(SignalBits inherited)
 {
-    sigset_t real = {0};
-    change_real_mask(SIG_BLOCK, &real);
-    program_blocks = blocked || sigismember(&real, WIRE_SAMPLE_SIGNAL);
-    change_real_mask(SIG_UNBLOCK, NULL);
+    SignalBits real_mask = change_real_mask(SIG_BLOCK, SAMPLE_BIT);
+    blocked_together = real_mask & SAMPLE_BIT ? real_mask : inherited;
+    change_real_mask(SIG_UNBLOCK, SAMPLE_BIT);
 }
 
-bool signals_program_blocks(void)
+SignalBits signals_to_inherit(void)
 {
-    return program_blocks;
+    return blocked_together;
 }
 
 void signals_hand_over(void)
 {
-    if (program_blocks)
-        change_real_mask(SIG_BLOCK, NULL);
+    if (blocked_together && program_blocks(blocked_together, change_real_mask(SIG_BLOCK, 0)))
+        change_real_mask(SIG_BLOCK, SAMPLE_BIT);
     if (program_action.sa_handler == SIG_IGN)
         __sigaction(WIRE_SAMPLE_SIGNAL, &program_action, NULL);
 }
@@ -112,8 +131,8 @@ void signals_take_back(void)
 {
     if (program_action.sa_handler == SIG_IGN)
         install_handler();
-    if (program_blocks)
-        change_real_mask(SIG_UNBLOCK, NULL);
+    if (blocked_together)
+        change_real_mask(SIG_UNBLOCK, SAMPLE_BIT);
 }
 
 static void set_membership(sigset_t *set, bool member)
@@ -211,23 +230,32 @@ AGENT_HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
     return sysv_signal(number, handler);
 }
 
+static void remember_mask(int how, SignalBits asked)
+{
+    bool named = asked & SAMPLE_BIT;
+    if (how == SIG_SETMASK || (how == SIG_BLOCK && named))
+        blocked_together = named ? asked & ~NEVER_BLOCKED : 0;
+    else if (how == SIG_UNBLOCK)
+        blocked_together &= named ? 0 : ~asked;
+}
+
 static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
 {
     if (!current_thread)
         return next(how, set, old);
-    bool blocked_before = program_blocks;
+    SignalBits before = blocked_together;
     sigset_t adjusted;
     if (set) {
         /* Before the call, in which a pending signal is delivered. */
-        bool named = sigismember(set, WIRE_SAMPLE_SIGNAL);
-        if (how == SIG_SETMASK || (named && (how == SIG_BLOCK || how == SIG_UNBLOCK)))
-            program_blocks = named && how != SIG_UNBLOCK;
+        remember_mask(how, bits_of(set));
         adjusted = *set;
-        set_membership(&adjusted, named && how == SIG_UNBLOCK);
+        set_membership(&adjusted, how == SIG_UNBLOCK && (bits_of(set) & SAMPLE_BIT));
     }
     int outcome = next(how, set ? &adjusted : NULL, old);
-    if (outcome == 0 && old && blocked_before)
+    if (outcome == 0 && old && program_blocks(before, bits_of(old)))
         set_membership(old, true);
+    if (!blocked_together)
+        sampler_resume();
     return outcome;
 }
 
@@ -251,8 +279,10 @@ AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct t
         number = next_functions()->sigtimedwait(set, &taken, timeout);
     while (number == WIRE_SAMPLE_SIGNAL && sampler_owns(&taken));
 
-    if (number == WIRE_SAMPLE_SIGNAL && current_thread)
-        change_real_mask(SIG_UNBLOCK, NULL);
+    if (number == WIRE_SAMPLE_SIGNAL && current_thread) {
+        sampler_resume();
+        change_real_mask(SIG_UNBLOCK, SAMPLE_BIT);
+    }
     if (number > 0 && info)
         *info = taken;
     return number;

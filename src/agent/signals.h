@@ -4,13 +4,15 @@
  * remembered, reported back to it, and applied to those signals that are not the sampler's. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint64_t SignalBits;
 
 void signals_take_over(void);
 
-/* Call in each new thread. `blocked` is what it inherits, as the program sees it. */
-void signals_adopt_thread(bool blocked);
-bool signals_program_blocks(void);
+/* Call in each new thread, with what its creator had to inherit. */
+void signals_adopt_thread(SignalBits inherited);
+SignalBits signals_to_inherit(void);
 
 /* From now on, no sample lands in a handler of the program's that runs on an alternate stack. */
 void signals_spare_alternate_stacks(void);

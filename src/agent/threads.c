@@ -8,10 +8,11 @@
 #include "agent/next.h"
 #include "agent/sampler.h"
 #include "agent/signal_stack.h"
-#include "agent/signals.h"
 
 enum {
     MAIN_STACK_LIMIT = 1 << 30,
+    SMALLEST_SIGNAL_STACK = 64 << 10,
+    LARGEST_SIGNAL_STACK = 8 << 20,
 };
 
 AGENT_THREAD_LOCAL AgentThread *current_thread;
@@ -19,25 +20,45 @@ AGENT_THREAD_LOCAL AgentThread *current_thread;
 /* Its destructor runs however the thread ends, and after those of C++ thread-local objects. */
 static pthread_key_t end_of_thread;
 
+static uint64_t soft_limit(int resource)
+{
+    struct rlimit limit = {0};
+    arch_syscall(SYS_prlimit64, 0, resource, 0, (long)&limit);
+    return limit.rlim_cur;
+}
+
+/* A handler of the program's that asks for an alternate stack, and has set up none, would have run
+ * on the thread's own stack. It runs on ours, so that is as large, unless addresses are scarce. */
+static size_t signal_stack_size(uint64_t stack_size)
+{
+    if (stack_size < SMALLEST_SIGNAL_STACK || soft_limit(RLIMIT_AS) != RLIM_INFINITY)
+        return SMALLEST_SIGNAL_STACK;
+    return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -ARCH_PAGE_SIZE : LARGEST_SIGNAL_STACK;
+}
+
 /* Not from malloc, which would give the new thread an arena that it may never have needed. */
 static AgentThread *thread_new(uint64_t stack_size)
 {
+    size_t below = signal_stack_size(stack_size);
+    size_t size = below + sizeof(AgentThread);
     int saved_errno = errno;
-    long address = syscall(SYS_mmap, NULL, sizeof(AgentThread), PROT_READ | PROT_WRITE,
+    long address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     errno = saved_errno;
     if (address == -1)
         return NULL;
-    arch_syscall(SYS_madvise, address, sizeof(AgentThread), MADV_NOHUGEPAGE, 0);
-    AgentThread *thread = (AgentThread *)address;
+    arch_syscall(SYS_madvise, address, (long)size, MADV_NOHUGEPAGE, 0);
+    AgentThread *thread = (AgentThread *)(address + below);
+    thread->signal_stack = (uint8_t *)address;
     thread->stack_size = stack_size;
-    thread->inherits_block = signals_program_blocks();
+    thread->inherited_block = signals_to_inherit();
     return thread;
 }
 
 static void thread_free(AgentThread *thread)
 {
-    arch_syscall(SYS_munmap, (long)thread, sizeof *thread, 0, 0);
+    arch_syscall(SYS_munmap, (long)thread->signal_stack,
+                 (uint8_t *)(thread + 1) - thread->signal_stack, 0, 0);
 }
 
 void thread_identify(void)
@@ -61,7 +82,7 @@ static void thread_adopt(AgentThread *thread, uint64_t stack_top)
     signal_stack_install(thread);
     current_thread = thread;
     pthread_setspecific(end_of_thread, thread);
-    signals_adopt_thread(thread->inherits_block);
+    signals_adopt_thread(thread->inherited_block);
 }
 
 static void thread_end(void *data)
@@ -79,10 +100,8 @@ static void thread_end(void *data)
 
 bool threads_adopt_main(uint64_t stack_top)
 {
-    struct rlimit limit = {0};
-    arch_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit);
-    AgentThread *thread =
-        thread_new(limit.rlim_cur < MAIN_STACK_LIMIT ? limit.rlim_cur : MAIN_STACK_LIMIT);
+    uint64_t limit = soft_limit(RLIMIT_STACK);
+    AgentThread *thread = thread_new(limit < MAIN_STACK_LIMIT ? limit : MAIN_STACK_LIMIT);
     if (!thread || pthread_key_create(&end_of_thread, thread_end) != 0)
         return false;
     thread_adopt(thread, stack_top);

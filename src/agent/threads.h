@@ -2,23 +2,16 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/signals.h"
 #include "unwind/unwind.h"
 
-enum {
-    /* Roomy, because a handler of the program's that asks for an alternate stack, and has set up
-     * none, runs here too. Pages that are never touched cost nothing. */
-    THREAD_SIGNAL_STACK_SIZE = 256 * 1024,
-};
-
 typedef struct {
-    CodeLocation frames[UNWIND_FRAME_LIMIT];
-    char path[PATH_MAX];
-    uint8_t signal_stack[THREAD_SIGNAL_STACK_SIZE];
+    uint8_t *signal_stack; /* up to this structure, in the same mapping */
 
     void *(*routine)(void *);
     int (*c11_routine)(void *);
     void *argument;
-    bool inherits_block; /* of the sample signal, as the program sees it */
+    SignalBits inherited_block;
 
     int32_t tid;
     char name[WIRE_NAME_SIZE];
@@ -27,10 +20,14 @@ typedef struct {
     stack_t declared_signal_stack; /* what the program is told while ours is in place */
 
     int timer; /* the kernel's id; -1 without one */
+    bool stands_aside;
+    bool has_no_pacer;
     uint64_t samples;
     uint32_t paced_ticks;
     int64_t rest_until_cpu_ns;
     Unwinder unwinder;
+    char path[PATH_MAX];
+    CodeLocation frames[UNWIND_FRAME_LIMIT];
 } AgentThread;
 
 /* NULL in a thread that is not sampled. */

@@ -91,8 +91,8 @@ static char *explain_truncation(const Evidence *evidence)
                                "nearest callers still hold: use --view bottom-up.",
                                units_count(MAX(run->frame_limit, 0)).text);
     if (out_of_stack)
-        return g_strdup_printf("they outgrow the %.0f KB that the kernel sampler copies. Record "
-                               "with --sampler agent.",
+        return g_strdup_printf("the kernel sampler's copy of a stack ends at %.0f KB, or at a page "
+                               "that the program never touched. Record with --sampler agent.",
                                (double)MAX(run->stack_bytes, 0) / 1024);
     const char *module =
         evidence->selection->result->modules[evidence->quality.truncating_module].name;

@@ -94,6 +94,12 @@ void agent_link_free(AgentLink *link)
     g_free(link);
 }
 
+bool agent_link_is_in_use(const AgentLink *link)
+{
+    struct shmid_ds segment;
+    return shmctl((int)link->ticket.segment, IPC_STAT, &segment) == 0 && segment.shm_nattch > 1;
+}
+
 static void collect(AgentLink *link, uint32_t ring, uint64_t horizon)
 {
     /* An honest ring cannot hold more, however fast it is filled. */
@@ -134,4 +140,5 @@ void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context)
     for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
         atomic_store_explicit(&shared->rings[ring].tail, link->positions[ring],
                               memory_order_release);
+    shared->sequence_read = horizon;
 }

@@ -26,5 +26,8 @@ AgentLink *agent_link_new(int64_t period_ns, GError **error);
 void agent_link_free(AgentLink *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentLink, agent_link_free)
 
+/* Whether any process still has an agent of this recording. */
+bool agent_link_is_in_use(const AgentLink *link);
+
 /* Hands over what has been sent, in the order of sending. */
 void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context);

@@ -83,6 +83,7 @@ static void catch_up_with_process(AgentRecords *records, Thread *thread, const W
 {
     Process *process = thread->process;
     int64_t behind_ns = CLAMP(record->process_cpu_ns, 0, CPU_CLOCK_LIMIT_NS) - process->counted_ns;
+    process->channel_address = record->channel_address;
     thread->clock_ns = record->header.thread_cpu_ns;
     process->counted_ns += MAX(behind_ns, 0);
     add_unsampled(records, thread, &record->header, behind_ns);
@@ -121,6 +122,19 @@ static void take_thread_end(AgentRecords *records, const WireHeader *header)
     /* The last thread may go on to run the exit handlers. */
     if (thread->process->threads.length > 1)
         tasks_end_thread(records->tasks, thread, header->time_ns);
+}
+
+static void take_pause(AgentRecords *records, const WireHeader *header)
+{
+    Thread *thread = thread_of(records, header);
+    add_unsampled(records, thread, header, advance_clock(thread, header));
+    thread_close_pacer(thread);
+    thread->refuses_pacer = true;
+    profile_warn(records->tasks->profile, "agent-signal",
+                 "The program blocked SIGURG, which the agent samples with, and then received one. "
+                 "From there on, thread %d was sampled less often or not at all. "
+                 "Use --sampler kernel.",
+                 thread->id.id);
 }
 
 static CodeLocation translate(const AgentRecords *records, CodeLocation location)
@@ -228,6 +242,8 @@ void agent_records_take(void *context, WireHeader *record, size_t size)
         thread_of(records, record);
     else if (type == WIRE_THREAD_END)
         take_thread_end(records, record);
+    else if (type == WIRE_STEPS_ASIDE || type == WIRE_RESUMES)
+        take_pause(records, record);
     else if (type == WIRE_MODULE && size >= sizeof(WireModule))
         take_module(records, body);
     else if (type == WIRE_UNSAMPLED && size >= sizeof(WireUnsampled))

@@ -1,7 +1,8 @@
 /* The sampler that works from inside: a preloaded library unwinds, and sends finished stacks. */
 #include <fcntl.h>
-#include <unistd.h>
+#include <inttypes.h>
 
+#include "arch/arch.h"
 #include "record/agent_link.h"
 #include "record/agent_records.h"
 #include "record/clock.h"
@@ -11,6 +12,10 @@
  * drains come quickly. */
 #define SHORTEST_WAIT_NS NS_PER_MS
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
+
+enum {
+    TIME_TO_TELL_US = 30 * 1000,
+};
 
 typedef struct {
     Sampler base;
@@ -36,23 +41,30 @@ static char **environment_for(Sampler *base, const char *command)
     return wire_environment_add(environ, ticket, self->environment);
 }
 
-static bool is_alive(const Thread *thread)
+/* Since it spoke, the thread may have become a program without the agent, or another's thread. */
+static bool still_has_agent(const AgentSampler *self, const Thread *thread)
 {
-    return tgkill(thread->process->id.id, thread->id.id, 0) == 0 || errno != ESRCH;
+    uint64_t start = thread->process->channel_address;
+    uint64_t size = wire_shared_size(self->link->channel.ring_count);
+    g_autofree char *mapping =
+        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread->id.id, start,
+                        start + ((size + ARCH_PAGE_SIZE - 1) & -ARCH_PAGE_SIZE));
+    return g_file_test(mapping, G_FILE_TEST_IS_SYMLINK);
 }
 
 /* A thread that gets no pacer keeps its timer. */
 static void start_pacer(AgentSampler *self, Thread *thread)
 {
-    if (thread->pacer >= 0 || thread->id.namespace != 0 || thread->process->is_exiting ||
-        !is_alive(thread))
+    if (thread->pacer >= 0 || thread->refuses_pacer || thread->id.namespace != 0 ||
+        thread->process->is_exiting)
         return;
+    /* In this order: an exec after the open removes the event, and one before it fails the check.
+     */
     thread->pacer =
         perf_event_open_pacer(thread->id.id, self->records.period_ns, WIRE_SAMPLE_SIGNAL);
-    if (thread->pacer >= 0 && perf_event_is_near_limit(thread->pacer)) {
-        close(thread->pacer);
-        thread->pacer = -1;
-    }
+    if (thread->pacer >= 0 && (perf_event_is_near_limit(thread->pacer) ||
+                               !still_has_agent(self, thread) || !perf_event_enable(thread->pacer)))
+        thread_close_pacer(thread);
 }
 
 static int64_t drain(Sampler *base, int64_t now_ns)
@@ -90,6 +102,11 @@ static void settle(Sampler *base, int64_t now_ns, bool last)
 {
     AgentSampler *self = (AgentSampler *)base;
     Profile *profile = self->tasks->profile;
+    /* A daemon that was forked just now has yet to run, and so to tell of itself. */
+    if (last && agent_link_is_in_use(self->link)) {
+        g_usleep(TIME_TO_TELL_US);
+        drain(base, now_ns);
+    }
     g_autoptr(GArray) ended = g_array_new(false, false, sizeof(TaskId));
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, self->tasks->processes);

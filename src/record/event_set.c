@@ -1,7 +1,6 @@
 #include "record/event_set.h"
 
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
@@ -114,8 +113,7 @@ int event_set_follow(EventSet *set, pid_t tid, bool from_exec)
         if (fd < 0)
             return errno;
         g_array_append_val(set->events, fd);
-        if (!perf_rings_connect(set->rings, fd, cpu) ||
-            (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0))
+        if (!perf_rings_connect(set->rings, fd, cpu) || (!from_exec && !perf_event_enable(fd)))
             return errno;
         /* Not for a launch: the keeper would hold the pipe on which the child waits. */
         if (!from_exec && perf_event_is_near_limit(fd))

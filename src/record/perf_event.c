@@ -87,6 +87,11 @@ void perf_access_clear(PerfAccess *access)
     g_clear_pointer(&access->remedy, g_free);
 }
 
+bool perf_event_enable(int fd)
+{
+    return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
 int perf_event_open_pacer(pid_t tid, int64_t period_ns, int signal)
 {
     struct perf_event_attr description = perf_event_describe(PERF_COUNT_SW_TASK_CLOCK);
@@ -96,8 +101,7 @@ int perf_event_open_pacer(pid_t tid, int64_t period_ns, int signal)
     if (fd < 0)
         return -1;
     if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) == 0 &&
-        fcntl(fd, F_SETSIG, signal) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0 &&
-        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
+        fcntl(fd, F_SETSIG, signal) == 0 && fcntl(fd, F_SETFL, O_ASYNC) == 0)
         return fd;
     close(fd);
     return -1;

@@ -14,6 +14,8 @@ struct perf_event_attr perf_event_describe(enum perf_sw_ids kind);
 /* Returns a close-on-exec descriptor, or -1 with errno set. */
 int perf_event_open(const struct perf_event_attr *description, pid_t tid, int cpu);
 
+bool perf_event_enable(int fd);
+
 /* Whether, with this event open, few descriptors are left for the files that Dwell must read. */
 bool perf_event_is_near_limit(int fd);
 
@@ -28,6 +30,6 @@ typedef struct {
 PerfAccess perf_access_probe(void);
 void perf_access_clear(PerfAccess *access);
 
-/* An event that sends `signal` to a thread each time it has run for `period_ns`, unless it is in
- * the kernel then. It ends when its descriptor is closed, or the thread calls exec. */
+/* A disabled event that sends `signal` to a thread each time it has run for `period_ns`, unless it
+ * is in the kernel then. It ends when its descriptor is closed, or the thread calls exec. */
 int perf_event_open_pacer(pid_t tid, int64_t period_ns, int signal);

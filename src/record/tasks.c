@@ -20,11 +20,17 @@ static void process_free(void *data)
     g_free(process);
 }
 
+void thread_close_pacer(Thread *thread)
+{
+    if (thread->pacer >= 0)
+        close(thread->pacer);
+    thread->pacer = -1;
+}
+
 static void thread_free(void *data)
 {
     Thread *thread = data;
-    if (thread->pacer >= 0)
-        close(thread->pacer);
+    thread_close_pacer(thread);
     g_array_unref(thread->trail);
     g_free(thread);
 }

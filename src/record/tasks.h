@@ -27,6 +27,7 @@ typedef struct {
 
     int64_t counted_ns; /* agent: how much of the process's CPU clock is accounted for */
     int64_t last_seen_ns;
+    uint64_t channel_address;
     bool is_exiting;
 } Process;
 
@@ -43,7 +44,10 @@ typedef struct {
     int64_t clock_ns; /* agent: the thread's CPU clock, as last reported */
     int pacer;        /* the perf event that signals it, or -1 */
     bool is_paced;
+    bool refuses_pacer;
 } Thread;
+
+void thread_close_pacer(Thread *thread);
 
 typedef struct {
     Profile *profile;

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t ring_count;
     _Atomic bool closed; /* the recording is over */
     _Alignas(WIRE_CACHE_LINE) _Atomic uint64_t sequence;
+    _Atomic uint64_t sequence_read; /* the recorder has acted on all records before this */
     _Atomic uint64_t lost_samples;
     WireRing rings[WIRE_RING_LIMIT];
     _Atomic uint64_t modules[WIRE_MODULE_SLOTS]; /* identities; a module's id is its slot plus 1 */

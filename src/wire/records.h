@@ -15,6 +15,8 @@ typedef enum {
     WIRE_EXITING,      /* a WireProcess */
     WIRE_THREAD_START, /* just the header */
     WIRE_THREAD_END,   /* just the header */
+    WIRE_STEPS_ASIDE,  /* just the header: the thread must get no signal for now */
+    WIRE_RESUMES,      /* just the header */
     WIRE_SAMPLE,
     WIRE_MODULE,
     WIRE_UNSAMPLED,
@@ -37,6 +39,7 @@ typedef struct {
     WireHeader header;
     int64_t process_cpu_ns;
     int64_t parent_pid;
+    uint64_t channel_address;
 } WireProcess;
 
 /* Then the frames, innermost first, as CodeLocations whose module ids index the module table. */
@@ -62,6 +65,6 @@ typedef struct {
     uint64_t obstacle; /* a PreloadObstacle */
 } WireUnsampled;
 
-_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 80 && sizeof(WireSample) == 72 &&
+_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 88 && sizeof(WireSample) == 72 &&
                    sizeof(WireModule) == 136 && sizeof(WireUnsampled) == 72,
                "records have no padding, and keep a ring aligned");
