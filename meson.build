@@ -13,6 +13,7 @@ add_project_arguments(
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wformat=2',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 src = include_directories('src')
@@ -32,17 +33,20 @@ subdir('src/cli')
 
 dwell = executable('dwell', cli_sources, dependencies: [output, record], install: true)
 
-shared_library(
-  'dwell-agent',
-  agent_sources + arch_sources + unwind_sources + wire_sources,
-  include_directories: src,
-  c_args: agent_c_args,
-  link_args: agent_link_args,
-  gnu_symbol_visibility: 'hidden',
-  override_options: ['b_sanitize=none'],
-  install: true,
-  install_dir: 'lib/dwell',
-)
+# A plain recording gets the smaller one, so that it pays nothing for hooks that it does not use.
+foreach name, sources : {'dwell-agent': [], 'dwell-hooks': hook_sources}
+  shared_library(
+    name,
+    agent_sources + sources + arch_sources + unwind_sources + wire_sources,
+    include_directories: src,
+    c_args: agent_c_args,
+    link_args: agent_link_args,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: 'lib/dwell',
+  )
+endforeach
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -24,10 +24,16 @@ int64_t agent_clock_ns(clockid_t clock)
 
 WireHeader agent_header(WireType type)
 {
+    WireHeader header = agent_header_at(type, agent_clock_ns(CLOCK_MONOTONIC));
+    header.thread_cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    return header;
+}
+
+WireHeader agent_header_at(WireType type, int64_t time_ns)
+{
     WireHeader header = {
         .type = type,
-        .time_ns = agent_clock_ns(CLOCK_MONOTONIC),
-        .thread_cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+        .time_ns = time_ns,
         .pid_namespace = agent.pid_namespace,
         .pid = agent.pid,
     };
@@ -48,14 +54,13 @@ static void identify_process(void)
 
 static void tell_of_process(WireType type)
 {
-    thread_identify();
     WireProcess record = {
-        .header = agent_header(type),
+        .thread = thread_describe(type),
         .process_cpu_ns = agent_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
         .parent_pid = arch_syscall(SYS_getppid, 0, 0, 0, 0),
         .channel_address = (uint64_t)agent.channel.shared,
     };
-    wire_send(agent.channel, &record.header, sizeof record, NULL, 0);
+    wire_send(agent.channel, &record.thread.header, sizeof record, NULL, 0);
 }
 
 static void after_fork_in_child(void)
@@ -63,6 +68,7 @@ static void after_fork_in_child(void)
     identify_process();
     if (!current_thread || !agent_is_recording())
         return;
+    current_thread->creator_tid = current_thread->tid;
     tell_of_process(WIRE_FORKED);
     sampler_start(current_thread);
 }
@@ -80,6 +86,7 @@ static bool attach_channel(void)
     }
     agent.channel = (WireChannel){shared, shared->ring_count};
     agent.period_ns = shared->period_ns;
+    agent.analyses = shared->analyses;
     arch_syscall(SYS_madvise, address, (long)wire_shared_size(shared->ring_count), MADV_DONTDUMP,
                  0);
     return true;
@@ -95,10 +102,11 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
     next_functions();
     if (wire_environment_take(environment, &agent.ticket) && attach_channel()) {
         identify_process();
-        signals_take_over();
+        if (agent_samples())
+            signals_take_over();
         if (threads_adopt_main((uint64_t)environment)) {
             tell_of_process(WIRE_STARTED);
-            modules_announce_loaded(current_thread);
+            modules_announce_loaded(current_thread->sample_walker.path);
             sampler_start(current_thread);
         }
         pthread_atfork(NULL, NULL, after_fork_in_child);
@@ -108,8 +116,10 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
 
 __attribute__((destructor)) static void tell_of_exit(void)
 {
-    if (agent_is_recording() && agent_owns_process())
-        tell_of_process(WIRE_EXITING);
+    if (!agent_is_recording() || !agent_owns_process())
+        return;
+    thread_flush_hooks();
+    tell_of_process(WIRE_EXITING);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these names are not ours to choose

@@ -20,6 +20,7 @@ typedef struct {
     WireTicket ticket;
     WireChannel channel; /* `shared` is NULL in a process that has not joined a recording */
     int64_t period_ns;
+    uint32_t analyses; /* WireAnalysis bits */
     uint32_t pid_namespace;
     int32_t pid;
 } Agent;
@@ -29,6 +30,11 @@ extern Agent agent;
 static inline bool agent_has_joined(void)
 {
     return agent.channel.shared != NULL;
+}
+
+static inline bool agent_samples(void)
+{
+    return agent.analyses & WIRE_SAMPLING;
 }
 
 static inline bool agent_is_recording(void)
@@ -47,3 +53,6 @@ int64_t agent_clock_ns(clockid_t clock);
 
 /* A header that describes the calling thread, now. */
 WireHeader agent_header(WireType type);
+
+/* The same without the CPU clock, and so without a system call. */
+WireHeader agent_header_at(WireType type, int64_t time_ns);

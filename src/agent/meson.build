@@ -10,7 +10,12 @@ agent_sources = files(
   'signal_stack.c',
   'signals.c',
   'threads.c',
+  'walker.c',
 )
+
+subdir('io')
+subdir('waits')
+hook_sources = files('flush.c', 'hooks.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c
 # must not be compiled into calls to itself.

@@ -119,7 +119,7 @@ static const char *full_path(const char *name, char *buffer)
     return buffer;
 }
 
-static uint32_t id_of(AgentThread *thread, const LoadedFile *file, uint64_t address)
+static uint32_t id_of(char *path_buffer, const LoadedFile *file, uint64_t address)
 {
     Span build_id = build_id_of(file);
     uint64_t identity = identity_of(file, build_id);
@@ -130,7 +130,7 @@ static uint32_t id_of(AgentThread *thread, const LoadedFile *file, uint64_t addr
     WireModule record = {agent_header(WIRE_MODULE), identity, address, build_id.size, {0}};
     if (build_id.size > 0)
         memcpy(record.build_id, build_id.bytes, build_id.size);
-    const char *path = full_path(file->name, thread->path);
+    const char *path = full_path(file->name, path_buffer);
     if (!wire_send(agent.channel, &record.header, sizeof record, path, strlen(path) + 1))
         return 0;
     return wire_module_add(agent.channel, identity);
@@ -146,7 +146,7 @@ static EhFrame eh_frame_of(const LoadedFile *file)
     return (EhFrame){0};
 }
 
-static bool describe_code(AgentThread *thread, const LoadedFile *file, uint64_t address,
+static bool describe_code(char *path_buffer, const LoadedFile *file, uint64_t address,
                           UnwindModule *out)
 {
     Span code = loaded_segment_at(file, address - file->bias, PF_R | PF_X);
@@ -154,7 +154,7 @@ static bool describe_code(AgentThread *thread, const LoadedFile *file, uint64_t 
         .start = code.address + file->bias,
         .end = code.address + file->bias + code.size,
         .bias = file->bias,
-        .id = code.size > 0 ? id_of(thread, file, address) : 0,
+        .id = code.size > 0 ? id_of(path_buffer, file, address) : 0,
         .code = code,
         .eh_frame = eh_frame_of(file),
         .entry = file->entry,
@@ -184,19 +184,29 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
     return describe_code(context, &file, address, out);
 }
 
-static void add_permanent(AgentThread *thread, const LoadedFile *file)
+CodeLocation modules_locate(char *path_buffer, uint64_t address)
+{
+    struct dl_find_object object;
+    LoadedFile file;
+    if (_dl_find_object((void *)address, &object) != 0 || !describe(&object, &file))
+        return 0;
+    uint32_t id = id_of(path_buffer, &file, address);
+    return id != 0 ? location_make(id, address - file.bias) : 0;
+}
+
+static void add_permanent(char *path_buffer, const LoadedFile *file)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
         UnwindModule module;
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            describe_code(thread, file, file->bias + segment->p_vaddr, &module) &&
+            describe_code(path_buffer, file, file->bias + segment->p_vaddr, &module) &&
             permanent_count < PERMANENT_MODULE_LIMIT)
             permanent[permanent_count++] = module;
     }
 }
 
-void modules_announce_loaded(AgentThread *thread)
+void modules_announce_loaded(char *path_buffer)
 {
     const struct link_map *first = _r_debug.r_map;
     /* With no AT_BASE, the loader was run by hand, and the link would name the loader. */
@@ -204,7 +214,7 @@ void modules_announce_loaded(AgentThread *thread)
         getauxval(AT_BASE) != 0 && arch_syscall(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe",
                                                 (long)program_path, sizeof program_path - 1) > 0;
     if (!linked) {
-        const char *name = full_path((const char *)getauxval(AT_EXECFN), thread->path);
+        const char *name = full_path((const char *)getauxval(AT_EXECFN), path_buffer);
         memcpy(program_path, name, strlen(name) + 1);
     }
     program = (LoadedFile){program_path, first->l_addr, getauxval(AT_ENTRY) - first->l_addr,
@@ -215,6 +225,6 @@ void modules_announce_loaded(AgentThread *thread)
         struct dl_find_object object;
         LoadedFile file;
         if (_dl_find_object(map->l_ld, &object) == 0 && describe(&object, &file))
-            add_permanent(thread, &file);
+            add_permanent(path_buffer, &file);
     }
 }

@@ -4,10 +4,15 @@
  * id. So dlopen and dlclose need no hook, and a library loaded where another was is told apart. */
 #pragma once
 
-#include "agent/threads.h"
+#include "agent/agent.h"
+#include "unwind/unwind.h"
 
-/* An UnwindFindModule whose context is the AgentThread. Tells the recorder of a new module. */
+/* An UnwindFindModule whose context is a buffer of PATH_MAX bytes. Tells the recorder of a new
+ * module. */
 bool modules_find(void *context, uint64_t address, UnwindModule *out);
 
+/* For data as well as code; 0 outside every module. */
+CodeLocation modules_locate(char *path_buffer, uint64_t address);
+
 /* At start-up: lets the recorder open the files now, before anyone can delete them. */
-void modules_announce_loaded(AgentThread *thread);
+void modules_announce_loaded(char *path_buffer);

@@ -1,8 +1,5 @@
 #include "agent/sampler.h"
 
-#include "agent/memory.h"
-#include "agent/modules.h"
-
 enum {
     /* After a sample the thread runs undisturbed for this long per frame, which is several times
      * what a frame costs. So no depth and no rate can starve it. */
@@ -11,7 +8,8 @@ enum {
     PATIENCE_FOR_RECORDER_MS = 200,
 };
 
-static RuleCache rule_cache;
+/* Its address marks the signals of our timers. */
+static char timer_mark;
 
 static void start_timer(AgentThread *thread)
 {
@@ -19,7 +17,7 @@ static void start_timer(AgentThread *thread)
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = WIRE_SAMPLE_SIGNAL,
-        .sigev_value.sival_ptr = &rule_cache,
+        .sigev_value.sival_ptr = &timer_mark,
         ._sigev_un._tid = thread->tid,
     };
     thread->timer = -1;
@@ -33,9 +31,8 @@ static void start_timer(AgentThread *thread)
 
 void sampler_start(AgentThread *thread)
 {
-    thread->unwinder.cache = &rule_cache;
-    thread->unwinder.find_module = modules_find;
-    thread->unwinder.context = thread;
+    if (!agent_samples())
+        return;
     thread->samples = 0;
     thread->rest_until_cpu_ns = 0;
     thread->has_no_pacer = false;
@@ -97,18 +94,7 @@ void sampler_resume(void)
 bool sampler_owns(const siginfo_t *info)
 {
     return info->si_code == POLL_IN ||
-           (info->si_code == SI_TIMER && info->si_value.sival_ptr == &rule_cache);
-}
-
-static UnwindResult unwind_context(AgentThread *thread, const ucontext_t *context)
-{
-    Registers registers;
-    arch_registers_from_context(context, &registers);
-    LiveStack stack;
-    live_stack_init(&stack, registers.value[ARCH_STACK_POINTER], thread->stack_top,
-                    thread->stack_size);
-    return unwind_stack(&thread->unwinder, &registers, &stack.reader, thread->frames,
-                        UNWIND_FRAME_LIMIT);
+           (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_mark);
 }
 
 void sampler_take(const siginfo_t *info, const ucontext_t *context)
@@ -130,9 +116,11 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
     if (record.header.thread_cpu_ns < thread->rest_until_cpu_ns)
         return;
 
-    UnwindResult unwound = unwind_context(thread, context);
+    Registers registers;
+    arch_registers_from_context(context, &registers);
+    UnwindResult unwound = walker_walk(&thread->sample_walker, &registers, thread->stack);
     record.unwind_end = unwound.end;
-    if (!wire_send(agent.channel, &record.header, sizeof record, thread->frames,
+    if (!wire_send(agent.channel, &record.header, sizeof record, thread->sample_walker.frames,
                    unwound.count * sizeof(CodeLocation)))
         atomic_fetch_add(&agent.channel.shared->lost_samples, 1);
     thread->samples++;

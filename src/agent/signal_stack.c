@@ -52,7 +52,7 @@ static void make_room_for_samples(AgentThread *thread)
 
 AGENT_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    AgentThread *thread = current_thread;
+    AgentThread *thread = agent_samples() ? current_thread : NULL;
     if (next_functions()->sigaltstack(stack, old) != 0)
         return -1;
     if (thread && old && old->ss_sp == thread->signal_stack) {

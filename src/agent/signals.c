@@ -195,7 +195,7 @@ static void set_shared_action(const struct sigaction *action, struct sigaction *
 
 AGENT_HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (!agent_has_joined())
+    if (!agent_samples())
         return next_functions()->sigaction(number, action, old);
     if (number != WIRE_SAMPLE_SIGNAL)
         return set_other_action(number, action, old);
@@ -206,7 +206,7 @@ AGENT_HOOK int sigaction(int number, const struct sigaction *action, struct siga
 static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler,
                                 unsigned flags)
 {
-    if (number != WIRE_SAMPLE_SIGNAL || !agent_has_joined() || handler == SIG_ERR)
+    if (number != WIRE_SAMPLE_SIGNAL || !agent_samples() || handler == SIG_ERR)
         return next(number, handler);
     struct sigaction old;
     set_shared_action(&(struct sigaction){.sa_handler = handler, .sa_flags = (int)flags}, &old);
@@ -241,7 +241,7 @@ static void remember_mask(int how, SignalBits asked)
 
 static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
 {
-    if (!current_thread)
+    if (!current_thread || !agent_samples())
         return next(how, set, old);
     SignalBits before = blocked_together;
     sigset_t adjusted;
@@ -271,7 +271,7 @@ AGENT_HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 
 AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
-    if (!agent_has_joined() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
+    if (!agent_samples() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
         return next_functions()->sigtimedwait(set, info, timeout);
     siginfo_t taken;
     int number = 0;

@@ -1,6 +1,6 @@
 #include "agent/threads.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -39,18 +39,17 @@ static size_t signal_stack_size(uint64_t stack_size)
 /* Not from malloc, which would give the new thread an arena that it may never have needed. */
 static AgentThread *thread_new(uint64_t stack_size)
 {
-    size_t below = signal_stack_size(stack_size);
+    size_t below = agent_samples() ? signal_stack_size(stack_size) : 0;
     size_t size = below + sizeof(AgentThread);
-    int saved_errno = errno;
-    long address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    errno = saved_errno;
-    if (address == -1)
+    long address = arch_syscall6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (address < 0)
         return NULL;
     arch_syscall(SYS_madvise, address, (long)size, MADV_NOHUGEPAGE, 0);
     AgentThread *thread = (AgentThread *)(address + below);
     thread->signal_stack = (uint8_t *)address;
-    thread->stack_size = stack_size;
+    thread->stack.size = stack_size;
+    thread->creator_tid = current_thread ? current_thread->tid : 0;
     thread->inherited_block = signals_to_inherit();
     return thread;
 }
@@ -69,20 +68,64 @@ void thread_identify(void)
     arch_syscall(SYS_prctl, PR_GET_NAME, (long)current_thread->name, 0, 0);
 }
 
-static void tell_of_thread(WireType type)
+/* The second of the three numbers in the file; -1 if it cannot be read. Opening it takes a
+ * descriptor for a moment, so a thread that was never preempted is taken not to have waited. */
+static int64_t read_ready_ns(void)
+{
+    struct rusage usage = {0};
+    arch_syscall(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0);
+    if (usage.ru_nivcsw == 0)
+        return 0;
+    long fd = arch_syscall(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/schedstat",
+                           O_RDONLY | O_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
+    char text[64] = {0};
+    arch_syscall(SYS_read, fd, (long)text, sizeof text - 1, 0);
+    arch_syscall(SYS_close, fd, 0, 0, 0);
+
+    const char *digit = text;
+    while (*digit != '\0' && *digit++ != ' ')
+        continue;
+    int64_t ready_ns = 0;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        ready_ns = 10 * ready_ns + (*digit - '0');
+    return ready_ns;
+}
+
+WireThread thread_describe(WireType type)
 {
     thread_identify();
-    WireHeader header = agent_header(type);
-    wire_send(agent.channel, &header, sizeof header, NULL, 0);
+    bool is_ending = type == WIRE_THREAD_END || type == WIRE_EXITING;
+    WireThread record = {
+        .ready_ns = is_ending && (agent.analyses & WIRE_READY_TIME) ? read_ready_ns() : -1,
+        .creator_tid = current_thread ? current_thread->creator_tid : 0,
+    };
+    record.header = agent_header(type);
+    arch_syscall(SYS_getcpu, (long)&record.header.cpu, 0, 0, 0);
+    return record;
+}
+
+static void tell_of_thread(WireType type)
+{
+    WireThread record = thread_describe(type);
+    wire_send(agent.channel, &record.header, sizeof record, NULL, 0);
+}
+
+__attribute__((weak)) void thread_flush_hooks(void)
+{
 }
 
 static void thread_adopt(AgentThread *thread, uint64_t stack_top)
 {
-    thread->stack_top = stack_top;
-    signal_stack_install(thread);
+    thread->stack.top = stack_top;
+    thread->timer = -1;
+    if (agent_samples())
+        signal_stack_install(thread);
     current_thread = thread;
     pthread_setspecific(end_of_thread, thread);
-    signals_adopt_thread(thread->inherited_block);
+    if (agent_samples())
+        signals_adopt_thread(thread->inherited_block);
 }
 
 static void thread_end(void *data)
@@ -90,11 +133,12 @@ static void thread_end(void *data)
     AgentThread *thread = data;
     if (agent_owns_process()) {
         sampler_stop_timer(thread);
+        thread_flush_hooks();
         tell_of_thread(WIRE_THREAD_END);
     }
     current_thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    if (signal_stack_remove(thread))
+    if (!agent_samples() || signal_stack_remove(thread))
         thread_free(thread);
 }
 

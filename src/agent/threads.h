@@ -3,7 +3,7 @@
 
 #include "agent/agent.h"
 #include "agent/signals.h"
-#include "unwind/unwind.h"
+#include "agent/walker.h"
 
 typedef struct {
     uint8_t *signal_stack; /* up to this structure, in the same mapping */
@@ -15,8 +15,8 @@ typedef struct {
 
     int32_t tid;
     char name[WIRE_NAME_SIZE];
-    uint64_t stack_top;
-    uint64_t stack_size;
+    int32_t creator_tid;
+    StackBounds stack;
     stack_t declared_signal_stack; /* what the program is told while ours is in place */
 
     int timer; /* the kernel's id; -1 without one */
@@ -25,9 +25,9 @@ typedef struct {
     uint64_t samples;
     uint32_t paced_ticks;
     int64_t rest_until_cpu_ns;
-    Unwinder unwinder;
-    char path[PATH_MAX];
-    CodeLocation frames[UNWIND_FRAME_LIMIT];
+    uint64_t hook_walker_claim; /* the stack pointer of the hook that is using it, or 0 */
+    Walker sample_walker;
+    Walker hook_walker;
 } AgentThread;
 
 /* NULL in a thread that is not sampled. */
@@ -37,3 +37,10 @@ bool threads_adopt_main(uint64_t stack_top);
 
 /* Reads the calling thread's id and name again. Async-signal-safe. */
 void thread_identify(void);
+
+/* A record of the calling thread's start or end. */
+WireThread thread_describe(WireType type);
+
+/* Lets the hooks send what they hold for the calling thread, which is about to end. Does nothing in
+ * the plain agent. */
+void thread_flush_hooks(void);

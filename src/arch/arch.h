@@ -19,6 +19,14 @@ typedef struct {
 
 void arch_registers_from_context(const ucontext_t *context, Registers *out);
 
+/* Those that unwinding needs, as they are in the caller at this point. */
+static inline __attribute__((always_inline)) Registers arch_registers_here(void)
+{
+    Registers registers = {0};
+    ARCH_STORE_REGISTERS(registers.value);
+    return registers;
+}
+
 /* `sampled` holds the registers of ARCH_PERF_REGISTERS, in the kernel's order. */
 void arch_registers_from_perf(const uint64_t *sampled, Registers *out);
 

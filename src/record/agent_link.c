@@ -65,6 +65,7 @@ static bool create_segment(AgentLink *link, int64_t period_ns, GError **error)
     link->ticket.segment = (uint64_t)segment;
     link->ticket.cookie = shared->cookie = (uint64_t)g_random_int() << 32 | g_random_int();
     shared->period_ns = period_ns;
+    shared->analyses = WIRE_SAMPLING;
     shared->ring_count = ring_count;
     link->channel = (WireChannel){shared, ring_count};
     return true;

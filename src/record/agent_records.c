@@ -84,14 +84,14 @@ static void catch_up_with_process(AgentRecords *records, Thread *thread, const W
     Process *process = thread->process;
     int64_t behind_ns = CLAMP(record->process_cpu_ns, 0, CPU_CLOCK_LIMIT_NS) - process->counted_ns;
     process->channel_address = record->channel_address;
-    thread->clock_ns = record->header.thread_cpu_ns;
+    thread->clock_ns = record->thread.header.thread_cpu_ns;
     process->counted_ns += MAX(behind_ns, 0);
-    add_unsampled(records, thread, &record->header, behind_ns);
+    add_unsampled(records, thread, &record->thread.header, behind_ns);
 }
 
 static void take_process_start(AgentRecords *records, const WireProcess *record)
 {
-    const WireHeader *header = &record->header;
+    const WireHeader *header = &record->thread.header;
     TaskId pid = task_id(records, header, header->pid);
     const Process *before = tasks_process(records->tasks, pid);
     bool is_exec = header->type == WIRE_STARTED && before && !before->is_exiting &&
@@ -109,10 +109,10 @@ static void take_process_start(AgentRecords *records, const WireProcess *record)
 /* Destructors that run after the agent's may yet be sampled, so the process is not ended here. */
 static void take_process_exit(AgentRecords *records, const WireProcess *record)
 {
-    Thread *thread = thread_of(records, &record->header);
+    Thread *thread = thread_of(records, &record->thread.header);
     catch_up_with_process(records, thread, record);
     thread->process->is_exiting = true;
-    thread->process->last_seen_ns = record->header.time_ns;
+    thread->process->last_seen_ns = record->thread.header.time_ns;
 }
 
 static void take_thread_end(AgentRecords *records, const WireHeader *header)

@@ -10,6 +10,10 @@ Batch *batch_new(void)
         .locations = g_array_new(false, false, sizeof(NewLocation)),
         .stacks = g_array_new(false, false, sizeof(NewStack)),
         .samples = g_array_new(false, false, sizeof(StoreSample)),
+        .objects = g_array_new(false, false, sizeof(NewObject)),
+        .concurrency = g_array_new(false, false, sizeof(StoreConcurrency)),
+        .waits = g_array_new(false, false, sizeof(StoreWait)),
+        .io = g_array_new(false, false, sizeof(StoreIo)),
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -23,6 +27,10 @@ void batch_free(Batch *batch)
     g_array_unref(batch->locations);
     g_array_unref(batch->stacks);
     g_array_unref(batch->samples);
+    g_array_unref(batch->objects);
+    g_array_unref(batch->concurrency);
+    g_array_unref(batch->waits);
+    g_array_unref(batch->io);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -17,6 +17,13 @@ typedef struct {
     uint32_t location_id;
 } NewStack;
 
+/* With a module, it is a variable at that link-time address, and has yet to be named. */
+typedef struct {
+    StoreObject row;
+    const Module *module;
+    uint64_t address;
+} NewObject;
+
 typedef struct {
     const char *topic;
     const char *message;
@@ -24,13 +31,17 @@ typedef struct {
 
 typedef struct {
     StoreRun run;
-    GArray *warnings;   /* Warning */
-    GArray *processes;  /* StoreProcess */
-    GArray *threads;    /* StoreThread */
-    GArray *locations;  /* NewLocation */
-    GArray *stacks;     /* NewStack */
-    GArray *samples;    /* StoreSample */
-    GStringChunk *text; /* holds the names and messages */
+    GArray *warnings;    /* Warning */
+    GArray *processes;   /* StoreProcess */
+    GArray *threads;     /* StoreThread */
+    GArray *locations;   /* NewLocation */
+    GArray *stacks;      /* NewStack */
+    GArray *samples;     /* StoreSample */
+    GArray *objects;     /* NewObject */
+    GArray *concurrency; /* StoreConcurrency */
+    GArray *waits;       /* StoreWait */
+    GArray *io;          /* StoreIo */
+    GStringChunk *text;  /* holds the names and messages */
 } Batch;
 
 Batch *batch_new(void);

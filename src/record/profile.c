@@ -37,6 +37,15 @@ static uint32_t stand_in(Profile *profile, uint32_t parent_id, uint32_t module_i
                             location_make(module_id, 0));
 }
 
+uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,
+                       GArray *trail)
+{
+    if (unwound.count == 0)
+        return stand_in(profile, 0, MODULE_NO_STACK);
+    uint32_t root = unwound.end == UNWIND_COMPLETE ? 0 : stand_in(profile, 0, MODULE_TRUNCATED);
+    return stack_tree_descend(profile->stacks, profile->batch, root, frames, unwound.count, trail);
+}
+
 static void add(Profile *profile, StoreSample entry)
 {
     entry.time_ns = profile_time(profile, entry.time_ns);
@@ -64,14 +73,15 @@ void profile_add_sample(Profile *profile, const Sample *sample)
         stack_id = stand_in(profile, stack_id, MODULE_KERNEL);
     else if (sample->unwound.count == 0)
         stack_id = stand_in(profile, stack_id, MODULE_ANONYMOUS);
-    add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id, true});
+    add(profile,
+        (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id, true, 0});
 }
 
 void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns)
 {
     if (cpu_ns > 0 && profile_covers(profile, time_ns))
         add(profile, (StoreSample){time_ns, cpu_ns, thread_id,
-                                   stand_in(profile, 0, MODULE_NOT_SAMPLED), false});
+                                   stand_in(profile, 0, MODULE_NOT_SAMPLED), false, 0});
 }
 
 void profile_warn(Profile *profile, const char *topic, const char *format, ...)

@@ -11,7 +11,8 @@ typedef struct {
     StoreRun run;
     int64_t start_ns; /* what happens outside these two is not kept */
     int64_t end_ns;
-    int64_t cpu_ns; /* all that has been kept */
+    int64_t cpu_ns;        /* all that has been kept */
+    uint32_t objects_made; /* the last StoreObject id */
 } Profile;
 
 typedef struct {
@@ -31,6 +32,10 @@ bool profile_covers(const Profile *profile, int64_t time_ns);
 
 /* A time as the result has it: from the start of the recording, and within it. */
 int64_t profile_time(const Profile *profile, int64_t time_ns);
+
+/* The stack of these frames, innermost first; [no stack] if there are none. */
+uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,
+                       GArray *trail);
 
 void profile_add_sample(Profile *profile, const Sample *sample);
 void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns);

@@ -9,6 +9,7 @@
 #define STORE_NOT_SAMPLED "[not sampled]" /* a stack of its own: time that no sample saw */
 #define STORE_TRUNCATED "[truncated]"     /* the root of a stack whose outer frames are missing */
 #define STORE_KERNEL "[kernel]"           /* the leaf of a sample taken inside the kernel */
+#define STORE_NO_STACK "[no stack]" /* a stack of its own: waits or I/O whose caller is unknown */
 
 #define STORE_UNKNOWN (-1)
 
@@ -22,14 +23,14 @@ typedef struct {
     const char *perf_denial;    /* why perf events could not be used, or NULL */
     const char *perf_remedy;    /* the command that would allow them, or NULL */
     int64_t cpus;
-    int64_t frequency;      /* samples per CPU second, as asked */
-    int64_t stack_bytes;    /* how much of each stack the kernel sampler copied; 0 for the agent */
-    int64_t frame_limit;    /* the deepest stack that is kept whole */
-    int64_t sees_kernel;    /* 1 if time in the kernel is sampled, 0 if it is [not sampled] */
-    int64_t attached;       /* 1 for a process that was already running */
-    int64_t finished;       /* 0 if the recorder is still at work, or died, or ran out of disk */
-    int64_t delay_ns;       /* skipped before the recording began */
-    int64_t elapsed_ns;     /* so far, in a result that is not finished */
+    int64_t frequency;   /* samples per CPU second, as asked */
+    int64_t stack_bytes; /* how much of each stack the kernel sampler copied; 0 for the agent */
+    int64_t frame_limit; /* the deepest stack that is kept whole */
+    int64_t sees_kernel; /* 1 if time in the kernel is sampled, 0 if it is [not sampled] */
+    int64_t attached;    /* 1 for a process that was already running */
+    int64_t finished;    /* 0 if the recorder is still at work, or died, or ran out of disk */
+    int64_t delay_ns;    /* skipped before the recording began */
+    int64_t elapsed_ns;  /* so far, in a result that is not finished */
     int64_t lost_samples;
     int64_t out_of_stack_samples; /* truncated because the copy or the frame limit was too small */
     int64_t exit_status;          /* as a shell gives it; STORE_UNKNOWN if no exit was seen */
@@ -37,6 +38,12 @@ typedef struct {
     /* What the kernel charged; STORE_UNKNOWN unless the recording spans the program's life. */
     int64_t rusage_user_ns;
     int64_t rusage_system_ns;
+    const char *analyses;     /* those recorded, with commas: "hotspots,threading,io" */
+    const char *wait_source;  /* "hooks" or "tracepoints"; NULL if waits and I/O were not seen */
+    int64_t usable_millicpus; /* by affinity and cgroup quota; 1000 for each whole CPU */
+    int64_t stolen_ns;        /* by a hypervisor, from the whole machine, during the recording */
+    int64_t machine_busy_ns;  /* the whole machine's CPU time meanwhile, without the stolen */
+    int64_t major_faults;     /* by rusage, where that is known */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */
@@ -55,8 +62,24 @@ typedef struct {
     int32_t tid;
     const char *name;
     int64_t start_ns;
-    int64_t end_ns; /* STORE_UNKNOWN if no end was seen */
+    int64_t end_ns;      /* STORE_UNKNOWN if no end was seen */
+    uint32_t creator_id; /* the thread that started it, forked it, or became it by exec */
+    /* So far. Its CPU time and these two make up its life. STORE_UNKNOWN if they cannot be told. */
+    int64_t ready_ns;
+    int64_t blocked_ns;
 } StoreThread;
+
+/* How well the usable CPUs were used. A thread that spins in a wait does not count as running. */
+typedef enum {
+    STORE_BIN_NONE,  /* not recorded: without -a threading, and for time that no thread measured */
+    STORE_BIN_IDLE,  /* no thread running */
+    STORE_BIN_POOR,  /* up to 50% of the CPUs */
+    STORE_BIN_OK,    /* up to 85% */
+    STORE_BIN_IDEAL, /* up to all of them */
+    STORE_BIN_OVER,  /* more threads running or ready than there are CPUs */
+    STORE_BIN_SPIN,  /* only for CPU time: spent inside a wait */
+    STORE_BINS,
+} StoreBin;
 
 typedef struct {
     uint32_t id;
@@ -88,4 +111,76 @@ typedef struct {
     uint32_t thread_id;
     uint32_t stack_id;
     bool is_sample;
+    uint8_t bin; /* a StoreBin, at that moment */
 } StoreSample;
+
+/* Between `start_ns` and `end_ns`, `running` threads were at work for `elapsed_ns` in all.
+ * The interval is one of the recorder's slices of about 10 ms, which several rows share. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t elapsed_ns;
+    uint32_t running;
+    uint8_t bin; /* a StoreBin */
+} StoreConcurrency;
+
+/* Something that threads wait on, or read and write. */
+typedef struct {
+    uint32_t id;
+    uint32_t process_id; /* 0 for files, pipes and sockets, which processes share */
+    /* "mutex", "rwlock", "spinlock", "condition", "semaphore", "barrier", "futex", "omp-critical",
+     * "omp-lock", "omp-barrier" (one for each parallel region in the code); or "file", "pipe",
+     * "socket", "terminal" */
+    const char *kind;
+    const char *name;  /* a variable ("ledger_lock", "bank+0x28"), a path or an address; or NULL */
+    uint64_t address;  /* of the first, if it stands for several */
+    int64_t instances; /* past a limit, objects from one place in the code are merged */
+    uint32_t
+        origin_stack_id;   /* where it was made (one frame), a region's code, or its first wait */
+    bool origin_is_making; /* rather than its first wait */
+    /* For a parallel region: how often it ran, for how long, and that times its threads. */
+    int64_t runs;
+    int64_t elapsed_ns;
+    int64_t thread_ns;
+} StoreObject;
+
+/* A thread's wait, from `start_ns` to `end_ns`. A wait during which the lock had several holders is
+ * several rows with the same times, which share out `wait_ns`; only the last has `count` and waker.
+ * Waits whose detail was dropped are one [no stack] row with a greater count, whose times are
+ * equal. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t wait_ns; /* less than the length, where part of that was work */
+    int64_t count;
+    /* A literal: "lock", "condition", "semaphore", "barrier", "futex", "parked", "join", "sleep",
+     * "signal", "child", "poll", "file", "pipe", "socket", "terminal"; or "other", with [no stack],
+     * for blocked time that no hook saw. */
+    const char *reason;
+    uint32_t thread_id;
+    uint32_t stack_id; /* its leaf is the caller of the C library's function */
+    uint32_t object_id;
+    /* Who held the lock, signalled, came last to the barrier, or was joined; and where it released
+     * or signalled or, in a wait that never ended, where it was itself waiting. */
+    uint32_t holder_thread_id;
+    uint32_t holder_stack_id;
+    /* The thread that ended the wait, and when it did: at an unlock, say, or by its own end.
+     * 0 if that was a time-out or the outside world. */
+    uint32_t waker_thread_id;
+    int64_t woken_ns;
+    bool unfinished; /* the process or the recording ended first */
+} StoreWait;
+
+/* What one thread did with one file from one stack, in the time up to `time_ns` since the last row.
+ */
+typedef struct {
+    int64_t time_ns;
+    uint32_t thread_id;
+    uint32_t stack_id;
+    uint32_t object_id;
+    int64_t reads, read_bytes;
+    int64_t writes, written_bytes;
+    int64_t other_calls; /* open, fsync, connect and the like */
+    int64_t wait_ns;
+    int64_t major_faults;
+} StoreIo;

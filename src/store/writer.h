@@ -40,6 +40,13 @@ void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id
 /* Adds to the totals and the timeline. The samples are nearly, but not quite, in time order. */
 void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, size_t count);
 
+void store_writer_put_object(StoreWriter *writer, const StoreObject *object);
+
+/* These add to totals, and keep what --from, --to and the critical path need. */
+void store_writer_add_concurrency(StoreWriter *writer, const StoreConcurrency *rows, size_t count);
+void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t count);
+void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count);
+
 /* Copies in the source files in which the committed samples show time worth looking at. */
 void store_writer_embed_sources(StoreWriter *writer);
 

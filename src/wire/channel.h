@@ -21,6 +21,14 @@ enum {
     WIRE_CACHE_LINE = 64,
 };
 
+/* What the agent is to do. */
+typedef enum {
+    WIRE_SAMPLING = 1 << 0,
+    WIRE_READY_TIME = 1 << 1, /* the recorder sees no context switches */
+    WIRE_THREADING = 1 << 2,
+    WIRE_INPUT_OUTPUT = 1 << 3,
+} WireAnalysis;
+
 typedef struct {
     _Alignas(WIRE_CACHE_LINE) _Atomic bool taken;
     _Atomic uint64_t head;
@@ -30,6 +38,7 @@ typedef struct {
 typedef struct {
     uint64_t cookie; /* tells this segment from a later one with the same id */
     int64_t period_ns;
+    uint32_t analyses;
     uint32_t ring_count;
     _Atomic bool closed; /* the recording is over */
     _Alignas(WIRE_CACHE_LINE) _Atomic uint64_t sequence;

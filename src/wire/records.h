@@ -13,30 +13,43 @@ typedef enum {
     WIRE_FORKED,       /* a WireProcess */
     WIRE_STARTED,      /* a WireProcess: a new program, in a new process or after exec */
     WIRE_EXITING,      /* a WireProcess */
-    WIRE_THREAD_START, /* just the header */
-    WIRE_THREAD_END,   /* just the header */
-    WIRE_STEPS_ASIDE,  /* just the header: the thread must get no signal for now */
-    WIRE_RESUMES,      /* just the header */
+    WIRE_THREAD_START, /* a WireThread, as is the next */
+    WIRE_THREAD_END,
+    WIRE_STEPS_ASIDE, /* just the header: the thread must get no signal for now */
+    WIRE_RESUMES,     /* just the header */
     WIRE_SAMPLE,
     WIRE_MODULE,
     WIRE_UNSAMPLED,
+    WIRE_WAIT_BEGIN, /* these five are in waits.h */
+    WIRE_WAIT_END,
+    WIRE_RELEASE,
+    WIRE_REGION,
+    WIRE_DROPPED_WAITS,
+    WIRE_FILE, /* these two are in io.h */
+    WIRE_IO,
 } WireType;
 
 typedef struct {
     uint32_t size; /* with what follows the header; a multiple of 8 */
     uint32_t type;
-    uint64_t sequence; /* orders the records of all rings */
-    int64_t time_ns;   /* CLOCK_MONOTONIC */
-    int64_t thread_cpu_ns;
+    uint64_t sequence;      /* orders the records of all rings */
+    int64_t time_ns;        /* CLOCK_MONOTONIC */
+    int64_t thread_cpu_ns;  /* 0 in the records of hooks, for which the clock is too slow */
     uint32_t pid_namespace; /* its inode number; 0 if unknown */
     int32_t pid;
     int32_t tid;
-    uint32_t spare;
+    uint32_t cpu; /* at the start of a thread or process */
     char thread_name[WIRE_NAME_SIZE];
 } WireHeader;
 
 typedef struct {
     WireHeader header;
+    int64_t ready_ns; /* spent waiting for a CPU, if the recorder asks and it is known; else -1 */
+    int64_t creator_tid;
+} WireThread;
+
+typedef struct {
+    WireThread thread;
     int64_t process_cpu_ns;
     int64_t parent_pid;
     uint64_t channel_address;
@@ -65,6 +78,6 @@ typedef struct {
     uint64_t obstacle; /* a PreloadObstacle */
 } WireUnsampled;
 
-_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 88 && sizeof(WireSample) == 72 &&
+_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 104 && sizeof(WireSample) == 72 &&
                    sizeof(WireModule) == 136 && sizeof(WireUnsampled) == 72,
                "records have no padding, and keep a ring aligned");

@@ -1,0 +1,6 @@
+#include "agent/wait.h"
+
+void thread_flush_hooks(void)
+{
+    wait_flush();
+}

@@ -1,0 +1,84 @@
+#include "agent/hooks.h"
+
+#include <errno.h>
+
+#include "agent/modules.h"
+#include "agent/walker.h"
+
+/* The C library's own, which neither a sanitizer nor libfaketime replaces. */
+static __typeof__(clock_gettime) *read_clock;
+
+void *hook_find_next(const char *name, const char *version)
+{
+    int saved_errno = errno;
+    void *next = version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
+    errno = saved_errno;
+    return next;
+}
+
+__attribute__((constructor)) static void find_clock(void)
+{
+    read_clock = hook_find_next("__clock_gettime", "GLIBC_PRIVATE");
+}
+
+int64_t hook_now_ns(void)
+{
+    struct timespec now;
+    if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
+        return agent_clock_ns(CLOCK_MONOTONIC);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+bool hook_send(WireHeader *header, size_t size, const void *tail, size_t tail_size)
+{
+    if (!current_thread || !agent_is_recording())
+        return false;
+    *header = agent_header_at(header->type, hook_now_ns());
+    return wire_send(agent.channel, header, size, tail, tail_size);
+}
+
+/* A signal handler may interrupt a hook and call another. One that jumps out leaves the claim
+ * behind, so a claim from deeper in the stack than the caller is void. */
+static Walker *claim_walker(uint64_t stack_pointer)
+{
+    AgentThread *thread = current_thread;
+    if (!thread || !agent_is_recording() || thread->hook_walker_claim > stack_pointer)
+        return NULL;
+    thread->hook_walker_claim = stack_pointer;
+    atomic_signal_fence(memory_order_seq_cst);
+    return &thread->hook_walker;
+}
+
+static void release_walker(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    current_thread->hook_walker_claim = 0;
+}
+
+bool hook_send_with_stack(WireHeader *header, size_t size, uint32_t *unwind_end)
+{
+    Registers registers = arch_registers_here();
+    Walker *walker = claim_walker(registers.value[ARCH_STACK_POINTER]);
+    if (!walker)
+        return false;
+    UnwindResult unwound = walker_walk(walker, &registers, current_thread->stack);
+    size_t own = 0;
+    while (own < unwound.count &&
+           location_module(walker->frames[own]) == location_module(walker->frames[0]))
+        own++;
+    *unwind_end = unwound.end;
+    bool sent =
+        hook_send(header, size, walker->frames + own, (unwound.count - own) * sizeof(CodeLocation));
+    release_walker();
+    return sent;
+}
+
+uint64_t hook_locate(const void *address)
+{
+    Walker *walker = claim_walker((uint64_t)__builtin_frame_address(0));
+    if (!walker)
+        return 0;
+    CodeLocation location = modules_locate(walker->path, (uint64_t)address);
+    release_walker();
+    return location;
+}

@@ -1,0 +1,1 @@
+wait_hook_sources = []
