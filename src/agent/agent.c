@@ -60,6 +60,7 @@ static void tell_of_process(WireType type)
         .parent_pid = arch_syscall(SYS_getppid, 0, 0, 0, 0),
         .channel_address = (uint64_t)agent.channel.shared,
     };
+    arch_syscall(SYS_sched_getaffinity, 0, sizeof record.affinity, (long)record.affinity, 0);
     wire_send(agent.channel, &record.thread.header, sizeof record, NULL, 0);
 }
 

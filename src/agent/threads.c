@@ -96,9 +96,9 @@ static int64_t read_ready_ns(void)
 WireThread thread_describe(WireType type)
 {
     thread_identify();
-    bool is_ending = type == WIRE_THREAD_END || type == WIRE_EXITING;
+    bool is_new = type == WIRE_THREAD_START || type == WIRE_FORKED;
     WireThread record = {
-        .ready_ns = is_ending && (agent.analyses & WIRE_READY_TIME) ? read_ready_ns() : -1,
+        .ready_ns = !is_new && (agent.analyses & WIRE_READY_TIME) ? read_ready_ns() : -1,
         .creator_tid = current_thread ? current_thread->creator_tid : 0,
     };
     record.header = agent_header(type);

@@ -19,13 +19,14 @@ enum {
 
 /* As typed. */
 typedef struct {
-    char *analyses, *output, *frequency, *sampler, *pid, *duration, *delay;
+    char **analyses;
+    char *output, *frequency, *sampler, *pid, *duration, *delay;
     gboolean quiet;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
 {
-    g_free(arguments->analyses);
+    g_strfreev(arguments->analyses);
     g_free(arguments->output);
     g_free(arguments->frequency);
     g_free(arguments->sampler);
@@ -39,7 +40,8 @@ static bool parse(Arguments *typed, int *argc, char ***argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
-        {"analysis", 'a', 0, text, &typed->analyses, "What to find out: hotspots", "LIST"},
+        {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
+         "Besides hotspots: threading, io, or both", "LIST"},
         {"output", 'o', 0, text, &typed->output, "The result (default: PROGRAM.N.dwell)", "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, "Samples per CPU second (default: 1000)",
          "HZ"},
@@ -91,12 +93,20 @@ static char *take_sampler(const char *text, SamplerChoice *choice)
     return g_strdup_printf("there is no sampler '%s': choose auto, kernel or agent.", text);
 }
 
-static char *check_analyses(const char *list)
+static char *take_analyses(char **lists, Analyses *analyses)
 {
+    /* The last two are VTune's names. */
+    static const char *const threading[] = {"threading", "concurrency", "locksandwaits", NULL};
+    g_autofree char *list = lists ? g_strjoinv(",", lists) : NULL;
     g_auto(GStrv) names = g_strsplit(list ?: "", ",", 0);
     for (char **name = names; *name; name++) {
-        if (!g_str_equal(*name, "hotspots"))
-            return g_strdup_printf("there is no analysis '%s': this release has hotspots.", *name);
+        if (g_strv_contains(threading, *name))
+            analyses->threading = true;
+        else if (g_str_equal(*name, "io"))
+            analyses->io = true;
+        else if (!g_str_equal(*name, "hotspots"))
+            return g_strdup_printf(
+                "there is no analysis '%s': choose from hotspots, threading and io.", *name);
     }
     return NULL;
 }
@@ -116,7 +126,7 @@ static char *take_options(const Arguments *typed, char **command, RecordingOptio
     *options = (RecordingOptions){.command = *command ? command : NULL,
                                   .output = typed->output,
                                   .frequency = RECORDING_DEFAULT_FREQUENCY};
-    char *wrong = check_analyses(typed->analyses);
+    char *wrong = take_analyses(typed->analyses, &options->analyses);
     wrong = wrong ?: take_sampler(typed->sampler, &options->sampler);
     wrong =
         wrong

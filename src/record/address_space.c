@@ -6,7 +6,8 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     uint64_t bias;
-    const Module *module;
+    const Module *module; /* NULL for data */
+    const char *path;     /* interned; NULL without a file */
 } Mapping;
 
 struct AddressSpace {
@@ -68,6 +69,33 @@ static bool has_file(const MappedFile *file)
            !g_str_has_prefix(file->path, "/dev/zero");
 }
 
+static void replace_range(AddressSpace *space, Mapping mapping)
+{
+    guint first = split_at(space, mapping.start);
+    guint after = split_at(space, mapping.end);
+    g_array_remove_range(space->mappings, first, after - first);
+    if (mapping.module || mapping.path)
+        g_array_insert_val(space->mappings, first, mapping);
+}
+
+static const Mapping *mapping_holding(const AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = mapping_at(space, first_ending_after(space, address));
+    return mapping && address >= mapping->start ? mapping : NULL;
+}
+
+void address_space_map_data(AddressSpace *space, const MappedFile *file, uint64_t size)
+{
+    replace_range(space, (Mapping){file->address, file->address + size,
+                                   .path = has_file(file) ? g_intern_string(file->path) : NULL});
+}
+
+const char *address_space_data_file(const AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = mapping_holding(space, address);
+    return mapping ? mapping->path : NULL;
+}
+
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset)
 {
@@ -75,16 +103,13 @@ void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *
                        modules_get(modules, MODULE_ANONYMOUS)};
     if (has_file(file)) {
         mapping.module = modules_open(modules, file);
+        mapping.path = mapping.module->file.path;
         uint64_t link_time_start = offset;
         if (mapping.module->file.image)
             elf_image_code_address(mapping.module->file.image, offset, &link_time_start);
         mapping.bias = mapping.start - link_time_start;
     }
-
-    guint first = split_at(space, mapping.start);
-    guint after = split_at(space, mapping.end);
-    g_array_remove_range(space->mappings, first, after - first);
-    g_array_insert_val(space->mappings, first, mapping);
+    replace_range(space, mapping);
 }
 
 void address_space_read(AddressSpace *space, Modules *modules, pid_t pid)
@@ -93,16 +118,18 @@ void address_space_read(AddressSpace *space, Modules *modules, pid_t pid)
     for (guint i = 0; i < listed->len; i++) {
         const ProcMapping *mapping = &g_array_index(listed, ProcMapping, i);
         MappedFile file = {pid, mapping->start, mapping->path, NULL, mapping->inode};
+        uint64_t size = mapping->end - mapping->start;
         if (mapping->executable)
-            address_space_map(space, modules, &file, mapping->end - mapping->start,
-                              mapping->offset);
+            address_space_map(space, modules, &file, size, mapping->offset);
+        else
+            address_space_map_data(space, &file, size);
     }
 }
 
 bool address_space_find(void *space, uint64_t address, UnwindModule *out)
 {
-    const Mapping *mapping = mapping_at(space, first_ending_after(space, address));
-    if (!mapping || address < mapping->start)
+    const Mapping *mapping = mapping_holding(space, address);
+    if (!mapping || !mapping->module)
         return false;
     const Module *module = mapping->module;
     *out = (UnwindModule){

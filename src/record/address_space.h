@@ -13,6 +13,10 @@ void address_space_free(AddressSpace *space);
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset);
 
+/* The same for data, of which only the file's name is kept. NULL where there is no file. */
+void address_space_map_data(AddressSpace *space, const MappedFile *file, uint64_t size);
+const char *address_space_data_file(const AddressSpace *space, uint64_t address);
+
 /* Adds what /proc lists, for a process whose mmap calls were not all seen. */
 void address_space_read(AddressSpace *space, Modules *modules, pid_t pid);
 

@@ -4,16 +4,16 @@
 
 #include "record/error.h"
 
-#define AGENT_NAME "libdwell-agent.so"
-
-char *agent_file_find(GError **error)
+char *agent_file_find(bool with_hooks, GError **error)
 {
+    const char *name = with_hooks ? "libdwell-hooks.so" : "libdwell-agent.so";
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;
     g_autofree char *folder = g_path_get_dirname(program);
-    g_autofree char *beside = g_build_filename(folder, AGENT_NAME, NULL);
-    g_autofree char *installed = g_canonicalize_filename("../lib/dwell/" AGENT_NAME, folder);
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    g_autofree char *prefix = g_path_get_dirname(folder);
+    g_autofree char *installed = g_build_filename(prefix, "lib", "dwell", name, NULL);
     if (access(beside, R_OK) == 0)
         return g_steal_pointer(&beside);
     if (access(installed, R_OK) == 0)

@@ -26,9 +26,9 @@ static int find_loader(struct dl_phdr_info *object, size_t size, void *status)
     return object->dlpi_addr == _r_debug.r_ldbase && stat(object->dlpi_name, status) == 0;
 }
 
-static bool describe_agent(AgentLink *link, GError **error)
+static bool describe_agent(AgentLink *link, uint32_t duties, GError **error)
 {
-    g_autofree char *path = agent_file_find(error);
+    g_autofree char *path = agent_file_find(duties & (WIRE_THREADING | WIRE_INPUT_OUTPUT), error);
     if (!path)
         return false;
     WireTicket *ticket = &link->ticket;
@@ -47,7 +47,7 @@ static bool describe_agent(AgentLink *link, GError **error)
     return true;
 }
 
-static bool create_segment(AgentLink *link, int64_t period_ns, GError **error)
+static bool create_segment(AgentLink *link, uint32_t duties, int64_t period_ns, GError **error)
 {
     uint32_t ring_count = (uint32_t)CLAMP(get_nprocs(), FEWEST_RINGS, WIRE_RING_LIMIT);
     int segment = shmget(IPC_PRIVATE, wire_shared_size(ring_count), SHM_NORESERVE | 0600);
@@ -65,19 +65,19 @@ static bool create_segment(AgentLink *link, int64_t period_ns, GError **error)
     link->ticket.segment = (uint64_t)segment;
     link->ticket.cookie = shared->cookie = (uint64_t)g_random_int() << 32 | g_random_int();
     shared->period_ns = period_ns;
-    shared->analyses = WIRE_SAMPLING;
+    shared->analyses = duties;
     shared->ring_count = ring_count;
     link->channel = (WireChannel){shared, ring_count};
     return true;
 }
 
-AgentLink *agent_link_new(int64_t period_ns, GError **error)
+AgentLink *agent_link_new(uint32_t duties, int64_t period_ns, GError **error)
 {
     g_autoptr(AgentLink) link = g_new0(AgentLink, 1);
     link->agent_fd = -1;
     link->ready = g_array_new(false, false, sizeof(Ready));
     link->copy = g_malloc(WIRE_RING_SIZE + 1);
-    if (!describe_agent(link, error) || !create_segment(link, period_ns, error))
+    if (!describe_agent(link, duties, error) || !create_segment(link, duties, period_ns, error))
         return NULL;
     return g_steal_pointer(&link);
 }
@@ -123,15 +123,22 @@ static int compare_sequences(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context)
+int64_t agent_link_collect(AgentLink *link)
 {
-    WireShared *shared = link->channel.shared;
-    uint64_t horizon = shared->sequence;
+    link->horizon = link->channel.shared->sequence;
     g_array_set_size(link->ready, 0);
     for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
-        collect(link, ring, horizon);
+        collect(link, ring, link->horizon);
     g_array_sort(link->ready, compare_sequences);
+    int64_t latest_ns = 0;
+    for (guint i = 0; i < link->ready->len; i++)
+        latest_ns = MAX(latest_ns, g_array_index(link->ready, Ready, i).record->time_ns);
+    return latest_ns;
+}
 
+size_t agent_link_deliver(AgentLink *link, WireRecordHandler *handle, void *context)
+{
+    WireShared *shared = link->channel.shared;
     for (guint i = 0; i < link->ready->len; i++) {
         const Ready *ready = &g_array_index(link->ready, Ready, i);
         memcpy(link->copy, ready->record, ready->size);
@@ -141,5 +148,6 @@ void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context)
     for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
         atomic_store_explicit(&shared->rings[ring].tail, link->positions[ring],
                               memory_order_release);
-    shared->sequence_read = horizon;
+    shared->sequence_read = link->horizon;
+    return link->ready->len;
 }

@@ -11,6 +11,7 @@ typedef struct {
     WireTicket ticket;
     int agent_fd; /* -1, unless the ticket's path goes through it */
     uint64_t positions[WIRE_RING_LIMIT];
+    uint64_t horizon;
     bool was_damaged;
     GArray *ready;
     uint64_t *copy;
@@ -20,7 +21,8 @@ typedef struct {
  * Nothing else about it is checked, and the program could have written any of it. */
 typedef void WireRecordHandler(void *context, WireHeader *record, size_t size);
 
-AgentLink *agent_link_new(int64_t period_ns, GError **error);
+/* `duties` are WireAnalysis bits. */
+AgentLink *agent_link_new(uint32_t duties, int64_t period_ns, GError **error);
 
 /* Also tells the agents to stop. */
 void agent_link_free(AgentLink *link);
@@ -29,5 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AgentLink, agent_link_free)
 /* Whether any process still has an agent of this recording. */
 bool agent_link_is_in_use(const AgentLink *link);
 
-/* Hands over what has been sent, in the order of sending. */
-void agent_link_drain(AgentLink *link, WireRecordHandler *handle, void *context);
+/* Finds what has been sent, and returns the time that the last of it claims; 0 if there is none. */
+int64_t agent_link_collect(AgentLink *link);
+
+/* Hands that over, in the order of sending. Returns how many records there were. */
+size_t agent_link_deliver(AgentLink *link, WireRecordHandler *handle, void *context);

@@ -2,29 +2,28 @@
 
 #include <sys/stat.h>
 
+#include "record/agent_tasks.h"
+#include "record/agent_waits.h"
 #include "record/clock.h"
-
-/* How long a record may take from its time stamp to the ring, before the stamp is disbelieved. */
-#define STAMP_TOLERANCE_NS NS_PER_SECOND
+#include "record/io_ledger.h"
 
 /* The kernel's tick at CONFIG_HZ=100, the slowest. */
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 
-/* Ten years: a larger reading of a CPU clock was scribbled, and would overflow the totals. */
-#define CPU_CLOCK_LIMIT_NS (NS_PER_SECOND * 3600 * 24 * 3650)
-
-void agent_records_init(AgentRecords *records, Tasks *tasks, const WireShared *shared,
-                        int64_t period_ns)
+void agent_records_init(AgentRecords *records, Tasks *tasks, KernelRecords *kernel,
+                        const WireShared *shared, uint32_t duties, int64_t period_ns)
 {
-    struct stat namespace = {0};
-    stat("/proc/self/ns/pid", &namespace);
+    struct stat status = {0};
+    stat("/proc/self/ns/pid", &status);
     *records = (AgentRecords){
         .tasks = tasks,
+        .kernel = kernel,
         .shared = shared,
+        .duties = duties,
         .period_ns = period_ns,
-        .own_namespace = (uint32_t) namespace.st_ino,
-        .now_ns = clock_now_ns(),
+        .own_namespace = (uint32_t)status.st_ino,
         .modules = g_hash_table_new(NULL, NULL),
+        .aliases = g_hash_table_new(NULL, NULL),
         .new_threads = g_array_new(false, false, sizeof(TaskId)),
     };
 }
@@ -32,102 +31,13 @@ void agent_records_init(AgentRecords *records, Tasks *tasks, const WireShared *s
 void agent_records_deinit(AgentRecords *records)
 {
     g_hash_table_unref(records->modules);
+    g_hash_table_unref(records->aliases);
     g_array_unref(records->new_threads);
 }
 
-static TaskId task_id(const AgentRecords *records, const WireHeader *header, pid_t id)
+static void take_pause(AgentRecords *records, Thread *thread, const WireHeader *header)
 {
-    /* An agent without /proc does not know its namespace, so its ids must not be taken for ours. */
-    uint32_t namespace = header->pid_namespace ?: UINT32_MAX;
-    return (TaskId){namespace == records->own_namespace ? 0 : namespace, id};
-}
-
-/* The CPU time that the thread has used since its last record. */
-static int64_t advance_clock(Thread *thread, const WireHeader *header)
-{
-    int64_t used_ns = MAX(header->thread_cpu_ns - thread->clock_ns, 0);
-    thread->clock_ns += used_ns;
-    thread->process->counted_ns += used_ns;
-    return used_ns;
-}
-
-static void add_unsampled(AgentRecords *records, Thread *thread, const WireHeader *header,
-                          int64_t cpu_ns)
-{
-    profile_add_unsampled(records->tasks->profile, thread->row.id, header->time_ns, cpu_ns);
-}
-
-/* Starts the thread, and its process, if the record that told of them was lost. */
-static Thread *thread_of(AgentRecords *records, const WireHeader *header)
-{
-    TaskId pid = task_id(records, header, header->pid);
-    Thread *thread = tasks_thread(records->tasks, task_id(records, header, header->tid));
-    Process *process = tasks_process(records->tasks, pid);
-    if (thread && thread->process == process && header->type != WIRE_THREAD_START) {
-        tasks_rename(records->tasks, thread, header->thread_name);
-        return thread;
-    }
-    if (!process)
-        process =
-            tasks_start_process(records->tasks, pid, NULL, header->thread_name, header->time_ns);
-    thread = tasks_start_thread(records->tasks, process, header->tid, header->thread_name,
-                                header->time_ns);
-    g_array_append_val(records->new_threads, thread->id);
-    if (header->type != WIRE_STARTED && header->type != WIRE_FORKED)
-        add_unsampled(records, thread, header, advance_clock(thread, header));
-    return thread;
-}
-
-/* The process's clock also has the threads that no agent saw, and what exec cut short. */
-static void catch_up_with_process(AgentRecords *records, Thread *thread, const WireProcess *record)
-{
-    Process *process = thread->process;
-    int64_t behind_ns = CLAMP(record->process_cpu_ns, 0, CPU_CLOCK_LIMIT_NS) - process->counted_ns;
-    process->channel_address = record->channel_address;
-    thread->clock_ns = record->thread.header.thread_cpu_ns;
-    process->counted_ns += MAX(behind_ns, 0);
-    add_unsampled(records, thread, &record->thread.header, behind_ns);
-}
-
-static void take_process_start(AgentRecords *records, const WireProcess *record)
-{
-    const WireHeader *header = &record->thread.header;
-    TaskId pid = task_id(records, header, header->pid);
-    const Process *before = tasks_process(records->tasks, pid);
-    bool is_exec = header->type == WIRE_STARTED && before && !before->is_exiting &&
-                   record->process_cpu_ns >= before->counted_ns;
-    int64_t counted_ns = is_exec ? before->counted_ns : 0;
-    const Process *parent =
-        is_exec
-            ? before
-            : tasks_process(records->tasks, task_id(records, header, (pid_t)record->parent_pid));
-    tasks_start_process(records->tasks, pid, parent, header->thread_name, header->time_ns)
-        ->counted_ns = counted_ns;
-    catch_up_with_process(records, thread_of(records, header), record);
-}
-
-/* Destructors that run after the agent's may yet be sampled, so the process is not ended here. */
-static void take_process_exit(AgentRecords *records, const WireProcess *record)
-{
-    Thread *thread = thread_of(records, &record->thread.header);
-    catch_up_with_process(records, thread, record);
-    thread->process->is_exiting = true;
-    thread->process->last_seen_ns = record->thread.header.time_ns;
-}
-
-static void take_thread_end(AgentRecords *records, const WireHeader *header)
-{
-    Thread *thread = thread_of(records, header);
-    add_unsampled(records, thread, header, advance_clock(thread, header));
-    /* The last thread may go on to run the exit handlers. */
-    if (thread->process->threads.length > 1)
-        tasks_end_thread(records->tasks, thread, header->time_ns);
-}
-
-static void take_pause(AgentRecords *records, const WireHeader *header)
-{
-    Thread *thread = thread_of(records, header);
-    add_unsampled(records, thread, header, advance_clock(thread, header));
+    agent_tasks_skip_time(records, thread, header);
     thread_close_pacer(thread);
     thread->refuses_pacer = true;
     profile_warn(records->tasks->profile, "agent-signal",
@@ -137,7 +47,7 @@ static void take_pause(AgentRecords *records, const WireHeader *header)
                  thread->id.id);
 }
 
-static CodeLocation translate(const AgentRecords *records, CodeLocation location)
+CodeLocation agent_records_location(const AgentRecords *records, CodeLocation location)
 {
     uint32_t slot = location_module(location) - 1;
     if (location_module(location) == 0)
@@ -145,6 +55,23 @@ static CodeLocation translate(const AgentRecords *records, CodeLocation location
     uint64_t identity = slot < WIRE_MODULE_SLOTS ? records->shared->modules[slot] : 0;
     const Module *module = g_hash_table_lookup(records->modules, GSIZE_TO_POINTER(identity));
     return module ? location_make(module->id, location_address(location)) : 0;
+}
+
+static UnwindResult translate(const AgentRecords *records, CodeLocation *frames, size_t count,
+                              uint32_t unwind_end)
+{
+    count = MIN(count, UNWIND_FRAME_LIMIT);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = agent_records_location(records, frames[i]);
+    return (UnwindResult){count, unwind_end};
+}
+
+uint32_t agent_records_stack(void *context, Thread *thread, CodeLocation *frames, size_t count,
+                             uint32_t unwind_end)
+{
+    AgentRecords *records = context;
+    return profile_stack(records->tasks->profile, frames,
+                         translate(records, frames, count, unwind_end), thread->trail);
 }
 
 /* A pacer is silent while the thread is in the kernel, so periods may have passed unseen. A timer
@@ -160,30 +87,31 @@ static int64_t unseen_part(const AgentRecords *records, Thread *thread, int64_t 
     return paced_ticks > 0 && periods > seen ? used_ns / periods * (periods - seen) : 0;
 }
 
-static void take_sample(AgentRecords *records, WireSample *record, size_t size)
+static void take_sample(AgentRecords *records, Thread *thread, WireSample *record, size_t size)
 {
     const WireHeader *header = &record->header;
-    Thread *thread = thread_of(records, header);
-    thread->process->last_seen_ns = header->time_ns;
-    int64_t used_ns = advance_clock(thread, header);
-    int64_t unseen_ns = unseen_part(records, thread, used_ns, record->paced_ticks);
-    add_unsampled(records, thread, header, unseen_ns);
+    int64_t used_ns = agent_tasks_advance_clock(thread, header);
+    int64_t weight_ns = used_ns - unseen_part(records, thread, used_ns, record->paced_ticks);
+    /* The switches say how long the thread ran, and the agent how much of that it saw. */
+    if (records->kernel) {
+        meter_advance(&thread->meter, &records->kernel->clocks, header->time_ns);
+        used_ns = meter_take_rest(&thread->meter);
+        weight_ns = MIN(weight_ns, used_ns);
+    }
+    tasks_add_unsampled(records->tasks, thread, header->time_ns, used_ns - weight_ns);
 
     CodeLocation *frames = (CodeLocation *)(record + 1);
-    size_t count = MIN((size - sizeof *record) / sizeof *frames, UNWIND_FRAME_LIMIT);
-    for (size_t i = 0; i < count; i++)
-        frames[i] = translate(records, frames[i]);
-    profile_add_sample(records->tasks->profile, &(Sample){.thread_id = thread->row.id,
-                                                          .trail = thread->trail,
-                                                          .time_ns = header->time_ns,
-                                                          .cpu_ns = used_ns - unseen_ns,
-                                                          .frames = frames,
-                                                          .unwound = {count, record->unwind_end}});
+    size_t count = (size - sizeof *record) / sizeof *frames;
+    Sample sample = {.time_ns = header->time_ns,
+                     .cpu_ns = weight_ns,
+                     .frames = frames,
+                     .unwound = translate(records, frames, count, record->unwind_end)};
+    tasks_add_sample(records->tasks, thread, &sample);
 }
 
 static void take_module(AgentRecords *records, const WireModule *record)
 {
-    TaskId pid = task_id(records, &record->header, record->header.pid);
+    TaskId pid = agent_records_task_id(records, &record->header, record->header.pid);
     size_t size = MIN(record->build_id_size, sizeof record->build_id);
     g_autofree char *build_id = size > 0 ? build_id_to_hex(record->build_id, size) : NULL;
     MappedFile file = {pid.namespace == 0 ? pid.id : 0, record->address, (const char *)(record + 1),
@@ -214,39 +142,69 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
     uint64_t others = records->unsampled_programs[obstacle]++;
     g_autofree char *more =
         others > 0 ? g_strdup_printf(" (and %" G_GUINT64_FORMAT " like it)", others) : NULL;
-    profile_warn(records->tasks->profile, texts[obstacle].topic,
-                 "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,
-                 more ?: "", texts[obstacle].cause, texts[obstacle].way_out);
+    if (records->duties & WIRE_SAMPLING)
+        profile_warn(records->tasks->profile, texts[obstacle].topic,
+                     "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,
+                     more ?: "", texts[obstacle].cause, texts[obstacle].way_out);
+    else
+        profile_warn(records->tasks->profile, texts[obstacle].topic,
+                     "%s%s was sampled, but its waits and I/O were not seen: the agent cannot be "
+                     "loaded into %s. Record that program by itself, with sudo.",
+                     path, more ?: "", texts[obstacle].cause);
 }
 
-void agent_records_take(void *context, WireHeader *record, size_t size)
+/* A record that only a known thread can send. */
+static void take_from_thread(AgentRecords *records, WireHeader *record, size_t size,
+                             int64_t shift_ns)
 {
-    AgentRecords *records = context;
-    if (record->thread_cpu_ns < 0 || record->thread_cpu_ns > CPU_CLOCK_LIMIT_NS || record->pid <= 0)
+    Thread *thread = agent_tasks_sender(records, record);
+    if (!thread)
         return;
-    /* The program may be in a time namespace of its own. */
-    if (record->time_ns < records->before_ns - STAMP_TOLERANCE_NS ||
-        record->time_ns > records->now_ns + STAMP_TOLERANCE_NS)
-        record->time_ns = records->now_ns;
+    Tasks *tasks = records->tasks;
+    WireType type = record->type;
+    if (type == WIRE_SAMPLE && size >= sizeof(WireSample))
+        take_sample(records, thread, (WireSample *)record, size);
+    else if (type == WIRE_STEPS_ASIDE || type == WIRE_RESUMES)
+        take_pause(records, thread, record);
+    else if ((type == WIRE_FILE || type == WIRE_IO) && tasks->io)
+        io_ledger_take(tasks->io, thread, record, size,
+                       (FrameReader){agent_records_stack, records});
+    else if (tasks->waits)
+        agent_waits_take(records, thread, record, size, shift_ns);
+}
+
+void agent_records_take(AgentRecords *records, WireHeader *record, size_t size, int64_t time_ns)
+{
+    if (record->thread_cpu_ns < 0 || record->thread_cpu_ns > AGENT_CLOCK_LIMIT_NS ||
+        record->pid <= 0)
+        return;
+    int64_t shift_ns = (int64_t)((uint64_t)time_ns - (uint64_t)record->time_ns);
+    record->time_ns = time_ns;
     record->tid = record->tid > 0 ? record->tid : record->pid;
 
     void *body = record;
-    WireType type = record->type;
-    if (type == WIRE_SAMPLE && size >= sizeof(WireSample))
-        take_sample(records, body, size);
-    else if ((type == WIRE_STARTED || type == WIRE_FORKED) && size >= sizeof(WireProcess))
-        take_process_start(records, body);
-    else if (type == WIRE_EXITING && size >= sizeof(WireProcess))
-        take_process_exit(records, body);
-    else if (type == WIRE_THREAD_START)
-        thread_of(records, record);
-    else if (type == WIRE_THREAD_END)
-        take_thread_end(records, record);
-    else if (type == WIRE_STEPS_ASIDE || type == WIRE_RESUMES)
-        take_pause(records, record);
-    else if (type == WIRE_MODULE && size >= sizeof(WireModule))
-        take_module(records, body);
-    else if (type == WIRE_UNSAMPLED && size >= sizeof(WireUnsampled))
-        agent_records_note_obstacle(records, ((WireUnsampled *)body)->obstacle,
-                                    (const char *)body + sizeof(WireUnsampled));
+    switch (record->type) {
+    case WIRE_STARTED:
+    case WIRE_FORKED:
+    case WIRE_EXITING:
+        if (size >= sizeof(WireProcess))
+            agent_tasks_take_process(records, body);
+        break;
+    case WIRE_THREAD_START:
+    case WIRE_THREAD_END:
+        if (size >= sizeof(WireThread))
+            agent_tasks_take_thread(records, body);
+        break;
+    case WIRE_MODULE:
+        if (size >= sizeof(WireModule))
+            take_module(records, body);
+        break;
+    case WIRE_UNSAMPLED:
+        if (size >= sizeof(WireUnsampled))
+            agent_records_note_obstacle(records, ((WireUnsampled *)body)->obstacle,
+                                        (const char *)body + sizeof(WireUnsampled));
+        break;
+    default:
+        take_from_thread(records, record, size, shift_ns);
+    }
 }

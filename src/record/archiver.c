@@ -23,11 +23,26 @@ struct Archiver {
     guint unanswered;
 };
 
-static void name_fully(void *locations, void *data)
+typedef struct {
+    GArray *locations;
+    GArray *objects;
+} Question;
+
+static void question_free(void *data)
 {
-    Archiver *archiver = data;
-    g_async_queue_push(archiver->answers, namer_name(archiver->full_namer, locations));
-    g_array_unref(locations);
+    Question *question = data;
+    g_array_unref(question->locations);
+    g_array_unref(question->objects);
+    g_free(question);
+}
+
+static void name_fully(void *data, void *context)
+{
+    Question *question = data;
+    Archiver *archiver = context;
+    g_async_queue_push(archiver->answers,
+                       namer_name(archiver->full_namer, question->locations, question->objects));
+    question_free(question);
 }
 
 static void put_names(StoreWriter *writer, const Names *names)
@@ -41,6 +56,8 @@ static void put_names(StoreWriter *writer, const Names *names)
                                   &g_array_index(names->frames, StoreFrame, named->first_frame),
                                   named->frame_count);
     }
+    for (guint i = 0; i < names->objects->len; i++)
+        store_writer_put_object(writer, &g_array_index(names->objects, StoreObject, i));
 }
 
 /* Returns whether all have come by the time `deadline_us`. */
@@ -72,6 +89,12 @@ static void put_rows(StoreWriter *writer, const Batch *batch)
     }
     store_writer_add_samples(writer, (const StoreSample *)batch->samples->data,
                              batch->samples->len);
+    for (guint i = 0; i < batch->objects->len; i++)
+        store_writer_put_object(writer, &g_array_index(batch->objects, NewObject, i).row);
+    store_writer_add_concurrency(writer, (const StoreConcurrency *)batch->concurrency->data,
+                                 batch->concurrency->len);
+    store_writer_add_waits(writer, (const StoreWait *)batch->waits->data, batch->waits->len);
+    store_writer_add_io(writer, (const StoreIo *)batch->io->data, batch->io->len);
 }
 
 static bool store_batch(Archiver *archiver, const Batch *batch)
@@ -79,13 +102,15 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     /* With more batches waiting, the result is late already. */
     bool is_behind = g_async_queue_length(archiver->batches) > 0;
     int64_t deadline_us = g_get_monotonic_time() + (is_behind ? 0 : PATIENCE_FOR_NAMES_US);
-    if (batch->locations->len > 0) {
+    if (batch->locations->len + batch->objects->len > 0) {
+        Question question = {g_array_ref(batch->locations), g_array_ref(batch->objects)};
         archiver->unanswered++;
-        g_thread_pool_push(archiver->naming, g_array_ref(batch->locations), NULL);
+        g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
     }
     put_rows(archiver->writer, batch);
     if (!put_answers(archiver, deadline_us)) {
-        g_autoptr(Names) names = namer_name(archiver->quick_namer, batch->locations);
+        g_autoptr(Names) names =
+            namer_name(archiver->quick_namer, batch->locations, batch->objects);
         put_names(archiver->writer, names);
     }
     StoreRun run = batch->run;
@@ -129,8 +154,7 @@ Archiver *archiver_new(StoreWriter *writer)
         .full_namer = namer_new(SYMBOLS_FULL),
         .answers = g_async_queue_new_full((GDestroyNotify)names_free),
     };
-    archiver->naming =
-        g_thread_pool_new_full(name_fully, archiver, (GDestroyNotify)g_array_unref, 1, true, NULL);
+    archiver->naming = g_thread_pool_new_full(name_fully, archiver, question_free, 1, true, NULL);
     archiver->writing = g_thread_new("writer", write_batches, archiver);
     return archiver;
 }

@@ -95,16 +95,18 @@ static void note_arrival(void *arrived, WireHeader *record, size_t size)
 
 static bool agent_answers(GError **error)
 {
-    g_autoptr(AgentLink) link = agent_link_new(NS_PER_SECOND, error);
+    g_autoptr(AgentLink) link = agent_link_new(WIRE_SAMPLING, NS_PER_SECOND, error);
     if (!link)
         return false;
     g_autofree char **environment = g_new(char *, wire_environment_room(environ, &link->ticket));
     wire_environment_add(environ, &link->ticket, environment);
     char *command[] = {"/bin/sh", "-c", ":", NULL};
     bool arrived = false;
-    if (g_spawn_sync(NULL, command, environment, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, NULL,
-                     error))
-        agent_link_drain(link, note_arrival, &arrived);
+    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, NULL,
+                      error))
+        return false;
+    agent_link_collect(link);
+    agent_link_deliver(link, note_arrival, &arrived);
     return arrived;
 }
 

@@ -1,14 +1,21 @@
-/* The kernel sampler's events: one for each CPU and each thread that is followed directly. The
- * threads and processes that those start inherit them. */
+/* The kernel's events: of each kind, one for each CPU and each thread that is followed directly.
+ * The threads and processes that those start inherit them. */
 #pragma once
 
-#include "record/perf_rings.h"
+#include "record/probe.h"
 
 typedef struct EventSet EventSet;
 
+/* A period of 0 takes no samples, and records only tasks and their switches. */
 EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_bytes,
                         bool with_kernel);
 void event_set_free(EventSet *set);
+
+/* Takes `probe`. */
+void event_set_add_probe(EventSet *set, Probe *probe);
+
+/* The probe that an event's records are for; NULL for the main event's. */
+Probe *event_set_probe(const EventSet *set, uint64_t event_id);
 
 /* Starts at once or, with `from_exec`, when the thread next calls exec. Returns 0 or the error.
  * The limit on open files does not limit how many threads can be followed. */

@@ -4,8 +4,6 @@
 #include "record/tasks.h"
 #include "wire/records.h"
 
-typedef struct IoLedger IoLedger;
-
 IoLedger *io_ledger_new(Tasks *tasks);
 void io_ledger_free(IoLedger *ledger);
 

@@ -36,22 +36,14 @@ typedef struct {
     uint64_t id, count;
 } LostRecord;
 
-/* Only up to `abi` if that is PERF_SAMPLE_REGS_ABI_NONE. */
-typedef struct {
-    struct perf_event_header header;
-    PerfStamp stamp;
-    uint64_t abi;
-    uint64_t registers[ARCH_REGISTER_COUNT];
-    uint64_t stack_room;
-    uint8_t stack[]; /* then, if there is any room, how much of it was filled */
-} SampleRecord;
-
-KernelRecords *kernel_records_new(Tasks *tasks, int cpus, int64_t period_ns)
+KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus, int64_t period_ns)
 {
     KernelRecords *records = g_new0(KernelRecords, 1);
     records->tasks = tasks;
     records->running = g_new0(pid_t, cpus);
-    records->clocks.period_ns = period_ns;
+    records->events = events;
+    records->cpus = cpus;
+    records->clocks.period_ns = period_ns ?: INT64_MAX;
     records->unwinder.cache = &records->rules;
     records->unwinder.find_module = address_space_find;
     return records;
@@ -93,7 +85,10 @@ Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, in
         address_space_read(process->space, records->tasks->profile->modules, pid);
     }
     g_autofree char *name = procfs_thread_name(pid, tid);
-    return tasks_start_thread(records->tasks, process, tid, name ?: process->name, time_ns);
+    Thread *thread =
+        tasks_start_thread(records->tasks, process, tid, 0, name ?: process->name, time_ns);
+    tasks_set_state(records->tasks, thread, LIFE_BLOCKED, time_ns);
+    return thread;
 }
 
 static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t time_ns)
@@ -107,18 +102,22 @@ static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t ti
     if (fork->pid != fork->parent_pid)
         process = start_process(records, fork->pid, process, address_space_new(process->space),
                                 parent->name, time_ns);
-    tasks_start_thread(records->tasks, process, fork->tid, parent->name, time_ns);
+    tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns);
 }
 
 static void take_exec(KernelRecords *records, const PerfRecord *record, const NameRecord *exec)
 {
     int64_t time_ns = (int64_t)record->stamp.time_ns;
     Thread *before = thread_by_id(records, exec->tid);
+    uint32_t creator_id = before ? before->row.id : 0;
     if (before)
         meter_advance(&before->meter, &records->clocks, time_ns);
     Process *process = start_process(records, exec->pid, process_by_id(records, exec->pid),
                                      address_space_new(NULL), exec->name, time_ns);
-    Thread *thread = tasks_start_thread(records->tasks, process, exec->tid, exec->name, time_ns);
+    Thread *thread =
+        tasks_start_thread(records->tasks, process, exec->tid, creator_id, exec->name, time_ns);
+    records->running[record->cpu] = exec->tid;
+    tasks_set_state(records->tasks, thread, LIFE_RUNNING, time_ns);
     meter_switch_in(&thread->meter, record->stamp.stream_id, time_ns);
 }
 
@@ -142,57 +141,101 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
         has_build_id ? build_id_to_hex(mapping->build_id, mapping->build_id_size) : NULL;
     MappedFile file = {mapping->pid, mapping->address, mapping->path, build_id,
                        has_build_id ? 0 : mapping->inode};
-    address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
-                      mapping->offset);
+    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+        address_space_map_data(process->space, &file, mapping->size);
+    else
+        address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
+                          mapping->offset);
 }
 
-static void take_loss(KernelRecords *records, const LostRecord *loss, int cpu)
+static void take_loss(KernelRecords *records, const LostRecord *loss, int cpu, int64_t time_ns)
 {
     records->lost_records += loss->count;
     /* Its switches may be among the losses, so the gap is not known to be its CPU time. */
     Thread *thread = thread_by_id(records, records->running[cpu]);
-    if (thread)
-        thread->meter.state = METER_OFF_CPU;
+    if (!thread)
+        return;
+    thread->meter.state = METER_OFF_CPU;
+    tasks_set_state(records->tasks, thread, LIFE_BLOCKED, time_ns);
 }
 
-static UnwindResult unwind_sample(KernelRecords *records, Process *process,
-                                  const SampleRecord *sample)
+bool kernel_records_registers(Cursor *body, Registers *out)
 {
-    if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return (UnwindResult){0, UNWIND_NO_RULE};
+    uint64_t sampled[ARCH_REGISTER_COUNT] = {0};
+    uint64_t abi = cursor_unsigned(body, sizeof abi);
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+        cursor_copy(body, sampled, sizeof sampled);
+    arch_registers_from_perf(sampled, out);
+    return abi == PERF_SAMPLE_REGS_ABI_64;
+}
+
+static UnwindResult unwind_sample(KernelRecords *records, Process *process, Cursor body)
+{
     if (process->losses_seen != records->lost_records) {
         process->losses_seen = records->lost_records;
         address_space_read(process->space, records->tasks->profile->modules, process->id.id);
     }
-
     Registers registers;
-    arch_registers_from_perf(sample->registers, &registers);
-    StackReader stack = {.bytes = sample->stack, .start = registers.value[ARCH_STACK_POINTER]};
-    if (sample->stack_room > 0 && sample->abi == PERF_SAMPLE_REGS_ABI_64)
-        memcpy(&stack.size, sample->stack + sample->stack_room, sizeof stack.size);
+    bool is_native = kernel_records_registers(&body, &registers);
+    /* The room for the stack, then the room itself, then how much of it was filled. */
+    Span room = cursor_split(&body, cursor_unsigned(&body, 8)).rest;
+    uint64_t filled = cursor_unsigned(&body, 8);
+    StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER],
+                         is_native ? MIN(filled, room.size) : 0};
     records->unwinder.context = process->space;
     return unwind_stack(&records->unwinder, &registers, &stack, records->frames,
                         UNWIND_FRAME_LIMIT);
 }
 
+uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)
+{
+    UnwindResult unwound = unwind_sample(records, thread->process, body);
+    return profile_stack(records->tasks->profile, records->frames, unwound, thread->trail);
+}
+
 static void take_sample(KernelRecords *records, const PerfRecord *record, Thread *thread)
 {
-    Profile *profile = records->tasks->profile;
+    Span whole = {(const uint8_t *)record->header, record->header->size};
+    Cursor body =
+        cursor_from(whole, sizeof *record->header + sizeof record->event_id + sizeof record->stamp);
+    Probe *probe = event_set_probe(records->events, record->event_id);
+    if (probe) {
+        probe->take(probe, records, thread, record, body);
+        return;
+    }
+
+    Tasks *tasks = records->tasks;
     int64_t time_ns = (int64_t)record->stamp.time_ns;
+    /* It has been running since we attached, or its switch was lost. */
+    if (thread->life.state != LIFE_RUNNING)
+        tasks_set_state(tasks, thread, LIFE_RUNNING,
+                        thread->meter.state == METER_UNSURE ? thread->meter.since_ns : time_ns);
     Sample sample = {
-        .thread_id = thread->row.id,
-        .trail = thread->trail,
         .time_ns = time_ns,
         .cpu_ns = meter_sample(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns),
         .frames = records->frames,
         .in_kernel =
             (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
     };
-    profile_add_unsampled(profile, thread->row.id, time_ns, meter_take_missed(&thread->meter));
-    if (!profile_covers(profile, time_ns))
+    tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
+    if (!profile_covers(tasks->profile, time_ns))
         return;
-    sample.unwound = unwind_sample(records, thread->process, (const void *)record->header);
-    profile_add_sample(profile, &sample);
+    sample.unwound = unwind_sample(records, thread->process, body);
+    tasks_add_sample(tasks, thread, &sample);
+}
+
+static void take_switch_out(KernelRecords *records, const PerfRecord *record, Thread *thread)
+{
+    int64_t time_ns = (int64_t)record->stamp.time_ns;
+    if (thread->meter.state == METER_UNSURE)
+        tasks_set_state(records->tasks, thread, LIFE_RUNNING, thread->meter.since_ns);
+    records->running[record->cpu] = 0;
+    meter_switch_out(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns);
+    bool preempted = record->header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    if (record->header->type == PERF_RECORD_EXIT)
+        tasks_end_thread(records->tasks, thread, time_ns);
+    else
+        tasks_set_state(records->tasks, thread, preempted ? LIFE_READY : LIFE_BLOCKED, time_ns);
 }
 
 /* A record of what the running thread does. */
@@ -203,7 +246,7 @@ static void take_activity(KernelRecords *records, const PerfRecord *record)
     int64_t time_ns = (int64_t)stamp.time_ns;
     Thread *thread = thread_by_id(records, stamp.tid);
     /* Without a loss, an unknown thread is one in its last moments, after its exit record. */
-    if (!thread && records->lost_records > 0 && header->type == PERF_RECORD_SAMPLE && stamp.tid > 0)
+    if (!thread && records->lost_records > 0 && header->type != PERF_RECORD_EXIT && stamp.tid > 0)
         thread = kernel_records_discover(records, stamp.pid, stamp.tid, time_ns);
     if (!thread)
         return;
@@ -211,14 +254,11 @@ static void take_activity(KernelRecords *records, const PerfRecord *record)
     records->running[record->cpu] = stamp.tid;
     if (header->type == PERF_RECORD_SAMPLE) {
         take_sample(records, record, thread);
-    } else if (header->type == PERF_RECORD_SWITCH &&
-               !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-        meter_switch_in(&thread->meter, stamp.stream_id, time_ns);
+    } else if (header->type == PERF_RECORD_EXIT || (header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+        take_switch_out(records, record, thread);
     } else {
-        records->running[record->cpu] = 0;
-        meter_switch_out(&thread->meter, &records->clocks, stamp.stream_id, time_ns);
-        if (header->type == PERF_RECORD_EXIT)
-            tasks_end_thread(records->tasks, thread, time_ns);
+        meter_switch_in(&thread->meter, stamp.stream_id, time_ns);
+        tasks_set_state(records->tasks, thread, LIFE_RUNNING, time_ns);
     }
 }
 
@@ -242,7 +282,7 @@ void kernel_records_take(void *context, const PerfRecord *record)
         take_mapping(records, body);
         break;
     case PERF_RECORD_LOST:
-        take_loss(records, body, record->cpu);
+        take_loss(records, body, record->cpu, (int64_t)record->stamp.time_ns);
         break;
     case PERF_RECORD_THROTTLE:
         profile_warn(records->tasks->profile, "throttled",

@@ -1,20 +1,23 @@
 /* Turns the kernel's records into tasks, mappings and weighted stacks. */
 #pragma once
 
-#include "record/perf_rings.h"
-#include "record/tasks.h"
+#include "record/event_set.h"
 
-typedef struct {
+struct KernelRecords {
     Tasks *tasks;
+    const EventSet *events;
+    int cpus;
     uint64_t lost_records;
     pid_t *running; /* by CPU: the thread last seen there */
     MeterClocks clocks;
     RuleCache rules;
     Unwinder unwinder;
     CodeLocation frames[UNWIND_FRAME_LIMIT];
-} KernelRecords;
+};
 
-KernelRecords *kernel_records_new(Tasks *tasks, int cpus, int64_t period_ns);
+/* A period of 0 where the kernel takes no samples. */
+KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus,
+                                  int64_t period_ns);
 void kernel_records_free(KernelRecords *records);
 
 /* A PerfRecordHandler whose context is a KernelRecords. */
@@ -22,3 +25,7 @@ void kernel_records_take(void *context, const PerfRecord *record);
 
 /* Learns from /proc of a thread, and perhaps its process, whose start was not seen. */
 Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns);
+
+/* For a probe: the stack of the registers and stack copy at `body`, and those registers. */
+uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body);
+bool kernel_records_registers(Cursor *body, Registers *out);

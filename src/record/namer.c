@@ -37,6 +37,7 @@ void names_free(Names *names)
     g_array_unref(names->modules);
     g_array_unref(names->locations);
     g_array_unref(names->frames);
+    g_array_unref(names->objects);
     g_free(names);
 }
 
@@ -124,12 +125,26 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
     g_array_append_val(names->locations, named);
 }
 
-Names *namer_name(Namer *namer, const GArray *new_locations)
+static void name_variables(Namer *namer, const GArray *new_objects, Names *names)
+{
+    for (guint i = 0; i < new_objects->len; i++) {
+        const NewObject *object = &g_array_index(new_objects, NewObject, i);
+        if (!object->module)
+            continue;
+        StoreObject row = object->row;
+        Symbols *symbols = symbols_of(namer, object->module);
+        row.name = symbols ? symbols_name_variable(symbols, object->address) : NULL;
+        g_array_append_val(names->objects, row);
+    }
+}
+
+Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_objects)
 {
     Names *names = g_new(Names, 1);
     *names = (Names){g_array_new(false, false, sizeof(StoreModule)),
                      g_array_new(false, false, sizeof(NamedLocation)),
-                     g_array_new(false, false, sizeof(StoreFrame))};
+                     g_array_new(false, false, sizeof(StoreFrame)),
+                     g_array_new(false, false, sizeof(StoreObject))};
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < new_locations->len; i++) {
         const NewLocation *location = &g_array_index(new_locations, NewLocation, i);
@@ -149,6 +164,7 @@ Names *namer_name(Namer *namer, const GArray *new_locations)
         StoreModule row = describe_module(namer, module, symbols);
         g_array_append_val(names->modules, row);
     }
+    name_variables(namer, new_objects, names);
     namer->current = NULL;
     return names;
 }

@@ -16,6 +16,7 @@ typedef struct {
     GArray *modules;   /* StoreModule, for each that these locations are in */
     GArray *locations; /* NamedLocation */
     GArray *frames;    /* StoreFrame */
+    GArray *objects;   /* StoreObject: the variables among them */
 } Names;
 
 /* One thread at a time may use a namer, but any may call namer_current_module. */
@@ -23,7 +24,7 @@ Namer *namer_new(SymbolsEffort effort);
 void namer_free(Namer *namer);
 
 /* The text in the result lives as long as the namer. */
-Names *namer_name(Namer *namer, const GArray *new_locations);
+Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_objects);
 void names_free(Names *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)
 

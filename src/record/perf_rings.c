@@ -27,6 +27,7 @@ struct PerfRings {
     size_t size;
     int64_t clock_offset_ns;
     GArray *ready; /* PerfRecord */
+    guint delivered;
     Ring rings[];
 };
 
@@ -147,10 +148,13 @@ static void collect(PerfRings *rings, int cpu, int64_t horizon_ns)
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     while (ring->read_up_to < head) {
         PerfRecord record = {.header = record_at(rings, ring), .cpu = cpu};
-        size_t stamp_at = record.header->type == PERF_RECORD_SAMPLE
-                              ? sizeof *record.header
-                              : record.header->size - sizeof record.stamp;
-        memcpy(&record.stamp, (const uint8_t *)record.header + stamp_at, sizeof record.stamp);
+        const uint8_t *body = (const uint8_t *)(record.header + 1);
+        const uint8_t *end = (const uint8_t *)record.header + record.header->size;
+        bool is_sample = record.header->type == PERF_RECORD_SAMPLE;
+        const uint8_t *id = is_sample ? body : end - sizeof record.event_id;
+        memcpy(&record.event_id, id, sizeof record.event_id);
+        memcpy(&record.stamp, is_sample ? id + sizeof record.event_id : id - sizeof record.stamp,
+               sizeof record.stamp);
         record.stamp.time_ns += (uint64_t)rings->clock_offset_ns;
         if ((int64_t)record.stamp.time_ns >= horizon_ns)
             return;
@@ -166,15 +170,26 @@ static int compare_times(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void perf_rings_drain(PerfRings *rings, int64_t horizon_ns, PerfRecordHandler *handle,
-                      void *context)
+void perf_rings_collect(PerfRings *rings, int64_t horizon_ns)
 {
     g_array_set_size(rings->ready, 0);
+    rings->delivered = 0;
     for (int cpu = 0; cpu < rings->cpus; cpu++)
         collect(rings, cpu, horizon_ns);
     g_array_sort(rings->ready, compare_times);
-    for (guint i = 0; i < rings->ready->len; i++)
-        handle(context, &g_array_index(rings->ready, PerfRecord, i));
+}
+
+void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,
+                        void *context)
+{
+    if (rings->delivered == rings->ready->len)
+        return;
+    for (; rings->delivered < rings->ready->len; rings->delivered++) {
+        const PerfRecord *record = &g_array_index(rings->ready, PerfRecord, rings->delivered);
+        if ((int64_t)record->stamp.time_ns > until_ns)
+            return;
+        handle(context, record);
+    }
     for (int cpu = 0; cpu < rings->cpus; cpu++) {
         Ring *ring = &rings->rings[cpu];
         __atomic_store_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_RELEASE);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-/* `size` may be NULL. */
-G_GNUC_PRINTF(2, 3) static char *read_text(size_t *size, const char *path_format, ...)
+char *procfs_read(size_t *size, const char *path_format, ...)
 {
     va_list arguments;
     va_start(arguments, path_format);
@@ -25,7 +25,7 @@ GArray *procfs_mappings(pid_t pid)
 {
     GArray *mappings = g_array_new(false, false, sizeof(ProcMapping));
     g_array_set_clear_func(mappings, clear_mapping);
-    g_autofree char *text = read_text(NULL, "/proc/%d/maps", pid);
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/maps", pid);
     for (char *rest = text, *line = NULL; (line = strsep(&rest, "\n"));) {
         ProcMapping mapping = {0};
         char permissions[5];
@@ -59,7 +59,7 @@ GArray *procfs_children(pid_t pid)
     g_autoptr(GArray) threads = procfs_threads(pid);
     for (guint i = 0; i < threads->len; i++) {
         g_autofree char *text =
-            read_text(NULL, "/proc/%d/task/%d/children", pid, g_array_index(threads, pid_t, i));
+            procfs_read(NULL, "/proc/%d/task/%d/children", pid, g_array_index(threads, pid_t, i));
         char *rest = text;
         for (pid_t child = 0; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
             g_array_append_val(children, child);
@@ -70,7 +70,7 @@ GArray *procfs_children(pid_t pid)
 char *procfs_thread_name(pid_t pid, pid_t tid)
 {
     size_t size = 0;
-    char *name = read_text(&size, "/proc/%d/task/%d/comm", pid, tid);
+    char *name = procfs_read(&size, "/proc/%d/task/%d/comm", pid, tid);
     if (name && size > 0)
         name[size - 1] = '\0';
     return name;
@@ -78,7 +78,7 @@ char *procfs_thread_name(pid_t pid, pid_t tid)
 
 char *procfs_status_field(pid_t pid, const char *field)
 {
-    g_autofree char *text = read_text(NULL, "/proc/%d/status", pid);
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/status", pid);
     g_autofree char *label = g_strdup_printf("\n%s:\t", field);
     const char *found = text ? strstr(text, label) : NULL;
     if (!found)
@@ -90,7 +90,7 @@ char *procfs_status_field(pid_t pid, const char *field)
 GStrv procfs_arguments(pid_t pid)
 {
     size_t size = 0;
-    g_autofree char *text = read_text(&size, "/proc/%d/cmdline", pid);
+    g_autofree char *text = procfs_read(&size, "/proc/%d/cmdline", pid);
     if (!text || size == 0)
         return NULL;
     /* A program that sets its own title pads it with empty arguments. */
@@ -104,7 +104,7 @@ GStrv procfs_arguments(pid_t pid)
 
 bool procfs_setting(const char *name, int64_t *value)
 {
-    g_autofree char *text = read_text(NULL, "/proc/sys/%s", name);
+    g_autofree char *text = procfs_read(NULL, "/proc/sys/%s", name);
     if (text)
         *value = g_ascii_strtoll(text, NULL, 10);
     return text != NULL;
@@ -112,10 +112,37 @@ bool procfs_setting(const char *name, int64_t *value)
 
 int64_t procfs_clock_offset_ns(void)
 {
-    g_autofree char *text = read_text(NULL, "/proc/self/timens_offsets");
+    g_autofree char *text = procfs_read(NULL, "/proc/self/timens_offsets");
     int64_t seconds = 0;
     int64_t nanoseconds = 0;
     if (!text || sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
         return 0;
     return seconds * 1000000000 + nanoseconds;
+}
+
+int64_t procfs_ready_ns(pid_t pid, pid_t tid)
+{
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/task/%d/schedstat", pid, tid);
+    const char *second = text ? strchr(text, ' ') : NULL;
+    return second ? g_ascii_strtoll(second, NULL, 10) : -1;
+}
+
+MachineTimes procfs_machine_times(void)
+{
+    enum {
+        IDLE = 3,
+        WAITING_FOR_DISK = 4,
+        STOLEN = 7,
+    };
+    g_autofree char *text = procfs_read(NULL, "/proc/stat");
+    MachineTimes times = {0};
+    char *rest = text ? strchr(text, ' ') : NULL;
+    for (int column = 0; rest && column <= STOLEN; column++) {
+        int64_t ns = g_ascii_strtoll(rest, &rest, 10) * (1000000000 / sysconf(_SC_CLK_TCK));
+        if (column == STOLEN)
+            times.stolen_ns = ns;
+        else if (column != IDLE && column != WAITING_FOR_DISK)
+            times.busy_ns += ns;
+    }
+    return times;
 }

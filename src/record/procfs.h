@@ -15,6 +15,9 @@ typedef struct {
     char *path; /* empty for anonymous memory */
 } ProcMapping;
 
+/* A whole file, or NULL. `size` may be NULL. */
+G_GNUC_PRINTF(2, 3) char *procfs_read(size_t *size, const char *path_format, ...);
+
 /* ProcMappings, lowest first; none if they cannot be read. */
 GArray *procfs_mappings(pid_t pid);
 
@@ -34,3 +37,14 @@ bool procfs_setting(const char *name, int64_t *value);
 
 /* What CLOCK_MONOTONIC here is ahead of the kernel's own, in a time namespace. */
 int64_t procfs_clock_offset_ns(void);
+
+/* How long a thread has waited for a CPU; -1 if that cannot be read. */
+int64_t procfs_ready_ns(pid_t pid, pid_t tid);
+
+/* Of all CPUs together, since the machine was started. */
+typedef struct {
+    int64_t busy_ns;
+    int64_t stolen_ns;
+} MachineTimes;
+
+MachineTimes procfs_machine_times(void);

@@ -7,6 +7,9 @@ void profile_init(Profile *profile)
         .batch = batch_new(),
         .run = {.frame_limit = UNWIND_FRAME_LIMIT,
                 .exit_status = STORE_UNKNOWN,
+                .stolen_ns = STORE_UNKNOWN,
+                .machine_busy_ns = STORE_UNKNOWN,
+                .major_faults = STORE_UNKNOWN,
                 .rusage_user_ns = STORE_UNKNOWN,
                 .rusage_system_ns = STORE_UNKNOWN},
         .end_ns = INT64_MAX,
@@ -46,7 +49,7 @@ uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResul
     return stack_tree_descend(profile->stacks, profile->batch, root, frames, unwound.count, trail);
 }
 
-static void add(Profile *profile, StoreSample entry)
+static int64_t add(Profile *profile, StoreSample entry)
 {
     entry.time_ns = profile_time(profile, entry.time_ns);
     /* The interval that ends here may have begun in the part that was skipped. */
@@ -54,12 +57,13 @@ static void add(Profile *profile, StoreSample entry)
         entry.cpu_ns = MIN(entry.cpu_ns, entry.time_ns);
     profile->cpu_ns += entry.cpu_ns;
     g_array_append_val(profile->batch->samples, entry);
+    return entry.cpu_ns;
 }
 
-void profile_add_sample(Profile *profile, const Sample *sample)
+int64_t profile_add_sample(Profile *profile, const Sample *sample)
 {
     if (!profile_covers(profile, sample->time_ns))
-        return;
+        return 0;
     /* In the middle of exec or exit there is no user code to have called the kernel. */
     bool only_kernel = sample->in_kernel && sample->unwound.count == 0;
     uint32_t stack_id = 0;
@@ -73,15 +77,16 @@ void profile_add_sample(Profile *profile, const Sample *sample)
         stack_id = stand_in(profile, stack_id, MODULE_KERNEL);
     else if (sample->unwound.count == 0)
         stack_id = stand_in(profile, stack_id, MODULE_ANONYMOUS);
-    add(profile,
-        (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id, true, 0});
+    return add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id,
+                                      true, sample->bin});
 }
 
-void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns)
+int64_t profile_add_unsampled(Profile *profile, StoreSample entry)
 {
-    if (cpu_ns > 0 && profile_covers(profile, time_ns))
-        add(profile, (StoreSample){time_ns, cpu_ns, thread_id,
-                                   stand_in(profile, 0, MODULE_NOT_SAMPLED), false, 0});
+    if (entry.cpu_ns <= 0 || !profile_covers(profile, entry.time_ns))
+        return 0;
+    entry.stack_id = stand_in(profile, 0, MODULE_NOT_SAMPLED);
+    return add(profile, entry);
 }
 
 void profile_warn(Profile *profile, const char *topic, const char *format, ...)

@@ -23,6 +23,7 @@ typedef struct {
     const CodeLocation *frames; /* innermost first */
     UnwindResult unwound;
     bool in_kernel;
+    StoreBin bin;
 } Sample;
 
 void profile_init(Profile *profile);
@@ -37,8 +38,9 @@ int64_t profile_time(const Profile *profile, int64_t time_ns);
 uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,
                        GArray *trail);
 
-void profile_add_sample(Profile *profile, const Sample *sample);
-void profile_add_unsampled(Profile *profile, uint32_t thread_id, int64_t time_ns, int64_t cpu_ns);
+/* These return how much CPU time was kept. The second sets the entry's stack. */
+int64_t profile_add_sample(Profile *profile, const Sample *sample);
+int64_t profile_add_unsampled(Profile *profile, StoreSample entry);
 
 /* Replaces any earlier warning on the topic, which must be a literal. */
 G_GNUC_PRINTF(3, 4) void profile_warn(Profile *profile, const char *topic, const char *format, ...);

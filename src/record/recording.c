@@ -8,7 +8,7 @@
 #include "record/clock.h"
 #include "record/procfs.h"
 #include "record/run_facts.h"
-#include "record/sampler.h"
+#include "record/sources.h"
 #include "symbols/symbols.h"
 
 /* The first batches come early, so that symbols load while even a short program is running. With
@@ -31,7 +31,8 @@ struct Recording {
     PerfAccess access;
     Profile profile;
     Tasks tasks;
-    Sampler *sampler;
+    Sources *sources;
+    MachineTimes machine_at_start;
     StoreWriter *writer;
     Child child;
     int attached_fd; /* a pidfd, or -1 */
@@ -40,24 +41,24 @@ struct Recording {
     bool asked_to_end;
 };
 
-static bool choose_sampler(Recording *recording, GError **error)
+static bool open_sources(Recording *recording, GError **error)
 {
     const RecordingOptions *options = &recording->options;
-    const PerfAccess *access = &recording->access;
-    int64_t period_ns = (int64_t)(PERIOD_SKEW * NS_PER_SECOND / options->frequency);
-    bool only_kernel = options->sampler == SAMPLER_KERNEL || !options->command;
-    if (only_kernel || (options->sampler == SAMPLER_AUTO && access->allowed))
-        recording->sampler =
-            kernel_sampler_new(&recording->tasks, access, period_ns, only_kernel ? error : NULL);
-    if (!recording->sampler && !only_kernel)
-        recording->sampler = agent_sampler_new(&recording->tasks, access, period_ns, error);
-    return recording->sampler != NULL;
+    SourcePlan plan = {
+        .command = options->command ? options->command[0] : NULL,
+        .sampler = options->sampler,
+        .analyses = options->analyses,
+        .period_ns = (int64_t)(PERIOD_SKEW * NS_PER_SECOND / options->frequency),
+        .access = &recording->access,
+    };
+    recording->sources = sources_new(&recording->tasks, &plan, error);
+    return recording->sources != NULL;
 }
 
 static bool prepare(Recording *recording, char **command, const char *program, GError **error)
 {
     StoreRun *run = &recording->profile.run;
-    run_facts_describe(run, recording->text, command);
+    run_facts_describe(run, recording->text, command, recording->options.analyses);
     run->program = g_string_chunk_insert(recording->text, program);
     run->frequency = recording->options.frequency;
     run->delay_ns = recording->options.delay_ns;
@@ -69,12 +70,13 @@ static bool prepare(Recording *recording, char **command, const char *program, G
     recording->access = perf_access_probe();
     run->perf_denial = recording->access.denial;
     run->perf_remedy = recording->access.remedy;
-    return choose_sampler(recording, error);
+    return open_sources(recording, error);
 }
 
 static void start_clock(Recording *recording)
 {
     Profile *profile = &recording->profile;
+    recording->machine_at_start = procfs_machine_times();
     profile->start_ns = clock_now_ns() + recording->options.delay_ns;
     if (recording->options.duration_ns > 0)
         profile->end_ns = profile->start_ns + recording->options.duration_ns;
@@ -97,18 +99,14 @@ static bool launch(Recording *recording, GError **error)
     if (!prepare(recording, command, program, error))
         return false;
 
-    Sampler *sampler = recording->sampler;
-    char **environment =
-        sampler->environment_for ? sampler->environment_for(sampler, command[0]) : NULL;
+    char **environment = sources_environment(recording->sources);
     if (!child_fork(&recording->child, command, environment, &recording->relay, error))
         return false;
     raise_descriptor_limit();
-    if (sampler->follow_child && !sampler->follow_child(sampler, recording->child.pid, error)) {
+    if (!sources_follow_child(recording->sources, recording->child.pid, error)) {
         child_cancel(&recording->child);
         return false;
     }
-    if (sampler->follow_child)
-        run_facts_note_privilege(&recording->profile, command[0]);
     start_clock(recording);
     return child_release(&recording->child, command[0], error);
 }
@@ -130,7 +128,7 @@ static bool attach(Recording *recording, GError **error)
         return false;
     run_facts_note_earlier_children(&recording->profile, pid);
     start_clock(recording);
-    return kernel_sampler_attach(recording->sampler, pid, error);
+    return sources_attach(recording->sources, pid, error);
 }
 
 Recording *recording_start(const RecordingOptions *options, GError **error)
@@ -152,9 +150,7 @@ Recording *recording_start(const RecordingOptions *options, GError **error)
 
 static void stop_sampling(Recording *recording)
 {
-    Sampler *sampler = g_steal_pointer(&recording->sampler);
-    if (sampler)
-        sampler->free(sampler);
+    g_clear_pointer(&recording->sources, sources_free);
     tasks_deinit(&recording->tasks);
 }
 
@@ -205,13 +201,14 @@ static bool program_has_ended(const Recording *recording)
 static void record_until_end(Recording *recording, Archiver *archiver)
 {
     Profile *profile = &recording->profile;
-    Sampler *sampler = recording->sampler;
+    Sources *sources = recording->sources;
     int64_t batch_ns = FIRST_BATCH_NS;
     int64_t next_batch_ns = clock_now_ns() + batch_ns;
     for (int64_t now_ns = 0; (now_ns = clock_now_ns()) < profile->end_ns;) {
-        int64_t wait_ns = MIN(sampler->drain(sampler, now_ns), profile->end_ns - now_ns);
+        int64_t wait_ns = sources_drain(sources, now_ns);
+        wait_ns = MIN(wait_ns, profile->end_ns - now_ns);
         if (now_ns >= next_batch_ns) {
-            sampler->settle(sampler, now_ns, false);
+            sources_settle(sources, now_ns, false);
             archiver_submit(archiver, profile_take_batch(profile, now_ns));
             batch_ns = MIN(2 * batch_ns, LONGEST_BATCH_NS);
             next_batch_ns = now_ns + batch_ns;
@@ -229,8 +226,8 @@ static Batch *take_last_batch(Recording *recording)
     int64_t now_ns = clock_now_ns();
     bool in_time = now_ns <= profile->end_ns;
     profile->end_ns = MIN(profile->end_ns, now_ns);
-    recording->sampler->drain(recording->sampler, profile->end_ns);
-    recording->sampler->settle(recording->sampler, profile->end_ns, true);
+    sources_drain(recording->sources, profile->end_ns);
+    sources_settle(recording->sources, profile->end_ns, true);
 
     if (now_ns < profile->start_ns)
         profile_warn(profile, "delay",
@@ -241,6 +238,9 @@ static Batch *take_last_batch(Recording *recording)
         if (in_time && recording->options.delay_ns == 0)
             run_facts_note_usage(profile, &recording->child, now_ns);
     }
+    MachineTimes machine = procfs_machine_times();
+    profile->run.stolen_ns = MAX(machine.stolen_ns - recording->machine_at_start.stolen_ns, 0);
+    profile->run.machine_busy_ns = MAX(machine.busy_ns - recording->machine_at_start.busy_ns, 0);
     profile->run.finished = true;
     return profile_take_batch(profile, now_ns);
 }

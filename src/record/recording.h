@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "record/analyses.h"
 #include "record/error.h"
 
 enum {
@@ -13,17 +14,12 @@ enum {
     RECORDING_FREQUENCY_LIMIT = 20000,
 };
 
-typedef enum {
-    SAMPLER_AUTO,
-    SAMPLER_KERNEL,
-    SAMPLER_AGENT,
-} SamplerChoice;
-
 typedef struct {
     char **command; /* or NULL, to attach to `pid` */
     pid_t pid;
     const char *output; /* NULL for PROGRAM.N.dwell */
     SamplerChoice sampler;
+    Analyses analyses;
     int frequency;
     int64_t delay_ns;
     int64_t duration_ns; /* 0 for no limit */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/cpu_quota.h"
 #include "record/procfs.h"
 
 static char *quote_command(char **command)
@@ -20,7 +21,7 @@ static char *quote_command(char **command)
     return g_string_free(line, false);
 }
 
-void run_facts_describe(StoreRun *run, GStringChunk *text, char **command)
+void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analyses analyses)
 {
     struct utsname system;
     uname(&system);
@@ -32,6 +33,15 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command)
     run->started_at = g_string_chunk_insert(text, started_at);
     run->machine = g_string_chunk_insert(text, machine);
     run->cpus = g_get_num_processors();
+
+    cpu_set_t affinity;
+    int cpus = sched_getaffinity(0, sizeof affinity, &affinity) == 0 ? CPU_COUNT(&affinity)
+                                                                     : (int)run->cpus;
+    int64_t quota = analyses.threading ? cpu_quota_millicpus(getpid()) : 0;
+    run->usable_millicpus = MIN((int64_t)cpus * 1000, quota ? quota : INT64_MAX);
+    g_autofree char *names = g_strconcat("hotspots", analyses.threading ? ",threading" : "",
+                                         analyses.io ? ",io" : "", NULL);
+    run->analyses = g_string_chunk_insert(text, names);
 }
 
 void run_facts_note_exit(StoreRun *run, const Child *child)
@@ -50,8 +60,9 @@ void run_facts_note_usage(Profile *profile, const Child *child, int64_t now_ns)
     StoreRun *run = &profile->run;
     run->rusage_user_ns = nanoseconds(child->usage.ru_utime);
     run->rusage_system_ns = nanoseconds(child->usage.ru_stime);
-    profile_add_unsampled(profile, 0, now_ns,
-                          run->rusage_user_ns + run->rusage_system_ns - profile->cpu_ns);
+    run->major_faults = child->usage.ru_majflt;
+    int64_t unmeasured_ns = run->rusage_user_ns + run->rusage_system_ns - profile->cpu_ns;
+    profile_add_unsampled(profile, (StoreSample){.time_ns = now_ns, .cpu_ns = unmeasured_ns});
 }
 
 static bool is_running(pid_t pid)

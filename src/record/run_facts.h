@@ -5,7 +5,7 @@
 #include "record/tasks.h"
 
 /* The strings that go into `run` are kept in `text`. */
-void run_facts_describe(StoreRun *run, GStringChunk *text, char **command);
+void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analyses analyses);
 
 void run_facts_note_exit(StoreRun *run, const Child *child);
 

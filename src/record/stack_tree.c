@@ -1,5 +1,7 @@
 #include "record/stack_tree.h"
 
+#include "record/hash.h"
+
 /* Both tables keep their 64-bit keys and their ids in the pointers themselves. */
 struct StackTree {
     const Modules *modules;
@@ -13,16 +15,16 @@ typedef struct {
     uint32_t id;
 } TrailStep;
 
-static guint hash_word(gconstpointer key)
+static guint hash_key(gconstpointer key)
 {
-    return (guint)((GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15ULL) >> 32);
+    return hash_word(GPOINTER_TO_SIZE(key));
 }
 
 StackTree *stack_tree_new(const Modules *modules)
 {
     StackTree *tree = g_new(StackTree, 1);
     *tree =
-        (StackTree){modules, g_hash_table_new(hash_word, NULL), g_hash_table_new(hash_word, NULL)};
+        (StackTree){modules, g_hash_table_new(hash_key, NULL), g_hash_table_new(hash_key, NULL)};
     return tree;
 }
 

@@ -38,6 +38,7 @@ struct SymbolTable {
     RangeIndex *unsized;   /* by address, each up to the end of its section */
     RangeIndex *files;     /* STT_FILE symbols, by id */
     RangeIndex *by_name;   /* by the hash of the name's stem; built on demand */
+    RangeIndex *variables; /* by address; built on demand */
     GHashTable *functions; /* id -> SymbolFrame */
 };
 
@@ -135,6 +136,7 @@ void symbol_table_free(SymbolTable *table)
     range_index_free(table->unsized);
     range_index_free(table->files);
     range_index_free(table->by_name);
+    range_index_free(table->variables);
     g_hash_table_unref(table->functions);
     elf_image_free(table->mini_debug_info);
     g_free(table);
@@ -339,4 +341,38 @@ const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address)
     }
     Symbol symbol = best_alias(table, index, range, address);
     return describe(table, &symbol);
+}
+
+static RangeIndex *variable_index(SymbolTable *table)
+{
+    if (table->variables)
+        return table->variables;
+    table->variables = range_index_new();
+    for (uint32_t number = 0; number < table->table_count; number++) {
+        const Table *part = &table->tables[number];
+        size_t count = MIN(elf_image_symbol_count(part->image, part->section), (size_t)INDEX_MASK);
+        for (uint32_t i = 0; i < count; i++) {
+            Elf64_Sym entry = elf_image_symbol(part->image, part->section, i);
+            if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF)
+                range_index_add(table->variables, entry.st_value, entry.st_value + entry.st_size,
+                                number << INDEX_BITS | i);
+        }
+    }
+    return table->variables;
+}
+
+const char *symbol_table_name_variable(SymbolTable *table, uint64_t address)
+{
+    const Range *range = range_index_find(variable_index(table), address);
+    if (!range)
+        return NULL;
+    /* GCC numbers a function's static variables, as in "lock.0". */
+    const char *symbol = symbol_by_id(table, range->value).name;
+    g_autofree char *stem = g_strndup(symbol, 1 + stem_length(*symbol ? symbol + 1 : symbol));
+    SymbolFrame demangled = {.function = stem};
+    name_demangle(stem, table->strings, &demangled);
+    g_autoptr(GString) name = g_string_new(demangled.function);
+    if (address > range->start)
+        g_string_append_printf(name, "+0x%" G_GINT64_MODIFIER "x", address - range->start);
+    return g_string_chunk_insert_const(table->strings, name->str);
 }

@@ -21,3 +21,6 @@ const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address);
 
 /* The name that callers know a function by: `malloc` for `__libc_malloc`. Mostly `name` itself. */
 const char *symbol_table_public_name(SymbolTable *table, const char *name);
+
+/* As symbols_name_variable. */
+const char *symbol_table_name_variable(SymbolTable *table, uint64_t address);

@@ -224,3 +224,8 @@ SymbolsStatus symbols_status(Symbols *symbols)
         .remedy = lacks_something ? symbols->remedy : NULL,
     };
 }
+
+const char *symbols_name_variable(Symbols *symbols, uint64_t address)
+{
+    return symbol_table_name_variable(symbols->table, address);
+}

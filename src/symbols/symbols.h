@@ -48,6 +48,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
  * holds the code, then those inlined into it. Appends nothing where no name provably covers it. */
 void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames);
 
+/* The variable at a link-time address, as in "lock" or "bank+0x28"; NULL if none is known. */
+const char *symbols_name_variable(Symbols *symbols, uint64_t address);
+
 /* Valid until the next call on `symbols`. Best asked last: damage shows when an address meets it.
  * Only SYMBOLS_FULL gives a remedy, and finding one takes a few milliseconds. */
 SymbolsStatus symbols_status(Symbols *symbols);

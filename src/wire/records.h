@@ -53,6 +53,7 @@ typedef struct {
     int64_t process_cpu_ns;
     int64_t parent_pid;
     uint64_t channel_address;
+    uint64_t affinity[16]; /* a cpu_set_t; all zero if it is not known */
 } WireProcess;
 
 /* Then the frames, innermost first, as CodeLocations whose module ids index the module table. */
@@ -78,6 +79,6 @@ typedef struct {
     uint64_t obstacle; /* a PreloadObstacle */
 } WireUnsampled;
 
-_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 104 && sizeof(WireSample) == 72 &&
+_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 232 && sizeof(WireSample) == 72 &&
                    sizeof(WireModule) == 136 && sizeof(WireUnsampled) == 72,
                "records have no padding, and keep a ring aligned");

@@ -1,0 +1,154 @@
+#include "record/sources.h"
+
+#include "record/agent_source.h"
+#include "record/clock.h"
+#include "record/fault_probe.h"
+#include "record/kernel_source.h"
+#include "record/run_facts.h"
+
+#define LONGEST_WAIT_NS (10 * NS_PER_MS)
+#define TIME_TO_TELL_US 30000
+
+struct Sources {
+    Tasks *tasks;
+    SourcePlan plan;
+    KernelSource *kernel;
+    AgentSource *agent;
+};
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+static bool wants_hooks(const SourcePlan *plan)
+{
+    return plan->analyses.threading || plan->analyses.io;
+}
+
+/* Sets `*samples` if it is the sampler. Failing matters only where nothing else can sample. */
+static bool open_kernel(Sources *sources, bool *samples, GError **error)
+{
+    const SourcePlan *plan = &sources->plan;
+    bool is_needed = plan->sampler == SAMPLER_KERNEL || !plan->command;
+    sources->kernel = kernel_source_new(sources->tasks, plan->access,
+                                        plan->sampler == SAMPLER_AGENT ? 0 : plan->period_ns,
+                                        is_needed ? error : NULL);
+    *samples = sources->kernel && plan->sampler != SAMPLER_AGENT;
+    if (sources->kernel && plan->analyses.io)
+        kernel_source_add_probe(sources->kernel, fault_probe_new());
+    return sources->kernel || !is_needed;
+}
+
+static bool open_agent(Sources *sources, bool samples, GError **error)
+{
+    const SourcePlan *plan = &sources->plan;
+    uint32_t duties = (samples ? WIRE_SAMPLING : 0) | (sources->kernel ? 0 : WIRE_READY_TIME) |
+                      (plan->analyses.threading ? WIRE_THREADING : 0) |
+                      (plan->analyses.io ? WIRE_INPUT_OUTPUT : 0);
+    KernelRecords *kernel = sources->kernel ? kernel_source_records(sources->kernel) : NULL;
+    sources->agent = agent_source_new(sources->tasks, kernel, duties, plan->period_ns,
+                                      samples && plan->access->allowed, error);
+    return sources->agent != NULL;
+}
+
+static void choose_wait_source(Sources *sources)
+{
+    Profile *profile = sources->tasks->profile;
+    if (sources->agent && agent_source_prepare(sources->agent, sources->plan.command)) {
+        profile->run.wait_source = wants_hooks(&sources->plan) ? "hooks" : NULL;
+    } else if (wants_hooks(&sources->plan)) {
+        profile_warn(profile, "no-hooks",
+                     "Waits and I/O could not be recorded: that takes hooks in the program.");
+    }
+}
+
+Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
+{
+    g_autoptr(Sources) sources = g_new(Sources, 1);
+    *sources = (Sources){.tasks = tasks, .plan = *plan};
+    bool kernel_samples = false;
+    if (!open_kernel(sources, &kernel_samples, error))
+        return NULL;
+    bool needs_agent = plan->command && (!kernel_samples || wants_hooks(plan));
+    if (needs_agent && !open_agent(sources, !kernel_samples, error))
+        return NULL;
+
+    StoreRun *run = &tasks->profile->run;
+    run->sampler = kernel_samples ? "kernel" : "agent";
+    run->cpu_time_grade = sources->kernel ? "precise" : "timer";
+    run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
+    tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
+    choose_wait_source(sources);
+    return g_steal_pointer(&sources);
+}
+
+void sources_free(Sources *sources)
+{
+    g_clear_pointer(&sources->agent, agent_source_free);
+    g_clear_pointer(&sources->kernel, kernel_source_free);
+    g_free(sources);
+}
+
+char **sources_environment(Sources *sources)
+{
+    return sources->agent ? agent_source_environment(sources->agent) : NULL;
+}
+
+bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
+{
+    if (!sources->agent)
+        run_facts_note_privilege(sources->tasks->profile, sources->plan.command);
+    return !sources->kernel || kernel_source_follow_child(sources->kernel, pid, error);
+}
+
+bool sources_attach(Sources *sources, pid_t pid, GError **error)
+{
+    return kernel_source_attach(sources->kernel, pid, error);
+}
+
+static void catch_up_with_kernel(void *kernel, int64_t time_ns)
+{
+    if (kernel)
+        kernel_source_deliver(kernel, time_ns);
+}
+
+int64_t sources_drain(Sources *sources, int64_t now_ns)
+{
+    /* The kernel's records must reach as far as the agent's, whose threads they introduce. */
+    int64_t wait_ns = LONGEST_WAIT_NS;
+    if (sources->agent)
+        now_ns = agent_source_collect(sources->agent, now_ns);
+    if (sources->kernel)
+        kernel_source_collect(sources->kernel, now_ns + 1);
+    if (sources->agent)
+        wait_ns = agent_source_deliver(sources->agent, catch_up_with_kernel, sources->kernel);
+    if (sources->kernel) {
+        kernel_source_deliver(sources->kernel, INT64_MAX);
+        wait_ns = MIN(wait_ns, kernel_source_patience_ns(sources->kernel));
+    }
+    return MIN(wait_ns, LONGEST_WAIT_NS);
+}
+
+/* Without the kernel's records, the end of a process is learnt by looking. */
+static void end_vanished_processes(Sources *sources, int64_t now_ns, bool last)
+{
+    /* A daemon that was forked just now has yet to run, and so to tell of itself. */
+    if (last && agent_source_is_in_use(sources->agent)) {
+        g_usleep(TIME_TO_TELL_US);
+        sources_drain(sources, now_ns);
+    }
+    g_autoptr(GArray) vanished = agent_source_find_vanished(sources->agent, last);
+    /* What they sent before they went must come first. */
+    sources_drain(sources, now_ns);
+    agent_source_end_vanished(sources->agent, vanished, now_ns);
+}
+
+void sources_settle(Sources *sources, int64_t now_ns, bool last)
+{
+    int64_t lost = 0;
+    if (sources->kernel)
+        lost += kernel_source_settle(sources->kernel, now_ns, last);
+    else
+        end_vanished_processes(sources, now_ns, last);
+    if (sources->agent)
+        lost += agent_source_settle(sources->agent, last);
+    sources->tasks->profile->run.lost_samples = lost;
+    tasks_settle(sources->tasks, now_ns, last);
+}

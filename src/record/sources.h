@@ -1,0 +1,37 @@
+/* Where events come from: the kernel, the agent, or both, read as one stream in order of time.
+ *
+ * One of the two takes the samples. Wherever the kernel's records are to be had, they alone say
+ * which threads exist and when they run. */
+#pragma once
+
+#include "record/analyses.h"
+#include "record/perf_event.h"
+#include "record/tasks.h"
+
+typedef struct Sources Sources;
+
+typedef struct {
+    const char *command; /* or NULL, to attach */
+    SamplerChoice sampler;
+    Analyses analyses;
+    int64_t period_ns;
+    const PerfAccess *access;
+} SourcePlan;
+
+Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error);
+
+/* Sampling stops, and the program runs on. */
+void sources_free(Sources *sources);
+
+/* The environment in which to run the command; NULL for Dwell's own. */
+char **sources_environment(Sources *sources);
+
+/* Follows a child that has not yet called exec, or a running process, and all that comes of it. */
+bool sources_follow_child(Sources *sources, pid_t pid, GError **error);
+bool sources_attach(Sources *sources, pid_t pid, GError **error);
+
+/* Takes in all that happened before `now_ns`. Returns how long it can wait for the next call. */
+int64_t sources_drain(Sources *sources, int64_t now_ns);
+
+/* After a drain, brings the profile's totals up to date; `last` if nothing will follow. */
+void sources_settle(Sources *sources, int64_t now_ns, bool last);
