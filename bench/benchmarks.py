@@ -4,8 +4,9 @@ import math
 import shlex
 import time
 from collections.abc import Callable
+from pathlib import Path
 
-from bench.figures import PERF, Benchmark, Target
+from bench.figures import PEER, Benchmark, Target
 from bench.workbench import PERF_STACKS, ROOT, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
@@ -36,7 +37,7 @@ def answer(bench: Workbench) -> Benchmark:
         recorder = bench.recorder(tool, perf_options=PERF_STACKS)
         bench.run([*recorder, "sh", "-c", f"{COMPILE} && echo > ended"])
         seconds = time.time() - (bench.folder / "ended").stat().st_mtime
-        if tool == PERF:
+        if tool == PEER:
             seconds += bench.seconds(bench.reporter(tool))
         return [seconds * 1e3, bench.result.stat().st_size / 1e3]
 
@@ -88,6 +89,36 @@ def growth(bench: Workbench) -> Benchmark:
     return Benchmark(measure, targets, rounds=1)
 
 
+def lock(bench: Workbench) -> Benchmark:
+    """The peer is the same probe without Dwell."""
+    probe = bench.build_probe("lock")
+
+    def measure(tool: str) -> list[float]:
+        recorder = [] if tool == PEER else bench.with_threading(tool)
+        return [float(figure) for figure in bench.run([*recorder, probe]).split()]
+
+    targets = [
+        Target("free lock, one thread", "ns", 2, peer="bare"),
+        Target("free lock, threaded", "ns", 2, peer="bare"),
+    ]
+    return Benchmark(measure, targets, rounds=5)
+
+
+def threading(bench: Workbench) -> Benchmark:
+    """The peer is Dwell's plain sampling. Small blocks make the threads meet often."""
+    compiler = bench.run(["g++", "-print-prog-name=cc1plus"]).strip()
+    (bench.folder / "input").write_bytes(Path(compiler).read_bytes()[: 16 << 20])
+
+    def measure(tool: str) -> list[float]:
+        recorder = bench.recorder("auto") if tool == PEER else bench.with_threading(tool)
+        return [
+            bench.seconds([*recorder, "xz", "-T2", "-3", "--block-size=256K", "-kf", "input"]) * 1e3
+        ]
+
+    return Benchmark(measure, [Target("xz -T2 under -a threading", "ms", 1.05, peer="plain")], 7)
+
+
 BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
-    benchmark.__name__: benchmark for benchmark in (stall, startup, answer, memory, growth)
+    benchmark.__name__: benchmark
+    for benchmark in (stall, startup, answer, memory, growth, lock, threading)
 }

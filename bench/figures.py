@@ -4,31 +4,33 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-PERF = "perf"
+# What Dwell is set beside: perf, unless a target names something else.
+PEER = "peer"
 SAMPLERS = ("kernel", "agent")
-TOOLS = (PERF, *SAMPLERS)
+TOOLS = (PEER, *SAMPLERS)
 LINE = "{:<34} {:<8} {:>12} {:>12} {:>7}  {:<16} {}"
-HEADING = LINE.format("", "sampler", "Dwell", "perf", "ratio", "target", "")
+HEADING = LINE.format("", "sampler", "Dwell", "peer", "ratio", "target", "")
 
 
 @dataclass(frozen=True)
 class Target:
-    """Dwell's figure must be at most `limit`, which is a multiple of perf's unless `absolute`."""
+    """Dwell's figure must be at most `limit`: a multiple of the peer's unless `absolute`."""
 
     title: str
     unit: str
     limit: float
     absolute: bool = False
+    peer: str = "perf"
 
-    def line(self, sampler: str, dwell: float, perf: float) -> str:
-        met = dwell <= (self.limit if self.absolute else self.limit * perf)
+    def line(self, sampler: str, dwell: float, peer: float) -> str:
+        met = dwell <= (self.limit if self.absolute else self.limit * peer)
         return LINE.format(
             self.title,
             sampler,
             f"{dwell:,.1f} {self.unit:<2}",
-            f"{perf:,.1f} {self.unit:<2}",
-            f"{dwell / perf:.2f}" if perf > 0 else "-",
-            f"<= {self.limit:g} {self.unit if self.absolute else 'x perf'}",
+            f"{peer:,.1f} {self.unit:<2}",
+            f"{dwell / peer:.2f}" if peer > 0 else "-",
+            f"<= {self.limit:g} {self.unit if self.absolute else 'x ' + self.peer}",
             "met" if met else "MISSED",
         )
 
@@ -52,7 +54,7 @@ class Benchmark:
             return statistics.median(one_round[index] for one_round in figures[tool])
 
         return [
-            target.line(sampler, median(sampler, index), median(PERF, index))
+            target.line(sampler, median(sampler, index), median(PEER, index))
             for index, target in enumerate(self.targets)
             for sampler in SAMPLERS
         ]

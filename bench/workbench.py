@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.figures import PERF
+from bench.figures import PEER
 
 ROOT = Path(__file__).resolve().parent.parent
 DWELL = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve() / "dwell"
@@ -40,24 +40,28 @@ class Workbench:
 
     def build_probe(self, name: str) -> Path:
         source = ROOT / "bench" / "probes" / f"{name}.c"
-        self.run(["gcc", "-O2", "-g", "-o", name, source])
+        self.run(["gcc", "-O2", "-g", "-pthread", "-o", name, source])
         return self.folder / name
 
     def recorder(self, tool: str, hertz: int = 1000, perf_options: Command = ()) -> Command:
         """The words that record the command after them into a fresh `result`."""
         self.result.unlink(missing_ok=True)
         common: Command = ["-F", str(hertz), "-o", self.result, "--"]
-        if tool == PERF:
+        if tool == PEER:
             return ["perf", "record", "--no-bpf-event", *perf_options, *common]
         return [DWELL, "run", "--sampler", tool, *common]
 
+    def with_threading(self, sampler: str) -> Command:
+        *start, separator = self.recorder(sampler)
+        return [*start, "-a", "threading", separator]
+
     def reporter(self, tool: str) -> Command:
-        if tool == PERF:
+        if tool == PEER:
             return ["perf", "report", "--stdio", "--no-inline", "-i", self.result]
         return [DWELL, "report", self.result, "--view", "top-down"]
 
     def count_samples(self, tool: str) -> int:
-        if tool == PERF:
+        if tool == PEER:
             return len(self.run(["perf", "script", "-G", "-F", "tid", "-i", self.result]).split())
         summary = self.run([DWELL, "report", self.result, "--view", "summary", "--format", "json"])
         return int(json.loads(summary)["rows"][0]["samples"])

@@ -8,7 +8,18 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import AGENT, DWELL, FIXTURES, IS_ROOT, NOBODY, ORDINARY_USER, Mode, Profiler, run
+from harness import (
+    AGENT,
+    DWELL,
+    FIXTURES,
+    HOOKS,
+    IS_ROOT,
+    NOBODY,
+    ORDINARY_USER,
+    Mode,
+    Profiler,
+    run,
+)
 
 MODES = ("kernel", "agent", "denied")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
@@ -53,7 +64,7 @@ def new_folder(public_folder):
 @pytest.fixture(scope="session")
 def public_dwell(new_folder):
     folder = new_folder()
-    for built in (DWELL, AGENT):
+    for built in (DWELL, AGENT, HOOKS):
         Path(shutil.copy(built, folder)).chmod(0o755)
     return folder / DWELL.name
 
