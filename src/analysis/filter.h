@@ -20,11 +20,19 @@ typedef enum {
     FILTER_KINDS,
 } FilterKind;
 
+/* What weighs a stack. */
+typedef enum {
+    MEASURE_CPU,
+    MEASURE_WAIT, /* all waits but the idle ones */
+    MEASURE_IDLE,
+} Measure;
+
 /* Time is kept if it passes every kind of filter, by any one of that kind's names. */
 typedef struct {
     char **names[FILTER_KINDS]; /* each ends with NULL, or is NULL to keep all */
     int64_t from_ns;
     int64_t to_ns;
+    Measure measure;
 } Filter;
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})

@@ -22,7 +22,10 @@ static inline bool weight_is_zero(Weight weight)
 typedef struct {
     const Result *result;
     bool *matched[FILTER_KINDS]; /* by id; NULL where there is no such filter */
+    bool *under_function;        /* by stack; NULL without a function filter */
     bool has_range;
+    int64_t from_ns, to_ns;
+    Measure measure; /* with waits, each Weight holds their time and their count */
     Weight kept;
     Weight whole_run;
     Weight *by_thread;
@@ -40,3 +43,10 @@ bool selection_is_filtered(const Selection *selection);
 /* Whether the thread and process filters, or the module filter, let this one through. */
 bool selection_admits_thread(const Selection *selection, uint32_t thread_id);
 bool selection_admits_module(const Selection *selection, uint32_t module_id);
+
+/* Whether all filters but the range let through what this thread did in this stack. */
+bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id);
+
+/* The part of `amount`, spread evenly from `start_ns` to `end_ns`, that lies within the range. */
+int64_t selection_clip(const Selection *selection, int64_t start_ns, int64_t end_ns,
+                       int64_t amount);

@@ -15,6 +15,7 @@ Table *table_new(const char *view, const Column *columns)
         .rows = g_array_new(false, false, count * sizeof(Cell)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
+        .details = g_ptr_array_new_with_free_func(g_free),
         .strings = g_string_chunk_new(4096),
     };
     return table;
@@ -27,6 +28,7 @@ void table_free(Table *table)
     g_array_unref(table->rows);
     g_ptr_array_unref(table->warnings);
     g_ptr_array_unref(table->notes);
+    g_ptr_array_unref(table->details);
     g_string_chunk_free(table->strings);
     g_free(table);
 }
@@ -35,6 +37,12 @@ void table_add(Table *table, const Cell *cells, size_t count)
 {
     g_assert(count == table->column_count);
     g_array_append_vals(table->rows, cells, 1);
+}
+
+const char *table_keep(Table *table, char *text)
+{
+    g_autofree char *owned = text;
+    return owned ? g_string_chunk_insert_const(table->strings, owned) : NULL;
 }
 
 const Cell *table_row(const Table *table, unsigned row)

@@ -9,13 +9,15 @@ typedef enum {
     COLUMN_TEXT, /* this and the next two hold `text`; NULL is unknown */
     COLUMN_FUNCTION,
     COLUMN_PATH,
-    COLUMN_ID, /* this and the next five hold `integer`; anything negative is unknown */
+    COLUMN_ID, /* this and the next six hold `integer`; anything negative is unknown */
     COLUMN_COUNT,
     COLUMN_TIME,
+    COLUMN_BYTES,
     COLUMN_FLAG,
     COLUMN_LINE,  /* in the file of the column before it */
     COLUMN_DEPTH, /* as the first column, makes the table a tree, listed depth first */
-    COLUMN_SHARE, /* this and the next hold `real`; NAN is unknown */
+    COLUMN_SHARE, /* this and the next two hold `real`; NAN is unknown */
+    COLUMN_BAR,   /* a share that text also draws */
     COLUMN_MARGIN,
 } ColumnType;
 
@@ -40,6 +42,7 @@ typedef struct {
     GArray *rows;
     GPtrArray *warnings; /* of strings: what to know before trusting the rows */
     GPtrArray *notes;    /* of strings: remarks for the reader of a text */
+    GPtrArray *details;  /* of strings: lines for a text to show as they are, below the rows */
     GStringChunk *strings;
 } Table;
 
@@ -57,6 +60,9 @@ bool table_is_tree(const Table *table);
 bool column_holds_text(const Column *column);
 bool column_holds_real(const Column *column);
 bool cell_is_unknown(const Column *column, Cell cell);
+
+/* Moves `text`, which may be NULL, into the table's strings. */
+const char *table_keep(Table *table, char *text);
 
 /* By two integer columns, greatest first. Equal rows keep their order. */
 void table_sort(Table *table, const char *column, const char *then);

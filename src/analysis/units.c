@@ -39,6 +39,19 @@ Figure units_count(int64_t count)
     return figure;
 }
 
+Figure units_bytes(int64_t bytes)
+{
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 1023.5; unit++)
+        value /= 1024;
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, names[unit]);
+    return figure;
+}
+
 Figure units_share(double share)
 {
     Figure figure;

@@ -11,6 +11,7 @@ typedef struct {
 
 Figure units_time(int64_t ns);     /* "1.25 s", "840 ms" */
 Figure units_count(int64_t count); /* "12,345" */
+Figure units_bytes(int64_t bytes); /* "512 B", "1.50 MiB" */
 Figure units_share(double share);  /* "12.5%"; never "0.0%" or "100%" unless that is exact */
 
 /* Seconds, or a number with the unit ns, us, ms, s, m or h. */

@@ -49,6 +49,28 @@ typedef struct {
     int64_t cpu_ns;
 } ResultTotal;
 
+/* The part of a total that fell in one bin. Time in STORE_BIN_NONE has no such row. */
+typedef struct {
+    uint32_t stack_id;
+    uint32_t thread_id;
+    StoreBin bin;
+    int64_t cpu_ns;
+} ResultBinTotal;
+
+/* All the StoreWaits that agree in the first six fields. */
+typedef struct {
+    uint32_t thread_id;
+    uint32_t stack_id;
+    uint32_t object_id;
+    uint32_t holder_stack_id;
+    uint32_t joined_thread_id; /* the holder of a "join"; other holders' threads are not summed */
+    const char *reason;        /* one pointer for each reason */
+    int64_t count;
+    int64_t wait_ns;
+    int64_t longest_ns; /* from start to end; 0 if detail was dropped */
+    int64_t unfinished;
+} ResultWaitTotal;
+
 typedef struct ResultSource ResultSource;
 
 typedef struct {
@@ -64,6 +86,12 @@ typedef struct {
     const ResultFrame *frames;
     const ResultStack *stacks;
     const ResultTotal *totals;
+    const StoreObject *objects; /* their kinds are never NULL */
+    const ResultWaitTotal *wait_totals;
+    const ResultBinTotal *bin_totals;
+    const StoreConcurrency *concurrency; /* by `running` and `bin`; starts and ends are 0 */
+    const StoreIo *io_totals;            /* by thread, stack and object; times are 0 */
+    uint32_t object_count, wait_total_count, bin_total_count, concurrency_count, io_total_count;
     uint32_t process_count, thread_count, module_count, file_count, function_count;
     uint32_t location_count, frame_count, stack_count, total_count;
     ResultSource *source;
@@ -78,6 +106,25 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
 typedef void ResultVisitor(const ResultTotal *entry, void *context);
 bool result_visit_range(const Result *result, int64_t from_ns, int64_t to_ns, ResultVisitor *visit,
                         void *context, GError **error);
+
+/* Likewise, with each entry's moment and bin. */
+typedef void ResultSampleVisitor(const StoreSample *sample, void *context);
+bool result_visit_samples(const Result *result, int64_t from_ns, int64_t to_ns,
+                          ResultSampleVisitor *visit, void *context, GError **error);
+
+/* These visit the rows that touch the range, whole, in the order in which they were recorded. */
+typedef void ResultWaitVisitor(const StoreWait *wait, void *context);
+bool result_visit_waits(const Result *result, int64_t from_ns, int64_t to_ns,
+                        ResultWaitVisitor *visit, void *context, GError **error);
+typedef void ResultConcurrencyVisitor(const StoreConcurrency *row, void *context);
+bool result_visit_concurrency(const Result *result, int64_t from_ns, int64_t to_ns,
+                              ResultConcurrencyVisitor *visit, void *context, GError **error);
+typedef void ResultIoVisitor(const StoreIo *row, void *context);
+bool result_visit_io(const Result *result, int64_t from_ns, int64_t to_ns, ResultIoVisitor *visit,
+                     void *context, GError **error);
+
+/* Whether the recording was made with this analysis: "threading" or "io". */
+bool result_has_analysis(const Result *result, const char *name);
 
 /* The embedded source of a file that has_text, as a string that the caller frees. */
 char *result_read_source(const Result *result, uint32_t file_id, GError **error);

@@ -1,0 +1,21 @@
+/* Telling the program's own frames from those of the libraries through which it waits. */
+#pragma once
+
+#include "store/reader.h"
+
+/* The innermost frame outside the threading and I/O libraries; the innermost of all, if there is
+ * none such. 0, the blank frame, for stack 0. */
+uint32_t caller_frame(const Result *result, uint32_t stack_id);
+
+/* Whether the frame belongs to a language's runtime or to a threading library. */
+bool frame_is_library(const Result *result, uint32_t frame);
+
+/* Whether CPU time in this stack is the overhead of a threading runtime, or of Dwell's hooks. */
+bool stack_is_threading_overhead(const Result *result, uint32_t stack_id);
+
+/* A stack's frames (uint32_t), innermost first. */
+GArray *stack_frames(const Result *result, uint32_t stack_id);
+
+/* The caller frees these. "audit (bank.c:41)"; and "main > run > audit", or NULL for stack 0. */
+char *frame_describe(const Result *result, uint32_t frame);
+char *stack_describe(const Result *result, uint32_t stack_id);
