@@ -126,6 +126,19 @@ void address_space_read(AddressSpace *space, Modules *modules, pid_t pid)
     }
 }
 
+const Module *address_space_module_below(const AddressSpace *space, uint64_t address,
+                                         uint64_t *bias)
+{
+    for (guint index = first_ending_after(space, address); index-- > 0;) {
+        const Mapping *mapping = mapping_at(space, index);
+        if (mapping->module) {
+            *bias = mapping->bias;
+            return mapping->module;
+        }
+    }
+    return NULL;
+}
+
 bool address_space_find(void *space, uint64_t address, UnwindModule *out)
 {
     const Mapping *mapping = mapping_holding(space, address);

@@ -20,5 +20,9 @@ const char *address_space_data_file(const AddressSpace *space, uint64_t address)
 /* Adds what /proc lists, for a process whose mmap calls were not all seen. */
 void address_space_read(AddressSpace *space, Modules *modules, pid_t pid);
 
+/* The nearest module whose code lies below `address`: the only one whose data it can be. */
+const Module *address_space_module_below(const AddressSpace *space, uint64_t address,
+                                         uint64_t *bias);
+
 /* An UnwindFindModule whose context is an AddressSpace. */
 bool address_space_find(void *space, uint64_t address, UnwindModule *out);

@@ -68,7 +68,9 @@ bool agent_source_prepare(AgentSource *source, const char *command)
     char buffer[PATH_MAX];
     const char *path = preload_search_path(command, buffer);
     PreloadObstacle obstacle = preload_obstacle(ticket, AT_FDCWD, path);
-    agent_records_note_obstacle(&source->records, obstacle, path);
+    /* Where only its hooks are missed, tracepoints may yet stand in. */
+    if (source->records.duties & WIRE_SAMPLING)
+        agent_records_note_obstacle(&source->records, obstacle, path);
     if (obstacle != PRELOAD_POSSIBLE)
         return false;
     source->environment = g_new(char *, wire_environment_room(environ, ticket));

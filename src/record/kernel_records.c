@@ -169,7 +169,7 @@ bool kernel_records_registers(Cursor *body, Registers *out)
     return abi == PERF_SAMPLE_REGS_ABI_64;
 }
 
-static UnwindResult unwind_sample(KernelRecords *records, Process *process, Cursor body)
+UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body)
 {
     if (process->losses_seen != records->lost_records) {
         process->losses_seen = records->lost_records;
@@ -189,7 +189,7 @@ static UnwindResult unwind_sample(KernelRecords *records, Process *process, Curs
 
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)
 {
-    UnwindResult unwound = unwind_sample(records, thread->process, body);
+    UnwindResult unwound = kernel_records_unwind(records, thread->process, body);
     return profile_stack(records->tasks->profile, records->frames, unwound, thread->trail);
 }
 
@@ -220,7 +220,7 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
     if (!profile_covers(tasks->profile, time_ns))
         return;
-    sample.unwound = unwind_sample(records, thread->process, body);
+    sample.unwound = kernel_records_unwind(records, thread->process, body);
     tasks_add_sample(tasks, thread, &sample);
 }
 

@@ -29,3 +29,6 @@ Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, in
 /* For a probe: the stack of the registers and stack copy at `body`, and those registers. */
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body);
 bool kernel_records_registers(Cursor *body, Registers *out);
+
+/* The same stack, left in `records->frames`. */
+UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 char *procfs_read(size_t *size, const char *path_format, ...)
@@ -14,6 +15,13 @@ char *procfs_read(size_t *size, const char *path_format, ...)
     char *text = NULL;
     g_file_get_contents(path, &text, size, NULL);
     return text;
+}
+
+size_t procfs_read_memory(pid_t pid, uint64_t address, void *to, size_t size)
+{
+    ssize_t copied = process_vm_readv(pid, &(struct iovec){to, size}, 1,
+                                      &(struct iovec){GSIZE_TO_POINTER(address), size}, 1, 0);
+    return (size_t)MAX(copied, 0);
 }
 
 static void clear_mapping(void *mapping)

@@ -21,6 +21,9 @@ G_GNUC_PRINTF(2, 3) char *procfs_read(size_t *size, const char *path_format, ...
 /* ProcMappings, lowest first; none if they cannot be read. */
 GArray *procfs_mappings(pid_t pid);
 
+/* Copies from a process's memory, without disturbing it. Returns how many bytes it could. */
+size_t procfs_read_memory(pid_t pid, uint64_t address, void *to, size_t size);
+
 /* The pid_t of each thread. */
 GArray *procfs_threads(pid_t pid);
 

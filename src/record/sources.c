@@ -5,6 +5,7 @@
 #include "record/fault_probe.h"
 #include "record/kernel_source.h"
 #include "record/run_facts.h"
+#include "record/trace_source.h"
 
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
 #define TIME_TO_TELL_US 30000
@@ -14,6 +15,7 @@ struct Sources {
     SourcePlan plan;
     KernelSource *kernel;
     AgentSource *agent;
+    TraceSource *trace;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
@@ -36,27 +38,65 @@ static bool open_kernel(Sources *sources, bool *samples, GError **error)
     return sources->kernel || !is_needed;
 }
 
-static bool open_agent(Sources *sources, bool samples, GError **error)
+static bool open_agent(Sources *sources, bool samples, bool hooks, GError **error)
 {
     const SourcePlan *plan = &sources->plan;
     uint32_t duties = (samples ? WIRE_SAMPLING : 0) | (sources->kernel ? 0 : WIRE_READY_TIME) |
-                      (plan->analyses.threading ? WIRE_THREADING : 0) |
-                      (plan->analyses.io ? WIRE_INPUT_OUTPUT : 0);
+                      (hooks && plan->analyses.threading ? WIRE_THREADING : 0) |
+                      (hooks && plan->analyses.io ? WIRE_INPUT_OUTPUT : 0);
     KernelRecords *kernel = sources->kernel ? kernel_source_records(sources->kernel) : NULL;
     sources->agent = agent_source_new(sources->tasks, kernel, duties, plan->period_ns,
                                       samples && plan->access->allowed, error);
     return sources->agent != NULL;
 }
 
-static void choose_wait_source(Sources *sources)
+/* `obstacle` says why hooks cannot serve. */
+static void open_trace(Sources *sources, const char *obstacle)
 {
+    const SourcePlan *plan = &sources->plan;
     Profile *profile = sources->tasks->profile;
-    if (sources->agent && agent_source_prepare(sources->agent, sources->plan.command)) {
-        profile->run.wait_source = wants_hooks(&sources->plan) ? "hooks" : NULL;
-    } else if (wants_hooks(&sources->plan)) {
-        profile_warn(profile, "no-hooks",
-                     "Waits and I/O could not be recorded: that takes hooks in the program.");
+    g_autoptr(GError) error = NULL;
+    if (sources->kernel && plan->analyses.threading)
+        sources->trace = trace_source_new(sources->kernel, &error);
+    if (sources->trace)
+        profile->run.wait_source = "tracepoints";
+    else
+        profile_warn(profile, "no-hooks", "%s were not recorded: %s. %s",
+                     !plan->analyses.io         ? "Waits"
+                     : plan->analyses.threading ? "Waits and I/O calls"
+                                                : "I/O calls",
+                     obstacle,
+                     error ? error->message
+                           : "The kernel's tracepoints can show them, but they need root and "
+                             "perf events: see dwell doctor.");
+}
+
+/* Hooks where they can serve, else tracepoints. The agent is kept only if it has work to do. */
+static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **error)
+{
+    const SourcePlan *plan = &sources->plan;
+    bool is_go = plan->command && wants_hooks(plan) && trace_source_is_needed_for(plan->command);
+    if (is_go)
+        open_trace(sources, "Go makes its own system calls, which hooks do not see");
+    else if (!plan->command && wants_hooks(plan))
+        open_trace(sources, "hooks cannot be loaded into a process that is already running");
+
+    bool hooks = plan->command && wants_hooks(plan) && !sources->trace;
+    if (!hooks && kernel_samples)
+        return true;
+    if (!open_agent(sources, !kernel_samples, hooks, error))
+        return false;
+    if (agent_source_prepare(sources->agent, plan->command)) {
+        if (hooks)
+            sources->tasks->profile->run.wait_source = "hooks";
+        return true;
     }
+    if (kernel_samples)
+        g_clear_pointer(&sources->agent, agent_source_free);
+    if (hooks && !is_go)
+        open_trace(sources, "hooks cannot be loaded into a program that is static, setuid or "
+                            "built for another C library");
+    return true;
 }
 
 Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
@@ -66,23 +106,20 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     bool kernel_samples = false;
     if (!open_kernel(sources, &kernel_samples, error))
         return NULL;
-    bool needs_agent = plan->command && (!kernel_samples || wants_hooks(plan));
-    if (needs_agent && !open_agent(sources, !kernel_samples, error))
-        return NULL;
 
     StoreRun *run = &tasks->profile->run;
     run->sampler = kernel_samples ? "kernel" : "agent";
     run->cpu_time_grade = sources->kernel ? "precise" : "timer";
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
-    choose_wait_source(sources);
-    return g_steal_pointer(&sources);
+    return choose_wait_source(sources, kernel_samples, error) ? g_steal_pointer(&sources) : NULL;
 }
 
 void sources_free(Sources *sources)
 {
     g_clear_pointer(&sources->agent, agent_source_free);
     g_clear_pointer(&sources->kernel, kernel_source_free);
+    g_clear_pointer(&sources->trace, trace_source_free);
     g_free(sources);
 }
 
@@ -100,7 +137,11 @@ bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
 
 bool sources_attach(Sources *sources, pid_t pid, GError **error)
 {
-    return kernel_source_attach(sources->kernel, pid, error);
+    if (!kernel_source_attach(sources->kernel, pid, error))
+        return false;
+    if (sources->trace)
+        trace_source_adopt_blocked(sources->trace, pid);
+    return true;
 }
 
 static void catch_up_with_kernel(void *kernel, int64_t time_ns)

@@ -343,6 +343,17 @@ const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address)
     return describe(table, &symbol);
 }
 
+bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address)
+{
+    for (const Range *range = range_index_find(table->sized, address); range;
+         range = range_index_next(table->sized, range, address)) {
+        const char *name = symbol_by_id(table, range->value).name;
+        if (g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_IO_"))
+            return true;
+    }
+    return false;
+}
+
 static RangeIndex *variable_index(SymbolTable *table)
 {
     if (table->variables)

@@ -19,6 +19,9 @@ SymbolsSource symbol_table_source(SymbolTable *table);
  * that tells it from another function of the same name. */
 const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address);
 
+/* Whether the function at `address` also has a name of the kind that the C library uses within. */
+bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address);
+
 /* The name that callers know a function by: `malloc` for `__libc_malloc`. Mostly `name` itself. */
 const char *symbol_table_public_name(SymbolTable *table, const char *name);
 
