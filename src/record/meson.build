@@ -17,6 +17,7 @@ record_library = static_library(
     'cpu_quota.c',
     'event_set.c',
     'fault_probe.c',
+    'io_ledger.c',
     'kernel_records.c',
     'kernel_source.c',
     'life.c',
