@@ -67,7 +67,8 @@ def memory(bench: Workbench) -> Benchmark:
 def growth(bench: Workbench) -> Benchmark:
     """The file of a long run against a short one's, and memory within the long run."""
     probe = bench.build_probe("steady")
-    hertz, short_seconds, long_seconds = 4000, 3, 12
+    # Buffers reach their full size, and the rarer stacks turn up, within the short run.
+    hertz, short_seconds, long_seconds = 8000, 10, 30
 
     def measure(tool: str) -> list[float]:
         sizes, samples = [], []
