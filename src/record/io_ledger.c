@@ -102,11 +102,11 @@ static uint32_t object_of_others(IoLedger *ledger, FileKind kind)
     return add_object(ledger, file_key_of_others(kind), name, strlen(name));
 }
 
-static StoreIo *row_for(IoLedger *ledger, const Thread *thread, uint32_t stack_id, FileKey key,
+static StoreIo *row_for(IoLedger *ledger, uint32_t thread_id, uint32_t stack_id, FileKey key,
                         int64_t time_ns)
 {
     StoreIo wanted = {
-        .thread_id = thread->row.id,
+        .thread_id = thread_id,
         .stack_id = stack_id,
         .object_id = find_object(ledger, key) ?: object_of_others(ledger, file_key_kind(key)),
     };
@@ -134,7 +134,7 @@ static void take_calls(IoLedger *ledger, Thread *thread, WireIo *record, size_t 
     uint32_t stack_id =
         frames.intern(frames.context, thread, (CodeLocation *)(record + 1),
                       (size - sizeof *record) / sizeof(CodeLocation), record->unwind_end);
-    StoreIo *row = row_for(ledger, thread, stack_id, record->key, time_ns);
+    StoreIo *row = row_for(ledger, thread->row.id, stack_id, record->key, time_ns);
     const int64_t *said = record->figures.of;
     add_figure(&row->reads, said[IO_READS]);
     add_figure(&row->read_bytes, said[IO_READ_BYTES]);
@@ -162,6 +162,19 @@ void io_ledger_take(IoLedger *ledger, Thread *thread, WireHeader *record, size_t
     }
 }
 
+void io_ledger_add(IoLedger *ledger, FileKind kind, const char *name, const StoreIo *calls)
+{
+    FileKey key = file_key(kind, name, strlen(name));
+    name_file(ledger, key, name, strlen(name));
+    StoreIo *row = row_for(ledger, calls->thread_id, calls->stack_id, key, calls->time_ns);
+    row->reads += calls->reads;
+    row->read_bytes += calls->read_bytes;
+    row->writes += calls->writes;
+    row->written_bytes += calls->written_bytes;
+    row->other_calls += calls->other_calls;
+    add_figure(&row->wait_ns, MIN(calls->wait_ns, row->time_ns));
+}
+
 void io_ledger_add_fault(IoLedger *ledger, Thread *thread, uint32_t stack_id, const char *path,
                          int64_t time_ns, int64_t wait_ns)
 {
@@ -170,7 +183,7 @@ void io_ledger_add_fault(IoLedger *ledger, Thread *thread, uint32_t stack_id, co
     const char *name = path ?: "[swap]";
     FileKey key = file_key(FILE_REGULAR, name, strlen(name));
     name_file(ledger, key, name, strlen(name));
-    StoreIo *row = row_for(ledger, thread, stack_id, key, time_ns);
+    StoreIo *row = row_for(ledger, thread->row.id, stack_id, key, time_ns);
     row->major_faults++;
     add_figure(&row->wait_ns, wait_ns);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/tasks.h"
-#include "wire/records.h"
+#include "wire/io.h"
 
 IoLedger *io_ledger_new(Tasks *tasks);
 void io_ledger_free(IoLedger *ledger);
@@ -17,6 +17,9 @@ typedef struct {
 /* A WIRE_FILE or WIRE_IO record from `thread`, as a WireRecordHandler gets it: unchecked. */
 void io_ledger_take(IoLedger *ledger, Thread *thread, WireHeader *record, size_t size,
                     FrameReader frames);
+
+/* Calls that tracepoints saw. `calls` lacks its object, and its time is CLOCK_MONOTONIC's. */
+void io_ledger_add(IoLedger *ledger, FileKind kind, const char *name, const StoreIo *calls);
 
 /* A page fault that had to wait for the file at `path`, or for swap if that is NULL. */
 void io_ledger_add_fault(IoLedger *ledger, Thread *thread, uint32_t stack_id, const char *path,

@@ -56,7 +56,7 @@ static void open_trace(Sources *sources, const char *obstacle)
     const SourcePlan *plan = &sources->plan;
     Profile *profile = sources->tasks->profile;
     g_autoptr(GError) error = NULL;
-    if (sources->kernel && plan->analyses.threading)
+    if (sources->kernel)
         sources->trace = trace_source_new(sources->kernel, &error);
     if (sources->trace)
         profile->run.wait_source = "tracepoints";
@@ -190,6 +190,8 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         end_vanished_processes(sources, now_ns, last);
     if (sources->agent)
         lost += agent_source_settle(sources->agent, last);
+    if (sources->trace)
+        trace_source_settle(sources->trace, now_ns, last);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

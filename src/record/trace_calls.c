@@ -1,18 +1,14 @@
 #include "record/trace_calls.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "record/hash.h"
 #include "record/procfs.h"
 #include "symbols/sections.h"
 
 enum {
-    DESCRIPTOR_SLOTS = 4096,
     LOCKED_WITH_WAITERS = 2,  /* in the locks of glibc, Rust and Go alike */
     FIRST_RESTART_CODE = 512, /* ERESTARTSYS to ERESTART_RESTARTBLOCK, which programs never see */
     LAST_RESTART_CODE = 516,
@@ -98,29 +94,6 @@ static const uint8_t classes[] = {
     [SYS_exit_group] = CALL_EXIT,
 };
 
-typedef struct {
-    uint64_t key;
-    WaitKind kind;
-    uint64_t inode;
-} Descriptor;
-
-struct TraceCalls {
-    Tasks *tasks;
-    Descriptor descriptors[DESCRIPTOR_SLOTS];
-};
-
-TraceCalls *trace_calls_new(Tasks *tasks)
-{
-    TraceCalls *calls = g_new0(TraceCalls, 1);
-    calls->tasks = tasks;
-    return calls;
-}
-
-void trace_calls_free(TraceCalls *calls)
-{
-    g_free(calls);
-}
-
 static CallClass class_of(int64_t number)
 {
     return (uint64_t)number < G_N_ELEMENTS(classes) ? classes[number] : CALL_IGNORED;
@@ -164,83 +137,43 @@ char *trace_calls_wake_filter(void)
     return g_string_free(filter, false);
 }
 
-static uint64_t descriptor_key(const Thread *thread, uint64_t fd)
-{
-    return (uint64_t)thread->process->row.id << 32 | (uint32_t)fd;
-}
-
-static Descriptor *descriptor_slot(TraceCalls *calls, uint64_t key)
-{
-    return &calls->descriptors[hash_word(key) % DESCRIPTOR_SLOTS];
-}
-
-static WaitKind kind_of_file(const char *link, mode_t mode)
-{
-    if (S_ISFIFO(mode))
-        return WAIT_PIPE;
-    if (S_ISSOCK(mode))
-        return WAIT_SOCKET;
-    g_autofree char *path = g_file_read_link(link, NULL);
-    if (!path || path[0] != '/')
-        return WAIT_OTHER;
-    bool is_terminal = g_str_has_prefix(path, "/dev/pts/") || g_str_has_prefix(path, "/dev/tty");
-    return is_terminal ? WAIT_TERMINAL : WAIT_FILE;
-}
-
-/* The call was made a moment ago, so the descriptor may be gone by now. */
-static Descriptor find_descriptor(TraceCalls *calls, const Thread *thread, uint64_t fd)
-{
-    uint64_t key = descriptor_key(thread, fd);
-    Descriptor *slot = descriptor_slot(calls, key);
-    if (slot->key == key)
-        return *slot;
-    g_autofree char *link = g_strdup_printf("/proc/%d/fd/%d", thread->id.id, (int)fd);
-    struct statx file;
-    /* Without that flag, a network file system that hangs would hang the recorder too. */
-    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) == 0)
-        *slot = (Descriptor){key, kind_of_file(link, file.stx_mode), file.stx_ino};
-    else
-        *slot = (Descriptor){key, WAIT_OTHER, 0};
-    return *slot;
-}
-
 bool trace_calls_may_block(int64_t number)
 {
     return class_of(number) != CALL_IGNORED && class_of(number) <= CALL_OTHER;
 }
 
-void trace_calls_enter(TraceCalls *calls, Thread *thread, const SystemCall *call)
+void trace_calls_enter(Tasks *tasks, TraceDescriptors *descriptors, Thread *thread,
+                       const SystemCall *call)
 {
-    WaitLedger *ledger = calls->tasks->waits;
     CallClass class = class_of(call->number);
-    if (class == CALL_TRANSFER) {
-        Descriptor file = find_descriptor(calls, thread, call->arguments[0]);
-        if (file.kind == WAIT_PIPE)
-            wait_ledger_release(ledger, thread, WAIT_PIPE, file.inode, 0, call->entered_ns);
-    } else if (class == CALL_CLOSE || class == CALL_REPLACE) {
-        uint64_t key = descriptor_key(thread, call->arguments[class == CALL_REPLACE]);
-        if (descriptor_slot(calls, key)->key == key)
-            descriptor_slot(calls, key)->key = 0;
-    } else if (class == CALL_CLOSE_MANY) {
-        memset(calls->descriptors, 0, sizeof calls->descriptors);
-    } else if (class == CALL_EXIT) {
-        wait_ledger_note_exit(ledger, thread, call->number == SYS_exit_group, call->entered_ns);
+    uint32_t first = (uint32_t)call->arguments[0];
+    uint32_t second = (uint32_t)call->arguments[1];
+    if (class == CALL_CLOSE || class == CALL_REPLACE || class == CALL_CLOSE_MANY) {
+        trace_descriptors_close(descriptors, thread, class == CALL_REPLACE ? second : first,
+                                class == CALL_CLOSE ? first : second, call->entered_ns);
+    } else if (class == CALL_TRANSFER && tasks->waits) {
+        const Descriptor *file = trace_descriptors_find(descriptors, thread, first);
+        if (file->kind == WAIT_PIPE)
+            wait_ledger_release(tasks->waits, thread, WAIT_PIPE, file->inode, 0, call->entered_ns);
+    } else if (class == CALL_EXIT && tasks->waits) {
+        wait_ledger_note_exit(tasks->waits, thread, call->number == SYS_exit_group,
+                              call->entered_ns);
     }
 }
 
-static const Thread *sibling(const TraceCalls *calls, const Thread *thread, pid_t tid)
+static const Thread *sibling(const Tasks *tasks, const Thread *thread, pid_t tid)
 {
-    const Thread *found = tasks_thread(calls->tasks, (TaskId){.id = tid});
+    const Thread *found = tasks_thread(tasks, (TaskId){.id = tid});
     return found && found->process == thread->process ? found : NULL;
 }
 
-const Thread *trace_calls_mutex_owner(TraceCalls *calls, const Thread *thread, uint64_t address)
+const Thread *trace_calls_mutex_owner(const Tasks *tasks, const Thread *thread, uint64_t address)
 {
     pthread_mutex_t mutex;
     if (procfs_read_memory(thread->id.id, address, &mutex, sizeof mutex) != sizeof mutex ||
         mutex.__data.__lock == 0 || mutex.__data.__nusers == 0)
         return NULL;
-    return sibling(calls, thread, mutex.__data.__owner);
+    return sibling(tasks, thread, mutex.__data.__owner);
 }
 
 static CodeLocation locate_variable(const Process *process, uint64_t address)
@@ -257,7 +190,7 @@ static CodeLocation locate_variable(const Process *process, uint64_t address)
     return 0;
 }
 
-static WaitStart futex_wait(TraceCalls *calls, const Thread *thread, const SystemCall *call)
+static WaitStart futex_wait(const Tasks *tasks, const Thread *thread, const SystemCall *call)
 {
     uint64_t address = call->arguments[0];
     int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
@@ -269,20 +202,22 @@ static WaitStart futex_wait(TraceCalls *calls, const Thread *thread, const Syste
         return start;
     }
     /* The kernel clears a dying thread's id with a wake that is not private. */
-    const Thread *joined = sibling(calls, thread, expected);
+    const Thread *joined = sibling(tasks, thread, expected);
     if (joined && joined != thread && !(call->arguments[1] & FUTEX_PRIVATE_FLAG))
         return (WaitStart){.kind = WAIT_JOIN, .awaited = joined};
     return start;
 }
 
-static WaitStart describe(TraceCalls *calls, const Thread *thread, const SystemCall *call)
+static WaitStart describe(const Tasks *tasks, TraceDescriptors *descriptors, const Thread *thread,
+                          const SystemCall *call)
 {
     switch (class_of(call->number)) {
     case CALL_FUTEX:
-        return futex_wait(calls, thread, call);
+        return futex_wait(tasks, thread, call);
     case CALL_TRANSFER: {
-        Descriptor file = find_descriptor(calls, thread, call->arguments[0]);
-        return (WaitStart){file.kind, {.address = file.kind == WAIT_PIPE ? file.inode : 0}};
+        const Descriptor *file =
+            trace_descriptors_find(descriptors, thread, (uint32_t)call->arguments[0]);
+        return (WaitStart){file->kind, {.address = file->kind == WAIT_PIPE ? file->inode : 0}};
     }
     case CALL_SELECT:
         return (WaitStart){(int)call->arguments[0] == 0 ? WAIT_SLEEP : WAIT_POLL};
@@ -303,9 +238,10 @@ static WaitStart describe(TraceCalls *calls, const Thread *thread, const SystemC
     }
 }
 
-WaitStart trace_calls_wait(TraceCalls *calls, const Thread *thread, const SystemCall *call)
+WaitStart trace_calls_wait(const Tasks *tasks, TraceDescriptors *descriptors, const Thread *thread,
+                           const SystemCall *call)
 {
-    WaitStart start = describe(calls, thread, call);
+    WaitStart start = describe(tasks, descriptors, thread, call);
     start.since_ns = call->entered_ns;
     return start;
 }

@@ -7,6 +7,7 @@
 #include "record/error.h"
 #include "record/procfs.h"
 #include "record/trace_frames.h"
+#include "record/trace_io.h"
 #include "record/trace_snapshot.h"
 #include "record/tracefs.h"
 #include "symbols/sections.h"
@@ -25,13 +26,16 @@ typedef struct {
     bool is_suspended;
     uint64_t losses_seen;
     SystemCall call;
+    uint32_t stack_id; /* once it has blocked */
+    int64_t busy_ns;   /* on a CPU, within the call */
 } TracedThread;
 
 struct TraceSource {
     KernelSource *kernel;
     KernelRecords *records;
     Tasks *tasks;
-    TraceCalls *calls;
+    TraceDescriptors *descriptors;
+    TraceIo *io; /* NULL without -a io */
     TraceFrames *frames;
     GHashTable *threads; /* TracedThread, by tid */
     int trial_event;
@@ -88,7 +92,7 @@ static int64_t last_switch_ns(const TraceSource *source, const Thread *thread)
 static void leave_call(TraceSource *source, Thread *thread, const WaitFinish *finish)
 {
     TracedThread *traced = traced_thread(source, thread);
-    if (traced->has_blocked)
+    if (traced->has_blocked && source->tasks->waits)
         wait_ledger_end(source->tasks->waits, thread, finish);
     traced->is_in_call = traced->has_blocked = traced->is_suspended = false;
 }
@@ -116,17 +120,19 @@ static uint32_t callers_stack(TraceSource *source, Thread *thread, UnwindResult 
 static void begin_wait(TraceSource *source, Thread *thread, UnwindResult unwound, bool is_current)
 {
     TracedThread *traced = traced_thread(source, thread);
-    WaitStart start = trace_calls_wait(source->calls, thread, &traced->call);
+    WaitStart start = trace_calls_wait(source->tasks, source->descriptors, thread, &traced->call);
     WaitKind named = WAIT_OTHER;
     start.stack_id = callers_stack(source, thread, unwound, &named);
     bool is_futex = start.kind == WAIT_FUTEX || start.kind == WAIT_FUTEX_LOCK;
     if (named == WAIT_PARKED || (is_futex && named != WAIT_OTHER))
         start.kind = named;
     if (start.kind == WAIT_MUTEX || start.kind == WAIT_FUTEX_LOCK) {
-        const Thread *owner = trace_calls_mutex_owner(source->calls, thread, start.object.address);
+        const Thread *owner = trace_calls_mutex_owner(source->tasks, thread, start.object.address);
         start.awaited = owner != thread || is_current ? owner : NULL;
     }
-    wait_ledger_begin(source->tasks->waits, thread, &start);
+    if (source->tasks->waits)
+        wait_ledger_begin(source->tasks->waits, thread, &start);
+    traced->stack_id = start.stack_id;
     traced->has_blocked = true;
 }
 
@@ -141,9 +147,10 @@ static void take_entry(TraceSource *source, Hit *hit)
     }
     abandon_call(source, hit->thread);
     traced->call = call;
+    traced->busy_ns = 0;
     traced->losses_seen = source->records->lost_records;
     traced->is_in_call = trace_calls_may_block(call.number);
-    trace_calls_enter(source->calls, hit->thread, &call);
+    trace_calls_enter(source->tasks, source->descriptors, hit->thread, &call);
 }
 
 /* After a loss, the thread may be in another call than the one that it was last seen to enter. */
@@ -152,16 +159,44 @@ static bool has_lost_track(const TraceSource *source, const TracedThread *traced
     return traced->losses_seen != source->records->lost_records;
 }
 
+/* The thread is about to leave the CPU or the call. Copying data is work, and no part of a wait. */
+static void add_busy_time(const TraceSource *source, TracedThread *traced, const Hit *hit)
+{
+    if (traced->call.number != SYS_futex)
+        traced->busy_ns += MAX(
+            hit->time_ns - MAX(last_switch_ns(source, hit->thread), traced->call.entered_ns), 0);
+}
+
+static void count_io(TraceSource *source, const TracedThread *traced, const Hit *hit,
+                     int64_t result)
+{
+    CallOutcome outcome = {.result = result, .time_ns = hit->time_ns};
+    if (traced->has_blocked) {
+        outcome.stack_id = traced->stack_id;
+        outcome.wait_ns = hit->time_ns - traced->call.entered_ns - traced->busy_ns;
+    }
+    trace_io_add(source->io, hit->thread, &traced->call, outcome);
+}
+
 static void take_return(TraceSource *source, Hit *hit)
 {
     TracedThread *traced = traced_thread(source, hit->thread);
-    int64_t result = cursor_signed(&hit->fields[0], 8);
+    int64_t result = cursor_signed(&hit->fields[1], 8);
+    int64_t number = cursor_signed(&hit->fields[0], 8);
+    if (!traced->is_in_call || (number != traced->call.number && number != SYS_restart_syscall)) {
+        abandon_call(source, hit->thread);
+        return;
+    }
+    add_busy_time(source, traced, hit);
+    if (source->io)
+        count_io(source, traced, hit, result);
     /* The wait stays open, so that one which only a fatal signal ends goes down as unfinished. */
     if (trace_calls_is_suspended(result)) {
         traced->is_suspended = true;
         return;
     }
     WaitFinish finish = trace_calls_finish(&traced->call, result, hit->time_ns);
+    finish.busy_ns = traced->busy_ns;
     leave_call(source, hit->thread, &finish);
 }
 
@@ -172,7 +207,8 @@ static void take_handled_signal(TraceSource *source, Hit *hit)
 
 static void take_block(TraceSource *source, Hit *hit)
 {
-    const TracedThread *traced = traced_thread(source, hit->thread);
+    TracedThread *traced = traced_thread(source, hit->thread);
+    add_busy_time(source, traced, hit);
     Cursor peek = hit->stack;
     Registers registers;
     /* A 32-bit program numbers its calls differently. */
@@ -207,7 +243,7 @@ static char *handler_filter(void)
 
 static const Tracepoint tracepoints[] = {
     {"raw_syscalls/sys_enter", {"id", "args"}, false, trace_calls_entry_filter, take_entry},
-    {"raw_syscalls/sys_exit", {"ret"}, false, trace_calls_return_filter, take_return},
+    {"raw_syscalls/sys_exit", {"id", "ret"}, false, trace_calls_return_filter, take_return},
     {"signal/signal_deliver", {NULL}, false, handler_filter, take_handled_signal},
     {"sched/sched_switch", {NULL}, true, sleeping_filter, take_block},
     {"syscalls/sys_enter_futex", {"uaddr"}, true, trace_calls_wake_filter, take_wake},
@@ -299,12 +335,16 @@ TraceSource *trace_source_new(KernelSource *kernel, GError **error)
         .kernel = kernel,
         .records = records,
         .tasks = records->tasks,
-        .calls = trace_calls_new(records->tasks),
+        .descriptors = trace_descriptors_new(),
         .frames = trace_frames_new(records->tasks->profile->modules),
         .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .trial_event = trial,
     };
+    if (source->tasks->io)
+        source->io = trace_io_new(source->tasks, source->descriptors);
     for (size_t i = 0; i < G_N_ELEMENTS(probes); i++) {
+        if (tracepoints[i].take == take_wake && !source->tasks->waits)
+            continue;
         probes[i].source = source;
         probes[i].probe.filter = tracepoints[i].make_filter();
         kernel_source_add_probe(kernel, g_memdup2(&probes[i], sizeof probes[i]));
@@ -317,7 +357,8 @@ void trace_source_free(TraceSource *source)
     close(source->trial_event);
     g_hash_table_unref(source->threads);
     trace_frames_free(source->frames);
-    trace_calls_free(source->calls);
+    g_clear_pointer(&source->io, trace_io_free);
+    trace_descriptors_free(source->descriptors);
     g_free(source);
 }
 
@@ -350,6 +391,21 @@ void trace_source_adopt_blocked(TraceSource *source, pid_t pid)
     g_autoptr(GArray) tids = procfs_threads(pid);
     for (guint i = 0; i < tids->len; i++)
         adopt(source, snapshot, g_array_index(tids, pid_t, i));
+}
+
+void trace_source_settle(TraceSource *source, int64_t now_ns, bool last)
+{
+    Profile *profile = source->tasks->profile;
+    if (source->io) {
+        trace_io_flush(source->io, last ? INT64_MAX : now_ns);
+        profile_warn(profile, "traced-io",
+                     "I/O was seen through tracepoints, so only calls that blocked have a stack, "
+                     "and files that were open for under a few milliseconds have no name.");
+    }
+    if (source->records->lost_records > 0)
+        profile_warn(profile, "traced-losses",
+                     "System calls came faster than they could be recorded, so some waits and I/O "
+                     "are missing or have no stack.");
 }
 
 bool trace_source_is_needed_for(const char *command)
