@@ -4,7 +4,9 @@ analysis = declare_dependency(
   link_with: static_library(
     'analysis',
     'call_tree.c',
+    'callers.c',
     'filter.c',
+    'idleness.c',
     'names.c',
     'overview.c',
     'quality.c',
@@ -14,6 +16,7 @@ analysis = declare_dependency(
     'tree_rows.c',
     'units.c',
     'view.c',
+    'waiting.c',
     'warnings.c',
     'views/bottom_up.c',
     'views/functions.c',

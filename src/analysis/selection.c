@@ -1,9 +1,6 @@
 #include "analysis/selection.h"
 
-typedef struct {
-    Selection *selection;
-    bool *under_function; /* by stack; NULL without a function filter */
-} Sieve;
+#include "analysis/waiting.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)
 {
@@ -41,35 +38,68 @@ static bool *find_stacks_under(const Result *result, const bool *functions)
     return under;
 }
 
-static void sift(const ResultTotal *total, void *context)
+bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id)
 {
-    const Sieve *sieve = context;
-    Selection *selection = sieve->selection;
     const Result *result = selection->result;
-    uint32_t leaf = result->frames[result_leaf_frame(result, total->stack_id)].function_id;
-    if (!selection_admits_thread(selection, total->thread_id) ||
-        !selection_admits_module(selection, result->functions[leaf].module_id) ||
-        (sieve->under_function && !sieve->under_function[total->stack_id]))
-        return;
-    Weight weight = {total->cpu_ns, total->samples};
-    weight_add(&selection->by_thread[total->thread_id], weight);
-    weight_add(&selection->by_stack[total->stack_id], weight);
+    if (!selection_admits_thread(selection, thread_id) ||
+        (selection->under_function && !selection->under_function[stack_id]))
+        return false;
+    if (!selection->matched[FILTER_MODULE])
+        return true;
+    uint32_t leaf = result->frames[result_leaf_frame(result, stack_id)].function_id;
+    return selection_admits_module(selection, result->functions[leaf].module_id);
 }
 
-static bool gather(Selection *selection, const Filter *filter, GError **error)
+int64_t selection_clip(const Selection *selection, int64_t start_ns, int64_t end_ns, int64_t amount)
+{
+    if (start_ns == end_ns)
+        return start_ns >= selection->from_ns && start_ns < selection->to_ns ? amount : 0;
+    int64_t inside_ns = MIN(end_ns, selection->to_ns) - MAX(start_ns, selection->from_ns);
+    return inside_ns > 0 ? (int64_t)((__int128)amount * inside_ns / (end_ns - start_ns)) : 0;
+}
+
+static void keep(Selection *selection, uint32_t thread_id, uint32_t stack_id, Weight weight)
+{
+    weight_add(&selection->by_thread[thread_id], weight);
+    weight_add(&selection->by_stack[stack_id], weight);
+}
+
+static void sift_sample(const StoreSample *sample, void *selection)
+{
+    if (selection_admits(selection, sample->thread_id, sample->stack_id))
+        keep(selection, sample->thread_id, sample->stack_id,
+             (Weight){sample->cpu_ns, sample->is_sample});
+}
+
+static bool gather_cpu_time(Selection *selection, GError **error)
 {
     const Result *result = selection->result;
-    const bool *functions = selection->matched[FILTER_FUNCTION];
-    g_autofree bool *under_function = functions ? find_stacks_under(result, functions) : NULL;
-    Sieve sieve = {selection, under_function};
     for (uint32_t i = 1; i < result->total_count; i++) {
         const ResultTotal *total = &result->totals[i];
-        weight_add(&selection->whole_run, (Weight){total->cpu_ns, total->samples});
-        if (!selection->has_range)
-            sift(total, &sieve);
+        Weight weight = {total->cpu_ns, total->samples};
+        weight_add(&selection->whole_run, weight);
+        if (!selection->has_range && selection_admits(selection, total->thread_id, total->stack_id))
+            keep(selection, total->thread_id, total->stack_id, weight);
     }
     return !selection->has_range ||
-           result_visit_range(result, filter->from_ns, filter->to_ns, sift, &sieve, error);
+           result_visit_samples(result, selection->from_ns, selection->to_ns, sift_sample,
+                                selection, error);
+}
+
+static bool gather_waits(Selection *selection, GError **error)
+{
+    const Result *result = selection->result;
+    g_autoptr(GArray) waits = waiting_select(selection, error);
+    for (unsigned i = 0; waits && i < waits->len; i++) {
+        const WaitSum *sum = &g_array_index(waits, WaitSum, i);
+        if (sum->idle == (selection->measure == MEASURE_IDLE))
+            keep(selection, sum->total.thread_id, sum->total.stack_id,
+                 (Weight){sum->total.wait_ns, sum->total.count});
+    }
+    for (uint32_t i = 1; i < result->wait_total_count; i++)
+        weight_add(&selection->whole_run,
+                   (Weight){result->wait_totals[i].wait_ns, result->wait_totals[i].count});
+    return waits != NULL;
 }
 
 Selection *selection_new(const Result *result, const Filter *filter, GError **error)
@@ -78,6 +108,9 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
     *selection = (Selection){
         .result = result,
         .has_range = filter->from_ns > 0 || filter->to_ns != FILTER_NO_END,
+        .from_ns = filter->from_ns,
+        .to_ns = filter->to_ns,
+        .measure = filter->measure,
         .by_thread = g_new0(Weight, result->thread_count),
         .by_stack = g_new0(Weight, result->stack_count),
     };
@@ -85,7 +118,9 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
         if (filter->names[kind] &&
             !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
             return NULL;
-    if (!gather(selection, filter, error))
+    if (selection->matched[FILTER_FUNCTION])
+        selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
+    if (!(filter->measure == MEASURE_CPU ? gather_cpu_time : gather_waits)(selection, error))
         return NULL;
 
     Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
@@ -102,6 +137,7 @@ void selection_free(Selection *selection)
         return;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         g_free(selection->matched[kind]);
+    g_free(selection->under_function);
     g_free(selection->by_thread);
     g_free(selection->by_stack);
     g_free(selection->under_stack);

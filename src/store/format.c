@@ -30,6 +30,12 @@ const StoreRunField store_run_fields[] = {
     {FIELD(exit_signal, false)},
     {FIELD(rusage_user_ns, false)},
     {FIELD(rusage_system_ns, false)},
+    {FIELD(analyses, true)},
+    {FIELD(wait_source, true)},
+    {FIELD(usable_millicpus, false)},
+    {FIELD(stolen_ns, false)},
+    {FIELD(machine_busy_ns, false)},
+    {FIELD(major_faults, false)},
     {0},
 };
 

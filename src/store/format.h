@@ -8,6 +8,7 @@
 
 #define STORE_APPLICATION_ID 0x44574c4c /* "DWLL" */
 #define STORE_VERSION 1
+#define STORE_LARGEST_AMOUNT (INT64_C(1) << 60) /* 36 years; a few of these still add up safely */
 #define STORE_SUFFIX ".dwell"
 #define STORE_JOURNAL_SUFFIX "-journal"
 

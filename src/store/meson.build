@@ -1,5 +1,7 @@
 schema = configuration_data()
-schema.set_quoted('STORE_SCHEMA', import('fs').read('schema.sql').replace('\n', '\\n'))
+foreach name, file : {'STORE_SCHEMA': 'schema.sql', 'STORE_ACTIVITY_SCHEMA': 'activity.sql'}
+  schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
+endforeach
 configure_file(output: 'schema.h', configuration: schema)
 
 store_needs = [glib, dependency('sqlite3', version: '>= 3.37'), dependency('libzstd')]
@@ -8,13 +10,19 @@ store = declare_dependency(
   dependencies: store_needs,
   link_with: static_library(
     'store',
+    'activity_reader.c',
+    'activity_writer.c',
     'compress.c',
+    'connection.c',
+    'events.c',
     'format.c',
     'placement.c',
     'reader.c',
+    'scan.c',
     'source_text.c',
     'timeline.c',
     'untrusted.c',
+    'wait_totals.c',
     'writer.c',
     include_directories: src,
     dependencies: store_needs,

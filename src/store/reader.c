@@ -3,116 +3,10 @@
 #include <string.h>
 
 #include "store/compress.h"
+#include "store/scan.h"
 #include "store/source_text.h"
 #include "store/timeline.h"
 #include "store/untrusted.h"
-
-#define LARGEST_AMOUNT (INT64_C(1) << 60) /* 36 years; a few of these still add up safely */
-#define SMALLEST_ROW_BYTES 4
-
-/* In the order of loading: each refers only to those before it. */
-typedef enum {
-    RUN,
-    WARNINGS,
-    PROCESSES,
-    THREADS,
-    MODULES,
-    FILES,
-    FUNCTIONS,
-    LOCATIONS,
-    FRAMES,
-    STACKS,
-    TOTALS,
-    TABLES,
-} TableKind;
-
-struct ResultSource {
-    sqlite3 *db;
-    int64_t file_size;
-    GStringChunk *strings;
-    GArray *rows[TABLES];
-    GArray *ids[TABLES]; /* of int64_t: each row's id in the file, ascending */
-};
-
-/* One pass over the rows of a query. Row readers note damage here, and the pass ends on it. */
-typedef struct {
-    ResultSource *source;
-    Result *result;
-    sqlite3_stmt *row;
-    const char *damage;
-    int64_t samples, cpu_ns, frames; /* sums so far */
-    int64_t from_ns, to_ns;
-    ResultVisitor *visit;
-    void *context;
-} Scan;
-
-typedef void RowReader(Scan *scan);
-
-static void require(Scan *scan, bool condition, const char *damage)
-{
-    if (!condition && !scan->damage)
-        scan->damage = damage;
-}
-
-static int64_t integer(Scan *scan, int column)
-{
-    return sqlite3_column_int64(scan->row, column);
-}
-
-/* A time or a count, or STORE_UNKNOWN. */
-static int64_t amount(Scan *scan, int column)
-{
-    if (sqlite3_column_type(scan->row, column) != SQLITE_INTEGER)
-        return STORE_UNKNOWN;
-    int64_t value = integer(scan, column);
-    require(scan, value <= LARGEST_AMOUNT, "a number is out of range");
-    return MAX(value, 0);
-}
-
-static const char *text_or(Scan *scan, int column, const char *otherwise)
-{
-    const char *text = (const char *)sqlite3_column_text(scan->row, column);
-    return text ? g_string_chunk_insert(scan->source->strings, text) : otherwise;
-}
-
-static int compare_ids(const void *left, const void *right)
-{
-    const int64_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
-/* The index of the row with an id of the file, or 0. Where ids have no gaps, the two are equal. */
-static uint32_t index_of(const ResultSource *source, TableKind table, int64_t id)
-{
-    const GArray *ids = source->ids[table];
-    const int64_t *first = (const int64_t *)ids->data;
-    if (id >= 0 && id < ids->len && first[id] == id)
-        return (uint32_t)id;
-    const int64_t *found = bsearch(&id, first, ids->len, sizeof id, compare_ids);
-    return found ? (uint32_t)(found - first) : 0;
-}
-
-static uint32_t reference(Scan *scan, int column, TableKind table)
-{
-    uint32_t index = index_of(scan->source, table, integer(scan, column));
-    require(scan, index != 0, "a row refers to one that is missing");
-    return index;
-}
-
-static uint32_t optional_reference(Scan *scan, int column, TableKind table)
-{
-    return integer(scan, column) ? reference(scan, column, table) : 0;
-}
-
-/* Notes the id in column 0, and returns the index that its row gets. */
-static uint32_t take_id(Scan *scan, TableKind table)
-{
-    GArray *ids = scan->source->ids[table];
-    int64_t id = integer(scan, 0);
-    require(scan, id > g_array_index(ids, int64_t, ids->len - 1), "ids are out of order");
-    g_array_append_val(ids, id);
-    return ids->len - 1;
-}
 
 static void read_run(Scan *scan)
 {
@@ -122,86 +16,90 @@ static void read_run(Scan *scan)
         if (g_strcmp0(key, field->key) != 0)
             continue;
         if (field->is_text)
-            G_STRUCT_MEMBER(const char *, run, field->offset) = text_or(scan, 1, NULL);
+            G_STRUCT_MEMBER(const char *, run, field->offset) = scan_text_or(scan, 1, NULL);
         else
-            G_STRUCT_MEMBER(int64_t, run, field->offset) = amount(scan, 1);
+            G_STRUCT_MEMBER(int64_t, run, field->offset) = scan_amount(scan, 1);
     }
 }
 
 static void read_warning(Scan *scan)
 {
-    g_ptr_array_add(scan->result->warnings, (char *)text_or(scan, 0, ""));
+    g_ptr_array_add(scan->result->warnings, (char *)scan_text_or(scan, 0, ""));
 }
 
 static void read_process(Scan *scan)
 {
     StoreProcess process = {
-        .parent_id = index_of(scan->source, PROCESSES, integer(scan, 1)),
-        .pid = (int32_t)integer(scan, 2),
-        .name = text_or(scan, 3, ""),
-        .start_ns = amount(scan, 4),
-        .end_ns = amount(scan, 5),
+        .parent_id = scan_index_of(scan->source, PROCESSES, scan_integer(scan, 1)),
+        .pid = (int32_t)scan_integer(scan, 2),
+        .name = scan_text_or(scan, 3, ""),
+        .start_ns = scan_amount(scan, 4),
+        .end_ns = scan_amount(scan, 5),
     };
-    process.id = take_id(scan, PROCESSES);
+    process.id = scan_take_id(scan, PROCESSES);
     g_array_append_val(scan->source->rows[PROCESSES], process);
 }
 
 static void read_thread(Scan *scan)
 {
     StoreThread thread = {
-        .id = take_id(scan, THREADS),
-        .process_id = reference(scan, 1, PROCESSES),
-        .tid = (int32_t)integer(scan, 2),
-        .name = text_or(scan, 3, ""),
-        .start_ns = amount(scan, 4),
-        .end_ns = amount(scan, 5),
+        .id = scan_take_id(scan, THREADS),
+        .process_id = scan_reference(scan, 1, PROCESSES),
+        .tid = (int32_t)scan_integer(scan, 2),
+        .name = scan_text_or(scan, 3, ""),
+        .start_ns = scan_amount(scan, 4),
+        .end_ns = scan_amount(scan, 5),
+        .creator_id = (uint32_t)scan_integer(scan, 6), /* resolved once all are loaded */
+        .ready_ns = scan_amount(scan, 7),
+        .blocked_ns = scan_amount(scan, 8),
     };
+    scan_add_up(scan, MAX(thread.ready_ns, 0) + MAX(thread.blocked_ns, 0));
     g_array_append_val(scan->source->rows[THREADS], thread);
 }
 
 static void read_module(Scan *scan)
 {
     StoreModule module = {
-        .id = take_id(scan, MODULES),
-        .name = text_or(scan, 1, ""),
-        .path = text_or(scan, 2, NULL),
-        .build_id = text_or(scan, 3, NULL),
-        .names = text_or(scan, 4, NULL),
-        .debug_path = text_or(scan, 5, NULL),
-        .problem = text_or(scan, 6, NULL),
-        .remedy = text_or(scan, 7, NULL),
+        .id = scan_take_id(scan, MODULES),
+        .name = scan_text_or(scan, 1, ""),
+        .path = scan_text_or(scan, 2, NULL),
+        .build_id = scan_text_or(scan, 3, NULL),
+        .names = scan_text_or(scan, 4, NULL),
+        .debug_path = scan_text_or(scan, 5, NULL),
+        .problem = scan_text_or(scan, 6, NULL),
+        .remedy = scan_text_or(scan, 7, NULL),
     };
     g_array_append_val(scan->source->rows[MODULES], module);
 }
 
 static void read_file(Scan *scan)
 {
-    take_id(scan, FILES);
+    scan_take_id(scan, FILES);
     ResultFile file = {
-        .path = text_or(scan, 1, ""),
-        .newer_than_code = integer(scan, 2),
-        .has_text = integer(scan, 3),
+        .path = scan_text_or(scan, 1, ""),
+        .newer_than_code = scan_integer(scan, 2),
+        .has_text = scan_integer(scan, 3),
     };
     g_array_append_val(scan->source->rows[FILES], file);
 }
 
 static void read_function(Scan *scan)
 {
-    take_id(scan, FUNCTIONS);
+    scan_take_id(scan, FUNCTIONS);
     ResultFunction function = {
-        .module_id = reference(scan, 1, MODULES),
-        .name = text_or(scan, 2, ""),
-        .signature = text_or(scan, 3, NULL),
-        .file_id = optional_reference(scan, 4, FILES),
-        .line = (uint32_t)integer(scan, 5),
-        .unnamed = integer(scan, 6),
+        .module_id = scan_reference(scan, 1, MODULES),
+        .name = scan_text_or(scan, 2, ""),
+        .signature = scan_text_or(scan, 3, NULL),
+        .file_id = scan_optional_reference(scan, 4, FILES),
+        .line = (uint32_t)scan_integer(scan, 5),
+        .unnamed = scan_integer(scan, 6),
     };
     g_array_append_val(scan->source->rows[FUNCTIONS], function);
 }
 
 static void read_location(Scan *scan)
 {
-    take_id(scan, LOCATIONS);
+    scan_take_id(scan, LOCATIONS);
     g_array_append_vals(scan->source->rows[LOCATIONS], &(ResultLocation){0}, 1);
 }
 
@@ -213,15 +111,16 @@ static ResultLocation *location_at(Scan *scan, uint32_t index)
 static void read_frame(Scan *scan)
 {
     GArray *frames = scan->source->rows[FRAMES];
-    ResultLocation *location = location_at(scan, reference(scan, 0, LOCATIONS));
+    ResultLocation *location = location_at(scan, scan_reference(scan, 0, LOCATIONS));
     if (!location->first_frame)
         location->first_frame = frames->len;
-    require(scan, integer(scan, 1) == frames->len - location->first_frame, "a frame is missing");
+    scan_require(scan, scan_integer(scan, 1) == frames->len - location->first_frame,
+                 "a frame is missing");
     location->last_frame = frames->len;
     ResultFrame frame = {
-        .function_id = reference(scan, 2, FUNCTIONS),
-        .file_id = optional_reference(scan, 3, FILES),
-        .line = (uint32_t)integer(scan, 4),
+        .function_id = scan_reference(scan, 2, FUNCTIONS),
+        .file_id = scan_optional_reference(scan, 3, FILES),
+        .line = (uint32_t)scan_integer(scan, 4),
     };
     g_array_append_val(frames, frame);
 }
@@ -229,42 +128,31 @@ static void read_frame(Scan *scan)
 static void read_stack(Scan *scan)
 {
     GArray *stacks = scan->source->rows[STACKS];
-    int64_t parent = integer(scan, 1);
-    require(scan, integer(scan, 0) == stacks->len, "a stack is missing");
-    require(scan, parent >= 0 && parent < stacks->len, "the stacks do not form a tree");
-    ResultStack stack = {(uint32_t)parent, reference(scan, 2, LOCATIONS)};
+    int64_t parent = scan_integer(scan, 1);
+    scan_require(scan, scan_integer(scan, 0) == stacks->len, "a stack is missing");
+    scan_require(scan, parent >= 0 && parent < stacks->len, "the stacks do not form a tree");
+    ResultStack stack = {(uint32_t)parent, scan_reference(scan, 2, LOCATIONS)};
     const ResultLocation *location = location_at(scan, stack.location_id);
-    require(scan, location->first_frame != 0, "a location has no frames");
+    scan_require(scan, location->first_frame != 0, "a location has no frames");
     /* Or a small file could describe a call tree that fits in no memory. */
     scan->frames += location->last_frame - location->first_frame;
-    require(scan, scan->frames < (1 << 22) + INT64_C(64) * stacks->len,
-            "it has impossibly many inlined frames");
+    scan_require(scan, scan->frames < (1 << 22) + INT64_C(64) * stacks->len,
+                 "it has impossibly many inlined frames");
     g_array_append_val(stacks, stack);
-}
-
-static bool accumulate(int64_t *sum, int64_t value)
-{
-    return value >= 0 && !__builtin_add_overflow(*sum, value, sum) && *sum <= LARGEST_AMOUNT;
-}
-
-static void add_up(Scan *scan, const ResultTotal *total)
-{
-    require(scan,
-            accumulate(&scan->samples, total->samples) && accumulate(&scan->cpu_ns, total->cpu_ns),
-            "a number is out of range");
 }
 
 static void read_total(Scan *scan)
 {
-    int64_t stack = integer(scan, 0);
-    require(scan, stack > 0 && stack < scan->source->rows[STACKS]->len, "a stack is missing");
+    int64_t stack = scan_integer(scan, 0);
+    scan_require(scan, stack > 0 && stack < scan->source->rows[STACKS]->len, "a stack is missing");
     ResultTotal total = {
         .stack_id = (uint32_t)stack,
-        .thread_id = optional_reference(scan, 1, THREADS),
-        .samples = integer(scan, 2),
-        .cpu_ns = integer(scan, 3),
+        .thread_id = scan_optional_reference(scan, 1, THREADS),
+        .samples = scan_integer(scan, 2),
+        .cpu_ns = scan_integer(scan, 3),
     };
-    add_up(scan, &total);
+    scan_add_up(scan, total.samples);
+    scan_add_up(scan, total.cpu_ns);
     g_array_append_val(scan->source->rows[TOTALS], total);
 }
 
@@ -277,8 +165,9 @@ static const struct {
     [WARNINGS] = {"SELECT message FROM warnings", read_warning, 1},
     [PROCESSES] = {"SELECT id, parent, pid, name, start_ns, end_ns FROM processes", read_process,
                    sizeof(StoreProcess)},
-    [THREADS] = {"SELECT id, process, tid, name, start_ns, end_ns FROM threads", read_thread,
-                 sizeof(StoreThread)},
+    [THREADS] = {"SELECT id, process, tid, name, start_ns, end_ns, creator, ready_ns, blocked_ns"
+                 " FROM threads",
+                 read_thread, sizeof(StoreThread)},
     [MODULES] = {"SELECT id, name, path, build_id, names, debug_path, problem, remedy FROM modules",
                  read_module, sizeof(StoreModule)},
     [FILES] = {"SELECT id, path, newer_than_code, typeof(text) = 'blob' FROM files", read_file,
@@ -291,23 +180,20 @@ static const struct {
     [STACKS] = {"SELECT id, parent, location FROM stacks", read_stack, sizeof(ResultStack)},
     [TOTALS] = {"SELECT stack, thread, samples, cpu_ns FROM totals", read_total,
                 sizeof(ResultTotal)},
+    [OBJECTS] = {"SELECT id, process, kind, name, address, instances, origin, origin_is_making,"
+                 " runs, elapsed_ns, thread_ns FROM objects",
+                 scan_read_object, sizeof(StoreObject)},
+    [WAIT_TOTALS] = {"SELECT thread, stack, reason, object, holder_stack, joined_thread, waits,"
+                     " wait_ns, longest_ns, unfinished FROM wait_totals",
+                     scan_read_wait_total, sizeof(ResultWaitTotal)},
+    [IO_TOTALS] = {"SELECT thread, stack, object, reads, read_bytes, writes, written_bytes,"
+                   " other_calls, wait_ns, major_faults FROM io_totals",
+                   scan_read_io_total, sizeof(StoreIo)},
+    [CONCURRENCY] = {"SELECT running, bin, elapsed_ns FROM concurrency", scan_read_concurrency,
+                     sizeof(StoreConcurrency)},
+    [BIN_TOTALS] = {"SELECT stack, thread, bin, cpu_ns FROM bin_totals", scan_read_bin_total,
+                    sizeof(ResultBinTotal)},
 };
-
-static bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read,
-                      GError **error)
-{
-    g_autoptr(sqlite3_stmt) row = NULL;
-    int status = sqlite3_prepare_v2(scan->source->db, query, -1, &row, NULL);
-    scan->row = row;
-    int64_t room = scan->source->file_size / SMALLEST_ROW_BYTES + (1 << 20);
-    while (row && !scan->damage && (status = sqlite3_step(row)) == SQLITE_ROW) {
-        require(scan, room-- > 0, "its pages form a loop");
-        read(scan);
-    }
-    if (scan->damage)
-        return untrusted_fail_damaged(error, path, scan->damage);
-    return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, scan->source->db);
-}
 
 static GArray *array_with_blank(size_t row_size)
 {
@@ -337,6 +223,22 @@ static const void *rows_of(const Result *result, TableKind table, uint32_t *coun
     return result->source->rows[table]->data;
 }
 
+static bool has_activity_tables(sqlite3 *db)
+{
+    g_autoptr(sqlite3_stmt) row = NULL;
+    sqlite3_prepare_v2(db, "SELECT 1 FROM sqlite_schema WHERE name IN ('objects', 'events')", -1,
+                       &row, NULL);
+    return sqlite3_step(row) == SQLITE_ROW;
+}
+
+static void resolve_creators(ResultSource *source)
+{
+    for (uint32_t id = 1; id < source->rows[THREADS]->len; id++) {
+        StoreThread *thread = &g_array_index(source->rows[THREADS], StoreThread, id);
+        thread->creator_id = scan_index_of(source, THREADS, thread->creator_id);
+    }
+}
+
 Result *result_open(const char *path, GError **error)
 {
     g_autoptr(Result) result = result_new(path);
@@ -344,14 +246,16 @@ Result *result_open(const char *path, GError **error)
     source->db = untrusted_open(path, &source->file_size, error);
     if (!source->db)
         return NULL;
+    source->has_activity = has_activity_tables(source->db);
     /* Without an index, rows come in the order of the primary key; the row readers check that. */
-    for (int table = 0; table < TABLES; table++) {
+    for (int table = 0; table < (source->has_activity ? TABLES : OBJECTS); table++) {
         Scan scan = {.source = source, .result = result};
         g_autofree char *query = g_strconcat(tables[table].query, " NOT INDEXED", NULL);
         if (!scan_rows(&scan, path, query, tables[table].read, error))
             return NULL;
     }
     sqlite3_exec(source->db, "COMMIT", NULL, NULL, NULL);
+    resolve_creators(source);
 
     result->processes = rows_of(result, PROCESSES, &result->process_count);
     result->threads = rows_of(result, THREADS, &result->thread_count);
@@ -362,6 +266,11 @@ Result *result_open(const char *path, GError **error)
     result->frames = rows_of(result, FRAMES, &result->frame_count);
     result->stacks = rows_of(result, STACKS, &result->stack_count);
     result->totals = rows_of(result, TOTALS, &result->total_count);
+    result->objects = rows_of(result, OBJECTS, &result->object_count);
+    result->wait_totals = rows_of(result, WAIT_TOTALS, &result->wait_total_count);
+    result->io_totals = rows_of(result, IO_TOTALS, &result->io_total_count);
+    result->concurrency = rows_of(result, CONCURRENCY, &result->concurrency_count);
+    result->bin_totals = rows_of(result, BIN_TOTALS, &result->bin_total_count);
     return g_steal_pointer(&result);
 }
 
@@ -381,47 +290,32 @@ void result_free(Result *result)
     g_free(result);
 }
 
-static void visit_entry(Scan *scan, const StoreSample *entry)
-{
-    ResultTotal total = {
-        .stack_id = entry->stack_id,
-        .thread_id = index_of(scan->source, THREADS, entry->thread_id),
-        .samples = entry->is_sample,
-        .cpu_ns = entry->cpu_ns,
-    };
-    bool known = total.stack_id > 0 && total.stack_id < scan->result->stack_count &&
-                 (total.thread_id || !entry->thread_id);
-    /* A recorder that is still at work may have added stacks since they were loaded. */
-    require(scan, known || scan->result->run.finished != 1,
-            "the timeline refers to a row that is missing");
-    add_up(scan, &total);
-    if (known && !scan->damage)
-        scan->visit(&total, scan->context);
-}
+typedef struct {
+    ResultSampleVisitor *visit;
+    void *context;
+} SampleVisit;
 
 static void read_block(Scan *scan)
 {
+    const SampleVisit *visit = scan->context;
     const void *block = sqlite3_column_blob(scan->row, 0);
     g_autoptr(GArray) entries = timeline_decode(block, sqlite3_column_bytes(scan->row, 0));
-    require(scan, entries != NULL, "a block of the timeline cannot be decoded");
+    scan_require(scan, entries != NULL, "a block of the timeline cannot be decoded");
     for (unsigned i = 0; entries && i < entries->len; i++) {
-        const StoreSample *entry = &g_array_index(entries, StoreSample, i);
-        if (entry->time_ns >= scan->from_ns && entry->time_ns < scan->to_ns)
-            visit_entry(scan, entry);
+        StoreSample *entry = &g_array_index(entries, StoreSample, i);
+        if (entry->time_ns < scan->from_ns || entry->time_ns >= scan->to_ns)
+            continue;
+        scan_add_up(scan, entry->cpu_ns);
+        if (scan_resolve_stack(scan, entry->stack_id) &&
+            scan_resolve(scan, THREADS, &entry->thread_id))
+            visit->visit(entry, visit->context);
     }
 }
 
-bool result_visit_range(const Result *result, int64_t from_ns, int64_t to_ns, ResultVisitor *visit,
-                        void *context, GError **error)
+bool result_visit_samples(const Result *result, int64_t from_ns, int64_t to_ns,
+                          ResultSampleVisitor *visit, void *context, GError **error)
 {
-    Scan scan = {
-        .source = result->source,
-        .result = (Result *)result,
-        .from_ns = from_ns,
-        .to_ns = to_ns,
-        .visit = visit,
-        .context = context,
-    };
+    Scan scan = scan_of_range(result, from_ns, to_ns, &(SampleVisit){visit, context});
     g_autofree char *query =
         g_strdup_printf("SELECT entries FROM timeline WHERE last_ns >= %" G_GINT64_FORMAT
                         " AND first_ns < %" G_GINT64_FORMAT,
@@ -434,7 +328,7 @@ static void read_source(Scan *scan)
     const void *blob = sqlite3_column_blob(scan->row, 0);
     g_autoptr(GBytes) text =
         store_decompress(blob, sqlite3_column_bytes(scan->row, 0), SOURCE_TEXT_MAX_BYTES);
-    require(scan, text != NULL, "a source text cannot be decoded");
+    scan_require(scan, text != NULL, "a source text cannot be decoded");
     if (text)
         g_string_append_len(scan->context, g_bytes_get_data(text, NULL),
                             (gssize)g_bytes_get_size(text));

@@ -103,11 +103,6 @@ void result_free(Result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
 
 /* Visits the timeline's entries with from_ns <= time < to_ns, in no particular order. */
-typedef void ResultVisitor(const ResultTotal *entry, void *context);
-bool result_visit_range(const Result *result, int64_t from_ns, int64_t to_ns, ResultVisitor *visit,
-                        void *context, GError **error);
-
-/* Likewise, with each entry's moment and bin. */
 typedef void ResultSampleVisitor(const StoreSample *sample, void *context);
 bool result_visit_samples(const Result *result, int64_t from_ns, int64_t to_ns,
                           ResultSampleVisitor *visit, void *context, GError **error);

@@ -26,7 +26,10 @@ CREATE TABLE threads (
     tid INTEGER NOT NULL,
     name TEXT,
     start_ns INTEGER NOT NULL,
-    end_ns INTEGER
+    end_ns INTEGER,
+    creator INTEGER REFERENCES threads,
+    ready_ns INTEGER,
+    blocked_ns INTEGER
 );
 
 CREATE TABLE modules (

@@ -6,8 +6,7 @@
 #include "store/timeline.h"
 
 #include "store/compress.h"
-
-#define VARINT_MAX_BYTES 10
+#include "store/varint.h"
 
 enum {
     COLUMN_FLAGS,
@@ -22,57 +21,8 @@ enum {
 enum {
     FLAG_SAMPLE = 1,
     FLAG_ENDS_MOMENT = 2,
+    FLAG_BIN = 4, /* times the entry's bin */
 };
-
-typedef struct {
-    const uint8_t *next;
-    size_t left;
-    bool damaged;
-} Cursor;
-
-static void put_varint(GByteArray *column, uint64_t value)
-{
-    uint8_t bytes[VARINT_MAX_BYTES];
-    unsigned length = 0;
-    for (; value >= 0x80; value >>= 7)
-        bytes[length++] = (uint8_t)(value | 0x80);
-    bytes[length++] = (uint8_t)value;
-    g_byte_array_append(column, bytes, length);
-}
-
-static uint64_t take_varint(Cursor *cursor)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor->left > 0; shift += 7) {
-        uint8_t byte = *cursor->next++;
-        cursor->left--;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor->damaged = true;
-    return 0;
-}
-
-static void put_difference(GByteArray *column, uint64_t *last, uint64_t value)
-{
-    uint64_t difference = value - *last;
-    put_varint(column, (difference << 1) ^ -(difference >> 63));
-    *last = value;
-}
-
-static uint64_t at_most(Cursor *cursor, uint64_t value, uint64_t limit)
-{
-    cursor->damaged |= value > limit;
-    return MIN(value, limit);
-}
-
-static uint64_t take_difference(Cursor *cursor, uint64_t *last, uint64_t limit)
-{
-    uint64_t zigzag = take_varint(cursor);
-    *last += (zigzag >> 1) ^ -(zigzag & 1);
-    return at_most(cursor, *last, limit);
-}
 
 static int by_thread_and_time(const void *left, const void *right)
 {
@@ -89,22 +39,23 @@ GBytes *timeline_encode(GArray *entries)
     for (int i = 0; i < COLUMNS; i++)
         columns[i] = g_byte_array_new();
 
-    put_varint(columns[0], entries->len);
+    varint_put(columns[0], entries->len);
     uint64_t thread = 0, tick = 0, sampled_ns = 0;
     for (unsigned i = 0; i < entries->len; i++) {
         const StoreSample *entry = &g_array_index(entries, StoreSample, i);
         bool ends_moment = i + 1 == entries->len || by_thread_and_time(entry, entry + 1) != 0;
-        put_varint(columns[COLUMN_FLAGS],
-                   (entry->is_sample ? FLAG_SAMPLE : 0) | (ends_moment ? FLAG_ENDS_MOMENT : 0));
-        put_difference(columns[COLUMN_THREAD], &thread, entry->thread_id);
-        put_varint(columns[COLUMN_STACK], entry->stack_id);
+        varint_put(columns[COLUMN_FLAGS], (entry->is_sample ? FLAG_SAMPLE : 0) |
+                                              (ends_moment ? FLAG_ENDS_MOMENT : 0) |
+                                              entry->bin * FLAG_BIN);
+        varint_put_difference(columns[COLUMN_THREAD], &thread, entry->thread_id);
+        varint_put(columns[COLUMN_STACK], entry->stack_id);
         if (entry->is_sample)
-            put_difference(columns[COLUMN_SAMPLED_CPU], &sampled_ns, entry->cpu_ns);
+            varint_put_difference(columns[COLUMN_SAMPLED_CPU], &sampled_ns, entry->cpu_ns);
         else
-            put_varint(columns[COLUMN_UNSAMPLED_CPU], entry->cpu_ns);
+            varint_put(columns[COLUMN_UNSAMPLED_CPU], entry->cpu_ns);
         tick += entry->cpu_ns / TIMELINE_TICK_NS;
         if (ends_moment)
-            put_difference(columns[COLUMN_TIME], &tick, entry->time_ns / TIMELINE_TICK_NS);
+            varint_put_difference(columns[COLUMN_TIME], &tick, entry->time_ns / TIMELINE_TICK_NS);
     }
 
     GBytes *block = store_compress(columns, COLUMNS);
@@ -113,7 +64,8 @@ GBytes *timeline_encode(GArray *entries)
     return block;
 }
 
-static void take_times(Cursor *cursor, const uint8_t *flags, StoreSample *entries, size_t count)
+static void take_times(VarintCursor *cursor, const uint8_t *flags, StoreSample *entries,
+                       size_t count)
 {
     uint64_t tick = 0;
     size_t timed = 0;
@@ -121,31 +73,32 @@ static void take_times(Cursor *cursor, const uint8_t *flags, StoreSample *entrie
         tick += entries[i].cpu_ns / TIMELINE_TICK_NS;
         if (!(flags[i] & FLAG_ENDS_MOMENT))
             continue;
-        uint64_t ticks = take_difference(cursor, &tick, INT64_MAX / TIMELINE_TICK_NS);
+        uint64_t ticks = varint_take_difference(cursor, &tick, INT64_MAX / TIMELINE_TICK_NS);
         while (timed <= i)
             entries[timed++].time_ns = (int64_t)ticks * TIMELINE_TICK_NS;
     }
     cursor->damaged |= timed < count;
 }
 
-static void take_columns(Cursor *cursor, StoreSample *entries, size_t count)
+static void take_columns(VarintCursor *cursor, StoreSample *entries, size_t count)
 {
     g_autofree uint8_t *flags = g_malloc(count);
     for (size_t i = 0; i < count; i++) {
-        flags[i] = at_most(cursor, take_varint(cursor), FLAG_SAMPLE | FLAG_ENDS_MOMENT);
+        flags[i] = varint_at_most(cursor, varint_take(cursor), STORE_BINS * FLAG_BIN - 1);
+        entries[i].bin = flags[i] / FLAG_BIN;
         entries[i].is_sample = flags[i] & FLAG_SAMPLE;
     }
     uint64_t thread = 0, sampled_ns = 0;
     for (size_t i = 0; i < count; i++)
-        entries[i].thread_id = take_difference(cursor, &thread, UINT32_MAX);
+        entries[i].thread_id = varint_take_difference(cursor, &thread, UINT32_MAX);
     for (size_t i = 0; i < count; i++)
-        entries[i].stack_id = at_most(cursor, take_varint(cursor), UINT32_MAX);
+        entries[i].stack_id = varint_at_most(cursor, varint_take(cursor), UINT32_MAX);
     for (size_t i = 0; i < count; i++)
         if (entries[i].is_sample)
-            entries[i].cpu_ns = (int64_t)take_difference(cursor, &sampled_ns, INT64_MAX);
+            entries[i].cpu_ns = (int64_t)varint_take_difference(cursor, &sampled_ns, INT64_MAX);
     for (size_t i = 0; i < count; i++)
         if (!entries[i].is_sample)
-            entries[i].cpu_ns = (int64_t)at_most(cursor, take_varint(cursor), INT64_MAX);
+            entries[i].cpu_ns = (int64_t)varint_at_most(cursor, varint_take(cursor), INT64_MAX);
     take_times(cursor, flags, entries, count);
 }
 
@@ -155,9 +108,9 @@ GArray *timeline_decode(const void *block, size_t size)
     g_autoptr(GBytes) bytes = store_decompress(block, size, limit);
     if (!bytes)
         return NULL;
-    Cursor cursor = {0};
+    VarintCursor cursor = {0};
     cursor.next = g_bytes_get_data(bytes, &cursor.left);
-    size_t count = at_most(&cursor, take_varint(&cursor), TIMELINE_MAX_ENTRIES);
+    size_t count = varint_at_most(&cursor, varint_take(&cursor), TIMELINE_MAX_ENTRIES);
 
     g_autoptr(GArray) entries = g_array_new(false, true, sizeof(StoreSample));
     g_array_set_size(entries, count);

@@ -47,7 +47,7 @@ void store_writer_add_concurrency(StoreWriter *writer, const StoreConcurrency *r
 void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t count);
 void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count);
 
-/* Copies in the source files in which the committed samples show time worth looking at. */
+/* Copies in the source files in which the samples or the waits show time worth looking at. */
 void store_writer_embed_sources(StoreWriter *writer);
 
 /* A reader that holds the file does not fail a commit: the rows wait for the next one.

@@ -1,0 +1,197 @@
+/* The reader's part for the tables of activity.sql. */
+#include "store/events.h"
+#include "store/scan.h"
+
+static StoreBin bin_in(Scan *scan, int column, StoreBin last)
+{
+    int64_t bin = scan_integer(scan, column);
+    scan_require(scan, bin >= 0 && bin <= last, "a bin is unknown");
+    return scan->damage ? STORE_BIN_NONE : (StoreBin)bin;
+}
+
+/* An amount that views add up with the others of its table. */
+static int64_t summand(Scan *scan, int column)
+{
+    int64_t value = scan_integer(scan, column);
+    scan_add_up(scan, value);
+    return value;
+}
+
+void scan_read_object(Scan *scan)
+{
+    StoreObject object = {
+        .id = scan_take_id(scan, OBJECTS),
+        .process_id = scan_optional_reference(scan, 1, PROCESSES),
+        .kind = scan_text_or(scan, 2, ""),
+        .name = scan_text_or(scan, 3, NULL),
+        .address = (uint64_t)scan_integer(scan, 4),
+        .instances = scan_amount(scan, 5),
+        .origin_stack_id = scan_optional_reference(scan, 6, STACKS),
+        .origin_is_making = scan_integer(scan, 7),
+        .runs = summand(scan, 8),
+        .elapsed_ns = summand(scan, 9),
+        .thread_ns = summand(scan, 10),
+    };
+    g_array_append_val(scan->source->rows[OBJECTS], object);
+}
+
+void scan_read_wait_total(Scan *scan)
+{
+    ResultWaitTotal total = {
+        .thread_id = scan_optional_reference(scan, 0, THREADS),
+        .stack_id = scan_reference(scan, 1, STACKS),
+        .reason = events_find_reason((const char *)sqlite3_column_text(scan->row, 2)),
+        .object_id = scan_optional_reference(scan, 3, OBJECTS),
+        .holder_stack_id = scan_optional_reference(scan, 4, STACKS),
+        .joined_thread_id = scan_optional_reference(scan, 5, THREADS),
+        .count = summand(scan, 6),
+        .wait_ns = summand(scan, 7),
+        .longest_ns = scan_amount(scan, 8),
+        .unfinished = summand(scan, 9),
+    };
+    scan_require(scan, total.reason != NULL, "the reason for a wait is unknown");
+    g_array_append_val(scan->source->rows[WAIT_TOTALS], total);
+}
+
+void scan_read_io_total(Scan *scan)
+{
+    StoreIo total = {
+        .thread_id = scan_optional_reference(scan, 0, THREADS),
+        .stack_id = scan_reference(scan, 1, STACKS),
+        .object_id = scan_optional_reference(scan, 2, OBJECTS),
+        .reads = summand(scan, 3),
+        .read_bytes = summand(scan, 4),
+        .writes = summand(scan, 5),
+        .written_bytes = summand(scan, 6),
+        .other_calls = summand(scan, 7),
+        .wait_ns = summand(scan, 8),
+        .major_faults = summand(scan, 9),
+    };
+    g_array_append_val(scan->source->rows[IO_TOTALS], total);
+}
+
+void scan_read_concurrency(Scan *scan)
+{
+    int64_t running = scan_integer(scan, 0);
+    scan_require(scan, running >= 0 && running <= UINT32_MAX, "a number is out of range");
+    StoreConcurrency total = {
+        .running = (uint32_t)running,
+        .bin = bin_in(scan, 1, STORE_BIN_OVER),
+        .elapsed_ns = summand(scan, 2),
+    };
+    g_array_append_val(scan->source->rows[CONCURRENCY], total);
+}
+
+void scan_read_bin_total(Scan *scan)
+{
+    ResultBinTotal total = {
+        .stack_id = scan_reference(scan, 0, STACKS),
+        .thread_id = scan_optional_reference(scan, 1, THREADS),
+        .bin = bin_in(scan, 2, STORE_BIN_SPIN),
+        .cpu_ns = summand(scan, 3),
+    };
+    g_array_append_val(scan->source->rows[BIN_TOTALS], total);
+}
+
+typedef struct {
+    EventKind kind;
+    union {
+        ResultWaitVisitor *wait;
+        ResultConcurrencyVisitor *concurrency;
+        ResultIoVisitor *io;
+    } visit;
+    void *context;
+} EventVisit;
+
+static void visit_wait(Scan *scan, const EventVisit *visit, StoreWait *wait)
+{
+    scan_add_up(scan, wait->wait_ns);
+    scan_add_up(scan, wait->count);
+    if (scan_resolve_stack(scan, wait->stack_id) && scan_resolve(scan, THREADS, &wait->thread_id) &&
+        scan_resolve(scan, OBJECTS, &wait->object_id) &&
+        scan_resolve(scan, THREADS, &wait->holder_thread_id) &&
+        scan_resolve(scan, STACKS, &wait->holder_stack_id) &&
+        scan_resolve(scan, THREADS, &wait->waker_thread_id))
+        visit->visit.wait(wait, visit->context);
+}
+
+static void visit_concurrency(Scan *scan, const EventVisit *visit, const StoreConcurrency *row)
+{
+    scan_add_up(scan, row->elapsed_ns);
+    if (!scan->damage)
+        visit->visit.concurrency(row, visit->context);
+}
+
+static void visit_io(Scan *scan, const EventVisit *visit, StoreIo *row)
+{
+    scan_add_up(scan, row->reads + row->writes + row->other_calls + row->major_faults);
+    scan_add_up(scan, row->read_bytes + row->written_bytes + row->wait_ns);
+    if (scan_resolve_stack(scan, row->stack_id) && scan_resolve(scan, THREADS, &row->thread_id) &&
+        scan_resolve(scan, OBJECTS, &row->object_id))
+        visit->visit.io(row, visit->context);
+}
+
+/* An interval excludes its end, but an instant is not empty. */
+static bool touches_range(const Scan *scan, EventSpan span)
+{
+    return span.start_ns < scan->to_ns &&
+           (span.end_ns > scan->from_ns || span.start_ns >= scan->from_ns);
+}
+
+static void read_events(Scan *scan)
+{
+    const EventVisit *visit = scan->context;
+    const void *block = sqlite3_column_blob(scan->row, 0);
+    g_autoptr(GArray) rows = events_decode(visit->kind, block, sqlite3_column_bytes(scan->row, 0));
+    scan_require(scan, rows != NULL, "a block of events cannot be decoded");
+    for (unsigned i = 0; rows && i < rows->len; i++) {
+        if (!touches_range(scan, events_span(visit->kind, rows, i)))
+            continue;
+        if (visit->kind == EVENTS_WAITS)
+            visit_wait(scan, visit, &g_array_index(rows, StoreWait, i));
+        else if (visit->kind == EVENTS_CONCURRENCY)
+            visit_concurrency(scan, visit, &g_array_index(rows, StoreConcurrency, i));
+        else
+            visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
+    }
+}
+
+static bool visit_events(const Result *result, int64_t from_ns, int64_t to_ns, EventVisit visit,
+                         GError **error)
+{
+    if (!result->source->has_activity)
+        return true;
+    Scan scan = scan_of_range(result, from_ns, to_ns, &visit);
+    g_autofree char *query = g_strdup_printf(
+        "SELECT entries FROM events NOT INDEXED WHERE kind = %d AND last_ns >= %" G_GINT64_FORMAT
+        " AND first_ns < %" G_GINT64_FORMAT,
+        visit.kind, from_ns, to_ns);
+    return scan_rows(&scan, result->path, query, read_events, error);
+}
+
+bool result_visit_waits(const Result *result, int64_t from_ns, int64_t to_ns,
+                        ResultWaitVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_WAITS, {.wait = visit}, context}, error);
+}
+
+bool result_visit_concurrency(const Result *result, int64_t from_ns, int64_t to_ns,
+                              ResultConcurrencyVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_CONCURRENCY, {.concurrency = visit}, context}, error);
+}
+
+bool result_visit_io(const Result *result, int64_t from_ns, int64_t to_ns, ResultIoVisitor *visit,
+                     void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns, (EventVisit){EVENTS_IO, {.io = visit}, context},
+                        error);
+}
+
+bool result_has_analysis(const Result *result, const char *name)
+{
+    g_auto(GStrv) names = g_strsplit(result->run.analyses ? result->run.analyses : "", ",", 0);
+    return g_strv_contains((const char *const *)names, name);
+}

@@ -1,0 +1,204 @@
+/* Rows gather in one open block of each kind. They are added to the totals when it is written, so
+ * that many waits in one place cost one update, and memory does not grow with the run. */
+#include "store/activity_writer.h"
+
+#include "schema.h"
+#include "store/events.h"
+#include "store/wait_totals.h"
+
+#define BLOCK_ROWS 8192
+
+typedef struct {
+    GArray *rows;
+    unsigned written; /* so many of them are in the file and in the totals */
+    int64_t id;
+} OpenBlock;
+
+struct ActivityWriter {
+    Connection *connection;
+    bool has_tables;
+    OpenBlock blocks[EVENT_KINDS];
+    int64_t last_block_id;
+};
+
+ActivityWriter *activity_writer_new(Connection *connection)
+{
+    ActivityWriter *writer = g_new0(ActivityWriter, 1);
+    writer->connection = connection;
+    for (int kind = 0; kind < EVENT_KINDS; kind++)
+        writer->blocks[kind].rows = events_new(kind);
+    return writer;
+}
+
+void activity_writer_free(ActivityWriter *writer)
+{
+    for (int kind = 0; kind < EVENT_KINDS; kind++)
+        g_array_unref(writer->blocks[kind].rows);
+    g_free(writer);
+}
+
+bool activity_writer_has_tables(const ActivityWriter *writer)
+{
+    return writer->has_tables;
+}
+
+static Connection *tables_of(ActivityWriter *writer)
+{
+    if (!writer->has_tables)
+        connection_execute(writer->connection, STORE_ACTIVITY_SCHEMA);
+    writer->has_tables = true;
+    return writer->connection;
+}
+
+void activity_writer_put_object(ActivityWriter *writer, const StoreObject *object)
+{
+    PUT(tables_of(writer), "REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        number(object->id), number_unless(object->process_id, 0), text(object->kind),
+        text(object->name), number((int64_t)object->address), number(object->instances),
+        number_unless(object->origin_stack_id, 0), number(object->origin_is_making),
+        number(object->runs), number(object->elapsed_ns), number(object->thread_ns));
+}
+
+void activity_writer_add_bin_total(ActivityWriter *writer, const StoreSample *key, int64_t cpu_ns)
+{
+    PUT(tables_of(writer),
+        "INSERT INTO bin_totals VALUES (?1, ?2, ?3, ?4)"
+        " ON CONFLICT DO UPDATE SET cpu_ns = cpu_ns + ?4",
+        number(key->stack_id), number(key->thread_id), number(key->bin), number(cpu_ns));
+}
+
+static void total_waits(Connection *connection, const void *rows, size_t count)
+{
+    g_autoptr(WaitTotals) sums = wait_totals_new();
+    for (size_t i = 0; i < count; i++) {
+        ResultWaitTotal total = wait_total_of((const StoreWait *)rows + i);
+        wait_totals_add(sums, &total);
+    }
+    g_autoptr(GArray) totals = wait_totals_list(sums);
+    for (unsigned i = 0; i < totals->len; i++) {
+        const ResultWaitTotal *total = &g_array_index(totals, ResultWaitTotal, i);
+        PUT(connection,
+            "INSERT INTO wait_totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+            " ON CONFLICT DO UPDATE SET waits = waits + ?7, wait_ns = wait_ns + ?8,"
+            " longest_ns = max(longest_ns, ?9), unfinished = unfinished + ?10",
+            number(total->thread_id), number(total->stack_id), text(total->reason),
+            number(total->object_id), number(total->holder_stack_id),
+            number(total->joined_thread_id), number(total->count), number(total->wait_ns),
+            number(total->longest_ns), number(total->unfinished));
+    }
+}
+
+static void total_concurrency(Connection *connection, const void *rows, size_t count)
+{
+    for (const StoreConcurrency *row = rows; count > 0; row++, count--)
+        PUT(connection,
+            "INSERT INTO concurrency VALUES (?1, ?2, ?3)"
+            " ON CONFLICT DO UPDATE SET elapsed_ns = elapsed_ns + ?3",
+            number(row->running), number(row->bin), number(row->elapsed_ns));
+}
+
+static void total_io(Connection *connection, const void *rows, size_t count)
+{
+    for (const StoreIo *row = rows; count > 0; row++, count--)
+        PUT(connection,
+            "INSERT INTO io_totals VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+            " ON CONFLICT DO UPDATE SET reads = reads + ?4, read_bytes = read_bytes + ?5,"
+            " writes = writes + ?6, written_bytes = written_bytes + ?7,"
+            " other_calls = other_calls + ?8, wait_ns = wait_ns + ?9,"
+            " major_faults = major_faults + ?10",
+            number(row->thread_id), number(row->stack_id), number(row->object_id),
+            number(row->reads), number(row->read_bytes), number(row->writes),
+            number(row->written_bytes), number(row->other_calls), number(row->wait_ns),
+            number(row->major_faults));
+}
+
+static void (*const add_to_totals[EVENT_KINDS])(Connection *, const void *rows, size_t count) = {
+    [EVENTS_WAITS] = total_waits,
+    [EVENTS_CONCURRENCY] = total_concurrency,
+    [EVENTS_IO] = total_io,
+};
+
+static void write_block(ActivityWriter *writer, EventKind kind)
+{
+    OpenBlock *block = &writer->blocks[kind];
+    GArray *rows = block->rows;
+    if (block->written == rows->len)
+        return;
+    if (block->written == 0)
+        block->id = ++writer->last_block_id;
+    int64_t first_ns = INT64_MAX, last_ns = 0;
+    for (unsigned i = 0; i < rows->len; i++) {
+        EventSpan span = events_span(kind, rows, i);
+        first_ns = MIN(first_ns, span.start_ns);
+        last_ns = MAX(last_ns, span.end_ns);
+    }
+    g_autoptr(GBytes) entries = events_encode(kind, rows);
+    PUT(tables_of(writer), "REPLACE INTO events VALUES (?, ?, ?, ?, ?)", number(block->id),
+        number(kind), number(first_ns), number(last_ns), blob(entries));
+    add_to_totals[kind](writer->connection,
+                        rows->data + (size_t)block->written * g_array_get_element_size(rows),
+                        rows->len - block->written);
+    block->written = rows->len;
+}
+
+static void add_row(ActivityWriter *writer, EventKind kind, const void *row)
+{
+    OpenBlock *block = &writer->blocks[kind];
+    if (g_array_append_vals(block->rows, row, 1)->len < BLOCK_ROWS)
+        return;
+    write_block(writer, kind);
+    g_array_set_size(block->rows, 0);
+    block->written = 0;
+}
+
+/* The numbers come from the program, and one wild value must not make the result unreadable. */
+static int64_t tame(int64_t amount)
+{
+    return CLAMP(amount, 0, STORE_LARGEST_AMOUNT >> 8);
+}
+
+void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        StoreWait wait = waits[i];
+        const char *reason = events_find_reason(wait.reason);
+        wait.reason = reason ? reason : events_find_reason("other");
+        wait.start_ns = tame(wait.start_ns);
+        wait.end_ns = MAX(tame(wait.end_ns), wait.start_ns);
+        wait.wait_ns = tame(wait.wait_ns);
+        wait.count = tame(wait.count);
+        wait.woken_ns = tame(wait.woken_ns);
+        add_row(writer, EVENTS_WAITS, &wait);
+    }
+}
+
+void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurrency *rows,
+                                     size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        StoreConcurrency row = rows[i];
+        row.start_ns = tame(row.start_ns);
+        row.end_ns = MAX(tame(row.end_ns), row.start_ns);
+        row.elapsed_ns = tame(row.elapsed_ns);
+        add_row(writer, EVENTS_CONCURRENCY, &row);
+    }
+}
+
+void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        StoreIo row = rows[i];
+        int64_t *const amounts[] = {&row.time_ns,       &row.reads,      &row.read_bytes,
+                                    &row.writes,        &row.wait_ns,    &row.major_faults,
+                                    &row.written_bytes, &row.other_calls};
+        for (size_t field = 0; field < G_N_ELEMENTS(amounts); field++)
+            *amounts[field] = tame(*amounts[field]);
+        add_row(writer, EVENTS_IO, &row);
+    }
+}
+
+void activity_writer_flush(ActivityWriter *writer)
+{
+    for (int kind = 0; kind < EVENT_KINDS; kind++)
+        write_block(writer, kind);
+}

@@ -1,0 +1,21 @@
+/* The writer's part for the tables of activity.sql, which it creates when the first row comes. */
+#pragma once
+
+#include "store/connection.h"
+
+typedef struct ActivityWriter ActivityWriter;
+
+/* `connection` must outlive it. */
+ActivityWriter *activity_writer_new(Connection *connection);
+void activity_writer_free(ActivityWriter *writer);
+bool activity_writer_has_tables(const ActivityWriter *writer);
+
+void activity_writer_put_object(ActivityWriter *writer, const StoreObject *object);
+void activity_writer_add_bin_total(ActivityWriter *writer, const StoreSample *key, int64_t cpu_ns);
+void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, size_t count);
+void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurrency *rows,
+                                     size_t count);
+void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t count);
+
+/* Writes what is still in memory, as must be done before a commit. */
+void activity_writer_flush(ActivityWriter *writer);

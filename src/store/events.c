@@ -1,0 +1,210 @@
+/* Each row becomes a fixed list of numbers, and a block holds them column by column. The first
+ * number is the row's end, stored as a difference; the other times are taken from that end. */
+#include "store/events.h"
+
+#include <string.h>
+
+#include "store/compress.h"
+#include "store/format.h"
+#include "store/varint.h"
+
+#define MOST_COLUMNS 13
+
+/* A block holds their positions, so the order is part of the format. */
+static const char *const reasons[] = {
+    "other", "lock",   "condition", "semaphore", "barrier", "futex", "parked", "join",
+    "sleep", "signal", "child",     "poll",      "file",    "pipe",  "socket", "terminal",
+};
+
+static size_t reason_number(const char *reason)
+{
+    size_t number = 0;
+    while (number < G_N_ELEMENTS(reasons) && reason != reasons[number] &&
+           g_strcmp0(reason, reasons[number]) != 0)
+        number++;
+    return number;
+}
+
+const char *events_find_reason(const char *reason)
+{
+    size_t number = reason_number(reason);
+    return number < G_N_ELEMENTS(reasons) ? reasons[number] : NULL;
+}
+
+static uint32_t as_id(VarintCursor *cursor, uint64_t number)
+{
+    return varint_at_most(cursor, number, UINT32_MAX);
+}
+
+static int64_t as_amount(VarintCursor *cursor, uint64_t number)
+{
+    return (int64_t)varint_at_most(cursor, number, STORE_LARGEST_AMOUNT);
+}
+
+static void pack_wait(const void *row, uint64_t *numbers)
+{
+    const StoreWait *wait = row;
+    int64_t length_ns = wait->end_ns - wait->start_ns;
+    const uint64_t packed[] = {
+        wait->end_ns,
+        length_ns,
+        varint_zigzag(length_ns - wait->wait_ns),
+        wait->count,
+        reason_number(wait->reason),
+        wait->thread_id,
+        wait->stack_id,
+        wait->object_id,
+        wait->holder_thread_id,
+        wait->holder_stack_id,
+        wait->waker_thread_id,
+        wait->woken_ns ? 1 + varint_zigzag(wait->end_ns - wait->woken_ns) : 0,
+        wait->unfinished,
+    };
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_wait(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreWait *)row = (StoreWait){
+        .end_ns = as_amount(cursor, numbers[0]),
+        .start_ns = as_amount(cursor, numbers[0] - varint_at_most(cursor, numbers[1], numbers[0])),
+        .wait_ns = as_amount(cursor, numbers[1] - varint_unzigzag(numbers[2])),
+        .count = as_amount(cursor, numbers[3]),
+        .reason = reasons[varint_at_most(cursor, numbers[4], G_N_ELEMENTS(reasons) - 1)],
+        .thread_id = as_id(cursor, numbers[5]),
+        .stack_id = as_id(cursor, numbers[6]),
+        .object_id = as_id(cursor, numbers[7]),
+        .holder_thread_id = as_id(cursor, numbers[8]),
+        .holder_stack_id = as_id(cursor, numbers[9]),
+        .waker_thread_id = as_id(cursor, numbers[10]),
+        .woken_ns =
+            numbers[11] ? as_amount(cursor, numbers[0] - varint_unzigzag(numbers[11] - 1)) : 0,
+        .unfinished = varint_at_most(cursor, numbers[12], 1),
+    };
+}
+
+static void pack_concurrency(const void *row, uint64_t *numbers)
+{
+    const StoreConcurrency *slice = row;
+    const uint64_t packed[] = {slice->end_ns, slice->end_ns - slice->start_ns, slice->elapsed_ns,
+                               slice->running, slice->bin};
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_concurrency(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreConcurrency *)row = (StoreConcurrency){
+        .end_ns = as_amount(cursor, numbers[0]),
+        .start_ns = as_amount(cursor, numbers[0] - varint_at_most(cursor, numbers[1], numbers[0])),
+        .elapsed_ns = as_amount(cursor, numbers[2]),
+        .running = as_id(cursor, numbers[3]),
+        .bin = varint_at_most(cursor, numbers[4], STORE_BIN_OVER),
+    };
+}
+
+static void pack_io(const void *row, uint64_t *numbers)
+{
+    const StoreIo *io = row;
+    const uint64_t packed[] = {
+        io->time_ns,     io->thread_id,  io->stack_id,     io->object_id,
+        io->reads,       io->read_bytes, io->writes,       io->written_bytes,
+        io->other_calls, io->wait_ns,    io->major_faults,
+    };
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_io(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreIo *)row = (StoreIo){
+        .time_ns = as_amount(cursor, numbers[0]),
+        .thread_id = as_id(cursor, numbers[1]),
+        .stack_id = as_id(cursor, numbers[2]),
+        .object_id = as_id(cursor, numbers[3]),
+        .reads = as_amount(cursor, numbers[4]),
+        .read_bytes = as_amount(cursor, numbers[5]),
+        .writes = as_amount(cursor, numbers[6]),
+        .written_bytes = as_amount(cursor, numbers[7]),
+        .other_calls = as_amount(cursor, numbers[8]),
+        .wait_ns = as_amount(cursor, numbers[9]),
+        .major_faults = as_amount(cursor, numbers[10]),
+    };
+}
+
+static const struct {
+    size_t row_size, start_offset, end_offset;
+    size_t columns;
+    void (*pack)(const void *row, uint64_t *numbers);
+    void (*unpack)(VarintCursor *cursor, const uint64_t *numbers, void *row);
+} layouts[EVENT_KINDS] = {
+    [EVENTS_WAITS] = {sizeof(StoreWait), offsetof(StoreWait, start_ns), offsetof(StoreWait, end_ns),
+                      13, pack_wait, unpack_wait},
+    [EVENTS_CONCURRENCY] = {sizeof(StoreConcurrency), offsetof(StoreConcurrency, start_ns),
+                            offsetof(StoreConcurrency, end_ns), 5, pack_concurrency,
+                            unpack_concurrency},
+    [EVENTS_IO] = {sizeof(StoreIo), offsetof(StoreIo, time_ns), offsetof(StoreIo, time_ns), 11,
+                   pack_io, unpack_io},
+};
+
+GArray *events_new(EventKind kind)
+{
+    return g_array_new(false, true, layouts[kind].row_size);
+}
+
+static void *row_at(EventKind kind, const GArray *rows, size_t index)
+{
+    return rows->data + index * layouts[kind].row_size;
+}
+
+EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
+{
+    const void *row = row_at(kind, rows, index);
+    return (EventSpan){G_STRUCT_MEMBER(int64_t, row, layouts[kind].start_offset),
+                       G_STRUCT_MEMBER(int64_t, row, layouts[kind].end_offset)};
+}
+
+GBytes *events_encode(EventKind kind, const GArray *rows)
+{
+    size_t width = layouts[kind].columns;
+    GByteArray *columns[MOST_COLUMNS] = {g_byte_array_new()};
+    for (size_t column = 1; column < width; column++)
+        columns[column] = g_byte_array_new();
+
+    varint_put(columns[0], rows->len);
+    uint64_t end_ns = 0, numbers[MOST_COLUMNS];
+    for (unsigned i = 0; i < rows->len; i++) {
+        layouts[kind].pack(row_at(kind, rows, i), numbers);
+        varint_put_difference(columns[0], &end_ns, numbers[0]);
+        for (size_t column = 1; column < width; column++)
+            varint_put(columns[column], numbers[column]);
+    }
+
+    GBytes *block = store_compress(columns, width);
+    for (size_t column = 0; column < width; column++)
+        g_byte_array_unref(columns[column]);
+    return block;
+}
+
+GArray *events_decode(EventKind kind, const void *block, size_t size)
+{
+    size_t width = layouts[kind].columns;
+    g_autoptr(GBytes) bytes =
+        store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * width * VARINT_MAX_BYTES);
+    if (!bytes)
+        return NULL;
+    VarintCursor cursor = {0};
+    cursor.next = g_bytes_get_data(bytes, &cursor.left);
+    size_t count = varint_at_most(&cursor, varint_take(&cursor), EVENTS_MAX_ROWS);
+
+    g_autofree uint64_t *numbers = g_new(uint64_t, count * width);
+    uint64_t end_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        numbers[i * width] = varint_take_difference(&cursor, &end_ns, STORE_LARGEST_AMOUNT);
+    for (size_t column = 1; column < width; column++)
+        for (size_t i = 0; i < count; i++)
+            numbers[i * width + column] = varint_take(&cursor);
+
+    g_autoptr(GArray) rows = g_array_set_size(events_new(kind), count);
+    for (size_t i = 0; i < count; i++)
+        layouts[kind].unpack(&cursor, &numbers[i * width], row_at(kind, rows, i));
+    return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&rows);
+}

@@ -1,0 +1,34 @@
+/* The encoding of one block of waits, of concurrency or of I/O. */
+#pragma once
+
+#include <glib.h>
+
+#include "store/rows.h"
+
+#define EVENTS_MAX_ROWS 65536
+
+typedef enum {
+    EVENTS_WAITS,       /* StoreWait */
+    EVENTS_CONCURRENCY, /* StoreConcurrency */
+    EVENTS_IO,          /* StoreIo */
+    EVENT_KINDS,
+} EventKind;
+
+/* An empty array for rows of that kind. */
+GArray *events_new(EventKind kind);
+
+/* When the row at `index` begins and ends. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+} EventSpan;
+EventSpan events_span(EventKind kind, const GArray *rows, unsigned index);
+
+/* No number is negative, and nothing ends before it starts. */
+GBytes *events_encode(EventKind kind, const GArray *rows);
+
+/* The rows, of which the same holds, or NULL if the block is damaged. */
+GArray *events_decode(EventKind kind, const void *block, size_t size);
+
+/* The one pointer that stands for a wait's reason; NULL if there is no such reason. */
+const char *events_find_reason(const char *reason);

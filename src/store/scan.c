@@ -1,0 +1,123 @@
+#include "store/scan.h"
+
+#include "store/untrusted.h"
+
+#define SMALLEST_ROW_BYTES 4
+
+void scan_require(Scan *scan, bool condition, const char *damage)
+{
+    if (!condition && !scan->damage)
+        scan->damage = damage;
+}
+
+int64_t scan_integer(Scan *scan, int column)
+{
+    return sqlite3_column_int64(scan->row, column);
+}
+
+int64_t scan_amount(Scan *scan, int column)
+{
+    if (sqlite3_column_type(scan->row, column) != SQLITE_INTEGER)
+        return STORE_UNKNOWN;
+    int64_t value = scan_integer(scan, column);
+    scan_require(scan, value <= STORE_LARGEST_AMOUNT, "a number is out of range");
+    return MAX(value, 0);
+}
+
+const char *scan_text_or(Scan *scan, int column, const char *otherwise)
+{
+    const char *text = (const char *)sqlite3_column_text(scan->row, column);
+    return text ? g_string_chunk_insert(scan->source->strings, text) : otherwise;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    const int64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+uint32_t scan_index_of(const ResultSource *source, TableKind table, int64_t id)
+{
+    if (table == STACKS) /* Their ids have no gaps. */
+        return id > 0 && id < source->rows[STACKS]->len ? (uint32_t)id : 0;
+    const GArray *ids = source->ids[table];
+    const int64_t *first = (const int64_t *)ids->data;
+    if (id >= 0 && id < ids->len && first[id] == id)
+        return (uint32_t)id;
+    const int64_t *found = bsearch(&id, first, ids->len, sizeof id, compare_ids);
+    return found ? (uint32_t)(found - first) : 0;
+}
+
+uint32_t scan_reference(Scan *scan, int column, TableKind table)
+{
+    uint32_t index = scan_index_of(scan->source, table, scan_integer(scan, column));
+    scan_require(scan, index != 0, "a row refers to one that is missing");
+    return index;
+}
+
+uint32_t scan_optional_reference(Scan *scan, int column, TableKind table)
+{
+    return scan_integer(scan, column) ? scan_reference(scan, column, table) : 0;
+}
+
+uint32_t scan_take_id(Scan *scan, TableKind table)
+{
+    GArray *ids = scan->source->ids[table];
+    int64_t id = scan_integer(scan, 0);
+    scan_require(scan, id > g_array_index(ids, int64_t, ids->len - 1), "ids are out of order");
+    g_array_append_val(ids, id);
+    return ids->len - 1;
+}
+
+void scan_add_up(Scan *scan, int64_t amount)
+{
+    bool fits = amount >= 0 && amount <= STORE_LARGEST_AMOUNT - scan->amounts;
+    scan_require(scan, fits, "a number is out of range");
+    scan->amounts += fits ? amount : 0;
+}
+
+/* A recorder that is still at work may have added rows since they were loaded. */
+static bool check_known(Scan *scan, bool known)
+{
+    scan_require(scan, known || scan->result->run.finished != 1,
+                 "the timeline refers to a row that is missing");
+    return known && !scan->damage;
+}
+
+bool scan_resolve(Scan *scan, TableKind table, uint32_t *id)
+{
+    bool is_none = *id == 0;
+    *id = scan_index_of(scan->source, table, *id);
+    return check_known(scan, is_none || *id != 0);
+}
+
+bool scan_resolve_stack(Scan *scan, uint32_t id)
+{
+    return check_known(scan, scan_index_of(scan->source, STACKS, id) != 0);
+}
+
+Scan scan_of_range(const Result *result, int64_t from_ns, int64_t to_ns, void *context)
+{
+    return (Scan){
+        .source = result->source,
+        .result = (Result *)result,
+        .from_ns = from_ns,
+        .to_ns = to_ns,
+        .context = context,
+    };
+}
+
+bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = NULL;
+    int status = sqlite3_prepare_v2(scan->source->db, query, -1, &row, NULL);
+    scan->row = row;
+    int64_t room = scan->source->file_size / SMALLEST_ROW_BYTES + (1 << 20);
+    while (row && !scan->damage && (status = sqlite3_step(row)) == SQLITE_ROW) {
+        scan_require(scan, room-- > 0, "its pages form a loop");
+        read(scan);
+    }
+    if (scan->damage)
+        return untrusted_fail_damaged(error, path, scan->damage);
+    return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, scan->source->db);
+}

@@ -1,0 +1,79 @@
+/* Checked passes over the rows of a result, for the files that make up the reader. */
+#pragma once
+
+#include "store/format.h"
+#include "store/reader.h"
+
+/* In the order of loading: each refers only to those before it. */
+typedef enum {
+    RUN,
+    WARNINGS,
+    PROCESSES,
+    THREADS,
+    MODULES,
+    FILES,
+    FUNCTIONS,
+    LOCATIONS,
+    FRAMES,
+    STACKS,
+    TOTALS,
+    OBJECTS, /* a result may lack this table and all that follow */
+    WAIT_TOTALS,
+    IO_TOTALS,
+    CONCURRENCY,
+    BIN_TOTALS,
+    TABLES,
+} TableKind;
+
+struct ResultSource {
+    sqlite3 *db;
+    int64_t file_size;
+    bool has_activity;
+    GStringChunk *strings;
+    GArray *rows[TABLES];
+    GArray *ids[TABLES]; /* of int64_t: each row's id in the file, ascending */
+};
+
+/* One pass over the rows of a query. Row readers note damage here, and the pass ends on it. */
+typedef struct {
+    ResultSource *source;
+    Result *result;
+    sqlite3_stmt *row;
+    const char *damage;
+    int64_t amounts, frames; /* sums so far */
+    int64_t from_ns, to_ns;
+    void *context;
+} Scan;
+
+typedef void RowReader(Scan *scan);
+
+bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error);
+
+/* A pass over blocks, in a result that is loaded. */
+Scan scan_of_range(const Result *result, int64_t from_ns, int64_t to_ns, void *context);
+
+void scan_require(Scan *scan, bool condition, const char *damage);
+
+/* Requires that `amount` is not negative, and that the sum of all so far stays in range. */
+void scan_add_up(Scan *scan, int64_t amount);
+
+/* The columns of the present row. An amount is a time or a count, or STORE_UNKNOWN. */
+int64_t scan_integer(Scan *scan, int column);
+int64_t scan_amount(Scan *scan, int column);
+const char *scan_text_or(Scan *scan, int column, const char *otherwise);
+uint32_t scan_reference(Scan *scan, int column, TableKind table);
+uint32_t scan_optional_reference(Scan *scan, int column, TableKind table);
+
+/* Notes the id in column 0, and returns the index that its row gets. */
+uint32_t scan_take_id(Scan *scan, TableKind table);
+
+/* The index of the row with an id of the file, or 0. */
+uint32_t scan_index_of(const ResultSource *source, TableKind table, int64_t id);
+
+/* Turns an id from a block, which may be 0, into an index. False if the entry must be skipped. */
+bool scan_resolve(Scan *scan, TableKind table, uint32_t *id);
+/* Likewise for a stack that may not be 0. Stacks keep their ids. */
+bool scan_resolve_stack(Scan *scan, uint32_t id);
+
+RowReader scan_read_object, scan_read_wait_total, scan_read_io_total, scan_read_concurrency,
+    scan_read_bin_total;
