@@ -46,3 +46,6 @@ bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_ca
 
 /* Whether a call instruction ends at `offset`, as one does at every true return address. */
 bool arch_follows_call(const uint8_t *code, size_t offset);
+
+/* If a direct call ends at `offset`: how far from there its target is. */
+bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance);

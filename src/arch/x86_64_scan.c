@@ -343,3 +343,13 @@ bool arch_follows_call(const uint8_t *code, size_t offset)
     }
     return false;
 }
+
+bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance)
+{
+    int32_t relative = 0;
+    if (offset <= sizeof relative || code[offset - sizeof relative - 1] != 0xe8)
+        return false;
+    __builtin_memcpy(&relative, code + offset - sizeof relative, sizeof relative);
+    *distance = relative;
+    return true;
+}
