@@ -40,7 +40,7 @@ foreach name, sources : {'dwell-agent': [], 'dwell-hooks': hook_sources}
     agent_sources + sources + arch_sources + unwind_sources + wire_sources,
     include_directories: src,
     c_args: agent_c_args,
-    link_args: agent_link_args,
+    link_args: agent_link_args + (name == 'dwell-hooks' ? wait_hook_link_args : []),
     gnu_symbol_visibility: 'hidden',
     override_options: ['b_sanitize=none'],
     install: true,

@@ -5,6 +5,7 @@ agent_sources = files(
   'memory.c',
   'modules.c',
   'next.c',
+  'no_waits.c',
   'sampler.c',
   'shell.c',
   'signal_stack.c',

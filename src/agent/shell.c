@@ -11,6 +11,7 @@
 #include "agent/agent.h"
 #include "agent/exec.h"
 #include "agent/next.h"
+#include "agent/wait.h"
 
 enum {
     ARGUMENT_LIMIT = 32 * ARCH_PAGE_SIZE, /* the kernel's, for a single argument */
@@ -61,7 +62,7 @@ static char *with_agent(const char *command)
 AGENT_HOOK int system(const char *command)
 {
     char *wrapped = with_agent(command);
-    int status = next_functions()->system(wrapped ? wrapped : command);
+    int status = WAIT_DURING(WAIT_CHILD, next_functions()->system(wrapped ? wrapped : command));
     free(wrapped);
     return status;
 }

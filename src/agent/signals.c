@@ -4,6 +4,7 @@
 
 #include "agent/next.h"
 #include "agent/sampler.h"
+#include "agent/wait.h"
 
 /* The C library's own, which no sanitizer or other preloaded library replaces. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -269,7 +270,7 @@ AGENT_HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
     return change_mask(next_functions()->pthread_sigmask, how, set, old);
 }
 
-AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+static int take_signal(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
     if (!agent_samples() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
         return next_functions()->sigtimedwait(set, info, timeout);
@@ -286,6 +287,11 @@ AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct t
     if (number > 0 && info)
         *info = taken;
     return number;
+}
+
+AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+    return WAIT_DURING(WAIT_SIGNAL, take_signal(set, info, timeout));
 }
 
 AGENT_HOOK int sigwaitinfo(const sigset_t *set, siginfo_t *info)

@@ -12,6 +12,8 @@ typedef struct {
 
 static AGENT_THREAD_LOCAL Backlog backlog;
 
+AGENT_THREAD_LOCAL bool wait_is_covered;
+
 /* Returns whether nothing is left. */
 static bool send_backlog(void)
 {

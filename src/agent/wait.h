@@ -24,10 +24,30 @@ typedef struct {
     bool gave_up;
 } WaitOutcome;
 
+/* Set while the thread is in an OpenMP runtime, whose inner waits are part of one reported wait. */
+extern AGENT_THREAD_LOCAL bool wait_is_covered;
+
+static inline bool wait_is_wanted(void)
+{
+    return hook_is_wanted(WIRE_THREADING) && !wait_is_covered;
+}
+
 /* Around a call that is about to block. A wait that is never ended (by cancellation, longjmp or
  * death) does no harm. One inside another interrupts the outer one for its own length. */
 void wait_begin(Wait *wait);
 void wait_end(Wait *wait, WaitOutcome outcome);
+
+/* Evaluates `call` as a wait that has no object, if waits are wanted. */
+#define WAIT_DURING(kind, call)                                                                    \
+    ({                                                                                             \
+        Wait wait_ = {kind};                                                                       \
+        if (wait_is_wanted())                                                                      \
+            wait_begin(&wait_);                                                                    \
+        __auto_type result_ = (call);                                                              \
+        if (wait_.serial != 0)                                                                     \
+            wait_end(&wait_, (WaitOutcome){0});                                                    \
+        result_;                                                                                   \
+    })
 
 /* Just before the call that may wake waiters on `address`; never after, for they may run at once.
  */

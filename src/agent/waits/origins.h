@@ -1,0 +1,14 @@
+/* Remembers which call initialised an object. The table has a fixed size and takes no lock, so a
+ * newer object may push an older one out. */
+#pragma once
+
+#include "wire/waits.h"
+
+void origin_note(WaitKind kind, const volatile void *object, const void *code);
+void origin_forget(WaitKind kind, const volatile void *object);
+
+/* NULL if it is not known. */
+const void *origin_of(WaitKind kind, const volatile void *object);
+
+/* In the hook of a function that initialises `object`. */
+#define ORIGIN_NOTE_CALLER(kind, object) origin_note(kind, object, __builtin_return_address(0))

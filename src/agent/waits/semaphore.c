@@ -1,0 +1,58 @@
+#include "agent/waits/origins.h"
+#include "agent/waits/real.h"
+#include "agent/waits/waiters.h"
+
+static bool take_at_once(sem_t *semaphore)
+{
+    int saved_errno = errno;
+    bool taken = REAL(sem_trywait)(semaphore) == 0;
+    errno = saved_errno;
+    return taken;
+}
+
+/* This and sem_timedwait act on a cancellation even if they need not wait; sem_clockwait does not.
+ */
+AGENT_HOOK int sem_wait(sem_t *semaphore)
+{
+    pthread_testcancel();
+    if (take_at_once(semaphore))
+        return 0;
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_wait)(semaphore));
+}
+
+AGENT_HOOK int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
+{
+    if (!deadline_is_valid(CLOCK_REALTIME, deadline))
+        return REAL(sem_timedwait)(semaphore, deadline);
+    pthread_testcancel();
+    if (take_at_once(semaphore))
+        return 0;
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_timedwait)(semaphore, deadline));
+}
+
+AGENT_HOOK int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
+{
+    if (!deadline_is_valid(clock, deadline))
+        return REAL(sem_clockwait)(semaphore, clock, deadline);
+    if (take_at_once(semaphore))
+        return 0;
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_clockwait)(semaphore, clock, deadline));
+}
+
+AGENT_HOOK int sem_post(sem_t *semaphore)
+{
+    waiters_release(WAIT_SEMAPHORE, semaphore);
+    return REAL(sem_post)(semaphore);
+}
+
+AGENT_HOOK int sem_init(sem_t *semaphore, int shared, unsigned value)
+{
+    ORIGIN_NOTE_CALLER(WAIT_SEMAPHORE, semaphore);
+    return REAL(sem_init)(semaphore, shared, value);
+}
+
+AGENT_HOOK int sem_destroy(sem_t *semaphore)
+{
+    origin_forget(WAIT_SEMAPHORE, semaphore);
+    return REAL(sem_destroy)(semaphore);
+}
