@@ -1,0 +1,134 @@
+/* The hooks of calls that move bytes. */
+#include <fcntl.h>
+#include <sys/sendfile.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "agent/io/call.h"
+#include "agent/io/next.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+/* Each has a parameter `fd`. The last arguments fill in the CallRequest after it. */
+#define TRANSFER_HOOK(kind, name, parameters, arguments, ...)                                      \
+    IO_HOOK(ssize_t, name, parameters)                                                             \
+    {                                                                                              \
+        RETURN_WATCHED(FOUND(name) arguments, kind, fd, __VA_ARGS__);                              \
+    }
+
+#define READ_HOOK(name, parameters, arguments)                                                     \
+    TRANSFER_HOOK(CALL_READ, name, parameters, arguments, 0)
+#define RECEIVE_HOOK(name, parameters, arguments)                                                  \
+    TRANSFER_HOOK(CALL_READ, name, parameters, arguments, 0, flags)
+#define WRITE_HOOK(name, parameters, arguments, size)                                              \
+    TRANSFER_HOOK(CALL_WRITE, name, parameters, arguments, size)
+#define SEND_HOOK(name, parameters, arguments, size)                                               \
+    TRANSFER_HOOK(CALL_WRITE, name, parameters, arguments, size, flags &MSG_DONTWAIT)
+
+#define COPY_HOOK(name, parameters, arguments)                                                     \
+    IO_HOOK(ssize_t, name, parameters)                                                             \
+    {                                                                                              \
+        if (!calls_are_watched())                                                                  \
+            return FOUND(name) arguments;                                                          \
+        Call reading, writing;                                                                     \
+        call_begin_copy(&reading, from, &writing, to);                                             \
+        ssize_t result = FOUND(name) arguments;                                                    \
+        call_end(reading.is_timed ? &reading : &writing, result);                                  \
+        call_end(reading.is_timed ? &writing : &reading, result);                                  \
+        return result;                                                                             \
+    }
+
+typedef const struct iovec *Parts;
+
+// clang-format off
+READ_HOOK(read, (int fd, void *data, size_t size), (fd, data, size))
+READ_HOOK(__read_chk, (int fd, void *data, size_t size, size_t room), (fd, data, size, room))
+READ_HOOK(pread, (int fd, void *data, size_t size, off_t at), (fd, data, size, at))
+READ_HOOK(pread64, (int fd, void *data, size_t size, off64_t at), (fd, data, size, at))
+READ_HOOK(__pread_chk, (int fd, void *data, size_t size, off_t at, size_t room),
+          (fd, data, size, at, room))
+READ_HOOK(__pread64_chk, (int fd, void *data, size_t size, off64_t at, size_t room),
+          (fd, data, size, at, room))
+READ_HOOK(readv, (int fd, Parts parts, int count), (fd, parts, count))
+READ_HOOK(preadv, (int fd, Parts parts, int count, off_t at), (fd, parts, count, at))
+READ_HOOK(preadv64, (int fd, Parts parts, int count, off64_t at), (fd, parts, count, at))
+READ_HOOK(preadv2, (int fd, Parts parts, int count, off_t at, int flags),
+          (fd, parts, count, at, flags))
+READ_HOOK(preadv64v2, (int fd, Parts parts, int count, off64_t at, int flags),
+          (fd, parts, count, at, flags))
+
+WRITE_HOOK(write, (int fd, const void *data, size_t size), (fd, data, size), size)
+WRITE_HOOK(pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at), size)
+WRITE_HOOK(pwrite64, (int fd, const void *data, size_t size, off64_t at), (fd, data, size, at),
+           size)
+WRITE_HOOK(writev, (int fd, Parts parts, int count), (fd, parts, count), ANY_SIZE)
+WRITE_HOOK(pwritev, (int fd, Parts parts, int count, off_t at), (fd, parts, count, at), ANY_SIZE)
+WRITE_HOOK(pwritev64, (int fd, Parts parts, int count, off64_t at), (fd, parts, count, at),
+           ANY_SIZE)
+WRITE_HOOK(pwritev2, (int fd, Parts parts, int count, off_t at, int flags),
+           (fd, parts, count, at, flags), ANY_SIZE)
+WRITE_HOOK(pwritev64v2, (int fd, Parts parts, int count, off64_t at, int flags),
+           (fd, parts, count, at, flags), ANY_SIZE)
+
+RECEIVE_HOOK(recv, (int fd, void *data, size_t size, int flags), (fd, data, size, flags))
+RECEIVE_HOOK(__recv_chk, (int fd, void *data, size_t size, size_t room, int flags),
+             (fd, data, size, room, flags))
+RECEIVE_HOOK(recvfrom,
+             (int fd, void *data, size_t size, int flags, __SOCKADDR_ARG peer, socklen_t *length),
+             (fd, data, size, flags, peer, length))
+RECEIVE_HOOK(__recvfrom_chk,
+             (int fd, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG peer,
+              socklen_t *length),
+             (fd, data, size, room, flags, peer, length))
+RECEIVE_HOOK(recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+
+SEND_HOOK(send, (int fd, const void *data, size_t size, int flags), (fd, data, size, flags), size)
+SEND_HOOK(sendto,
+          (int fd, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG peer,
+           socklen_t length),
+          (fd, data, size, flags, peer, length), size)
+SEND_HOOK(sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
+          ANY_SIZE)
+
+COPY_HOOK(sendfile, (int to, int from, off_t *at, size_t size), (to, from, at, size))
+COPY_HOOK(sendfile64, (int to, int from, off64_t *at, size_t size), (to, from, at, size))
+COPY_HOOK(splice, (int from, off64_t *from_at, int to, off64_t *to_at, size_t size, unsigned flags),
+          (from, from_at, to, to_at, size, flags))
+COPY_HOOK(copy_file_range,
+          (int from, off64_t *from_at, int to, off64_t *to_at, size_t size, unsigned flags),
+          (from, from_at, to, to_at, size, flags))
+// clang-format on
+
+static ssize_t bytes_in(const struct mmsghdr *messages, int count)
+{
+    ssize_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += messages[i].msg_len;
+    return count < 0 ? count : bytes;
+}
+
+IO_HOOK(int, recvmmsg,
+        (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout))
+{
+    if (!calls_are_watched())
+        return FOUND(recvmmsg)(fd, messages, count, flags, timeout);
+    Call call;
+    int waits_for_all = flags & MSG_WAITFORONE ? 0 : MSG_WAITALL;
+    call_begin(&call, (CallRequest){CALL_READ, fd, 0, flags | waits_for_all});
+    int received = FOUND(recvmmsg)(fd, messages, count, flags, timeout);
+    call_end(&call, bytes_in(messages, received));
+    return received;
+}
+
+IO_HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags))
+{
+    if (!calls_are_watched())
+        return FOUND(sendmmsg)(fd, messages, count, flags);
+    Call call;
+    call_begin(&call, (CallRequest){CALL_WRITE, fd, ANY_SIZE, flags & MSG_DONTWAIT});
+    int sent = FOUND(sendmmsg)(fd, messages, count, flags);
+    call_end(&call, bytes_in(messages, sent));
+    return sent;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
