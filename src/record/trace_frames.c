@@ -31,6 +31,7 @@ static const struct {
     {"runtime.stopm", WAIT_PARKED},
     {"runtime.startm", WAIT_PARKED},
     {"runtime.sysmon", WAIT_PARKED},
+    {"runtime.runqgrab", WAIT_PARKED},
     {"runtime.templateThread", WAIT_PARKED},
     {"runtime.*", WAIT_OTHER},
     {"runtime/internal/*", WAIT_OTHER},
