@@ -214,7 +214,8 @@ class Profiler:
         plain = self.plain(*command)
         (self.folder / "truth").unlink(missing_ok=True)
         recording = self.record("-q", *command)
-        assert (recording.done.stdout, recording.done.stderr) == (plain.stdout, plain.stderr)
+        assert recording.done.stdout == plain.stdout
+        assert recording.done.stderr == plain.stderr
         return recording
 
     def close(self):

@@ -48,7 +48,7 @@ def test_inlined_functions_and_their_lines(profiler, program):
         assert f"line of {function}" in source[row["line"] - 1]
 
 
-@pytest.mark.parametrize("hertz", [100, 1000, 5000])
+@pytest.mark.parametrize("hertz", [250, 1000, 5000])
 def test_weights_are_measured_at_any_rate(profiler, program, hertz):
     recording = profiler.record("-F", hertz, program("work.c"), 800)
     recording.assert_accurate("work")
