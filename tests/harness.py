@@ -144,6 +144,11 @@ class Recording:
         """The same for runs of a few dozen samples, where each one is several percent."""
         self._assert_near_truth(functions, lambda truth_ns: 0.25 * truth_ns)
 
+    def assert_sampled_or_set_aside(self, function):
+        """What Dwell could not see of the function stands under [not sampled], and nowhere else."""
+        found_ns = self.total_ns(function) + self.total_ns("[not sampled]")
+        assert abs(found_ns - self.truth[function]) <= 0.25 * self.truth[function]
+
     def _assert_near_truth(self, functions, tolerance):
         for function in functions or self.truth:
             truth_ns, found_ns = self.truth[function], self.total_ns(function)

@@ -26,7 +26,6 @@ agent_only = pytest.mark.modes("agent", "denied")
         "keeps_errno.c",
         "main_exits_first.c",
         "own_profiler.c",
-        "reads_signalfd.c",
         "resets_signals.c",
         "short_threads.c",
         "slow_fork.c",
@@ -43,6 +42,17 @@ def test_thread_with_no_stack_to_spare(profiler, program):
     profiler.record_unnoticed(program("small_stack.c", "-Wl,-z,now")).assert_sampled()
 
 
+def test_signalfd(profiler, program):
+    recording = profiler.record_unnoticed(program("reads_signalfd.c"))
+    recording.assert_sampled("before_signal")
+    if profiler.mode.sampler == "kernel":
+        recording.assert_sampled("after_signal")
+    else:
+        # The agent cannot see the program take its signal, so it stands back and says so.
+        assert "SIGURG" in recording.warnings and "--sampler kernel" in recording.warnings
+        recording.assert_sampled_or_set_aside("after_signal")
+
+
 def test_handler_that_asks_for_an_alternate_stack_and_has_none(profiler, program):
     profiler.record_unnoticed(program("roomy_handler.c")).assert_sampled()
 
@@ -50,8 +60,7 @@ def test_handler_that_asks_for_an_alternate_stack_and_has_none(profiler, program
 def test_threads_that_pthread_create_did_not_start(profiler, program):
     recording = profiler.record_unnoticed(program("other_threads.c"))
     recording.assert_sampled("in_c11_thread")
-    found_ns = recording.total_ns("in_timer_thread") + recording.total_ns("[not sampled]")
-    assert found_ns == pytest.approx(recording.truth["in_timer_thread"], rel=0.25)
+    recording.assert_sampled_or_set_aside("in_timer_thread")
 
 
 @pytest.mark.modes("root-kernel", "root-agent")
