@@ -416,6 +416,8 @@ static bool commit(StoreWriter *writer, int patience_ms, GError **error)
         if (status != SQLITE_OK && !postponed)
             note_failure(writer);
         sqlite3_busy_timeout(writer->db, 0);
+        /* The page cache would otherwise grow with the timeline, which is never read again. */
+        sqlite3_db_release_memory(writer->db);
     }
     if (writer->error) /* Rolls back, and lets readers at what was committed. */
         close_database(writer);
