@@ -22,14 +22,14 @@ typedef struct {
     const char *perf_denial;    /* why perf events could not be used, or NULL */
     const char *perf_remedy;    /* the command that would allow them, or NULL */
     int64_t cpus;
-    int64_t frequency;      /* samples per CPU second, as asked */
-    int64_t stack_bytes;    /* how much of each stack the kernel sampler copied; 0 for the agent */
-    int64_t frame_limit;    /* the deepest stack that is kept whole */
-    int64_t sees_kernel;    /* 1 if time in the kernel is sampled, 0 if it is [not sampled] */
-    int64_t attached;       /* 1 for a process that was already running */
-    int64_t finished;       /* 0 if the recorder is still at work, or died, or ran out of disk */
-    int64_t delay_ns;       /* skipped before the recording began */
-    int64_t elapsed_ns;     /* so far, in a result that is not finished */
+    int64_t frequency;   /* samples per CPU second, as asked */
+    int64_t stack_bytes; /* how much of each stack the kernel sampler copied; 0 for the agent */
+    int64_t frame_limit; /* the deepest stack that is kept whole */
+    int64_t sees_kernel; /* 1 if time in the kernel is sampled, 0 if it is [not sampled] */
+    int64_t attached;    /* 1 for a process that was already running */
+    int64_t finished;    /* 0 if the recorder is still at work, or died, or ran out of disk */
+    int64_t delay_ns;    /* skipped before the recording began */
+    int64_t elapsed_ns;  /* so far, in a result that is not finished */
     int64_t lost_samples;
     int64_t out_of_stack_samples; /* truncated because the copy or the frame limit was too small */
     int64_t exit_status;          /* as a shell gives it; STORE_UNKNOWN if no exit was seen */
