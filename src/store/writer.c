@@ -353,6 +353,8 @@ static bool commit(StoreWriter *writer, int patience_ms, GError **error)
         if (status != SQLITE_OK && !postponed)
             connection_note_failure(&writer->connection);
         sqlite3_busy_timeout(writer->connection.db, 0);
+        /* The page cache would otherwise grow with the timeline, which is never read again. */
+        sqlite3_db_release_memory(writer->connection.db);
     }
     if (writer->connection.error) /* Rolls back, and lets readers at what was committed. */
         connection_close(&writer->connection);
