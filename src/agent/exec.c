@@ -9,6 +9,7 @@
 #include "agent/agent.h"
 #include "agent/next.h"
 #include "agent/signals.h"
+#include "agent/threads.h"
 #include "wire/preload.h"
 
 typedef enum {
@@ -84,6 +85,8 @@ static int start_program(Request request, char *const *environment)
     char *room[follow ? wire_environment_room(environment, &agent.ticket) : 1];
     if (follow)
         environment = wire_environment_add(environment, &agent.ticket, room);
+    if (request.way != BY_SPAWN && request.way != BY_SPAWNP && agent_owns_process())
+        thread_flush_hooks();
     signals_hand_over();
     int outcome = call_next(&request, environment);
     signals_take_back();
