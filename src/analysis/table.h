@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 typedef enum {
-    COLUMN_TEXT, /* this and the next two hold `text`; NULL is unknown */
+    COLUMN_TEXT, /* this and the next three hold `text`; NULL is unknown */
     COLUMN_FUNCTION,
+    COLUMN_NAME, /* whose end says most, as with a file's whole path */
     COLUMN_PATH,
     COLUMN_ID, /* this and the next six hold `integer`; anything negative is unknown */
     COLUMN_COUNT,

@@ -1,11 +1,13 @@
 #include "analysis/view.h"
 
+#include "analysis/waiting.h"
 #include "analysis/warnings.h"
 
 #define BRIEF_ROWS 30
 
 #define EACH_VIEW(DO)                                                                              \
     DO(summary)                                                                                    \
+    DO(findings)                                                                                   \
     DO(functions)                                                                                  \
     DO(lines)                                                                                      \
     DO(modules)                                                                                    \
@@ -13,7 +15,17 @@
     DO(bottom_up)                                                                                  \
     DO(callers)                                                                                    \
     DO(callees)                                                                                    \
-    DO(threads)
+    DO(threads)                                                                                    \
+    DO(concurrency)                                                                                \
+    DO(utilization)                                                                                \
+    DO(waits)                                                                                      \
+    DO(locks)                                                                                      \
+    DO(parallel_regions)                                                                           \
+    DO(io)                                                                                         \
+    DO(io_stacks)                                                                                  \
+    DO(critical_path)                                                                              \
+    DO(critical_tree)                                                                              \
+    DO(deadlocks)
 
 #define DECLARE(name) extern const View view_##name;
 #define LIST(name) &view_##name,
@@ -29,15 +41,61 @@ const View *view_find(const char *name)
     return *view;
 }
 
+/* Few or poor samples say nothing about waits. */
+static void warn_of_recording(const Result *result, GPtrArray *warnings)
+{
+    if (result->run.finished != 1)
+        messages_add(warnings,
+                     "This result is unfinished: the recorder is still running, was killed or ran "
+                     "out of disk. Waits that were under way may be missing.");
+    for (unsigned i = 0; i < result->warnings->len; i++)
+        messages_add(warnings, "%s", (const char *)result->warnings->pdata[i]);
+}
+
+bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GError **error)
+{
+    if (selection->measure == MEASURE_CPU) {
+        warnings_collect(selection, warnings);
+        return true;
+    }
+    warn_of_recording(selection->result, warnings);
+    if (!waiting_require_calls(selection->result, "threading", warnings))
+        return true;
+    g_autoptr(GArray) waits = waiting_select(selection, error);
+    if (waits)
+        waiting_warn_of_gaps(selection->result, waits, warnings);
+    return waits != NULL;
+}
+
+static void note_shares(const Selection *selection, Table *table)
+{
+    Figure kept = units_time(selection->kept.cpu_ns),
+           whole = units_time(selection->whole_run.cpu_ns);
+    if (selection->kept.cpu_ns == 0)
+        return;
+    if (selection->measure == MEASURE_WAIT)
+        messages_add(table->notes,
+                     "Times are waits: %s, of %s in all. Those of idle workers are left out; "
+                     "--measure idle shows them.",
+                     kept.text, whole.text);
+    else if (selection->measure == MEASURE_IDLE)
+        messages_add(table->notes, "Times are idle workers' waits: %s, of %s of waiting in all.",
+                     kept.text, whole.text);
+    else if (selection_is_filtered(selection))
+        messages_add(table->notes, "Shares are of the %s that the filters keep, of %s in all.",
+                     kept.text, whole.text);
+}
+
 Table *view_run(const View *view, const Query *query, GError **error)
 {
     const Selection *selection = query->selection;
     g_autoptr(Table) table = table_new(view->name, view->columns);
-    warnings_collect(selection, table->warnings);
-    if (selection_is_filtered(selection) && selection->kept.cpu_ns > 0)
-        messages_add(table->notes, "Shares are of the %s that the filters keep, of %s in all.",
-                     units_time(selection->kept.cpu_ns).text,
-                     units_time(selection->whole_run.cpu_ns).text);
+    if (view->basis == BASIS_WAITS)
+        warn_of_recording(selection->result, table->warnings);
+    else if (view_warn_of_measure(selection, table->warnings, error))
+        note_shares(selection, table);
+    else
+        return NULL;
     if (!view->fill(query, table, error))
         return NULL;
 

@@ -11,10 +11,18 @@ typedef struct {
     bool brief;   /* for a person: leave out what is insignificant, and note that */
 } Query;
 
+/* What a view's figures rest on, which decides the warnings that apply. */
+typedef enum {
+    BASIS_SAMPLES,
+    BASIS_MEASURE, /* samples or waits, as the filter's measure has it */
+    BASIS_WAITS,   /* or I/O, or counts of threads */
+} Basis;
+
 typedef struct {
     const char *name;
     const char *purpose;
     const Column *columns;
+    Basis basis;
     bool needs_function; /* it is about the functions that the filter names */
     /* Adds the rows, most important first. A tree must itself honour `top` and `brief`. */
     bool (*fill)(const Query *query, Table *table, GError **error);
@@ -28,6 +36,9 @@ const View *view_find(const char *name);
 
 /* The table, with all warnings. The selection's result must outlive it. */
 Table *view_run(const View *view, const Query *query, GError **error);
+
+/* Appends the warnings for figures that are weighed by the selection's measure. */
+bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GError **error);
 
 /* For views: a share of the selected CPU time, and a line number of which 0 is unknown. */
 static inline Cell share_cell(const Query *query, int64_t ns)

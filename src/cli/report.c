@@ -26,7 +26,7 @@ static char *describe_views(void)
 {
     GString *help = g_string_new("Views, and their columns in JSON and CSV:");
     for (const View *const *view = views; *view; view++) {
-        g_string_append_printf(help, "\n  %-*s%s", HELP_INDENT - 2, (*view)->name,
+        g_string_append_printf(help, "\n  %-*s %s", HELP_INDENT - 3, (*view)->name,
                                (*view)->purpose);
         describe_columns(help, (*view)->columns);
     }
@@ -49,6 +49,11 @@ static int choose(ReportOptions *options, const Filter *filter, const char *view
         return reject_view(view);
     if (options->view->needs_function && !filter->names[FILTER_FUNCTION])
         return cli_wrong_call("report", "--view %s needs --function NAME.", view);
+    if (filter->measure != MEASURE_CPU && options->view->basis != BASIS_MEASURE)
+        return cli_wrong_call("report",
+                              "--view %s takes no --measure.\nThese do: functions, lines, modules, "
+                              "top-down, bottom-up, callers, callees.",
+                              view);
 
     options->format = table_formats;
     while (options->format->name && !g_str_equal(options->format->name, format))
@@ -88,8 +93,9 @@ int command_report(int argc, char **argv)
     if (!subject_parse(&subject, context, argc, argv, &status))
         return status;
     ReportOptions options = {.all = all};
-    status =
-        choose(&options, &subject.filter, view ? view : "summary", format ? format : "text", top);
+    const char *default_view = subject.filter.measure == MEASURE_CPU ? "summary" : "top-down";
+    status = choose(&options, &subject.filter, view ? view : default_view, format ? format : "text",
+                    top);
     if (status != EXIT_SUCCESS)
         return status;
     if (!subject_find_result(&subject))

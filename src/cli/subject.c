@@ -30,6 +30,29 @@ static void add_filters(Subject *subject, GOptionContext *context)
     g_option_context_add_group(context, group);
 }
 
+static void add_measure(Subject *subject, GOptionContext *context)
+{
+    const GOptionEntry entries[] = {
+        {"measure", 0, 0, G_OPTION_ARG_FILENAME, &subject->measure,
+         "Weigh stacks by cpu (default), wait or idle time", "NAME"},
+        {0},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static bool parse_measure(const char *name, Measure *measure)
+{
+    static const char *const names[] = {
+        [MEASURE_CPU] = "cpu", [MEASURE_WAIT] = "wait", [MEASURE_IDLE] = "idle"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_str_equal(name, names[i])) {
+            *measure = (Measure)i;
+            return true;
+        }
+    }
+    return false;
+}
+
 static int take_arguments(Subject *subject, int argc, char **argv)
 {
     Filter *filter = &subject->filter;
@@ -46,12 +69,16 @@ static int take_arguments(Subject *subject, int argc, char **argv)
             argv[0], "'%s' is not a time: give seconds, or add ns, us, ms, s, m or h.", bad);
     if (filter->from_ns >= filter->to_ns)
         return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
+    if (subject->measure && !parse_measure(subject->measure, &filter->measure))
+        return cli_wrong_call(argv[0], "there is no measure '%s': use cpu, wait or idle.",
+                              subject->measure);
     return EXIT_SUCCESS;
 }
 
 bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **argv, int *status)
 {
     subject->filter = FILTER_NONE;
+    add_measure(subject, context);
     add_filters(subject, context);
     if (!cli_parse(context, &argc, &argv, status))
         return false;
@@ -81,4 +108,5 @@ void subject_clear(Subject *subject)
     g_free(subject->path);
     g_free(subject->from);
     g_free(subject->to);
+    g_free(subject->measure);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "analysis/warnings.h"
 #include "output/summary.h"
 #include "output/text.h"
 
@@ -94,7 +93,8 @@ bool output_export(const char *path, const Filter *filter, const ExportFormat *f
     if (!selection)
         return false;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    warnings_collect(selection, warnings);
+    if (!view_warn_of_measure(selection, warnings, error))
+        return false;
     warn_aside(warnings);
     if (target && !g_str_equal(target, "-"))
         return export_to_file(selection, format, target, error);

@@ -1,4 +1,5 @@
 /* A table for a person: figures first, since they have a fixed width, and then the names. */
+#include <math.h>
 #include <string.h>
 
 #include "analysis/units.h"
@@ -9,6 +10,7 @@
 
 #define PIPE_WIDTH 160
 #define GAP 2
+#define BAR_WIDTH 24
 #define LEAST_NAME_WIDTH 8
 #define COMFORTABLE_NAME_WIDTH 32
 #define WIDEST_SIDE_NAME 13 /* of a module, once room is short */
@@ -31,11 +33,26 @@ static Field *field_at(const Layout *layout, unsigned index)
     return &g_array_index(layout->fields, Field, index);
 }
 
+static char *bar_text(double share, const Glyphs *glyphs)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s ", units_share(share).text);
+    int end = text_width(text->str) + BAR_WIDTH;
+    for (long eighths = lround(share * BAR_WIDTH * 8); eighths > 0; eighths -= 8)
+        g_string_append(text, glyphs->bar[MIN(eighths, 8) - 1]);
+    g_string_append_printf(text, "%*s", end - text_width(text->str), "");
+    return g_string_free(text, false);
+}
+
 static char *figure_text(const Column *column, Cell cell, const Glyphs *glyphs)
 {
     switch (column->type) {
     case COLUMN_TIME:
         return g_strdup(cell.integer ? units_time(cell.integer).text : "-");
+    case COLUMN_BYTES:
+        return g_strdup(cell.integer ? units_bytes(cell.integer).text : "-");
+    case COLUMN_BAR:
+        return bar_text(cell.real, glyphs);
     case COLUMN_COUNT:
         return g_strdup(units_count(cell.integer).text);
     case COLUMN_SHARE:
@@ -142,10 +159,13 @@ static void put_field(Layout *layout, const Field *field, Style style, const cha
         terminal_put(terminal, STYLE_FAINT, guide);
         ColumnType type = field->column->type;
         TextFitter *fit = type == COLUMN_FUNCTION ? text_shorten_function
+                          : type == COLUMN_NAME   ? text_cut_start
                           : type == COLUMN_PATH   ? text_shorten_source_line
                                                   : text_cut_end;
         g_autofree char *fitted = fit(text, end - terminal->column, terminal->glyphs->ellipsis);
         terminal_put(terminal, style, fitted);
+    } else if (field->column->type == COLUMN_BAR && text == field->column->heading) {
+        terminal_put(terminal, style, text);
     } else {
         terminal_put_right(terminal, style, text, field->width);
     }
@@ -186,6 +206,12 @@ void output_table_text(const Table *table, FILE *out)
         put_rows(table, terminal);
     else
         terminal_paragraph(terminal, STYLE_PLAIN, "No rows.");
+    for (unsigned i = 0; i < table->details->len; i++) {
+        g_autofree char *detail = text_escape(table->details->pdata[i]);
+        g_autofree char *fitted = text_cut_end(detail, terminal->width, terminal->glyphs->ellipsis);
+        terminal_put(terminal, detail[0] == ' ' ? STYLE_PLAIN : STYLE_STRONG, fitted);
+        terminal_end_line(terminal);
+    }
     if (table->notes->len + table->warnings->len > 0)
         terminal_end_line(terminal);
     for (unsigned i = 0; i < table->notes->len; i++)

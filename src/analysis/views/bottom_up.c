@@ -74,5 +74,6 @@ const View view_bottom_up = {
     .name = "bottom-up",
     .purpose = "each function's own time, split by the calls that led to it",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .fill = fill,
 };

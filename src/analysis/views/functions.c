@@ -23,7 +23,8 @@ static const Column columns[] = {
 static Cell margin_cell(const Query *query, const Quality *quality, uint32_t id, Weight weight)
 {
     const Selection *selection = query->selection;
-    if (function_is_stand_in(selection->result, id, STORE_NOT_SAMPLED))
+    if (selection->measure != MEASURE_CPU ||
+        function_is_stand_in(selection->result, id, STORE_NOT_SAMPLED))
         return (Cell){.real = NAN};
     return (Cell){.real = quality_share_margin(selection, quality, weight.samples)};
 }
@@ -54,5 +55,6 @@ const View view_functions = {
     .name = "functions",
     .purpose = "time in each function, and in all that it calls",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .fill = fill,
 };

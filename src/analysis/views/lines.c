@@ -65,9 +65,9 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
     double share = share_of(lineless_ns, selection->kept.cpu_ns);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
-                     "%s of the CPU time has no source line, and so no row. Compile with -g; "
+                     "%s of the %s time has no source line, and so no row. Compile with -g; "
                      "--view modules shows what lacks debug data.",
-                     units_share(share).text);
+                     units_share(share).text, selection->measure == MEASURE_CPU ? "CPU" : "wait");
     if (changed)
         messages_add(table->warnings,
                      "%s is newer than the code built from it, so the source shown may not match "
@@ -109,5 +109,6 @@ const View view_lines = {
     .name = "lines",
     .purpose = "time on each source line",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .fill = fill,
 };

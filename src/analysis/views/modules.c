@@ -47,5 +47,6 @@ const View view_modules = {
     .name = "modules",
     .purpose = "time in each program and library, and where its names came from",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .fill = fill,
 };

@@ -67,6 +67,7 @@ const View view_callers = {
     .name = "callers",
     .purpose = "who calls --function NAME, and the time that each call leads to",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .needs_function = true,
     .fill = fill_callers,
 };
@@ -75,6 +76,7 @@ const View view_callees = {
     .name = "callees",
     .purpose = "what --function NAME calls, and the time in each",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .needs_function = true,
     .fill = fill_callees,
 };

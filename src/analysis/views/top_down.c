@@ -36,5 +36,6 @@ const View view_top_down = {
     .name = "top-down",
     .purpose = "the call tree, from each thread's first function",
     .columns = columns,
+    .basis = BASIS_MEASURE,
     .fill = fill,
 };

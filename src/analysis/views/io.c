@@ -1,0 +1,141 @@
+/* Input and output by file, and by file and call stack. */
+#include "analysis/wait_cells.h"
+
+#define FILE_COLUMNS                                                                               \
+    {"file", COLUMN_NAME, "File", false}, {"kind", COLUMN_TEXT, "Kind", true},                     \
+        {"read_bytes", COLUMN_BYTES, "Read", false},                                               \
+        {"written_bytes", COLUMN_BYTES, "Written", false},                                         \
+        {"wait_ns", COLUMN_TIME, "Waited", false}, {"calls", COLUMN_COUNT, "Calls", false},        \
+        {"reads", COLUMN_COUNT, NULL, false}, {"writes", COLUMN_COUNT, NULL, false},               \
+    {                                                                                              \
+        "major_faults", COLUMN_COUNT, "Faults", true                                               \
+    }
+
+#define FILE_CELLS(result, table, io)                                                              \
+    {.text = table_keep(table, object_display_name(result, (io)->object_id))},                     \
+        {.text = (result)->objects[(io)->object_id].kind}, {.integer = (io)->read_bytes},          \
+        {.integer = (io)->written_bytes}, {.integer = (io)->wait_ns},                              \
+        {.integer = (io)->reads + (io)->writes + (io)->other_calls}, {.integer = (io)->reads},     \
+        {.integer = (io)->writes},                                                                 \
+    {                                                                                              \
+        .integer = (io)->major_faults                                                              \
+    }
+
+static const Column file_columns[] = {FILE_COLUMNS, {0}};
+
+static const Column stack_columns[] = {
+    FILE_COLUMNS,
+    {"function", COLUMN_FUNCTION, "Function", false},
+    {"source_file", COLUMN_PATH, "Line", true},
+    {"line", COLUMN_LINE, NULL, false},
+    {"stack", COLUMN_TEXT, NULL, false},
+    {0},
+};
+
+typedef struct {
+    const Selection *selection;
+    bool by_stack;
+    GTree *sums; /* of StoreIo, each its own key */
+} Ledger;
+
+static int by_object_and_stack(const void *left, const void *right, G_GNUC_UNUSED void *context)
+{
+    const StoreIo *a = left, *b = right;
+    if (a->object_id != b->object_id)
+        return a->object_id < b->object_id ? -1 : 1;
+    return (a->stack_id > b->stack_id) - (a->stack_id < b->stack_id);
+}
+
+static void enter(const StoreIo *row, void *context)
+{
+    const Ledger *ledger = context;
+    if (!selection_admits(ledger->selection, row->thread_id, row->stack_id))
+        return;
+    StoreIo blank = {.object_id = row->object_id, .stack_id = ledger->by_stack ? row->stack_id : 0};
+    StoreIo *sum = g_tree_lookup(ledger->sums, &blank);
+    if (!sum) {
+        sum = g_memdup2(&blank, sizeof blank);
+        g_tree_insert(ledger->sums, sum, sum);
+    }
+    sum->reads += row->reads;
+    sum->read_bytes += row->read_bytes;
+    sum->writes += row->writes;
+    sum->written_bytes += row->written_bytes;
+    sum->other_calls += row->other_calls;
+    sum->wait_ns += row->wait_ns;
+    sum->major_faults += row->major_faults;
+}
+
+static gboolean list_sum(void *sum, G_GNUC_UNUSED void *same, void *list)
+{
+    g_array_append_vals(list, sum, 1);
+    return false;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const StoreIo *a = left, *b = right;
+    int64_t lead = a->wait_ns != b->wait_ns
+                       ? a->wait_ns - b->wait_ns
+                       : a->read_bytes + a->written_bytes - b->read_bytes - b->written_bytes;
+    return (lead < 0) - (lead > 0);
+}
+
+/* The StoreIo sums, heaviest first; NULL if the result is damaged. */
+static GArray *sum_up(const Selection *selection, bool by_stack, Table *table, GError **error)
+{
+    const Result *result = selection->result;
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(StoreIo));
+    if (!waiting_require_calls(result, "io", table->warnings))
+        return g_steal_pointer(&list);
+    g_autoptr(GTree) sums = g_tree_new_full(by_object_and_stack, NULL, g_free, NULL);
+    Ledger ledger = {selection, by_stack, sums};
+    if (!selection->has_range)
+        for (uint32_t i = 1; i < result->io_total_count; i++)
+            enter(&result->io_totals[i], &ledger);
+    else if (!result_visit_io(result, selection->from_ns, selection->to_ns, enter, &ledger, error))
+        return NULL;
+    g_tree_foreach(sums, list_sum, list);
+    g_array_sort(list, heaviest_first);
+    return g_steal_pointer(&list);
+}
+
+static bool fill_files(const Query *query, Table *table, GError **error)
+{
+    const Result *result = query->selection->result;
+    g_autoptr(GArray) sums = sum_up(query->selection, false, table, error);
+    for (unsigned i = 0; sums && i < sums->len; i++) {
+        const StoreIo *sum = &g_array_index(sums, StoreIo, i);
+        TABLE_ADD(table, FILE_CELLS(result, table, sum));
+    }
+    return sums != NULL;
+}
+
+static bool fill_stacks(const Query *query, Table *table, GError **error)
+{
+    const Result *result = query->selection->result;
+    g_autoptr(GArray) sums = sum_up(query->selection, true, table, error);
+    for (unsigned i = 0; sums && i < sums->len; i++) {
+        const StoreIo *sum = &g_array_index(sums, StoreIo, i);
+        uint32_t frame = caller_frame(result, sum->stack_id);
+        TABLE_ADD(table, FILE_CELLS(result, table, sum), FRAME_CELLS(result, frame),
+                  stack_cell(query, table, sum->stack_id));
+    }
+    return sums != NULL;
+}
+
+const View view_io = {
+    .name = "io",
+    .purpose = "bytes, calls and waiting for each file, pipe and socket (-a io)",
+    .columns = file_columns,
+    .basis = BASIS_WAITS,
+    .fill = fill_files,
+};
+
+const View view_io_stacks = {
+    .name = "io-stacks",
+    .purpose = "the same, by file and call stack (-a io)",
+    .columns = stack_columns,
+    .basis = BASIS_WAITS,
+    .fill = fill_stacks,
+};

@@ -1,0 +1,76 @@
+#include "analysis/wait_cells.h"
+
+static const Column columns[] = {
+    {"function", COLUMN_FUNCTION, "Function", false},
+    {"file", COLUMN_PATH, "Line", false},
+    {"line", COLUMN_LINE, NULL, false},
+    {"reason", COLUMN_TEXT, "Reason", false},
+    {"wait_ns", COLUMN_TIME, "Waited", false},
+    {"waits", COLUMN_COUNT, "Waits", false},
+    {"longest_ns", COLUMN_TIME, "Longest", true},
+    {"threads", COLUMN_COUNT, "Threads", true},
+    {"unfinished", COLUMN_COUNT, NULL, false},
+    {"idle", COLUMN_FLAG, NULL, false},
+    {"called_from", COLUMN_FUNCTION, "Called from", true},
+    {"stack", COLUMN_TEXT, NULL, false},
+    {0},
+};
+
+static bool by_stack_and_reason(G_GNUC_UNUSED const Result *result, const ResultWaitTotal *total,
+                                WaitKey *key)
+{
+    *key = (WaitKey){{total->stack_id, g_str_hash(total->reason)}};
+    return true;
+}
+
+static void note_unfinished(const Result *result, const GArray *groups, Table *table)
+{
+    enum {
+        MOST_NOTES = 5
+    };
+    unsigned noted = 0;
+    for (unsigned i = 0; i < groups->len && noted < MOST_NOTES; i++) {
+        const WaitGroup *group = &g_array_index(groups, WaitGroup, i);
+        if (group->idle || !group->total.unfinished)
+            continue;
+        g_autofree char *place =
+            frame_describe(result, caller_frame(result, group->total.stack_id));
+        messages_add(table->notes, "Unfinished at the end: %s %s %s in %s.",
+                     units_count(group->total.unfinished).text, group->total.reason,
+                     group->total.unfinished == 1 ? "wait" : "waits", place);
+        noted++;
+    }
+}
+
+static bool fill(const Query *query, Table *table, GError **error)
+{
+    const Result *result = query->selection->result;
+    if (!waiting_require_calls(result, "threading", table->warnings))
+        return true;
+    g_autoptr(GArray) waits = waiting_select(query->selection, error);
+    if (!waits)
+        return false;
+    waiting_warn_of_gaps(result, waits, table->warnings);
+    g_autoptr(GArray) groups = wait_groups_new(result, waits, by_stack_and_reason);
+    note_unfinished(result, groups, table);
+    wait_groups_fold_idle(groups, query, table);
+    for (unsigned i = 0; i < groups->len; i++) {
+        const WaitGroup *group = &g_array_index(groups, WaitGroup, i);
+        const ResultWaitTotal *total = &group->total;
+        uint32_t frame = caller_frame(result, total->stack_id);
+        TABLE_ADD(table, FRAME_CELLS(result, frame), {.text = total->reason},
+                  {.integer = total->wait_ns}, waits_cell(total), longest_cell(total),
+                  {.integer = group->threads}, {.integer = total->unfinished},
+                  {.integer = group->idle}, called_from_cell(result, total->stack_id),
+                  stack_cell(query, table, total->stack_id));
+    }
+    return true;
+}
+
+const View view_waits = {
+    .name = "waits",
+    .purpose = "blocked time by call stack and reason (-a threading)",
+    .columns = columns,
+    .basis = BASIS_WAITS,
+    .fill = fill,
+};
