@@ -3,6 +3,7 @@
  * The kernel is not told what a futex stands for. Rust's locks are recognised by the form of the
  * call and the value that they wait on. */
 #include <linux/futex.h>
+#include <stdarg.h>
 
 #include "agent/memory.h"
 #include "agent/waits/real.h"
@@ -82,8 +83,8 @@ static const uint32_t *object_of(const uint32_t *word, Role role)
     return role == ROLE_RWLOCK_WRITERS ? word - 1 : word;
 }
 
-static __attribute__((noinline)) long futex(const uint32_t *word, long operation, long value,
-                                            long timeout, long other_word, long bits)
+static long futex(const uint32_t *word, long operation, long value, long timeout, long other_word,
+                  long bits)
 {
     Wait wait = {0};
     int command = (int)operation & FUTEX_CMD_MASK;
@@ -100,14 +101,16 @@ static __attribute__((noinline)) long futex(const uint32_t *word, long operation
     return result;
 }
 
-/* Declared without "...", so that other calls leave by a jump: clone and vfork can have no frame of
- * ours to return through. */
-AGENT_HOOK long hook_syscall(long number, long a, long b, long c, long d, long e,
-                             long f) __asm__("syscall");
-
-long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
+/* Like the C library's, this takes six arguments however many were given. */
+AGENT_HOOK long syscall(long number, ...)
 {
+    long given[6];
+    va_list arguments;
+    va_start(arguments, number);
+    for (int i = 0; i < 6; i++)
+        given[i] = va_arg(arguments, long);
+    va_end(arguments);
     if (number == SYS_futex && wait_is_wanted())
-        return futex((const uint32_t *)a, b, c, d, e, f);
-    return REAL(syscall)(number, a, b, c, d, e, f);
+        return futex((const uint32_t *)given[0], given[1], given[2], given[3], given[4], given[5]);
+    return REAL(syscall)(number, given[0], given[1], given[2], given[3], given[4], given[5]);
 }

@@ -16,12 +16,6 @@ typedef struct {
     int threads;
 } Region;
 
-/* Places in code are looked up as return addresses, which lie just past their instruction. */
-static const void *code_of(OmpBody *body)
-{
-    return (const char *)body + 1;
-}
-
 static void run_body(void *data)
 {
     Region *region = data;
@@ -29,7 +23,7 @@ static void run_body(void *data)
     if (region->starter == &omp_member)
         region->threads = threads;
     omp_barrier_leave();
-    omp_member.region = code_of(region->body);
+    omp_member.region = region->body;
     region->body(region->data);
     if (threads > 1)
         omp_barrier_arrive();
@@ -40,11 +34,11 @@ static void region_begin(Region *region, const char *name, OmpBody **body, void 
 {
     *region = (Region){.runtime = omp_runtime_of(*body, name)};
     if (region->runtime->is_llvm) {
-        omp_tool_name_next_region(code_of(*body));
+        omp_tool_name_next_region(*body);
     } else if (wait_is_wanted()) {
         *region = (Region){
             NULL, *body, *data, region->runtime, &omp_member, omp_member.region, hook_now_ns()};
-        omp_region_begin(code_of(*body));
+        omp_region_begin(*body);
         *body = run_body;
         *data = region;
     }
@@ -55,7 +49,7 @@ static void region_end(const Region *region)
     if (!region->body)
         return;
     omp_barrier_leave();
-    omp_region_end(code_of(region->body), region->since_ns, region->threads);
+    omp_region_end(region->body, region->since_ns, region->threads);
     omp_member.region = region->outer_region;
 }
 

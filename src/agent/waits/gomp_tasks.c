@@ -54,7 +54,8 @@ static OmpBody *stand_in_for(OmpBody *body, const OmpRuntime *runtime)
     return body;
 }
 
-/* The other arguments are all words, of which each version of GCC passes at most these. */
+/* The other arguments are all words, of which each version of GCC passes at most these. A tail
+ * call would write them all back, and so over whatever lies beyond those that were passed. */
 #define TASK_HOOK(name)                                                                            \
     AGENT_HOOK void name(OmpBody *body, long a, long b, long c, long d, long e, long f, long g,    \
                          long h, long i, long j);                                                  \
@@ -63,6 +64,7 @@ static OmpBody *stand_in_for(OmpBody *body, const OmpRuntime *runtime)
     {                                                                                              \
         const OmpRuntime *runtime = omp_runtime_of(body, #name);                                   \
         OMP_REAL(runtime, name)(stand_in_for(body, runtime), a, b, c, d, e, f, g, h, i, j);        \
+        __asm__ volatile("");                                                                      \
     }
 
 TASK_HOOK(GOMP_task)

@@ -60,9 +60,9 @@ static StartedRegion *innermost_started(void)
 #define UNUSED __attribute__((unused))
 
 static void on_parallel_begin(UNUSED ToolData *task, UNUSED const void *frame, ToolData *region,
-                              UNUSED unsigned threads, UNUSED int flags, const void *code)
+                              UNUSED unsigned threads, UNUSED int flags, const char *return_address)
 {
-    *region = self.next_region ?: code;
+    *region = self.next_region ?: return_address ? return_address - 1 : NULL;
     self.next_region = NULL;
     self.depth++;
     StartedRegion *started = innermost_started();

@@ -10,5 +10,7 @@ void origin_forget(WaitKind kind, const volatile void *object);
 /* NULL if it is not known. */
 const void *origin_of(WaitKind kind, const volatile void *object);
 
-/* In the hook of a function that initialises `object`. */
-#define ORIGIN_NOTE_CALLER(kind, object) origin_note(kind, object, __builtin_return_address(0))
+/* In the hook of a function that initialises `object`. The return address may be on a later line.
+ */
+#define ORIGIN_NOTE_CALLER(kind, object)                                                           \
+    origin_note(kind, object, (const char *)__builtin_return_address(0) - 1)

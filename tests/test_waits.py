@@ -1,0 +1,32 @@
+"""The waits view, against what each waiter measured."""
+
+import os
+from collections import Counter
+
+import pytest
+from harness import Recording
+from wait_checks import THREADING, assert_near
+
+
+def test_each_wait_has_its_reason(profiler, program):
+    recording = profiler.record(*THREADING, program("wait_reasons.c"))
+    found = Counter()
+    for row in recording.rows("waits"):
+        found[row["function"], row["reason"]] += row["wait_ns"]
+    assert len(recording.truth) == 15
+    for function, truth_ns in recording.truth.items():
+        assert_near(found[function, function.partition("_")[0]], truth_ns, function)
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_a_million_waits_are_counted_in_bounded_memory(profiler, program):
+    def peak_bytes(waits):
+        process = profiler.start("-q", *THREADING, program("wait_often.c"), waits)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss * 1024
+
+    few = peak_bytes(1000)
+    assert peak_bytes(1_000_000) - few < 64 << 20
+    rows = Recording(profiler.result).rows("waits")
+    assert sum(row["waits"] for row in rows if row["reason"] == "semaphore") == 1_000_000
