@@ -98,6 +98,7 @@ def test_deadlock_from_before_the_attach(profiler, program, optimisation):
 
 
 def test_deadlock_ended_by_an_interrupt(profiler, program):
+    profiler.wrapper = ["env", "--default-signal=INT"]
     dwell = profiler.start("-a", "threading", program("traced_deadlock.c", "-static"))
     pid = await_deadlock(dwell)
     # The owners are read from the program's memory, which must be there still.

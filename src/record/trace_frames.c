@@ -37,7 +37,7 @@ static const struct {
     {"runtime/internal/*", WAIT_OTHER},
     {"internal/runtime/*", WAIT_OTHER},
     {"syscall.*", WAIT_OTHER},
-    {"std::sys::*", WAIT_OTHER},
+    {"std::sys::*futex*", WAIT_OTHER},
     {"do_futex_wait*", WAIT_OTHER},
     {"new_do_write", WAIT_OTHER},
     {"usleep", WAIT_OTHER},
