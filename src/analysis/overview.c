@@ -104,6 +104,23 @@ static void drop_start_up(const Result *result, GArray *path)
     g_array_remove_range(path, 0, start);
 }
 
+GArray *overview_calls_of(const Result *result, uint32_t stack_id)
+{
+    g_autoptr(GArray) outwards = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t id = stack_id; id; id = result->stacks[id].parent_id)
+        g_array_append_val(outwards, result->stacks[id].location_id);
+    GArray *calls = g_array_new(false, false, sizeof(Highlight));
+    for (unsigned i = outwards->len; i-- > 0;) {
+        ResultLocation location = result->locations[g_array_index(outwards, uint32_t, i)];
+        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++) {
+            Highlight call = {.function_id = result->frames[frame].function_id};
+            g_array_append_val(calls, call);
+        }
+    }
+    drop_start_up(result, calls);
+    return calls;
+}
+
 /* Follows the heaviest call for as long as it outweighs its caller's own work. */
 static GArray *find_hot_path(const Selection *selection)
 {
@@ -165,12 +182,33 @@ static void choose_next(const Selection *selection, Overview *overview)
     }
 }
 
-Overview *overview_new(const Selection *selection, unsigned most_functions)
+/* A lack of CPUs is the machine's doing, and leaves the code as the thing to look at. */
+static bool follow_findings(const Selection *selection, const Findings *findings,
+                            Overview *overview)
+{
+    for (unsigned i = 0; findings && i < findings->list->len; i++) {
+        const Finding *finding = &g_array_index(findings->list, Finding, i);
+        if (g_strcmp0(finding->view, "threads") == 0)
+            continue;
+        overview->next_view = finding->view;
+        overview->next_reason = "see the evidence";
+        return true;
+    }
+    if (!result_has_analysis(selection->result, "threading") || !selection->result->run.wait_source)
+        return false;
+    overview->next_view = "critical-path";
+    overview->next_reason = "see what set the elapsed time";
+    return true;
+}
+
+Overview *overview_new(const Selection *selection, const Findings *findings,
+                       unsigned most_functions)
 {
     Overview *overview = g_new0(Overview, 1);
     overview->hottest = find_hottest(selection, most_functions);
     overview->hot_path = find_hot_path(selection);
-    choose_next(selection, overview);
+    if (!follow_findings(selection, findings, overview))
+        choose_next(selection, overview);
     return overview;
 }
 

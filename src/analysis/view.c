@@ -41,24 +41,13 @@ const View *view_find(const char *name)
     return *view;
 }
 
-/* Few or poor samples say nothing about waits. */
-static void warn_of_recording(const Result *result, GPtrArray *warnings)
-{
-    if (result->run.finished != 1)
-        messages_add(warnings,
-                     "This result is unfinished: the recorder is still running, was killed or ran "
-                     "out of disk. Waits that were under way may be missing.");
-    for (unsigned i = 0; i < result->warnings->len; i++)
-        messages_add(warnings, "%s", (const char *)result->warnings->pdata[i]);
-}
-
 bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GError **error)
 {
     if (selection->measure == MEASURE_CPU) {
         warnings_collect(selection, warnings);
         return true;
     }
-    warn_of_recording(selection->result, warnings);
+    warnings_about_recording(selection->result, warnings);
     if (!waiting_require_calls(selection->result, "threading", warnings))
         return true;
     g_autoptr(GArray) waits = waiting_select(selection, error);
@@ -91,7 +80,7 @@ Table *view_run(const View *view, const Query *query, GError **error)
     const Selection *selection = query->selection;
     g_autoptr(Table) table = table_new(view->name, view->columns);
     if (view->basis == BASIS_WAITS)
-        warn_of_recording(selection->result, table->warnings);
+        warnings_about_recording(selection->result, table->warnings);
     else if (view_warn_of_measure(selection, table->warnings, error))
         note_shares(selection, table);
     else

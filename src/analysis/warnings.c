@@ -1,10 +1,13 @@
 #include "analysis/warnings.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "analysis/hang.h"
 #include "analysis/quality.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
+#include "analysis/thread_time.h"
 #include "analysis/units.h"
 
 #define FEW_SAMPLES 50
@@ -14,8 +17,12 @@
 #define NOTABLE_SHARE 0.05
 #define NOTABLE_PROBLEM_SHARE 0.01
 #define NOTABLE_NS 20000000
+#define NOTABLE_STOLEN_SHARE 0.1
 #define LOW_RATE 0.7
 #define MOST_MODULES 3
+#define TIMER_GRADE_COST                                                                           \
+    "At the timer grade, ready time and concurrency are estimates, and short threads may be "      \
+    "missed."
 
 typedef struct {
     const Selection *selection;
@@ -30,13 +37,34 @@ static bool used_agent(const StoreRun *run)
     return g_strcmp0(run->sampler, "agent") == 0;
 }
 
-static void warn_unfinished(const Evidence *evidence)
+static bool used_timer(const StoreRun *run)
 {
-    if (evidence->run->finished != 1)
-        messages_add(evidence->warnings,
+    return g_strcmp0(run->cpu_time_grade, "timer") == 0;
+}
+
+static void warn_unfinished(const StoreRun *run, GPtrArray *warnings)
+{
+    if (run->finished != 1)
+        messages_add(warnings,
                      "This result is unfinished: its recorder is still running, was killed or ran "
                      "out of disk. It covers the first %s; wait, or record again, for the rest.",
-                     units_time(MAX(evidence->run->elapsed_ns, 0)).text);
+                     units_time(MAX(run->elapsed_ns, 0)).text);
+}
+
+static bool mostly_waited(const Selection *selection)
+{
+    int64_t elapsed_ns = selection->result->run.elapsed_ns;
+    return elapsed_ns > 5 * NOTABLE_NS && selection->whole_run.cpu_ns < elapsed_ns / 5;
+}
+
+static void warn_deadlocks(const Result *result, GPtrArray *warnings)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) stuck = hang_find_stuck(result, &error);
+    if (stuck)
+        hang_describe_deadlocks(result, stuck, warnings);
+    else
+        messages_add(warnings, "The unfinished waits are unknown: %s", error->message);
 }
 
 static char *explain_few_samples(const Evidence *evidence)
@@ -47,10 +75,9 @@ static char *explain_few_samples(const Evidence *evidence)
     if (selection_is_filtered(selection) && selection->whole_run.samples > evidence->kept.samples)
         return g_strdup_printf("the filters keep %s of %s of CPU time, in a run of %s. Widen them.",
                                units_time(evidence->kept.cpu_ns).text, cpu.text, elapsed.text);
-    if (evidence->run->elapsed_ns > 5 * NOTABLE_NS &&
-        selection->whole_run.cpu_ns < evidence->run->elapsed_ns / 5)
+    if (mostly_waited(selection))
         return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
-                               "time is sampled, so profile it while it is busy.",
+                               "time is sampled; -a threading records the waits.",
                                cpu.text, elapsed.text);
     return g_strdup_printf("the program used %s of CPU time. Raise -F or give it more work.",
                            cpu.text);
@@ -59,7 +86,10 @@ static char *explain_few_samples(const Evidence *evidence)
 static void warn_few_samples(const Evidence *evidence)
 {
     int64_t samples = evidence->kept.samples;
-    if (samples >= FEW_SAMPLES)
+    const Selection *selection = evidence->selection;
+    bool waits_tell = result_has_analysis(selection->result, "threading") &&
+                      mostly_waited(selection) && !selection_is_filtered(selection);
+    if (samples >= FEW_SAMPLES || waits_tell)
         return;
     g_autofree char *reason = explain_few_samples(evidence);
     if (samples == 0)
@@ -149,9 +179,24 @@ static void warn_low_rate(const Evidence *evidence)
                                run->perf_denial);
     else
         g_string_append(message, "the kernel delivered no more. Lower -F, or run for longer.");
+    if (used_timer(run))
+        g_string_append(message, " " TIMER_GRADE_COST);
     if (run->perf_remedy)
         g_string_append_printf(message, " To allow them: %s", run->perf_remedy);
     g_ptr_array_add(evidence->warnings, g_string_free(message, false));
+}
+
+static void warn_stolen(const Evidence *evidence)
+{
+    const StoreRun *run = evidence->run;
+    double share = stolen_share(run);
+    if (run->stolen_ns >= 5 * NOTABLE_NS && share >= NOTABLE_STOLEN_SHARE)
+        messages_add(evidence->warnings,
+                     "The hypervisor took %s of this machine's busy time (%s), which %s. Compare "
+                     "shares rather than times, or record on a quieter host.",
+                     units_share(share).text, units_time(run->stolen_ns).text,
+                     used_timer(run) ? "lengthens the elapsed time"
+                                     : "the precise grade counts as CPU time");
 }
 
 static void warn_unnamed(const Evidence *evidence)
@@ -193,19 +238,37 @@ static void warn_module_problems(const Evidence *evidence)
     }
 }
 
+void warnings_about_recording(const Result *result, GPtrArray *warnings)
+{
+    warn_deadlocks(result, warnings);
+    warn_unfinished(&result->run, warnings);
+    for (unsigned i = 0; i < result->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
+}
+
 void warnings_collect(const Selection *selection, GPtrArray *warnings)
 {
     const Result *result = selection->result;
     Evidence evidence = {selection, &result->run, selection->kept, quality_measure(selection),
                          warnings};
-    warn_unfinished(&evidence);
-    for (unsigned i = 0; i < result->warnings->len; i++)
-        g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
+    warnings_about_recording(result, warnings);
     warn_few_samples(&evidence);
     warn_lost(&evidence);
     warn_truncated(&evidence);
     warn_not_sampled(&evidence);
     warn_low_rate(&evidence);
+    warn_stolen(&evidence);
     warn_unnamed(&evidence);
     warn_module_problems(&evidence);
+}
+
+void warnings_add_grade(const StoreRun *run, GPtrArray *warnings)
+{
+    for (unsigned i = 0; i < warnings->len; i++)
+        if (strstr(warnings->pdata[i], TIMER_GRADE_COST))
+            return;
+    if (used_timer(run))
+        messages_add(warnings, TIMER_GRADE_COST "%s%s",
+                     run->perf_remedy ? " For the precise grade: " : "",
+                     run->perf_remedy ? run->perf_remedy : "");
 }

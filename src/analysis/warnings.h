@@ -5,3 +5,9 @@
 
 /* Appends strings that the array then owns: the recorder's warnings, and those the data implies. */
 void warnings_collect(const Selection *selection, GPtrArray *warnings);
+
+/* Only those that do not concern samples, and so hold for every view. */
+void warnings_about_recording(const Result *result, GPtrArray *warnings);
+
+/* For the summary: what the lower grade of CPU time costs, unless `warnings` already say so. */
+void warnings_add_grade(const StoreRun *run, GPtrArray *warnings);

@@ -3,11 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/overview.h"
-#include "analysis/quality.h"
+#include "analysis/thread_time.h"
 #include "analysis/units.h"
 #include "analysis/warnings.h"
-#include "output/terminal.h"
+#include "output/screen.h"
 #include "output/text.h"
 
 #define PIPE_WIDTH 80
@@ -15,51 +14,15 @@
 #define WIDEST_NAME 60
 #define FUNCTIONS 10
 #define FUNCTIONS_BESIDE_WARNINGS 7
-#define INDENT 2
-#define GAP 2
+#define FUNCTIONS_BESIDE_WAITS 4
+#define NOTABLE_STOLEN_SHARE 0.02
 #define SHARE_WIDTH 5
 #define TIME_WIDTH 7
 #define PATH_LINES 3
 
-typedef struct {
-    Terminal *terminal;
-    const Selection *selection;
-    const Result *result;
-    const Overview *overview;
-    Quality quality;
-} Screen;
-
 static const char *plural(int64_t count, const char *ending)
 {
     return count == 1 ? "" : ending;
-}
-
-static void put_heading(Terminal *terminal, const char *heading, const char *remark)
-{
-    terminal_end_line(terminal);
-    terminal_put(terminal, STYLE_STRONG, heading);
-    terminal_move_to(terminal, terminal->column + GAP);
-    if (terminal->column + text_width(remark) <= terminal->width)
-        terminal_put(terminal, STYLE_FAINT, remark);
-    terminal_end_line(terminal);
-}
-
-/* One of a row of short statements, which goes on in the next line if need be. */
-G_GNUC_PRINTF(3, 4) static void put_fact(Terminal *terminal, Style style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *fact = text_escape(raw);
-    const char *separator = terminal->glyphs->separator;
-    if (terminal->column + text_width(separator) + text_width(fact) > terminal->width &&
-        terminal->column > 0)
-        terminal_end_line(terminal);
-    if (terminal->column > 0)
-        terminal_put(terminal, STYLE_FAINT, separator);
-    terminal_move_to(terminal, INDENT);
-    terminal_put(terminal, style, fact);
 }
 
 static char *describe_ending(const StoreRun *run)
@@ -84,7 +47,7 @@ static void put_title(const Screen *screen)
         terminal->width - terminal->column - text_width(glyphs->separator) - text_width(ending);
     g_autofree char *fitted = text_cut_end(command, room, glyphs->ellipsis);
     terminal_put(terminal, STYLE_STRONG, fitted);
-    put_fact(terminal, run->exit_status > 0 ? STYLE_FAILURE : STYLE_PLAIN, "%s", ending);
+    screen_put_fact(terminal, run->exit_status > 0 ? STYLE_FAILURE : STYLE_PLAIN, "%s", ending);
     terminal_end_line(terminal);
 }
 
@@ -95,17 +58,17 @@ static void put_totals(const Screen *screen)
     int64_t cpu_ns = screen->selection->whole_run.cpu_ns;
     int64_t threads = screen->quality.threads, processes = screen->quality.processes;
     if (run->elapsed_ns != STORE_UNKNOWN)
-        put_fact(terminal, STYLE_PLAIN, "%s elapsed", units_time(run->elapsed_ns).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s elapsed", units_time(run->elapsed_ns).text);
     if (selection_is_filtered(screen->selection))
-        put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
-                 units_time(screen->selection->kept.cpu_ns).text, units_time(cpu_ns).text);
+        screen_put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
+                        units_time(screen->selection->kept.cpu_ns).text, units_time(cpu_ns).text);
     else if (run->elapsed_ns > 0)
-        put_fact(terminal, STYLE_PLAIN, "%s CPU (%.2f cores)", units_time(cpu_ns).text,
-                 share_of(cpu_ns, run->elapsed_ns));
+        screen_put_fact(terminal, STYLE_PLAIN, "%s CPU (%.2f cores)", units_time(cpu_ns).text,
+                        share_of(cpu_ns, run->elapsed_ns));
     if (processes > 1)
-        put_fact(terminal, STYLE_PLAIN, "%s processes", units_count(processes).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s processes", units_count(processes).text);
     if (threads > processes)
-        put_fact(terminal, STYLE_PLAIN, "%s threads", units_count(threads).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s threads", units_count(threads).text);
     terminal_end_line(terminal);
 }
 
@@ -149,7 +112,8 @@ typedef struct {
 static FunctionWidths measure_functions(const Screen *screen)
 {
     const GArray *hottest = screen->overview->hottest;
-    int room = screen->terminal->width - INDENT - SHARE_WIDTH - TIME_WIDTH - 1 - 3 * GAP;
+    int room =
+        screen->terminal->width - SCREEN_INDENT - SHARE_WIDTH - TIME_WIDTH - 1 - 3 * SCREEN_GAP;
     FunctionWidths widths = {0};
     for (unsigned i = 0; i < hottest->len; i++) {
         g_autofree char *name = name_of(screen, highlight_at(hottest, i), MIN(room, WIDEST_NAME));
@@ -169,13 +133,14 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
     Terminal *terminal = screen->terminal;
     bool unseen = function_is_stand_in(screen->result, function->function_id, STORE_NOT_SAMPLED);
     double share = share_of(function->ns, screen->selection->kept.cpu_ns);
-    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, INDENT + SHARE_WIDTH);
+    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, SCREEN_INDENT + SHARE_WIDTH);
     terminal_move_to(terminal, terminal->column + 1);
     put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
             share_of(function->ns, highlight_at(screen->overview->hottest, 0)->ns), widths.bar);
-    terminal_put_right(terminal, STYLE_FAINT, units_time(function->ns).text, GAP + TIME_WIDTH);
+    terminal_put_right(terminal, STYLE_FAINT, units_time(function->ns).text,
+                       SCREEN_GAP + TIME_WIDTH);
 
-    int name_column = terminal->column + GAP;
+    int name_column = terminal->column + SCREEN_GAP;
     g_autofree char *name = name_of(screen, function, widths.name);
     terminal_move_to(terminal, name_column);
     terminal_put(terminal, unseen ? STYLE_FAINT : STYLE_PLAIN, name);
@@ -183,7 +148,7 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
     g_autofree char *place = place_of(screen, function);
     TextFitter *fit = function->hottest_line.file_id ? text_shorten_source_line : text_cut_end;
     g_autofree char *fitted = fit(place, widths.place, terminal->glyphs->ellipsis);
-    terminal_move_to(terminal, name_column + widths.name + GAP);
+    terminal_move_to(terminal, name_column + widths.name + SCREEN_GAP);
     terminal_put(terminal, STYLE_FAINT, fitted);
     terminal_end_line(terminal);
 }
@@ -194,8 +159,8 @@ static void put_functions(const Screen *screen)
     bool has_lines = false;
     for (unsigned i = 0; i < hottest->len; i++)
         has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
-    put_heading(screen->terminal, "Top functions",
-                has_lines ? "own CPU time, and hottest line" : "own CPU time");
+    screen_put_heading(screen->terminal, "Top functions",
+                       has_lines ? "own CPU time, and hottest line" : "own CPU time");
     FunctionWidths widths = measure_functions(screen);
     for (unsigned i = 0; i < hottest->len; i++)
         put_function(screen, highlight_at(hottest, i), widths);
@@ -239,7 +204,7 @@ static GArray *lay_out_path(const Screen *screen, unsigned skipped, int *lines)
         int needed =
             text_width(step.lead.text) + text_width(step.name) + text_width(step.share.text);
         step.starts_line = column + 1 + needed > width;
-        column = (step.starts_line ? INDENT : column + 1) + needed;
+        column = (step.starts_line ? SCREEN_INDENT : column + 1) + needed;
         *lines += step.starts_line;
         g_array_append_val(steps, step);
     }
@@ -261,13 +226,13 @@ static GArray *fit_path(const Screen *screen)
 static void put_hot_path(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
-    put_heading(terminal, "Hot path", "CPU time with callees");
+    screen_put_heading(terminal, "Hot path", "CPU time with callees");
     g_autoptr(GArray) steps = fit_path(screen);
     for (unsigned i = 0; i < steps->len; i++) {
         const Step *step = &g_array_index(steps, Step, i);
         if (step->starts_line && i > 0)
             terminal_end_line(terminal);
-        terminal_move_to(terminal, step->starts_line ? INDENT : terminal->column + 1);
+        terminal_move_to(terminal, step->starts_line ? SCREEN_INDENT : terminal->column + 1);
         terminal_put(terminal, STYLE_FAINT, step->lead.text);
         terminal_put(terminal, i + 1 == steps->len ? STYLE_STRONG : STYLE_PLAIN, step->name);
         terminal_put(terminal, STYLE_ACCENT, step->share.text);
@@ -281,18 +246,18 @@ static void put_sampling(const Screen *screen)
     const StoreRun *run = &screen->result->run;
     int64_t samples = screen->selection->kept.samples, rate = screen->quality.sample_rate;
     if (rate > 0)
-        put_fact(terminal, STYLE_PLAIN, "%s sample%s at %s Hz", units_count(samples).text,
-                 plural(samples, "s"), units_count(rate).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s sample%s at %s Hz", units_count(samples).text,
+                        plural(samples, "s"), units_count(rate).text);
     else
-        put_fact(terminal, STYLE_PLAIN, "%s samples", units_count(samples).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s samples", units_count(samples).text);
     if (run->lost_samples > 0)
-        put_fact(terminal, STYLE_WARNING, "%s lost", units_count(run->lost_samples).text);
+        screen_put_fact(terminal, STYLE_WARNING, "%s lost", units_count(run->lost_samples).text);
     else if (run->lost_samples == 0)
-        put_fact(terminal, STYLE_PLAIN, "none lost");
+        screen_put_fact(terminal, STYLE_PLAIN, "none lost");
     if (run->sampler)
-        put_fact(terminal, STYLE_PLAIN, "%s sampler", run->sampler);
+        screen_put_fact(terminal, STYLE_PLAIN, "%s sampler", run->sampler);
     if (run->cpu_time_grade)
-        put_fact(terminal, STYLE_PLAIN, "CPU time: %s", run->cpu_time_grade);
+        screen_put_fact(terminal, STYLE_PLAIN, "CPU time: %s", run->cpu_time_grade);
     terminal_end_line(terminal);
 }
 
@@ -300,19 +265,23 @@ static void put_quality(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
     const Quality *quality = &screen->quality;
-    put_heading(terminal, "Data quality", "");
+    screen_put_heading(terminal, "Data quality", "");
     put_sampling(screen);
     if (screen->selection->kept.samples > 0) {
         double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.cpu_ns, 1));
-        put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
-                 "%s whole stacks", units_share(quality->complete_stacks).text);
-        put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
-                 units_share(unnamed).text);
+        screen_put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
+                        "%s whole stacks", units_share(quality->complete_stacks).text);
+        screen_put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
+                        units_share(unnamed).text);
     }
     double measured = share_of(quality->measured_cpu_ns, quality->rusage_cpu_ns);
     if (!isnan(measured) && !selection_is_filtered(screen->selection))
-        put_fact(terminal, STYLE_PLAIN, "measured %s of rusage's %s", units_share(measured).text,
-                 units_time(quality->rusage_cpu_ns).text);
+        screen_put_fact(terminal, STYLE_PLAIN, "measured %s of rusage's %s",
+                        units_share(measured).text, units_time(quality->rusage_cpu_ns).text);
+    double stolen = stolen_share(&screen->result->run);
+    if (stolen >= NOTABLE_STOLEN_SHARE)
+        screen_put_fact(terminal, STYLE_PLAIN, "%s stolen by the hypervisor",
+                        units_share(stolen).text);
     if (terminal->column > 0)
         terminal_end_line(terminal);
 }
@@ -335,9 +304,32 @@ static void add_filter(GString *command, const Filter *filter, bool has_function
         g_string_append_printf(command, " --to %.15g", (double)filter->to_ns / 1e9);
 }
 
+static void put_command(Terminal *terminal, const char *reason, const char *command)
+{
+    screen_put_heading(terminal, "Next", reason);
+    terminal_move_to(terminal, SCREEN_INDENT);
+    terminal_put(terminal, STYLE_ACCENT, command);
+    terminal_end_line(terminal);
+}
+
+static void put_next_recording(const Screen *screen)
+{
+    const Result *result = screen->result;
+    const char *program = result->run.command ? result->run.command : "COMMAND";
+    g_autofree char *command =
+        result->run.attached == 1 && result->process_count > 1
+            ? g_strdup_printf("dwell run -a threading -p %d", result->processes[1].pid)
+            : g_strdup_printf("dwell run -a threading %s%s", *program == '-' ? "-- " : "", program);
+    put_command(screen->terminal, "see what it waits for", command);
+}
+
 static void put_next_step(const Screen *screen, const Filter *filter)
 {
     const Overview *overview = screen->overview;
+    if (!overview->next_view) {
+        put_next_recording(screen);
+        return;
+    }
     const char *path = screen->result->path;
     g_autofree char *not_an_option = g_strconcat(*path == '-' ? "./" : "", path, NULL);
     g_autofree char *file = text_shell_word(not_an_option);
@@ -346,28 +338,48 @@ static void put_next_step(const Screen *screen, const Filter *filter)
     if (overview->next_function)
         add_option(command, "function", overview->next_function);
     add_filter(command, filter, overview->next_function);
+    put_command(screen->terminal, overview->next_reason, command->str);
+}
 
-    put_heading(screen->terminal, "Next", overview->next_reason);
-    terminal_move_to(screen->terminal, INDENT);
-    terminal_put(screen->terminal, STYLE_ACCENT, command->str);
-    terminal_end_line(screen->terminal);
+/* Without those that the findings already state. */
+static GPtrArray *collect_warnings(const Selection *selection, const Findings *findings)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    warnings_collect(selection, warnings);
+    warnings_add_grade(&selection->result->run, warnings);
+    for (unsigned i = 0, at; findings && i < findings->list->len; i++)
+        if (g_ptr_array_find_with_equal_func(
+                warnings, g_array_index(findings->list, Finding, i).text, g_str_equal, &at))
+            g_ptr_array_remove_index(warnings, at);
+    return warnings;
 }
 
 void output_summary(const Selection *selection, const Filter *filter, unsigned top, FILE *out)
 {
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    warnings_collect(selection, warnings);
-    unsigned functions = warnings->len > 1 ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
-    g_autoptr(Overview) overview = overview_new(selection, top ? top : functions);
+    const Result *result = selection->result;
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(Findings) findings = findings_new(selection, &damage);
+    g_autoptr(GPtrArray) warnings = collect_warnings(selection, findings);
+    if (damage)
+        g_ptr_array_add(warnings, g_strconcat("No findings: ", damage->message, NULL));
+    bool has_waits = result_has_analysis(result, "threading") || result_has_analysis(result, "io");
+    bool is_crowded = warnings->len > 1 || (findings && findings->list->len > 0);
+    unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
+    functions = has_waits ? FUNCTIONS_BESIDE_WAITS : functions;
+    g_autoptr(Overview) overview = overview_new(selection, findings, top ? top : functions);
     g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
     terminal->width = MIN(terminal->width, WIDEST_SCREEN);
-    Screen screen = {terminal, selection, selection->result, overview, quality_measure(selection)};
+    Screen screen = {terminal, selection, result, overview, findings, quality_measure(selection)};
 
     put_title(&screen);
     put_totals(&screen);
+    screen_put_thread_time(&screen);
+    screen_put_findings(&screen);
+    screen_put_threading(&screen);
+    screen_put_io(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples > 0)
         put_functions(&screen);
-    if (overview->hot_path->len > 1)
+    if (overview->hot_path->len > 1 && !has_waits)
         put_hot_path(&screen);
     put_quality(&screen);
     if (warnings->len > 0)

@@ -1,5 +1,7 @@
 #include "analysis/quality.h"
+#include "analysis/thread_time.h"
 #include "analysis/view.h"
+#include "analysis/warnings.h"
 
 static const Column columns[] = {
     {.name = "elapsed_ns", .type = COLUMN_TIME},
@@ -28,6 +30,14 @@ static const Column columns[] = {
     {.name = "command", .type = COLUMN_TEXT},
     {.name = "started_at", .type = COLUMN_TEXT},
     {.name = "machine", .type = COLUMN_TEXT},
+    {.name = "analyses", .type = COLUMN_TEXT},
+    {.name = "wait_source", .type = COLUMN_TEXT},
+    {.name = "ready_ns", .type = COLUMN_TIME},
+    {.name = "blocked_ns", .type = COLUMN_TIME},
+    {.name = "usable_millicpus", .type = COLUMN_COUNT},
+    {.name = "stolen_ns", .type = COLUMN_TIME},
+    {.name = "machine_busy_ns", .type = COLUMN_TIME},
+    {.name = "major_faults", .type = COLUMN_COUNT},
     {0},
 };
 
@@ -36,6 +46,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     const StoreRun *run = &query->selection->result->run;
     Weight kept = query->selection->kept;
     Quality quality = quality_measure(query->selection);
+    ThreadTime time = thread_time_sum(query->selection, 0);
+    warnings_add_grade(run, table->warnings);
     TABLE_ADD(
         table, {.integer = run->elapsed_ns}, {.integer = kept.cpu_ns}, {.integer = kept.samples},
         {.integer = run->lost_samples}, {.real = quality.complete_stacks}, {.text = run->sampler},
@@ -47,7 +59,10 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.integer = quality.unnamed_ns}, {.integer = run->delay_ns}, {.integer = run->frequency},
         {.integer = quality.sample_rate}, {.integer = quality.threads},
         {.integer = quality.processes}, {.integer = run->cpus}, {.text = run->command},
-        {.text = run->started_at}, {.text = run->machine});
+        {.text = run->started_at}, {.text = run->machine}, {.text = run->analyses},
+        {.text = run->wait_source}, {.integer = time.ready_ns}, {.integer = time.blocked_ns},
+        {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
+        {.integer = run->machine_busy_ns}, {.integer = run->major_faults});
     return true;
 }
 

@@ -1,0 +1,173 @@
+/* The walk goes backwards from the end. Time never goes forward in it, and each step uses up a wait
+ * or a thread's start, so it ends whatever the file holds. */
+#include "analysis/path_walk.h"
+
+/* The threads of a dying process do not all end at once. */
+#define EXIT_SLACK_NS 50000000
+
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t woken_ns;
+    uint32_t stack_id;
+    uint32_t waker_id;
+} Wait;
+
+typedef struct {
+    GArray *waits; /* those that the walk has not passed, earliest first; NULL if it had none */
+    bool ends_waiting;
+    bool start_passed;
+} Track;
+
+typedef struct {
+    const Result *result;
+    Track *tracks; /* by thread */
+    PathVisitor *visit;
+    void *context;
+    uint32_t thread_id;
+    int64_t now_ns;
+    int64_t awaited_since_ns;
+} Walk;
+
+static void keep_wait(const StoreWait *row, void *context)
+{
+    Track *track = &((Walk *)context)->tracks[row->thread_id];
+    track->ends_waiting |= row->unfinished;
+    if (row->count == 0 || row->end_ns <= row->start_ns)
+        return;
+    Wait wait = {row->start_ns, row->end_ns, row->woken_ns, row->stack_id, row->waker_thread_id};
+    if (row->unfinished || wait.waker_id == row->thread_id)
+        wait.waker_id = 0;
+    /* The rest of such a call was work. With a holder, the rest may be in other rows. */
+    if (!wait.waker_id && !row->holder_thread_id)
+        wait.start_ns = MAX(wait.start_ns, wait.end_ns - row->wait_ns);
+    if (!track->waits)
+        track->waits = g_array_new(false, false, sizeof(Wait));
+    g_array_append_val(track->waits, wait);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const Wait *a = left, *b = right;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static int64_t end_of(const Result *result, uint32_t thread_id)
+{
+    int64_t end_ns = result->threads[thread_id].end_ns;
+    return end_ns < 0 ? result->run.elapsed_ns : MIN(end_ns, result->run.elapsed_ns);
+}
+
+/* The thread that ended the program was there at the end, and not in a wait. Where a signal ended
+ * it, or nothing did, the same rule finds one that was still at work, or else the main thread. */
+static uint32_t choose_last_thread(const Walk *walk)
+{
+    const Result *result = walk->result;
+    int64_t last_ns = 0;
+    for (uint32_t id = 1; id < result->thread_count; id++)
+        last_ns = MAX(last_ns, end_of(result, id));
+    int32_t root_pid = result->process_count > 1 ? result->processes[1].pid : 0;
+
+    uint32_t best = 0;
+    int best_rank = -1;
+    for (uint32_t id = 1; id < result->thread_count; id++) {
+        const StoreThread *thread = &result->threads[id];
+        int rank = 8 * (end_of(result, id) >= last_ns - EXIT_SLACK_NS) +
+                   4 * !walk->tracks[id].ends_waiting +
+                   2 * (result->processes[thread->process_id].pid == root_pid) +
+                   (thread->tid == root_pid);
+        if (rank > best_rank || (rank == best_rank && end_of(result, id) >= end_of(result, best))) {
+            best = id;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static void go_back(Walk *walk, int64_t to_ns, PathClass class, uint32_t stack_id)
+{
+    PathSegment segment = {MAX(to_ns, 0), walk->now_ns, walk->thread_id, stack_id, class};
+    if (segment.start_ns >= segment.end_ns)
+        return;
+    walk->visit(&segment, walk->context);
+    walk->now_ns = segment.start_ns;
+}
+
+static void run_back(Walk *walk, int64_t to_ns)
+{
+    go_back(walk, MAX(to_ns, walk->awaited_since_ns), PATH_AWAITED, 0);
+    go_back(walk, to_ns, PATH_RUNNING, 0);
+}
+
+static bool take_previous_wait(Walk *walk, Wait *wait)
+{
+    GArray *waits = walk->tracks[walk->thread_id].waits;
+    while (waits && waits->len > 0) {
+        *wait = g_array_index(waits, Wait, waits->len - 1);
+        g_array_set_size(waits, waits->len - 1);
+        if (wait->start_ns < walk->now_ns)
+            return true;
+    }
+    return false;
+}
+
+static void pass_wait(Walk *walk, const Wait *wait)
+{
+    run_back(walk, wait->end_ns);
+    if (!wait->waker_id || wait->woken_ns > walk->now_ns) {
+        go_back(walk, wait->start_ns, PATH_BLOCKED, wait->stack_id);
+        return;
+    }
+    go_back(walk, MAX(wait->woken_ns, wait->start_ns), PATH_HAND_OVER, wait->stack_id);
+    /* A waker that had acted before the wait began held nothing up. */
+    if (wait->woken_ns > wait->start_ns) {
+        walk->thread_id = wait->waker_id;
+        walk->awaited_since_ns = wait->start_ns;
+    }
+}
+
+static void pass_start(Walk *walk)
+{
+    const StoreThread *thread = &walk->result->threads[walk->thread_id];
+    Track *track = &walk->tracks[walk->thread_id];
+    run_back(walk, thread->start_ns);
+    if (thread->creator_id && !track->start_passed)
+        walk->thread_id = thread->creator_id;
+    else
+        go_back(walk, 0, PATH_BLOCKED, 0);
+    track->start_passed = true;
+}
+
+static void walk_from_end(Walk *walk)
+{
+    for (uint32_t id = 0; id < walk->result->thread_count; id++)
+        if (walk->tracks[id].waits)
+            g_array_sort(walk->tracks[id].waits, earliest_first);
+    walk->thread_id = choose_last_thread(walk);
+    while (walk->now_ns > 0) {
+        Wait wait;
+        if (take_previous_wait(walk, &wait))
+            pass_wait(walk, &wait);
+        else
+            pass_start(walk);
+    }
+}
+
+bool path_walk(const Result *result, PathVisitor *visit, void *context, GError **error)
+{
+    g_autofree Track *tracks = g_new0(Track, result->thread_count);
+    Walk walk = {
+        .result = result,
+        .tracks = tracks,
+        .visit = visit,
+        .context = context,
+        .now_ns = result->run.elapsed_ns,
+        .awaited_since_ns = INT64_MAX,
+    };
+    bool read = result_visit_waits(result, 0, INT64_MAX, keep_wait, &walk, error);
+    if (read)
+        walk_from_end(&walk);
+    for (uint32_t id = 0; id < result->thread_count; id++)
+        g_clear_pointer(&tracks[id].waits, g_array_unref);
+    return read;
+}

@@ -1,0 +1,15 @@
+/* Parts of the sentences in findings and warnings. The caller frees what is not const. */
+#pragma once
+
+#include "store/reader.h"
+
+/* "teller (412)"; a process's first thread is "main (410)" where there is only one process. */
+char *phrase_thread(const Result *result, uint32_t thread_id);
+
+const char *phrase_function(const Result *result, uint32_t frame);
+
+/* " (bank.c:41)", or nothing for a frame without a line. */
+char *phrase_line(const Result *result, uint32_t frame);
+
+/* What follows "waits for": the object's name, or failing that "a child process" and the like. */
+char *phrase_awaited(const Result *result, const char *reason, uint32_t object_id);

@@ -1,0 +1,30 @@
+/* What the sections of the summary share. */
+#pragma once
+
+#include "analysis/findings.h"
+#include "analysis/overview.h"
+#include "analysis/quality.h"
+#include "output/terminal.h"
+
+#define SCREEN_INDENT 2
+#define SCREEN_GAP 2
+
+typedef struct {
+    Terminal *terminal;
+    const Selection *selection;
+    const Result *result;
+    const Overview *overview;
+    const Findings *findings; /* NULL if the result is too damaged for them */
+    Quality quality;
+} Screen;
+
+void screen_put_heading(Terminal *terminal, const char *heading, const char *remark);
+
+/* One of a row of short statements, which goes on in the next line if need be. */
+void screen_put_fact(Terminal *terminal, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The sections about time off the CPU. Each puts nothing where it has nothing to say. */
+void screen_put_thread_time(const Screen *screen);
+void screen_put_findings(const Screen *screen);
+void screen_put_threading(const Screen *screen);
+void screen_put_io(const Screen *screen);
