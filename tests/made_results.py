@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections import Counter
+from collections import Counter, namedtuple
 from contextlib import closing
 
 import zstandard
@@ -10,7 +10,15 @@ import zstandard
 from harness import DWELL, ROOT, run
 
 MS = 1_000_000
-STAND_INS = ("[not sampled]", "[truncated]", "[kernel]")
+STAND_INS = ("[not sampled]", "[truncated]", "[kernel]", "[no stack]")
+BINS = "none idle poor ok ideal over spin".split()
+REASONS = "other lock condition semaphore barrier futex parked join".split()
+REASONS += "sleep signal child poll file pipe socket terminal".split()
+THREADING = {"analyses": "hotspots,threading,io", "wait_source": "hooks", "usable_millicpus": 4000}
+Wait = namedtuple(
+    "Wait",
+    "start end ns count reason thread stack object holder holder_stack waker woken unfinished",
+)
 RUN = {
     "command": "./app --fast",
     "program": "app",
@@ -48,12 +56,12 @@ def differences(numbers):
 
 
 def encode_block(entries):
-    """Entries are (time_ns, thread, stack, cpu_ns, is_sample)."""
+    """Entries are (time_ns, thread, stack, cpu_ns, is_sample), and then perhaps a bin."""
     flags, times, forecast = [], [], 0
     for entry, following in zip(entries, [*entries[1:], None]):
-        time_ns, _, _, cpu_ns, is_sample = entry
+        time_ns, _, _, cpu_ns, is_sample, *bin = entry
         ends_moment = following is None or following[0] != time_ns
-        flags.append(is_sample + 2 * ends_moment)
+        flags.append(is_sample + 2 * ends_moment + 4 * sum(bin))
         forecast += cpu_ns // 1000
         if ends_moment:
             times.append(zigzag(time_ns // 1000 - forecast))
@@ -64,6 +72,28 @@ def encode_block(entries):
     numbers += differences([entry[3] for entry in entries if entry[4]])
     numbers += [entry[3] for entry in entries if not entry[4]]
     return zstandard.compress(varints(numbers + times))
+
+
+def encode_events(rows):
+    """Each row is its numbers, of which the first is the time at which it ends."""
+    ends, *columns = zip(*rows)
+    numbers = [len(rows), *differences(ends), *(number for column in columns for number in column)]
+    return zstandard.compress(varints(numbers))
+
+
+def wait_numbers(wait):
+    length = wait.end - wait.start
+    woken = wait.woken and 1 + zigzag(wait.end - wait.woken)
+    head = (wait.end, length, zigzag(length - wait.ns), wait.count, REASONS.index(wait.reason))
+    return (*head, *wait[5:11], woken, int(wait.unfinished))
+
+
+def summed(rows, key_length):
+    sums = {}
+    for row in rows:
+        key, amounts = row[:key_length], row[key_length:]
+        sums[key] = [a + b for a, b in zip(sums.get(key, [0] * len(amounts)), amounts)]
+    return [(*key, *amounts) for key, amounts in sums.items()]
 
 
 class Builder:
@@ -77,6 +107,7 @@ class Builder:
         self.processes = [(1, None, 100, "app", 0, None)]
         self.threads = [(1, 1, 100, "app", 0, None)]
         self.entries, self.now = [], 0
+        self.objects, self.waits, self.slices, self.transfers = [], [], [], []
 
     @staticmethod
     def intern(table, key):
@@ -96,13 +127,75 @@ class Builder:
             parent = self.intern(self.stacks, (parent, self.intern(self.locations, frames)))
         return parent
 
-    def add(self, stack, count=1, thread=1, cpu_ns=MS):
+    def add(self, stack, count=1, thread=1, cpu_ns=MS, bin="none"):
         """Adds entries, a millisecond apart. `stack` may be an id."""
         stack_id = stack if isinstance(stack, int) else self.stack(stack)
         for _ in range(count):
-            self.entries.append((self.now, thread, stack_id, cpu_ns, stack != "[not sampled]"))
+            entry = (self.now, thread, stack_id, cpu_ns, stack != "[not sampled]")
+            self.entries.append((*entry, BINS.index(bin)))
             self.now += MS
         return self
+
+    def object(self, kind, name=None, origin=None, made=False, region_ms=(0, 0, 0)):
+        """Returns its id. `region_ms` is a region's runs, elapsed time and thread time."""
+        id = 3 * len(self.objects) + 2
+        runs, elapsed, threads = region_ms
+        place = (origin and self.stack(origin), made)
+        self.objects.append(
+            (id, 1, kind, name, 64 * id, 1, *place, runs, elapsed * MS, threads * MS)
+        )
+        return id
+
+    def wait(self, stack, reason, start_ms, end_ms, thread=1, object=0, held_in=None, **fields):
+        """`fields` are those of a Wait. The holder, if there is one, wakes it at its end."""
+        start, end, holder = int(start_ms * MS), int(end_ms * MS), fields.get("holder", 0)
+        waker = 0 if fields.get("unfinished") else holder
+        held = (holder, self.stack(held_in) if held_in else 0, waker, waker and end, False)
+        wait = Wait(start, end, end - start, 1, reason, thread, self.stack(stack), object, *held)
+        self.waits.append(wait._replace(**fields))
+        return self
+
+    def running(self, count, bin, start_ms, end_ms):
+        length = (end_ms - start_ms) * MS
+        self.slices.append((end_ms * MS, length, length, count, BINS.index(bin)))
+        return self
+
+    def io(self, stack, object, at_ms, thread=1, read=0, written=0, wait_ms=0, other=0, faults=0):
+        """One read and one write, if they have bytes."""
+        moved = (int(read > 0), read, int(written > 0), written)
+        place = (at_ms * MS, thread, self.stack(stack), object)
+        self.transfers.append((*place, *moved, other, wait_ms * MS, faults))
+        return self
+
+    def wait_totals(self):
+        groups = {}
+        for wait in self.waits:
+            joined = wait.holder if wait.reason == "join" else 0
+            key = (wait.thread, wait.stack, wait.reason, wait.object, wait.holder_stack, joined)
+            groups.setdefault(key, []).append(wait)
+        for key, waits in groups.items():
+            count, ns = sum(wait.count for wait in waits), sum(wait.ns for wait in waits)
+            longest = max(wait.end - wait.start for wait in waits)
+            yield (*key, count, ns, longest, sum(wait.unfinished * wait.count for wait in waits))
+
+    def activity_tables(self):
+        kinds = enumerate([list(map(wait_numbers, self.waits)), self.slices, self.transfers])
+        binned = [
+            (entry[2], entry[1], entry[5], entry[3]) for entry in self.entries if any(entry[5:])
+        ]
+        tables = {
+            "objects": self.objects,
+            "wait_totals": list(self.wait_totals()),
+            "io_totals": summed([row[1:] for row in self.transfers], 3),
+            "concurrency": summed([(row[3], row[4], row[2]) for row in self.slices], 2),
+            "bin_totals": summed(binned, 3),
+            "events": [
+                (None, kind, 0, max(row[0] for row in rows), encode_events(rows))
+                for kind, rows in kinds
+                if rows
+            ],
+        }
+        return tables if any(tables.values()) else {}
 
     def module_row(self, name, id):
         facts = {} if name in STAND_INS else {"path": f"/opt/{name}", "names": "dwarf"}
@@ -117,7 +210,7 @@ class Builder:
 
     def tables(self):
         samples, cpu_ns = Counter(), Counter()
-        for _, thread, stack, ns, is_sample in self.entries:
+        for _, thread, stack, ns, is_sample, *_ in self.entries:
             samples[stack, thread] += is_sample
             cpu_ns[stack, thread] += ns
         blocks = [self.entries[at : at + 250] for at in range(0, len(self.entries), 250)]
@@ -126,7 +219,7 @@ class Builder:
             "run": self.facts.items(),
             "warnings": self.warnings,
             "processes": self.processes,
-            "threads": self.threads,
+            "threads": [(*thread, None, None, None)[:9] for thread in self.threads],
             "modules": [self.module_row(*item) for item in self.modules.items()],
             "files": [(1, "/src/app.c", 0, text)],
             "functions": self.function_rows(),
@@ -149,7 +242,10 @@ class Builder:
                 "PRAGMA synchronous = OFF; PRAGMA application_id = 0x44574c4c;"
                 "PRAGMA user_version = 1;" + (ROOT / "src/store/schema.sql").read_text()
             )
-            for table, rows in self.tables().items():
+            activity = self.activity_tables()
+            if activity:
+                db.executescript((ROOT / "src/store/activity.sql").read_text())
+            for table, rows in (self.tables() | activity).items():
                 rows = list(rows)
                 if rows:
                     marks = ", ".join("?" * len(rows[0]))
@@ -178,6 +274,48 @@ def typical(**facts):
     made.add(main + "7", 90, thread=9)
     made.add("[not sampled]", 6, thread=9)
     return made.add("[not sampled]", 1, thread=0, cpu_ns=4 * MS)
+
+
+def threaded(**facts):
+    """A bank: main and a teller contend with an auditor, while a pool of two has nothing to do."""
+    made = Builder(**THREADING | facts)
+    made.threads = [
+        (1, 1, 100, "app", 0, None, None, 30 * MS, 670 * MS),
+        (3, 1, 101, "teller", 0, 900 * MS, 1, 0, 750 * MS),
+        (4, 1, 102, "auditor", 0, None, 1),
+        (5, 1, 103, "pool", 0, None, 1),
+        (6, 1, 104, "pool", 0, None, 1),
+    ]
+    made.source = "".join(f"    statement({line});\n" for line in range(1, 60))
+    made.add("main@5 load@11", 100, bin="poor")
+    made.add("main@6 mix@15", 200, bin="ideal")
+    made.add("teller@20 mix@15", 100, thread=3, bin="over")
+    made.add("teller@21 libc.so.6!pthread_spin_lock", 30, thread=3, bin="spin")
+    made.add("teller@22 libc.so.6!pthread_mutex_unlock [kernel]", 20, thread=3, bin="poor")
+    made.running(1, "poor", 0, 100).running(4, "ideal", 100, 300).running(4, "over", 300, 400)
+    made.running(0, "idle", 400, 1000)
+
+    ledger = made.object("mutex", "ledger_lock")
+    account = made.object("mutex", origin="open_account@12", made=True)
+    queue = made.object("condition", origin="worker@50")
+    region = made.object("omp-barrier", origin="solve@33", region_ms=(5, 100, 400))
+    audit = {"object": ledger, "holder": 4, "held_in": "auditor@40 audit@44"}
+    deposit = "main@7 deposit@41|std::mutex::lock|__gthread_mutex_lock"
+    made.wait(deposit, "lock", 100, 400, **audit).wait(deposit, "lock", 500, 600, **audit)
+    made.wait("teller@23 deposit@42", "lock", 0, 50, 3, **audit)
+    made.wait("teller@24 lock@28", "lock", 50, 70, 3, ledger, "main@7 deposit@43", holder=1)
+    made.wait("teller@25 move@26", "lock", 100, 300, 3, account, "main@8 close@9", holder=1)
+    made.wait("teller@27 solve@33 libgomp.so.1!GOMP_barrier", "barrier", 300, 360, 3, region)
+    made.wait("libgomp.so.1!gomp_thread_start", "parked", 400, 820, 3, region)
+    made.wait("main@9", "join", 630, 900, holder=3)
+    made.wait("auditor@40 audit@43", "sleep", 100, 390, 4)
+    for thread in (5, 6):
+        made.wait("worker@50", "condition", 10, 1000, thread, queue, unfinished=True)
+
+    data, pipe = made.object("file", "/data/in.db"), made.object("pipe", "pipe:[77]")
+    made.io("main@5 load@11 libc.so.6!fread", data, 50, read=3 << 19, wait_ms=4, other=2, faults=7)
+    made.io("teller@29 save@30", data, 700, 3, written=512, wait_ms=1)
+    return made.io("teller@29 save@31", pipe, 800, 3, written=2048, wait_ms=20)
 
 
 def alter(path, script):

@@ -196,7 +196,7 @@ def test_odd_names_in_a_locale_without_utf8(tmp_path, name):
         ("--top", "unknown option --top"),
         ("report --bogus", "unknown option --bogus"),
         ("report --view", "missing argument for --view"),
-        ("report --view flame", "The views are: summary, functions"),
+        ("report --view flame", "The views are: summary, "),
         ("report --view callers", "needs --function NAME"),
         ("report --format xml", "use text, json or csv"),
         ("report --top 0", "a number from 1"),

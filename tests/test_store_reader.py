@@ -10,9 +10,10 @@ import pytest
 import zstandard
 
 from harness import DWELL, ROOT, rows, run
-from made_results import MS, alter, dwell, encode_block, typical, varints
+from made_results import MS, alter, dwell, encode_block, encode_events, threaded, typical, varints
 
 EVERYTHING = ("--view", "lines", "--from", "1ms")  # reads the source and the timeline too
+ACTIVITY_VIEWS = "waits locks concurrency utilization parallel-regions io-stacks".split()
 
 
 @pytest.fixture
@@ -26,10 +27,12 @@ def refusal(path):
     return done.stderr
 
 
-def test_the_first_version_of_the_format_still_opens(result):
+def test_the_first_version_of_the_format_still_opens(tmp_path):
+    result = threaded().write(tmp_path / "bank.dwell")
     frozen = ROOT / "tests/results/version-1.dwell"
-    for view in ("summary", "lines", "threads"):
-        assert rows(frozen, view, "--from", "0.2") == rows(result, view, "--from", "0.2")
+    for view in ("summary", "lines", "threads", *ACTIVITY_VIEWS):
+        for filters in ((), ("--from", "0.2")):
+            assert rows(frozen, view, *filters) == rows(result, view, *filters)
 
 
 def test_additions_to_the_format_are_ignored(result):
@@ -105,6 +108,42 @@ def test_damage_is_named(result, case):
     assert "the result is damaged" in refusal(alter(result, DAMAGE[case]))
 
 
+def set_wait(**changes):
+    numbers = dict(end=9, length=5, work=0, count=1, reason=1, thread=1, stack=1, object=0)
+    numbers |= dict(holder=0, holder_stack=0, waker=0, woken=0, unfinished=0) | changes
+    block = encode_events([tuple(numbers.values())])
+    return f"UPDATE events SET entries = x'{block.hex()}' WHERE kind = 0"
+
+
+ACTIVITY_DAMAGE = {
+    "missing object": "DELETE FROM objects WHERE name = 'ledger_lock'",
+    "missing origin": "UPDATE objects SET origin = 999",
+    "missing holder": "UPDATE wait_totals SET holder_stack = 999 WHERE reason = 'sleep'",
+    "missing table": "DROP TABLE objects",
+    "unknown reason": "UPDATE wait_totals SET reason = 'x' WHERE reason = 'sleep'",
+    "unknown bin": "UPDATE bin_totals SET bin = bin + 4",
+    "spinning as a bin of concurrency": "UPDATE concurrency SET bin = 6 WHERE running = 1",
+    "negative bytes": "UPDATE io_totals SET read_bytes = -1",
+    "overflowing waits": "UPDATE wait_totals SET wait_ns = 1 << 59",
+    "empty block": "UPDATE events SET entries = x''",
+    "wait from before the start": set_wait(length=10),
+    "wait of negative time": set_wait(work=12),
+    "wait for no reason": set_wait(reason=16),
+    "wait without a stack": set_wait(stack=0),
+    "wait of unknown holder": set_wait(holder=2),
+    "wait on unknown object": set_wait(object=3),
+}
+
+
+@pytest.mark.parametrize("case", ACTIVITY_DAMAGE)
+def test_damage_to_waits_is_named(tmp_path, case):
+    result = alter(threaded().write(tmp_path / "bank.dwell"), set_wait())
+    arguments = ("report", result, "--view", "waits", "--to", "1")
+    assert "5 ns" in dwell(*arguments).stdout
+    alter(result, ACTIVITY_DAMAGE[case])
+    assert "the result is damaged" in dwell(*arguments, status=1).stderr
+
+
 def test_only_the_blocks_in_range_are_read(result):
     alter(result, set_block(b"damaged"))
     for arguments, ms in (((), 1000), (("--to", "0.25"), 250), (("--from", "0.5"), 500)):
@@ -112,10 +151,14 @@ def test_only_the_blocks_in_range_are_read(result):
     dwell("report", result, "--to", "0.251", status=1)
 
 
-def test_random_damage_never_crashes_or_hangs(result):
+@pytest.mark.parametrize("made", [typical, threaded])
+def test_random_damage_never_crashes_or_hangs(tmp_path, made):
+    result = made().write(tmp_path / "app.dwell")
     intact = result.read_bytes()
     in_use = [at for at, byte in enumerate(intact) if byte and at > 4096]
     views = (EVERYTHING, ("--view", "bottom-up"), ("--view", "threads", "--format", "json"), ())
+    if made is threaded:
+        views = [("--view", view, "--from", at) for view in ACTIVITY_VIEWS for at in ("0", "1ms")]
     statuses = set()
     for seed in range(200):
         generator, data = random.Random(seed), bytearray(intact)

@@ -85,7 +85,8 @@ bool frame_is_library(const Result *result, uint32_t frame)
                starts_with_any(function->name, go_packages);
     if (g_str_has_suffix(path, ".go") || g_str_has_suffix(path, ".s"))
         return starts_with_any(function->name, go_packages);
-    return contains_any(path, library_folders) || g_str_has_prefix(function->name, "std::");
+    return contains_any(path, library_folders) || g_str_has_prefix(function->name, "std::") ||
+           g_str_has_prefix(function->name, "__gthread");
 }
 
 uint32_t caller_frame(const Result *result, uint32_t stack_id)

@@ -111,6 +111,16 @@ void waiting_warn_of_gaps(const Result *result, const GArray *waits, GPtrArray *
                 units_count(dropped).text, units_time(dropped_ns).text));
 }
 
+uint32_t waiting_frame(const Result *result, uint32_t stack_id, uint32_t object_id)
+{
+    const StoreObject *object = &result->objects[object_id];
+    uint32_t frame = caller_frame(result, stack_id);
+    bool is_region = g_strcmp0(object->kind, "omp-barrier") == 0 && object->origin_stack_id;
+    return frame && is_region && frame_is_library(result, frame)
+               ? caller_frame(result, object->origin_stack_id)
+               : frame;
+}
+
 bool object_is_for_threads(const StoreObject *object)
 {
     static const char *const file_kinds[] = {"file", "pipe", "socket", "terminal", NULL};

@@ -26,6 +26,10 @@ bool waiting_require_calls(const Result *result, const char *analysis, GPtrArray
 /* Appends warnings about the time in `waits` that has no stack. */
 void waiting_warn_of_gaps(const Result *result, const GArray *waits, GPtrArray *warnings);
 
+/* As caller_frame, for a stack that waited on or released an object. An OpenMP worker at the end of
+ * a region has none of the program's frames left, and gets the region's. */
+uint32_t waiting_frame(const Result *result, uint32_t stack_id, uint32_t object_id);
+
 /* Whether threads synchronise on it, rather than read and write it. */
 bool object_is_for_threads(const StoreObject *object);
 

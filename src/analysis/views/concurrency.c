@@ -51,14 +51,16 @@ static void add_clipped(const StoreConcurrency *row, void *context)
              selection_clip(histogram->selection, row->start_ns, row->end_ns, row->elapsed_ns));
 }
 
-/* A count is `over` only if it never occurred without other threads queueing for a CPU. */
+/* The usable CPUs may change, so a count takes the bin that it had longest. It is `over` only if
+ * it never occurred without other threads queueing for a CPU. */
 static void add_row(const Histogram *histogram, const Level *level, Table *table)
 {
-    int64_t elapsed_ns = 0;
+    int64_t elapsed_ns = level->ns_by_bin[STORE_BIN_OVER], most_ns = 0;
     StoreBin named = STORE_BIN_OVER;
-    for (int bin = STORE_BIN_OVER; bin >= STORE_BIN_NONE; bin--) {
+    for (int bin = STORE_BIN_NONE; bin < STORE_BIN_OVER; bin++) {
         elapsed_ns += level->ns_by_bin[bin];
-        named = level->ns_by_bin[bin] > 0 ? (StoreBin)bin : named;
+        named = level->ns_by_bin[bin] > most_ns ? (StoreBin)bin : named;
+        most_ns = MAX(most_ns, level->ns_by_bin[bin]);
     }
     TABLE_ADD(table, {.integer = level->running}, {.integer = elapsed_ns},
               {.real = share_of(elapsed_ns, histogram->elapsed_ns)},

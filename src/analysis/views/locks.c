@@ -43,8 +43,8 @@ static bool by_object_waiter_and_holder(const Result *result, const ResultWaitTo
         return false;
     *key = (WaitKey){{
         subject_of(result, total),
-        result->frames[caller_frame(result, total->stack_id)].function_id,
-        result->frames[caller_frame(result, total->holder_stack_id)].function_id,
+        result->frames[waiting_frame(result, total->stack_id, total->object_id)].function_id,
+        result->frames[waiting_frame(result, total->holder_stack_id, total->object_id)].function_id,
     }};
     return true;
 }
@@ -79,10 +79,13 @@ static char *name_subject(const Result *result, const ResultWaitTotal *total)
 }
 
 /* From the program's own frame outwards, without the libraries' frames. */
-static void detail_stack(const Result *result, const char *label, uint32_t stack_id, Table *table)
+static void detail_stack(const Result *result, const char *label, uint32_t stack_id,
+                         uint32_t object_id, Table *table)
 {
     g_autoptr(GArray) frames = stack_frames(result, stack_id);
-    uint32_t first = caller_frame(result, stack_id);
+    uint32_t first = waiting_frame(result, stack_id, object_id);
+    if (first != caller_frame(result, stack_id))
+        g_array_prepend_val(frames, first);
     unsigned shown = 0;
     for (unsigned i = 0; i < frames->len && shown <= FRAMES_SHOWN; i++) {
         uint32_t frame = g_array_index(frames, uint32_t, i);
@@ -104,16 +107,16 @@ static void detail_row(const Result *result, const ResultWaitTotal *total, const
                                                                                : "woken in";
     messages_add(table->details, "%s", "");
     messages_add(table->details, "%s: %s", name, units_time(total->wait_ns).text);
-    detail_stack(result, "waited in", total->stack_id, table);
-    detail_stack(result, holder, total->holder_stack_id, table);
+    detail_stack(result, "waited in", total->stack_id, total->object_id, table);
+    detail_stack(result, holder, total->holder_stack_id, total->object_id, table);
 }
 
 static void add_row(const Query *query, const WaitGroup *group, int64_t object_ns, Table *table)
 {
     const Result *result = query->selection->result;
     const ResultWaitTotal *total = &group->total;
-    uint32_t waiter = caller_frame(result, total->stack_id);
-    uint32_t holder = caller_frame(result, total->holder_stack_id);
+    uint32_t waiter = waiting_frame(result, total->stack_id, total->object_id);
+    uint32_t holder = waiting_frame(result, total->holder_stack_id, total->object_id);
     const char *name = table_keep(table, name_subject(result, total));
     unsigned detailed = query->top ? MIN(query->top, ROWS_WITH_STACKS) : ROWS_WITH_STACKS;
     if (table->rows->len < detailed && !is_join(total))

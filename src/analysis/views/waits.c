@@ -16,10 +16,11 @@ static const Column columns[] = {
     {0},
 };
 
-static bool by_stack_and_reason(G_GNUC_UNUSED const Result *result, const ResultWaitTotal *total,
-                                WaitKey *key)
+/* OpenMP workers wait in one stack for the ends of all regions. */
+static bool by_stack_and_reason(const Result *result, const ResultWaitTotal *total, WaitKey *key)
 {
-    *key = (WaitKey){{total->stack_id, g_str_hash(total->reason)}};
+    *key = (WaitKey){{total->stack_id, g_str_hash(total->reason),
+                      waiting_frame(result, total->stack_id, total->object_id)}};
     return true;
 }
 
@@ -57,7 +58,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     for (unsigned i = 0; i < groups->len; i++) {
         const WaitGroup *group = &g_array_index(groups, WaitGroup, i);
         const ResultWaitTotal *total = &group->total;
-        uint32_t frame = caller_frame(result, total->stack_id);
+        uint32_t frame = waiting_frame(result, total->stack_id, total->object_id);
         TABLE_ADD(table, FRAME_CELLS(result, frame), {.text = total->reason},
                   {.integer = total->wait_ns}, waits_cell(total), longest_cell(total),
                   {.integer = group->threads}, {.integer = total->unfinished},

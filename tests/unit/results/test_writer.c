@@ -80,10 +80,10 @@ static int64_t add_batch(StoreWriter *writer, int64_t *now_ns, int most_unsample
     return sum_ns;
 }
 
-static void add_up(const ResultTotal *entry, void *context)
+static void add_up(const StoreSample *entry, void *context)
 {
     ResultTotal *sum = context;
-    sum->samples += entry->samples;
+    sum->samples += entry->is_sample;
     sum->cpu_ns += entry->cpu_ns;
 }
 
@@ -93,9 +93,11 @@ static ResultTotal read_sum(const char *path)
     g_autoptr(Result) result = result_open(path, NULL);
     assert_non_null(result);
     ResultTotal totals = {0}, timeline = {0};
-    for (uint32_t i = 1; i < result->total_count; i++)
-        add_up(&result->totals[i], &totals);
-    assert_true(result_visit_range(result, 0, INT64_MAX, add_up, &timeline, NULL));
+    for (uint32_t i = 1; i < result->total_count; i++) {
+        totals.samples += result->totals[i].samples;
+        totals.cpu_ns += result->totals[i].cpu_ns;
+    }
+    assert_true(result_visit_samples(result, 0, INT64_MAX, add_up, &timeline, NULL));
     assert_memory_equal(&totals, &timeline, sizeof totals);
     return totals;
 }
@@ -350,6 +352,125 @@ TEST(a_killed_writer_leaves_whole_commits)
     assert_true(journals > 0);
 }
 
+static StoreWait nth_wait(int64_t n)
+{
+    int64_t end_ns = 50000 + 20000 * n + n * 7919 % 9000;
+    return (StoreWait){
+        .start_ns = end_ns - 1000 - n * 104729 % 30000,
+        .end_ns = end_ns,
+        .wait_ns = 1000 + n * 104729 % 30000 - (n % 100 == 0),
+        .count = 1,
+        .reason = n % 2 ? "lock" : "join",
+        .thread_id = 1,
+        .stack_id = 1 + n % 10,
+        .object_id = 1,
+        .holder_thread_id = 1,
+        .holder_stack_id = 20,
+        .waker_thread_id = 1,
+        .woken_ns = end_ns - n * 31 % 900,
+        .unfinished = n == 7,
+    };
+}
+
+static void compare_with_next_wait(const StoreWait *wait, void *seen)
+{
+    StoreWait expected = nth_wait((*(int64_t *)seen)++);
+    assert_string_equal(wait->reason, expected.reason);
+    assert_memory_equal(wait, &expected, offsetof(StoreWait, reason));
+    assert_memory_equal(&wait->thread_id, &expected.thread_id,
+                        offsetof(StoreWait, unfinished) - offsetof(StoreWait, thread_id));
+    assert_int_equal(wait->unfinished, expected.unfinished);
+}
+
+TEST(a_million_waits_are_small_and_come_back_exactly)
+{
+    enum {
+        WAITS = 1000000
+    };
+    g_autoptr(StoreWriter) writer = start("r");
+    store_writer_put_object(writer, &(StoreObject){.id = 1, .kind = "futex"});
+    store_writer_put_object(writer, &(StoreObject){.id = 1, .kind = "mutex", .name = "m"});
+    int64_t wait_ns = 0, seen = 0, began_us = g_get_monotonic_time();
+    for (int64_t n = 0; n < WAITS; n++) {
+        StoreWait wait = nth_wait(n);
+        store_writer_add_waits(writer, &wait, 1);
+        wait_ns += wait.wait_ns;
+        if (n % 20000 == 0)
+            assert_true(store_writer_commit(writer, NULL));
+    }
+    assert_true(store_writer_finish(writer, NULL));
+    print_message("%.1f bytes and %.2f us a wait\n", (double)status_of("r").st_size / WAITS,
+                  (double)(g_get_monotonic_time() - began_us) / WAITS);
+    assert_in_range(status_of("r").st_size, 1, 10 * WAITS);
+
+    g_autoptr(Result) result = result_open("r", NULL);
+    assert_int_equal(result->object_count, 1 + 1);
+    assert_string_equal(result->objects[1].kind, "mutex");
+    assert_int_equal(result->wait_total_count, 1 + 10);
+    for (uint32_t i = 1; i < result->wait_total_count; i++) {
+        const ResultWaitTotal *total = &result->wait_totals[i];
+        assert_int_equal(total->count, WAITS / 10);
+        assert_int_equal(total->unfinished, total->stack_id == 8);
+        assert_int_equal(total->joined_thread_id, total->stack_id % 2);
+        assert_in_range(total->longest_ns, 30990, 30999);
+        wait_ns -= total->wait_ns;
+    }
+    assert_int_equal(wait_ns, 0);
+    assert_true(result_visit_waits(result, 0, INT64_MAX, compare_with_next_wait, &seen, NULL));
+    assert_int_equal(seen, WAITS);
+}
+
+static void keep_io(const StoreIo *row, void *last)
+{
+    *(StoreIo *)last = *row;
+}
+
+static void keep_slice(const StoreConcurrency *row, void *last)
+{
+    *(StoreConcurrency *)last = *row;
+}
+
+TEST(io_concurrency_and_bins_add_up_over_commits)
+{
+    g_autoptr(StoreWriter) writer = start("r");
+    for (int64_t at = 1; at <= 2; at++) {
+        store_writer_add_io(writer, &(StoreIo){at, 1, 5, 0, 1, 2, 3, 4, 5, 6, 7}, 1);
+        store_writer_add_concurrency(
+            writer, &(StoreConcurrency){10 * at, 10 * at + 10, 4, 3, STORE_BIN_OK}, 1);
+        store_writer_add_samples(writer, &(StoreSample){at, MS, 1, 5, true, STORE_BIN_SPIN}, 1);
+        assert_true(store_writer_commit(writer, NULL));
+    }
+    g_autoptr(Result) result = result_open("r", NULL);
+    const int64_t once[] = {1, 2, 3, 4, 5, 6, 7}, twice[] = {2, 4, 6, 8, 10, 12, 14};
+    assert_memory_equal((const char *)&result->io_totals[1] + offsetof(StoreIo, reads), twice,
+                        sizeof twice);
+    assert_int_equal(result->concurrency[1].elapsed_ns, 8);
+    assert_int_equal(result->bin_totals[1].bin, STORE_BIN_SPIN);
+    assert_int_equal(result->bin_totals[1].cpu_ns, 2 * MS);
+
+    StoreIo io = {0};
+    StoreConcurrency slice = {0};
+    assert_true(result_visit_io(result, 0, 2, keep_io, &io, NULL));
+    assert_true(result_visit_concurrency(result, 0, 20, keep_slice, &slice, NULL));
+    assert_int_equal(io.time_ns, 1);
+    assert_memory_equal((const char *)&io + offsetof(StoreIo, reads), once, sizeof once);
+    assert_true(slice.start_ns == 10 && slice.running == 3 && slice.bin == STORE_BIN_OK);
+}
+
+TEST(the_source_of_a_wait_is_embedded)
+{
+    g_autoptr(StoreWriter) writer = start("r");
+    g_autofree char *path = g_canonicalize_filename("waiter.c", NULL);
+    assert_true(g_file_set_contents(path, "pause();\n", -1, NULL));
+    store_writer_put_location(writer, 1, 1, 16,
+                              &(StoreFrame){.function = "f", .file = path, .line = 1}, 1);
+    store_writer_add_waits(writer, &(StoreWait){0, MS, MS, 1, "signal", 1, 1}, 1);
+    store_writer_embed_sources(writer);
+    assert_true(store_writer_finish(writer, NULL));
+    g_autoptr(Result) result = result_open("r", NULL);
+    assert_true(result->files[1].has_text);
+}
+
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
 
 int main(void)
@@ -359,6 +480,9 @@ int main(void)
         IN_NEW_FOLDER(a_steady_program_adds_at_most_8_bytes_a_sample),
         IN_NEW_FOLDER(rows_are_replaced_and_functions_shared),
         IN_NEW_FOLDER(only_hot_regular_sources_are_embedded),
+        IN_NEW_FOLDER(a_million_waits_are_small_and_come_back_exactly),
+        IN_NEW_FOLDER(io_concurrency_and_bins_add_up_over_commits),
+        IN_NEW_FOLDER(the_source_of_a_wait_is_embedded),
         IN_NEW_FOLDER(nothing_is_replaced_before_publishing),
         IN_NEW_FOLDER(odd_paths_are_plain_files),
         IN_NEW_FOLDER(what_is_no_regular_file_is_refused),
