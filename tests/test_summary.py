@@ -191,3 +191,17 @@ def test_filters_that_leave_nothing_say_so(tmp_path):
     document = report(result, "functions", "--thread", "worker", "--function", "eval")
     assert document["rows"] == []
     assert document["warnings"][0].startswith("No samples: the filters keep 0 s of 1.00 s")
+
+
+@pytest.mark.parametrize("period_ns", [MS, 4 * MS])
+def test_the_timer_grade_is_explained_once(tmp_path, period_ns):
+    made = Builder(cpu_time_grade="timer", **DENIED).add("f", 99, cpu_ns=period_ns)
+    text = " ".join(screen(made, tmp_path).split())
+    assert text.count("At the timer grade") == text.count(DENIED["perf_remedy"]) == 1
+
+
+def test_stolen_time_is_shown_where_it_matters(tmp_path):
+    text = " ".join(screen(busy(stolen_ns=250 * MS, machine_busy_ns=750 * MS), tmp_path).split())
+    assert "hypervisor took 25.0%" in text and "counts as CPU time" in text
+    slight = busy(stolen_ns=MS, machine_busy_ns=999 * MS)
+    assert "hypervisor" not in screen(slight, tmp_path, name="slight.dwell")

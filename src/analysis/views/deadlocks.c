@@ -55,5 +55,6 @@ const View view_deadlocks = {
     .name = "deadlocks",
     .purpose = "cycles of waits, and what else was waiting when the program was stopped",
     .columns = columns,
+    .basis = BASIS_WAITS,
     .fill = fill,
 };

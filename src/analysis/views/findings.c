@@ -29,5 +29,6 @@ const View view_findings = {
     .name = "findings",
     .purpose = "what held the program up, in plain words",
     .columns = columns,
+    .basis = BASIS_WAITS,
     .fill = fill,
 };
