@@ -2,10 +2,13 @@
 
 import os
 import signal
+import tempfile
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from harness import MILLISECOND, await_ready
+from harness import MILLISECOND, await_ready, wait_until
 
 IO = ("-a", "io")
 BOTH = ("-a", "io,threading")
@@ -168,14 +171,26 @@ def test_real_programs(profiler):
 
 @pytest.mark.modes("kernel", "agent")
 def test_major_faults(profiler, program):
-    recording = profiler.record(*IO, program("io_mapped.c"))
+    # /tmp may be in memory, where no page can be dropped.
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as mapped:
+        os.chown(mapped.name, profiler.folder.stat().st_uid, -1)
+        recording = profiler.record(*IO, program("io_mapped.c"), mapped.name)
     faults = int(recording.done.stdout)
-    if faults == 0:
-        pytest.skip("the temporary folder is in memory")
-    assert recording.summary["major_faults"] >= faults
+    assert recording.summary["major_faults"] >= faults > 0
     if profiler.mode.perf_shows != "nothing":
-        assert by_file(recording)["mapped"]["major_faults"] == faults
+        assert by_file(recording)[mapped.name]["major_faults"] == faults
         assert by_function(recording, "io-stacks", "major_faults")["touch_pages"] == faults
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_a_read_that_never_ends_is_shown(profiler, program):
+    process = profiler.start("-a", "threading", program("io_flood.c"), "exit")
+    pid = await_ready(process)
+    wait_until(lambda: Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "S")
+    time.sleep(0.2)
+    os.kill(pid, signal.SIGKILL)
+    waits = profiler.collect(process, 128 + signal.SIGKILL).rows("waits")
+    assert sum(row["wait_ns"] for row in waits if row["reason"] == "pipe") > 150 * MILLISECOND
 
 
 def test_errors_signals_and_cancellation_are_unchanged(profiler, program):

@@ -130,12 +130,12 @@ static bool trust(int fd, Traits traits)
 
 static bool read_status(int fd, struct stat *status)
 {
-    return fd >= 0 && arch_syscall(SYS_newfstatat, fd, (long)"", (long)status, AT_EMPTY_PATH) == 0;
+    return fd >= 0 && arch_syscall(SYS_fstat, fd, (long)status, 0, 0) == 0;
 }
 
 Descriptor descriptor_examine(int fd)
 {
-    struct stat status;
+    struct stat status = {0};
     if (!read_status(fd, &status))
         return (Descriptor){.fd = fd};
     FileKey key = agent.analyses & WIRE_INPUT_OUTPUT ? key_of(fd, &status) : 0;
@@ -166,13 +166,13 @@ uint64_t descriptor_pipe(int fd)
     Traits traits = traits_of(fd);
     if (traits.flags_epoch != 0 && traits.wait_kind != WAIT_PIPE)
         return 0;
-    struct stat status;
+    struct stat status = {0};
     return read_status(fd, &status) && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
 }
 
 void descriptor_set_peer(int fd, const struct sockaddr *peer, socklen_t size)
 {
-    struct stat status;
+    struct stat status = {0};
     if (read_status(fd, &status) && S_ISSOCK(status.st_mode))
         remember_key(fd, name_connection(fd, peer, size), &status);
 }
