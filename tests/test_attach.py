@@ -39,6 +39,13 @@ def test_follows_old_and_new_threads_until_the_exit(profiler, program, threads):
     recording.assert_called_through("main", "in_main")
 
 
+def test_process_whose_main_thread_has_exited(profiler, program):
+    target = profiler.start_plain(program("leader_gone.c"))
+    await_ready(target)
+    recording = profiler.collect(attach(profiler, target))
+    assert recording.share("work") > 0.8 and recording.summary["complete_stacks"] > 0.99
+
+
 def test_duration_counts_only_the_time_attached(profiler, busy):
     before_ns = cpu_ns_of(busy.pid)
     recording = profiler.collect(attach(profiler, busy, "-d", "0.5"))

@@ -189,6 +189,17 @@ def test_address_sanitizer(profiler, program, through):
     profiler.record_unnoticed(*through, binary).assert_sampled()
 
 
+@agent_only
+def test_address_sanitizer_with_options_of_its_own(profiler, program):
+    profiler.record_unnoticed(program("own_asan_options.c", "-fsanitize=address")).assert_sampled()
+
+
+@agent_only
+def test_ldd_does_not_list_the_agent(profiler):
+    listed = profiler.run("-q", "ldd", "/bin/true").stdout
+    assert "libc.so" in listed and "dwell" not in listed
+
+
 def test_gprof_build_still_profiles_itself(profiler, program):
     binary = program("work.c", "-pg")
     profiler.record(binary).assert_sampled()

@@ -101,6 +101,7 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
     (void)argv;
     int saved_errno = errno;
     next_functions();
+    modules_stand_behind_sanitizer();
     if (wire_environment_take(environment, &agent.ticket) && attach_channel()) {
         identify_process();
         if (agent_samples())
@@ -131,13 +132,6 @@ AGENT_HOOK void _exit(int status)
     tell_of_exit();
     next_functions()->_exit(status);
     __builtin_unreachable();
-}
-
-/* AddressSanitizer stops a program in which another library is loaded before its own. */
-const char *__asan_default_options(void);
-AGENT_HOOK const char *__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
 }
 
 // NOLINTEND(bugprone-reserved-identifier)

@@ -34,7 +34,9 @@ typedef struct {
 
 bool exec_should_follow(int folder, const char *path, char *const *environment)
 {
-    if (!agent_is_recording() || !path || wire_environment_has_ticket(environment))
+    /* A ticket is that of a Dwell inside the program. The other is ldd's, which would list us. */
+    if (!agent_is_recording() || !path || wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
+        wire_environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return false;
     int saved_errno = errno;
     PreloadObstacle obstacle = preload_obstacle(&agent.ticket, folder, path);

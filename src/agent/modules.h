@@ -14,5 +14,9 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out);
 /* For data as well as code; 0 outside every module. */
 CodeLocation modules_locate(char *path_buffer, uint64_t address);
 
+/* At start-up: AddressSanitizer stops a program in which another library is listed before its own.
+ */
+void modules_stand_behind_sanitizer(void);
+
 /* At start-up: lets the recorder open the files now, before anyone can delete them. */
 void modules_announce_loaded(char *path_buffer);

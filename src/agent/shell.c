@@ -30,7 +30,7 @@ static void put_quoted(FILE *out, const char *text)
 
 static void put_agent_variables(FILE *out)
 {
-    char *own[] = {wire_environment_preload(environ), NULL};
+    char *own[] = {wire_environment_find(environ, WIRE_PRELOAD_PREFIX), NULL};
     char *room[wire_environment_room(own, &agent.ticket)];
     for (char **entry = wire_environment_add(own, &agent.ticket, room); *entry; entry++) {
         size_t name_length = strcspn(*entry, "=") + 1;

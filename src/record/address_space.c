@@ -28,6 +28,11 @@ void address_space_free(AddressSpace *space)
     g_free(space);
 }
 
+bool address_space_is_empty(const AddressSpace *space)
+{
+    return space->mappings->len == 0;
+}
+
 static Mapping *mapping_at(const AddressSpace *space, guint index)
 {
     return index < space->mappings->len ? &g_array_index(space->mappings, Mapping, index) : NULL;

@@ -76,14 +76,16 @@ static Process *start_process(KernelRecords *records, pid_t pid, const Process *
     return process;
 }
 
+/* A main thread that has exited has no mappings, and no way to their files. Any other has. */
 Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns)
 {
     Process *process = process_by_id(records, pid);
     if (!process) {
         g_autofree char *name = procfs_thread_name(pid, pid);
         process = start_process(records, pid, NULL, address_space_new(NULL), name ?: "", time_ns);
-        address_space_read(process->space, records->tasks->profile->modules, pid);
     }
+    if (address_space_is_empty(process->space))
+        address_space_read(process->space, records->tasks->profile->modules, tid);
     g_autofree char *name = procfs_thread_name(pid, tid);
     Thread *thread =
         tasks_start_thread(records->tasks, process, tid, 0, name ?: process->name, time_ns);
@@ -139,7 +141,7 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
     bool has_build_id = mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
     g_autofree char *build_id =
         has_build_id ? build_id_to_hex(mapping->build_id, mapping->build_id_size) : NULL;
-    MappedFile file = {mapping->pid, mapping->address, mapping->path, build_id,
+    MappedFile file = {mapping->tid, mapping->address, mapping->path, build_id,
                        has_build_id ? 0 : mapping->inode};
     if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA)
         address_space_map_data(process->space, &file, mapping->size);
@@ -173,7 +175,8 @@ UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cur
 {
     if (process->losses_seen != records->lost_records) {
         process->losses_seen = records->lost_records;
-        address_space_read(process->space, records->tasks->profile->modules, process->id.id);
+        const Thread *youngest = g_queue_peek_tail(&process->threads);
+        address_space_read(process->space, records->tasks->profile->modules, youngest->id.id);
     }
     Registers registers;
     bool is_native = kernel_records_registers(&body, &registers);

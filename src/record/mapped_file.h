@@ -8,7 +8,7 @@
 
 /* What is known of a mapping. Fields that are not known are 0 or NULL. */
 typedef struct {
-    pid_t pid;
+    pid_t pid; /* or that of any of its live threads */
     uint64_t address;
     const char *path; /* as the process sees it */
     const char *build_id;

@@ -86,8 +86,13 @@ static inline bool rule_step(Rule rule, StackReader *stack, FrameState *frame)
 static bool checked_step(Walk *walk, Rule rule)
 {
     FrameState caller = walk->frame;
-    if (!rule_step(rule, walk->stack, &caller) ||
-        !could_be_return_address(walk->unwinder, caller.registers.value[ARCH_PROGRAM_COUNTER]))
+    if (!rule_step(rule, walk->stack, &caller))
+        return false;
+    /* Go plants the return address of a goroutine's first frame, beside a null frame pointer. */
+    uint64_t address = caller.registers.value[ARCH_PROGRAM_COUNTER];
+    bool ends_chain = !rule.scanned && caller.registers.value[ARCH_FRAME_POINTER] == 0;
+    if (!(ends_chain ? module_at(walk->unwinder, address) != NULL
+                     : could_be_return_address(walk->unwinder, address)))
         return false;
     walk->frame = caller;
     return true;

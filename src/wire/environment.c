@@ -53,17 +53,10 @@ static uint64_t take_number(const char **text)
     return number;
 }
 
-bool wire_environment_has_ticket(char *const *environment)
+char *wire_environment_find(char *const *environment, const char *prefix)
 {
     size_t count = 0;
-    size_t found = find_entry(environment, WIRE_TICKET_PREFIX, &count);
-    return found < count;
-}
-
-char *wire_environment_preload(char *const *environment)
-{
-    size_t count = 0;
-    size_t found = find_entry(environment, WIRE_PRELOAD_PREFIX, &count);
+    size_t found = find_entry(environment, prefix, &count);
     return found < count ? environment[found] : NULL;
 }
 

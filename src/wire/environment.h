@@ -20,11 +20,8 @@ typedef struct {
     char agent_path[PATH_MAX];
 } WireTicket;
 
-/* Whether `environment` has a ticket already: that of a Dwell inside the program, say. */
-bool wire_environment_has_ticket(char *const *environment);
-
-/* The entry "LD_PRELOAD=...", or NULL. */
-char *wire_environment_preload(char *const *environment);
+/* The entry that starts with `prefix`, or NULL. */
+char *wire_environment_find(char *const *environment, const char *prefix);
 
 /* How many pointers' worth of room wire_environment_add needs. */
 size_t wire_environment_room(char *const *environment, const WireTicket *ticket);
