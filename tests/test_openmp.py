@@ -52,6 +52,9 @@ def test_locks_barriers_and_imbalance(profiler, build, runtime):
     regions = {row["line"]: row for row in recording.rows("parallel-regions")}
     uneven = regions[line_of_region_in("uneven")]
     assert_near(uneven["wait_ns"], recording.truth["uneven"], "the implicit barrier")
+    in_region = [row for row in waits if row["function"].startswith("uneven")]
+    at_end = sum(row["wait_ns"] for row in in_region if row["reason"] == "barrier")
+    assert_near(at_end, recording.truth["uneven"], "the region's own rows")
     assert uneven["runs"] == 1 and uneven["thread_ns"] == 2 * uneven["elapsed_ns"]
     assert uneven["imbalance"] == pytest.approx(uneven["wait_ns"] / uneven["thread_ns"])
 

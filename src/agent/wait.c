@@ -44,15 +44,20 @@ void wait_begin(Wait *wait)
 {
     wait->serial = ++backlog.serial;
     wait->since_ns = wait->since_ns ?: hook_now_ns();
-    WireWaitBegin record = {
-        .header.type = WIRE_WAIT_BEGIN,
-        .object = describe(wait->kind, wait->address, wait->made_at),
-        .since_ns = wait->since_ns,
-        .kind = wait->kind,
-        .awaited_tid = wait->awaited_tid,
-    };
-    wait->was_sent =
-        send_backlog() && hook_send_with_stack(&record.header, sizeof record, &record.unwind_end);
+    struct {
+        WireWaitBegin record;
+        uint64_t first_frame;
+    } begin = {.record = {
+                   .header.type = WIRE_WAIT_BEGIN,
+                   .object = describe(wait->kind, wait->address, wait->made_at),
+                   .since_ns = wait->since_ns,
+                   .kind = wait->kind,
+                   .awaited_tid = wait->awaited_tid,
+               }};
+    begin.first_frame = wait->is_in_made_at ? begin.record.object.made_at : 0;
+    size_t size = begin.first_frame != 0 ? sizeof begin : sizeof begin.record;
+    wait->was_sent = send_backlog() &&
+                     hook_send_with_stack(&begin.record.header, size, &begin.record.unwind_end);
 }
 
 void wait_end(Wait *wait, WaitOutcome outcome)

@@ -5,13 +5,14 @@
 #include "agent/hooks.h"
 #include "wire/waits.h"
 
-/* The caller fills in the first five fields, as far as it knows them, and zeroes the rest. */
+/* The caller fills in the first six fields, as far as it knows them, and zeroes the rest. */
 typedef struct {
     WaitKind kind;
     uint64_t address;
     const void *made_at; /* code */
     int32_t awaited_tid;
-    int64_t since_ns; /* 0 for now; earlier, to tell of a call that turns out to have blocked */
+    int64_t since_ns;   /* 0 for now; earlier, to tell of a call that turns out to have blocked */
+    bool is_in_made_at; /* puts that code on top of a stack that has none of the program's */
     uint64_t serial;
     bool was_sent;
 } Wait;

@@ -26,7 +26,7 @@ static void run_body(void *data)
     omp_member.region = region->body;
     region->body(region->data);
     if (threads > 1)
-        omp_barrier_arrive();
+        omp_barrier_arrive(OMP_FROM_RUNTIME);
 }
 
 /* Replaces the body and its data, if the region is to be watched from here. */
@@ -106,7 +106,7 @@ unsigned GOMP_parallel_reductions(OmpBody *body, void *data, unsigned threads, u
         const OmpRuntime *runtime = OMP_CALLERS_RUNTIME(name);                                     \
         if (runtime->is_llvm)                                                                      \
             return OMP_REAL(runtime, name)();                                                      \
-        omp_barrier_arrive();                                                                      \
+        omp_barrier_arrive(OMP_FROM_PROGRAM);                                                      \
         long result = OMP_REAL(runtime, name)();                                                   \
         omp_barrier_leave();                                                                       \
         return result;                                                                             \

@@ -19,7 +19,7 @@ static __attribute__((noinline)) void run_task(void *data, int slot)
         return;
     }
     bodies[slot](data);
-    omp_barrier_arrive();
+    omp_barrier_arrive(OMP_FROM_RUNTIME);
 }
 
 // clang-format off

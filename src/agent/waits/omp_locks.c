@@ -44,11 +44,23 @@ static Section *section_named(const void *name)
         wait_is_covered = was_covered;                                                             \
     } while (0)
 
+static bool section_claim_if_free(Section *section)
+{
+    int none = 0;
+    return section->users == 0 && atomic_compare_exchange_strong(&section->users, &none, 1);
+}
+
+/* A waiter counts only once it has reported, or else its report would make the others wait too. */
 static Wait section_approach(Section *section)
 {
-    if (!section || section->users++ == 0)
+    if (!section || section_claim_if_free(section))
         return (Wait){0};
-    return waiter_arrive(WAIT_OMP_CRITICAL, section->name, section->owner_tid, 0);
+    int64_t since_ns = SPIN_BRIEFLY(section_claim_if_free(section));
+    if (since_ns == 0)
+        return (Wait){0};
+    Wait wait = waiter_arrive(WAIT_OMP_CRITICAL, section->name, section->owner_tid, since_ns);
+    section->users++;
+    return wait;
 }
 
 static void section_entered(Section *section, Wait *wait)
@@ -105,11 +117,14 @@ static void set_lock(void *lock, int (*test)(void *), void (*set)(void *))
 {
     if (!wait_is_wanted()) {
         set(lock);
-    } else if (!test(lock)) {
-        Wait wait = waiter_arrive(WAIT_OMP_LOCK, lock, 0, 0);
-        COVERED(set(lock));
-        waiter_leave(&wait, false);
+        return;
     }
+    int64_t since_ns = test(lock) ? 0 : SPIN_BRIEFLY(test(lock));
+    if (since_ns == 0)
+        return;
+    Wait wait = waiter_arrive(WAIT_OMP_LOCK, lock, 0, since_ns);
+    COVERED(set(lock));
+    waiter_leave(&wait, false);
 }
 
 #define LOCK_HOOKS(suffix)                                                                         \

@@ -17,6 +17,13 @@ static _Atomic unsigned runtime_count;
 /* A calling file's fingerprint, with its runtime's index in the lowest byte. */
 static _Atomic uint64_t bindings[1 << BINDING_SLOT_BITS];
 
+/* The program itself is never unloaded, which allows a shorter way. */
+static struct {
+    const void *_Atomic start;
+    const void *_Atomic end;
+    const OmpRuntime *_Atomic runtimes[2];
+} program;
+
 static struct dl_find_object object_at(const void *address)
 {
     struct dl_find_object object;
@@ -89,15 +96,15 @@ static unsigned index_of(const struct link_map *file)
     return index;
 }
 
-const OmpRuntime *omp_runtime_of(const void *code, const char *name)
+static bool is_llvm_only(const char *name)
 {
-    struct dl_find_object caller = object_at(code);
-    if (is_own(caller.dlfo_link_map))
-        caller = object_at(omp_member.region);
+    return name[0] == '_';
+}
 
+static const OmpRuntime *runtime_of_file(struct dl_find_object caller, const char *name)
+{
     /* A file that takes an unloaded one's place is unlikely to match in all of these. */
-    bool is_llvm_only = name[0] == '_';
-    uint64_t key = hash_address((uint64_t)caller.dlfo_link_map + is_llvm_only, 64) ^
+    uint64_t key = hash_address((uint64_t)caller.dlfo_link_map + is_llvm_only(name), 64) ^
                    (uint64_t)caller.dlfo_eh_frame << 8 ^ (uint64_t)caller.dlfo_map_end << 16;
     key = (key | 1ULL << 63) & -(uint64_t)RUNTIME_LIMIT;
     _Atomic uint64_t *binding = &bindings[hash_address(key, BINDING_SLOT_BITS)];
@@ -110,4 +117,24 @@ const OmpRuntime *omp_runtime_of(const void *code, const char *name)
         errno = saved_errno;
     }
     return &runtimes[index];
+}
+
+static __attribute__((noinline)) const OmpRuntime *look_up(const void *code, const char *name)
+{
+    struct dl_find_object caller = object_at(code);
+    if (is_own(caller.dlfo_link_map))
+        caller = object_at(omp_member.region);
+    const OmpRuntime *runtime = runtime_of_file(caller, name);
+    if (caller.dlfo_link_map == _r_debug.r_map) {
+        program.start = caller.dlfo_map_start;
+        program.end = caller.dlfo_map_end;
+        program.runtimes[is_llvm_only(name)] = runtime;
+    }
+    return runtime;
+}
+
+const OmpRuntime *omp_runtime_of(const void *code, const char *name)
+{
+    const OmpRuntime *runtime = program.runtimes[is_llvm_only(name)];
+    return runtime && code >= program.start && code < program.end ? runtime : look_up(code, name);
 }

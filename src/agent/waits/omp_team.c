@@ -14,11 +14,12 @@ void omp_region_end(const void *region, int64_t since_ns, int threads)
         wait_region_ended(region, since_ns, threads);
 }
 
-void omp_barrier_arrive(void)
+void omp_barrier_arrive(OmpArrival arrival)
 {
     if (!omp_member.region || !wait_is_wanted())
         return;
-    omp_member.barrier = (Wait){WAIT_OMP_BARRIER, (uint64_t)omp_member.region, omp_member.region};
+    omp_member.barrier = (Wait){WAIT_OMP_BARRIER, (uint64_t)omp_member.region, omp_member.region,
+                                .is_in_made_at = arrival == OMP_FROM_RUNTIME};
     wait_begin(&omp_member.barrier);
     wait_is_covered = true;
 }

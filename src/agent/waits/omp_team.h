@@ -14,7 +14,13 @@ extern AGENT_THREAD_LOCAL OmpMember omp_member;
 void omp_region_begin(const void *region);
 void omp_region_end(const void *region, int64_t since_ns, int threads);
 
-void omp_barrier_arrive(void);
+/* Where the runtime itself leads the thread to the barrier, the wait is shown in the region. */
+typedef enum {
+    OMP_FROM_PROGRAM,
+    OMP_FROM_RUNTIME,
+} OmpArrival;
+
+void omp_barrier_arrive(OmpArrival arrival);
 
 /* A worker leaves a region's last barrier only when the next region starts, having been parked
  * meanwhile. Returns whether the thread was waiting. */

@@ -97,13 +97,13 @@ static void on_implicit_task(int endpoint, ToolData *region, UNUSED ToolData *ta
 }
 
 static void on_sync_region_wait(int kind, int endpoint, UNUSED ToolData *region, ToolData *task,
-                                UNUSED const void *code)
+                                const void *code)
 {
     if (kind == SYNC_TASKWAIT || kind == SYNC_TASKGROUP || kind == SYNC_REDUCTION)
         return;
     self.waiting_task = endpoint == SCOPE_BEGIN ? task : NULL;
     if (endpoint == SCOPE_BEGIN)
-        omp_barrier_arrive();
+        omp_barrier_arrive(code ? OMP_FROM_PROGRAM : OMP_FROM_RUNTIME);
     else
         omp_barrier_leave();
 }
@@ -115,7 +115,7 @@ static void on_task_schedule(ToolData *prior, UNUSED int status, ToolData *next)
     if (prior == self.waiting_task)
         omp_barrier_leave();
     else if (next == self.waiting_task)
-        omp_barrier_arrive();
+        omp_barrier_arrive(OMP_FROM_RUNTIME);
 }
 
 static int initialize(ToolLookUp *look_up, UNUSED int device, UNUSED ToolData *data)

@@ -2,20 +2,13 @@
 #include "agent/waits/real.h"
 #include "agent/waits/waiters.h"
 
-enum {
-    /* Reporting a shorter spin would take longer than the spin. It stays CPU time. */
-    SHORTEST_REPORTED_SPIN_NS = 2000,
-};
-
 static __attribute__((noinline)) int lock_after_spinning(pthread_spinlock_t *lock)
 {
     if (!wait_is_wanted())
         return REAL(pthread_spin_lock)(lock);
-    int64_t since_ns = hook_now_ns();
-    while (hook_now_ns() - since_ns < SHORTEST_REPORTED_SPIN_NS) {
-        if (REAL(pthread_spin_trylock)(lock) == 0)
-            return 0;
-    }
+    int64_t since_ns = SPIN_BRIEFLY(REAL(pthread_spin_trylock)(lock) == 0);
+    if (since_ns == 0)
+        return 0;
     Wait wait = waiter_arrive(WAIT_SPINLOCK, lock, 0, since_ns);
     int result = REAL(pthread_spin_lock)(lock);
     waiter_leave(&wait, false);

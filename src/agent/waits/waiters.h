@@ -10,6 +10,7 @@
 
 enum {
     WAITER_SLOT_BITS = 12,
+    SHORTEST_REPORTED_SPIN_NS = 2000,
 };
 
 typedef struct {
@@ -36,6 +37,17 @@ void waiter_leave(Wait *wait, bool gave_up);
         int result_ = (call);                                                                      \
         waiter_leave(&wait_, result_ != 0);                                                        \
         result_;                                                                                   \
+    })
+
+/* For a lock that spins anyway: repeats `try` for about as long as a report would take. Gives 0 if
+ * it came true, which then counts as no wait, and otherwise the time at which it began. */
+#define SPIN_BRIEFLY(try)                                                                          \
+    ({                                                                                             \
+        int64_t since_ns_ = hook_now_ns();                                                         \
+        bool taken_ = false;                                                                       \
+        while (!taken_ && hook_now_ns() - since_ns_ < SHORTEST_REPORTED_SPIN_NS)                   \
+            taken_ = (try);                                                                        \
+        taken_ ? 0 : since_ns_;                                                                    \
     })
 
 static inline bool waiters_exist(const volatile void *object)
