@@ -201,10 +201,22 @@ def test_io(result):
     assert pick(inside, *columns) == [("/data/in.db", "file", 0, 512, 1, 1, 0)]
     assert pick(rows(result, "io-stacks"), "file", "function", "line", "stack") == [
         ("pipe:[77]", "save", 31, "teller > save"),
-        ("/data/in.db", "load", 11, "main > load > fread"),
+        ("/data/in.db", "load", 11, "main > load"),
         ("/data/in.db", "save", 30, "teller > save"),
     ]
     assert all(size in text(result, "io") for size in ("2.00 KiB", "1.50 MiB", "512 B"))
+
+
+def test_the_ways_through_stdio_from_one_line_share_a_row(tmp_path):
+    made = Builder(**THREADING)
+    log = made.object("file", "/log")
+    for way in ("libc.so.6!fputs", "libc.so.6!fwrite libc.so.6!overflow"):
+        made.io(f"main@1 note@2 {way}", log, 1, written=10)
+    made.io("main@1 retry@7 note@2 libc.so.6!fputs", log, 2, written=5)
+    assert pick(rows(made.write(tmp_path / "a"), "io-stacks"), "stack", "written_bytes") == [
+        ("main > note", 20),
+        ("main > retry > note", 5),
+    ]
 
 
 def test_call_trees_of_waiting(result):

@@ -147,15 +147,28 @@ char *frame_describe(const Result *result, uint32_t frame)
                            result->frames[frame].line);
 }
 
-char *stack_describe(const Result *result, uint32_t stack_id)
+static char *describe_down_to(const Result *result, uint32_t stack_id, uint32_t last_frame)
 {
     if (!stack_id)
         return NULL;
     g_autoptr(GArray) frames = stack_frames(result, stack_id);
+    unsigned last = 0;
+    while (g_array_index(frames, uint32_t, last) != last_frame)
+        last++;
     GString *text = g_string_new(NULL);
-    for (unsigned i = frames->len; i-- > 0;) {
+    for (unsigned i = frames->len; i-- > last;) {
         g_string_append(text, function_of(result, g_array_index(frames, uint32_t, i))->name);
-        g_string_append(text, i > 0 ? " > " : "");
+        g_string_append(text, i > last ? " > " : "");
     }
     return g_string_free(text, false);
+}
+
+char *stack_describe(const Result *result, uint32_t stack_id)
+{
+    return describe_down_to(result, stack_id, result_leaf_frame(result, stack_id));
+}
+
+char *stack_describe_to_caller(const Result *result, uint32_t stack_id)
+{
+    return describe_down_to(result, stack_id, caller_frame(result, stack_id));
 }

@@ -19,3 +19,6 @@ GArray *stack_frames(const Result *result, uint32_t stack_id);
 /* The caller frees these. "audit (bank.c:41)"; and "main > run > audit", or NULL for stack 0. */
 char *frame_describe(const Result *result, uint32_t frame);
 char *stack_describe(const Result *result, uint32_t stack_id);
+
+/* Likewise, but ending at its caller_frame. */
+char *stack_describe_to_caller(const Result *result, uint32_t stack_id);

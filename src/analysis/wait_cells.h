@@ -22,8 +22,11 @@ static inline Cell waits_cell(const ResultWaitTotal *total)
                                                                                   : total->count};
 }
 
+/* A brief text has no place for it, and whole stacks are costly. */
 static inline Cell stack_cell(const Query *query, Table *table, uint32_t stack_id)
 {
+    if (query->brief)
+        return (Cell){.text = NULL};
     return (Cell){.text = table_keep(table, stack_describe(query->selection->result, stack_id))};
 }
 

@@ -34,7 +34,8 @@ static const Column stack_columns[] = {
 
 typedef struct {
     const Selection *selection;
-    bool by_stack;
+    uint32_t *aliases; /* by stack, the one that it counts as; NULL to sum by file alone */
+    GHashTable *stacks_by_path;
     GTree *sums; /* of StoreIo, each its own key */
 } Ledger;
 
@@ -46,12 +47,29 @@ static int by_object_and_stack(const void *left, const void *right, G_GNUC_UNUSE
     return (a->stack_id > b->stack_id) - (a->stack_id < b->stack_id);
 }
 
+/* One line may reach a file along many ways through stdio, which would all look alike. */
+static uint32_t alias_of(const Ledger *ledger, uint32_t stack_id)
+{
+    const Result *result = ledger->selection->result;
+    if (!ledger->aliases)
+        return 0;
+    if (ledger->aliases[stack_id])
+        return ledger->aliases[stack_id];
+    g_autofree char *names = stack_describe_to_caller(result, stack_id);
+    ResultFrame caller = result->frames[caller_frame(result, stack_id)];
+    g_autofree char *path = g_strdup_printf("%u %u %s", caller.function_id, caller.line, names);
+    if (!g_hash_table_contains(ledger->stacks_by_path, path))
+        g_hash_table_insert(ledger->stacks_by_path, g_strdup(path), GUINT_TO_POINTER(stack_id));
+    return ledger->aliases[stack_id] =
+               GPOINTER_TO_UINT(g_hash_table_lookup(ledger->stacks_by_path, path));
+}
+
 static void enter(const StoreIo *row, void *context)
 {
     const Ledger *ledger = context;
     if (!selection_admits(ledger->selection, row->thread_id, row->stack_id))
         return;
-    StoreIo blank = {.object_id = row->object_id, .stack_id = ledger->by_stack ? row->stack_id : 0};
+    StoreIo blank = {.object_id = row->object_id, .stack_id = alias_of(ledger, row->stack_id)};
     StoreIo *sum = g_tree_lookup(ledger->sums, &blank);
     if (!sum) {
         sum = g_memdup2(&blank, sizeof blank);
@@ -89,7 +107,10 @@ static GArray *sum_up(const Selection *selection, bool by_stack, Table *table, G
     if (!waiting_require_calls(result, "io", table->warnings))
         return g_steal_pointer(&list);
     g_autoptr(GTree) sums = g_tree_new_full(by_object_and_stack, NULL, g_free, NULL);
-    Ledger ledger = {selection, by_stack, sums};
+    g_autoptr(GHashTable) stacks_by_path =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree uint32_t *aliases = by_stack ? g_new0(uint32_t, result->stack_count) : NULL;
+    Ledger ledger = {selection, aliases, stacks_by_path, sums};
     if (!selection->has_range)
         for (uint32_t i = 1; i < result->io_total_count; i++)
             enter(&result->io_totals[i], &ledger);
@@ -119,7 +140,7 @@ static bool fill_stacks(const Query *query, Table *table, GError **error)
         const StoreIo *sum = &g_array_index(sums, StoreIo, i);
         uint32_t frame = caller_frame(result, sum->stack_id);
         TABLE_ADD(table, FILE_CELLS(result, table, sum), FRAME_CELLS(result, frame),
-                  stack_cell(query, table, sum->stack_id));
+                  {.text = table_keep(table, stack_describe_to_caller(result, sum->stack_id))});
     }
     return sums != NULL;
 }
