@@ -182,7 +182,7 @@ static void warn_low_rate(const Evidence *evidence)
     if (used_timer(run))
         g_string_append(message, " " TIMER_GRADE_COST);
     if (run->perf_remedy)
-        g_string_append_printf(message, " To allow them: %s", run->perf_remedy);
+        g_string_append_printf(message, " To allow perf events: %s", run->perf_remedy);
     g_ptr_array_add(evidence->warnings, g_string_free(message, false));
 }
 
