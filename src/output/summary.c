@@ -15,6 +15,7 @@
 #define FUNCTIONS 10
 #define FUNCTIONS_BESIDE_WARNINGS 7
 #define FUNCTIONS_BESIDE_WAITS 4
+#define LEAST_SAMPLES_BESIDE_WAITS 10
 #define NOTABLE_STOLEN_SHARE 0.02
 #define SHARE_WIDTH 5
 #define TIME_WIDTH 7
@@ -371,13 +372,14 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     terminal->width = MIN(terminal->width, WIDEST_SCREEN);
     Screen screen = {terminal, selection, result, overview, findings, quality_measure(selection)};
 
+    int64_t least_samples = has_waits ? LEAST_SAMPLES_BESIDE_WAITS : 1;
     put_title(&screen);
     put_totals(&screen);
     screen_put_thread_time(&screen);
     screen_put_findings(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);
-    if (overview->hottest->len > 0 && selection->kept.samples > 0)
+    if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
         put_functions(&screen);
     if (overview->hot_path->len > 1 && !has_waits)
         put_hot_path(&screen);
