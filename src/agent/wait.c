@@ -1,5 +1,10 @@
 #include "agent/wait.h"
 
+enum {
+    FLUSH_PAUSE_NS = 1000000,
+    FLUSH_TRIES = 1000,
+};
+
 /* When the rings are full the stacks are given up, but not the totals. */
 typedef struct {
     uint64_t serial; /* of the latest wait */
@@ -28,9 +33,19 @@ static bool send_backlog(void)
     return !backlog.end_is_unsent && !backlog.has_dropped;
 }
 
+/* This is the last chance, so it waits for room. A recorder that once made none is not waited for
+ * again: it may be dead. */
 void wait_flush(void)
 {
-    send_backlog();
+    static _Atomic bool recorder_is_stuck;
+    const struct timespec pause = {0, FLUSH_PAUSE_NS};
+    for (int tries = 0; !send_backlog() && current_thread && agent_is_recording(); tries++) {
+        if (tries == FLUSH_TRIES)
+            recorder_is_stuck = true;
+        if (recorder_is_stuck)
+            return;
+        arch_syscall(SYS_nanosleep, (long)&pause, 0, 0, 0);
+    }
 }
 
 static WireObject describe(WaitKind kind, uint64_t address, const void *made_at)

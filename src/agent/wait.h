@@ -57,5 +57,5 @@ void wait_release(WaitKind kind, uint64_t address, bool with_stack);
 /* In the thread that began the parallel region whose code is `region`, once it is over. */
 void wait_region_ended(const void *region, int64_t since_ns, int threads);
 
-/* Sends what full rings have held up. */
+/* Sends what full rings have held up, waiting about a second for room if need be. */
 void wait_flush(void);
