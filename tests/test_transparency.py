@@ -1,11 +1,12 @@
 """A program behaves as it does without Dwell, and is sampled all the same."""
 
+import os
 import platform
 import shutil
 import signal
 
 import pytest
-from harness import AGENT, DROP_ROOT, run
+from harness import AGENT, DROP_ROOT, FIXTURES, run
 
 agent_only = pytest.mark.modes("agent", "denied")
 
@@ -26,6 +27,7 @@ agent_only = pytest.mark.modes("agent", "denied")
         "keeps_errno.c",
         "main_exits_first.c",
         "own_profiler.c",
+        "pokes_thread.c",
         "resets_signals.c",
         "short_threads.c",
         "slow_fork.c",
@@ -198,6 +200,15 @@ def test_address_sanitizer_with_options_of_its_own(profiler, program):
 def test_ldd_does_not_list_the_agent(profiler):
     listed = profiler.run("-q", "ldd", "/bin/true").stdout
     assert "libc.so" in listed and "dwell" not in listed
+
+
+@agent_only
+def test_go_still_preempts_its_goroutines(profiler, tmp_path):
+    binary = profiler.folder / "preempts"
+    environment = {**os.environ, "GOCACHE": str(tmp_path), "CGO_ENABLED": "1"}
+    source = FIXTURES / "recording" / "preempts.go"
+    run("go", "build", "-ldflags=-linkmode=external", "-o", binary, source, env=environment)
+    assert profiler.record_unnoticed(binary).share("main.spin") > 0.2
 
 
 def test_gprof_build_still_profiles_itself(profiler, program):

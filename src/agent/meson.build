@@ -5,6 +5,7 @@ agent_sources = files(
   'memory.c',
   'modules.c',
   'next.c',
+  'owed_signals.c',
   'no_waits.c',
   'sampler.c',
   'shell.c',

@@ -63,7 +63,8 @@ static Span loaded_segment_at(const LoadedFile *file, uint64_t address, uint32_t
     return (Span){0};
 }
 
-static Span build_id_of(const LoadedFile *file)
+/* `owner` is padded with zeros to four bytes. */
+static Span find_note(const LoadedFile *file, const char owner[4], uint32_t wanted_type)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
@@ -73,14 +74,32 @@ static Span build_id_of(const LoadedFile *file)
             uint64_t name_size = cursor_unsigned(&notes, 4);
             uint64_t size = cursor_unsigned(&notes, 4);
             uint64_t type = cursor_unsigned(&notes, 4);
-            cursor_split(&notes, (name_size + 3) & ~3ULL);
+            Span name = cursor_split(&notes, (name_size + 3) & ~3ULL).rest;
             Span content = cursor_split(&notes, size).rest;
             cursor_split(&notes, -size % 4);
-            if (type == NT_GNU_BUILD_ID && name_size == sizeof "GNU" && size <= WIRE_BUILD_ID_LIMIT)
+            if (type == wanted_type && name.size == 4 &&
+                __builtin_memcmp(name.bytes, owner, 4) == 0)
                 return content;
         }
     }
     return (Span){0};
+}
+
+static Span build_id_of(const LoadedFile *file)
+{
+    Span note = find_note(file, "GNU", NT_GNU_BUILD_ID);
+    return note.size <= WIRE_BUILD_ID_LIMIT ? note : (Span){0};
+}
+
+bool modules_is_go(const void *code)
+{
+    enum {
+        NOTE_GO_BUILD_ID = 4,
+    };
+    struct dl_find_object object;
+    LoadedFile file;
+    return _dl_find_object((void *)code, &object) == 0 && describe(&object, &file) &&
+           find_note(&file, "Go\0", NOTE_GO_BUILD_ID).size > 0;
 }
 
 static uint64_t hash_more(uint64_t hash, const void *data, size_t size)

@@ -14,6 +14,8 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out);
 /* For data as well as code; 0 outside every module. */
 CodeLocation modules_locate(char *path_buffer, uint64_t address);
 
+bool modules_is_go(const void *code);
+
 /* At start-up: AddressSanitizer stops a program in which another library is listed before its own.
  */
 void modules_stand_behind_sanitizer(void);

@@ -19,6 +19,7 @@
     X(posix_spawn)                                                                                 \
     X(posix_spawnp)                                                                                \
     X(pthread_create)                                                                              \
+    X(pthread_kill)                                                                                \
     X(pthread_sigmask)                                                                             \
     X(sigaction)                                                                                   \
     X(sigaltstack)                                                                                 \

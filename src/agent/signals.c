@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "agent/modules.h"
 #include "agent/next.h"
+#include "agent/owed_signals.h"
 #include "agent/sampler.h"
 #include "agent/wait.h"
 
@@ -15,6 +17,7 @@ int __sigaction(int number, const struct sigaction *action, struct sigaction *ol
 #define NEVER_BLOCKED (BIT(SIGKILL) | BIT(SIGSTOP) | BIT(__SIGRTMIN) | BIT(__SIGRTMIN + 1))
 
 static struct sigaction program_action;
+static bool handler_is_gos;
 
 /* If the program has blocked the sample signal: the signals that it blocked along with it. Should
  * they no longer be blocked, a mask was restored past the hooks, as by siglongjmp. */
@@ -90,16 +93,29 @@ static void run_program_handler(siginfo_t *info, ucontext_t *context)
         action.sa_handler(WIRE_SAMPLE_SIGNAL);
 }
 
+/* The kernel merges a signal sent to a thread with one of its kind that is pending there, so a
+ * sample's signal may also be the program's. Go, which sends its own past any hook and would wait
+ * for it for ever, takes no harm from one too many. */
+static bool is_for_program(siginfo_t *info)
+{
+    bool is_sample = sampler_owns(info);
+    if (is_sample || owed_signals_is_reminder(info))
+        return owed_signals_claim(info) || (is_sample && handler_is_gos);
+    return true;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    /* A signal that arrives though the thread really blocks it was let in by sigsuspend. */
-    SignalBits real_mask = bits_of(&((ucontext_t *)context)->uc_sigmask);
     if (sampler_owns(info))
         sampler_take(info, context);
-    else if (program_blocks(blocked_together, real_mask) && !(real_mask & BIT(number)))
-        leave_pending(info, context);
-    else
+    if (!is_for_program(info))
+        return;
+    /* A signal that arrives though the thread really blocks it was let in by sigsuspend. */
+    SignalBits real_mask = bits_of(&((ucontext_t *)context)->uc_sigmask);
+    if (!program_blocks(blocked_together, real_mask) || (real_mask & BIT(number)))
         run_program_handler(info, context);
+    else if (!sampler_owns(info))
+        leave_pending(info, context);
 }
 
 void signals_take_over(void)
@@ -187,6 +203,7 @@ static void set_shared_action(const struct sigaction *action, struct sigaction *
     if (action && !agent_owns_process()) {
         __sigaction(WIRE_SAMPLE_SIGNAL, action, NULL);
     } else if (action) {
+        handler_is_gos = is_handler(action) && modules_is_go(action->sa_handler);
         program_action = *action;
         install_handler();
     }
@@ -229,6 +246,14 @@ AGENT_HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
 AGENT_HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
     return sysv_signal(number, handler);
+}
+
+AGENT_HOOK int pthread_kill(pthread_t target, int number)
+{
+    if (number == WIRE_SAMPLE_SIGNAL && agent_samples() && is_handler(&program_action) &&
+        target != pthread_self() && owed_signals_send(target))
+        return 0;
+    return next_functions()->pthread_kill(target, number);
 }
 
 static void remember_mask(int how, SignalBits asked)
@@ -278,7 +303,7 @@ static int take_signal(const sigset_t *set, siginfo_t *info, const struct timesp
     int number = 0;
     do
         number = next_functions()->sigtimedwait(set, &taken, timeout);
-    while (number == WIRE_SAMPLE_SIGNAL && sampler_owns(&taken));
+    while (number == WIRE_SAMPLE_SIGNAL && !is_for_program(&taken));
 
     if (number == WIRE_SAMPLE_SIGNAL && current_thread) {
         sampler_resume();

@@ -13,6 +13,7 @@
 
 enum {
     COPY_LIMIT = 4 << 20,
+    ALL_COPIES_LIMIT = 32 << 20,
 };
 
 typedef struct {
@@ -27,12 +28,14 @@ static char *without_deleted_suffix(const char *path)
 }
 
 /* A small file of the user's own is the kind that `cp` rewrites in place, a plug-in say, perhaps
- * before its samples have names. So we keep a copy. */
+ * before its samples have names. So we keep a copy, of the first few. */
 static ElfImage *open_image(int fd, const struct stat *status, const char *path, GError **error)
 {
-    if (status->st_size > COPY_LIMIT || g_str_has_prefix(path, "/usr/") ||
-        g_str_has_prefix(path, "/lib"))
+    static off_t copied_bytes;
+    if (status->st_size > MIN(COPY_LIMIT, ALL_COPIES_LIMIT - copied_bytes) ||
+        g_str_has_prefix(path, "/usr/") || g_str_has_prefix(path, "/lib"))
         return elf_image_open(fd, error);
+    copied_bytes += status->st_size;
     int copy = memfd_create("dwell-image", MFD_CLOEXEC);
     bool copied = sendfile(copy, fd, NULL, (size_t)status->st_size) == status->st_size;
     ElfImage *image = elf_image_open(copied ? copy : fd, error);
