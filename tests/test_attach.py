@@ -65,6 +65,13 @@ def test_interrupt_ends_the_recording_alone(profiler, busy):
     assert recording.total_ns("work") > 200 * MILLISECOND
 
 
+def test_hang_up_is_ignored_under_nohup(profiler, busy):
+    profiler.wrapper = ["nohup"]
+    dwell = attach(profiler, busy, "-d", "0.5")
+    dwell.send_signal(signal.SIGHUP)
+    assert profiler.collect(dwell).summary["elapsed_ns"] == 500 * MILLISECOND
+
+
 def test_target_survives_the_death_of_dwell(profiler, busy):
     dwell = attach(profiler, busy)
     dwell.kill()

@@ -69,3 +69,10 @@ def test_conditions_of_old_programs_are_left_alone(profiler, program):
 def test_with_other_interceptors(profiler, program, flag):
     recording = record_unnoticed(profiler, program("lock_sanitized.c", "-Wl,--no-as-needed", flag))
     assert "condition" in {row["object"] for row in recording.rows("locks")}
+
+
+@pytest.mark.modes("auto")
+def test_holder_that_ends_in_a_jump_to_the_unlock(profiler, program):
+    binary = program("lock_tail_call.cc", "-foptimize-sibling-calls")
+    worst = profiler.record("-a", "threading", binary).rows("locks")[0]
+    assert (worst["object"], worst["waiter"], worst["holder"]) == ("ledger", "audit", "audit")

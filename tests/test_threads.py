@@ -49,6 +49,21 @@ def test_threads_shorter_than_a_period_get_their_time(profiler, program):
     assert len(errors) == 200 and statistics.median(errors) < 0.1
 
 
+def test_threads_that_do_little_but_switch(profiler, program):
+    recording = profiler.record(program("ping_pong.c"))
+    threads = by_tid(recording)
+    for _, tid, cpu_ns in recording.measurements():
+        assert threads[tid]["cpu_ns"] == pytest.approx(cpu_ns, rel=0.2)
+
+
+def test_killed_process_ends_when_it_is_killed(profiler):
+    script = "sleep 0.8; timeout --foreground 0.05 tail -f /dev/null; sleep 0.6"
+    threads = profiler.record("sh", "-c", script).rows("threads")
+    (tail,) = [row for row in threads if row["name"] == "tail"]
+    watcher_ns = max(row["lifetime_ns"] for row in threads if row["name"] == "timeout")
+    assert 0 < tail["lifetime_ns"] < watcher_ns + 50 * MILLISECOND
+
+
 def test_ten_thousand_threads(profiler, program):
     recording = profiler.record("-a", "threading", program("brief_threads.c"), 10_000, 0)
     assert len(recording.rows("threads")) == 10_001

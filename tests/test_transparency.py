@@ -25,6 +25,7 @@ agent_only = pytest.mark.modes("agent", "denied")
         "in_malloc.c",
         "jumps_out_of_mask.c",
         "keeps_errno.c",
+        "key_destructor.c",
         "main_exits_first.c",
         "own_profiler.c",
         "pokes_thread.c",
@@ -209,6 +210,11 @@ def test_go_still_preempts_its_goroutines(profiler, tmp_path):
     source = FIXTURES / "recording" / "preempts.go"
     run("go", "build", "-ldflags=-linkmode=external", "-o", binary, source, env=environment)
     assert profiler.record_unnoticed(binary).share("main.spin") > 0.2
+
+
+@agent_only
+def test_threads_killed_by_exit_leave_the_rings_usable(profiler, program):
+    profiler.record(program("exits_among_threads.c")).assert_sampled("work")
 
 
 def test_gprof_build_still_profiles_itself(profiler, program):

@@ -55,6 +55,26 @@ static void release_walker(void)
     current_thread->hook_walker_claim = 0;
 }
 
+/* A function that ends by jumping to a hook, as an unlock at the end of a scope does, is off the
+ * stack already. But its caller's instruction names it. Returns 0 if the hook was called directly.
+ */
+static CodeLocation function_that_jumped(const Unwinder *unwinder, CodeLocation caller)
+{
+    for (size_t i = 0; i < unwinder->recent_count && i < UNWIND_RECENT_MODULES; i++) {
+        const UnwindModule *module = &unwinder->recent[i];
+        Span code = module->code;
+        size_t offset = 0;
+        EhFunction function;
+        if (module->id == location_module(caller) && span_holds(code, location_address(caller)) &&
+            arch_called_function(code.bytes, code.size, location_address(caller) + 1 - code.address,
+                                 &offset) &&
+            eh_frame_find(&module->eh_frame, code.address + offset, &function) &&
+            function.start == code.address + offset)
+            return location_make(module->id, function.start);
+    }
+    return 0;
+}
+
 bool hook_send_with_stack(WireHeader *header, size_t size, uint32_t *unwind_end)
 {
     Registers registers = arch_registers_here();
@@ -66,6 +86,11 @@ bool hook_send_with_stack(WireHeader *header, size_t size, uint32_t *unwind_end)
     while (own < unwound.count &&
            location_module(walker->frames[own]) == location_module(walker->frames[0]))
         own++;
+    CodeLocation jumped = own > 0 && own < unwound.count
+                              ? function_that_jumped(&walker->unwinder, walker->frames[own])
+                              : 0;
+    if (jumped)
+        walker->frames[--own] = jumped;
     *unwind_end = unwound.end;
     bool sent =
         hook_send(header, size, walker->frames + own, (unwound.count - own) * sizeof(CodeLocation));

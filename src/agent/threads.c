@@ -136,6 +136,12 @@ static void thread_adopt(AgentThread *thread, uint64_t stack_top)
 static void thread_end(void *data)
 {
     AgentThread *thread = data;
+    /* Ours is the first key, so it lets the program's destructors have a round before it. */
+    if (!thread->is_ending) {
+        thread->is_ending = true;
+        pthread_setspecific(end_of_thread, thread);
+        return;
+    }
     if (agent_owns_process()) {
         sampler_stop_timer(thread);
         thread_flush_hooks();

@@ -20,6 +20,7 @@ typedef struct {
     stack_t declared_signal_stack; /* what the program is told while ours is in place */
 
     int timer; /* the kernel's id; -1 without one */
+    bool is_ending;
     bool stands_aside;
     bool has_no_pacer;
     uint64_t samples;

@@ -42,6 +42,16 @@ static bool used_timer(const StoreRun *run)
     return g_strcmp0(run->cpu_time_grade, "timer") == 0;
 }
 
+static bool is_bound_to_tick(const StoreRun *run)
+{
+    return run->perf_denial != NULL;
+}
+
+static bool is_generated(const StoreModule *module)
+{
+    return g_strcmp0(module->name, STORE_ANONYMOUS) == 0;
+}
+
 static void warn_unfinished(const StoreRun *run, GPtrArray *warnings)
 {
     if (run->finished != 1)
@@ -79,8 +89,11 @@ static char *explain_few_samples(const Evidence *evidence)
         return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
                                "time is sampled; -a threading records the waits.",
                                cpu.text, elapsed.text);
-    return g_strdup_printf("the program used %s of CPU time. Raise -F or give it more work.",
-                           cpu.text);
+    if (evidence->quality.not_sampled_ns > MAX(evidence->kept.cpu_ns / 2, NOTABLE_NS))
+        return g_strdup_printf("most of the program's %s of CPU time could not be sampled.",
+                               cpu.text);
+    return g_strdup_printf("the program used %s of CPU time. %s it more work.", cpu.text,
+                           is_bound_to_tick(evidence->run) ? "Give" : "Raise -F or give");
 }
 
 static void warn_few_samples(const Evidence *evidence)
@@ -124,11 +137,14 @@ static char *explain_truncation(const Evidence *evidence)
         return g_strdup_printf("the kernel sampler's copy of a stack ends at %.0f KB, or at a page "
                                "that the program never touched. Record with --sampler agent.",
                                (double)MAX(run->stack_bytes, 0) / 1024);
-    const char *module =
-        evidence->selection->result->modules[evidence->quality.truncating_module].name;
+    const StoreModule *module =
+        &evidence->selection->result->modules[evidence->quality.truncating_module];
+    if (is_generated(module))
+        return g_strdup("most stop in code made at run time, which keeps no frame pointers. For "
+                        "Java, add -XX:+PreserveFramePointer.");
     return g_strdup_printf("most stop in %s, which lacks unwind tables and frame pointers there. "
                            "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.",
-                           module ? module : "unknown code");
+                           module->name ? module->name : "unknown code");
 }
 
 static void warn_truncated(const Evidence *evidence)
@@ -141,23 +157,36 @@ static void warn_truncated(const Evidence *evidence)
                  reason);
 }
 
-static void warn_not_sampled(const Evidence *evidence)
+static const char *explain_not_sampled(const Evidence *evidence)
 {
     const StoreRun *run = evidence->run;
     int64_t ns = evidence->quality.not_sampled_ns;
-    double share = share_of(ns, evidence->kept.cpu_ns);
-    if (ns < NOTABLE_NS || share < NOTABLE_SHARE)
-        return;
-    const char *reason = "threads or processes too short for the sampling rate, start-up and exit. "
-                         "Raise -F to see more of them.";
+    if (run->unsampled_programs > 0)
+        return "it includes the programs that the agent could not enter.";
+    if (run->lost_samples > 0 && run->frequency > 0 &&
+        (double)run->lost_samples / (double)run->frequency * 2e9 >= (double)ns)
+        return "mostly that of the lost samples.";
     if (run->sees_kernel == 0 && run->rusage_system_ns * 2 >= ns)
-        reason = "mostly time in the kernel. To see it, record with `sudo dwell run --sampler "
-                 "kernel`.";
-    else if (run->sees_kernel == 0 && run->rusage_system_ns == STORE_UNKNOWN)
-        reason = "time in the kernel, which `sudo dwell run --sampler kernel` sees, or threads too "
-                 "short for the sampling rate.";
-    messages_add(evidence->warnings, "%s of the CPU time is " STORE_NOT_SAMPLED ": %s",
-                 units_share(share).text, reason);
+        return "mostly time in the kernel. To see it, record with `sudo dwell run --sampler "
+               "kernel`.";
+    if (run->sees_kernel == 0 && run->rusage_system_ns == STORE_UNKNOWN)
+        return "time in the kernel, which `sudo dwell run --sampler kernel` sees, or threads too "
+               "short for the sampling rate.";
+    if (is_bound_to_tick(run))
+        return "threads or processes too short for the kernel's tick, start-up and exit, or "
+               "threads "
+               "that the agent did not see. Perf events would show more: see `dwell doctor`.";
+    return "threads or processes too short for the sampling rate, start-up, exit and context "
+           "switches. Raise -F to see more of them.";
+}
+
+static void warn_not_sampled(const Evidence *evidence)
+{
+    int64_t ns = evidence->quality.not_sampled_ns;
+    double share = share_of(ns, evidence->kept.cpu_ns);
+    if (ns >= NOTABLE_NS && share >= NOTABLE_SHARE)
+        messages_add(evidence->warnings, "%s of the CPU time is " STORE_NOT_SAMPLED ": %s",
+                     units_share(share).text, explain_not_sampled(evidence));
 }
 
 static void warn_low_rate(const Evidence *evidence)
@@ -167,7 +196,10 @@ static void warn_low_rate(const Evidence *evidence)
     double arrived =
         1 - share_of(MAX(run->lost_samples, 0),
                      MAX(run->lost_samples, 0) + evidence->selection->whole_run.samples);
-    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 ||
+    /* A handful of samples between long stays in the kernel says nothing of the rate. */
+    bool is_scattered =
+        !is_bound_to_tick(run) && evidence->quality.not_sampled_ns > evidence->kept.cpu_ns / 2;
+    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered ||
         !(rate < LOW_RATE * arrived * (double)run->frequency))
         return;
     GString *message = g_string_new(NULL);
@@ -211,10 +243,16 @@ static void warn_unnamed(const Evidence *evidence)
         if (!(share >= NOTABLE_SHARE))
             return;
         const StoreModule *module = &result->modules[worst];
-        messages_add(evidence->warnings,
-                     "%s of the CPU time is in unnamed code of %s. For names: %s",
-                     units_share(share).text, module->name,
-                     module->remedy ? module->remedy : "use a build of it that is not stripped.");
+        if (is_generated(module))
+            messages_add(evidence->warnings,
+                         "%s of the CPU time is in code made at run time, as by a JIT compiler, "
+                         "which Dwell cannot name. The runtime's own profiler can.",
+                         units_share(share).text);
+        else if (module->remedy || !module->problem)
+            messages_add(
+                evidence->warnings, "%s of the CPU time is in unnamed code of %s. For names: %s",
+                units_share(share).text, module->name,
+                module->remedy ? module->remedy : "use a build of it that is not stripped.");
         unnamed_ns[worst] = 0;
     }
 }

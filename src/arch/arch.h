@@ -44,6 +44,10 @@ typedef struct {
 bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call,
                      FrameShape *out);
 
+/* Where the direct call that ends at `offset` went, if that is a function's own code in `code`, and
+ * no linker's stub. */
+bool arch_called_function(const uint8_t *code, size_t size, size_t offset, size_t *function);
+
 /* Whether a call instruction ends at `offset`, as one does at every true return address. */
 bool arch_follows_call(const uint8_t *code, size_t offset);
 

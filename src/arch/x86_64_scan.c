@@ -353,3 +353,28 @@ bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *dist
     *distance = relative;
     return true;
 }
+
+/* A stub jumps through the global offset table, after at most an endbr64 and a move to r11. */
+static bool is_stub(const uint8_t *code, size_t size, size_t at)
+{
+    enum {
+        R11 = 11,
+    };
+    for (X86Instruction next; x86_decode(code + at, size - at, &next); at += next.length) {
+        bool is_endbr = next.map == 1 && next.opcode == 0x1e;
+        bool sets_r11 = next.map == 0 && (next.opcode & 0xf8) == 0xb8 && next.rm == R11;
+        if (!is_endbr && !sets_r11)
+            return next.map == 0 && next.opcode == 0xff && next.reg == 4 && next.rip_relative;
+    }
+    return true;
+}
+
+bool arch_called_function(const uint8_t *code, size_t size, size_t offset, size_t *function)
+{
+    X86Instruction call;
+    if (offset < 5 || offset > size || code[offset - 5] != 0xe8 ||
+        !x86_decode(code + offset - 5, 5, &call))
+        return false;
+    *function = offset + (size_t)call.immediate;
+    return *function < size && !is_stub(code, size, *function);
+}

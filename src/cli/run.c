@@ -163,7 +163,10 @@ static int report_failure(const Recording *recording, const GError *error)
 {
     const char *path = recording_path(recording);
     g_autoptr(GString) message = g_string_new(error->message);
-    if (path)
+    if (path && !g_file_test(path, G_FILE_TEST_EXISTS))
+        g_string_append(
+            message, "\nThe result was removed or moved meanwhile. Use -o to keep it elsewhere.");
+    else if (path)
         g_string_append_printf(message, "\nThe recording has stopped; %s keeps what came before.",
                                path);
     if (recording_has_child(recording))

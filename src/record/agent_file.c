@@ -6,7 +6,7 @@
 
 char *agent_file_find(bool with_hooks, GError **error)
 {
-    const char *name = with_hooks ? "libdwell-hooks.so" : "libdwell-agent.so";
+    const char *name = with_hooks ? AGENT_WITH_HOOKS : AGENT_PLAIN;
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;

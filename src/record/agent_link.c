@@ -8,7 +8,12 @@
 #include <unistd.h>
 
 #include "record/agent_file.h"
+#include "record/clock.h"
 #include "record/error.h"
+#include "record/procfs.h"
+
+/* A writer whose death cannot be looked up is taken for dead after this long. */
+#define LONGEST_HOLD_NS (2 * NS_PER_SECOND)
 
 enum {
     FEWEST_RINGS = 8,
@@ -75,6 +80,7 @@ AgentLink *agent_link_new(uint32_t duties, int64_t period_ns, GError **error)
 {
     g_autoptr(AgentLink) link = g_new0(AgentLink, 1);
     link->agent_fd = -1;
+    link->own_namespace = procfs_pid_namespace();
     link->ready = g_array_new(false, false, sizeof(Ready));
     link->copy = g_malloc(WIRE_RING_SIZE + 1);
     if (!describe_agent(link, duties, error) || !create_segment(link, duties, period_ns, error))
@@ -99,6 +105,25 @@ bool agent_link_is_in_use(const AgentLink *link)
 {
     struct shmid_ds segment;
     return shmctl((int)link->ticket.segment, IPC_STAT, &segment) == 0 && segment.shm_nattch > 1;
+}
+
+/* Exit and exec kill a process's other threads wherever they are, also in the middle of a record.
+ * That one was never published, so the ring is sound. */
+static void reclaim_from_dead_writer(AgentLink *link, uint32_t ring)
+{
+    _Atomic uint64_t *slot = &link->channel.shared->rings[ring].writer;
+    uint64_t writer = *slot;
+    if (writer == 0)
+        return;
+    __auto_type held = &link->held[ring];
+    int64_t now_ns = clock_now_ns();
+    if (held->writer != writer || held->position != link->positions[ring])
+        *held = (__typeof__(*held)){writer, link->positions[ring], now_ns};
+    pid_t tid = (pid_t)(writer & INT32_MAX);
+    bool is_gone =
+        writer >> 32 == link->own_namespace && tid > 0 && kill(tid, 0) != 0 && errno == ESRCH;
+    if (is_gone || now_ns - held->since_ns > LONGEST_HOLD_NS)
+        atomic_compare_exchange_strong(slot, &writer, 0);
 }
 
 static void collect(AgentLink *link, uint32_t ring, uint64_t horizon)
@@ -127,8 +152,10 @@ int64_t agent_link_collect(AgentLink *link)
 {
     link->horizon = link->channel.shared->sequence;
     g_array_set_size(link->ready, 0);
-    for (uint32_t ring = 0; ring < link->channel.ring_count; ring++)
+    for (uint32_t ring = 0; ring < link->channel.ring_count; ring++) {
         collect(link, ring, link->horizon);
+        reclaim_from_dead_writer(link, ring);
+    }
     g_array_sort(link->ready, compare_sequences);
     int64_t latest_ns = 0;
     for (guint i = 0; i < link->ready->len; i++)

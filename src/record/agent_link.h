@@ -11,6 +11,12 @@ typedef struct {
     WireTicket ticket;
     int agent_fd; /* -1, unless the ticket's path goes through it */
     uint64_t positions[WIRE_RING_LIMIT];
+    struct {
+        uint64_t writer;
+        uint64_t position;
+        int64_t since_ns;
+    } held[WIRE_RING_LIMIT]; /* as last seen */
+    uint32_t own_namespace;
     uint64_t horizon;
     bool was_damaged;
     GArray *ready;

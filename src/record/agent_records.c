@@ -1,11 +1,10 @@
 #include "record/agent_records.h"
 
-#include <sys/stat.h>
-
 #include "record/agent_tasks.h"
 #include "record/agent_waits.h"
 #include "record/clock.h"
 #include "record/io_ledger.h"
+#include "record/procfs.h"
 
 /* The kernel's tick at CONFIG_HZ=100, the slowest. */
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
@@ -13,15 +12,13 @@
 void agent_records_init(AgentRecords *records, Tasks *tasks, KernelRecords *kernel,
                         const WireShared *shared, uint32_t duties, int64_t period_ns)
 {
-    struct stat status = {0};
-    stat("/proc/self/ns/pid", &status);
     *records = (AgentRecords){
         .tasks = tasks,
         .kernel = kernel,
         .shared = shared,
         .duties = duties,
         .period_ns = period_ns,
-        .own_namespace = (uint32_t)status.st_ino,
+        .own_namespace = procfs_pid_namespace(),
         .modules = g_hash_table_new(NULL, NULL),
         .aliases = g_hash_table_new(NULL, NULL),
         .new_threads = g_array_new(false, false, sizeof(TaskId)),
@@ -139,6 +136,7 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
     };
     if (obstacle == PRELOAD_POSSIBLE || obstacle >= PRELOAD_OBSTACLE_COUNT)
         return;
+    records->tasks->profile->run.unsampled_programs += (records->duties & WIRE_SAMPLING) != 0;
     uint64_t others = records->unsampled_programs[obstacle]++;
     g_autofree char *more =
         others > 0 ? g_strdup_printf(" (and %" G_GUINT64_FORMAT " like it)", others) : NULL;

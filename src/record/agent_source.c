@@ -18,6 +18,7 @@
 
 enum {
     MANY_RECORDS = 2000,
+    FEW_PROCESSES = 256,
 };
 
 struct AgentSource {
@@ -129,6 +130,17 @@ static void take_record(void *context, WireHeader *record, size_t size)
     agent_records_take(&source->records, record, size, time_ns);
 }
 
+static void look_for_processes(AgentSource *source)
+{
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, source->tasks->processes);
+    for (Process *process = NULL; g_hash_table_iter_next(&processes, NULL, (void **)&process);) {
+        if (process->missed_since_ns == 0 && process->id.namespace == 0 &&
+            kill(process->id.id, 0) != 0 && errno == ESRCH)
+            process->missed_since_ns = source->collected_ns;
+    }
+}
+
 int64_t agent_source_deliver(AgentSource *source, void (*before_each)(void *, int64_t),
                              void *context)
 {
@@ -144,6 +156,8 @@ int64_t agent_source_deliver(AgentSource *source, void (*before_each)(void *, in
         is_busy = true;
     }
     g_array_set_size(new_threads, 0);
+    if (!source->records.kernel && g_hash_table_size(source->tasks->processes) <= FEW_PROCESSES)
+        look_for_processes(source);
     source->wait_ns =
         is_busy ? SHORTEST_WAIT_NS : MIN(source->wait_ns + source->wait_ns / 8, LONGEST_WAIT_NS);
     return source->wait_ns;
@@ -158,7 +172,7 @@ bool agent_source_is_in_use(const AgentSource *source)
  * in silence for a second. */
 static bool has_ended(const AgentSource *source, const Process *process, bool last)
 {
-    if (process->id.namespace == 0 && kill(process->id.id, 0) != 0 && errno == ESRCH)
+    if (process->missed_since_ns != 0)
         return true;
     return process->is_exiting &&
            (last || process->last_seen_ns < source->collected_ns - NS_PER_SECOND);
@@ -167,6 +181,7 @@ static bool has_ended(const AgentSource *source, const Process *process, bool la
 GArray *agent_source_find_vanished(AgentSource *source, bool last)
 {
     GArray *vanished = g_array_new(false, false, sizeof(Vanished));
+    look_for_processes(source);
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, source->tasks->processes);
     for (Process *process = NULL; g_hash_table_iter_next(&processes, NULL, (void **)&process);) {
@@ -183,7 +198,8 @@ void agent_source_end_vanished(AgentSource *source, const GArray *vanished, int6
         Process *process = tasks_process(source->tasks, gone.id);
         if (process && process->row.id == gone.row_id)
             tasks_end_process(source->tasks, process,
-                              process->is_exiting ? process->last_seen_ns : now_ns);
+                              process->is_exiting ? process->last_seen_ns
+                                                  : MIN(process->missed_since_ns, now_ns));
     }
 }
 
@@ -194,8 +210,9 @@ static void read_ready_times(AgentSource *source, bool all)
     g_hash_table_iter_init(&threads, source->tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
         if (thread->id.namespace == 0 && (all || thread->has_changed))
-            life_take_ready_clock(&thread->life,
-                                  procfs_ready_ns(thread->process->id.id, thread->id.id));
+            life_take_ready_clock(
+                &thread->life,
+                procfs_scheduler_times(thread->process->id.id, thread->id.id).ready_ns);
     }
 }
 

@@ -11,7 +11,7 @@ static TaskId own_terms(const AgentRecords *records, const WireHeader *header, p
 {
     /* An agent without /proc does not know its namespace, so its ids must not be taken for ours. */
     uint32_t namespace = header->pid_namespace ?: UINT32_MAX;
-    return (TaskId){namespace == records->own_namespace ? 0 : namespace, id};
+    return (TaskId){namespace == records->own_namespace || id == 0 ? 0 : namespace, id};
 }
 
 TaskId agent_records_task_id(const AgentRecords *records, const WireHeader *header, pid_t id)
@@ -137,8 +137,12 @@ static void take_process_start(AgentRecords *records, const WireProcess *record)
 static void take_last_words(AgentRecords *records, Thread *thread, const WireThread *record)
 {
     agent_tasks_skip_time(records, thread, &record->header);
-    if (!records->kernel)
+    if (records->kernel) {
+        meter_advance(&thread->meter, &records->kernel->clocks, record->header.time_ns);
+        meter_take_clock(&thread->meter, &records->kernel->clocks, record->header.thread_cpu_ns);
+    } else {
         life_take_ready_clock(&thread->life, MIN(record->ready_ns, AGENT_CLOCK_LIMIT_NS));
+    }
     if (records->tasks->waits)
         wait_ledger_note_exit(records->tasks->waits, thread, record->header.type == WIRE_EXITING,
                               record->header.time_ns);
@@ -196,6 +200,10 @@ void agent_tasks_take_thread(AgentRecords *records, const WireThread *record)
     Thread *thread = agent_tasks_sender(records, header);
     if (!thread)
         return;
+    /* It was cancelled in that wait, and so is not stuck in it. */
+    if (records->tasks->waits)
+        wait_ledger_end(records->tasks->waits, thread,
+                        &(WaitFinish){.until_ns = header->time_ns, .gave_up = true});
     take_last_words(records, thread, record);
     g_hash_table_remove(records->aliases, alias_key(own_terms(records, header, header->tid)));
     /* The last thread may go on to run the exit handlers. */

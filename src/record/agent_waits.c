@@ -40,7 +40,7 @@ static void take_begin(const Message *message, const WireWaitBegin *record)
         .kind = record->kind,
         .object = object_of(message, record->object),
         .stack_id = stack_after(message, sizeof *record, record->unwind_end),
-        .awaited = tasks_thread(message->records->tasks, awaited),
+        .awaited = awaited,
         .since_ns = time_of(message, record->since_ns),
     };
     wait_ledger_begin(message->ledger, message->thread, &start);

@@ -2,6 +2,12 @@
 
 #include <glib.h>
 
+enum {
+    SWITCHES_WORTH_A_READING = 100,
+    /* A larger difference comes of reading the clock late. */
+    DEAREST_SWITCH_NS = 20000,
+};
+
 static int64_t *time_since_sample(MeterClocks *clocks, uint64_t id)
 {
     __auto_type slot = &clocks->slots[id % METER_CLOCK_SLOTS];
@@ -26,6 +32,7 @@ void meter_advance(CpuMeter *meter, MeterClocks *clocks, int64_t time_ns)
     int64_t ran_ns = time_ns - meter->since_ns;
     meter->since_ns = time_ns;
     meter->pending_ns += ran_ns;
+    meter->counted_ns += ran_ns;
 
     /* A sample that is half a period overdue is not coming. */
     int64_t *waited_ns = time_since_sample(clocks, meter->clock_id);
@@ -47,6 +54,7 @@ void meter_switch_out(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, i
 {
     advance_seen_running(meter, clocks, clock_id, time_ns);
     meter->state = METER_OFF_CPU;
+    meter->switches++;
 }
 
 int64_t meter_sample(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, int64_t time_ns)
@@ -70,4 +78,37 @@ int64_t meter_take_rest(CpuMeter *meter)
 {
     meter->missed_ns = meter->pending_ns;
     return meter_take_missed(meter);
+}
+
+bool meter_wants_clock(const CpuMeter *meter)
+{
+    return meter->switches >= SWITCHES_WORTH_A_READING;
+}
+
+static void add_switch_time(CpuMeter *meter, int64_t time_ns)
+{
+    meter->pending_ns += time_ns;
+    meter->missed_ns += time_ns;
+    meter->counted_ns += time_ns;
+    meter->switches = 0;
+}
+
+void meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns)
+{
+    if (clock_ns < 0 || !meter_wants_clock(meter))
+        return;
+    if (!meter->is_calibrated) {
+        meter_estimate_switches(meter, clocks);
+        meter->counted_ns = clock_ns;
+        meter->is_calibrated = true;
+        return;
+    }
+    int64_t behind_ns = CLAMP(clock_ns - meter->counted_ns, 0, meter->switches * DEAREST_SWITCH_NS);
+    clocks->switch_cost_ns = behind_ns / meter->switches;
+    add_switch_time(meter, behind_ns);
+}
+
+void meter_estimate_switches(CpuMeter *meter, const MeterClocks *clocks)
+{
+    add_switch_time(meter, meter_wants_clock(meter) ? meter->switches * clocks->switch_cost_ns : 0);
 }

@@ -16,6 +16,7 @@ enum {
 /* Clocks get consecutive ids. One that loses its slot to another only forgets its phase. */
 typedef struct {
     int64_t period_ns;
+    int64_t switch_cost_ns; /* as last measured */
     struct {
         uint64_t id;
         int64_t since_sample_ns;
@@ -34,6 +35,10 @@ typedef struct {
     uint64_t clock_id;
     int64_t pending_ns; /* run, and not yet given to a sample */
     int64_t missed_ns;  /* of that, what no sample may claim */
+
+    int64_t counted_ns; /* all so far, as the thread's own CPU clock would show it */
+    int64_t switches;   /* since that clock was last read */
+    bool is_calibrated; /* `counted_ns` started from the same zero as that clock */
 } CpuMeter;
 
 void meter_switch_in(CpuMeter *meter, uint64_t clock_id, int64_t time_ns);
@@ -48,3 +53,11 @@ int64_t meter_sample(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, in
 /* Time that no sample will stand for: so far, and at the thread's end. */
 int64_t meter_take_missed(CpuMeter *meter);
 int64_t meter_take_rest(CpuMeter *meter);
+
+/* The kernel charges a thread for being switched, which lies outside the records of the switch. In
+ * a thread that switches often, that is found from its own CPU clock, and counted as missed. */
+bool meter_wants_clock(const CpuMeter *meter);
+void meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns);
+
+/* For a thread that ended before its clock could be read again: goes by the last measurement. */
+void meter_estimate_switches(CpuMeter *meter, const MeterClocks *clocks);

@@ -1,5 +1,6 @@
 #include "record/fault_probe.h"
 
+#include "record/agent_file.h"
 #include "record/io_ledger.h"
 #include "record/kernel_records.h"
 
@@ -15,10 +16,12 @@ static void take(Probe *self, KernelRecords *records, Thread *thread, const Perf
     /* The address comes before the stream id, and so takes its place in the stamp. */
     uint64_t address = record->stamp.stream_id;
     cursor_take(&body, sizeof address);
+    const char *path = address_space_data_file(thread->process->space, address);
+    if (path && g_str_has_suffix(path, "/" AGENT_WITH_HOOKS))
+        return;
     uint32_t stack_id = kernel_records_stack(records, thread, body);
-    io_ledger_add_fault(records->tasks->io, thread, stack_id,
-                        address_space_data_file(thread->process->space, address),
-                        (int64_t)record->stamp.time_ns, thread->life.last_block_ns);
+    io_ledger_add_fault(records->tasks->io, thread, stack_id, path, (int64_t)record->stamp.time_ns,
+                        thread->life.last_block_ns);
     thread->life.last_block_ns = 0;
 }
 

@@ -41,6 +41,7 @@ KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus
     KernelRecords *records = g_new0(KernelRecords, 1);
     records->tasks = tasks;
     records->running = g_new0(pid_t, cpus);
+    records->heard_ns = g_new0(int64_t, cpus);
     records->events = events;
     records->cpus = cpus;
     records->clocks.period_ns = period_ns ?: INT64_MAX;
@@ -52,6 +53,7 @@ KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus
 void kernel_records_free(KernelRecords *records)
 {
     g_free(records->running);
+    g_free(records->heard_ns);
     g_free(records);
 }
 
@@ -104,7 +106,8 @@ static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t ti
     if (fork->pid != fork->parent_pid)
         process = start_process(records, fork->pid, process, address_space_new(process->space),
                                 parent->name, time_ns);
-    tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns);
+    tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns)
+        ->meter.is_calibrated = true;
 }
 
 static void take_exec(KernelRecords *records, const PerfRecord *record, const NameRecord *exec)
@@ -114,10 +117,14 @@ static void take_exec(KernelRecords *records, const PerfRecord *record, const Na
     uint32_t creator_id = before ? before->row.id : 0;
     if (before)
         meter_advance(&before->meter, &records->clocks, time_ns);
+    /* The thread's CPU clock runs on. */
+    CpuMeter meter = {.counted_ns = before ? before->meter.counted_ns : 0,
+                      .is_calibrated = !before || before->meter.is_calibrated};
     Process *process = start_process(records, exec->pid, process_by_id(records, exec->pid),
                                      address_space_new(NULL), exec->name, time_ns);
     Thread *thread =
         tasks_start_thread(records->tasks, process, exec->tid, creator_id, exec->name, time_ns);
+    thread->meter = meter;
     records->running[record->cpu] = exec->tid;
     tasks_set_state(records->tasks, thread, LIFE_RUNNING, time_ns);
     meter_switch_in(&thread->meter, record->stamp.stream_id, time_ns);
@@ -150,9 +157,29 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
                           mapping->offset);
 }
 
+/* The kernel counts records of every kind, but only so many of them can have been samples. */
+static int64_t samples_in_silence(const KernelRecords *records, int cpu, int64_t time_ns)
+{
+    int64_t since_ns = MAX(records->heard_ns[cpu], records->tasks->profile->start_ns);
+    int64_t period_ns = records->clocks.period_ns;
+    return period_ns == INT64_MAX ? 0 : MAX(time_ns - since_ns, 0) / period_ns + 1;
+}
+
+int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_records,
+                                    int64_t now_ns)
+{
+    int64_t untold =
+        lost_records > records->lost_records ? (int64_t)(lost_records - records->lost_records) : 0;
+    int64_t possible = 0;
+    for (int cpu = 0; cpu < records->cpus; cpu++)
+        possible += samples_in_silence(records, cpu, now_ns);
+    return records->lost_samples + MIN(untold, possible);
+}
+
 static void take_loss(KernelRecords *records, const LostRecord *loss, int cpu, int64_t time_ns)
 {
     records->lost_records += loss->count;
+    records->lost_samples += MIN((int64_t)loss->count, samples_in_silence(records, cpu, time_ns));
     /* Its switches may be among the losses, so the gap is not known to be its CPU time. */
     Thread *thread = thread_by_id(records, records->running[cpu]);
     if (!thread)
@@ -235,10 +262,12 @@ static void take_switch_out(KernelRecords *records, const PerfRecord *record, Th
     records->running[record->cpu] = 0;
     meter_switch_out(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns);
     bool preempted = record->header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    if (record->header->type == PERF_RECORD_EXIT)
-        tasks_end_thread(records->tasks, thread, time_ns);
-    else
+    if (record->header->type != PERF_RECORD_EXIT) {
         tasks_set_state(records->tasks, thread, preempted ? LIFE_READY : LIFE_BLOCKED, time_ns);
+        return;
+    }
+    meter_estimate_switches(&thread->meter, &records->clocks);
+    tasks_end_thread(records->tasks, thread, time_ns);
 }
 
 /* A record of what the running thread does. */
@@ -296,4 +325,5 @@ void kernel_records_take(void *context, const PerfRecord *record)
     default:
         break;
     }
+    records->heard_ns[record->cpu] = (int64_t)record->stamp.time_ns;
 }

@@ -8,7 +8,9 @@ struct KernelRecords {
     const EventSet *events;
     int cpus;
     uint64_t lost_records;
-    pid_t *running; /* by CPU: the thread last seen there */
+    int64_t lost_samples;
+    int64_t *heard_ns; /* by CPU: the time of its last record */
+    pid_t *running;    /* by CPU: the thread last seen there */
     MeterClocks clocks;
     RuleCache rules;
     Unwinder unwinder;
@@ -22,6 +24,10 @@ void kernel_records_free(KernelRecords *records);
 
 /* A PerfRecordHandler whose context is a KernelRecords. */
 void kernel_records_take(void *context, const PerfRecord *record);
+
+/* So far, given the kernel's own count of lost records. */
+int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_records,
+                                    int64_t now_ns);
 
 /* Learns from /proc of a thread, and perhaps its process, whose start was not seen. */
 Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns);

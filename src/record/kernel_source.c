@@ -12,6 +12,7 @@ enum {
     SAMPLES_IN_SMALLEST_RING = 8,
     DRAINS_PER_FULL_RING = 4,
     THREADS_BETWEEN_DRAINS = 16,
+    NOTABLE_LOST_RECORDS = 1000,
 };
 
 /* Without samples of its own, how much a thread may run before that is given up as unsampled. */
@@ -124,12 +125,21 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
         CpuMeter *meter = &thread->meter;
         if (is_current)
             meter_advance(meter, &source->records->clocks, now_ns);
+        if (is_current && meter_wants_clock(meter))
+            meter_take_clock(
+                meter, &source->records->clocks,
+                procfs_scheduler_times(thread->process->id.id, thread->id.id).running_ns);
         bool give_up =
             last || (!source->takes_samples && meter->pending_ns > LONGEST_AGENT_SILENCE_NS);
         tasks_add_unsampled(source->tasks, thread, now_ns,
                             give_up ? meter_take_rest(meter) : meter_take_missed(meter));
     }
-    return (int64_t)MAX(lost, source->records->lost_records);
+    if (lost + source->records->lost_records > NOTABLE_LOST_RECORDS)
+        profile_warn(source->tasks->profile, "lost-switches",
+                     "The recorder fell behind and lost records of context switches, so some of "
+                     "the threads' running and ready time shows as blocked. Raise `ulimit -l`, or "
+                     "leave Dwell a CPU.");
+    return kernel_records_lost_samples(source->records, lost, now_ns);
 }
 
 static void explain_refusal(pid_t pid, int cause, GError **error)

@@ -28,7 +28,7 @@ static Module *add_module(Modules *modules, char *name, OpenedFile file)
 Modules *modules_new(void)
 {
     static const char *const stand_ins[MODULE_FIRST_FILE] = {
-        [MODULE_ANONYMOUS] = "[anonymous]",   [MODULE_NOT_SAMPLED] = STORE_NOT_SAMPLED,
+        [MODULE_ANONYMOUS] = STORE_ANONYMOUS, [MODULE_NOT_SAMPLED] = STORE_NOT_SAMPLED,
         [MODULE_TRUNCATED] = STORE_TRUNCATED, [MODULE_KERNEL] = STORE_KERNEL,
         [MODULE_NO_STACK] = STORE_NO_STACK,
     };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -110,6 +111,13 @@ GStrv procfs_arguments(pid_t pid)
     return g_strv_builder_end(arguments);
 }
 
+uint32_t procfs_pid_namespace(void)
+{
+    struct stat status = {0};
+    stat("/proc/self/ns/pid", &status);
+    return (uint32_t)status.st_ino;
+}
+
 bool procfs_setting(const char *name, int64_t *value)
 {
     g_autofree char *text = procfs_read(NULL, "/proc/sys/%s", name);
@@ -128,11 +136,14 @@ int64_t procfs_clock_offset_ns(void)
     return seconds * 1000000000 + nanoseconds;
 }
 
-int64_t procfs_ready_ns(pid_t pid, pid_t tid)
+SchedulerTimes procfs_scheduler_times(pid_t pid, pid_t tid)
 {
     g_autofree char *text = procfs_read(NULL, "/proc/%d/task/%d/schedstat", pid, tid);
-    const char *second = text ? strchr(text, ' ') : NULL;
-    return second ? g_ascii_strtoll(second, NULL, 10) : -1;
+    if (!text)
+        return (SchedulerTimes){-1, -1};
+    char *rest = NULL;
+    int64_t running_ns = g_ascii_strtoll(text, &rest, 10);
+    return (SchedulerTimes){running_ns, g_ascii_strtoll(rest, NULL, 10)};
 }
 
 MachineTimes procfs_machine_times(void)

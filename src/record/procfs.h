@@ -35,14 +35,22 @@ char *procfs_thread_name(pid_t pid, pid_t tid);
 char *procfs_status_field(pid_t pid, const char *field);
 GStrv procfs_arguments(pid_t pid);
 
+/* The inode number of Dwell's own PID namespace. */
+uint32_t procfs_pid_namespace(void);
+
 /* A number under /proc/sys, such as "kernel/perf_event_paranoid". */
 bool procfs_setting(const char *name, int64_t *value);
 
 /* What CLOCK_MONOTONIC here is ahead of the kernel's own, in a time namespace. */
 int64_t procfs_clock_offset_ns(void);
 
-/* How long a thread has waited for a CPU; -1 if that cannot be read. */
-int64_t procfs_ready_ns(pid_t pid, pid_t tid);
+/* How long a thread has run, and waited for a CPU; -1 if that cannot be read. */
+typedef struct {
+    int64_t running_ns;
+    int64_t ready_ns;
+} SchedulerTimes;
+
+SchedulerTimes procfs_scheduler_times(pid_t pid, pid_t tid);
 
 /* Of all CPUs together, since the machine was started. */
 typedef struct {

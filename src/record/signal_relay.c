@@ -12,9 +12,17 @@
 /* The kernel signals a group's members one after another. */
 #define WITNESS_PATIENCE_NS (20 * NS_PER_MS)
 
-bool signal_asks_to_end(int number)
+static bool ends_commands(int number)
 {
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+bool signal_asks_to_end(int number)
+{
+    /* A script starts its background jobs with SIGINT ignored, and may yet stop one with it. */
+    struct sigaction action = {0};
+    sigaction(SIGHUP, NULL, &action);
+    return ends_commands(number) && !(number == SIGHUP && action.sa_handler == SIG_IGN);
 }
 
 bool signal_relay_init(SignalRelay *relay, GError **error)
@@ -23,8 +31,8 @@ bool signal_relay_init(SignalRelay *relay, GError **error)
     sigset_t signals;
     sigemptyset(&signals);
     for (int number = 1; number < NSIG; number++) {
-        if (signal_asks_to_end(number) || number == SIGUSR1 || number == SIGUSR2 ||
-            number == SIGALRM || number == SIGCHLD)
+        if (ends_commands(number) || number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM ||
+            number == SIGCHLD)
             sigaddset(&signals, number);
     }
     relay->fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -30,5 +30,5 @@ void signal_relay_restore(const SignalRelay *relay);
 /* The next signal that has come, or 0. Passes it on to `program`, unless that is 0. */
 int signal_relay_next(SignalRelay *relay, pid_t program);
 
-/* Whether the signal is one with which people end a command. */
+/* Whether the signal is one with which people end a command. Under nohup, SIGHUP is not. */
 bool signal_asks_to_end(int number);

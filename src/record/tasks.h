@@ -40,6 +40,7 @@ typedef struct {
 
     int64_t counted_ns; /* agent: how much of the process's CPU clock is accounted for */
     int64_t last_seen_ns;
+    int64_t missed_since_ns; /* when it was first found to be gone, or 0 */
     uint64_t channel_address;
     bool is_exiting;
 } Process;

@@ -204,7 +204,7 @@ static WaitStart futex_wait(const Tasks *tasks, const Thread *thread, const Syst
     /* The kernel clears a dying thread's id with a wake that is not private. */
     const Thread *joined = sibling(tasks, thread, expected);
     if (joined && joined != thread && !(call->arguments[1] & FUTEX_PRIVATE_FLAG))
-        return (WaitStart){.kind = WAIT_JOIN, .awaited = joined};
+        return (WaitStart){.kind = WAIT_JOIN, .awaited = joined->id};
     return start;
 }
 

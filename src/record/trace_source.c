@@ -128,7 +128,8 @@ static void begin_wait(TraceSource *source, Thread *thread, UnwindResult unwound
         start.kind = named;
     if (start.kind == WAIT_MUTEX || start.kind == WAIT_FUTEX_LOCK) {
         const Thread *owner = trace_calls_mutex_owner(source->tasks, thread, start.object.address);
-        start.awaited = owner != thread || is_current ? owner : NULL;
+        if (owner && (owner != thread || is_current))
+            start.awaited = owner->id;
     }
     if (source->tasks->waits)
         wait_ledger_begin(source->tasks->waits, thread, &start);

@@ -19,7 +19,7 @@ enum {
 
 /* Queues for what has no address. No object lies this low, or this high. */
 #define PARKING_ADDRESS 1
-#define JOIN_ADDRESS(thread_id) (1ULL << 63 | (thread_id))
+#define JOIN_ADDRESS(tid) (1ULL << 63 | (uint32_t)(tid))
 
 typedef struct {
     int64_t start_ns;
@@ -52,7 +52,6 @@ struct WaitLedger {
     Recent exits[RECENT_SLOTS]; /* by pid */
     Recent stuck[RECENT_SLOTS]; /* where threads were waiting when they ended, by id */
     Release last_exit;
-    int64_t dropped;
 };
 
 static const struct {
@@ -241,6 +240,8 @@ static void blame_holders(WaitLedger *ledger, const ThreadWaits *waits, StoreWai
 static void blame_present_holder(WaitLedger *ledger, const ThreadWaits *waits, StoreWait *row)
 {
     const Thread *holder = tasks_thread(ledger->tasks, waits->awaited);
+    if (holder && row->holder_thread_id == 0)
+        row->holder_thread_id = holder->row.id;
     if (holder && holder->row.id == row->holder_thread_id && thread_is_waiting(holder))
         row->holder_stack_id = holder->waits->row.stack_id;
     else
@@ -287,7 +288,7 @@ static uint64_t queue_address(const WaitStart *start)
     if (start->kind == WAIT_PARKED)
         return PARKING_ADDRESS;
     if (start->kind == WAIT_JOIN)
-        return start->awaited ? JOIN_ADDRESS(start->awaited->row.id) : 0;
+        return start->awaited.id != 0 ? JOIN_ADDRESS(start->awaited.id) : 0;
     return kinds[start->kind].may_spin ? start->object.address ?: PARKING_ADDRESS + 1 : 0;
 }
 
@@ -303,7 +304,8 @@ void wait_ledger_begin(WaitLedger *ledger, Thread *thread, const WaitStart *star
     waits->is_open = true;
     waits->kind = start->kind;
     waits->address = start->object.address;
-    waits->awaited = start->awaited ? start->awaited->id : (TaskId){0};
+    const Thread *awaited = tasks_thread(ledger->tasks, start->awaited);
+    waits->awaited = start->awaited;
     waits->barrier_opener = (Release){0};
     waits->row = (StoreWait){
         .start_ns = since_ns,
@@ -312,7 +314,7 @@ void wait_ledger_begin(WaitLedger *ledger, Thread *thread, const WaitStart *star
         .stack_id = start->stack_id,
         .object_id = wait_objects_id(ledger->objects, thread->process->row.id, start->kind,
                                      &start->object, start->stack_id),
-        .holder_thread_id = start->awaited ? start->awaited->row.id : 0,
+        .holder_thread_id = awaited ? awaited->row.id : 0,
     };
     uint64_t address = queue_address(start);
     if (address != 0)
@@ -396,13 +398,12 @@ void wait_ledger_add_dropped(WaitLedger *ledger, Thread *thread, WaitKind kind, 
     row.count = count;
     row.wait_ns = MIN(wait_ns, at_ns - thread->row.start_ns);
     emit(ledger, row);
-    ledger->dropped += count;
 }
 
 void wait_ledger_note_exit(WaitLedger *ledger, Thread *thread, bool whole_process, int64_t time_ns)
 {
     if (!waits_of(thread)->has_exited)
-        wait_ledger_release(ledger, thread, WAIT_JOIN, JOIN_ADDRESS(thread->row.id), 0, time_ns);
+        wait_ledger_release(ledger, thread, WAIT_JOIN, JOIN_ADDRESS(thread->id.id), 0, time_ns);
     thread->waits->has_exited = true;
 
     /* The thread that called exit is the cause, and not whichever happened to die last. */
@@ -442,9 +443,4 @@ void wait_ledger_settle(WaitLedger *ledger, int64_t now_ns)
             emit_blocks(ledger, thread, claimed_by_ns, false);
     }
     wait_objects_settle(ledger->objects);
-    if (ledger->dropped > 0)
-        profile_warn(ledger->profile, "dropped-waits",
-                     "%" G_GINT64_FORMAT " waits came faster than they could be recorded. They are "
-                     "in the totals, under " STORE_NO_STACK ", without their object or holder.",
-                     ledger->dropped);
 }

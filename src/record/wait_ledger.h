@@ -9,7 +9,7 @@ typedef struct {
     WaitKind kind;
     WireObject object; /* its locations in the profile's terms */
     uint32_t stack_id;
-    const Thread *awaited; /* the lock's owner or the thread being joined, or NULL */
+    TaskId awaited; /* the lock's owner or the thread being joined; all zero if unknown */
     int64_t since_ns;
 } WaitStart;
 

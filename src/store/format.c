@@ -26,6 +26,7 @@ const StoreRunField store_run_fields[] = {
     {FIELD(elapsed_ns, false)},
     {FIELD(lost_samples, false)},
     {FIELD(out_of_stack_samples, false)},
+    {FIELD(unsampled_programs, false)},
     {FIELD(exit_status, false)},
     {FIELD(exit_signal, false)},
     {FIELD(rusage_user_ns, false)},

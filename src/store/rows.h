@@ -9,7 +9,8 @@
 #define STORE_NOT_SAMPLED "[not sampled]" /* a stack of its own: time that no sample saw */
 #define STORE_TRUNCATED "[truncated]"     /* the root of a stack whose outer frames are missing */
 #define STORE_KERNEL "[kernel]"           /* the leaf of a sample taken inside the kernel */
-#define STORE_NO_STACK "[no stack]" /* a stack of its own: waits or I/O whose caller is unknown */
+#define STORE_NO_STACK "[no stack]"   /* a stack of its own: waits or I/O whose caller is unknown */
+#define STORE_ANONYMOUS "[anonymous]" /* the module of code that was made at run time */
 
 #define STORE_UNKNOWN (-1)
 
@@ -38,12 +39,13 @@ typedef struct {
     /* What the kernel charged; STORE_UNKNOWN unless the recording spans the program's life. */
     int64_t rusage_user_ns;
     int64_t rusage_system_ns;
-    const char *analyses;     /* those recorded, with commas: "hotspots,threading,io" */
-    const char *wait_source;  /* "hooks" or "tracepoints"; NULL if waits and I/O were not seen */
-    int64_t usable_millicpus; /* by affinity and cgroup quota; 1000 for each whole CPU */
-    int64_t stolen_ns;        /* by a hypervisor, from the whole machine, during the recording */
-    int64_t machine_busy_ns;  /* the whole machine's CPU time meanwhile, without the stolen */
-    int64_t major_faults;     /* by rusage, where that is known */
+    const char *analyses;       /* those recorded, with commas: "hotspots,threading,io" */
+    const char *wait_source;    /* "hooks" or "tracepoints"; NULL if waits and I/O were not seen */
+    int64_t usable_millicpus;   /* by affinity and cgroup quota; 1000 for each whole CPU */
+    int64_t stolen_ns;          /* by a hypervisor, from the whole machine, during the recording */
+    int64_t machine_busy_ns;    /* the whole machine's CPU time meanwhile, without the stolen */
+    int64_t major_faults;       /* by rusage, where that is known */
+    int64_t unsampled_programs; /* that the agent could not enter; a warning says why */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

@@ -383,6 +383,7 @@ const char *symbol_table_name_variable(SymbolTable *table, uint64_t address)
     SymbolFrame demangled = {.function = stem};
     name_demangle(stem, table->strings, &demangled);
     g_autoptr(GString) name = g_string_new(demangled.function);
+    g_string_replace(name, ".gomp_critical_user_", "", 1);
     if (address > range->start)
         g_string_append_printf(name, "+0x%" G_GINT64_MODIFIER "x", address - range->start);
     return g_string_chunk_insert_const(table->strings, name->str);

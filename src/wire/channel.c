@@ -6,6 +6,11 @@ enum {
     MODULE_PROBES = 64,
 };
 
+static uint64_t writer_of(const WireHeader *header)
+{
+    return (uint64_t)header->pid_namespace << 32 | (uint32_t)(header->tid ?: header->pid);
+}
+
 /* Records never wrap: one that would is put at the start, behind padding. */
 static bool append(WireChannel channel, uint32_t index, WireHeader *header, size_t record_size,
                    const void *tail, size_t tail_size)
@@ -26,6 +31,9 @@ static bool append(WireChannel channel, uint32_t index, WireHeader *header, size
     memcpy(place, header, record_size);
     if (tail_size > 0)
         memcpy(place + record_size, tail, tail_size);
+    /* A writer that was stopped in here for long has been taken for dead, and has lost the ring. */
+    if (atomic_load_explicit(&ring->writer, memory_order_relaxed) != writer_of(header))
+        return false;
     atomic_store_explicit(&ring->head, head + padding + header->size, memory_order_release);
     return true;
 }
@@ -36,12 +44,11 @@ bool wire_send(WireChannel channel, WireHeader *header, size_t record_size, cons
     header->size = (uint32_t)((record_size + tail_size + 7) & ~(size_t)7);
     for (uint32_t attempt = 0; attempt < channel.ring_count; attempt++) {
         uint32_t index = ((uint32_t)header->tid + attempt) % channel.ring_count;
-        /* A writer that is killed in here keeps its ring for good; the others carry on. */
-        _Atomic bool *taken = &channel.shared->rings[index].taken;
-        if (atomic_exchange_explicit(taken, true, memory_order_acquire))
+        _Atomic uint64_t *writer = &channel.shared->rings[index].writer;
+        if (!atomic_compare_exchange_strong(writer, &(uint64_t){0}, writer_of(header)))
             continue;
         bool sent = append(channel, index, header, record_size, tail, tail_size);
-        atomic_store_explicit(taken, false, memory_order_release);
+        atomic_compare_exchange_strong(writer, &(uint64_t){writer_of(header)}, 0);
         if (sent)
             return true;
     }

@@ -30,7 +30,8 @@ typedef enum {
 } WireAnalysis;
 
 typedef struct {
-    _Alignas(WIRE_CACHE_LINE) _Atomic bool taken;
+    _Alignas(
+        WIRE_CACHE_LINE) _Atomic uint64_t writer; /* its PID namespace and thread id; 0 if free */
     _Atomic uint64_t head;
     _Alignas(WIRE_CACHE_LINE) _Atomic uint64_t tail;
 } WireRing;
