@@ -11,33 +11,41 @@ from harness import AGENT, DROP_ROOT, FIXTURES, run
 agent_only = pytest.mark.modes("agent", "denied")
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "blocking_calls.c",
-        "blocks_signals.c",
-        "cancels_threads.c",
-        "closes_descriptors.c",
-        "failed_exec.c",
-        "forks_among_threads.c",
-        "handles_signals.c",
-        "in_exceptions.cc",
-        "in_malloc.c",
-        "jumps_out_of_mask.c",
-        "keeps_errno.c",
-        "key_destructor.c",
-        "main_exits_first.c",
-        "own_profiler.c",
-        "pokes_thread.c",
-        "resets_signals.c",
-        "short_threads.c",
-        "slow_fork.c",
-        "stack_overflow.c",
-        "waits_for_signals.c",
-    ],
-)
+PROGRAMS = [
+    "blocking_calls.c",
+    "blocks_signals.c",
+    "cancels_threads.c",
+    "closes_descriptors.c",
+    "failed_exec.c",
+    "forks_among_threads.c",
+    "handles_signals.c",
+    "in_exceptions.cc",
+    "in_malloc.c",
+    "jumps_out_of_mask.c",
+    "keeps_errno.c",
+    "key_destructor.c",
+    "main_exits_first.c",
+    "own_profiler.c",
+    "pokes_thread.c",
+    "resets_signals.c",
+    "short_threads.c",
+    "slow_fork.c",
+    "stack_overflow.c",
+    "waits_for_signals.c",
+]
+
+
+@pytest.mark.parametrize("source", PROGRAMS)
 def test_program(profiler, program, source):
     profiler.record_unnoticed(program(source)).assert_sampled()
+
+
+@pytest.mark.modes("agent")
+@pytest.mark.parametrize("source", PROGRAMS)
+def test_program_with_every_hook(profiler, program, source):
+    plain = profiler.plain(program(source))
+    hooked = profiler.run("-q", "-a", "threading,io", program(source))
+    assert (hooked.stdout, hooked.stderr) == (plain.stdout, plain.stderr)
 
 
 def test_thread_with_no_stack_to_spare(profiler, program):
