@@ -30,3 +30,19 @@ def test_a_million_waits_are_counted_in_bounded_memory(profiler, program):
     assert peak_bytes(1_000_000) - few < 64 << 20
     rows = Recording(profiler.result).rows("waits")
     assert sum(row["waits"] for row in rows if row["reason"] == "semaphore") == 1_000_000
+
+
+@pytest.mark.modes("auto")
+def test_waiting_for_the_python_interpreter_lock_is_not_idleness(profiler):
+    script = """if True:
+        import threading
+        def count():
+            for _ in range(10_000_000):
+                pass
+        threads = [threading.Thread(target=count) for _ in range(3)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+    """
+    recording = profiler.record("-a", "threading", "python3", "-c", script)
+    waits = [row for row in recording.rows("waits") if row["reason"] == "condition"]
+    assert waits and not max(waits, key=lambda row: row["wait_ns"])["idle"]

@@ -13,6 +13,7 @@
 typedef struct {
     int64_t key;
     int64_t wait_ns;
+    int64_t woken_ns; /* not ended by a time-out, as most waits for Python's GIL are */
     int64_t woken_by_peers_ns;
 } Site;
 
@@ -107,6 +108,7 @@ Idleness *idleness_new(const Result *result)
             continue;
         Site *site = site_for(idleness, total);
         site->wait_ns += total->wait_ns;
+        site->woken_ns += total->holder_stack_id ? total->wait_ns : 0;
         if (entry_function(result, total->holder_stack_id, entries) ==
             entry_function(result, total->stack_id, entries))
             site->woken_by_peers_ns += total->wait_ns;
@@ -137,6 +139,6 @@ bool wait_is_idle(const Idleness *idleness, uint32_t thread_id, uint32_t stack_i
     double least_share =
         idleness->workers_by_stack[stack_id] > 1 ? POOL_WORKER_SHARE : LONE_WORKER_SHARE;
     return lifetime_ns > 0 && (double)site->wait_ns >= least_share * (double)lifetime_ns &&
-           site->woken_by_peers_ns < site->wait_ns / 2 &&
+           site->woken_by_peers_ns <= site->woken_ns / 2 &&
            idleness->joined_ns[thread_id] < site->wait_ns / 2;
 }

@@ -100,7 +100,8 @@ void waiting_warn_of_gaps(const Result *result, const GArray *waits, GPtrArray *
             warnings,
             g_strdup_printf("%s under " STORE_NO_STACK
                             ", with the reason `other`, is blocked time that no hook saw: "
-                            "page faults, raw system calls, or a stopped process.",
+                            "page faults, raw system calls, threads started past the hooks, or a "
+                            "stopped process.",
                             units_time(unseen_ns).text));
     if (dropped_ns > 0)
         g_ptr_array_add(

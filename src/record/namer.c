@@ -2,7 +2,12 @@
 
 #include <inttypes.h>
 
+#include "record/agent_file.h"
+
 #define UNKNOWN_FUNCTION "[unknown]"
+
+/* So that nobody takes the cost of measuring for their program's. */
+#define OWN_CODE_MARK "[dwell] "
 
 struct Namer {
     SymbolsEffort effort;
@@ -107,6 +112,8 @@ static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool 
 static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
 {
     NamedLocation named = {*location, names->frames->len, 0};
+    const char *module = location->module->name;
+    bool is_own = g_str_equal(module, AGENT_PLAIN) || g_str_equal(module, AGENT_WITH_HOOKS);
     g_array_set_size(namer->found, 0);
     if (symbols)
         symbols_resolve(symbols, location->address, namer->found);
@@ -115,6 +122,10 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
         StoreFrame frame = {
             found->function, found->signature, found->function_file, found->function_line,
             false,           found->file,      found->line};
+        if (is_own) {
+            g_autofree char *marked = g_strconcat(OWN_CODE_MARK, frame.function, NULL);
+            frame.function = keep(namer, marked);
+        }
         g_array_append_val(names->frames, frame);
     }
     if (namer->found->len == 0) {
