@@ -24,8 +24,10 @@ int64_t agent_clock_ns(clockid_t clock)
 
 WireHeader agent_header(WireType type)
 {
+    /* In this order, since reading the CPU clock may end the thread's time slice. */
+    int64_t cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     WireHeader header = agent_header_at(type, agent_clock_ns(CLOCK_MONOTONIC));
-    header.thread_cpu_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    header.thread_cpu_ns = cpu_ns;
     return header;
 }
 

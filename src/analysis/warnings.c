@@ -227,8 +227,9 @@ static void warn_stolen(const Evidence *evidence)
                      "The hypervisor took %s of this machine's busy time (%s), which %s. Compare "
                      "shares rather than times, or record on a quieter host.",
                      units_share(share).text, units_time(run->stolen_ns).text,
-                     used_timer(run) ? "lengthens the elapsed time"
-                                     : "the precise grade counts as CPU time");
+                     used_timer(run)
+                         ? "lengthens the elapsed time"
+                         : "lengthens the elapsed time, and in short threads counts as CPU time");
 }
 
 static void warn_unnamed(const Evidence *evidence)

@@ -89,9 +89,9 @@ static void take_sample(AgentRecords *records, Thread *thread, WireSample *recor
     const WireHeader *header = &record->header;
     int64_t used_ns = agent_tasks_advance_clock(thread, header);
     int64_t weight_ns = used_ns - unseen_part(records, thread, used_ns, record->paced_ticks);
-    /* The switches say how long the thread ran, and the agent how much of that it saw. */
+    /* The meter also has the time for which the agent sent no record. */
     if (records->kernel) {
-        meter_advance(&thread->meter, &records->kernel->clocks, header->time_ns);
+        agent_tasks_correct_meter(records, thread, header);
         used_ns = meter_take_rest(&thread->meter);
         weight_ns = MIN(weight_ns, used_ns);
     }

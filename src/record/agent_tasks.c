@@ -56,6 +56,14 @@ void agent_tasks_skip_time(AgentRecords *records, Thread *thread, const WireHead
         tasks_add_unsampled(records->tasks, thread, header->time_ns, used_ns);
 }
 
+void agent_tasks_correct_meter(AgentRecords *records, Thread *thread, const WireHeader *header)
+{
+    meter_advance(&thread->meter, &records->kernel->clocks, header->time_ns);
+    int64_t stolen_ns = meter_set_clock(&thread->meter, header->thread_cpu_ns);
+    if (profile_covers(records->tasks->profile, header->time_ns))
+        thread->life.ready_ns += stolen_ns;
+}
+
 /* It has been running for a while by the time that it can speak. */
 static Thread *start_thread(AgentRecords *records, const WireHeader *header, uint32_t creator_id)
 {
@@ -137,12 +145,10 @@ static void take_process_start(AgentRecords *records, const WireProcess *record)
 static void take_last_words(AgentRecords *records, Thread *thread, const WireThread *record)
 {
     agent_tasks_skip_time(records, thread, &record->header);
-    if (records->kernel) {
-        meter_advance(&thread->meter, &records->kernel->clocks, record->header.time_ns);
-        meter_take_clock(&thread->meter, &records->kernel->clocks, record->header.thread_cpu_ns);
-    } else {
+    if (records->kernel)
+        agent_tasks_correct_meter(records, thread, &record->header);
+    else
         life_take_ready_clock(&thread->life, MIN(record->ready_ns, AGENT_CLOCK_LIMIT_NS));
-    }
     if (records->tasks->waits)
         wait_ledger_note_exit(records->tasks->waits, thread, record->header.type == WIRE_EXITING,
                               record->header.time_ns);

@@ -16,5 +16,8 @@ int64_t agent_tasks_advance_clock(Thread *thread, const WireHeader *header);
 /* The same, for time that no sample will stand for. */
 void agent_tasks_skip_time(AgentRecords *records, Thread *thread, const WireHeader *header);
 
+/* Where the kernel tells of switches: sets the thread's meter by the clock in its record. */
+void agent_tasks_correct_meter(AgentRecords *records, Thread *thread, const WireHeader *header);
+
 void agent_tasks_take_process(AgentRecords *records, const WireProcess *record);
 void agent_tasks_take_thread(AgentRecords *records, const WireThread *record);

@@ -37,13 +37,11 @@ static void check_perf_events(GArray *checks, const PerfAccess *access)
             "Allowed: `dwell run` uses the kernel sampler, with precise CPU time, and can attach.");
         return;
     }
-    struct timespec tick;
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     add(checks, "perf events", CHECK_LIMITED, access->remedy,
         "Denied: %s. So `dwell run` uses the agent, at no more than the kernel's tick of %d Hz, "
         "and "
         "can neither attach nor sample static programs.",
-        access->denial, (int)(NS_PER_SECOND / MAX(tick.tv_nsec, 1)));
+        access->denial, (int)(NS_PER_SECOND / MAX(clock_tick_ns(), 1)));
 }
 
 static void check_kernel_time(GArray *checks, const PerfAccess *access)

@@ -6,6 +6,13 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+static inline int64_t clock_tick_ns(void)
+{
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec;
+}
+
 static inline int64_t clock_now_ns(void)
 {
     struct timespec now;

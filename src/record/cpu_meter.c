@@ -4,6 +4,7 @@
 
 enum {
     SWITCHES_WORTH_A_READING = 100,
+    DOUBT_WORTH_A_READING_NS = 2000000,
     /* A larger difference comes of reading the clock late. */
     DEAREST_SWITCH_NS = 20000,
 };
@@ -41,6 +42,7 @@ void meter_advance(CpuMeter *meter, MeterClocks *clocks, int64_t time_ns)
         (*waited_ns - clocks->period_ns / 2) / clocks->period_ns * clocks->period_ns;
     *waited_ns -= missed_ns;
     meter->missed_ns += missed_ns;
+    meter->doubtful_ns += missed_ns;
 }
 
 static void advance_seen_running(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id,
@@ -80,9 +82,26 @@ int64_t meter_take_rest(CpuMeter *meter)
     return meter_take_missed(meter);
 }
 
-bool meter_wants_clock(const CpuMeter *meter)
+int64_t meter_set_clock(CpuMeter *meter, int64_t clock_ns)
+{
+    if (!meter->is_calibrated)
+        meter->counted_ns = clock_ns;
+    meter->is_calibrated = true;
+    int64_t change_ns = MAX(clock_ns - meter->counted_ns, -meter->pending_ns);
+    meter->pending_ns += change_ns;
+    meter->counted_ns += change_ns;
+    meter->switches = 0;
+    return MAX(-change_ns, 0);
+}
+
+static bool switches_often(const CpuMeter *meter)
 {
     return meter->switches >= SWITCHES_WORTH_A_READING;
+}
+
+bool meter_wants_clock(const CpuMeter *meter)
+{
+    return switches_often(meter) || meter->doubtful_ns >= DOUBT_WORTH_A_READING_NS;
 }
 
 static void add_switch_time(CpuMeter *meter, int64_t time_ns)
@@ -93,22 +112,26 @@ static void add_switch_time(CpuMeter *meter, int64_t time_ns)
     meter->switches = 0;
 }
 
-void meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns)
+int64_t meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns)
 {
-    if (clock_ns < 0 || !meter_wants_clock(meter))
-        return;
+    if (clock_ns < 0)
+        return 0;
+    meter->doubtful_ns = 0;
     if (!meter->is_calibrated) {
         meter_estimate_switches(meter, clocks);
-        meter->counted_ns = clock_ns;
-        meter->is_calibrated = true;
-        return;
+        return meter_set_clock(meter, clock_ns);
     }
-    int64_t behind_ns = CLAMP(clock_ns - meter->counted_ns, 0, meter->switches * DEAREST_SWITCH_NS);
-    clocks->switch_cost_ns = behind_ns / meter->switches;
-    add_switch_time(meter, behind_ns);
+    if (switches_often(meter)) {
+        int64_t behind_ns =
+            CLAMP(clock_ns - meter->counted_ns, 0, meter->switches * DEAREST_SWITCH_NS);
+        clocks->switch_cost_ns = behind_ns / meter->switches;
+        add_switch_time(meter, behind_ns);
+    }
+    int64_t staleness_ns = meter->state == METER_OFF_CPU ? 0 : clocks->tick_ns;
+    return MAX(meter->counted_ns - clock_ns - staleness_ns, 0);
 }
 
 void meter_estimate_switches(CpuMeter *meter, const MeterClocks *clocks)
 {
-    add_switch_time(meter, meter_wants_clock(meter) ? meter->switches * clocks->switch_cost_ns : 0);
+    add_switch_time(meter, switches_often(meter) ? meter->switches * clocks->switch_cost_ns : 0);
 }

@@ -16,6 +16,7 @@ enum {
 /* Clocks get consecutive ids. One that loses its slot to another only forgets its phase. */
 typedef struct {
     int64_t period_ns;
+    int64_t tick_ns;
     int64_t switch_cost_ns; /* as last measured */
     struct {
         uint64_t id;
@@ -36,9 +37,10 @@ typedef struct {
     int64_t pending_ns; /* run, and not yet given to a sample */
     int64_t missed_ns;  /* of that, what no sample may claim */
 
-    int64_t counted_ns; /* all so far, as the thread's own CPU clock would show it */
-    int64_t switches;   /* since that clock was last read */
-    bool is_calibrated; /* `counted_ns` started from the same zero as that clock */
+    int64_t counted_ns;  /* all so far, as the thread's own CPU clock would show it */
+    int64_t doubtful_ns; /* missed since that clock was last read, and so perhaps stolen */
+    int64_t switches;    /* since that clock was last read */
+    bool is_calibrated;  /* `counted_ns` started from the same zero as that clock */
 } CpuMeter;
 
 void meter_switch_in(CpuMeter *meter, uint64_t clock_id, int64_t time_ns);
@@ -54,10 +56,17 @@ int64_t meter_sample(CpuMeter *meter, MeterClocks *clocks, uint64_t clock_id, in
 int64_t meter_take_missed(CpuMeter *meter);
 int64_t meter_take_rest(CpuMeter *meter);
 
-/* The kernel charges a thread for being switched, which lies outside the records of the switch. In
- * a thread that switches often, that is found from its own CPU clock, and counted as missed. */
+/* The records differ from the thread's own CPU clock in two ways. They leave out the switches
+ * themselves, and they include time that a hypervisor stole. */
+
+/* Sets the count to a reading that was taken at the moment up to which it has advanced. Returns
+ * how much of it turned out not to be CPU time. */
+int64_t meter_set_clock(CpuMeter *meter, int64_t clock_ns);
+
+/* For a reading from outside, which may be a tick old: adds the switches' time as missed. Returns
+ * how much was stolen, for the caller to take back and subtract from `counted_ns`. */
 bool meter_wants_clock(const CpuMeter *meter);
-void meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns);
+int64_t meter_take_clock(CpuMeter *meter, MeterClocks *clocks, int64_t clock_ns);
 
 /* For a thread that ended before its clock could be read again: goes by the last measurement. */
 void meter_estimate_switches(CpuMeter *meter, const MeterClocks *clocks);

@@ -1,5 +1,6 @@
 #include "record/kernel_records.h"
 
+#include "record/clock.h"
 #include "record/procfs.h"
 
 /* The layouts are those of perf_event_open(2), for the fields that event_set.c asks for. */
@@ -43,6 +44,7 @@ KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus
     records->running = g_new0(pid_t, cpus);
     records->heard_ns = g_new0(int64_t, cpus);
     records->events = events;
+    records->clocks.tick_ns = clock_tick_ns();
     records->cpus = cpus;
     records->clocks.period_ns = period_ns ?: INT64_MAX;
     records->unwinder.cache = &records->rules;

@@ -125,14 +125,19 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
         CpuMeter *meter = &thread->meter;
         if (is_current)
             meter_advance(meter, &source->records->clocks, now_ns);
+        int64_t stolen_ns = 0;
         if (is_current && meter_wants_clock(meter))
-            meter_take_clock(
+            stolen_ns = meter_take_clock(
                 meter, &source->records->clocks,
                 procfs_scheduler_times(thread->process->id.id, thread->id.id).running_ns);
         bool give_up =
             last || (!source->takes_samples && meter->pending_ns > LONGEST_AGENT_SILENCE_NS);
         tasks_add_unsampled(source->tasks, thread, now_ns,
                             give_up ? meter_take_rest(meter) : meter_take_missed(meter));
+        stolen_ns = profile_take_back(source->tasks->profile, thread->row.id, stolen_ns);
+        meter->counted_ns -= stolen_ns;
+        thread->life.cpu_ns -= stolen_ns;
+        thread->life.ready_ns += stolen_ns;
     }
     if (lost + source->records->lost_records > NOTABLE_LOST_RECORDS)
         profile_warn(source->tasks->profile, "lost-switches",

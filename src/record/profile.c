@@ -89,6 +89,22 @@ int64_t profile_add_unsampled(Profile *profile, StoreSample entry)
     return add(profile, entry);
 }
 
+int64_t profile_take_back(Profile *profile, uint32_t thread_id, int64_t cpu_ns)
+{
+    GArray *entries = profile->batch->samples;
+    int64_t taken_ns = 0;
+    for (guint i = 0; i < entries->len && taken_ns < cpu_ns; i++) {
+        StoreSample *entry = &g_array_index(entries, StoreSample, i);
+        if (entry->is_sample || (thread_id != 0 && entry->thread_id != thread_id))
+            continue;
+        int64_t part_ns = MIN(entry->cpu_ns, cpu_ns - taken_ns);
+        entry->cpu_ns -= part_ns;
+        taken_ns += part_ns;
+    }
+    profile->cpu_ns -= taken_ns;
+    return taken_ns;
+}
+
 void profile_warn(Profile *profile, const char *topic, const char *format, ...)
 {
     va_list arguments;

@@ -42,6 +42,10 @@ uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResul
 int64_t profile_add_sample(Profile *profile, const Sample *sample);
 int64_t profile_add_unsampled(Profile *profile, StoreSample entry);
 
+/* Takes up to `cpu_ns` out of the batch's [not sampled] time, of one thread or, for 0, of any.
+ * That is where stolen time lands, since it holds samples up. Returns how much it took. */
+int64_t profile_take_back(Profile *profile, uint32_t thread_id, int64_t cpu_ns);
+
 /* Replaces any earlier warning on the topic, which must be a literal. */
 G_GNUC_PRINTF(3, 4) void profile_warn(Profile *profile, const char *topic, const char *format, ...);
 

@@ -229,6 +229,9 @@ static Batch *take_last_batch(Recording *recording)
     sources_drain(recording->sources, profile->end_ns);
     sources_settle(recording->sources, profile->end_ns, true);
 
+    MachineTimes machine = procfs_machine_times();
+    profile->run.stolen_ns = MAX(machine.stolen_ns - recording->machine_at_start.stolen_ns, 0);
+    profile->run.machine_busy_ns = MAX(machine.busy_ns - recording->machine_at_start.busy_ns, 0);
     if (now_ns < profile->start_ns)
         profile_warn(profile, "delay",
                      "Nothing was recorded: the run was over before --delay was. Shorten it.");
@@ -238,9 +241,6 @@ static Batch *take_last_batch(Recording *recording)
         if (in_time && recording->options.delay_ns == 0)
             run_facts_note_usage(profile, &recording->child, now_ns);
     }
-    MachineTimes machine = procfs_machine_times();
-    profile->run.stolen_ns = MAX(machine.stolen_ns - recording->machine_at_start.stolen_ns, 0);
-    profile->run.machine_busy_ns = MAX(machine.busy_ns - recording->machine_at_start.busy_ns, 0);
     profile->run.finished = true;
     return profile_take_batch(profile, now_ns);
 }

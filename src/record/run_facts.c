@@ -63,6 +63,8 @@ void run_facts_note_usage(Profile *profile, const Child *child, int64_t now_ns)
     run->major_faults = child->usage.ru_majflt;
     int64_t unmeasured_ns = run->rusage_user_ns + run->rusage_system_ns - profile->cpu_ns;
     profile_add_unsampled(profile, (StoreSample){.time_ns = now_ns, .cpu_ns = unmeasured_ns});
+    /* Beyond what was stolen, a surplus is real: that of children for which nobody waited. */
+    profile_take_back(profile, 0, MIN(-unmeasured_ns, run->stolen_ns));
 }
 
 static bool is_running(pid_t pid)

@@ -16,6 +16,17 @@ static const Column columns[] = {
     {0},
 };
 
+/* The rest of its life, since CPU time may have been corrected after the thread's row was stored.
+ */
+static int64_t blocked_ns(const Result *result, uint32_t id, int64_t cpu_ns)
+{
+    const StoreThread *thread = &result->threads[id];
+    int64_t lifetime_ns = thread_lifetime_ns(result, id);
+    if (thread->blocked_ns == STORE_UNKNOWN || lifetime_ns == STORE_UNKNOWN)
+        return thread->blocked_ns;
+    return MAX(MAX(lifetime_ns - cpu_ns, 0) - MAX(thread->ready_ns, 0), 0);
+}
+
 static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
 {
     const Selection *selection = query->selection;
@@ -32,7 +43,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
                   {.text = thread->name}, {.text = process->name}, {.integer = weight.cpu_ns},
                   share_cell(query, weight.cpu_ns),
                   {.integer = whole_lives ? thread->ready_ns : STORE_UNKNOWN},
-                  {.integer = whole_lives ? thread->blocked_ns : STORE_UNKNOWN},
+                  {.integer = whole_lives ? blocked_ns(result, id, weight.cpu_ns) : STORE_UNKNOWN},
                   {.integer = weight.samples}, {.integer = thread->start_ns},
                   {.integer = thread_lifetime_ns(result, id)});
     }

@@ -1,2 +1,3 @@
 executable('step-oracle', 'step_oracle.c', dependencies: [record])
 executable('scan-probe', 'scan_probe.c', dependencies: [record])
+test('cpu_meter', executable('test-cpu-meter', 'test_cpu_meter.c', dependencies: [record, cmocka]))
