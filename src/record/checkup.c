@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include "record/agent_link.h"
+#include "record/agent/agent_link.h"
 #include "record/clock.h"
+#include "record/kernel/perf_rings.h"
 #include "record/mapped_file.h"
-#include "record/perf_rings.h"
 #include "record/procfs.h"
 #include "record/recording.h"
 #include "symbols/symbols.h"

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "record/agent_file.h"
+#include "record/agent/agent_file.h"
 
 #define UNKNOWN_FUNCTION "[unknown]"
 

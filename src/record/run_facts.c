@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/account/cpu_quota.h"
 #include "record/clock.h"
-#include "record/cpu_quota.h"
 #include "record/procfs.h"
 
 static char *quote_command(char **command)

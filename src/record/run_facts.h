@@ -1,8 +1,8 @@
 /* What a result says of the run as a whole: the command, the machine, and how it ended. */
 #pragma once
 
+#include "record/account/tasks.h"
 #include "record/child.h"
-#include "record/tasks.h"
 
 /* The strings that go into `run` are kept in `text`. */
 void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analyses analyses);

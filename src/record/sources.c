@@ -1,11 +1,11 @@
 #include "record/sources.h"
 
-#include "record/agent_source.h"
+#include "record/agent/agent_source.h"
 #include "record/clock.h"
-#include "record/fault_probe.h"
-#include "record/kernel_source.h"
+#include "record/kernel/fault_probe.h"
+#include "record/kernel/kernel_source.h"
 #include "record/run_facts.h"
-#include "record/trace_source.h"
+#include "record/trace/trace_source.h"
 
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
 #define TIME_TO_TELL_US 30000

@@ -4,9 +4,9 @@
  * which threads exist and when they run. */
 #pragma once
 
+#include "record/account/tasks.h"
 #include "record/analyses.h"
-#include "record/perf_event.h"
-#include "record/tasks.h"
+#include "record/kernel/perf_event.h"
 
 typedef struct Sources Sources;
 

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
+#include "record/account/cpu_meter.h"
 #include "record/clock.h"
-#include "record/cpu_meter.h"
 #include "record/profile.h"
 
 #define MS NS_PER_MS

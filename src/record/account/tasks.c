@@ -1,0 +1,304 @@
+#include "record/account/tasks.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "record/account/cpu_quota.h"
+#include "record/account/io_ledger.h"
+#include "record/account/wait_ledger.h"
+
+enum {
+    /* Up to this many, even sleeping threads have their rows brought up to date in every batch. */
+    FEW_THREADS = 64,
+};
+
+static guint hash_id(gconstpointer key)
+{
+    const TaskId *id = key;
+    return id->namespace ^ (guint)id->id;
+}
+
+static gboolean equal_ids(gconstpointer a, gconstpointer b)
+{
+    return memcmp(a, b, sizeof(TaskId)) == 0;
+}
+
+static void process_free(void *data)
+{
+    Process *process = data;
+    g_clear_pointer(&process->space, address_space_free);
+    g_free(process->first_affinity);
+    g_free(process);
+}
+
+void thread_close_pacer(Thread *thread)
+{
+    if (thread->pacer >= 0)
+        close(thread->pacer);
+    thread->pacer = -1;
+}
+
+static void thread_free(void *data)
+{
+    Thread *thread = data;
+    thread_close_pacer(thread);
+    g_array_unref(thread->trail);
+    g_clear_pointer(&thread->waits, thread_waits_free);
+    g_free(thread);
+}
+
+void tasks_init(Tasks *tasks, Profile *profile)
+{
+    *tasks = (Tasks){
+        .profile = profile,
+        .processes = g_hash_table_new_full(hash_id, equal_ids, NULL, process_free),
+        .threads = g_hash_table_new_full(hash_id, equal_ids, NULL, thread_free),
+    };
+}
+
+void tasks_begin(Tasks *tasks, Analyses analyses, bool sees_switches)
+{
+    tasks->sees_switches = sees_switches;
+    if (analyses.threading) {
+        tasks->concurrency = concurrency_new(tasks->profile, !sees_switches);
+        tasks->waits = wait_ledger_new(tasks);
+    }
+    if (analyses.io)
+        tasks->io = io_ledger_new(tasks);
+}
+
+void tasks_deinit(Tasks *tasks)
+{
+    g_clear_pointer(&tasks->concurrency, concurrency_free);
+    g_clear_pointer(&tasks->waits, wait_ledger_free);
+    g_clear_pointer(&tasks->io, io_ledger_free);
+    g_clear_pointer(&tasks->threads, g_hash_table_unref);
+    g_clear_pointer(&tasks->processes, g_hash_table_unref);
+}
+
+Process *tasks_process(const Tasks *tasks, TaskId id)
+{
+    return g_hash_table_lookup(tasks->processes, &id);
+}
+
+Thread *tasks_thread(const Tasks *tasks, TaskId id)
+{
+    return g_hash_table_lookup(tasks->threads, &id);
+}
+
+static void put_process(Tasks *tasks, const Process *process)
+{
+    Batch *batch = tasks->profile->batch;
+    StoreProcess row = process->row;
+    row.name = g_string_chunk_insert_const(batch->text, process->name);
+    g_array_append_val(batch->processes, row);
+}
+
+static void put_thread(Tasks *tasks, Thread *thread, int64_t result_ns)
+{
+    Batch *batch = tasks->profile->batch;
+    StoreThread row = thread->row;
+    row.name = g_string_chunk_insert_const(batch->text, thread->name);
+    life_describe(&thread->life, MAX(result_ns, row.start_ns), &row);
+    g_array_append_val(batch->threads, row);
+    thread->has_changed = false;
+}
+
+static void copy_name(char to[TASK_NAME_SIZE], const char *name)
+{
+    size_t length = strnlen(name, TASK_NAME_SIZE - 1);
+    memcpy(to, name, length);
+    to[length] = '\0';
+}
+
+Process *tasks_start_process(Tasks *tasks, TaskId id, const Process *parent, const char *name,
+                             int64_t time_ns)
+{
+    Process *process = g_new(Process, 1);
+    *process = (Process){
+        .id = id,
+        .row = {.id = ++tasks->processes_started,
+                .parent_id = parent ? parent->row.id : 0,
+                .pid = id.id,
+                .start_ns = profile_time(tasks->profile, time_ns),
+                .end_ns = STORE_UNKNOWN},
+    };
+    copy_name(process->name, name);
+    Process *previous = tasks_process(tasks, id);
+    if (previous)
+        tasks_end_process(tasks, previous, time_ns);
+    g_hash_table_insert(tasks->processes, &process->id, process);
+    put_process(tasks, process);
+    return process;
+}
+
+Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t creator_id,
+                           const char *name, int64_t time_ns)
+{
+    int64_t start_ns = profile_time(tasks->profile, time_ns);
+    Thread *thread = g_new(Thread, 1);
+    *thread = (Thread){
+        .id = {process->id.namespace, tid},
+        .row = {.id = ++tasks->threads_started,
+                .process_id = process->row.id,
+                .tid = tid,
+                .start_ns = start_ns,
+                .end_ns = STORE_UNKNOWN,
+                .creator_id = creator_id},
+        .life = {.state = tasks->sees_switches ? LIFE_READY : LIFE_RUNNING,
+                 .since_ns = start_ns,
+                 .ready_ns = tasks->sees_switches ? 0 : STORE_UNKNOWN},
+        .has_changed = true,
+        .process = process,
+        .sibling_link = {.data = thread},
+        .trail = stack_trail_new(),
+        .pacer = -1,
+    };
+    copy_name(thread->name, name);
+    g_queue_push_tail_link(&process->threads, &thread->sibling_link);
+    Thread *previous = tasks_thread(tasks, thread->id);
+    if (previous)
+        tasks_end_thread(tasks, previous, time_ns);
+    g_hash_table_insert(tasks->threads, &thread->id, thread);
+    tasks_update_load(tasks, thread, start_ns);
+    return thread;
+}
+
+void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
+{
+    if (strncmp(thread->name, name, TASK_NAME_SIZE - 1) == 0)
+        return;
+    copy_name(thread->name, name);
+    thread->has_changed = true;
+    if (thread->id.id == thread->process->id.id) {
+        copy_name(thread->process->name, name);
+        put_process(tasks, thread->process);
+    }
+}
+
+static Load load_of(const Tasks *tasks, const Thread *thread)
+{
+    if (thread->life.state == LIFE_BLOCKED ||
+        (tasks->sees_switches ? thread_is_spinning(thread) : thread_is_waiting(thread)))
+        return LOAD_NONE;
+    return thread->life.state == LIFE_READY ? LOAD_READY : LOAD_WORKING;
+}
+
+void tasks_update_load(Tasks *tasks, Thread *thread, int64_t result_ns)
+{
+    if (!tasks->concurrency)
+        return;
+    Load load = load_of(tasks, thread);
+    concurrency_change(tasks->concurrency, thread->load, load, result_ns);
+    thread->load = load;
+}
+
+void tasks_set_state(Tasks *tasks, Thread *thread, LifeState state, int64_t time_ns)
+{
+    int64_t result_ns = profile_time(tasks->profile, time_ns);
+    if (tasks->waits && thread->life.state == LIFE_BLOCKED)
+        wait_ledger_add_block(tasks->waits, thread, thread->life.since_ns, result_ns);
+    life_enter(&thread->life, state, result_ns);
+    tasks_update_load(tasks, thread, result_ns);
+    thread->has_changed = true;
+}
+
+/* Only threads that do some work count, and so not a launcher such as taskset. */
+static void note_usable_cpus(Tasks *tasks, Thread *thread)
+{
+    Process *process = thread->process;
+    bool is_visible = process->id.namespace == 0;
+    cpu_set_t affinity;
+    if (process->first_affinity)
+        affinity = *process->first_affinity;
+    else if (!is_visible || sched_getaffinity(thread->id.id, sizeof affinity, &affinity) != 0)
+        return;
+    if (!process->quota_is_known) {
+        bool is_there = is_visible && kill(process->id.id, 0) == 0;
+        process->quota_millicpus = cpu_quota_millicpus(is_there ? process->id.id : getpid());
+    }
+    process->quota_is_known = true;
+    concurrency_allow(tasks->concurrency, &affinity, process->quota_millicpus);
+}
+
+static StoreBin bin_of(const Tasks *tasks, const Thread *thread)
+{
+    if (!tasks->concurrency)
+        return STORE_BIN_NONE;
+    /* The thread has been running, though it may have stopped just now. */
+    StoreBin bin = concurrency_bin(tasks->concurrency);
+    return thread_is_spinning(thread) ? STORE_BIN_SPIN : MAX(bin, STORE_BIN_POOR);
+}
+
+void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
+{
+    if (tasks->concurrency && thread->life.cpu_ns > 0 && !thread->was_sampled) {
+        thread->was_sampled = true;
+        note_usable_cpus(tasks, thread);
+    }
+    sample->thread_id = thread->row.id;
+    sample->trail = thread->trail;
+    sample->bin = bin_of(tasks, thread);
+    thread->life.cpu_ns += profile_add_sample(tasks->profile, sample);
+    thread->has_changed = true;
+}
+
+void tasks_add_unsampled(Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
+{
+    if (cpu_ns <= 0)
+        return;
+    thread->life.cpu_ns +=
+        profile_add_unsampled(tasks->profile, (StoreSample){time_ns, cpu_ns, thread->row.id,
+                                                            .bin = bin_of(tasks, thread)});
+    thread->has_changed = true;
+}
+
+void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
+{
+    int64_t result_ns = profile_time(tasks->profile, now_ns);
+    bool put_all = last || g_hash_table_size(tasks->threads) <= FEW_THREADS;
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, tasks->threads);
+    for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
+        if (last && tasks->waits) {
+            tasks_set_state(tasks, thread, thread->life.state, now_ns);
+            wait_ledger_close_thread(tasks->waits, thread, now_ns);
+        }
+        if (put_all || thread->has_changed)
+            put_thread(tasks, thread, result_ns);
+    }
+    if (tasks->concurrency)
+        concurrency_settle(tasks->concurrency, result_ns);
+    if (tasks->waits)
+        wait_ledger_settle(tasks->waits, now_ns);
+    if (tasks->io)
+        io_ledger_settle(tasks->io, now_ns);
+}
+
+void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
+{
+    Process *process = thread->process;
+    int64_t end_ns = profile_time(tasks->profile, time_ns);
+    tasks_add_unsampled(tasks, thread, time_ns, meter_take_rest(&thread->meter));
+    if (tasks->waits) {
+        wait_ledger_close_thread(tasks->waits, thread, time_ns);
+        wait_ledger_note_exit(tasks->waits, thread, process->threads.length == 1, time_ns);
+    }
+    if (tasks->concurrency)
+        concurrency_change(tasks->concurrency, thread->load, LOAD_NONE, end_ns);
+    thread->row.end_ns = MAX(end_ns, thread->row.start_ns);
+    put_thread(tasks, thread, end_ns);
+    g_queue_unlink(&process->threads, &thread->sibling_link);
+    g_hash_table_remove(tasks->threads, &thread->id);
+    if (process->threads.length > 0)
+        return;
+    process->row.end_ns = MAX(end_ns, process->row.start_ns);
+    put_process(tasks, process);
+    g_hash_table_remove(tasks->processes, &process->id);
+}
+
+void tasks_end_process(Tasks *tasks, Process *process, int64_t time_ns)
+{
+    for (guint left = process->threads.length; left > 0; left--)
+        tasks_end_thread(tasks, g_queue_peek_head(&process->threads), time_ns);
+}

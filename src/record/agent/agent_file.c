@@ -1,0 +1,26 @@
+#include "record/agent/agent_file.h"
+
+#include <unistd.h>
+
+#include "record/error.h"
+
+char *agent_file_find(bool with_hooks, GError **error)
+{
+    const char *name = with_hooks ? AGENT_WITH_HOOKS : AGENT_PLAIN;
+    g_autofree char *program = g_file_read_link("/proc/self/exe", error);
+    if (!program)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *beside = g_build_filename(folder, name, NULL);
+    g_autofree char *prefix = g_path_get_dirname(folder);
+    g_autofree char *installed = g_build_filename(prefix, "lib", "dwell", name, NULL);
+    if (access(beside, R_OK) == 0)
+        return g_steal_pointer(&beside);
+    if (access(installed, R_OK) == 0)
+        return g_steal_pointer(&installed);
+    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                "cannot read the agent, at %s or %s.\nKeep it with the dwell program, or run "
+                "`make install` again.",
+                beside, installed);
+    return NULL;
+}

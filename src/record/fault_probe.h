@@ -1,6 +1,0 @@
-/* Major page faults: the reading that a program does without a call, through mapped files. */
-#pragma once
-
-#include "record/probe.h"
-
-Probe *fault_probe_new(void);

@@ -1,0 +1,199 @@
+#include "record/kernel/event_set.h"
+
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+
+/* PERF_FORMAT_LOST, which older headers lack. */
+#define FORMAT_LOST (1U << 4)
+
+struct EventSet {
+    PerfRings *rings;
+    struct perf_event_attr description;
+    uint32_t stack_bytes;
+    GArray *events; /* descriptors */
+    GPtrArray *probes;
+    GHashTable *probes_by_id;
+
+    GPtrArray *keepers; /* GThread */
+    GAsyncQueue *to_keepers;
+    GAsyncQueue *from_keepers;
+};
+
+/* What all events that share the rings have in common. */
+static void complete(struct perf_event_attr *description, uint32_t stack_bytes)
+{
+    description->sample_type |= PERF_RINGS_SAMPLE_TYPE;
+    description->read_format = FORMAT_LOST;
+    description->sample_id_all = description->inherit = 1;
+    if (!(description->sample_type & PERF_SAMPLE_STACK_USER))
+        return;
+    description->sample_type |= PERF_SAMPLE_REGS_USER;
+    description->sample_regs_user = ARCH_PERF_REGISTERS;
+    description->sample_stack_user = MIN(description->sample_stack_user, stack_bytes);
+}
+
+static void report_mappings(struct perf_event_attr *description)
+{
+    description->mmap = description->mmap2 = description->build_id = 1;
+}
+
+static void free_probe(void *data)
+{
+    Probe *probe = data;
+    probe->free(probe);
+}
+
+EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_bytes, bool with_kernel)
+{
+    struct perf_event_attr description =
+        perf_event_describe(period_ns > 0 ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
+    description.context_switch = description.task = description.comm = description.comm_exec = 1;
+    if (period_ns > 0) {
+        description.exclude_kernel = !with_kernel;
+        description.sample_period = (uint64_t)period_ns;
+        description.sample_type = PERF_SAMPLE_STACK_USER;
+        description.sample_stack_user = stack_bytes;
+        report_mappings(&description);
+    }
+    complete(&description, stack_bytes);
+
+    EventSet *set = g_new(EventSet, 1);
+    *set = (EventSet){
+        .rings = rings,
+        .description = description,
+        .stack_bytes = stack_bytes,
+        .probes = g_ptr_array_new_with_free_func(free_probe),
+        .probes_by_id = g_hash_table_new(NULL, NULL),
+        .events = g_array_new(false, false, sizeof(int)),
+        .keepers = g_ptr_array_new(),
+        .to_keepers = g_async_queue_new(),
+        .from_keepers = g_async_queue_new(),
+    };
+    return set;
+}
+
+void event_set_add_probe(EventSet *set, Probe *probe)
+{
+    /* Only the main event tells of mappings, so that none is told twice. */
+    report_mappings(&set->description);
+    set->description.mmap_data |= probe->description.mmap_data;
+    probe->description.mmap_data = 0;
+    complete(&probe->description, set->stack_bytes);
+    g_ptr_array_add(set->probes, probe);
+}
+
+Probe *event_set_probe(const EventSet *set, uint64_t event_id)
+{
+    return g_hash_table_lookup(set->probes_by_id, GSIZE_TO_POINTER(event_id));
+}
+
+static void close_events(EventSet *set)
+{
+    for (guint i = 0; i < set->events->len; i++)
+        close(g_array_index(set->events, int, i));
+    g_array_set_size(set->events, 0);
+}
+
+void event_set_free(EventSet *set)
+{
+    close_events(set);
+    for (guint i = 0; i < set->keepers->len; i++)
+        g_async_queue_push(set->to_keepers, set);
+    for (guint i = 0; i < set->keepers->len; i++)
+        g_thread_join(g_ptr_array_index(set->keepers, i));
+    g_ptr_array_unref(set->keepers);
+    g_async_queue_unref(set->to_keepers);
+    g_async_queue_unref(set->from_keepers);
+    g_array_unref(set->events);
+    g_hash_table_unref(set->probes_by_id);
+    g_ptr_array_unref(set->probes);
+    g_free(set);
+}
+
+static void *keep_descriptors(void *data)
+{
+    EventSet *set = data;
+    g_async_queue_push(set->from_keepers, unshare(CLONE_FILES) == 0 ? "kept" : "");
+    g_async_queue_pop(set->to_keepers);
+    return NULL;
+}
+
+/* The limit on open files is per descriptor table. So a thread takes a copy of ours, which keeps
+ * the events alive until it ends, and we close them here. */
+static bool hand_events_to_keeper(EventSet *set)
+{
+    GThread *keeper =
+        set->events->len > 0 ? g_thread_try_new("keeper", keep_descriptors, set, NULL) : NULL;
+    if (!keeper)
+        return false;
+    g_ptr_array_add(set->keepers, keeper);
+    const char *answer = g_async_queue_pop(set->from_keepers);
+    if (*answer == '\0')
+        return false;
+    close_events(set);
+    return true;
+}
+
+static int open_event(struct perf_event_attr *description, pid_t tid, int cpu)
+{
+    int fd = perf_event_open(description, tid, cpu);
+    /* Linux 6.0 brought the count of losses. */
+    if (fd < 0 && errno == EINVAL && description->read_format != 0) {
+        description->read_format = 0;
+        fd = perf_event_open(description, tid, cpu);
+    }
+    return fd;
+}
+
+static bool register_probe(EventSet *set, Probe *probe, int fd)
+{
+    uint64_t id = 0;
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+        (probe->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, probe->filter) != 0))
+        return false;
+    g_hash_table_insert(set->probes_by_id, GSIZE_TO_POINTER(id), probe);
+    return true;
+}
+
+/* With no probe, the main event. Returns 0 or the error. */
+static int follow_with(EventSet *set, Probe *probe, pid_t tid, bool from_exec)
+{
+    struct perf_event_attr *description = probe ? &probe->description : &set->description;
+    description->enable_on_exec = from_exec;
+    for (int cpu = 0; cpu < perf_rings_cpus(set->rings); cpu++) {
+        int fd = open_event(description, tid, cpu);
+        if (fd < 0)
+            return errno;
+        g_array_append_val(set->events, fd);
+        if (!perf_rings_connect(set->rings, fd, cpu) ||
+            (probe && !register_probe(set, probe, fd)) || (!from_exec && !perf_event_enable(fd)))
+            return errno;
+        /* Not for a launch: the keeper would hold the pipe on which the child waits. */
+        if (!from_exec && perf_event_is_near_limit(fd))
+            hand_events_to_keeper(set);
+    }
+    return 0;
+}
+
+int event_set_follow(EventSet *set, pid_t tid, bool from_exec)
+{
+    int cause = follow_with(set, NULL, tid, from_exec);
+    for (guint i = 0; cause == 0 && i < set->probes->len; i++)
+        cause = follow_with(set, g_ptr_array_index(set->probes, i), tid, from_exec);
+    return cause;
+}
+
+uint64_t event_set_lost(const EventSet *set)
+{
+    uint64_t lost = 0;
+    for (guint i = 0; i < set->events->len; i++) {
+        uint64_t count_and_lost[2];
+        if (read(g_array_index(set->events, int, i), count_and_lost, sizeof count_and_lost) ==
+            sizeof count_and_lost)
+            lost += count_and_lost[1];
+    }
+    return lost;
+}

@@ -1,0 +1,26 @@
+/* The kernel's events: of each kind, one for each CPU and each thread that is followed directly.
+ * The threads and processes that those start inherit them. */
+#pragma once
+
+#include "record/kernel/probe.h"
+
+typedef struct EventSet EventSet;
+
+/* A period of 0 takes no samples, and records only tasks and their switches. */
+EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_bytes,
+                        bool with_kernel);
+void event_set_free(EventSet *set);
+
+/* Takes `probe`. */
+void event_set_add_probe(EventSet *set, Probe *probe);
+
+/* The probe that an event's records are for; NULL for the main event's. */
+Probe *event_set_probe(const EventSet *set, uint64_t event_id);
+
+/* Starts at once or, with `from_exec`, when the thread next calls exec. Returns 0 or the error.
+ * The limit on open files does not limit how many threads can be followed. */
+int event_set_follow(EventSet *set, pid_t tid, bool from_exec);
+
+/* How many records found no room in the rings; 0 where the kernel does not say. A ring tells of
+ * its losses too, but only once another record fits. */
+uint64_t event_set_lost(const EventSet *set);

@@ -1,0 +1,331 @@
+#include "record/kernel/kernel_records.h"
+
+#include "record/clock.h"
+#include "record/procfs.h"
+
+/* The layouts are those of perf_event_open(2), for the fields that event_set.c asks for. */
+typedef struct {
+    struct perf_event_header header;
+    int32_t pid, parent_pid, tid, parent_tid;
+} TaskRecord;
+
+typedef struct {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    char name[];
+} NameRecord;
+
+typedef struct {
+    struct perf_event_header header;
+    int32_t pid, tid;
+    uint64_t address, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, reserved[3], build_id[20];
+        };
+    };
+    uint32_t protection, flags;
+    char path[];
+} MappingRecord;
+
+typedef struct {
+    struct perf_event_header header;
+    uint64_t id, count;
+} LostRecord;
+
+KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus, int64_t period_ns)
+{
+    KernelRecords *records = g_new0(KernelRecords, 1);
+    records->tasks = tasks;
+    records->running = g_new0(pid_t, cpus);
+    records->heard_ns = g_new0(int64_t, cpus);
+    records->events = events;
+    records->clocks.tick_ns = clock_tick_ns();
+    records->cpus = cpus;
+    records->clocks.period_ns = period_ns ?: INT64_MAX;
+    records->unwinder.cache = &records->rules;
+    records->unwinder.find_module = address_space_find;
+    return records;
+}
+
+void kernel_records_free(KernelRecords *records)
+{
+    g_free(records->running);
+    g_free(records->heard_ns);
+    g_free(records);
+}
+
+static Thread *thread_by_id(const KernelRecords *records, pid_t tid)
+{
+    return tasks_thread(records->tasks, (TaskId){.id = tid});
+}
+
+static Process *process_by_id(const KernelRecords *records, pid_t pid)
+{
+    return tasks_process(records->tasks, (TaskId){.id = pid});
+}
+
+/* Takes `space`. */
+static Process *start_process(KernelRecords *records, pid_t pid, const Process *parent,
+                              AddressSpace *space, const char *name, int64_t time_ns)
+{
+    Process *process =
+        tasks_start_process(records->tasks, (TaskId){.id = pid}, parent, name, time_ns);
+    process->space = space;
+    process->losses_seen = records->lost_records;
+    return process;
+}
+
+/* A main thread that has exited has no mappings, and no way to their files. Any other has. */
+Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns)
+{
+    Process *process = process_by_id(records, pid);
+    if (!process) {
+        g_autofree char *name = procfs_thread_name(pid, pid);
+        process = start_process(records, pid, NULL, address_space_new(NULL), name ?: "", time_ns);
+    }
+    if (address_space_is_empty(process->space))
+        address_space_read(process->space, records->tasks->profile->modules, tid);
+    g_autofree char *name = procfs_thread_name(pid, tid);
+    Thread *thread =
+        tasks_start_thread(records->tasks, process, tid, 0, name ?: process->name, time_ns);
+    tasks_set_state(records->tasks, thread, LIFE_BLOCKED, time_ns);
+    return thread;
+}
+
+static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t time_ns)
+{
+    const Thread *parent = thread_by_id(records, fork->parent_tid);
+    if (!parent) {
+        kernel_records_discover(records, fork->pid, fork->tid, time_ns);
+        return;
+    }
+    Process *process = parent->process;
+    if (fork->pid != fork->parent_pid)
+        process = start_process(records, fork->pid, process, address_space_new(process->space),
+                                parent->name, time_ns);
+    tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns)
+        ->meter.is_calibrated = true;
+}
+
+static void take_exec(KernelRecords *records, const PerfRecord *record, const NameRecord *exec)
+{
+    int64_t time_ns = (int64_t)record->stamp.time_ns;
+    Thread *before = thread_by_id(records, exec->tid);
+    uint32_t creator_id = before ? before->row.id : 0;
+    if (before)
+        meter_advance(&before->meter, &records->clocks, time_ns);
+    /* The thread's CPU clock runs on. */
+    CpuMeter meter = {.counted_ns = before ? before->meter.counted_ns : 0,
+                      .is_calibrated = !before || before->meter.is_calibrated};
+    Process *process = start_process(records, exec->pid, process_by_id(records, exec->pid),
+                                     address_space_new(NULL), exec->name, time_ns);
+    Thread *thread =
+        tasks_start_thread(records->tasks, process, exec->tid, creator_id, exec->name, time_ns);
+    thread->meter = meter;
+    records->running[record->cpu] = exec->tid;
+    tasks_set_state(records->tasks, thread, LIFE_RUNNING, time_ns);
+    meter_switch_in(&thread->meter, record->stamp.stream_id, time_ns);
+}
+
+static void take_name(KernelRecords *records, const PerfRecord *record)
+{
+    const NameRecord *name = (const void *)record->header;
+    Thread *thread = thread_by_id(records, name->tid);
+    if (name->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        take_exec(records, record, name);
+    else if (thread)
+        tasks_rename(records->tasks, thread, name->name);
+}
+
+static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
+{
+    Process *process = process_by_id(records, mapping->pid);
+    if (!process)
+        return;
+    bool has_build_id = mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+    g_autofree char *build_id =
+        has_build_id ? build_id_to_hex(mapping->build_id, mapping->build_id_size) : NULL;
+    MappedFile file = {mapping->tid, mapping->address, mapping->path, build_id,
+                       has_build_id ? 0 : mapping->inode};
+    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+        address_space_map_data(process->space, &file, mapping->size);
+    else
+        address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
+                          mapping->offset);
+}
+
+/* The kernel counts records of every kind, but only so many of them can have been samples. */
+static int64_t samples_in_silence(const KernelRecords *records, int cpu, int64_t time_ns)
+{
+    int64_t since_ns = MAX(records->heard_ns[cpu], records->tasks->profile->start_ns);
+    int64_t period_ns = records->clocks.period_ns;
+    return period_ns == INT64_MAX ? 0 : MAX(time_ns - since_ns, 0) / period_ns + 1;
+}
+
+int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_records,
+                                    int64_t now_ns)
+{
+    int64_t untold =
+        lost_records > records->lost_records ? (int64_t)(lost_records - records->lost_records) : 0;
+    int64_t possible = 0;
+    for (int cpu = 0; cpu < records->cpus; cpu++)
+        possible += samples_in_silence(records, cpu, now_ns);
+    return records->lost_samples + MIN(untold, possible);
+}
+
+static void take_loss(KernelRecords *records, const LostRecord *loss, int cpu, int64_t time_ns)
+{
+    records->lost_records += loss->count;
+    records->lost_samples += MIN((int64_t)loss->count, samples_in_silence(records, cpu, time_ns));
+    /* Its switches may be among the losses, so the gap is not known to be its CPU time. */
+    Thread *thread = thread_by_id(records, records->running[cpu]);
+    if (!thread)
+        return;
+    thread->meter.state = METER_OFF_CPU;
+    tasks_set_state(records->tasks, thread, LIFE_BLOCKED, time_ns);
+}
+
+bool kernel_records_registers(Cursor *body, Registers *out)
+{
+    uint64_t sampled[ARCH_REGISTER_COUNT] = {0};
+    uint64_t abi = cursor_unsigned(body, sizeof abi);
+    if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+        cursor_copy(body, sampled, sizeof sampled);
+    arch_registers_from_perf(sampled, out);
+    return abi == PERF_SAMPLE_REGS_ABI_64;
+}
+
+UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body)
+{
+    if (process->losses_seen != records->lost_records) {
+        process->losses_seen = records->lost_records;
+        const Thread *youngest = g_queue_peek_tail(&process->threads);
+        address_space_read(process->space, records->tasks->profile->modules, youngest->id.id);
+    }
+    Registers registers;
+    bool is_native = kernel_records_registers(&body, &registers);
+    /* The room for the stack, then the room itself, then how much of it was filled. */
+    Span room = cursor_split(&body, cursor_unsigned(&body, 8)).rest;
+    uint64_t filled = cursor_unsigned(&body, 8);
+    StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER],
+                         is_native ? MIN(filled, room.size) : 0};
+    records->unwinder.context = process->space;
+    return unwind_stack(&records->unwinder, &registers, &stack, records->frames,
+                        UNWIND_FRAME_LIMIT);
+}
+
+uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)
+{
+    UnwindResult unwound = kernel_records_unwind(records, thread->process, body);
+    return profile_stack(records->tasks->profile, records->frames, unwound, thread->trail);
+}
+
+static void take_sample(KernelRecords *records, const PerfRecord *record, Thread *thread)
+{
+    Span whole = {(const uint8_t *)record->header, record->header->size};
+    Cursor body =
+        cursor_from(whole, sizeof *record->header + sizeof record->event_id + sizeof record->stamp);
+    Probe *probe = event_set_probe(records->events, record->event_id);
+    if (probe) {
+        probe->take(probe, records, thread, record, body);
+        return;
+    }
+
+    Tasks *tasks = records->tasks;
+    int64_t time_ns = (int64_t)record->stamp.time_ns;
+    /* It has been running since we attached, or its switch was lost. */
+    if (thread->life.state != LIFE_RUNNING)
+        tasks_set_state(tasks, thread, LIFE_RUNNING,
+                        thread->meter.state == METER_UNSURE ? thread->meter.since_ns : time_ns);
+    Sample sample = {
+        .time_ns = time_ns,
+        .cpu_ns = meter_sample(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns),
+        .frames = records->frames,
+        .in_kernel =
+            (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+    };
+    tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
+    if (!profile_covers(tasks->profile, time_ns))
+        return;
+    sample.unwound = kernel_records_unwind(records, thread->process, body);
+    tasks_add_sample(tasks, thread, &sample);
+}
+
+static void take_switch_out(KernelRecords *records, const PerfRecord *record, Thread *thread)
+{
+    int64_t time_ns = (int64_t)record->stamp.time_ns;
+    if (thread->meter.state == METER_UNSURE)
+        tasks_set_state(records->tasks, thread, LIFE_RUNNING, thread->meter.since_ns);
+    records->running[record->cpu] = 0;
+    meter_switch_out(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns);
+    bool preempted = record->header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    if (record->header->type != PERF_RECORD_EXIT) {
+        tasks_set_state(records->tasks, thread, preempted ? LIFE_READY : LIFE_BLOCKED, time_ns);
+        return;
+    }
+    meter_estimate_switches(&thread->meter, &records->clocks);
+    tasks_end_thread(records->tasks, thread, time_ns);
+}
+
+/* A record of what the running thread does. */
+static void take_activity(KernelRecords *records, const PerfRecord *record)
+{
+    const struct perf_event_header *header = record->header;
+    PerfStamp stamp = record->stamp;
+    int64_t time_ns = (int64_t)stamp.time_ns;
+    Thread *thread = thread_by_id(records, stamp.tid);
+    /* Without a loss, an unknown thread is one in its last moments, after its exit record. */
+    if (!thread && records->lost_records > 0 && header->type != PERF_RECORD_EXIT && stamp.tid > 0)
+        thread = kernel_records_discover(records, stamp.pid, stamp.tid, time_ns);
+    if (!thread)
+        return;
+
+    records->running[record->cpu] = stamp.tid;
+    if (header->type == PERF_RECORD_SAMPLE) {
+        take_sample(records, record, thread);
+    } else if (header->type == PERF_RECORD_EXIT || (header->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+        take_switch_out(records, record, thread);
+    } else {
+        meter_switch_in(&thread->meter, stamp.stream_id, time_ns);
+        tasks_set_state(records->tasks, thread, LIFE_RUNNING, time_ns);
+    }
+}
+
+void kernel_records_take(void *context, const PerfRecord *record)
+{
+    KernelRecords *records = context;
+    const void *body = record->header;
+    switch (record->header->type) {
+    case PERF_RECORD_SAMPLE:
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_EXIT:
+        take_activity(records, record);
+        break;
+    case PERF_RECORD_FORK:
+        take_fork(records, body, (int64_t)record->stamp.time_ns);
+        break;
+    case PERF_RECORD_COMM:
+        take_name(records, record);
+        break;
+    case PERF_RECORD_MMAP2:
+        take_mapping(records, body);
+        break;
+    case PERF_RECORD_LOST:
+        take_loss(records, body, record->cpu, (int64_t)record->stamp.time_ns);
+        break;
+    case PERF_RECORD_THROTTLE:
+        profile_warn(records->tasks->profile, "throttled",
+                     "The kernel paused sampling at times, to keep below "
+                     "kernel.perf_event_max_sample_rate; that time is under " STORE_NOT_SAMPLED
+                     ". Lower -F.");
+        break;
+    default:
+        break;
+    }
+    records->heard_ns[record->cpu] = (int64_t)record->stamp.time_ns;
+}

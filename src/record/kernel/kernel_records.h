@@ -1,0 +1,40 @@
+/* Turns the kernel's records into tasks, mappings and weighted stacks. */
+#pragma once
+
+#include "record/kernel/event_set.h"
+
+struct KernelRecords {
+    Tasks *tasks;
+    const EventSet *events;
+    int cpus;
+    uint64_t lost_records;
+    int64_t lost_samples;
+    int64_t *heard_ns; /* by CPU: the time of its last record */
+    pid_t *running;    /* by CPU: the thread last seen there */
+    MeterClocks clocks;
+    RuleCache rules;
+    Unwinder unwinder;
+    CodeLocation frames[UNWIND_FRAME_LIMIT];
+};
+
+/* A period of 0 where the kernel takes no samples. */
+KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus,
+                                  int64_t period_ns);
+void kernel_records_free(KernelRecords *records);
+
+/* A PerfRecordHandler whose context is a KernelRecords. */
+void kernel_records_take(void *context, const PerfRecord *record);
+
+/* So far, given the kernel's own count of lost records. */
+int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_records,
+                                    int64_t now_ns);
+
+/* Learns from /proc of a thread, and perhaps its process, whose start was not seen. */
+Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns);
+
+/* For a probe: the stack of the registers and stack copy at `body`, and those registers. */
+uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body);
+bool kernel_records_registers(Cursor *body, Registers *out);
+
+/* The same stack, left in `records->frames`. */
+UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body);

@@ -1,0 +1,197 @@
+#include "record/kernel/perf_rings.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "record/error.h"
+#include "record/procfs.h"
+
+enum {
+    LARGEST_RING = 4 << 20,
+    SMALLEST_RING = 32 << 10,
+    ALL_RINGS_LIMIT = 256 << 20,
+    LARGEST_RECORD = 64 << 10,
+};
+
+typedef struct {
+    int fd; /* an idle event that only owns the ring */
+    struct perf_event_mmap_page *control;
+    uint64_t read_up_to;
+    uint8_t *unwrapped; /* for the one record that may wrap around the ring's end */
+} Ring;
+
+struct PerfRings {
+    int cpus;
+    size_t size;
+    int64_t clock_offset_ns;
+    GArray *ready; /* PerfRecord */
+    guint delivered;
+    Ring rings[];
+};
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static void close_rings(PerfRings *rings)
+{
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        Ring *ring = &rings->rings[cpu];
+        if (!ring->control)
+            continue;
+        munmap(ring->control, page_size() + rings->size);
+        close(ring->fd);
+        g_free(ring->unwrapped);
+        *ring = (Ring){0};
+    }
+}
+
+/* Returns 0 or the error. */
+static int open_rings(PerfRings *rings)
+{
+    /* Nobody waits on the rings, so wake-ups, which cost the program an interrupt, are rare. */
+    struct perf_event_attr description = perf_event_describe(PERF_COUNT_SW_DUMMY);
+    description.watermark = 1;
+    description.wakeup_watermark = (uint32_t)rings->size;
+
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        int fd = perf_event_open(&description, 0, cpu);
+        if (fd < 0)
+            return errno;
+        void *control =
+            mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (control == MAP_FAILED) {
+            int cause = errno;
+            close(fd);
+            return cause;
+        }
+        rings->rings[cpu] = (Ring){fd, control, 0, g_malloc(LARGEST_RECORD)};
+    }
+    return 0;
+}
+
+size_t perf_rings_wanted_size(void)
+{
+    size_t size = LARGEST_RING;
+    while (size * (size_t)get_nprocs_conf() > ALL_RINGS_LIMIT && size > 8 * (size_t)LARGEST_RECORD)
+        size /= 2;
+    return size;
+}
+
+PerfRings *perf_rings_new(GError **error)
+{
+    int cpus = get_nprocs_conf();
+    g_autoptr(PerfRings) rings = g_malloc0(sizeof(PerfRings) + (size_t)cpus * sizeof(Ring));
+    rings->cpus = cpus;
+    rings->clock_offset_ns = procfs_clock_offset_ns();
+    rings->ready = g_array_new(false, false, sizeof(PerfRecord));
+
+    int cause = 0;
+    for (rings->size = perf_rings_wanted_size(); rings->size >= SMALLEST_RING; rings->size /= 2) {
+        cause = open_rings(rings);
+        if (cause == 0)
+            return g_steal_pointer(&rings);
+        close_rings(rings);
+    }
+    if (cause == EPERM || cause == ENOMEM)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot set up the kernel sampler: no locked memory is left for its buffers.\n"
+                    "Raise `ulimit -l`, end your other recordings, or use --sampler agent.");
+    else
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot set up the kernel sampler: %s.\nUse --sampler agent.",
+                    g_strerror(cause));
+    return NULL;
+}
+
+void perf_rings_free(PerfRings *rings)
+{
+    close_rings(rings);
+    g_array_unref(rings->ready);
+    g_free(rings);
+}
+
+int perf_rings_cpus(const PerfRings *rings)
+{
+    return rings->cpus;
+}
+
+size_t perf_rings_size(const PerfRings *rings)
+{
+    return rings->size;
+}
+
+bool perf_rings_connect(PerfRings *rings, int event, int cpu)
+{
+    return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[cpu].fd) == 0;
+}
+
+static const struct perf_event_header *record_at(const PerfRings *rings, Ring *ring)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
+    size_t offset = ring->read_up_to & (rings->size - 1);
+    const struct perf_event_header *header = (const void *)(data + offset);
+    size_t to_end = rings->size - offset;
+    if (header->size <= to_end)
+        return header;
+    memcpy(ring->unwrapped, header, to_end);
+    memcpy(ring->unwrapped + to_end, data, header->size - to_end);
+    return (const void *)ring->unwrapped;
+}
+
+static void collect(PerfRings *rings, int cpu, int64_t horizon_ns)
+{
+    Ring *ring = &rings->rings[cpu];
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    while (ring->read_up_to < head) {
+        PerfRecord record = {.header = record_at(rings, ring), .cpu = cpu};
+        const uint8_t *body = (const uint8_t *)(record.header + 1);
+        const uint8_t *end = (const uint8_t *)record.header + record.header->size;
+        bool is_sample = record.header->type == PERF_RECORD_SAMPLE;
+        const uint8_t *id = is_sample ? body : end - sizeof record.event_id;
+        memcpy(&record.event_id, id, sizeof record.event_id);
+        memcpy(&record.stamp, is_sample ? id + sizeof record.event_id : id - sizeof record.stamp,
+               sizeof record.stamp);
+        record.stamp.time_ns += (uint64_t)rings->clock_offset_ns;
+        if ((int64_t)record.stamp.time_ns >= horizon_ns)
+            return;
+        g_array_append_val(rings->ready, record);
+        ring->read_up_to += record.header->size;
+    }
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    uint64_t left = ((const PerfRecord *)a)->stamp.time_ns;
+    uint64_t right = ((const PerfRecord *)b)->stamp.time_ns;
+    return (left > right) - (left < right);
+}
+
+void perf_rings_collect(PerfRings *rings, int64_t horizon_ns)
+{
+    g_array_set_size(rings->ready, 0);
+    rings->delivered = 0;
+    for (int cpu = 0; cpu < rings->cpus; cpu++)
+        collect(rings, cpu, horizon_ns);
+    g_array_sort(rings->ready, compare_times);
+}
+
+void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,
+                        void *context)
+{
+    if (rings->delivered == rings->ready->len)
+        return;
+    for (; rings->delivered < rings->ready->len; rings->delivered++) {
+        const PerfRecord *record = &g_array_index(rings->ready, PerfRecord, rings->delivered);
+        if ((int64_t)record->stamp.time_ns > until_ns)
+            return;
+        handle(context, record);
+    }
+    for (int cpu = 0; cpu < rings->cpus; cpu++) {
+        Ring *ring = &rings->rings[cpu];
+        __atomic_store_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_RELEASE);
+    }
+}
