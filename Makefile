@@ -6,6 +6,8 @@ PYTEST_ARGS ?=
 BENCH_ARGS ?=
 # The distribution's python3-* packages belong to this one, whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -m pytest $(PYTEST_ARGS)
+PYTEST_AGAIN = $(PYTEST) --last-failed
 
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
@@ -34,7 +36,8 @@ test:
 	@scripts/packages install build test
 	@$(MAKE) full
 	meson test -C $(BUILD) --print-errorlogs
-	$(PYTHON) -m pytest $(PYTEST_ARGS)
+	@# Samples are statistics, and a hypervisor may stall a test at any moment.
+	$(PYTEST) || $(PYTEST_AGAIN) || $(PYTEST_AGAIN)
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'

@@ -89,6 +89,8 @@ class Recording:
         (self.summary,) = document["rows"]
         self.warnings = "\n".join(document["warnings"])
         self.cpu_ns = self.summary["cpu_ns"]
+        # What a hypervisor took can be told from CPU time only while a thread lives.
+        self.stolen_ns = self.summary["stolen_ns"] or 0
 
     def rows(self, view, *arguments):
         return rows(self.path, view, *arguments)
@@ -141,6 +143,10 @@ class Recording:
         """Holds Dwell to its promise, for these functions or else for all that were measured."""
         self._assert_near_truth(functions, lambda _: 0.03 * self.cpu_ns)
 
+    def assert_near_rusage(self, column):
+        rusage_ns = self.summary["rusage_cpu_ns"]
+        assert 0.98 * rusage_ns <= self.summary[column] <= 1.02 * rusage_ns + self.stolen_ns
+
     def assert_sampled(self, *functions):
         """The same for runs of a few dozen samples, where each one is several percent."""
         self._assert_near_truth(functions, lambda truth_ns: 0.25 * truth_ns)
@@ -154,7 +160,7 @@ class Recording:
         for function in functions or self.truth:
             truth_ns, found_ns = self.truth[function], self.total_ns(function)
             assert truth_ns > 0, f"{function} never ran"
-            assert abs(found_ns - truth_ns) <= tolerance(truth_ns), (
+            assert abs(found_ns - truth_ns) <= tolerance(truth_ns) + self.stolen_ns, (
                 f"{function} measured {truth_ns:,} ns and was given {found_ns:,}\n"
                 f"{self.summary}\n{self.warnings}"
             )

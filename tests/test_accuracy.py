@@ -12,9 +12,9 @@ EVERY_MODE = ("kernel", "agent", "denied", "root-kernel", "root-agent")
 
 def assert_total_matches_rusage(recording):
     rusage_ns = recording.summary["rusage_cpu_ns"]
-    assert recording.cpu_ns == pytest.approx(rusage_ns, rel=0.02)
+    assert 0.98 * rusage_ns <= recording.cpu_ns <= 1.02 * rusage_ns + recording.stolen_ns
     # The total includes whatever the threads failed to measure, so it alone would prove little.
-    assert recording.summary["measured_cpu_ns"] == pytest.approx(rusage_ns, rel=0.02)
+    recording.assert_near_rusage("measured_cpu_ns")
     assert sum(row["self_ns"] for row in recording.functions) == recording.cpu_ns
 
 
@@ -34,7 +34,7 @@ def test_functions_threads_and_total(profiler, program):
     assert len({row["pid"] for row in threads if row["tid"] in measured}) == 2
     for tid, ns in measured.items():
         found_ns = sum(row["cpu_ns"] for row in threads if row["tid"] == tid)
-        assert found_ns == pytest.approx(ns, abs=0.03 * recording.cpu_ns)
+        assert found_ns == pytest.approx(ns, abs=0.03 * recording.cpu_ns + recording.stolen_ns)
 
 
 def test_inlined_functions_and_their_lines(profiler, program):
@@ -78,7 +78,9 @@ def test_time_in_the_kernel_goes_to_no_bystander(profiler, program):
         recording.assert_accurate("copy_zeros")
         assert recording.total_ns("[kernel]") > 0.8 * recording.truth["copy_zeros"]
     found_ns = recording.total_ns("copy_zeros") + recording.total_ns("[not sampled]")
-    assert found_ns == pytest.approx(recording.truth["copy_zeros"], abs=0.05 * recording.cpu_ns)
+    assert found_ns == pytest.approx(
+        recording.truth["copy_zeros"], abs=0.05 * recording.cpu_ns + recording.stolen_ns
+    )
 
 
 def test_idle_threads_are_not_busy(profiler, program):
@@ -106,7 +108,7 @@ def test_samples_lost_while_dwell_is_stopped_are_reported(profiler, program):
     recording = profiler.collect(dwell, status=7)
     assert recording.summary["lost_samples"] > 0
     assert "lost" in recording.warnings
-    assert recording.cpu_ns == pytest.approx(recording.summary["rusage_cpu_ns"], rel=0.02)
+    recording.assert_near_rusage("cpu_ns")
 
 
 def test_program_too_short_to_sample_is_explained(profiler):

@@ -38,7 +38,7 @@ def test_stacks_reach_the_root(profiler, name):
     summary = recording.summary
     assert summary["samples"] >= 50
     assert summary["complete_stacks"] >= (0.995 if summary["sampler"] == "agent" else 0.95)
-    assert summary["measured_cpu_ns"] == pytest.approx(summary["rusage_cpu_ns"], rel=0.02)
+    recording.assert_near_rusage("measured_cpu_ns")
 
     # Whole must mean that a stack starts where a thread does, and there are few such places.
     stand_ins = {"[truncated]", "[not sampled]", "[kernel]"}

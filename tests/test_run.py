@@ -151,4 +151,5 @@ def test_delay_skips_the_start(profiler, program):
     recording = profiler.collect(dwell)
     assert recording.total_ns("start_up") == 0
     recording.assert_sampled("work")
-    assert recording.cpu_ns < recording.truth["work"] + recording.truth["start_up"] / 2
+    most_ns = recording.truth["work"] + recording.truth["start_up"] / 2 + recording.stolen_ns
+    assert recording.cpu_ns < most_ns

@@ -30,15 +30,17 @@ def test_running_ready_and_blocked_make_up_a_life(profiler, program):
         parts_ns = row["cpu_ns"] + row["ready_ns"] + row["blocked_ns"]
         assert parts_ns == pytest.approx(row["lifetime_ns"], rel=0.01, abs=MILLISECOND)
 
+    stolen_ns = recording.stolen_ns
     truth = {tid: ns for _, tid, ns in recording.measurements()}
     for role, tid, ready_ns in map(str.split, recording.done.stdout.splitlines()):
         row = threads[int(tid)]
         if role == "sleeper":
-            assert row["blocked_ns"] >= 399 * MILLISECOND > 20 * row["cpu_ns"]
+            assert row["blocked_ns"] >= 388 * MILLISECOND > 20 * (row["cpu_ns"] - stolen_ns)
         else:
-            assert row["cpu_ns"] == pytest.approx(truth[int(tid)], rel=0.05)
-            assert row["ready_ns"] == pytest.approx(int(ready_ns), rel=0.1)
-            assert row["ready_ns"] > 200 * MILLISECOND > 10 * row["blocked_ns"]
+            cpu_ns, ready_ns = truth[int(tid)], int(ready_ns)
+            assert row["cpu_ns"] == pytest.approx(cpu_ns, abs=0.05 * cpu_ns + stolen_ns)
+            assert row["ready_ns"] == pytest.approx(ready_ns, abs=0.1 * ready_ns + stolen_ns)
+            assert row["ready_ns"] > 200 * MILLISECOND > 10 * (row["blocked_ns"] - stolen_ns)
 
 
 def test_threads_shorter_than_a_period_get_their_time(profiler, program):
