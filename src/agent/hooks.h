@@ -8,15 +8,8 @@
 
 #include "agent/threads.h"
 
-/* The function that the hook `name` stands in for. Looked up at its first use. */
-#define NEXT(name)                                                                                 \
-    ({                                                                                             \
-        static __typeof__(name) *next_;                                                            \
-        __builtin_expect(next_ != NULL, true) ? next_ : (next_ = hook_find_next(#name, NULL));     \
-    })
-
-/* `version` is NULL for the default one. Unlike the rest, this is not async-signal-safe: a hook
- * that a signal handler may be the first to call looks its function up in a constructor. */
+/* The function that the hook `name` stands in for; `version` is NULL for the default one.
+ * Unlike the rest, this is not async-signal-safe, so call it from a constructor. */
 void *hook_find_next(const char *name, const char *version);
 
 /* Whether the calling thread is to report on behalf of any of these WireAnalysis bits. */
