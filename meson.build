@@ -29,9 +29,11 @@ subdir('src/store')
 subdir('src/record')
 subdir('src/analysis')
 subdir('src/output')
+subdir('src/ui/top')
+subdir('src/ui/server')
 subdir('src/cli')
 
-dwell = executable('dwell', cli_sources, dependencies: [output, record], install: true)
+dwell = executable('dwell', cli_sources, dependencies: [output, record, top, server], install: true)
 
 # A plain recording gets the smaller one, so that it pays nothing for hooks that it does not use.
 foreach name, sources : {'dwell-agent': [], 'dwell-hooks': hook_sources}

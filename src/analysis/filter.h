@@ -25,6 +25,7 @@ typedef enum {
     MEASURE_CPU,
     MEASURE_WAIT, /* all waits but the idle ones */
     MEASURE_IDLE,
+    MEASURE_WALL, /* CPU time and all waits, with spinning counted once, as a wait */
 } Measure;
 
 /* Time is kept if it passes every kind of filter, by any one of that kind's names. */

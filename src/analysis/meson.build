@@ -1,8 +1,11 @@
+subdir('diff')
+
 analysis_needs = [store, libm]
 analysis = declare_dependency(
   dependencies: analysis_needs,
   link_with: static_library(
     'analysis',
+    diff_sources,
     'call_tree.c',
     'callers.c',
     'critical_path.c',
@@ -18,6 +21,7 @@ analysis = declare_dependency(
     'selection.c',
     'table.c',
     'tally.c',
+    'thread_spans.c',
     'thread_time.c',
     'tree_rows.c',
     'units.c',

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output/report.h"
+#include "output/target.h"
 #include "output/text.h"
 
 int cli_fail(const char *message)

@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "output/report.h"
+#include "output/target.h"
 #include "output/terminal.h"
 #include "record/checkup.h"
 

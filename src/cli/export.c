@@ -1,13 +1,13 @@
+#include "output/export.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/subject.h"
-#include "output/report.h"
 
 static char *describe_formats(void)
 {
     GString *help = g_string_new("Formats:");
-    for (const ExportFormat *format = export_formats; format->name; format++)
-        g_string_append_printf(help, "\n  %-10s%s", format->name, format->purpose);
+    for (const ExportFormat *const *format = export_formats; *format; format++)
+        g_string_append_printf(help, "\n  %-12s%s", (*format)->name, (*format)->purpose);
     return g_string_free(help, false);
 }
 
@@ -34,10 +34,8 @@ int command_export(int argc, char **argv)
         return status;
     if (!name)
         return cli_wrong_call("export", "export needs --format NAME.\n%s", formats);
-    const ExportFormat *format = export_formats;
-    while (format->name && !g_str_equal(format->name, name))
-        format++;
-    if (!format->name)
+    const ExportFormat *format = export_format_find(name);
+    if (!format)
         return cli_wrong_call("export", "there is no format '%s'.\n%s", name, formats);
     if (!subject_find_result(&subject))
         return EXIT_FAILURE;

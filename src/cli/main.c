@@ -15,7 +15,10 @@ typedef struct {
 static const Command commands[] = {
     {"run", command_run, "Profile a command, or a running process, and say where the time went"},
     {"report", command_report, "Show a result: functions, lines, call trees, threads"},
-    {"export", command_export, "Convert a result for other tools"},
+    {"view", command_view, "Explore a result in the browser: flame graph, timeline, source"},
+    {"top", command_top, "Watch a command or a process live in the terminal, or browse a result"},
+    {"diff", command_diff, "Say what became slower or faster between two results"},
+    {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
     {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},
 };
 

@@ -1,9 +1,12 @@
 cli_sources = files(
   'cli.c',
+  'diff.c',
   'doctor.c',
   'export.c',
   'main.c',
   'report.c',
   'run.c',
   'subject.c',
+  'top.c',
+  'view.c',
 )

@@ -1,19 +1,24 @@
-output_needs = [analysis, dependency('jansson')]
+output_needs = [analysis, dependency('jansson'), dependency('libdeflate')]
+output_sources = files(
+  'csv.c',
+  'export.c',
+  'json.c',
+  'report.c',
+  'screen.c',
+  'summary.c',
+  'summary_waits.c',
+  'table_text.c',
+  'target.c',
+  'terminal.c',
+  'text.c',
+  'tree_guides.c',
+)
+subdir('diff')
+subdir('exports')
+subdir('flame')
+subdir('page')
+
 output = declare_dependency(
   dependencies: output_needs,
-  link_with: static_library(
-    'output',
-    'csv.c',
-    'folded.c',
-    'json.c',
-    'report.c',
-    'screen.c',
-    'summary.c',
-    'summary_waits.c',
-    'table_text.c',
-    'terminal.c',
-    'text.c',
-    'tree_guides.c',
-    dependencies: output_needs,
-  ),
+  link_with: static_library('output', output_sources, dependencies: output_needs),
 )

@@ -1,5 +1,5 @@
 #include "analysis/call_tree.h"
-#include "output/formats.h"
+#include "output/export.h"
 #include "output/text.h"
 
 /* The format has only names, so functions that are written alike must count as one. */
@@ -18,7 +18,7 @@ static uint32_t *alias_by_name(const Result *result, GPtrArray *names)
     return aliases;
 }
 
-void output_folded(const Selection *selection, FILE *out)
+static bool write_folded(const Selection *selection, FILE *out, G_GNUC_UNUSED GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autofree uint32_t *aliases = alias_by_name(selection->result, names);
@@ -35,4 +35,11 @@ void output_folded(const Selection *selection, FILE *out)
         if (node->self_ns > 0)
             fprintf(out, "%s %" G_GINT64_FORMAT "\n", stack->str, node->self_ns);
     }
+    return true;
 }
+
+const ExportFormat export_folded = {
+    .name = "folded",
+    .purpose = "a line for each stack, as flamegraph.pl and inferno read",
+    .write = write_folded,
+};

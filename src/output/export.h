@@ -1,0 +1,25 @@
+/* From a result's file name to a file for another tool. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/selection.h"
+
+/* Each is a file in exports/, flame/ or page/, and a line in export.c. */
+typedef struct {
+    const char *name;
+    const char *purpose;
+    bool unfit_for_terminal;
+    /* Fails only for what it could not read or make: the caller checks the stream. */
+    bool (*write)(const Selection *selection, FILE *out, GError **error);
+} ExportFormat;
+
+/* Ends with NULL. */
+extern const ExportFormat *const export_formats[];
+
+/* NULL if there is none of that name. */
+const ExportFormat *export_format_find(const char *name);
+
+/* Writes to the file `target`, or to stdout if that is NULL or "-". */
+bool output_export(const char *path, const Filter *filter, const ExportFormat *format,
+                   const char *target, GError **error);

@@ -1,0 +1,11 @@
+#include "output/export.h"
+
+static bool write_speedscope(G_GNUC_UNUSED const Selection *selection, G_GNUC_UNUSED FILE *out,
+                             GError **error)
+{
+    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS, "not written yet.");
+    return false;
+}
+
+const ExportFormat export_speedscope = {
+    .name = "speedscope", .purpose = "not written yet", .write = write_speedscope};
