@@ -1,1 +1,1 @@
-output_sources += files('callgrind.c', 'folded.c', 'pprof.c', 'speedscope.c', 'trace.c')
+output_sources += files('callgrind.c', 'folded.c', 'labels.c', 'pprof.c', 'speedscope.c', 'timed.c', 'trace.c')

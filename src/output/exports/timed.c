@@ -1,0 +1,124 @@
+#include "output/exports/timed.h"
+
+#include "analysis/idleness.h"
+
+typedef struct {
+    const Selection *selection;
+    TimedVisitor *visit;
+    void *context;
+} TimedSieve;
+
+typedef struct {
+    const Selection *selection;
+    const Idleness *idleness; /* NULL to keep both kinds */
+    ResultWaitVisitor *visit;
+    void *context;
+} WaitSieve;
+
+static bool weighs_only_waits(const Selection *selection)
+{
+    return selection->measure == MEASURE_WAIT || selection->measure == MEASURE_IDLE;
+}
+
+/* In a sound result it has whatever is kept; the blocks of a damaged one may hold more. */
+static bool has_weight_in(const Selection *selection, uint32_t stack_id)
+{
+    return !weight_is_zero(selection->by_stack[stack_id]);
+}
+
+bool timed_keeps_sample(const Selection *selection, const StoreSample *sample)
+{
+    if (weighs_only_waits(selection) ||
+        (selection->measure == MEASURE_WALL && sample->bin == STORE_BIN_SPIN))
+        return false;
+    return selection_admits(selection, sample->thread_id, sample->stack_id) &&
+           has_weight_in(selection, sample->stack_id);
+}
+
+static void sift_wait(const StoreWait *wait, void *context)
+{
+    const WaitSieve *sieve = context;
+    if (!selection_admits(sieve->selection, wait->thread_id, wait->stack_id))
+        return;
+    if (!sieve->idleness ||
+        wait_is_idle(sieve->idleness, wait->thread_id, wait->stack_id, wait->reason) ==
+            (sieve->selection->measure == MEASURE_IDLE))
+        sieve->visit(wait, sieve->context);
+}
+
+bool timed_visit_waits(const Selection *selection, ResultWaitVisitor *visit, void *context,
+                       GError **error)
+{
+    g_autoptr(Idleness) idleness =
+        weighs_only_waits(selection) ? idleness_new(selection->result) : NULL;
+    return result_visit_waits(selection->result, selection->from_ns, selection->to_ns, sift_wait,
+                              &(WaitSieve){selection, idleness, visit, context}, error);
+}
+
+static void pass_sample(const StoreSample *sample, void *context)
+{
+    const TimedSieve *sieve = context;
+    Timed timed = {sample->time_ns,
+                   {sample->cpu_ns, sample->is_sample},
+                   NULL,
+                   sample->thread_id,
+                   sample->stack_id};
+    if (timed_keeps_sample(sieve->selection, sample))
+        sieve->visit(&timed, sieve->context);
+}
+
+static void pass_wait(const StoreWait *wait, void *context)
+{
+    const TimedSieve *sieve = context;
+    int64_t wait_ns = selection_clip(sieve->selection, wait->start_ns, wait->end_ns, wait->wait_ns);
+    Timed timed = {MIN(wait->end_ns, sieve->selection->to_ns),
+                   {wait_ns, wait->count},
+                   wait->reason,
+                   wait->thread_id,
+                   wait->stack_id};
+    if (has_weight_in(sieve->selection, wait->stack_id))
+        sieve->visit(&timed, sieve->context);
+}
+
+bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context, GError **error)
+{
+    TimedSieve sieve = {selection, visit, context};
+    if (!weighs_only_waits(selection) &&
+        !result_visit_samples(selection->result, selection->from_ns, selection->to_ns, pass_sample,
+                              &sieve, error))
+        return false;
+    return selection->measure == MEASURE_CPU ||
+           timed_visit_waits(selection, pass_wait, &sieve, error);
+}
+
+static void drop_array(void *array)
+{
+    if (array)
+        g_array_unref(array);
+}
+
+GPtrArray *by_thread_new(const Result *result)
+{
+    GPtrArray *arrays = g_ptr_array_new_with_free_func(drop_array);
+    g_ptr_array_set_size(arrays, (int)result->thread_count);
+    return arrays;
+}
+
+void by_thread_add(GPtrArray *arrays, uint32_t thread_id, const void *element, unsigned size)
+{
+    if (!arrays->pdata[thread_id])
+        arrays->pdata[thread_id] = g_array_new(false, false, size);
+    g_array_append_vals(arrays->pdata[thread_id], element, 1);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+void sort_by_time(GArray *array)
+{
+    if (array)
+        g_array_sort(array, earliest_first);
+}
