@@ -14,6 +14,7 @@ STAND_INS = ("[not sampled]", "[truncated]", "[kernel]", "[no stack]")
 BINS = "none idle poor ok ideal over spin".split()
 REASONS = "other lock condition semaphore barrier futex parked join".split()
 REASONS += "sleep signal child poll file pipe socket terminal".split()
+STATES = "unknown running ready blocked".split()
 THREADING = {"analyses": "hotspots,threading,io", "wait_source": "hooks", "usable_millicpus": 4000}
 Wait = namedtuple(
     "Wait",
@@ -88,6 +89,16 @@ def wait_numbers(wait):
     return (*head, *wait[5:11], woken, int(wait.unfinished))
 
 
+def span_numbers(spans):
+    """Each span is (start, end, thread, running, ready, blocked)."""
+    last_end = 0
+    for start, end, thread, *known in spans:
+        times = [end - start - sum(known), *known]
+        most = times.index(max(times))
+        yield (end, zigzag(start - last_end), thread, most, *times[:most], *times[most + 1 :])
+        last_end = end
+
+
 def summed(rows, key_length):
     sums = {}
     for row in rows:
@@ -108,6 +119,7 @@ class Builder:
         self.threads = [(1, 1, 100, "app", 0, None)]
         self.entries, self.now = [], 0
         self.objects, self.waits, self.slices, self.transfers = [], [], [], []
+        self.spans, self.present_states = [], {}
 
     @staticmethod
     def intern(table, key):
@@ -167,6 +179,25 @@ class Builder:
         self.transfers.append((*place, *moved, other, wait_ms * MS, faults))
         return self
 
+    def span(self, state, start_ms, end_ms=None, thread=1):
+        """`state` is "running", "ready" or "blocked", or the milliseconds of each of the three.
+        With no end, it is the thread's present state. The result now has recorded states."""
+        self.facts["thread_states"] = 1
+        if end_ms is None:
+            self.present_states[thread] = (STATES.index(state), round(start_ms * MS))
+            return self
+        start, end = round(start_ms * MS), round(end_ms * MS)
+        if isinstance(state, str):
+            times = [(end - start) * (name == state) for name in STATES[1:]]
+        else:
+            times = [round(ms * MS) for ms in state]
+        self.spans.append((start, end, thread, *times))
+        return self
+
+    def thread_rows(self):
+        for thread in self.threads:
+            yield (*thread, None, None, None)[:9] + self.present_states.get(thread[0], (None, None))
+
     def wait_totals(self):
         groups = {}
         for wait in self.waits:
@@ -179,7 +210,8 @@ class Builder:
             yield (*key, count, ns, longest, sum(wait.unfinished * wait.count for wait in waits))
 
     def activity_tables(self):
-        kinds = enumerate([list(map(wait_numbers, self.waits)), self.slices, self.transfers])
+        waits, spans = list(map(wait_numbers, self.waits)), list(span_numbers(self.spans))
+        kinds = enumerate([waits, self.slices, self.transfers, spans])
         binned = [
             (entry[2], entry[1], entry[5], entry[3]) for entry in self.entries if any(entry[5:])
         ]
@@ -219,7 +251,7 @@ class Builder:
             "run": self.facts.items(),
             "warnings": self.warnings,
             "processes": self.processes,
-            "threads": [(*thread, None, None, None)[:9] for thread in self.threads],
+            "threads": self.thread_rows(),
             "modules": [self.module_row(*item) for item in self.modules.items()],
             "files": [(1, "/src/app.c", 0, text)],
             "functions": self.function_rows(),

@@ -38,6 +38,9 @@ typedef struct {
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})
 
+/* As --measure takes it: "cpu", "wait", "idle" or "wall". */
+const char *measure_name(Measure measure);
+
 /* As in the name of its option. */
 const char *filter_noun(FilterKind kind);
 

@@ -19,6 +19,7 @@ analysis = declare_dependency(
     'phrases.c',
     'quality.c',
     'selection.c',
+    'span_estimate.c',
     'table.c',
     'tally.c',
     'thread_spans.c',

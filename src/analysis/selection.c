@@ -64,19 +64,41 @@ static void keep(Selection *selection, uint32_t thread_id, uint32_t stack_id, We
     weight_add(&selection->by_stack[stack_id], weight);
 }
 
-static void sift_sample(const StoreSample *sample, void *selection)
+static void sift_sample(const StoreSample *sample, void *context)
 {
+    Selection *selection = context;
+    if (selection->measure == MEASURE_WALL && sample->bin == STORE_BIN_SPIN)
+        return;
     if (selection_admits(selection, sample->thread_id, sample->stack_id))
         keep(selection, sample->thread_id, sample->stack_id,
              (Weight){sample->cpu_ns, sample->is_sample});
 }
 
+/* Both tables are ordered by stack and thread, and `next` keeps the place among the bins. */
+static Weight without_spinning(const Result *result, const ResultTotal *total, uint32_t *next)
+{
+    int64_t cpu_ns = total->cpu_ns;
+    for (; *next < result->bin_total_count; ++*next) {
+        const ResultBinTotal *part = &result->bin_totals[*next];
+        bool same_stack = part->stack_id == total->stack_id;
+        if (part->stack_id > total->stack_id || (same_stack && part->thread_id > total->thread_id))
+            break;
+        if (same_stack && part->thread_id == total->thread_id && part->bin == STORE_BIN_SPIN)
+            cpu_ns -= MIN(part->cpu_ns, cpu_ns);
+    }
+    if (cpu_ns == total->cpu_ns)
+        return (Weight){cpu_ns, total->samples};
+    return (Weight){cpu_ns, (int64_t)((__int128)total->samples * cpu_ns / total->cpu_ns)};
+}
+
 static bool gather_cpu_time(Selection *selection, GError **error)
 {
     const Result *result = selection->result;
-    for (uint32_t i = 1; i < result->total_count; i++) {
+    for (uint32_t i = 1, next_bin = 1; i < result->total_count; i++) {
         const ResultTotal *total = &result->totals[i];
-        Weight weight = {total->cpu_ns, total->samples};
+        Weight weight = selection->measure == MEASURE_WALL
+                            ? without_spinning(result, total, &next_bin)
+                            : (Weight){total->cpu_ns, total->samples};
         weight_add(&selection->whole_run, weight);
         if (!selection->has_range && selection_admits(selection, total->thread_id, total->stack_id))
             keep(selection, total->thread_id, total->stack_id, weight);
@@ -92,7 +114,7 @@ static bool gather_waits(Selection *selection, GError **error)
     g_autoptr(GArray) waits = waiting_select(selection, error);
     for (unsigned i = 0; waits && i < waits->len; i++) {
         const WaitSum *sum = &g_array_index(waits, WaitSum, i);
-        if (sum->idle == (selection->measure == MEASURE_IDLE))
+        if (selection->measure == MEASURE_WALL || sum->idle == (selection->measure == MEASURE_IDLE))
             keep(selection, sum->total.thread_id, sum->total.stack_id,
                  (Weight){sum->total.wait_ns, sum->total.count});
     }
@@ -120,7 +142,9 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
             return NULL;
     if (selection->matched[FILTER_FUNCTION])
         selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
-    if (!(filter->measure == MEASURE_CPU ? gather_cpu_time : gather_waits)(selection, error))
+    bool weighs_cpu_time = filter->measure == MEASURE_CPU || filter->measure == MEASURE_WALL;
+    if ((weighs_cpu_time && !gather_cpu_time(selection, error)) ||
+        (filter->measure != MEASURE_CPU && !gather_waits(selection, error)))
         return NULL;
 
     Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);

@@ -25,7 +25,7 @@ typedef struct {
     bool *under_function;        /* by stack; NULL without a function filter */
     bool has_range;
     int64_t from_ns, to_ns;
-    Measure measure; /* with waits, each Weight holds their time and their count */
+    Measure measure; /* a wait adds its time to a Weight, and counts as a sample */
     Weight kept;
     Weight whole_run;
     Weight *by_thread;

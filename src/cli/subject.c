@@ -34,7 +34,7 @@ static void add_measure(Subject *subject, GOptionContext *context)
 {
     const GOptionEntry entries[] = {
         {"measure", 0, 0, G_OPTION_ARG_FILENAME, &subject->measure,
-         "Weigh stacks by cpu (default), wait or idle time", "NAME"},
+         "Weigh stacks by cpu (default), wait, idle or wall time", "NAME"},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -42,11 +42,9 @@ static void add_measure(Subject *subject, GOptionContext *context)
 
 static bool parse_measure(const char *name, Measure *measure)
 {
-    static const char *const names[] = {
-        [MEASURE_CPU] = "cpu", [MEASURE_WAIT] = "wait", [MEASURE_IDLE] = "idle"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (g_str_equal(name, names[i])) {
-            *measure = (Measure)i;
+    for (Measure known = MEASURE_CPU; known <= MEASURE_WALL; known++) {
+        if (g_str_equal(name, measure_name(known))) {
+            *measure = known;
             return true;
         }
     }
@@ -70,7 +68,7 @@ static int take_arguments(Subject *subject, int argc, char **argv)
     if (filter->from_ns >= filter->to_ns)
         return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
     if (subject->measure && !parse_measure(subject->measure, &filter->measure))
-        return cli_wrong_call(argv[0], "there is no measure '%s': use cpu, wait or idle.",
+        return cli_wrong_call(argv[0], "there is no measure '%s': use cpu, wait, idle or wall.",
                               subject->measure);
     return EXIT_SUCCESS;
 }

@@ -95,6 +95,7 @@ static void put_rows(StoreWriter *writer, const Batch *batch)
                                  batch->concurrency->len);
     store_writer_add_waits(writer, (const StoreWait *)batch->waits->data, batch->waits->len);
     store_writer_add_io(writer, (const StoreIo *)batch->io->data, batch->io->len);
+    store_writer_add_spans(writer, (const StoreSpan *)batch->spans->data, batch->spans->len);
 }
 
 static bool store_batch(Archiver *archiver, const Batch *batch)

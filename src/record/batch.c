@@ -14,6 +14,7 @@ Batch *batch_new(void)
         .concurrency = g_array_new(false, false, sizeof(StoreConcurrency)),
         .waits = g_array_new(false, false, sizeof(StoreWait)),
         .io = g_array_new(false, false, sizeof(StoreIo)),
+        .spans = g_array_new(false, false, sizeof(StoreSpan)),
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -31,6 +32,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->concurrency);
     g_array_unref(batch->waits);
     g_array_unref(batch->io);
+    g_array_unref(batch->spans);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -41,6 +41,7 @@ typedef struct {
     GArray *concurrency; /* StoreConcurrency */
     GArray *waits;       /* StoreWait */
     GArray *io;          /* StoreIo */
+    GArray *spans;       /* StoreSpan */
     GStringChunk *text;  /* holds the names and messages */
 } Batch;
 

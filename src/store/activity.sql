@@ -60,7 +60,7 @@ CREATE TABLE bin_totals (
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
-    kind INTEGER NOT NULL, -- 0 for waits, 1 for concurrency, 2 for I/O
+    kind INTEGER NOT NULL, -- 0 for waits, 1 for concurrency, 2 for I/O, 3 for thread states
     first_ns INTEGER NOT NULL,
     last_ns INTEGER NOT NULL,
     entries BLOB NOT NULL -- one zstd frame

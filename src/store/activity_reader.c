@@ -99,6 +99,7 @@ typedef struct {
         ResultWaitVisitor *wait;
         ResultConcurrencyVisitor *concurrency;
         ResultIoVisitor *io;
+        ResultSpanVisitor *span;
     } visit;
     void *context;
 } EventVisit;
@@ -131,6 +132,14 @@ static void visit_io(Scan *scan, const EventVisit *visit, StoreIo *row)
         visit->visit.io(row, visit->context);
 }
 
+static void visit_span(Scan *scan, const EventVisit *visit, StoreSpan *span)
+{
+    scan_add_up(scan, span->end_ns - span->start_ns);
+    scan_require(scan, span->thread_id != 0, "a state belongs to no thread");
+    if (scan_resolve(scan, THREADS, &span->thread_id))
+        visit->visit.span(span, visit->context);
+}
+
 /* An interval excludes its end, but an instant is not empty. */
 static bool touches_range(const Scan *scan, EventSpan span)
 {
@@ -151,6 +160,8 @@ static void read_events(Scan *scan)
             visit_wait(scan, visit, &g_array_index(rows, StoreWait, i));
         else if (visit->kind == EVENTS_CONCURRENCY)
             visit_concurrency(scan, visit, &g_array_index(rows, StoreConcurrency, i));
+        else if (visit->kind == EVENTS_SPANS)
+            visit_span(scan, visit, &g_array_index(rows, StoreSpan, i));
         else
             visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
     }
@@ -188,6 +199,13 @@ bool result_visit_io(const Result *result, int64_t from_ns, int64_t to_ns, Resul
 {
     return visit_events(result, from_ns, to_ns, (EventVisit){EVENTS_IO, {.io = visit}, context},
                         error);
+}
+
+bool result_visit_spans(const Result *result, int64_t from_ns, int64_t to_ns,
+                        ResultSpanVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_SPANS, {.span = visit}, context}, error);
 }
 
 bool result_has_analysis(const Result *result, const char *name)

@@ -118,6 +118,14 @@ static void (*const add_to_totals[EVENT_KINDS])(Connection *, const void *rows, 
     [EVENTS_IO] = total_io,
 };
 
+static int by_thread_and_time(const void *left, const void *right)
+{
+    const StoreSpan *a = left, *b = right;
+    if (a->thread_id != b->thread_id)
+        return a->thread_id < b->thread_id ? -1 : 1;
+    return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
+}
+
 static void write_block(ActivityWriter *writer, EventKind kind)
 {
     OpenBlock *block = &writer->blocks[kind];
@@ -132,12 +140,15 @@ static void write_block(ActivityWriter *writer, EventKind kind)
         first_ns = MIN(first_ns, span.start_ns);
         last_ns = MAX(last_ns, span.end_ns);
     }
+    if (kind == EVENTS_SPANS)
+        g_array_sort(rows, by_thread_and_time);
     g_autoptr(GBytes) entries = events_encode(kind, rows);
     PUT(tables_of(writer), "REPLACE INTO events VALUES (?, ?, ?, ?, ?)", number(block->id),
         number(kind), number(first_ns), number(last_ns), blob(entries));
-    add_to_totals[kind](writer->connection,
-                        rows->data + (size_t)block->written * g_array_get_element_size(rows),
-                        rows->len - block->written);
+    if (add_to_totals[kind])
+        add_to_totals[kind](writer->connection,
+                            rows->data + (size_t)block->written * g_array_get_element_size(rows),
+                            rows->len - block->written);
     block->written = rows->len;
 }
 
@@ -195,6 +206,12 @@ void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t 
             *amounts[field] = tame(*amounts[field]);
         add_row(writer, EVENTS_IO, &row);
     }
+}
+
+void activity_writer_add_spans(ActivityWriter *writer, const StoreSpan *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add_row(writer, EVENTS_SPANS, &spans[i]);
 }
 
 void activity_writer_flush(ActivityWriter *writer)

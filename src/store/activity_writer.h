@@ -16,6 +16,7 @@ void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, s
 void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurrency *rows,
                                      size_t count);
 void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t count);
+void activity_writer_add_spans(ActivityWriter *writer, const StoreSpan *spans, size_t count);
 
 /* Writes what is still in memory, as must be done before a commit. */
 void activity_writer_flush(ActivityWriter *writer);

@@ -130,11 +130,45 @@ static void unpack_io(VarintCursor *cursor, const uint64_t *numbers, void *row)
     };
 }
 
+/* The state with the most time is only named, and has what the others leave. */
+static void pack_span(const void *row, uint64_t *numbers)
+{
+    const StoreSpan *span = row;
+    StoreState most = STORE_STATE_UNKNOWN;
+    for (StoreState state = STORE_STATE_RUNNING; state < STORE_STATES; state++)
+        most = span->ns[state] > span->ns[most] ? state : most;
+    *numbers++ = span->end_ns;
+    *numbers++ = span->end_ns - span->start_ns;
+    *numbers++ = span->thread_id;
+    *numbers++ = most;
+    for (StoreState state = STORE_STATE_UNKNOWN; state < STORE_STATES; state++)
+        if (state != most)
+            *numbers++ = span->ns[state];
+}
+
+static void unpack_span(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    StoreSpan *span = row;
+    span->end_ns = as_amount(cursor, *numbers++);
+    int64_t left_ns = (int64_t)varint_at_most(cursor, *numbers++, span->end_ns);
+    cursor->damaged |= left_ns == 0;
+    span->start_ns = span->end_ns - left_ns;
+    span->thread_id = as_id(cursor, *numbers++);
+    StoreState most = varint_at_most(cursor, *numbers++, STORE_STATES - 1);
+    for (StoreState state = STORE_STATE_UNKNOWN; state < STORE_STATES; state++) {
+        span->ns[state] = state == most ? 0 : (int64_t)varint_at_most(cursor, *numbers++, left_ns);
+        left_ns -= span->ns[state];
+    }
+    span->ns[most] = left_ns;
+}
+
 static const struct {
     size_t row_size, start_offset, end_offset;
     size_t columns;
     void (*pack)(const void *row, uint64_t *numbers);
     void (*unpack)(VarintCursor *cursor, const uint64_t *numbers, void *row);
+    /* Most rows start where the last ended, so the length is stored as the gap between the two. */
+    bool is_chain;
 } layouts[EVENT_KINDS] = {
     [EVENTS_WAITS] = {sizeof(StoreWait), offsetof(StoreWait, start_ns), offsetof(StoreWait, end_ns),
                       13, pack_wait, unpack_wait},
@@ -143,6 +177,8 @@ static const struct {
                             unpack_concurrency},
     [EVENTS_IO] = {sizeof(StoreIo), offsetof(StoreIo, time_ns), offsetof(StoreIo, time_ns), 11,
                    pack_io, unpack_io},
+    [EVENTS_SPANS] = {sizeof(StoreSpan), offsetof(StoreSpan, start_ns), offsetof(StoreSpan, end_ns),
+                      7, pack_span, unpack_span, true},
 };
 
 GArray *events_new(EventKind kind)
@@ -173,6 +209,8 @@ GBytes *events_encode(EventKind kind, const GArray *rows)
     uint64_t end_ns = 0, numbers[MOST_COLUMNS];
     for (unsigned i = 0; i < rows->len; i++) {
         layouts[kind].pack(row_at(kind, rows, i), numbers);
+        if (layouts[kind].is_chain)
+            numbers[1] = varint_zigzag(numbers[0] - numbers[1] - end_ns);
         varint_put_difference(columns[0], &end_ns, numbers[0]);
         for (size_t column = 1; column < width; column++)
             varint_put(columns[column], numbers[column]);
@@ -204,7 +242,11 @@ GArray *events_decode(EventKind kind, const void *block, size_t size)
             numbers[i * width + column] = varint_take(&cursor);
 
     g_autoptr(GArray) rows = g_array_set_size(events_new(kind), count);
-    for (size_t i = 0; i < count; i++)
-        layouts[kind].unpack(&cursor, &numbers[i * width], row_at(kind, rows, i));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *row = &numbers[i * width];
+        if (layouts[kind].is_chain)
+            row[1] = row[0] - varint_unzigzag(row[1]) - (i > 0 ? numbers[(i - 1) * width] : 0);
+        layouts[kind].unpack(&cursor, row, row_at(kind, rows, i));
+    }
     return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&rows);
 }

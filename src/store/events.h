@@ -1,4 +1,4 @@
-/* The encoding of one block of waits, of concurrency or of I/O. */
+/* The encoding of one block of waits, of concurrency, of I/O or of thread states. */
 #pragma once
 
 #include <glib.h>
@@ -11,6 +11,7 @@ typedef enum {
     EVENTS_WAITS,       /* StoreWait */
     EVENTS_CONCURRENCY, /* StoreConcurrency */
     EVENTS_IO,          /* StoreIo */
+    EVENTS_SPANS,       /* StoreSpan */
     EVENT_KINDS,
 } EventKind;
 

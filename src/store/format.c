@@ -37,6 +37,7 @@ const StoreRunField store_run_fields[] = {
     {FIELD(stolen_ns, false)},
     {FIELD(machine_busy_ns, false)},
     {FIELD(major_faults, false)},
+    {FIELD(thread_states, false)},
     {0},
 };
 

@@ -8,6 +8,8 @@
 #include "store/timeline.h"
 #include "store/untrusted.h"
 
+#define THREAD_COLUMNS "id, process, tid, name, start_ns, end_ns, creator, ready_ns, blocked_ns"
+
 static void read_run(Scan *scan)
 {
     const char *key = (const char *)sqlite3_column_text(scan->row, 0);
@@ -40,6 +42,17 @@ static void read_process(Scan *scan)
     g_array_append_val(scan->source->rows[PROCESSES], process);
 }
 
+static void read_present_state(Scan *scan, StoreThread *thread)
+{
+    int64_t state = scan_integer(scan, 9);
+    thread->state_since_ns = scan_amount(scan, 10);
+    scan_require(scan,
+                 state == STORE_STATE_UNKNOWN ||
+                     (state > 0 && state < STORE_STATES && thread->state_since_ns != STORE_UNKNOWN),
+                 "a thread's state is unknown");
+    thread->state = scan->damage ? STORE_STATE_UNKNOWN : (StoreState)state;
+}
+
 static void read_thread(Scan *scan)
 {
     StoreThread thread = {
@@ -53,6 +66,8 @@ static void read_thread(Scan *scan)
         .ready_ns = scan_amount(scan, 7),
         .blocked_ns = scan_amount(scan, 8),
     };
+    if (scan->result->run.thread_states == 1)
+        read_present_state(scan, &thread);
     scan_add_up(scan, MAX(thread.ready_ns, 0) + MAX(thread.blocked_ns, 0));
     g_array_append_val(scan->source->rows[THREADS], thread);
 }
@@ -165,9 +180,7 @@ static const struct {
     [WARNINGS] = {"SELECT message FROM warnings", read_warning, 1},
     [PROCESSES] = {"SELECT id, parent, pid, name, start_ns, end_ns FROM processes", read_process,
                    sizeof(StoreProcess)},
-    [THREADS] = {"SELECT id, process, tid, name, start_ns, end_ns, creator, ready_ns, blocked_ns"
-                 " FROM threads",
-                 read_thread, sizeof(StoreThread)},
+    [THREADS] = {"SELECT " THREAD_COLUMNS " FROM threads", read_thread, sizeof(StoreThread)},
     [MODULES] = {"SELECT id, name, path, build_id, names, debug_path, problem, remedy FROM modules",
                  read_module, sizeof(StoreModule)},
     [FILES] = {"SELECT id, path, newer_than_code, typeof(text) = 'blob' FROM files", read_file,
@@ -194,6 +207,14 @@ static const struct {
     [BIN_TOTALS] = {"SELECT stack, thread, bin, cpu_ns FROM bin_totals", scan_read_bin_total,
                     sizeof(ResultBinTotal)},
 };
+
+/* Results without thread states may lack the columns for them. */
+static const char *query_for(const Result *result, TableKind table)
+{
+    if (table == THREADS && result->run.thread_states == 1)
+        return "SELECT " THREAD_COLUMNS ", state, state_since_ns FROM threads";
+    return tables[table].query;
+}
 
 static GArray *array_with_blank(size_t row_size)
 {
@@ -250,7 +271,7 @@ Result *result_open(const char *path, GError **error)
     /* Without an index, rows come in the order of the primary key; the row readers check that. */
     for (int table = 0; table < (source->has_activity ? TABLES : OBJECTS); table++) {
         Scan scan = {.source = source, .result = result};
-        g_autofree char *query = g_strconcat(tables[table].query, " NOT INDEXED", NULL);
+        g_autofree char *query = g_strconcat(query_for(result, table), " NOT INDEXED", NULL);
         if (!scan_rows(&scan, path, query, tables[table].read, error))
             return NULL;
     }

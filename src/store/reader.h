@@ -118,6 +118,11 @@ typedef void ResultIoVisitor(const StoreIo *row, void *context);
 bool result_visit_io(const Result *result, int64_t from_ns, int64_t to_ns, ResultIoVisitor *visit,
                      void *context, GError **error);
 
+/* Likewise, but in no particular order. Each has a thread. */
+typedef void ResultSpanVisitor(const StoreSpan *span, void *context);
+bool result_visit_spans(const Result *result, int64_t from_ns, int64_t to_ns,
+                        ResultSpanVisitor *visit, void *context, GError **error);
+
 /* Whether the recording was made with this analysis: "threading" or "io". */
 bool result_has_analysis(const Result *result, const char *name);
 

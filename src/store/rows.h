@@ -46,6 +46,7 @@ typedef struct {
     int64_t machine_busy_ns;    /* the whole machine's CPU time meanwhile, without the stolen */
     int64_t major_faults;       /* by rusage, where that is known */
     int64_t unsampled_programs; /* that the agent could not enter; a warning says why */
+    int64_t thread_states;      /* 1 if StoreSpans were recorded */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */
@@ -58,6 +59,15 @@ typedef struct {
     int64_t end_ns; /* STORE_UNKNOWN if no end was seen */
 } StoreProcess;
 
+/* The numbers are part of the format. */
+typedef enum {
+    STORE_STATE_UNKNOWN,
+    STORE_STATE_RUNNING,
+    STORE_STATE_READY,
+    STORE_STATE_BLOCKED,
+    STORE_STATES,
+} StoreState;
+
 typedef struct {
     uint32_t id;
     uint32_t process_id;
@@ -69,7 +79,18 @@ typedef struct {
     /* So far. Its CPU time and these two make up its life. STORE_UNKNOWN if they cannot be told. */
     int64_t ready_ns;
     int64_t blocked_ns;
+    /* While it is being recorded: the state in which it has been since its last StoreSpan. */
+    StoreState state;
+    int64_t state_since_ns;
 } StoreThread;
+
+/* A stretch of a thread's life, with its time in each state. Those times make up its length. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t ns[STORE_STATES];
+    uint32_t thread_id;
+} StoreSpan;
 
 /* How well the usable CPUs were used. A thread that spins in a wait does not count as running. */
 typedef enum {

@@ -29,7 +29,9 @@ CREATE TABLE threads (
     end_ns INTEGER,
     creator INTEGER REFERENCES threads,
     ready_ns INTEGER,
-    blocked_ns INTEGER
+    blocked_ns INTEGER,
+    state INTEGER, -- while it is being recorded: 1 running, 2 ready, 3 blocked
+    state_since_ns INTEGER
 );
 
 CREATE TABLE modules (

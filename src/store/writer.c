@@ -151,11 +151,13 @@ void store_writer_put_process(StoreWriter *writer, const StoreProcess *process)
 
 void store_writer_put_thread(StoreWriter *writer, const StoreThread *thread)
 {
-    PUT(&writer->connection, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    PUT(&writer->connection, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         number(thread->id), number(thread->process_id), number(thread->tid), text(thread->name),
         number(thread->start_ns), number_unless(thread->end_ns, STORE_UNKNOWN),
         number_unless(thread->creator_id, 0), number_unless(thread->ready_ns, STORE_UNKNOWN),
-        number_unless(thread->blocked_ns, STORE_UNKNOWN));
+        number_unless(thread->blocked_ns, STORE_UNKNOWN),
+        number_unless(thread->state, STORE_STATE_UNKNOWN),
+        thread->state == STORE_STATE_UNKNOWN ? (Value){0} : number(thread->state_since_ns));
 }
 
 void store_writer_put_module(StoreWriter *writer, const StoreModule *module)
@@ -310,6 +312,11 @@ void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t 
 void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count)
 {
     activity_writer_add_io(writer->activity, rows, count);
+}
+
+void store_writer_add_spans(StoreWriter *writer, const StoreSpan *spans, size_t count)
+{
+    activity_writer_add_spans(writer->activity, spans, count);
 }
 
 static void embed_files(StoreWriter *writer, const char *hot_files_sql)

@@ -47,6 +47,9 @@ void store_writer_add_concurrency(StoreWriter *writer, const StoreConcurrency *r
 void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t count);
 void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count);
 
+/* None is empty, and those of one thread do not overlap. */
+void store_writer_add_spans(StoreWriter *writer, const StoreSpan *spans, size_t count);
+
 /* Copies in the source files in which the samples or the waits show time worth looking at. */
 void store_writer_embed_sources(StoreWriter *writer);
 
