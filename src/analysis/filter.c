@@ -41,7 +41,7 @@ const char *filter_noun(FilterKind kind)
     return kinds[kind].noun;
 }
 
-static uint32_t row_count(const Result *result, FilterKind kind)
+uint32_t filter_row_count(const Result *result, FilterKind kind)
 {
     const uint32_t counts[FILTER_KINDS] = {
         [FILTER_THREAD] = result->thread_count,
@@ -80,7 +80,7 @@ static NameMatch grade(FilterKind kind, Identity row, const char *typed)
 
 static bool mark_matches(const Result *result, FilterKind kind, const char *typed, bool *matched)
 {
-    uint32_t count = row_count(result, kind);
+    uint32_t count = filter_row_count(result, kind);
     g_autofree NameMatch *grades = g_new(NameMatch, count);
     NameMatch best = NAME_NO_MATCH;
     for (uint32_t id = 1; id < count; id++) {
@@ -108,7 +108,7 @@ static int nearest_first(const void *left, const void *right)
 static char *suggest(const Result *result, FilterKind kind, const char *typed)
 {
     g_autoptr(GArray) near = g_array_new(false, false, sizeof(Suggestion));
-    for (uint32_t id = 1; id < row_count(result, kind); id++) {
+    for (uint32_t id = 1; id < filter_row_count(result, kind); id++) {
         const char *name = identify(result, kind, id).name;
         Suggestion suggestion = {name_distance(name, typed), name};
         if (suggestion.distance != G_MAXUINT)
@@ -129,7 +129,7 @@ static char *suggest(const Result *result, FilterKind kind, const char *typed)
 
 bool *filter_match(const Result *result, FilterKind kind, char *const *names, GError **error)
 {
-    g_autofree bool *matched = g_new0(bool, row_count(result, kind));
+    g_autofree bool *matched = g_new0(bool, filter_row_count(result, kind));
     for (; *names; names++) {
         if (mark_matches(result, kind, *names, matched))
             continue;

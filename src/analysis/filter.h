@@ -44,6 +44,9 @@ const char *measure_name(Measure measure);
 /* As in the name of its option. */
 const char *filter_noun(FilterKind kind);
 
+/* How many rows of that kind there are, with the blank one. */
+uint32_t filter_row_count(const Result *result, FilterKind kind);
+
 /* For each row of that kind, whether one of `names` means it. The caller frees the array.
  * A name that means nothing is an error, which suggests others. */
 bool *filter_match(const Result *result, FilterKind kind, char *const *names, GError **error);

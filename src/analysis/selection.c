@@ -124,35 +124,59 @@ static bool gather_waits(Selection *selection, GError **error)
     return waits != NULL;
 }
 
-Selection *selection_new(const Result *result, const Filter *filter, GError **error)
+/* Completes a selection that has its filters. */
+static bool weigh(Selection *selection, GError **error)
 {
-    g_autoptr(Selection) selection = g_new(Selection, 1);
-    *selection = (Selection){
-        .result = result,
-        .has_range = filter->from_ns > 0 || filter->to_ns != FILTER_NO_END,
-        .from_ns = filter->from_ns,
-        .to_ns = filter->to_ns,
-        .measure = filter->measure,
-        .by_thread = g_new0(Weight, result->thread_count),
-        .by_stack = g_new0(Weight, result->stack_count),
-    };
-    for (int kind = 0; kind < FILTER_KINDS; kind++)
-        if (filter->names[kind] &&
-            !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
-            return NULL;
+    const Result *result = selection->result;
+    Measure measure = selection->measure;
+    selection->by_thread = g_new0(Weight, result->thread_count);
+    selection->by_stack = g_new0(Weight, result->stack_count);
     if (selection->matched[FILTER_FUNCTION])
         selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
-    bool weighs_cpu_time = filter->measure == MEASURE_CPU || filter->measure == MEASURE_WALL;
+    bool weighs_cpu_time = measure == MEASURE_CPU || measure == MEASURE_WALL;
     if ((weighs_cpu_time && !gather_cpu_time(selection, error)) ||
-        (filter->measure != MEASURE_CPU && !gather_waits(selection, error)))
-        return NULL;
+        (measure != MEASURE_CPU && !gather_waits(selection, error)))
+        return false;
 
     Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
     for (uint32_t id = result->stack_count - 1; id > 0; id--)
         weight_add(&under[result->stacks[id].parent_id], under[id]);
     selection->under_stack = under;
     selection->kept = under[0];
-    return g_steal_pointer(&selection);
+    return true;
+}
+
+static Selection *of_range(const Result *result, int64_t from_ns, int64_t to_ns, Measure measure)
+{
+    Selection selection = {
+        .result = result,
+        .has_range = from_ns > 0 || to_ns != FILTER_NO_END,
+        .from_ns = from_ns,
+        .to_ns = to_ns,
+        .measure = measure,
+    };
+    return g_memdup2(&selection, sizeof selection);
+}
+
+Selection *selection_new(const Result *result, const Filter *filter, GError **error)
+{
+    g_autoptr(Selection) selection =
+        of_range(result, filter->from_ns, filter->to_ns, filter->measure);
+    for (int kind = 0; kind < FILTER_KINDS; kind++)
+        if (filter->names[kind] &&
+            !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
+            return NULL;
+    return weigh(selection, error) ? g_steal_pointer(&selection) : NULL;
+}
+
+Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error)
+{
+    const Result *result = selection->result;
+    g_autoptr(Selection) other = of_range(result, selection->from_ns, selection->to_ns, measure);
+    for (int kind = 0; kind < FILTER_KINDS; kind++)
+        other->matched[kind] =
+            g_memdup2(selection->matched[kind], filter_row_count(result, kind) * sizeof(bool));
+    return weigh(other, error) ? g_steal_pointer(&other) : NULL;
 }
 
 void selection_free(Selection *selection)

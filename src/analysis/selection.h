@@ -35,6 +35,8 @@ typedef struct {
 
 /* `result` must outlive the selection. */
 Selection *selection_new(const Result *result, const Filter *filter, GError **error);
+/* The same filters, with another measure. */
+Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 

@@ -41,13 +41,31 @@ const View *view_find(const char *name)
     return *view;
 }
 
+/* What is doubtful about the samples is so about their part of the wall time. */
+static bool warn_of_cpu_part(const Selection *selection, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(Selection) cpu_part = selection_reweigh(selection, MEASURE_CPU, error);
+    if (!cpu_part)
+        return false;
+    if (weight_is_zero(cpu_part->kept) && !weight_is_zero(selection->kept))
+        warnings_about_recording(selection->result, warnings);
+    else
+        warnings_collect(cpu_part, warnings);
+    if (!selection->result->run.wait_source || !result_has_analysis(selection->result, "threading"))
+        messages_add(warnings, "With no waits recorded, this wall time is only the CPU time.");
+    return true;
+}
+
 bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GError **error)
 {
     if (selection->measure == MEASURE_CPU) {
         warnings_collect(selection, warnings);
         return true;
     }
-    warnings_about_recording(selection->result, warnings);
+    if (selection->measure != MEASURE_WALL)
+        warnings_about_recording(selection->result, warnings);
+    else if (!warn_of_cpu_part(selection, warnings, error))
+        return false;
     if (!waiting_require_calls(selection->result, "threading", warnings))
         return true;
     g_autoptr(GArray) waits = waiting_select(selection, error);
@@ -69,6 +87,11 @@ static void note_shares(const Selection *selection, Table *table)
                      kept.text, whole.text);
     else if (selection->measure == MEASURE_IDLE)
         messages_add(table->notes, "Times are idle workers' waits: %s, of %s of waiting in all.",
+                     kept.text, whole.text);
+    else if (selection->measure == MEASURE_WALL)
+        messages_add(table->notes,
+                     "Times are wall time, running or waiting: %s, of %s in all threads. Ready "
+                     "time has no stack, and is left out; --view threads shows it.",
                      kept.text, whole.text);
     else if (selection_is_filtered(selection))
         messages_add(table->notes, "Shares are of the %s that the filters keep, of %s in all.",

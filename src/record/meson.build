@@ -5,6 +5,7 @@ record_library = static_library(
     'account/cpu_meter.c',
     'account/cpu_quota.c',
     'account/io_ledger.c',
+    'account/lane.c',
     'account/life.c',
     'account/tasks.c',
     'account/wait_ledger.c',

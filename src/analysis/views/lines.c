@@ -67,7 +67,8 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
         messages_add(table->warnings,
                      "%s of the %s time has no source line, and so no row. Compile with -g; "
                      "--view modules shows what lacks debug data.",
-                     units_share(share).text, selection->measure == MEASURE_CPU ? "CPU" : "wait");
+                     units_share(share).text,
+                     selection->measure == MEASURE_CPU ? "CPU" : measure_name(selection->measure));
     if (changed)
         messages_add(table->warnings,
                      "%s is newer than the code built from it, so the source shown may not match "

@@ -6,9 +6,9 @@
 #include "store/rows.h"
 
 typedef enum {
-    LIFE_BLOCKED,
-    LIFE_READY, /* preempted, or new and yet to run */
-    LIFE_RUNNING,
+    LIFE_RUNNING = STORE_STATE_RUNNING,
+    LIFE_READY = STORE_STATE_READY,     /* preempted, or new and yet to run */
+    LIFE_BLOCKED = STORE_STATE_BLOCKED, /* until it runs: a switch record does not tell of waking */
 } LifeState;
 
 typedef struct {

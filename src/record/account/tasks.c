@@ -59,6 +59,7 @@ void tasks_init(Tasks *tasks, Profile *profile)
 void tasks_begin(Tasks *tasks, Analyses analyses, bool sees_switches)
 {
     tasks->sees_switches = sees_switches;
+    tasks->profile->run.thread_states = sees_switches;
     if (analyses.threading) {
         tasks->concurrency = concurrency_new(tasks->profile, !sees_switches);
         tasks->waits = wait_ledger_new(tasks);
@@ -94,12 +95,21 @@ static void put_process(Tasks *tasks, const Process *process)
     g_array_append_val(batch->processes, row);
 }
 
+static void enter_lane(Tasks *tasks, Thread *thread, StoreState state, int64_t result_ns)
+{
+    if (tasks->sees_switches)
+        lane_enter(&thread->lane, &tasks->crowd, state, result_ns, tasks->profile->batch->spans);
+}
+
 static void put_thread(Tasks *tasks, Thread *thread, int64_t result_ns)
 {
     Batch *batch = tasks->profile->batch;
     StoreThread row = thread->row;
     row.name = g_string_chunk_insert_const(batch->text, thread->name);
     life_describe(&thread->life, MAX(result_ns, row.start_ns), &row);
+    lane_flush(&thread->lane, batch->spans);
+    row.state = thread->lane.state;
+    row.state_since_ns = thread->lane.since_ns;
     g_array_append_val(batch->threads, row);
     thread->has_changed = false;
 }
@@ -154,6 +164,8 @@ Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t c
         .trail = stack_trail_new(),
         .pacer = -1,
     };
+    if (tasks->sees_switches)
+        thread->lane = lane_new(thread->row.id, STORE_STATE_READY, start_ns);
     copy_name(thread->name, name);
     g_queue_push_tail_link(&process->threads, &thread->sibling_link);
     Thread *previous = tasks_thread(tasks, thread->id);
@@ -199,6 +211,7 @@ void tasks_set_state(Tasks *tasks, Thread *thread, LifeState state, int64_t time
     if (tasks->waits && thread->life.state == LIFE_BLOCKED)
         wait_ledger_add_block(tasks->waits, thread, thread->life.since_ns, result_ns);
     life_enter(&thread->life, state, result_ns);
+    enter_lane(tasks, thread, (StoreState)state, thread->life.since_ns);
     tasks_update_load(tasks, thread, result_ns);
     thread->has_changed = true;
 }
@@ -264,9 +277,12 @@ void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
             tasks_set_state(tasks, thread, thread->life.state, now_ns);
             wait_ledger_close_thread(tasks->waits, thread, now_ns);
         }
+        if (last)
+            enter_lane(tasks, thread, STORE_STATE_UNKNOWN, result_ns);
         if (put_all || thread->has_changed)
             put_thread(tasks, thread, result_ns);
     }
+    lane_crowd_end_batch(&tasks->crowd);
     if (tasks->concurrency)
         concurrency_settle(tasks->concurrency, result_ns);
     if (tasks->waits)
@@ -287,6 +303,7 @@ void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
     if (tasks->concurrency)
         concurrency_change(tasks->concurrency, thread->load, LOAD_NONE, end_ns);
     thread->row.end_ns = MAX(end_ns, thread->row.start_ns);
+    enter_lane(tasks, thread, STORE_STATE_UNKNOWN, end_ns);
     put_thread(tasks, thread, end_ns);
     g_queue_unlink(&process->threads, &thread->sibling_link);
     g_hash_table_remove(tasks->threads, &thread->id);

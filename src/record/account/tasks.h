@@ -4,6 +4,7 @@
 
 #include "record/account/concurrency.h"
 #include "record/account/cpu_meter.h"
+#include "record/account/lane.h"
 #include "record/account/life.h"
 #include "record/address_space.h"
 #include "record/analyses.h"
@@ -53,6 +54,7 @@ typedef struct {
     GList sibling_link;
     GArray *trail;
     Life life;
+    Lane lane;        /* it stays empty unless switches are seen */
     bool has_changed; /* since its row was last put */
     bool was_sampled;
     Load load;
@@ -75,6 +77,7 @@ typedef struct {
     uint32_t processes_started;
     uint32_t threads_started;
     bool sees_switches;
+    LaneCrowd crowd;
     /* Each is NULL unless its analysis is asked for. */
     Concurrency *concurrency;
     WaitLedger *waits;
