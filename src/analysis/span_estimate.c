@@ -100,7 +100,7 @@ static State main_state(const ThreadSpan *span)
 }
 
 /* Adds the time from `start_ns` up to where the walk is. It joins the later span if the two are
- * mostly in one state, or if it is `slight` beside running. */
+ * mostly in one state, or if it is `slight` and beside running. */
 static void step_back(Walk *walk, int64_t start_ns, ThreadSpan span, bool slight)
 {
     span.start_ns = start_ns;
@@ -117,7 +117,7 @@ static void step_back(Walk *walk, int64_t start_ns, ThreadSpan span, bool slight
         later->running_ns += span.running_ns;
         later->ready_ns += span.ready_ns;
         later->blocked_ns += span.blocked_ns;
-    } else if (span.running_ns + span.ready_ns + span.blocked_ns > 0) {
+    } else if (!slight && span.running_ns + span.ready_ns + span.blocked_ns > 0) {
         g_array_append_val(spans, span);
     }
 }
@@ -153,16 +153,17 @@ static void walk_through_wait(Walk *walk, int64_t start_ns, int64_t wait_ns)
         return;
     wait_ns = MIN(wait_ns, length_ns);
     walk->owed_ns += take_samples_since(walk, walk->at_ns);
+    int64_t room_ns = MAX(latest_end_ns(walk->samples) - start_ns, 0);
     int64_t inside_ns = take_samples_since(walk, start_ns + 1);
-    int64_t running_ns = MIN(inside_ns + MIN(walk->owed_ns, length_ns - wait_ns), length_ns);
+    int64_t running_ns =
+        MIN(MIN(inside_ns, room_ns) + MIN(walk->owed_ns, length_ns - wait_ns), length_ns);
     walk->owed_ns += inside_ns - running_ns;
     ThreadSpan span = {.running_ns = running_ns,
                        .blocked_ns = MIN(wait_ns, length_ns - running_ns)};
     step_back(walk, start_ns, span, false);
 }
 
-/* What is neither CPU time nor a wait has a state only if the thread's totals leave little doubt.
- */
+/* What is neither CPU time nor a wait has a state only if the totals leave little doubt. */
 static State gap_state(const StoreThread *thread, int64_t waited_ns)
 {
     if (thread->ready_ns == STORE_UNKNOWN || thread->blocked_ns == STORE_UNKNOWN)

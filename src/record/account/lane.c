@@ -12,8 +12,8 @@
 
 enum {
     LONG_RUN_GRAINS = 4, /* brief interruptions are common, and must not cost two spans each */
-    GATHERED_GRAINS = 5,
-    GRAINS_PER_ALLOWANCE = 10,
+    GATHERED_GRAINS = 10,
+    GRAINS_PER_ALLOWANCE = 20,
     SAVED_ALLOWANCES = 64,
 };
 
@@ -60,6 +60,16 @@ static bool stands_alone(Lane *lane, int64_t grain_ns, int64_t end_ns)
     return length_ns >= NOTABLE_NS && take_allowance(lane, grain_ns, end_ns);
 }
 
+/* As in the thread's totals, the cost of switching counts as running rather than as blocked. */
+static void gather(Lane *lane, int64_t end_ns, int64_t switch_cost_ns)
+{
+    int64_t length_ns = end_ns - lane->since_ns;
+    int64_t switching_ns = lane->state == STORE_STATE_BLOCKED ? MIN(switch_cost_ns, length_ns) : 0;
+    lane->gathered.ns[STORE_STATE_RUNNING] += switching_ns;
+    lane->gathered.ns[lane->state] += length_ns - switching_ns;
+    lane->gathered.end_ns = lane->since_ns = end_ns;
+}
+
 void lane_enter(Lane *lane, LaneCrowd *crowd, StoreState state, int64_t time_ns, GArray *spans)
 {
     if (state != lane->state && time_ns > lane->since_ns) {
@@ -67,8 +77,7 @@ void lane_enter(Lane *lane, LaneCrowd *crowd, StoreState state, int64_t time_ns,
         bool alone = stands_alone(lane, grain_ns, time_ns);
         if (alone)
             lane_flush(lane, spans);
-        lane->gathered.ns[lane->state] += time_ns - lane->since_ns;
-        lane->gathered.end_ns = lane->since_ns = time_ns;
+        gather(lane, time_ns, alone ? 0 : crowd->switch_cost_ns);
         if (alone || time_ns - lane->gathered.start_ns >= GATHERED_GRAINS * grain_ns)
             lane_flush(lane, spans);
     }
@@ -77,5 +86,7 @@ void lane_enter(Lane *lane, LaneCrowd *crowd, StoreState state, int64_t time_ns,
 
 void lane_crowd_end_batch(LaneCrowd *crowd)
 {
-    *crowd = (LaneCrowd){.batch = crowd->batch + 1, .active_before = crowd->active};
+    crowd->batch++;
+    crowd->active_before = crowd->active;
+    crowd->active = 0;
 }

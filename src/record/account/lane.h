@@ -13,6 +13,7 @@
 typedef struct {
     uint64_t batch;
     int64_t active, active_before; /* lanes that changed state in this batch, and in the last */
+    int64_t switch_cost_ns; /* CPU time that a switch takes, outside the times of its records */
 } LaneCrowd;
 
 typedef struct {

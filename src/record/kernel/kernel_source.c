@@ -139,6 +139,7 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
         thread->life.cpu_ns -= stolen_ns;
         thread->life.ready_ns += stolen_ns;
     }
+    source->tasks->crowd.switch_cost_ns = source->records->clocks.switch_cost_ns;
     if (lost + source->records->lost_records > NOTABLE_LOST_RECORDS)
         profile_warn(source->tasks->profile, "lost-switches",
                      "The recorder fell behind and lost records of context switches, so some of "

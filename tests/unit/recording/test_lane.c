@@ -125,7 +125,7 @@ static void fast_switches_merge_and_longer_waits_stand_out(G_GNUC_UNUSED void **
         spend(&life, RUNNING, US);
         spend(&life, BLOCKED, 3 * MS);
     }
-    assert_in_range(end_life(&life), 100, 350);
+    assert_in_range(end_life(&life), 50, 250);
     assert_int_equal(count_exact(READY, 4 * MS), 10);
     assert_int_equal(count_exact(BLOCKED, 3 * MS), 10);
 }
@@ -134,7 +134,7 @@ static void brief_interruptions_cost_few_spans(G_GNUC_UNUSED void **state)
 {
     Life life = life_of(1);
     alternate(&life, 2 * MS, READY, 30 * US, 10 * NS_PER_SECOND);
-    assert_in_range(end_life(&life), 1000, 2200);
+    assert_in_range(end_life(&life), 500, 1200);
 }
 
 static void a_crowd_shares_one_budget(G_GNUC_UNUSED void **state)
