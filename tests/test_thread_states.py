@@ -4,19 +4,21 @@ import shutil
 import sqlite3
 from collections import defaultdict, namedtuple
 from contextlib import closing
+from random import Random
 
 import pytest
 from harness import BUILD, ROOT, await_ready, report, rows, run, wait_for_cpu, wait_until
 from made_results import MS, THREADING, Builder, alter, dwell, encode_events, pick, threaded
 
 Span = namedtuple("Span", "thread tid start end running ready blocked")
+LIST_SPANS = BUILD / "tests/unit/results/list-spans"
 TIMER = {"cpu_time_grade": "timer", "sampler": "agent"}
 SEES_SWITCHES = pytest.mark.modes("kernel")
 
 
 def read_spans(result, *range_ns):
     """The caveat and the spans, which are checked for what their header promises."""
-    output = run(BUILD / "tests/unit/results/list-spans", result, *range_ns).stdout
+    output = run(LIST_SPANS, result, *range_ns).stdout
     caveat, *lines = output.splitlines()
     spans = [Span(*map(int, line.split())) for line in lines]
     for span in spans:
@@ -239,6 +241,18 @@ def test_damage_is_named(tmp_path, case):
     assert "5 ns" in dwell(*arguments).stdout
     alter(result, DAMAGE[case])
     assert "the result is damaged" in dwell(*arguments, status=1).stderr
+
+
+def test_random_spans_are_refused_or_keep_the_promises(tmp_path):
+    result, generator, statuses = with_states().write(tmp_path / "app.dwell"), Random(1), set()
+    for _ in range(60):
+        numbers = [9, 0, 1, 1, 0, 5, 4, 30, 0, 1, 3, 1, 1, 1]
+        numbers[generator.randrange(14)] = generator.choice([0, 2, 4, 1 << 32, 1 << 60, 1 << 62])
+        alter(result, set_spans(numbers[:7], numbers[7:]))
+        done = run(LIST_SPANS, result, check=False)
+        statuses.add(done.returncode)
+        assert "damaged" in done.stderr if done.returncode else len(read_spans(result)[1]) == 2
+    assert statuses == {0, 1}
 
 
 def sampled(ready_ms, blocked_ms, *bursts_ms, **facts):

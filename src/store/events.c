@@ -233,7 +233,7 @@ GArray *events_decode(EventKind kind, const void *block, size_t size)
     cursor.next = g_bytes_get_data(bytes, &cursor.left);
     size_t count = varint_at_most(&cursor, varint_take(&cursor), EVENTS_MAX_ROWS);
 
-    g_autofree uint64_t *numbers = g_new(uint64_t, count * width);
+    g_autofree uint64_t *numbers = g_new0(uint64_t, count * width);
     uint64_t end_ns = 0;
     for (size_t i = 0; i < count; i++)
         numbers[i * width] = varint_take_difference(&cursor, &end_ns, STORE_LARGEST_AMOUNT);
