@@ -139,7 +139,10 @@ static void brief_interruptions_cost_few_spans(G_GNUC_UNUSED void **state)
 
 static void a_crowd_shares_one_budget(G_GNUC_UNUSED void **state)
 {
-    enum { THREADS = 1000, BATCHES = 10 };
+    enum {
+        THREADS = 1000,
+        BATCHES = 10
+    };
     g_autofree Life *lives = g_new(Life, THREADS);
     for (uint32_t i = 0; i < THREADS; i++)
         lives[i] = life_of(i + 1);
