@@ -148,6 +148,14 @@ Recording *recording_start(const RecordingOptions *options, GError **error)
     return g_steal_pointer(&recording);
 }
 
+int recording_failure_status(const GError *error)
+{
+    if (g_error_matches(error, RECORD_ERROR, RECORD_ERROR_NOT_FOUND))
+        return EXIT_NOT_FOUND;
+    return g_error_matches(error, RECORD_ERROR, RECORD_ERROR_CANNOT_RUN) ? EXIT_CANNOT_RUN
+                                                                         : EXIT_OWN_FAILURE;
+}
+
 static void stop_sampling(Recording *recording)
 {
     g_clear_pointer(&recording->sources, sources_free);
@@ -260,23 +268,44 @@ static void wait_for_archiver(Recording *recording, Archiver *archiver, Recordin
     }
 }
 
-bool recording_run(Recording *recording, RecordingProgress *progress, GError **error)
+bool recording_publish(Recording *recording, GError **error)
 {
     store_writer_put_run(recording->writer, &recording->profile.run);
     recording->is_published = store_writer_publish(recording->writer, error);
-    recording->has_failed = true;
-    if (recording->is_published) {
-        Archiver *archiver = archiver_new(recording->writer);
-        /* Where that is allowed, this thread goes ahead of a program that keeps every CPU busy. */
-        setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
-        record_until_end(recording, archiver);
-        archiver_submit(archiver, take_last_batch(recording));
+    recording->has_failed = !recording->is_published;
+    if (recording->has_failed)
         stop_sampling(recording);
-        wait_for_archiver(recording, archiver, progress);
-        recording->has_failed = !archiver_finish(archiver, error);
-    }
+    return recording->is_published;
+}
+
+bool recording_run(Recording *recording, RecordingProgress *progress, GError **error)
+{
+    if (!recording->is_published && !recording_publish(recording, error))
+        return false;
+    Archiver *archiver = archiver_new(recording->writer);
+    /* Where that is allowed, this thread goes ahead of a program that keeps every CPU busy. */
+    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
+    record_until_end(recording, archiver);
+    archiver_submit(archiver, take_last_batch(recording));
     stop_sampling(recording);
+    wait_for_archiver(recording, archiver, progress);
+    recording->has_failed = !archiver_finish(archiver, error);
     return !recording->has_failed;
+}
+
+char *recording_explain_failure(const Recording *recording, const GError *error)
+{
+    const char *path = recording_path(recording);
+    GString *message = g_string_new(error->message);
+    if (path && !g_file_test(path, G_FILE_TEST_EXISTS))
+        g_string_append(
+            message, "\nThe result was removed or moved meanwhile. Use -o to keep it elsewhere.");
+    else if (path)
+        g_string_append_printf(message, "\nThe recording has stopped; %s keeps what came before.",
+                               path);
+    if (recording_has_child(recording))
+        g_string_append(message, "\nThe program runs on, undisturbed.");
+    return g_string_free(message, false);
 }
 
 int recording_wait(Recording *recording)

@@ -14,6 +14,13 @@ enum {
     RECORDING_FREQUENCY_LIMIT = 20000,
 };
 
+/* As `env` has them, since every other status is the program's. */
+enum {
+    EXIT_OWN_FAILURE = 125,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
 typedef struct {
     char **command; /* or NULL, to attach to `pid` */
     pid_t pid;
@@ -37,10 +44,20 @@ Recording *recording_start(const RecordingOptions *options, GError **error);
 void recording_free(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 
+/* The status to exit with when recording_start has failed. */
+int recording_failure_status(const GError *error);
+
+/* Gives the result its name, so that it can be read. Optional: recording_run does it otherwise.
+ * After a failure, nothing is left to do but to wait for the program. */
+bool recording_publish(Recording *recording, GError **error);
+
 /* Records until the program ends or the time is up, and finishes the result. After a failure the
  * result, if it has a path, holds what had been committed. Either way the program may run on. */
 bool recording_run(Recording *recording, RecordingProgress *progress, GError **error);
 const char *recording_path(const Recording *recording);
+
+/* For a failure of those two: its cause, and what became of the result and the program. */
+char *recording_explain_failure(const Recording *recording, const GError *error);
 
 /* Whether a launched program is still running. */
 bool recording_has_child(const Recording *recording);

@@ -122,3 +122,11 @@ int signal_relay_next(SignalRelay *relay, pid_t program)
         kill(program, number);
     return number;
 }
+
+int signal_relay_next_for_group(SignalRelay *relay, pid_t leader)
+{
+    int number = signal_relay_next(relay, 0);
+    if (number != 0 && number != SIGCHLD && leader != 0)
+        kill(was_sent_to_group(relay, (unsigned char)number) ? -leader : leader, number);
+    return number;
+}

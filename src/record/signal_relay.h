@@ -30,5 +30,9 @@ void signal_relay_restore(const SignalRelay *relay);
 /* The next signal that has come, or 0. Passes it on to `program`, unless that is 0. */
 int signal_relay_next(SignalRelay *relay, pid_t program);
 
+/* Likewise for a program in another session, which no signal to Dwell's group reaches by itself:
+ * such a one goes to the whole group that `leader` leads, and any other to `leader` alone. */
+int signal_relay_next_for_group(SignalRelay *relay, pid_t leader);
+
 /* Whether the signal is one with which people end a command. Under nohup, SIGHUP is not. */
 bool signal_asks_to_end(int number);

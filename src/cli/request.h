@@ -1,0 +1,25 @@
+/* The arguments that every command which records takes: what to record, and how. */
+#pragma once
+
+#include "record/recording.h"
+
+typedef struct {
+    RecordingOptions options; /* it may have neither a command nor a pid */
+    bool has_options;         /* any that concerns the recording was given */
+    gboolean quiet;
+    char *output;
+} Request;
+
+/* The parts of the help that differ between those commands. */
+typedef struct {
+    const char *operands;
+    const char *summary;
+    const char *output; /* describes -o */
+} RequestHelp;
+
+/* Parses as cli_parse does, but a wrong call's status is EXIT_OWN_FAILURE. `request` starts out
+ * zeroed, and points into `argv`. */
+bool request_parse(Request *request, const RequestHelp *help, int argc, char **argv, int *status);
+
+void request_clear(Request *request);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
