@@ -1,0 +1,11 @@
+/* The terminal screen, on a saved result or on a recording as it is made. docs/top.md has the rules
+ * for the program's terminal, signals and the result. Both take over the process's signals. */
+#pragma once
+
+#include "record/recording.h"
+
+bool top_browse(const char *path, GError **error);
+
+/* Returns the status to exit with, which is the program's unless `error` is set. Unless `quiet`,
+ * ends with the summary on stderr. */
+int top_watch(const RecordingOptions *options, bool quiet, GError **error);
