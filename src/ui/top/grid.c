@@ -114,7 +114,8 @@ static int dispensability(const Grid *grid, unsigned index)
     const Field *field = field_at(grid, index);
     if (field->is_bar)
         return 2;
-    if ((int)field->index == grid->sheet->sort_column)
+    if ((int)field->index == grid->sheet->sort_column ||
+        g_str_equal(field->column->name, THREAD_STATE_COLUMN))
         return 0;
     if (field->column->optional)
         return 4;

@@ -12,7 +12,7 @@ static void show_help(Browser *browser)
         {"Enter", "A function's callers, callees and lines; or only this thread"},
         {"Esc", "Go back"},
         {"Tab Left Right", "The next or the previous view"},
-        {"f t o v", "Functions, threads, the program's output, or a list of all views"},
+        {"f t o v", "Functions, threads, the program's output, or all views"},
         {"/", "Keep the rows that contain a text"},
         {"s S I", "Sort by the next or the previous column; invert the order"},
         {"Space", "Fold or unfold a branch of a tree"},
@@ -61,6 +61,7 @@ static void show_row(Browser *browser)
     leaflet_add_row(leaflet, browser->table, row, true);
     leaflet_add(leaflet, INK_PLAIN, NULL, "");
     leaflet_add_all(leaflet, INK_FAINT, NULL, browser->table->notes);
+    leaflet_add_all(leaflet, INK_PLAIN, NULL, browser->table->details);
     browser_cover(browser, "The selected row", leaflet);
 }
 

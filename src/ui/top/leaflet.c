@@ -59,9 +59,12 @@ void leaflet_add_all(Leaflet *leaflet, Ink ink, const char *label, const GPtrArr
         leaflet_add(leaflet, ink, label, texts->pdata[i]);
 }
 
-/* Of what a grid leaves out: texts such as stacks, and flags that are set. */
-static bool is_worth_a_glance(const Column *column, Cell cell)
+/* Of what a grid leaves out: texts such as stacks, unless a note has them, and set flags. */
+static bool is_worth_a_glance(const Table *table, const Column *column, Cell cell)
 {
+    for (unsigned i = 0; column_holds_text(column) && i < table->notes->len; i++)
+        if (g_str_has_suffix(table->notes->pdata[i], cell.text))
+            return false;
     if (column->heading || column->type == COLUMN_PATH || g_str_equal(column->name, "module"))
         return false;
     return column_holds_text(column) || (column->type == COLUMN_FLAG && cell.integer);
@@ -72,7 +75,7 @@ void leaflet_add_row(Leaflet *leaflet, const Table *table, const Cell *row, bool
     for (unsigned i = 0; i < table->column_count; i++) {
         const Column *column = &table->columns[i];
         bool is_text = column_holds_text(column);
-        if (cell_is_unknown(column, row[i]) || !(all || is_worth_a_glance(column, row[i])))
+        if (cell_is_unknown(column, row[i]) || !(all || is_worth_a_glance(table, column, row[i])))
             continue;
         g_autofree char *text = is_text ? g_strdup(row[i].text) : cells_text(table, row, i);
         g_autofree char *label = g_strdelimit(g_strdup(column->name), "_", ' ');
@@ -87,13 +90,14 @@ static int indent_of(const Leaflet *leaflet, const Passage *passage)
     return 1 + (passage->label ? MIN(leaflet->label_width, canvas_width() / 2) + 2 : 0);
 }
 
-/* Where the first line of `text` ends: at a space, if that is possible. */
+/* Where the first line of `text` ends: if possible, at a space outside any `quoted command`. */
 static const char *line_end(const char *text, int width)
 {
     const char *at = text, *space = NULL;
-    for (; *at; at = g_utf8_next_char(at)) {
+    for (bool is_quoted = false; *at; at = g_utf8_next_char(at)) {
         char character[8] = {0};
-        space = *at == ' ' && at > text ? at : space;
+        is_quoted ^= *at == '`';
+        space = *at == ' ' && at > text && (!is_quoted || !space) ? at : space;
         width -= text_width(g_utf8_strncpy(character, at, 1));
         if (width < 0 && at > text)
             return space ?: at;
