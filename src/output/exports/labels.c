@@ -107,10 +107,10 @@ char *label_of_command(const Result *result)
 const MeasureLabels *labels_of_measure(Measure measure)
 {
     static const MeasureLabels labels[] = {
-        [MEASURE_CPU] = {"cpu", "samples", "CPU time"},
-        [MEASURE_WAIT] = {"wait", "waits", "waiting time"},
-        [MEASURE_IDLE] = {"idle", "waits", "idle time"},
-        [MEASURE_WALL] = {"wall", "events", "wall time"},
+        [MEASURE_CPU] = {"samples", "CPU time"},
+        [MEASURE_WAIT] = {"waits", "waiting time"},
+        [MEASURE_IDLE] = {"waits", "idle time"},
+        [MEASURE_WALL] = {"events", "wall time"},
     };
     return &labels[measure];
 }

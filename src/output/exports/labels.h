@@ -12,7 +12,6 @@ char *label_of_thread(const Result *result, uint32_t thread_id);
 char *label_of_command(const Result *result);
 
 typedef struct {
-    const char *time;    /* one word, as --measure takes it */
     const char *count;   /* one word for what a Weight's `samples` counts */
     const char *meaning; /* "CPU time" */
 } MeasureLabels;

@@ -1,1 +1,19 @@
-output_sources += files('callgrind.c', 'folded.c', 'labels.c', 'pprof.c', 'speedscope.c', 'timed.c', 'trace.c')
+output_needs += dependency('libprotobuf-c')
+output_sources += custom_target(
+  input: 'pprof.proto',
+  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+output_sources += files(
+  'callgrind.c',
+  'folded.c',
+  'labels.c',
+  'lanes.c',
+  'pprof.c',
+  'pprof_stream.c',
+  'speedscope.c',
+  'timed.c',
+  'trace.c',
+  'trace_events.c',
+  'trace_stacks.c',
+)

@@ -1,11 +1,233 @@
+/* A pprof sample is all of a thread's time in one stack. Locations and mappings keep their ids. */
 #include "output/export.h"
+#include "output/exports/labels.h"
+#include "output/exports/pprof_stream.h"
+#include "output/exports/timed.h"
 
-static bool write_pprof(G_GNUC_UNUSED const Selection *selection, G_GNUC_UNUSED FILE *out,
-                        GError **error)
+#define NS_PER_SECOND 1000000000
+
+typedef struct {
+    const Selection *selection;
+    PprofStream *stream;
+    GPtrArray *labels;        /* by function */
+    GHashTable *function_ids; /* function and file, as one int64_t -> pprof's id */
+    bool *has_location;
+    bool *has_mapping;
+} Writer;
+
+static unsigned hash_timed(const void *key)
 {
-    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS, "not written yet.");
-    return false;
+    const Timed *timed = key;
+    return timed->stack_id * 0x9e3779b1U + timed->thread_id;
+}
+
+static gboolean belong_together(const void *left, const void *right)
+{
+    const Timed *a = left, *b = right;
+    return a->stack_id == b->stack_id && a->thread_id == b->thread_id && a->reason == b->reason;
+}
+
+static void add_to_sums(const Timed *timed, void *sums)
+{
+    Timed *sum = g_hash_table_lookup(sums, timed);
+    if (sum)
+        weight_add(&sum->weight, timed->weight);
+    else
+        g_hash_table_add(sums, g_memdup2(timed, sizeof *timed));
+}
+
+static int64_t text_of(const Writer *writer, const char *raw)
+{
+    return pprof_stream_text(writer->stream, raw);
+}
+
+/* The flags say that nothing is left to look up, so pprof does not try. */
+static uint64_t mapping_of(Writer *writer, uint32_t module_id)
+{
+    if (writer->has_mapping[module_id])
+        return module_id;
+    writer->has_mapping[module_id] = true;
+    const StoreModule *module = &writer->selection->result->modules[module_id];
+    Pprof__Mapping *mapping =
+        &PPROF(Mapping, mapping, .id = module_id,
+               .path_text = text_of(writer, module->path ? module->path : module->name),
+               .build_id_text = text_of(writer, module->build_id), .has_functions = true,
+               .has_files = true, .has_lines = true, .has_inlining = true);
+    pprof_stream_add(writer->stream, PPROF_PART(.n_mappings = 1, .mappings = &mapping));
+    return module_id;
+}
+
+/* A line has no file of its own, so a function is repeated for each file that it has code in.
+ * It gets no system name: pprof would take that for a reason to shorten the name. */
+static uint64_t function_of(Writer *writer, ResultFrame frame)
+{
+    const Result *result = writer->selection->result;
+    const ResultFunction *own = &result->functions[frame.function_id];
+    uint32_t file_id = frame.file_id ? frame.file_id : own->file_id;
+    int64_t key = (int64_t)file_id << 32 | frame.function_id;
+    unsigned id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->function_ids, &key));
+    if (id)
+        return id;
+    id = g_hash_table_size(writer->function_ids) + 1;
+    g_hash_table_insert(writer->function_ids, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(id));
+    Pprof__Function *function =
+        &PPROF(Function, function, .id = id,
+               .name_text = text_of(writer, writer->labels->pdata[frame.function_id]),
+               .file_text = text_of(writer, result->files[file_id].path),
+               .first_line = file_id == own->file_id ? own->line : 0);
+    pprof_stream_add(writer->stream, PPROF_PART(.n_functions = 1, .functions = &function));
+    return id;
+}
+
+static uint64_t location_of(Writer *writer, uint32_t id)
+{
+    if (writer->has_location[id])
+        return id;
+    writer->has_location[id] = true;
+    const Result *result = writer->selection->result;
+    ResultLocation own = result->locations[id];
+    size_t count = own.last_frame - own.first_frame + 1;
+    g_autofree Pprof__Line *lines = g_new(Pprof__Line, count);
+    g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, count);
+    for (size_t i = 0; i < count; i++) {
+        ResultFrame frame = result->frames[own.last_frame - i];
+        lines[i] =
+            PPROF(Line, line, .function_id = function_of(writer, frame), .number = frame.line);
+        pointers[i] = &lines[i];
+    }
+    uint32_t module_id = result->functions[result->frames[own.first_frame].function_id].module_id;
+    Pprof__Location *location =
+        &PPROF(Location, location, .id = id, .mapping_id = mapping_of(writer, module_id),
+               .n_lines = count, .lines = pointers);
+    pprof_stream_add(writer->stream, PPROF_PART(.n_locations = 1, .locations = &location));
+    return id;
+}
+
+enum {
+    MOST_LABELS = 5,
+};
+
+/* Numbers go as text too, since pprof would scale and round them. Returns the count. */
+static size_t label_sum(const Writer *writer, const Timed *sum, Pprof__Label *labels)
+{
+    const Result *result = writer->selection->result;
+    const StoreThread *thread = &result->threads[sum->thread_id];
+    const StoreProcess *process = &result->processes[thread->process_id];
+    char tid[16], pid[16];
+    g_snprintf(tid, sizeof tid, "%d", thread->tid);
+    g_snprintf(pid, sizeof pid, "%d", process->pid);
+    const char *const pairs[MOST_LABELS][2] = {
+        {"reason", sum->reason},
+        {"thread", thread->name},
+        {"tid", tid},
+        {"process", process->name},
+        {"pid", pid},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < (sum->thread_id ? MOST_LABELS : 1); i++)
+        if (pairs[i][1] && *pairs[i][1])
+            labels[count++] = PPROF(Label, label, .key_text = text_of(writer, pairs[i][0]),
+                                    .value_text = text_of(writer, pairs[i][1]));
+    return count;
+}
+
+static void write_sample(Writer *writer, const Timed *sum, GArray *locations)
+{
+    const ResultStack *stacks = writer->selection->result->stacks;
+    g_array_set_size(locations, 0);
+    for (uint32_t id = sum->stack_id; id; id = stacks[id].parent_id) {
+        uint64_t location = location_of(writer, stacks[id].location_id);
+        g_array_append_val(locations, location);
+    }
+    Pprof__Label labels[MOST_LABELS], *pointers[MOST_LABELS];
+    size_t label_count = label_sum(writer, sum, labels);
+    for (size_t i = 0; i < label_count; i++)
+        pointers[i] = &labels[i];
+    int64_t values[] = {sum->weight.samples, sum->weight.cpu_ns};
+    Pprof__Sample *sample =
+        &PPROF(Sample, sample, .n_location_ids = locations->len,
+               .location_ids = (uint64_t *)locations->data, .n_values = G_N_ELEMENTS(values),
+               .values = values, .n_labels = label_count, .labels = pointers);
+    pprof_stream_add(writer->stream, PPROF_PART(.n_samples = 1, .samples = &sample));
+}
+
+static int64_t start_unix_ns(const Selection *selection)
+{
+    const char *text = selection->result->run.started_at;
+    g_autoptr(GDateTime) start = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    int64_t ns = 0;
+    if (!start || __builtin_mul_overflow(g_date_time_to_unix(start), NS_PER_SECOND, &ns) ||
+        __builtin_add_overflow(ns, selection->from_ns, &ns))
+        return 0;
+    return ns;
+}
+
+static void write_head(Writer *writer)
+{
+    const Selection *selection = writer->selection;
+    const StoreRun *run = &selection->result->run;
+    const MeasureLabels *measure = labels_of_measure(selection->measure);
+    Pprof__Quantity count = PPROF(Quantity, quantity, .name_text = text_of(writer, measure->count),
+                                  .unit_text = text_of(writer, "count"));
+    Pprof__Quantity time =
+        PPROF(Quantity, quantity, .name_text = text_of(writer, measure_name(selection->measure)),
+              .unit_text = text_of(writer, "nanoseconds"));
+    Pprof__Quantity *quantities[] = {&count, &time};
+    bool is_sampled = selection->measure == MEASURE_CPU && run->frequency > 0;
+    int64_t end_ns = MIN(run->elapsed_ns, selection->to_ns);
+    pprof_stream_add(
+        writer->stream,
+        PPROF_PART(.n_quantities = G_N_ELEMENTS(quantities), .quantities = quantities,
+                   .default_quantity_text = time.name_text,
+                   .start_unix_ns = start_unix_ns(selection),
+                   .duration_ns = end_ns > selection->from_ns ? end_ns - selection->from_ns : 0,
+                   .period_quantity = &time,
+                   .period = is_sampled ? NS_PER_SECOND / run->frequency : 0));
+
+    /* pprof names the profile after the first mapping. */
+    for (uint32_t id = 1; id < selection->result->module_count; id++)
+        if (g_strcmp0(selection->result->modules[id].name, run->program) == 0)
+            mapping_of(writer, id);
+}
+
+static void write_comment(Writer *writer, const char *head, const char *text)
+{
+    g_autofree char *line = g_strconcat(head, text, NULL);
+    int64_t comment = text_of(writer, line);
+    pprof_stream_add(writer->stream, PPROF_PART(.n_comment_texts = 1, .comment_texts = &comment));
+}
+
+static bool write_pprof(const Selection *selection, FILE *out, GError **error)
+{
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(hash_timed, belong_together, g_free, NULL);
+    g_autoptr(GPtrArray) caveats = labels_of_caveats(selection, error);
+    if (!caveats || !timed_visit(selection, add_to_sums, sums, error))
+        return false;
+    g_autoptr(GPtrArray) labels = labels_of_functions(selection);
+    g_autoptr(GHashTable) function_ids =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autofree bool *has_location = g_new0(bool, selection->result->location_count);
+    g_autofree bool *has_mapping = g_new0(bool, selection->result->module_count);
+    Writer writer = {selection,    pprof_stream_new(out), labels,
+                     function_ids, has_location,          has_mapping};
+
+    write_head(&writer);
+    g_autofree char *command = label_of_command(selection->result);
+    write_comment(&writer, "Command: ", command);
+    for (unsigned i = 0; i < caveats->len; i++)
+        write_comment(&writer, "Note: ", caveats->pdata[i]);
+    g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint64_t));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, sums);
+    for (void *sum; !ferror(out) && g_hash_table_iter_next(&each, &sum, NULL);)
+        write_sample(&writer, sum, locations);
+    pprof_stream_finish(writer.stream);
+    return true;
 }
 
 const ExportFormat export_pprof = {
-    .name = "pprof", .purpose = "not written yet", .write = write_pprof};
+    .name = "pprof",
+    .purpose = "stacks with lines and thread labels, for go tool pprof",
+    .unfit_for_terminal = true,
+    .write = write_pprof,
+};

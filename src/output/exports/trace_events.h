@@ -1,0 +1,40 @@
+/* The tracks and events of Chrome's trace format. To a reader, every track is a thread. */
+#pragma once
+
+#include "output/json.h"
+#include "store/reader.h"
+
+typedef enum {
+    TRACK_STATE,
+    TRACK_WAITS,
+    TRACK_STACKS,
+    TRACK_KINDS,
+} TrackKind;
+
+/* Thread 0 stands for the whole program. It has these tracks. */
+#define TRACK_NOTES TRACK_STATE
+#define TRACK_PATH TRACK_WAITS
+
+typedef struct {
+    uint32_t thread_id;
+    TrackKind kind;
+} Track;
+
+typedef struct Trace Trace;
+
+/* Starts the list of events. */
+Trace *trace_new(const Result *result, FILE *out);
+
+/* Ends the list, and frees the trace. Returns how many slices it had. */
+int64_t trace_finish(Trace *trace);
+
+/* These take their `fields`: an object with the event's "name", its "cat" and whatever else is not
+ * a parameter. A track's slices must come in time order, and each must have a length. */
+void trace_slice(Trace *trace, Track track, int64_t start_ns, int64_t end_ns, json_t *fields);
+void trace_mark(Trace *trace, Track track, int64_t time_ns, json_t *fields);
+void trace_count(Trace *trace, int64_t time_ns, json_t *fields);
+
+/* For slices that nest. Both ends get the same title, which the caller frees. */
+char *trace_title(const char *category, const char *text);
+void trace_begin(Trace *trace, Track track, int64_t time_ns, const char *title);
+void trace_end(Trace *trace, Track track, int64_t time_ns, const char *title);
