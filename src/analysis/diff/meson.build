@@ -1,1 +1,15 @@
-diff_sources = files()
+diff_sources = files(
+  'cautions.c',
+  'changes.c',
+  'diff.c',
+  'drift.c',
+  'gate.c',
+  'inlining.c',
+  'matching.c',
+  'module_matching.c',
+  'noise.c',
+  'runs.c',
+  'sampling_noise.c',
+  'tables.c',
+  'tree.c',
+)

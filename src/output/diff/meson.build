@@ -1,1 +1,1 @@
-output_sources += files()
+output_sources += files('graph.c', 'screen.c', 'write.c')

@@ -1,1 +1,7 @@
-output_sources += files('svg.c')
+flame_assets = configuration_data()
+foreach name, file : {'FLAME_SCRIPT': 'flame.js', 'FLAME_STYLE': 'flame.css'}
+  flame_assets.set_quoted(name, import('fs').read(file).replace('\\', '\\\\').replace('\n', '\\n'))
+endforeach
+configure_file(output: 'assets.h', configuration: flame_assets)
+
+output_sources += files('flame.c', 'layout.c', 'svg.c')

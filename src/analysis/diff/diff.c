@@ -1,0 +1,133 @@
+#include "analysis/diff/diff.h"
+
+#include <math.h>
+
+#include "analysis/diff/cautions.h"
+
+#define NOTABLE_DRIFT 0.02
+
+static Drift *find_drift(const Diff *diff, GError **error)
+{
+    /* What the filters keep may be the very thing that changed. */
+    if (!diff->runs->list[0].backdrop)
+        return drift_new(diff->tree, diff->runs, diff->matching);
+    g_autoptr(DiffTree) backdrop = diff_tree_new(diff->runs, diff->matching, true, error);
+    return backdrop ? drift_new(backdrop, diff->runs, diff->matching) : NULL;
+}
+
+Diff *diff_new(char *const *const paths[SIDES], const Filter *filter, GError **error)
+{
+    g_autoptr(Diff) diff = g_new0(Diff, 1);
+    diff->warnings = g_ptr_array_new_with_free_func(g_free);
+    diff->runs = runs_open(paths, filter, diff->warnings, error);
+    if (!diff->runs)
+        return NULL;
+    diff->matching = matching_new(diff->runs);
+    diff->tree = diff_tree_new(diff->runs, diff->matching, false, error);
+    diff->drift = diff->tree ? find_drift(diff, error) : NULL;
+    if (!diff->drift)
+        return NULL;
+    diff->whole = noise_judge_whole(diff->runs, amounts_at(&diff->tree->amounts, TOTAL, 0));
+    diff->functions =
+        changes_find(diff->tree, diff->runs, diff->matching, diff->drift, BY_FUNCTION);
+    return cautions_collect(diff, error) ? g_steal_pointer(&diff) : NULL;
+}
+
+void diff_free(Diff *diff)
+{
+    if (!diff)
+        return;
+    g_clear_pointer(&diff->functions, g_array_unref);
+    g_ptr_array_unref(diff->warnings);
+    drift_free(diff->drift);
+    diff_tree_free(diff->tree);
+    matching_free(diff->matching);
+    runs_free(diff->runs);
+    g_free(diff);
+}
+
+GArray *diff_stacks(const Diff *diff)
+{
+    return changes_find(diff->tree, diff->runs, diff->matching, diff->drift, BY_STACK);
+}
+
+Verdict diff_whole_verdict(const Diff *diff)
+{
+    if (diff->whole.certainty != CERTAINTY_SURE)
+        return VERDICT_NOISE;
+    return diff->whole.change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+char *diff_headline(const Diff *diff)
+{
+    unsigned slower = changes_count(diff->functions, VERDICT_SLOWER);
+    unsigned faster = changes_count(diff->functions, VERDICT_FASTER);
+    unsigned unsure = changes_count(diff->functions, VERDICT_MAYBE_SLOWER) +
+                      changes_count(diff->functions, VERDICT_MAYBE_FASTER);
+    GString *text = g_string_new(NULL);
+    if (diff_whole_verdict(diff) != VERDICT_NOISE)
+        g_string_append(text, diff->whole.change_ns > 0 ? "Slower as a whole. "
+                                                        : "Faster as a whole. ");
+    unsigned first = slower ? slower : faster;
+    if (first)
+        g_string_append_printf(text, "%u function%s became %s", first, first == 1 ? "" : "s",
+                               slower ? "slower" : "faster");
+    if (slower && faster)
+        g_string_append_printf(text, ", and %u faster", faster);
+    if (first)
+        g_string_append_c(text, '.');
+    else if (text->len > 0)
+        g_string_append(text, "No one function accounts for it beyond noise.");
+    else if (unsure)
+        g_string_printf(text, "No finding, but %u function%s may have changed.", unsure,
+                        unsure == 1 ? "" : "s");
+    else
+        g_string_assign(text, diff->functions->len ? "No change beyond noise."
+                                                   : "There is no time to compare.");
+    return g_string_free(text, false);
+}
+
+char *diff_grounds(const Diff *diff)
+{
+    const Drift *drift = diff->drift;
+    GString *text = g_string_new(NULL);
+    if (fabs(drift->factor - 1) >= NOTABLE_DRIFT)
+        g_string_printf(text, "Most of the program changed alike, by %s. %s ",
+                        figure_of_change(drift->factor - 1).text,
+                        drift->is_removed
+                            ? "The machine alone can do that, so changes are net of this drift."
+                            : "That is more than noise, so changes include it.");
+    if (runs_repeats(diff->runs) > 0)
+        g_string_append_printf(text, "Noise from run to run was measured on %u and %u runs.",
+                               diff->runs->on_side[BEFORE], diff->runs->on_side[AFTER]);
+    else
+        g_string_append(text, "With one run a side, noise from run to run is a guess, and a "
+                              "program that became slower throughout looks like a slower machine.");
+    return g_string_free(text, false);
+}
+
+const char *measure_noun(Measure measure)
+{
+    static const char *const nouns[] = {[MEASURE_CPU] = "CPU time",
+                                        [MEASURE_WAIT] = "waiting time",
+                                        [MEASURE_IDLE] = "idle time",
+                                        [MEASURE_WALL] = "wall time"};
+    return nouns[measure];
+}
+
+Figure figure_of_change(double fraction)
+{
+    Figure figure = {"new"};
+    if (isfinite(fraction))
+        g_snprintf(figure.text, sizeof figure.text, "%+.*f%%", fabs(fraction) < 0.0995,
+                   fraction * 100);
+    return figure;
+}
+
+Figure figure_of_gain(double ns)
+{
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%c%s", ns < 0 ? '-' : '+',
+               units_time(llround(fabs(ns))).text);
+    return figure;
+}

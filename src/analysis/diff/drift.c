@@ -1,0 +1,215 @@
+#include "analysis/diff/drift.h"
+
+#include <math.h>
+
+#include "analysis/diff/noise.h"
+
+/* A part is at least this share of the program, and each has one vote. */
+#define PARTS 24
+#define LEAST_PART_NS 30e6
+
+/* All of these are of the logarithm of a ratio of times. */
+#define USUAL_DRIFT 0.1
+#define WIDEST_DRIFT 3.0
+#define DRIFT_STEP 0.002
+#define PART_SPREAD 0.03
+#define UNKNOWN_SPREAD 0.15
+#define WIDEST_SPREAD 0.25
+#define SPREAD_WITH_REPEATS 0.06
+/* On a machine that drifts, some code feels it more than other. */
+#define SPREAD_PER_DRIFT 0.3
+
+/* A part this many squared errors away has changed, and pulls the drift no further. */
+#define OUTLIER_COST 12
+/* The most that one steady part says, in units of the assumption that nothing is known. */
+#define MOST_TESTIMONY 10
+
+/* The logarithm of a part's ratio between two runs or sides. */
+typedef struct {
+    double value;
+    double variance;
+} Ratio;
+
+static double pooled_self_ns(const DiffTree *tree, const Runs *runs, uint32_t node)
+{
+    const Amount *self = amounts_at(&tree->amounts, SELF, node);
+    return (amounts_mean(self, runs, BEFORE) + amounts_mean(self, runs, AFTER)) / 2;
+}
+
+/* Cuts the program's self time into parts that are large enough to measure: a large stack, the
+ * rest of a large function, or several small functions. */
+static Amounts cut_into_parts(const DiffTree *tree, const Runs *runs, const Matching *matching,
+                              double least_ns)
+{
+    uint32_t functions = matching->functions->len;
+    g_autofree double *rest_ns = g_new0(double, functions);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        double ns = pooled_self_ns(tree, runs, node);
+        rest_ns[tree->nodes[node].function] += ns < least_ns ? ns : 0;
+    }
+    g_autofree uint32_t *part_of = g_new0(uint32_t, functions);
+    uint32_t count = 1, shared = 0;
+    double shared_ns = 0;
+    for (uint32_t function = 1; function < functions; function++) {
+        if (rest_ns[function] >= least_ns) {
+            part_of[function] = count++;
+            continue;
+        }
+        if (shared_ns >= least_ns) {
+            shared = count++;
+            shared_ns = 0;
+        }
+        part_of[function] = shared;
+        shared_ns += rest_ns[function];
+    }
+    Amounts parts = amounts_new(count + PARTS + 1, runs->count);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        uint32_t function = tree->nodes[node].function;
+        if (matching_function(matching, function)->is_stand_in)
+            continue;
+        uint32_t part = pooled_self_ns(tree, runs, node) >= least_ns ? count++ : part_of[function];
+        amounts_add(amounts_at(&parts, SELF, part), amounts_at(&tree->amounts, SELF, node),
+                    runs->count);
+    }
+    return parts;
+}
+
+/* Some adjacent runs. */
+typedef struct {
+    unsigned first, count;
+} Group;
+
+static Amount scaled_mean(const Amount *by_run, Group group, const double *scales)
+{
+    Amount mean = {0};
+    for (unsigned run = group.first; run < group.first + group.count; run++) {
+        double weight = scales[run] / group.count;
+        mean.ns += by_run[run].ns * weight;
+        mean.variance += by_run[run].variance * weight * weight;
+    }
+    return mean;
+}
+
+static GArray *ratios_between(const Amounts *parts, Group from, Group to, const double *scales)
+{
+    GArray *ratios = g_array_new(false, false, sizeof(Ratio));
+    for (uint32_t part = 0; part < parts->count; part++) {
+        Amount a = scaled_mean(amounts_at(parts, SELF, part), from, scales);
+        Amount b = scaled_mean(amounts_at(parts, SELF, part), to, scales);
+        if (a.ns <= 0 || b.ns <= 0)
+            continue;
+        Ratio ratio = {log(b.ns / a.ns), a.variance / (a.ns * a.ns) + b.variance / (b.ns * b.ns)};
+        g_array_append_val(ratios, ratio);
+    }
+    return ratios;
+}
+
+static double misfit(Ratio ratio, double drift)
+{
+    return pow(ratio.value - drift, 2) / (ratio.variance + PART_SPREAD * PART_SPREAD);
+}
+
+/* The drift that leaves the fewest parts changed; among equals, the least. */
+static double likeliest_drift(const GArray *ratios)
+{
+    double best = 0, least_cost = INFINITY;
+    for (long step = -lround(WIDEST_DRIFT / DRIFT_STEP); step * DRIFT_STEP < WIDEST_DRIFT; step++) {
+        double drift = step * DRIFT_STEP, cost = log1p(pow(drift / USUAL_DRIFT, 2));
+        for (unsigned i = 0; i < ratios->len; i++)
+            cost += fmin(misfit(g_array_index(ratios, Ratio, i), drift), OUTLIER_COST);
+        best = cost < least_cost ? drift : best;
+        least_cost = fmin(cost, least_cost);
+    }
+    return best;
+}
+
+/* With one run a side, the parts that did not change are the only witnesses of how steady the
+ * machine was. The part that strays most is the one on trial, with any that moved as it did. */
+static double witnessed_spread(const GArray *ratios, double drift)
+{
+    Ratio accused = {drift, 0};
+    for (unsigned i = 0; i < ratios->len; i++)
+        if (misfit(g_array_index(ratios, Ratio, i), drift) >= misfit(accused, drift))
+            accused = g_array_index(ratios, Ratio, i);
+    double unknown = UNKNOWN_SPREAD * UNKNOWN_SPREAD, testimony = 1, excess = 0;
+    for (unsigned i = 0; i < ratios->len; i++) {
+        Ratio ratio = g_array_index(ratios, Ratio, i);
+        if (misfit(ratio, accused.value) <= fmin(misfit(ratio, drift), 4))
+            continue;
+        double weight = fmin(pow(unknown / ratio.variance, 2) / MOST_TESTIMONY, MOST_TESTIMONY);
+        testimony += weight;
+        excess += weight * fmax(pow(ratio.value - drift, 2) - ratio.variance, 0);
+    }
+    double variance = (unknown + excess) / testimony + pow(SPREAD_PER_DRIFT * drift, 2);
+    return fmin(sqrt(variance), WIDEST_SPREAD);
+}
+
+/* Sets the scales that make a side's runs alike, and leave their geometric mean as it is. */
+static void align_side(const Amounts *parts, Group side, double *scales)
+{
+    double mean = 0;
+    for (unsigned run = side.first + 1; run < side.first + side.count; run++) {
+        g_autoptr(GArray) ratios =
+            ratios_between(parts, (Group){side.first, run - side.first}, (Group){run, 1}, scales);
+        double drift = likeliest_drift(ratios);
+        scales[run] = exp(-drift);
+        mean += drift / side.count;
+    }
+    for (unsigned run = side.first; run < side.first + side.count; run++)
+        scales[run] *= exp(mean);
+}
+
+/* Judges the runs' speeds as if they were whole times. */
+static bool is_beyond_noise(const Drift *drift, const Runs *runs)
+{
+    g_autofree Amount *times = g_new0(Amount, runs->count);
+    for (unsigned run = 0; run < runs->count; run++)
+        times[run].ns = drift->whole_ns / drift->scales[run];
+    return noise_judge_whole(runs, times).certainty == CERTAINTY_SURE;
+}
+
+static void remove_nothing(Drift *drift, const Runs *runs)
+{
+    drift->is_removed = false;
+    drift->spread = runs_repeats(runs) > 0 ? SPREAD_WITH_REPEATS : UNKNOWN_SPREAD;
+    for (unsigned run = 0; run < runs->count; run++)
+        drift->scales[run] = 1;
+}
+
+Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matching)
+{
+    const Amount *whole = amounts_at(&tree->amounts, TOTAL, 0);
+    Drift *drift = g_new(Drift, 1);
+    *drift = (Drift){
+        .scales = g_new(double, runs->count),
+        .factor = 1,
+        .whole_ns = (amounts_mean(whole, runs, BEFORE) + amounts_mean(whole, runs, AFTER)) / 2,
+    };
+    remove_nothing(drift, runs);
+    if (runs->measure != MEASURE_CPU || drift->whole_ns == 0)
+        return drift;
+
+    g_auto(Amounts) parts =
+        cut_into_parts(tree, runs, matching, fmax(drift->whole_ns / PARTS, LEAST_PART_NS));
+    Group before = {0, runs->on_side[BEFORE]}, after = {before.count, runs->on_side[AFTER]};
+    align_side(&parts, before, drift->scales);
+    align_side(&parts, after, drift->scales);
+    g_autoptr(GArray) ratios = ratios_between(&parts, before, after, drift->scales);
+    double log_factor = likeliest_drift(ratios);
+    drift->factor = exp(log_factor);
+    for (unsigned run = after.first; run < runs->count; run++)
+        drift->scales[run] /= drift->factor;
+    drift->is_removed = true;
+    if (is_beyond_noise(drift, runs))
+        remove_nothing(drift, runs);
+    else if (runs_repeats(runs) == 0)
+        drift->spread = witnessed_spread(ratios, log_factor);
+    return drift;
+}
+
+void drift_free(Drift *drift)
+{
+    if (drift)
+        g_free(drift->scales);
+    g_free(drift);
+}

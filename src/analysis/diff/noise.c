@@ -1,0 +1,152 @@
+#include "analysis/diff/noise.h"
+
+#include <math.h>
+
+/* The chance of any false mark among all comparisons. */
+#define SURE_RISK 0.01
+#define MAYBE_RISK 0.05
+/* A maybe must also pass so many measured standard errors. */
+#define MAYBE_ERRORS 2.5
+
+/* What is assumed of run-to-run noise weighs as much as so many repeated runs. */
+#define ASSUMED_REPEATS 2
+
+/* Standard deviations of the relative difference between two runs. */
+#define LEAST_SPREAD 0.02
+#define ERRATIC_SPREAD 0.3
+#define WAIT_LEAST_SPREAD 0.1
+#define WAIT_SPREAD 0.3
+#define WHOLE_SPREAD 0.25
+#define WHOLE_SPREAD_WITH_REPEATS 0.06
+
+/* Of any time in any run, in samples: even no sample at all does not prove no time. */
+#define LEAST_ERROR 2
+#define WAIT_GRAIN_NS 1e6
+#define MOST_LEVERAGE 3
+
+/* The standard score that a normal variable passes, either way, with the chance `risk`. */
+static double normal_score(double risk)
+{
+    double low = 0, high = 10;
+    while (high - low > 1e-6) {
+        double middle = (low + high) / 2;
+        *(erfc(middle / M_SQRT2) > risk ? &low : &high) = middle;
+    }
+    return high;
+}
+
+/* The score of the same chance under Student's t, by Wallace's bound, which errs on the high side.
+ */
+static double student_score(double score, double degrees)
+{
+    return sqrt(degrees * expm1(score * score / (degrees - 0.5)));
+}
+
+Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons)
+{
+    Weight kept = runs_kept(runs, BEFORE);
+    weight_add(&kept, runs_kept(runs, AFTER));
+    bool is_sampled = runs->measure == MEASURE_CPU && kept.samples > 0;
+    return (Noise){
+        .runs = runs,
+        .drift = drift,
+        .whole_ns = (double)kept.cpu_ns / runs->count,
+        .sample_ns = is_sampled ? (double)kept.cpu_ns / (double)kept.samples : WAIT_GRAIN_NS,
+        .sure_score = normal_score(SURE_RISK / MAX(comparisons, 1)),
+        .maybe_score = normal_score(MAYBE_RISK / MAX(comparisons, 1)),
+    };
+}
+
+/* Of one side's runs. */
+typedef struct {
+    double mean;
+    double sampling_variance;
+    double seen_variance; /* NAN for a single run */
+} Moments;
+
+static Moments moments_of(const Noise *noise, const Amount *by_run, Side side)
+{
+    unsigned first = runs_first(noise->runs, side) - noise->runs->list;
+    unsigned count = noise->runs->on_side[side];
+    Moments moments = {.sampling_variance = pow(LEAST_ERROR * noise->sample_ns, 2)};
+    double squares = 0;
+    for (unsigned i = 0; i < count; i++) {
+        double scale = noise->drift ? noise->drift->scales[first + i] : 1;
+        double ns = by_run[first + i].ns * scale, step = ns - moments.mean;
+        moments.mean += step / (i + 1);
+        squares += step * (ns - moments.mean);
+        moments.sampling_variance += by_run[first + i].variance * scale * scale / count;
+    }
+    moments.seen_variance = count > 1 ? squares / (count - 1) : NAN;
+    return moments;
+}
+
+/* The drift is estimated from the rest of the program, whose errors are opposite to this part's. */
+static double leverage(const Noise *noise, double ns)
+{
+    if (!noise->drift || !noise->drift->is_removed)
+        return 1;
+    return 1 / fmax(1 - ns / noise->drift->whole_ns, 1.0 / MOST_LEVERAGE);
+}
+
+/* `least_spread` counts as sampling noise does; `spread` is assumed until runs show better. */
+static Estimate judge(const Noise *noise, const Amount *by_run, double least_spread, double spread)
+{
+    const Runs *runs = noise->runs;
+    Moments sides[] = {moments_of(noise, by_run, BEFORE), moments_of(noise, by_run, AFTER)};
+    double size = (sides[BEFORE].mean + sides[AFTER].mean) / 2;
+    double sampling = 0, seen = 0, assumed = 0; /* variances of the difference */
+    for (Side side = BEFORE; side < SIDES; side++) {
+        double count = runs->on_side[side];
+        sampling += (sides[side].sampling_variance * pow(leverage(noise, size), 2) +
+                     pow(least_spread * size, 2) / 2) /
+                    count;
+        seen += sides[count > 1 ? side : SIDES - 1 - side].seen_variance / count;
+        assumed += pow(spread * size, 2) / 2 / count;
+    }
+    double repeats = runs_repeats(runs), degrees = repeats + ASSUMED_REPEATS;
+    seen = repeats > 0 ? seen : 0;
+    double excess = (repeats * fmax(seen - sampling, 0) + ASSUMED_REPEATS * assumed) / degrees;
+    double variance = sampling + excess, score = noise->sure_score;
+    if (repeats > 0 && excess > 0) /* Only the excess is uncertain: Satterthwaite's rule. */
+        score = student_score(score, degrees * pow(variance / excess, 2));
+
+    double least_ns = NOISE_LEAST_SHARE * noise->whole_ns;
+    Estimate estimate = {
+        .ns = {amounts_mean(by_run, runs, BEFORE), amounts_mean(by_run, runs, AFTER)},
+        .change_ns = sides[AFTER].mean - sides[BEFORE].mean,
+        .base_ns = sides[BEFORE].mean,
+        .margin_ns = fmax(score * sqrt(variance), least_ns),
+        .hint_ns = fmax(noise->maybe_score * sqrt(sampling), MAYBE_ERRORS * sqrt(seen)),
+    };
+    estimate.hint_ns = CLAMP(estimate.hint_ns, least_ns, estimate.margin_ns);
+    /* What stood still while all else drifted may only be less sensitive to the machine. */
+    bool moved_itself = (estimate.ns[AFTER] - estimate.ns[BEFORE]) / estimate.change_ns > 0.5;
+    if (fabs(estimate.change_ns) > estimate.hint_ns)
+        estimate.certainty = fabs(estimate.change_ns) > estimate.margin_ns && moved_itself
+                                 ? CERTAINTY_SURE
+                                 : CERTAINTY_MAYBE;
+    return estimate;
+}
+
+Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
+{
+    if (noise->runs->measure != MEASURE_CPU)
+        return judge(noise, by_run, WAIT_LEAST_SPREAD,
+                     runs_repeats(noise->runs) > 0 ? WAIT_LEAST_SPREAD : WAIT_SPREAD);
+    return judge(noise, by_run, is_erratic ? ERRATIC_SPREAD : LEAST_SPREAD, noise->drift->spread);
+}
+
+Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)
+{
+    Noise noise = noise_new(runs, NULL, 1);
+    Estimate whole =
+        judge(&noise, by_run, 0, runs_repeats(runs) > 0 ? WHOLE_SPREAD_WITH_REPEATS : WHOLE_SPREAD);
+    whole.certainty = whole.certainty == CERTAINTY_SURE ? CERTAINTY_SURE : CERTAINTY_NONE;
+    return whole;
+}
+
+double estimate_change(const Estimate *estimate)
+{
+    return estimate->change_ns == 0 ? 0 : estimate->change_ns / estimate->base_ns;
+}

@@ -1,0 +1,42 @@
+/* Whether two sides' times differ by more than noise. docs/diff.md gives the method. */
+#pragma once
+
+#include "analysis/diff/drift.h"
+
+/* Of the whole, the least that a change must be for it to be marked. */
+#define NOISE_LEAST_SHARE 0.005
+
+typedef enum {
+    CERTAINTY_NONE,
+    CERTAINTY_MAYBE, /* beyond sampling noise, but perhaps not beyond that from run to run */
+    CERTAINTY_SURE,
+} Certainty;
+
+typedef struct {
+    double ns[SIDES]; /* as measured; the mean of each side's runs */
+    double change_ns; /* net of drift */
+    double base_ns;   /* what that is a change of */
+    double margin_ns; /* the least change that would be sure */
+    double hint_ns;   /* the least that would be a maybe */
+    Certainty certainty;
+} Estimate;
+
+typedef struct {
+    const Runs *runs;
+    const Drift *drift;
+    double whole_ns;  /* that the filters keep, in a mean run */
+    double sample_ns; /* the weight of a mean sample */
+    double sure_score, maybe_score;
+} Noise;
+
+/* For judging `comparisons` times at once. */
+Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons);
+
+/* From an array by run. Stand-ins such as [not sampled] are `erratic`. */
+Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic);
+
+/* All that the filters keep, drift and all. It is never a maybe. */
+Estimate noise_judge_whole(const Runs *runs, const Amount *by_run);
+
+/* As a fraction of the time before; infinite if there was none. */
+double estimate_change(const Estimate *estimate);

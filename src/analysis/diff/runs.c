@@ -1,0 +1,104 @@
+#include "analysis/diff/runs.h"
+
+#include "analysis/table.h"
+
+const char *side_name(Side side)
+{
+    return side == BEFORE ? "before" : "after";
+}
+
+static bool has_name(const Result *result, FilterKind kind, char *name, GError **error)
+{
+    g_autofree bool *matched = filter_match(result, kind, (char *[]){name, NULL}, error);
+    return matched != NULL;
+}
+
+static bool check_name(const Runs *runs, FilterKind kind, char *name, GPtrArray *warnings,
+                       GError **error)
+{
+    bool found[SIDES] = {0};
+    for (const Run *run = runs->list; run < runs->list + runs->count; run++)
+        found[run->side] |= has_name(run->result, kind, name, NULL);
+    if (!found[BEFORE] && !found[AFTER])
+        return has_name(runs_first(runs, AFTER)->result, kind, name, error);
+    if (found[BEFORE] != found[AFTER])
+        messages_add(warnings,
+                     "--%s %s matches only %s. If it has another name %s, give that too.",
+                     filter_noun(kind), name, side_name(found[BEFORE] ? BEFORE : AFTER),
+                     side_name(found[BEFORE] ? AFTER : BEFORE));
+    return true;
+}
+
+static Selection *select_by_known_names(const Result *result, const Filter *filter, GError **error)
+{
+    Filter own = *filter;
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func(g_free);
+    for (int kind = 0; kind < FILTER_KINDS; kind++) {
+        if (!filter->names[kind])
+            continue;
+        /* An empty list, unlike none, keeps nothing. */
+        char **known = own.names[kind] = g_new0(char *, g_strv_length(filter->names[kind]) + 1);
+        g_ptr_array_add(lists, known);
+        for (char **name = filter->names[kind]; *name; name++)
+            if (has_name(result, kind, *name, NULL))
+                *known++ = *name;
+    }
+    return selection_new(result, &own, error);
+}
+
+static bool select_all(Runs *runs, const Filter *filter, GPtrArray *warnings, GError **error)
+{
+    bool has_names = false;
+    for (int kind = 0; kind < FILTER_KINDS; kind++) {
+        for (char **name = filter->names[kind]; name && *name; name++) {
+            has_names = true;
+            if (!check_name(runs, kind, *name, warnings, error))
+                return false;
+        }
+    }
+    Filter range = {.from_ns = filter->from_ns, .to_ns = filter->to_ns, .measure = filter->measure};
+    for (Run *run = runs->list; run < runs->list + runs->count; run++)
+        if (!(run->selection = select_by_known_names(run->result, filter, error)) ||
+            (has_names && !(run->backdrop = selection_new(run->result, &range, error))))
+            return false;
+    return true;
+}
+
+Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray *warnings,
+                GError **error)
+{
+    g_autoptr(Runs) runs = g_new0(Runs, 1);
+    runs->measure = filter->measure;
+    for (Side side = BEFORE; side < SIDES; side++) {
+        for (char *const *path = paths[side]; *path; path++) {
+            Result *result = result_open(*path, error);
+            if (!result)
+                return NULL;
+            runs->list = g_renew(Run, runs->list, runs->count + 1);
+            runs->list[runs->count++] = (Run){side, result};
+            runs->on_side[side]++;
+        }
+    }
+    return select_all(runs, filter, warnings, error) ? g_steal_pointer(&runs) : NULL;
+}
+
+void runs_free(Runs *runs)
+{
+    if (!runs)
+        return;
+    for (unsigned i = 0; i < runs->count; i++) {
+        selection_free(runs->list[i].selection);
+        selection_free(runs->list[i].backdrop);
+        result_free(runs->list[i].result);
+    }
+    g_free(runs->list);
+    g_free(runs);
+}
+
+Weight runs_kept(const Runs *runs, Side side)
+{
+    Weight kept = {0};
+    for (unsigned i = 0; i < runs->on_side[side]; i++)
+        weight_add(&kept, runs_first(runs, side)[i].selection->kept);
+    return kept;
+}

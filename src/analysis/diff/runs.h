@@ -1,0 +1,49 @@
+/* The results that a diff compares, each seen through the same filter. */
+#pragma once
+
+#include "analysis/selection.h"
+
+typedef enum {
+    BEFORE,
+    AFTER,
+    SIDES,
+} Side;
+
+typedef struct {
+    Side side;
+    Result *result;
+    Selection *selection; /* empty if the filter names nothing in this run */
+    Selection *backdrop;  /* the same range, without the other filters; NULL if there are none */
+} Run;
+
+/* Those before come first. */
+typedef struct {
+    Run *list;
+    unsigned count;
+    unsigned on_side[SIDES];
+    Measure measure;
+} Runs;
+
+/* Each side's paths end with NULL, and must outlive the runs. A filter's name is an error only if
+ * it matches in no run; one that a whole side lacks adds to `warnings`. */
+Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray *warnings,
+                GError **error);
+void runs_free(Runs *runs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runs, runs_free)
+
+static inline const Run *runs_first(const Runs *runs, Side side)
+{
+    return &runs->list[side == BEFORE ? 0 : runs->on_side[BEFORE]];
+}
+
+/* How many runs there are beyond one a side: all that can tell how much runs vary. */
+static inline unsigned runs_repeats(const Runs *runs)
+{
+    return runs->count - SIDES;
+}
+
+/* Over all runs of the side. */
+Weight runs_kept(const Runs *runs, Side side);
+
+/* "before" or "after". */
+const char *side_name(Side side);

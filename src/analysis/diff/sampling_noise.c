@@ -1,0 +1,98 @@
+#include "analysis/diff/sampling_noise.h"
+
+/* A loop in step with the sampler makes long stretches too, so this part of the variance of
+ * independent samples always counts. */
+#define INDEPENDENT_PART 0.1
+
+typedef struct {
+    int64_t time_ns;
+    double ns;
+    uint32_t thread_id;
+    uint32_t node; /* 0 if the filters drop it */
+} Tick;
+
+typedef struct {
+    const Selection *selection;
+    const uint32_t *node_of_stack;
+    GArray *ticks;
+} Collection;
+
+static void collect(const StoreSample *sample, void *context)
+{
+    const Collection *collection = context;
+    bool is_kept = selection_admits(collection->selection, sample->thread_id, sample->stack_id);
+    Tick tick = {sample->time_ns, (double)sample->cpu_ns, sample->thread_id,
+                 is_kept ? collection->node_of_stack[sample->stack_id] : 0};
+    if (sample->is_sample)
+        g_array_append_val(collection->ticks, tick);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+    const Tick *a = left, *b = right;
+    if (a->thread_id != b->thread_id)
+        return a->thread_id < b->thread_id ? -1 : 1;
+    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+/* For each node an ancestor, such that any other is a logarithmic number of jumps and steps away.
+ * Nodes of one depth jump equally far. */
+static uint32_t *lay_jumps(const DiffTree *tree)
+{
+    const DiffNode *nodes = tree->nodes;
+    uint32_t *jumps = g_new0(uint32_t, tree->count);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        uint32_t parent = nodes[node].parent, near = jumps[parent], far = jumps[near];
+        bool doubles =
+            nodes[parent].depth - nodes[near].depth == nodes[near].depth - nodes[far].depth;
+        jumps[node] = doubles ? far : parent;
+    }
+    return jumps;
+}
+
+static uint32_t common_caller(const DiffNode *nodes, const uint32_t *jumps, uint32_t a, uint32_t b)
+{
+    if (nodes[a].depth < nodes[b].depth)
+        return common_caller(nodes, jumps, b, a);
+    while (nodes[a].depth > nodes[b].depth)
+        a = nodes[jumps[a]].depth >= nodes[b].depth ? jumps[a] : nodes[a].parent;
+    while (a != b) {
+        bool may_jump = jumps[a] != jumps[b];
+        a = may_jump ? jumps[a] : nodes[a].parent;
+        b = may_jump ? jumps[b] : nodes[b].parent;
+    }
+    return a;
+}
+
+bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
+                            const uint32_t *node_of_stack, GError **error)
+{
+    g_autoptr(GArray) ticks = g_array_new(false, false, sizeof(Tick));
+    if (!result_visit_samples(selection->result, selection->from_ns, selection->to_ns, collect,
+                              &(Collection){selection, node_of_stack, ticks}, error))
+        return false;
+    g_array_sort(ticks, by_thread_and_time);
+
+    /* Half the squared differences are the squares, less the products of successive samples. A
+     * product counts for every node that has both samples under it. */
+    const Amounts *amounts = &tree->amounts;
+    g_autofree uint32_t *jumps = lay_jumps(tree);
+    for (unsigned i = 0; i < ticks->len; i++) {
+        const Tick *tick = &g_array_index(ticks, Tick, i);
+        amounts_at(amounts, SELF, tick->node)[run].variance += tick->ns * tick->ns;
+        amounts_at(amounts, TOTAL, tick->node)[run].variance += tick->ns * tick->ns;
+        if (i == 0 || tick[-1].thread_id != tick->thread_id)
+            continue;
+        double product = (1 - INDEPENDENT_PART) * tick[-1].ns * tick->ns;
+        uint32_t caller = common_caller(tree->nodes, jumps, tick[-1].node, tick->node);
+        amounts_at(amounts, TOTAL, caller)[run].variance -= product;
+        if (tick[-1].node == tick->node)
+            amounts_at(amounts, SELF, caller)[run].variance -= product;
+    }
+    for (uint32_t node = tree->count - 1; node > 0; node--)
+        amounts_at(amounts, TOTAL, tree->nodes[node].parent)[run].variance +=
+            amounts_at(amounts, TOTAL, node)[run].variance;
+    /* The whole is read from clocks. */
+    amounts_at(amounts, TOTAL, 0)[run].variance = 0;
+    return true;
+}

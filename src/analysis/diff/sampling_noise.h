@@ -1,0 +1,13 @@
+/* How much a run's times would vary if only the moments of its samples did.
+ *
+ * Samples come at regular steps, so a function that runs in long stretches is measured far better
+ * than its count of samples suggests: only the ends of each stretch are uncertain. Half the sum of
+ * the squared differences between a thread's successive samples estimates that, and comes to the
+ * binomial variance where calls are shorter than a step. */
+#pragma once
+
+#include "analysis/diff/tree.h"
+
+/* Sets the variances of one run, given the node of each of its stacks. */
+bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
+                            const uint32_t *node_of_stack, GError **error);

@@ -1,0 +1,124 @@
+#include "analysis/diff/tables.h"
+
+#include <math.h>
+
+/* So that the text of all stacks grows no faster than the tree. */
+#define MOST_FRAMES 256
+
+#define CHANGE_COLUMNS                                                                             \
+    {"function", COLUMN_FUNCTION}, {"module", COLUMN_TEXT}, {"verdict", COLUMN_TEXT},              \
+        {"presence", COLUMN_TEXT}, {"scope", COLUMN_TEXT}, {"change", COLUMN_SHARE},               \
+        {"margin", COLUMN_SHARE}, {"before_self_ns", COLUMN_TIME}, {"after_self_ns", COLUMN_TIME}, \
+        {"before_total_ns", COLUMN_TIME}, {"after_total_ns", COLUMN_TIME},                         \
+        {"file", COLUMN_PATH}, {"line", COLUMN_LINE}, {"signature", COLUMN_FUNCTION}
+
+static const Column function_columns[] = {CHANGE_COLUMNS, {0}};
+static const Column stack_columns[] = {CHANGE_COLUMNS, {"stack", COLUMN_TEXT}, {0}};
+static const Column whole_columns[] = {
+    {"verdict", COLUMN_TEXT},
+    {"change", COLUMN_SHARE},
+    {"margin", COLUMN_SHARE},
+    {"before_ns", COLUMN_TIME},
+    {"after_ns", COLUMN_TIME},
+    {"before_runs", COLUMN_COUNT},
+    {"after_runs", COLUMN_COUNT},
+    {"drift", COLUMN_SHARE},
+    {"drift_removed", COLUMN_FLAG},
+    {"slower", COLUMN_COUNT},
+    {"faster", COLUMN_COUNT},
+    {"maybe_slower", COLUMN_COUNT},
+    {"maybe_faster", COLUMN_COUNT},
+    {0},
+};
+
+static Table *start_table(const Diff *diff, const char *view, const Column *columns)
+{
+    Table *table = table_new(view, columns);
+    for (unsigned i = 0; i < diff->warnings->len; i++)
+        g_ptr_array_add(table->warnings, g_strdup(diff->warnings->pdata[i]));
+    return table;
+}
+
+static Cell time_cell(double ns)
+{
+    return (Cell){.integer = llround(ns)};
+}
+
+static void add_change(Table *table, const Diff *diff, const Change *change, const char *stack)
+{
+    const CommonFunction *function = matching_function(diff->matching, change->function);
+    const Estimate *estimate = change_estimate(change);
+    const Cell cells[] = {
+        {.text = function->name},
+        {.text = function->module},
+        {.text = verdict_name(change->verdict)},
+        {.text = change_novelty(change) ? change_novelty(change) : "both"},
+        {.text = change->scope == SELF ? "self" : "total"},
+        {.real = estimate_change(estimate)},
+        {.real = estimate->margin_ns / estimate->base_ns},
+        time_cell(change->estimates[SELF].ns[BEFORE]),
+        time_cell(change->estimates[SELF].ns[AFTER]),
+        time_cell(change->estimates[TOTAL].ns[BEFORE]),
+        time_cell(change->estimates[TOTAL].ns[AFTER]),
+        {.text = function->file},
+        {.integer = function->line ? (int64_t)function->line : STORE_UNKNOWN},
+        {.text = function->signature},
+        {.text = stack},
+    };
+    table_add(table, cells, table->column_count);
+}
+
+Table *diff_table_of_functions(const Diff *diff, unsigned top)
+{
+    Table *table = start_table(diff, "functions", function_columns);
+    for (unsigned i = 0; i < diff->functions->len && (!top || i < top); i++)
+        add_change(table, diff, change_at(diff->functions, i), NULL);
+    return table;
+}
+
+static char *spell_stack(const Diff *diff, uint32_t node)
+{
+    const DiffNode *nodes = diff->tree->nodes;
+    const char *names[MOST_FRAMES + 2] = {0};
+    unsigned first = MOST_FRAMES + 1;
+    for (; node && first > 1; node = nodes[node].parent)
+        names[--first] = matching_function(diff->matching, nodes[node].function)->name;
+    g_autofree char *rest = g_strdup_printf("[%u more]", nodes[node].depth);
+    if (node)
+        names[--first] = rest;
+    return g_strjoinv(" > ", (char **)names + first);
+}
+
+bool diff_lists_stack(const Change *change)
+{
+    const double *self_ns = change->estimates[SELF].ns;
+    return self_ns[BEFORE] + self_ns[AFTER] > 0 || change->verdict < VERDICT_FOLLOWS;
+}
+
+Table *diff_table_of_stacks(const Diff *diff, unsigned top)
+{
+    Table *table = start_table(diff, "stacks", stack_columns);
+    g_autoptr(GArray) stacks = diff_stacks(diff);
+    for (unsigned i = 0; i < stacks->len && (!top || table->rows->len < top); i++) {
+        const Change *change = change_at(stacks, i);
+        if (diff_lists_stack(change))
+            add_change(table, diff, change, table_keep(table, spell_stack(diff, change->key)));
+    }
+    return table;
+}
+
+Table *diff_table_of_whole(const Diff *diff, G_GNUC_UNUSED unsigned top)
+{
+    Table *table = start_table(diff, "summary", whole_columns);
+    const Estimate *whole = &diff->whole;
+    TABLE_ADD(table, {.text = verdict_name(diff_whole_verdict(diff))},
+              {.real = estimate_change(whole)}, {.real = whole->margin_ns / whole->base_ns},
+              time_cell(whole->ns[BEFORE]), time_cell(whole->ns[AFTER]),
+              {.integer = diff->runs->on_side[BEFORE]}, {.integer = diff->runs->on_side[AFTER]},
+              {.real = diff->drift->factor - 1}, {.integer = diff->drift->is_removed},
+              {.integer = changes_count(diff->functions, VERDICT_SLOWER)},
+              {.integer = changes_count(diff->functions, VERDICT_FASTER)},
+              {.integer = changes_count(diff->functions, VERDICT_MAYBE_SLOWER)},
+              {.integer = changes_count(diff->functions, VERDICT_MAYBE_FASTER)});
+    return table;
+}

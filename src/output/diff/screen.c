@@ -1,0 +1,264 @@
+#include "output/diff/screen.h"
+
+#include <math.h>
+
+#include "analysis/diff/tables.h"
+#include "output/screen.h"
+#include "output/text.h"
+
+#define PIPE_WIDTH 80
+#define WIDEST_SCREEN 120
+#define ROWS_PER_VERDICT 8
+#define LEAST_ROWS 3
+#define CHANGE_WIDTH 6
+#define MARGIN_WIDTH 7
+#define TIME_WIDTH 7
+#define WIDTH_FOR_TIMES 72
+#define CALLER_LINES 2
+#define ENOUGH_RUNS 3
+#define ADVISED_RUNS 5
+
+typedef struct {
+    Terminal *terminal;
+    const Diff *diff;
+    Grouping grouping;
+} DiffScreen;
+
+static const struct {
+    const char *heading;
+    const char *remark;
+    Style style;
+} sections[VERDICTS] = {
+    [VERDICT_SLOWER] = {"Slower", "change, noise, and time before and after", STYLE_FAILURE},
+    [VERDICT_FASTER] = {"Faster", "change, noise, and time before and after", STYLE_ACCENT},
+    [VERDICT_MAYBE_SLOWER] = {"Maybe slower", "beyond sampling noise, but runs can differ as much",
+                              STYLE_WARNING},
+    [VERDICT_MAYBE_FASTER] = {"Maybe faster", "beyond sampling noise, but runs can differ as much",
+                              STYLE_PLAIN},
+    [VERDICT_FOLLOWS] = {"Consequences", "the changes above account for these", STYLE_PLAIN},
+    [VERDICT_NOISE] = {"Within noise", "the largest differences", STYLE_FAINT},
+};
+
+static void put_side(const DiffScreen *screen, Side side, int width)
+{
+    Terminal *terminal = screen->terminal;
+    unsigned others = screen->diff->runs->on_side[side] - 1;
+    g_autofree char *more = others ? g_strdup_printf(" and %u more", others) : g_strdup("");
+    g_autofree char *path = text_escape(runs_first(screen->diff->runs, side)->result->path);
+    g_autofree char *fitted =
+        text_cut_start(path, MAX(width - text_width(more), width / 2), terminal->glyphs->ellipsis);
+    terminal_put(terminal, STYLE_STRONG, fitted);
+    if (text_width(fitted) + text_width(more) <= width)
+        terminal_put(terminal, STYLE_PLAIN, more);
+}
+
+static void put_arrow(Terminal *terminal)
+{
+    terminal_move_to(terminal, terminal->column + 1);
+    terminal_put(terminal, STYLE_FAINT, terminal->glyphs->arrow);
+    terminal_move_to(terminal, terminal->column + 1);
+}
+
+static void put_verdict(const DiffScreen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const Diff *diff = screen->diff;
+    terminal_put(terminal, STYLE_ACCENT, "Dwell diff  ");
+    put_side(screen, BEFORE, (terminal->width - terminal->column) / 2 - 2);
+    put_arrow(terminal);
+    put_side(screen, AFTER, terminal->width - terminal->column);
+    terminal_end_line(terminal);
+
+    bool is_worse = diff_whole_verdict(diff) == VERDICT_SLOWER ||
+                    changes_count(diff->functions, VERDICT_SLOWER) > 0;
+    g_autofree char *headline = diff_headline(diff);
+    terminal_move_to(terminal, SCREEN_INDENT);
+    terminal_paragraph(terminal, is_worse ? STYLE_FAILURE : STYLE_STRONG, headline);
+
+    const Estimate *whole = &diff->whole;
+    screen_put_fact(terminal, STYLE_PLAIN, "%s %s %s %s", measure_noun(diff->runs->measure),
+                    units_time(llround(whole->ns[BEFORE])).text, terminal->glyphs->arrow,
+                    units_time(llround(whole->ns[AFTER])).text);
+    if (whole->base_ns > 0)
+        screen_put_fact(terminal, STYLE_PLAIN, "%s, %s noise of %s%.0f%%",
+                        figure_of_change(estimate_change(whole)).text,
+                        whole->certainty == CERTAINTY_SURE ? "beyond" : "within",
+                        terminal->glyphs->plus_minus, 100 * whole->margin_ns / whole->base_ns);
+    if (selection_is_filtered(diff->runs->list[0].selection))
+        screen_put_fact(terminal, STYLE_WARNING, "filtered");
+    terminal_end_line(terminal);
+}
+
+static void put_figures(Terminal *terminal, const Change *change)
+{
+    const Estimate *estimate = change_estimate(change);
+    const char *novelty = change_novelty(change);
+    Figure figure = figure_of_change(estimate_change(estimate));
+    terminal_put_right(terminal, sections[change->verdict].style, novelty ? novelty : figure.text,
+                       SCREEN_INDENT + CHANGE_WIDTH);
+    double margin = estimate->margin_ns / estimate->base_ns;
+    g_autofree char *noise =
+        novelty || !(margin < 10)
+            ? g_strdup("")
+            : g_strdup_printf("%s%.0f%%", terminal->glyphs->plus_minus, ceil(100 * margin));
+    terminal_put_right(terminal, STYLE_FAINT, noise, MARGIN_WIDTH);
+    if (terminal->width < WIDTH_FOR_TIMES)
+        return;
+    terminal_put_right(terminal, STYLE_PLAIN, units_time(llround(estimate->ns[BEFORE])).text,
+                       SCREEN_GAP + TIME_WIDTH);
+    put_arrow(terminal);
+    terminal_put_right(terminal, STYLE_PLAIN, units_time(llround(estimate->ns[AFTER])).text,
+                       TIME_WIDTH);
+}
+
+static char *fitted_name(const DiffScreen *screen, uint32_t function, int width)
+{
+    g_autofree char *name = text_escape(matching_function(screen->diff->matching, function)->name);
+    return text_shorten_function(name, width, screen->terminal->glyphs->ellipsis);
+}
+
+/* The nearest first, for as long as there is room. */
+static void put_callers(const DiffScreen *screen, uint32_t node, int indent)
+{
+    Terminal *terminal = screen->terminal;
+    const DiffNode *nodes = screen->diff->tree->nodes;
+    int room = terminal->width - indent, reserve = text_width(terminal->glyphs->ellipsis) + 1;
+    for (int lines = 1; (node = nodes[node].parent);) {
+        g_autofree char *name = fitted_name(screen, nodes[node].function, room - reserve - 2);
+        if (terminal->column + 3 + text_width(name) + reserve > terminal->width &&
+            terminal->column > 0) {
+            if (lines++ == CALLER_LINES) {
+                terminal_move_to(terminal, terminal->column + 1);
+                terminal_put(terminal, STYLE_FAINT, terminal->glyphs->ellipsis);
+                break;
+            }
+            terminal_end_line(terminal);
+        }
+        terminal_move_to(terminal, MAX(terminal->column + 1, indent));
+        terminal_put(terminal, STYLE_FAINT, "< ");
+        terminal_put(terminal, STYLE_FAINT, name);
+    }
+    if (terminal->column > 0)
+        terminal_end_line(terminal);
+}
+
+static void put_aside(Terminal *terminal, const char *text)
+{
+    if (terminal->column + SCREEN_GAP + text_width(text) > terminal->width)
+        return;
+    terminal_move_to(terminal, terminal->column + SCREEN_GAP);
+    terminal_put(terminal, STYLE_FAINT, text);
+}
+
+static void put_change(const DiffScreen *screen, const Change *change)
+{
+    Terminal *terminal = screen->terminal;
+    put_figures(terminal, change);
+    int indent = terminal->column + SCREEN_GAP;
+    const char *scope = change->scope == TOTAL ? " with callees" : "";
+    g_autofree char *name =
+        fitted_name(screen, change->function, terminal->width - indent - text_width(scope));
+    terminal_move_to(terminal, indent);
+    terminal_put(terminal, change->verdict <= VERDICT_FASTER ? STYLE_STRONG : STYLE_PLAIN, name);
+    terminal_put(terminal, STYLE_FAINT, scope);
+
+    const CommonFunction *function = matching_function(screen->diff->matching, change->function);
+    g_autofree char *place = function->file ? text_source_line(function->file, function->line)
+                                            : text_escape(function->module);
+    if (!strstr(name, place))
+        put_aside(terminal, place);
+    terminal_end_line(terminal);
+    if (screen->grouping == BY_STACK)
+        put_callers(screen, change->key, indent);
+}
+
+static GPtrArray *rows_with(const DiffScreen *screen, const GArray *changes, Verdict verdict)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    for (unsigned i = 0; i < changes->len; i++) {
+        const Change *change = change_at(changes, i);
+        if (change->verdict == verdict &&
+            (screen->grouping == BY_FUNCTION || diff_lists_stack(change)))
+            g_ptr_array_add(rows, (void *)change);
+    }
+    return rows;
+}
+
+static void put_changes(const DiffScreen *screen, const GArray *changes, unsigned top)
+{
+    unsigned shown = 0;
+    for (Verdict verdict = 0; verdict < VERDICTS; verdict++) {
+        g_autoptr(GPtrArray) rows = rows_with(screen, changes, verdict);
+        unsigned room = top                         ? top - shown
+                        : verdict < VERDICT_FOLLOWS ? ROWS_PER_VERDICT
+                                                    : LEAST_ROWS * (shown == 0);
+        unsigned count = MIN(rows->len, room);
+        if (count > 0)
+            screen_put_heading(screen->terminal, sections[verdict].heading,
+                               sections[verdict].remark);
+        for (unsigned i = 0; i < count; i++)
+            put_change(screen, rows->pdata[i]);
+        shown += count;
+        if (verdict < VERDICT_FOLLOWS && count < rows->len) {
+            screen_put_fact(screen->terminal, STYLE_FAINT, "%u more %s: see --all",
+                            rows->len - count, verdict_name(verdict));
+            terminal_end_line(screen->terminal);
+        }
+    }
+}
+
+static void put_trust(const DiffScreen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const Runs *runs = screen->diff->runs;
+    screen_put_heading(terminal, "How far to trust this", "");
+    screen_put_fact(terminal, STYLE_PLAIN, "%s and %s %s",
+                    units_count(runs_kept(runs, BEFORE).samples).text,
+                    units_count(runs_kept(runs, AFTER).samples).text,
+                    runs->measure == MEASURE_CPU ? "samples" : "waits");
+    screen_put_fact(terminal, STYLE_PLAIN, "%s function%s compared",
+                    units_count(screen->diff->functions->len).text,
+                    screen->diff->functions->len == 1 ? "" : "s");
+    terminal_end_line(terminal);
+    g_autofree char *grounds = diff_grounds(screen->diff);
+    terminal_move_to(terminal, SCREEN_INDENT);
+    terminal_paragraph(terminal, STYLE_PLAIN, grounds);
+    if (screen->diff->warnings->len > 0)
+        terminal_end_line(terminal);
+    terminal_warnings(terminal, screen->diff->warnings);
+}
+
+static void put_next_step(const DiffScreen *screen)
+{
+    const Diff *diff = screen->diff;
+    const Change *first = diff->functions->len > 0 ? change_at(diff->functions, 0) : NULL;
+    g_autofree char *advice = NULL;
+    if (first && first->verdict <= VERDICT_FASTER) {
+        advice = g_strdup(screen->grouping == BY_FUNCTION
+                              ? "Add --view stacks for the callers, or draw them: --format svg -o "
+                                "diff.svg"
+                              : "Draw the stacks as a flame graph: --format svg -o diff.svg");
+    } else if (MIN(diff->runs->on_side[BEFORE], diff->runs->on_side[AFTER]) < ENOUGH_RUNS) {
+        advice = g_strdup_printf("Record %d runs a side, taking turns, and compare them all: dwell "
+                                 "diff old*.dwell --vs new*.dwell",
+                                 ADVISED_RUNS);
+    } else {
+        advice = g_strdup("To see changes half as large, record four times as many runs.");
+    }
+    screen_put_heading(screen->terminal, "Next", "");
+    terminal_move_to(screen->terminal, SCREEN_INDENT);
+    terminal_paragraph(screen->terminal, STYLE_PLAIN, advice);
+}
+
+void output_diff_screen(const Diff *diff, Grouping grouping, unsigned top, FILE *out)
+{
+    g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
+    terminal->width = MIN(terminal->width, WIDEST_SCREEN);
+    DiffScreen screen = {terminal, diff, grouping};
+    g_autoptr(GArray) changes =
+        grouping == BY_STACK ? diff_stacks(diff) : g_array_ref(diff->functions);
+    put_verdict(&screen);
+    put_changes(&screen, changes, top);
+    put_trust(&screen);
+    put_next_step(&screen);
+}
