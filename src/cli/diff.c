@@ -51,12 +51,12 @@ static GOptionContext *context_new(Call *call)
     const GOptionEntry entries[] = {
         {"vs", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, take_word,
          "Stands between the results before and those after", NULL},
-        {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view,
-         "functions (default), stacks or summary", "NAME"},
+        {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view, "functions (default), stacks or summary",
+         "NAME"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &call->format,
          "text (default), json, csv, or svg for a flame graph", "NAME"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->target,
-         "Where to write (default: stdout)", "OUT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->target, "Where to write (default: stdout)",
+         "OUT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &call->top, "Show only the first N rows", "N"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &call->all, "Show all rows in text too", NULL},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &call->limit,
@@ -132,14 +132,14 @@ static int apply_gate(const Diff *diff, double limit)
     g_autofree char *reason = NULL;
     bool passes = gate_passes(diff, limit, &reason);
     g_autofree char *message = g_strconcat(passes ? "passed: " : "failed: ", reason, NULL);
-    int failure = cli_fail(message);
-    return passes ? EXIT_SUCCESS : failure;
+    cli_fail(message); /* A pass is told in the same way, since stdout may hold JSON. */
+    return passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int command_diff(int argc, char **argv)
 {
-    g_auto(Call) call = {
-        {g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)}};
+    g_auto(Call)
+        call = {{g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)}};
     g_autoptr(GOptionContext) context = context_new(&call);
     g_auto(Subject) subject = {0};
     DiffOptions options;

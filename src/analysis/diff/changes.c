@@ -68,16 +68,24 @@ static double steepness(const Estimate *estimate)
     return fabs(estimate->change_ns) / (estimate->base_ns + estimate->change_ns / 2);
 }
 
+/* A total says the less about where to look, the more of the program it covers. */
+static double weigh(const Estimate *estimate, Scope scope, const Noise *noise)
+{
+    double ns = estimate->base_ns + estimate->change_ns / 2;
+    double focus = scope == SELF ? 1 : fmax(1 - pow(ns / noise->whole_ns, 2), 0) * NEARLY;
+    return focus * pow(estimate->change_ns, 2) / (ns + FEW_SAMPLES * noise->sample_ns);
+}
+
 static void judge(Change *change, const Noise *noise, const Amounts *amounts, bool is_erratic)
 {
     change->verdict = VERDICT_NOISE;
+    change->weight = -1;
     for (Scope scope = SELF; scope < SCOPES; scope++) {
         const Amount *by_run = amounts_at(amounts, scope, change->key);
         if (pooled_ns(by_run, noise->runs) == 0)
             continue;
         Estimate own = change->estimates[scope] = noise_judge(noise, by_run, is_erratic);
-        double weight = pow(own.change_ns, 2) * (scope == SELF ? 1 : NEARLY) /
-                        (own.base_ns + own.change_ns / 2 + FEW_SAMPLES * noise->sample_ns);
+        double weight = weigh(&own, scope, noise);
         bool is_marked = own.certainty != CERTAINTY_NONE;
         bool was_marked = change->verdict == VERDICT_FOLLOWS;
         if (is_marked == was_marked ? weight > change->weight : is_marked) {
@@ -95,8 +103,8 @@ static void survey_nodes(Inquiry *inquiry, const Runs *runs, const Drift *drift)
         const Amount *self = amounts_at(&tree->amounts, SELF, node);
         for (unsigned run = 0; run < runs->count; run++) {
             Side side = runs->list[run].side;
-            inquiry->unclaimed_ns[node] += (side == AFTER ? 1 : -1) * self[run].ns *
-                                           drift->scales[run] / runs->on_side[side];
+            inquiry->unclaimed_ns[node] +=
+                (side == AFTER ? 1 : -1) * self[run].ns * drift->scales[run] / runs->on_side[side];
         }
         const Estimate *total = &inquiry->changes[key_of(inquiry, node)].estimates[TOTAL];
         if (counts_in_total(inquiry, node))
@@ -115,7 +123,7 @@ static void drop_explained(const Inquiry *inquiry, GArray *candidates)
 {
     const DiffTree *tree = inquiry->tree;
     g_autofree double *under = g_memdup2(inquiry->unclaimed_ns, tree->count * sizeof *under);
-    g_autofree double *by_key = g_new0(double, (size_t)inquiry->count * SCOPES);
+    g_autofree double *by_key = g_new0(double, (size_t)inquiry->count *SCOPES);
     for (uint32_t node = tree->count - 1; node > 0; node--) {
         double *sums = by_key + (size_t)key_of(inquiry, node) * SCOPES;
         sums[SELF] += inquiry->unclaimed_ns[node];

@@ -58,33 +58,36 @@ Verdict diff_whole_verdict(const Diff *diff)
     return diff->whole.change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
-char *diff_headline(const Diff *diff)
+static void add_count(GString *text, unsigned slower, unsigned faster, const char *verb)
 {
-    unsigned slower = changes_count(diff->functions, VERDICT_SLOWER);
-    unsigned faster = changes_count(diff->functions, VERDICT_FASTER);
-    unsigned unsure = changes_count(diff->functions, VERDICT_MAYBE_SLOWER) +
-                      changes_count(diff->functions, VERDICT_MAYBE_FASTER);
-    GString *text = g_string_new(NULL);
-    if (diff_whole_verdict(diff) != VERDICT_NOISE)
-        g_string_append(text, diff->whole.change_ns > 0 ? "Slower as a whole. "
-                                                        : "Faster as a whole. ");
     unsigned first = slower ? slower : faster;
-    if (first)
-        g_string_append_printf(text, "%u function%s became %s", first, first == 1 ? "" : "s",
-                               slower ? "slower" : "faster");
+    g_string_append_printf(text, "%u function%s %s %s", first, first == 1 ? "" : "s", verb,
+                           slower ? "slower" : "faster");
     if (slower && faster)
         g_string_append_printf(text, ", and %u faster", faster);
-    if (first)
-        g_string_append_c(text, '.');
-    else if (text->len > 0)
-        g_string_append(text, "No one function accounts for it beyond noise.");
-    else if (unsure)
-        g_string_printf(text, "No finding, but %u function%s may have changed.", unsure,
-                        unsure == 1 ? "" : "s");
-    else
-        g_string_assign(text, diff->functions->len ? "No change beyond noise."
-                                                   : "There is no time to compare.");
-    return g_string_free(text, false);
+}
+
+char *diff_headline(const Diff *diff)
+{
+    if (diff->functions->len == 0)
+        return g_strdup("There is no time to compare.");
+    unsigned counts[VERDICTS];
+    for (Verdict verdict = 0; verdict < VERDICTS; verdict++)
+        counts[verdict] = changes_count(diff->functions, verdict);
+    GString *text = g_string_new(NULL);
+    Verdict whole = diff_whole_verdict(diff), first = change_at(diff->functions, 0)->verdict;
+    if (whole != VERDICT_NOISE)
+        g_string_printf(text, "%s as a whole. ", whole == VERDICT_SLOWER ? "Slower" : "Faster");
+    if (first <= VERDICT_FASTER) {
+        add_count(text, counts[VERDICT_SLOWER], counts[VERDICT_FASTER], "became");
+    } else if (first <= VERDICT_MAYBE_FASTER) {
+        g_string_append(text, whole == VERDICT_NOISE ? "Nothing is certain, but " : "");
+        add_count(text, counts[VERDICT_MAYBE_SLOWER], counts[VERDICT_MAYBE_FASTER], "may be");
+    } else {
+        g_string_append(text, whole == VERDICT_NOISE ? "No change beyond noise"
+                                                     : "No one function stands out");
+    }
+    return g_string_free(g_string_append_c(text, '.'), false);
 }
 
 char *diff_grounds(const Diff *diff)
@@ -101,8 +104,9 @@ char *diff_grounds(const Diff *diff)
         g_string_append_printf(text, "Noise from run to run was measured on %u and %u runs.",
                                diff->runs->on_side[BEFORE], diff->runs->on_side[AFTER]);
     else
-        g_string_append(text, "With one run a side, noise from run to run is a guess, and a "
-                              "program that became slower throughout looks like a slower machine.");
+        g_string_append(text, "One run a side cannot show how much runs vary, so only a change of "
+                              "several times is certain, and a program that became slower "
+                              "throughout looks like a slower machine.");
     return g_string_free(text, false);
 }
 

@@ -13,16 +13,9 @@
 #define WIDEST_DRIFT 3.0
 #define DRIFT_STEP 0.002
 #define PART_SPREAD 0.03
-#define UNKNOWN_SPREAD 0.15
-#define WIDEST_SPREAD 0.25
-#define SPREAD_WITH_REPEATS 0.06
-/* On a machine that drifts, some code feels it more than other. */
-#define SPREAD_PER_DRIFT 0.3
 
 /* A part this many squared errors away has changed, and pulls the drift no further. */
 #define OUTLIER_COST 12
-/* The most that one steady part says, in units of the assumption that nothing is known. */
-#define MOST_TESTIMONY 10
 
 /* The logarithm of a part's ratio between two runs or sides. */
 typedef struct {
@@ -123,27 +116,6 @@ static double likeliest_drift(const GArray *ratios)
     return best;
 }
 
-/* With one run a side, the parts that did not change are the only witnesses of how steady the
- * machine was. The part that strays most is the one on trial, with any that moved as it did. */
-static double witnessed_spread(const GArray *ratios, double drift)
-{
-    Ratio accused = {drift, 0};
-    for (unsigned i = 0; i < ratios->len; i++)
-        if (misfit(g_array_index(ratios, Ratio, i), drift) >= misfit(accused, drift))
-            accused = g_array_index(ratios, Ratio, i);
-    double unknown = UNKNOWN_SPREAD * UNKNOWN_SPREAD, testimony = 1, excess = 0;
-    for (unsigned i = 0; i < ratios->len; i++) {
-        Ratio ratio = g_array_index(ratios, Ratio, i);
-        if (misfit(ratio, accused.value) <= fmin(misfit(ratio, drift), 4))
-            continue;
-        double weight = fmin(pow(unknown / ratio.variance, 2) / MOST_TESTIMONY, MOST_TESTIMONY);
-        testimony += weight;
-        excess += weight * fmax(pow(ratio.value - drift, 2) - ratio.variance, 0);
-    }
-    double variance = (unknown + excess) / testimony + pow(SPREAD_PER_DRIFT * drift, 2);
-    return fmin(sqrt(variance), WIDEST_SPREAD);
-}
-
 /* Sets the scales that make a side's runs alike, and leave their geometric mean as it is. */
 static void align_side(const Amounts *parts, Group side, double *scales)
 {
@@ -168,10 +140,19 @@ static bool is_beyond_noise(const Drift *drift, const Runs *runs)
     return noise_judge_whole(runs, times).certainty == CERTAINTY_SURE;
 }
 
+static double spread_within_sides(const Amount *whole, const Runs *runs)
+{
+    double means[] = {amounts_mean(whole, runs, BEFORE), amounts_mean(whole, runs, AFTER)};
+    double squares = 0;
+    for (unsigned run = 0; run < runs->count; run++)
+        if (whole[run].ns > 0)
+            squares += pow(whole[run].ns / means[runs->list[run].side] - 1, 2);
+    return sqrt(2 * squares / MAX(runs_repeats(runs), 1));
+}
+
 static void remove_nothing(Drift *drift, const Runs *runs)
 {
     drift->is_removed = false;
-    drift->spread = runs_repeats(runs) > 0 ? SPREAD_WITH_REPEATS : UNKNOWN_SPREAD;
     for (unsigned run = 0; run < runs->count; run++)
         drift->scales[run] = 1;
 }
@@ -183,6 +164,7 @@ Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matchin
     *drift = (Drift){
         .scales = g_new(double, runs->count),
         .factor = 1,
+        .spread = spread_within_sides(whole, runs),
         .whole_ns = (amounts_mean(whole, runs, BEFORE) + amounts_mean(whole, runs, AFTER)) / 2,
     };
     remove_nothing(drift, runs);
@@ -195,15 +177,12 @@ Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matchin
     align_side(&parts, before, drift->scales);
     align_side(&parts, after, drift->scales);
     g_autoptr(GArray) ratios = ratios_between(&parts, before, after, drift->scales);
-    double log_factor = likeliest_drift(ratios);
-    drift->factor = exp(log_factor);
+    drift->factor = exp(likeliest_drift(ratios));
     for (unsigned run = after.first; run < runs->count; run++)
         drift->scales[run] /= drift->factor;
     drift->is_removed = true;
     if (is_beyond_noise(drift, runs))
         remove_nothing(drift, runs);
-    else if (runs_repeats(runs) == 0)
-        drift->spread = witnessed_spread(ratios, log_factor);
     return drift;
 }
 

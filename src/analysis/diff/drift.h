@@ -7,7 +7,7 @@ typedef struct {
     double *scales;  /* by run: what its times are multiplied by to take the drift out */
     double factor;   /* from before to after */
     bool is_removed; /* false if it is too great for noise, and so counts as a change */
-    double spread;   /* how far a function is assumed to stray from it between two runs */
+    double spread;   /* the standard deviation of the relative difference of two runs of a side */
     double whole_ns; /* of a mean run */
 } Drift;
 

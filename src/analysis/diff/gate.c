@@ -54,9 +54,11 @@ static char *find_slower_function(const Diff *diff, double limit, Certainty cert
         if (estimate->certainty != certainty || change_novelty(change) ||
             estimate_change(estimate) <= limit)
             continue;
-        g_autofree char *subject =
-            g_strdup_printf("the %s time of %s", change->scope == SELF ? "self" : "total",
-                            matching_function(diff->matching, change->function)->name);
+        const CommonFunction *function = matching_function(diff->matching, change->function);
+        if (function->is_stand_in && certainty != CERTAINTY_SURE)
+            continue;
+        g_autofree char *subject = g_strdup_printf(
+            "the %s time of %s", change->scope == SELF ? "self" : "total", function->name);
         return describe_rise(subject, estimate, limit);
     }
     return NULL;
@@ -89,8 +91,7 @@ static char *describe_pass(const Diff *diff, double limit)
 
 bool gate_passes(const Diff *diff, double limit, char **reason)
 {
-    bool fails = (*reason = find_unfit_run(diff->runs)) ||
-                 (*reason = find_thin_side(diff->runs)) ||
+    bool fails = (*reason = find_unfit_run(diff->runs)) || (*reason = find_thin_side(diff->runs)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_SURE)) ||
                  (*reason = find_slower_whole(diff, limit)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_MAYBE));

@@ -91,7 +91,7 @@ bool inlining_find(DiffTree *tree, const Runs *runs, const Matching *matching, G
     g_autoptr(GArray) list = g_array_set_size(g_array_new(false, true, sizeof(Call)), 1);
     g_autoptr(GHashTable) by_pair = pair_table_new();
     g_autofree uint32_t *first_call = g_new0(uint32_t, functions);
-    g_autofree void *self_ns = g_new0(double, (size_t)functions * SIDES);
+    g_autofree void *self_ns = g_new0(double, (size_t)functions *SIDES);
     CallGraph graph = {list, by_pair, first_call, self_ns};
     for (uint32_t node = 1; node < tree->count; node++)
         add_node(&graph, tree, runs, node);

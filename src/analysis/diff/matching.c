@@ -17,7 +17,7 @@ typedef struct {
     bool signature;
     unsigned path_parts;
 } Criterion;
-static const Criterion criteria[] = {{true, WHOLE_PATH}, {true, 3}, {true, 2}, {true, 1},
+static const Criterion criteria[] = {{true, WHOLE_PATH}, {true, 3},  {true, 2}, {true, 1},
                                      {true, 0},          {false, 1}, {false, 0}};
 
 typedef struct {

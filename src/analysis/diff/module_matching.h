@@ -4,9 +4,9 @@
 #include "analysis/diff/runs.h"
 
 typedef struct {
-    const char *name;      /* in the last run that has it */
-    bool is_one_build;     /* so an address means the same in every run */
-    bool is_partly_named;  /* some runs have its functions' names, and some do not */
+    const char *name;     /* in the last run that has it */
+    bool is_one_build;    /* so an address means the same in every run */
+    bool is_partly_named; /* some runs have its functions' names, and some do not */
 } CommonModule;
 
 typedef struct {

@@ -13,11 +13,18 @@
 
 /* Standard deviations of the relative difference between two runs. */
 #define LEAST_SPREAD 0.02
-#define ERRATIC_SPREAD 0.3
 #define WAIT_LEAST_SPREAD 0.1
-#define WAIT_SPREAD 0.3
-#define WHOLE_SPREAD 0.25
-#define WHOLE_SPREAD_WITH_REPEATS 0.06
+#define ERRATIC_SPREAD 0.3
+/* On a shared machine, one function's time can double while the others' stand still. Nothing in a
+ * single pair of runs tells that from a regression. */
+#define UNMEASURED_SPREAD 0.33
+#define UNMEASURED_WHOLE_SPREAD 0.25
+/* With repeats, a function is assumed to vary as the whole does, within these bounds. */
+#define STEADIEST_SPREAD 0.04
+#define LOOSEST_SPREAD 0.15
+#define WHOLE_SPREAD 0.06
+/* On a machine that drifts, some code feels it more than other code. */
+#define SPREAD_PER_DRIFT 0.3
 
 /* Of any time in any run, in samples: even no sample at all does not prove no time. */
 #define LEAST_ERROR 2
@@ -77,6 +84,8 @@ static Moments moments_of(const Noise *noise, const Amount *by_run, Side side)
         squares += step * (ns - moments.mean);
         moments.sampling_variance += by_run[first + i].variance * scale * scale / count;
     }
+    if (noise->runs->measure == MEASURE_WALL) /* Any part of it may rest on samples. */
+        moments.sampling_variance += moments.mean * noise->sample_ns;
     moments.seen_variance = count > 1 ? squares / (count - 1) : NAN;
     return moments;
 }
@@ -122,31 +131,43 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
     estimate.hint_ns = CLAMP(estimate.hint_ns, least_ns, estimate.margin_ns);
     /* What stood still while all else drifted may only be less sensitive to the machine. */
     bool moved_itself = (estimate.ns[AFTER] - estimate.ns[BEFORE]) / estimate.change_ns > 0.5;
-    if (fabs(estimate.change_ns) > estimate.hint_ns)
-        estimate.certainty = fabs(estimate.change_ns) > estimate.margin_ns && moved_itself
-                                 ? CERTAINTY_SURE
-                                 : CERTAINTY_MAYBE;
+    if (fabs(estimate.change_ns) > estimate.margin_ns)
+        estimate.certainty = moved_itself ? CERTAINTY_SURE : CERTAINTY_MAYBE;
+    else if (fabs(estimate.change_ns) > estimate.hint_ns && (moved_itself || repeats > 0))
+        estimate.certainty = CERTAINTY_MAYBE;
     return estimate;
 }
 
 Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
 {
-    if (noise->runs->measure != MEASURE_CPU)
-        return judge(noise, by_run, WAIT_LEAST_SPREAD,
-                     runs_repeats(noise->runs) > 0 ? WAIT_LEAST_SPREAD : WAIT_SPREAD);
-    return judge(noise, by_run, is_erratic ? ERRATIC_SPREAD : LEAST_SPREAD, noise->drift->spread);
+    const Drift *drift = noise->drift;
+    double least = noise->runs->measure != MEASURE_CPU ? WAIT_LEAST_SPREAD
+                   : is_erratic                        ? ERRATIC_SPREAD
+                                                       : LEAST_SPREAD;
+    if (drift->is_removed)
+        least = hypot(least, SPREAD_PER_DRIFT * log(drift->factor));
+    if (runs_repeats(noise->runs) > 0)
+        return judge(noise, by_run, least, CLAMP(drift->spread, STEADIEST_SPREAD, LOOSEST_SPREAD));
+    return judge(noise, by_run, least, is_erratic ? 2 * UNMEASURED_SPREAD : UNMEASURED_SPREAD);
 }
 
 Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)
 {
     Noise noise = noise_new(runs, NULL, 1);
     Estimate whole =
-        judge(&noise, by_run, 0, runs_repeats(runs) > 0 ? WHOLE_SPREAD_WITH_REPEATS : WHOLE_SPREAD);
+        judge(&noise, by_run, 0, runs_repeats(runs) > 0 ? WHOLE_SPREAD : UNMEASURED_WHOLE_SPREAD);
     whole.certainty = whole.certainty == CERTAINTY_SURE ? CERTAINTY_SURE : CERTAINTY_NONE;
+    whole.hint_ns = whole.margin_ns;
     return whole;
 }
 
 double estimate_change(const Estimate *estimate)
 {
     return estimate->change_ns == 0 ? 0 : estimate->change_ns / estimate->base_ns;
+}
+
+double estimate_noise(const Estimate *estimate)
+{
+    return (estimate->certainty == CERTAINTY_SURE ? estimate->margin_ns : estimate->hint_ns) /
+           estimate->base_ns;
 }

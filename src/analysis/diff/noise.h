@@ -32,7 +32,7 @@ typedef struct {
 /* For judging `comparisons` times at once. */
 Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons);
 
-/* From an array by run. Stand-ins such as [not sampled] are `erratic`. */
+/* From an array by run. Stand-ins such as [not sampled] are erratic. */
 Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic);
 
 /* All that the filters keep, drift and all. It is never a maybe. */
@@ -40,3 +40,6 @@ Estimate noise_judge_whole(const Runs *runs, const Amount *by_run);
 
 /* As a fraction of the time before; infinite if there was none. */
 double estimate_change(const Estimate *estimate);
+
+/* Likewise, the bar that it has passed, or else the lower one. */
+double estimate_noise(const Estimate *estimate);

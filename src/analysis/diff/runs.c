@@ -22,8 +22,7 @@ static bool check_name(const Runs *runs, FilterKind kind, char *name, GPtrArray 
     if (!found[BEFORE] && !found[AFTER])
         return has_name(runs_first(runs, AFTER)->result, kind, name, error);
     if (found[BEFORE] != found[AFTER])
-        messages_add(warnings,
-                     "--%s %s matches only %s. If it has another name %s, give that too.",
+        messages_add(warnings, "--%s %s matches only %s. If it has another name %s, give that too.",
                      filter_noun(kind), name, side_name(found[BEFORE] ? BEFORE : AFTER),
                      side_name(found[BEFORE] ? AFTER : BEFORE));
     return true;

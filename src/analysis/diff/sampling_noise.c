@@ -1,8 +1,12 @@
 #include "analysis/diff/sampling_noise.h"
 
-/* A loop in step with the sampler makes long stretches too, so this part of the variance of
- * independent samples always counts. */
-#define INDEPENDENT_PART 0.1
+#include <math.h>
+
+/* A sample alone adds its squared weight to the variance. This is what it adds besides, in the same
+ * unit, if it also follows 1, 2, 3 and 4 samples in the same place. A stretch of 4 or more thus
+ * counts as a quarter of a sample, and a tenth of each: a loop in step with the sampler makes long
+ * stretches too. */
+static const double continuations[] = {-0.9, 0, -0.65, 0.65};
 
 typedef struct {
     int64_t time_ns;
@@ -64,6 +68,26 @@ static uint32_t common_caller(const DiffNode *nodes, const uint32_t *jumps, uint
     return a;
 }
 
+/* A total's part is noted at the innermost node that has all those samples under it. */
+static void add_tick(DiffTree *tree, const uint32_t *jumps, unsigned run, const Tick *tick,
+                     unsigned earlier_ticks)
+{
+    for (Scope scope = SELF; scope < SCOPES; scope++)
+        amounts_at(&tree->amounts, scope, tick->node)[run].variance += tick->ns * tick->ns;
+    uint32_t caller = tick->node;
+    bool has_stayed = true;
+    for (unsigned back = 1; back <= MIN(earlier_ticks, G_N_ELEMENTS(continuations)); back++) {
+        const Tick *earlier = tick - back;
+        if (earlier->thread_id != tick->thread_id)
+            return;
+        double part = continuations[back - 1] * pow(fmin(tick[-1].ns, tick->ns), 2);
+        caller = common_caller(tree->nodes, jumps, earlier->node, caller);
+        has_stayed &= earlier->node == tick->node;
+        amounts_at(&tree->amounts, TOTAL, caller)[run].variance += part;
+        amounts_at(&tree->amounts, SELF, caller)[run].variance += has_stayed ? part : 0;
+    }
+}
+
 bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
                             const uint32_t *node_of_stack, GError **error)
 {
@@ -73,22 +97,10 @@ bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selec
         return false;
     g_array_sort(ticks, by_thread_and_time);
 
-    /* Half the squared differences are the squares, less the products of successive samples. A
-     * product counts for every node that has both samples under it. */
     const Amounts *amounts = &tree->amounts;
     g_autofree uint32_t *jumps = lay_jumps(tree);
-    for (unsigned i = 0; i < ticks->len; i++) {
-        const Tick *tick = &g_array_index(ticks, Tick, i);
-        amounts_at(amounts, SELF, tick->node)[run].variance += tick->ns * tick->ns;
-        amounts_at(amounts, TOTAL, tick->node)[run].variance += tick->ns * tick->ns;
-        if (i == 0 || tick[-1].thread_id != tick->thread_id)
-            continue;
-        double product = (1 - INDEPENDENT_PART) * tick[-1].ns * tick->ns;
-        uint32_t caller = common_caller(tree->nodes, jumps, tick[-1].node, tick->node);
-        amounts_at(amounts, TOTAL, caller)[run].variance -= product;
-        if (tick[-1].node == tick->node)
-            amounts_at(amounts, SELF, caller)[run].variance -= product;
-    }
+    for (unsigned i = 0; i < ticks->len; i++)
+        add_tick(tree, jumps, run, &g_array_index(ticks, Tick, i), i);
     for (uint32_t node = tree->count - 1; node > 0; node--)
         amounts_at(amounts, TOTAL, tree->nodes[node].parent)[run].variance +=
             amounts_at(amounts, TOTAL, node)[run].variance;

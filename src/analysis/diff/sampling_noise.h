@@ -1,9 +1,8 @@
 /* How much a run's times would vary if only the moments of its samples did.
  *
  * Samples come at regular steps, so a function that runs in long stretches is measured far better
- * than its count of samples suggests: only the ends of each stretch are uncertain. Half the sum of
- * the squared differences between a thread's successive samples estimates that, and comes to the
- * binomial variance where calls are shorter than a step. */
+ * than its count of samples suggests: only the ends of each stretch are uncertain. Where calls are
+ * shorter than a step, the estimate comes to about the binomial variance. */
 #pragma once
 
 #include "analysis/diff/tree.h"

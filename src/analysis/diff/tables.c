@@ -8,27 +8,23 @@
 #define CHANGE_COLUMNS                                                                             \
     {"function", COLUMN_FUNCTION}, {"module", COLUMN_TEXT}, {"verdict", COLUMN_TEXT},              \
         {"presence", COLUMN_TEXT}, {"scope", COLUMN_TEXT}, {"change", COLUMN_SHARE},               \
-        {"margin", COLUMN_SHARE}, {"before_self_ns", COLUMN_TIME}, {"after_self_ns", COLUMN_TIME}, \
-        {"before_total_ns", COLUMN_TIME}, {"after_total_ns", COLUMN_TIME},                         \
-        {"file", COLUMN_PATH}, {"line", COLUMN_LINE}, {"signature", COLUMN_FUNCTION}
+        {"margin", COLUMN_SHARE}, {"maybe_margin", COLUMN_SHARE}, {"before_self_ns", COLUMN_TIME}, \
+        {"after_self_ns", COLUMN_TIME}, {"before_total_ns", COLUMN_TIME},                          \
+        {"after_total_ns", COLUMN_TIME}, {"file", COLUMN_PATH}, {"line", COLUMN_LINE},             \
+    {                                                                                              \
+        "signature", COLUMN_FUNCTION                                                               \
+    }
 
 static const Column function_columns[] = {CHANGE_COLUMNS, {0}};
 static const Column stack_columns[] = {CHANGE_COLUMNS, {"stack", COLUMN_TEXT}, {0}};
 static const Column whole_columns[] = {
-    {"verdict", COLUMN_TEXT},
-    {"change", COLUMN_SHARE},
-    {"margin", COLUMN_SHARE},
-    {"before_ns", COLUMN_TIME},
-    {"after_ns", COLUMN_TIME},
-    {"before_runs", COLUMN_COUNT},
-    {"after_runs", COLUMN_COUNT},
-    {"drift", COLUMN_SHARE},
-    {"drift_removed", COLUMN_FLAG},
-    {"slower", COLUMN_COUNT},
-    {"faster", COLUMN_COUNT},
-    {"maybe_slower", COLUMN_COUNT},
-    {"maybe_faster", COLUMN_COUNT},
-    {0},
+    {"verdict", COLUMN_TEXT},       {"change", COLUMN_SHARE},
+    {"margin", COLUMN_SHARE},       {"before_ns", COLUMN_TIME},
+    {"after_ns", COLUMN_TIME},      {"before_runs", COLUMN_COUNT},
+    {"after_runs", COLUMN_COUNT},   {"drift", COLUMN_SHARE},
+    {"drift_removed", COLUMN_FLAG}, {"slower", COLUMN_COUNT},
+    {"faster", COLUMN_COUNT},       {"maybe_slower", COLUMN_COUNT},
+    {"maybe_faster", COLUMN_COUNT}, {0},
 };
 
 static Table *start_table(const Diff *diff, const char *view, const Column *columns)
@@ -56,6 +52,7 @@ static void add_change(Table *table, const Diff *diff, const Change *change, con
         {.text = change->scope == SELF ? "self" : "total"},
         {.real = estimate_change(estimate)},
         {.real = estimate->margin_ns / estimate->base_ns},
+        {.real = estimate->hint_ns / estimate->base_ns},
         time_cell(change->estimates[SELF].ns[BEFORE]),
         time_cell(change->estimates[SELF].ns[AFTER]),
         time_cell(change->estimates[TOTAL].ns[BEFORE]),

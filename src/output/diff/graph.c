@@ -63,7 +63,7 @@ static void describe_estimate(GString *text, const char *scope, const Estimate *
     if (estimate->ns[BEFORE] > 0 && estimate->ns[AFTER] > 0)
         g_string_append_printf(text, ", %s with noise of ±%.0f%%",
                                figure_of_change(estimate_change(estimate)).text,
-                               ceil(100 * estimate->margin_ns / estimate->base_ns));
+                               ceil(100 * estimate_noise(estimate)));
 }
 
 static char *describe(uint32_t node, const void *context)
@@ -130,12 +130,12 @@ void output_diff_graph(const Diff *diff, FILE *out)
     g_autofree char *title =
         g_str_equal(before, after) ? g_strdup(after) : g_strconcat(before, " → ", after, NULL);
     g_autofree char *headline = diff_headline(diff);
-    g_autofree char *subtitle = g_strdup_printf(
-        "%s · %s %s → %s (%s)%s", headline, measure_noun(diff->runs->measure),
-        units_time(llround(diff->whole.ns[BEFORE])).text,
-        units_time(llround(diff->whole.ns[AFTER])).text,
-        figure_of_change(estimate_change(&diff->whole)).text,
-        selection_is_filtered(diff->runs->list[0].selection) ? " · filtered" : "");
+    g_autofree char *subtitle =
+        g_strdup_printf("%s In all, %s %s → %s (%s)%s", headline, measure_noun(diff->runs->measure),
+                        units_time(llround(diff->whole.ns[BEFORE])).text,
+                        units_time(llround(diff->whole.ns[AFTER])).text,
+                        figure_of_change(estimate_change(&diff->whole)).text,
+                        selection_is_filtered(diff->runs->list[0].selection) ? ", filtered" : "");
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     messages_add(notes, "Callers are above their callees. A frame's width is the mean of its time "
                         "before and after.");

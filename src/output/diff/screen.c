@@ -1,6 +1,7 @@
 #include "output/diff/screen.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/diff/tables.h"
 #include "output/screen.h"
@@ -83,7 +84,7 @@ static void put_verdict(const DiffScreen *screen)
         screen_put_fact(terminal, STYLE_PLAIN, "%s, %s noise of %s%.0f%%",
                         figure_of_change(estimate_change(whole)).text,
                         whole->certainty == CERTAINTY_SURE ? "beyond" : "within",
-                        terminal->glyphs->plus_minus, 100 * whole->margin_ns / whole->base_ns);
+                        terminal->glyphs->plus_minus, 100 * estimate_noise(whole));
     if (selection_is_filtered(diff->runs->list[0].selection))
         screen_put_fact(terminal, STYLE_WARNING, "filtered");
     terminal_end_line(terminal);
@@ -96,7 +97,7 @@ static void put_figures(Terminal *terminal, const Change *change)
     Figure figure = figure_of_change(estimate_change(estimate));
     terminal_put_right(terminal, sections[change->verdict].style, novelty ? novelty : figure.text,
                        SCREEN_INDENT + CHANGE_WIDTH);
-    double margin = estimate->margin_ns / estimate->base_ns;
+    double margin = estimate_noise(estimate);
     g_autofree char *noise =
         novelty || !(margin < 10)
             ? g_strdup("")

@@ -22,6 +22,7 @@
 #define LEAST_LABEL 3
 #define LONGEST_NAME 300
 #define LONGEST_TITLE 82
+#define LONGEST_SUBTITLE 130
 #define LONGEST_MEANING 32
 #define LONGEST_LINE 156
 
@@ -154,6 +155,15 @@ static Figure pixels(double value)
     return figure;
 }
 
+static const char *finish_of(const Flame *flame, const FlameNode *node)
+{
+    static const char *const shades[] = {"", " opacity=\".9\"", " opacity=\".8\"",
+                                         " opacity=\".7\""};
+    if (node->is_outlined)
+        return " class=\"outlined\"";
+    return flame->varies_shade ? shades[g_str_hash(node->name) % G_N_ELEMENTS(shades)] : "";
+}
+
 static void put_frame(FILE *out, const Flame *flame, const FlameBox *box)
 {
     const FlameNode *node = &flame->nodes[box->node];
@@ -167,7 +177,7 @@ static void put_frame(FILE *out, const Flame *flame, const FlameBox *box)
     put_tooltip(out, flame, box->node, name);
     fprintf(out, "<rect x=\"%s\" y=\"%u\" width=\"%s\" height=\"%d\" fill=\"%s\"%s/>",
             pixels(x).text, y, pixels(width).text, ROW_HEIGHT - 1,
-            flame->paints[node->paint].colour, node->is_outlined ? " class=\"outlined\"" : "");
+            flame->paints[node->paint].colour, finish_of(flame, node));
     int cells = (int)((width - 2 * LABEL_PADDING) / CELL);
     if (cells >= LEAST_LABEL) {
         g_autofree char *label = text_shorten_function(name, cells, "…");
@@ -195,7 +205,7 @@ static int put_page(FILE *out, const Flame *flame)
 {
     g_auto(FlameLayout) layout = flame_lay_out(flame);
     g_autofree char *title = fit(flame->title, LONGEST_TITLE);
-    g_autofree char *subtitle = fit(flame->subtitle, LONGEST_LINE);
+    g_autofree char *subtitle = fit(flame->subtitle, LONGEST_SUBTITLE);
     g_autoptr(GPtrArray) warnings = collect_warnings(flame, &layout);
     g_autoptr(GPtrArray) warning_lines = wrap(warnings, "! ");
     g_autoptr(GPtrArray) note_lines = wrap(flame->notes, "");
@@ -207,11 +217,11 @@ static int put_page(FILE *out, const Flame *flame)
     int y = MARGIN + LINE_HEIGHT;
     put_text(out, "title", MARGIN, y, title);
     put_text(out, "subtitle", MARGIN, y += LINE_HEIGHT + 6, subtitle);
+    y = put_lines(out, "note", y + 4, note_lines);
     if (warning_lines->len > 0)
         y = put_lines(out, "warning", y + 6, warning_lines);
     y = put_legend(out, flame, &layout, y + LINE_HEIGHT + 12);
-    y = put_frames(out, flame, &layout, y + 12);
-    return put_lines(out, "note", y + 8, note_lines) + MARGIN;
+    return put_frames(out, flame, &layout, y + 12) + MARGIN;
 }
 
 void flame_write(const Flame *flame, FILE *out)

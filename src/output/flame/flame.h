@@ -28,6 +28,7 @@ typedef struct {
     uint32_t node_count;
     const FlamePaint *paints; /* the legend has those that are used */
     unsigned paint_count;
+    bool varies_shade; /* by name, to tell neighbours of one colour apart */
     const char *outline_meaning;
     const GPtrArray *notes;
     const GPtrArray *warnings;

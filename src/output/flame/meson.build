@@ -1,6 +1,8 @@
 flame_assets = configuration_data()
 foreach name, file : {'FLAME_SCRIPT': 'flame.js', 'FLAME_STYLE': 'flame.css'}
-  flame_assets.set_quoted(name, import('fs').read(file).replace('\\', '\\\\').replace('\n', '\\n'))
+  # Two question marks would start a trigraph.
+  text = import('fs').read(file).replace('\\', '\\\\').replace('?', '\\?')
+  flame_assets.set_quoted(name, text.replace('\n', '\\n'))
 endforeach
 configure_file(output: 'assets.h', configuration: flame_assets)
 

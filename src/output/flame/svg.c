@@ -131,6 +131,7 @@ static bool write_svg(const Selection *selection, FILE *out, GError **error)
         .node_count = tree->count,
         .paints = paints,
         .paint_count = PAINTS,
+        .varies_shade = true,
         .notes = notes,
         .warnings = warnings,
         .describe = describe,
