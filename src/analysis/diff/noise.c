@@ -5,8 +5,6 @@
 /* The chance of any false mark among all comparisons. */
 #define SURE_RISK 0.01
 #define MAYBE_RISK 0.05
-/* A maybe must also pass so many measured standard errors. */
-#define MAYBE_ERRORS 2.5
 
 /* What is assumed of run-to-run noise weighs as much as so many repeated runs. */
 #define ASSUMED_REPEATS 2
@@ -126,7 +124,7 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
         .change_ns = sides[AFTER].mean - sides[BEFORE].mean,
         .base_ns = sides[BEFORE].mean,
         .margin_ns = fmax(score * sqrt(variance), least_ns),
-        .hint_ns = fmax(noise->maybe_score * sqrt(sampling), MAYBE_ERRORS * sqrt(seen)),
+        .hint_ns = noise->maybe_score * sqrt(fmax(sampling, seen)),
     };
     estimate.hint_ns = CLAMP(estimate.hint_ns, least_ns, estimate.margin_ns);
     /* What stood still while all else drifted may only be less sensitive to the machine. */
