@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import Recording, await_ready, wait_until
+from harness import MILLISECOND, Recording, await_ready, wait_for_cpu, wait_until
 from terminal import CTRL_C, CTRL_Z, ENTER, ESCAPE, STOP_TYPING, TERM, UP, Terminal
 
 one_mode = pytest.mark.modes("auto")
@@ -212,6 +212,20 @@ def test_ctrl_z_stops_the_program_and_fg_resumes(top, profiler, program):
     top.press("?")
     top.wait_for("Fold or unfold")
     top.leave(CTRL_C, status=128 + signal.SIGINT)
+
+
+@one_mode
+def test_in_the_background_it_runs_on_and_can_be_killed(top, profiler, program):
+    script = '"$@"; bg; echo resumed; read x; kill %1; wait %1'
+    profiler.wrapper = ["bash", "-mc", script, "bash"]
+    top.start(program("takes_turns.c"))
+    pid = top.await_program()
+    top.press(CTRL_Z)
+    top.wait_until(lambda: "resumed" in top.after_screen)
+    wait_for_cpu(pid, 100 * MILLISECOND)
+    top.assert_restored()
+    top.leave(ENTER, status=128 + signal.SIGTERM)
+    assert "killed by SIGTERM" in top.after_screen
 
 
 @one_mode

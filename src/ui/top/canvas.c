@@ -63,14 +63,15 @@ bool canvas_open(const Tty *tty)
 
 void canvas_close(void)
 {
-    endwin();
+    canvas_suspend();
     delscreen(canvas.screen);
     fclose(canvas.file);
 }
 
 void canvas_suspend(void)
 {
-    endwin();
+    if (!isendwin())
+        endwin();
 }
 
 void canvas_reset(void)

@@ -100,13 +100,15 @@ static void put_sparks(const Snapshot *snapshot, Pen *pen)
     }
 }
 
-static void put_use(const Snapshot *snapshot, Pen pen)
+static void put_use(const Browser *browser, Pen pen)
 {
+    const Snapshot *snapshot = browser->snapshot;
     put_fact(&pen, INK_PLAIN, "%s elapsed", units_time(snapshot->elapsed_ns).text);
     put_fact(&pen, INK_PLAIN, "%s CPU", units_time(snapshot->whole.cpu_ns).text);
     double now = snapshot->cores[SNAPSHOT_SLICES - 1];
     if (snapshot->is_growing && isfinite(now))
-        put_fact(&pen, INK_STRONG, "%.2f cores now", now);
+        put_fact(&pen, INK_STRONG, "%.2f cores %s", now,
+                 browser_is_recording(browser) ? "now" : "last seen");
     else if (snapshot->elapsed_ns > 0)
         put_fact(&pen, INK_STRONG, "%.2f cores",
                  share_of(snapshot->whole.cpu_ns, snapshot->elapsed_ns));
@@ -161,7 +163,7 @@ void header_draw(const Browser *browser, int height)
     put_warning_count(browser, height < HEADER_HEIGHT ? &title : &quality);
     put_title(browser, title);
     if (browser->snapshot && height >= HEADER_HEIGHT) {
-        put_use(browser->snapshot, inner_pen(1));
+        put_use(browser, inner_pen(1));
         put_quality(browser, quality);
     }
 }

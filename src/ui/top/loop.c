@@ -19,10 +19,12 @@ void loop_init(Loop *loop, const Tty *tty, SignalRelay *relay, Browser *browser,
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGWINCH);
-    sigaddset(&signals, SIGCONT);
+    sigaddset(&signals, SIGCONT); /* After SIGSTOP, others may have drawn over the screen. */
     struct sigaction on_stop = {0};
     sigaction(SIGTSTP, NULL, &on_stop);
-    if (on_stop.sa_handler != SIG_IGN)
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    if (on_stop.sa_handler != SIG_IGN && !sigismember(&blocked, SIGTSTP))
         sigaddset(&signals, SIGTSTP);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     *loop = (Loop){tty,
@@ -30,7 +32,8 @@ void loop_init(Loop *loop, const Tty *tty, SignalRelay *relay, Browser *browser,
                    browser,
                    path,
                    signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
-                   .has_keyboard = true};
+                   .has_keyboard = true,
+                   .is_in_front = true};
 }
 
 void loop_deinit(Loop *loop)
@@ -64,8 +67,21 @@ static void suspend(Loop *loop, bool with_group)
         session->is_stopped = loop->is_stopping = false;
         session_signal(session, SIGCONT);
     }
-    if (!loop->has_screen)
+    loop->is_in_front = false;
+}
+
+/* A shell's `fg` sends no signal to a job that is running. Returns whether it has just come. */
+static bool come_to_front(Loop *loop)
+{
+    if (loop->is_in_front || !(loop->is_in_front = tty_is_ours(loop->tty)))
+        return false;
+    if (loop->browser->session)
+        session_copy_size(loop->browser->session);
+    if (loop->has_screen)
+        canvas_reset();
+    else if (loop->has_keyboard)
         tty_pass_keys(loop->tty);
+    return true;
 }
 
 static void take_signals(Loop *loop)
@@ -81,7 +97,7 @@ static void take_signals(Loop *loop)
         if (signal.ssi_signo != SIGTSTP) {
             if (session)
                 session_copy_size(session);
-            if (loop->has_screen)
+            if (loop->has_screen && loop->is_in_front)
                 canvas_reset();
         } else if (session && session->program_runs) {
             /* This process follows when it hears that they have stopped. */
@@ -146,14 +162,14 @@ static bool take_events(Loop *loop, int timeout_ms)
         OUTPUT
     };
     struct pollfd watched[] = {
-        [KEYS] = {loop->has_keyboard ? loop->tty->fd : -1, POLLIN, 0},
+        [KEYS] = {loop->has_keyboard && loop->is_in_front ? loop->tty->fd : -1, POLLIN, 0},
         [NEWS] = {session && !session->has_ended ? session->socket : -1, POLLIN, 0},
         [OUTPUT] = {session && !loop->has_screen ? session->master : -1, POLLIN, 0},
         {loop->relay->fd, POLLIN, 0},
         {loop->terminal_signals, POLLIN, 0},
     };
-    if (poll(watched, G_N_ELEMENTS(watched), timeout_ms) <= 0)
-        return false;
+    if (poll(watched, G_N_ELEMENTS(watched), loop->is_in_front ? timeout_ms : GLANCE_MS) <= 0)
+        return come_to_front(loop);
     if (watched[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
         loop->has_keyboard = false;
     else if (watched[KEYS].revents)
@@ -163,6 +179,7 @@ static bool take_events(Loop *loop, int timeout_ms)
     if (watched[NEWS].revents)
         take_news(loop);
     take_signals(loop);
+    come_to_front(loop);
     return true;
 }
 
@@ -214,6 +231,10 @@ bool loop_show_screen(Loop *loop)
     int64_t output_size = 0;
     bool is_typing = false;
     for (bool is_stale = true; browser->mode != MODE_LEAVING && loop->has_keyboard;) {
+        if (!loop->is_in_front) {
+            is_stale = take_events(loop, GLANCE_MS);
+            continue;
+        }
         if (is_typing != (browser->mode == MODE_TYPING))
             canvas_pass_keys(is_typing = !is_typing);
         is_stale |= read_result(loop);

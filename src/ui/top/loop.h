@@ -13,6 +13,7 @@ typedef struct {
     int terminal_signals; /* a signalfd for those of job control and resizing */
     bool has_screen;
     bool has_keyboard;
+    bool is_in_front; /* rather than continued with `bg` */
     bool is_stopping; /* the program has been told to stop */
     int64_t next_reading_us;
     struct stat last_read;

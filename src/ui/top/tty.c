@@ -67,17 +67,29 @@ bool tty_is_behind(const Tty *tty, int fd)
            own == other;
 }
 
+bool tty_is_ours(const Tty *tty)
+{
+    pid_t in_front = tcgetpgrp(tty->fd);
+    return in_front <= 0 || in_front == getpgrp();
+}
+
+static void set_modes(const Tty *tty, const struct termios *modes)
+{
+    if (tty_is_ours(tty))
+        tcsetattr(tty->fd, TCSADRAIN, modes);
+}
+
 void tty_pass_keys(const Tty *tty)
 {
     struct termios modes = tty->first_modes;
     cfmakeraw(&modes);
     modes.c_oflag = tty->first_modes.c_oflag; /* Others in a pipeline write here too. */
-    tcsetattr(tty->fd, TCSADRAIN, &modes);
+    set_modes(tty, &modes);
 }
 
 void tty_restore(const Tty *tty)
 {
-    tcsetattr(tty->fd, TCSADRAIN, &tty->first_modes);
+    set_modes(tty, &tty->first_modes);
 }
 
 void tty_write(const Tty *tty, const void *bytes, size_t size)

@@ -21,7 +21,10 @@ void tty_close(Tty *tty);
 /* Whether `fd` leads to this very terminal. */
 bool tty_is_behind(const Tty *tty, int fd);
 
-/* Has every key, Ctrl-C too, come as it is typed; and undoes that. */
+/* False in the background, where the keys and the modes are another job's. */
+bool tty_is_ours(const Tty *tty);
+
+/* Has every key, Ctrl-C too, come as it is typed; and undoes that. Not in the background. */
 void tty_pass_keys(const Tty *tty);
 void tty_restore(const Tty *tty);
 
