@@ -1,11 +1,65 @@
+/* The viewer and a result's data as one page, which needs no server and no network. */
+#include "analysis/units.h"
 #include "output/export.h"
+#include "output/page/parts.h"
 
-static bool write_html(G_GNUC_UNUSED const Selection *selection, G_GNUC_UNUSED FILE *out,
-                       GError **error)
+/* Its base64 must fit in one JavaScript string, and its numbers in a browser's memory. */
+#define MOST_DATA_BYTES (256 << 20)
+
+#ifdef HAVE_VIEWER
+/* From web/build.mjs. The data goes between them. */
+extern const char page_start[], page_end[];
+#else
+static const char page_start[] = "", page_end[] = "";
+#endif
+
+#define LIST(name) page_add_##name,
+
+static GBytes *pack_data(const Selection *opening, GError **error)
 {
-    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS, "not written yet.");
-    return false;
+    static PagePart *const parts[] = {EACH_PAGE_PART(LIST)};
+    bool is_whole = !selection_is_filtered(opening) && opening->measure == MEASURE_CPU;
+    g_autoptr(Selection) own = NULL;
+    if (!is_whole && !(own = selection_new(opening->result, &FILTER_NONE, error)))
+        return NULL;
+    g_autoptr(Page) page = page_new(own ?: opening, opening);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (!parts[i](page, error))
+            return NULL;
+    return page_pack(page);
+}
+
+static bool write_html(const Selection *selection, FILE *out, GError **error)
+{
+    if (!*page_start) {
+        g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS,
+                            "this Dwell was built without the viewer, which takes Node.js to "
+                            "build.\nIn its source folder, run `make demo` and install it again.");
+        return false;
+    }
+    g_autoptr(GBytes) data = pack_data(selection, error);
+    if (!data)
+        return false;
+    size_t size = g_bytes_get_size(data);
+    if (size > MOST_DATA_BYTES) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
+                    "%s makes %s of data for the viewer, whose limit is %s.\n"
+                    "Use `dwell report` or `dwell top`, or record less, with -d or a lower -F.",
+                    selection->result->path, units_bytes((int64_t)size).text,
+                    units_bytes(MOST_DATA_BYTES).text);
+        return false;
+    }
+    /* In base64, nothing of the user's can be taken for markup. */
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), size);
+    fputs(page_start, out);
+    fputs(text, out);
+    fputs(page_end, out);
+    return true;
 }
 
 const ExportFormat export_html = {
-    .name = "html", .purpose = "not written yet", .write = write_html};
+    .name = "html",
+    .purpose = "the viewer and the whole result as one page, which works offline",
+    .unfit_for_terminal = true,
+    .write = write_html,
+};

@@ -1,1 +1,30 @@
-output_sources += files('html.c')
+output_sources += files(
+  'code.c',
+  'cpu_use.c',
+  'html.c',
+  'io.c',
+  'opening.c',
+  'page.c',
+  'reports.c',
+  'threads.c',
+  'waits.c',
+)
+
+web = meson.project_source_root() / 'web'
+node = find_program(
+  'node',
+  required: get_option('viewer').require(
+    import('fs').is_dir(web / 'node_modules/esbuild'),
+    error_message: 'its packages are missing; `scripts/packages install build` installs them',
+  ),
+)
+if node.found()
+  output_needs += declare_dependency(compile_args: '-DHAVE_VIEWER')
+  output_sources += custom_target(
+    'viewer',
+    input: web / 'build.mjs',
+    output: 'viewer.c',
+    depfile: 'viewer.d',
+    command: [node, '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+  )
+endif

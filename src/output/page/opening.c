@@ -1,0 +1,42 @@
+/* The filters of the command line. The page holds the whole result, and opens with these set. */
+#include "output/page/parts.h"
+
+static json_t *matched_ids(const bool *matched, uint32_t count)
+{
+    json_t *ids = json_array();
+    for (uint32_t id = 1; matched && id < count; id++)
+        if (matched[id])
+            json_array_append_new(ids, json_integer(id));
+    return ids;
+}
+
+/* Thread 0 has no row, so it stands for "none" where the two filters have no thread in common. */
+static json_t *admitted_threads(const Selection *opening)
+{
+    json_t *ids = json_array();
+    if (!opening->matched[FILTER_THREAD] && !opening->matched[FILTER_PROCESS])
+        return ids;
+    for (uint32_t id = 1; id < opening->result->thread_count; id++)
+        if (selection_admits_thread(opening, id))
+            json_array_append_new(ids, json_integer(id));
+    if (json_array_size(ids) == 0)
+        json_array_append_new(ids, json_integer(0));
+    return ids;
+}
+
+bool page_add_opening(Page *page, G_GNUC_UNUSED GError **error)
+{
+    const Selection *opening = page->opening;
+    const Result *result = page->result;
+    int64_t end_ns = MAX(result->run.elapsed_ns, opening->from_ns) + 1;
+    json_int_t to_ns = opening->to_ns == FILTER_NO_END ? end_ns : opening->to_ns;
+    json_t *range =
+        opening->has_range ? json_pack("[II]", (json_int_t)opening->from_ns, to_ns) : json_array();
+    page_put(page, "opening",
+             json_pack("{ss so so so so}", "measure", measure_name(opening->measure), "range",
+                       range, "threads", admitted_threads(opening), "functions",
+                       matched_ids(opening->matched[FILTER_FUNCTION], result->function_count),
+                       "modules",
+                       matched_ids(opening->matched[FILTER_MODULE], result->module_count)));
+    return true;
+}

@@ -1,0 +1,154 @@
+#include "output/page/page.h"
+
+#include <libdeflate.h>
+
+#include "output/text.h"
+#include "store/varint.h"
+
+/* Beyond this size the quickest level saves more of the user's time than the best saves space. */
+#define LARGE_BYTES (1 << 20)
+#define QUICK_LEVEL 1
+#define THOROUGH_LEVEL 9
+
+typedef struct {
+    GByteArray *bytes;
+    bool as_differences;
+    uint64_t last;
+} PageColumn;
+
+struct PageTable {
+    const char *name;
+    char **column_names;
+    unsigned column_count;
+    PageColumn *columns;
+    json_int_t rows;
+};
+
+static void table_release(void *data)
+{
+    PageTable *table = data;
+    for (unsigned i = 0; i < table->column_count; i++)
+        g_byte_array_unref(table->columns[i].bytes);
+    g_free(table->columns);
+    g_strfreev(table->column_names);
+    g_free(table);
+}
+
+/* Parents come before their children, so each subtree can be given its own run of numbers. */
+static uint32_t *number_depth_first(const Result *result)
+{
+    g_autofree uint32_t *descendants = g_new0(uint32_t, result->stack_count);
+    for (uint32_t id = result->stack_count - 1; id > 0; id--)
+        descendants[result->stacks[id].parent_id] += descendants[id] + 1;
+    uint32_t *numbers = g_new0(uint32_t, result->stack_count);
+    g_autofree uint32_t *given_out = g_new0(uint32_t, result->stack_count);
+    for (uint32_t id = 1; id < result->stack_count; id++) {
+        uint32_t parent = result->stacks[id].parent_id;
+        numbers[id] = numbers[parent] + 1 + given_out[parent];
+        given_out[parent] += descendants[id] + 1;
+    }
+    return numbers;
+}
+
+Page *page_new(const Selection *whole_run, const Selection *opening)
+{
+    Page *page = g_new(Page, 1);
+    *page = (Page){
+        .whole_run = whole_run,
+        .opening = opening,
+        .result = whole_run->result,
+        .stack_ids = number_depth_first(whole_run->result),
+        .values = json_object(),
+        .tables = g_ptr_array_new_with_free_func(table_release),
+    };
+    return page;
+}
+
+void page_free(Page *page)
+{
+    g_free(page->stack_ids);
+    json_decref(page->values);
+    g_ptr_array_unref(page->tables);
+    g_free(page);
+}
+
+void page_put(Page *page, const char *name, json_t *value)
+{
+    json_object_set_new(page->values, name, value);
+}
+
+json_t *page_text(const char *raw)
+{
+    g_autofree char *safe = raw ? text_escape(raw) : NULL;
+    return safe ? json_string_nocheck(safe) : json_null();
+}
+
+json_t *page_messages(const GPtrArray *messages)
+{
+    json_t *array = json_array();
+    for (unsigned i = 0; i < messages->len; i++)
+        json_array_append_new(array, page_text(messages->pdata[i]));
+    return array;
+}
+
+PageTable *page_table(Page *page, const char *name, const char *columns)
+{
+    PageTable *table = g_new0(PageTable, 1);
+    table->name = name;
+    table->column_names = g_strsplit(columns, " ", 0);
+    table->column_count = g_strv_length(table->column_names);
+    table->columns = g_new(PageColumn, table->column_count);
+    for (unsigned i = 0; i < table->column_count; i++)
+        table->columns[i] = (PageColumn){g_byte_array_new(), table->column_names[i][0] == '+'};
+    g_ptr_array_add(page->tables, table);
+    return table;
+}
+
+void page_add_row(PageTable *table, const int64_t *values, size_t count)
+{
+    g_assert(count == table->column_count);
+    for (size_t i = 0; i < count; i++) {
+        PageColumn *column = &table->columns[i];
+        varint_put_difference(column->bytes, &column->last, values[i]);
+        column->last = column->as_differences ? column->last : 0;
+    }
+    table->rows++;
+}
+
+static json_t *append_table(const PageTable *table, GByteArray *numbers)
+{
+    json_t *columns = json_object();
+    for (unsigned i = 0; i < table->column_count; i++) {
+        const PageColumn *column = &table->columns[i];
+        json_object_set_new(columns, table->column_names[i] + column->as_differences,
+                            json_pack("{sIsb}", "offset", (json_int_t)numbers->len, "differences",
+                                      column->as_differences));
+        g_byte_array_append(numbers, column->bytes->data, column->bytes->len);
+    }
+    return json_pack("{sIso}", "rows", table->rows, "columns", columns);
+}
+
+static GBytes *compress(const GByteArray *plain)
+{
+    struct libdeflate_compressor *compressor =
+        libdeflate_alloc_compressor(plain->len > LARGE_BYTES ? QUICK_LEVEL : THOROUGH_LEVEL);
+    size_t room = libdeflate_gzip_compress_bound(compressor, plain->len);
+    void *packed = g_malloc(room);
+    size_t size = libdeflate_gzip_compress(compressor, plain->data, plain->len, packed, room);
+    libdeflate_free_compressor(compressor);
+    return g_bytes_new_take(packed, size);
+}
+
+GBytes *page_pack(const Page *page)
+{
+    g_autoptr(GByteArray) plain = g_byte_array_new();
+    json_t *shapes = json_object();
+    for (unsigned i = 0; i < page->tables->len; i++) {
+        const PageTable *table = page->tables->pdata[i];
+        json_object_set_new(shapes, table->name, append_table(table, plain));
+    }
+    g_autoptr(json_t) head = json_pack("{sOso}", "values", page->values, "tables", shapes);
+    g_autofree char *text = json_dumps(head, JSON_COMPACT);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    return compress(g_byte_array_prepend(plain, (const guint8 *)line, strlen(line)));
+}

@@ -1,0 +1,41 @@
+/* The data that the viewer gets: named JSON values, and named tables of integers.
+ * web/src/data/archive.ts reads them. Both come from one build, so this is no stored format. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "output/json.h"
+
+typedef struct PageTable PageTable;
+
+typedef struct {
+    const Selection *whole_run; /* of CPU time, with no filter */
+    const Selection *opening;   /* what the page shows first */
+    const Result *result;
+    /* By the result's stack id, the page's. Those are depth first, so a walk is one pass. */
+    uint32_t *stack_ids;
+    json_t *values;
+    GPtrArray *tables;
+} Page;
+
+Page *page_new(const Selection *whole_run, const Selection *opening);
+void page_free(Page *page);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
+
+/* Takes `value`. */
+void page_put(Page *page, const char *name, json_t *value);
+
+/* Users' text, spelled as in the terminal; null for NULL. */
+json_t *page_text(const char *raw);
+json_t *page_messages(const GPtrArray *messages);
+
+/* `columns` are names between spaces. One that starts with + is stored as differences, which suits
+ * times. The page owns the table. */
+PageTable *page_table(Page *page, const char *name, const char *columns);
+
+#define PAGE_ROW(table, ...)                                                                       \
+    page_add_row(table, (int64_t[]){__VA_ARGS__},                                                  \
+                 sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+void page_add_row(PageTable *table, const int64_t *values, size_t count);
+
+/* Gzip of: a line of JSON with the values and the tables' shapes, then each column's numbers. */
+GBytes *page_pack(const Page *page);

@@ -1,0 +1,19 @@
+/* Each part adds one subject's data to the page. A new one is a file here and a line below. */
+#pragma once
+
+#include "output/page/page.h"
+
+#define EACH_PAGE_PART(DO)                                                                         \
+    DO(opening)                                                                                    \
+    DO(code)                                                                                       \
+    DO(threads)                                                                                    \
+    DO(waits)                                                                                      \
+    DO(cpu_use)                                                                                    \
+    DO(io)                                                                                         \
+    DO(reports)
+
+/* It fails only if the result is damaged. */
+typedef bool PagePart(Page *page, GError **error);
+
+#define DECLARE_PAGE_PART(name) PagePart page_add_##name;
+EACH_PAGE_PART(DECLARE_PAGE_PART)

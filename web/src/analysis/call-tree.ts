@@ -1,0 +1,140 @@
+/** Stacks merged by function. The shape is built once; a selection only weighs it. */
+import { cached } from "../data/cached";
+import type { Profile } from "../data/profile";
+import type { Selection } from "./selection";
+
+/** A node of a call tree, in either direction. Its children are made when first asked for. */
+export abstract class CallNode {
+  readonly depth: number;
+  private made: CallNode[] | undefined;
+
+  constructor(
+    readonly parent: CallNode | null,
+    readonly fn: number,
+    readonly ns: number,
+  ) {
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+
+  /** The part of `ns` that no child has. */
+  abstract get ownNs(): number;
+  protected abstract makeChildren(): CallNode[];
+
+  /** Heaviest first. */
+  get children(): CallNode[] {
+    return (this.made ??= this.makeChildren().sort((a, b) => b.ns - a.ns || a.fn - b.fn));
+  }
+
+  /** The functions from the root down to here, which name the node under any filter. */
+  get path(): number[] {
+    const path = [this.fn];
+    for (let node = this.parent; node; node = node.parent) path.push(node.fn);
+    return path.reverse().slice(1);
+  }
+
+  /** Follows `path` as far as it leads. */
+  descend(path: number[]): CallNode {
+    let node: CallNode | undefined;
+    for (const fn of path) {
+      const next: CallNode | undefined = (node ?? this).children.find((child) => child.fn === fn);
+      if (!next) break;
+      node = next;
+    }
+    return node ?? this;
+  }
+}
+
+/** Node 0 is the parent of the roots, and a parent's index is lower than its children's. */
+export interface Shape {
+  count: number;
+  fn: Uint32Array;
+  parent: Uint32Array;
+  firstChild: Uint32Array;
+  nextSibling: Uint32Array;
+  nodeOfStack: Uint32Array;
+}
+
+function countFrames({ stacks, locations }: Profile): number {
+  let count = 0;
+  for (const at of stacks.location) count += locations.last[at] - locations.first[at] + 1;
+  return count;
+}
+
+/** With `foldsRecursion`, main > a > b > a > c counts as main > a > c. */
+function buildShape(profile: Profile, foldsRecursion: boolean): Shape {
+  const { stacks, locations, frames } = profile;
+  const room = countFrames(profile);
+  const [fn, parent, firstChild, nextSibling] = [0, 1, 2, 3].map(() => new Uint32Array(room));
+  const nodeOfStack = new Uint32Array(stacks.rows);
+  // An open hash table of nodes, by parent and function: a Map is several times slower.
+  const bits = Math.ceil(Math.log2(2 * room));
+  const slots = new Uint32Array(2 ** bits);
+  let count = 1;
+
+  const descend = (from: number, callee: number): number => {
+    let slot = Math.imul(Math.imul(from, 0x9e3779b1) ^ callee, 0x85ebca6b) >>> (32 - bits);
+    for (; slots[slot]; slot = (slot + 1) & (slots.length - 1))
+      if (parent[slots[slot]] === from && fn[slots[slot]] === callee) return slots[slot];
+    if (foldsRecursion) for (let at = from; at; at = parent[at]) if (fn[at] === callee) return at;
+    fn[count] = callee;
+    parent[count] = from;
+    nextSibling[count] = firstChild[from];
+    firstChild[from] = slots[slot] = count;
+    return count++;
+  };
+
+  for (let id = 1; id < stacks.rows; id++) {
+    const location = stacks.location[id];
+    let node = nodeOfStack[stacks.parent[id]];
+    for (let frame = locations.first[location]; frame <= locations.last[location]; frame++)
+      node = descend(node, frames.fn[frame]);
+    nodeOfStack[id] = node;
+  }
+  return { count, fn, parent, firstChild, nextSibling, nodeOfStack };
+}
+
+export const plainShape = cached((profile: Profile) => buildShape(profile, false));
+export const foldedShape = cached((profile: Profile) => buildShape(profile, true));
+
+export function selfTimes(shape: Shape, { byStack }: Selection): Float64Array {
+  const self = new Float64Array(shape.count);
+  for (let id = 0; id < byStack.length; id++) self[shape.nodeOfStack[id]] += byStack[id];
+  return self;
+}
+
+interface WeighedShape {
+  shape: Shape;
+  self: Float64Array;
+  total: Float64Array;
+}
+
+export class TopDownNode extends CallNode {
+  constructor(
+    parent: CallNode | null,
+    private readonly tree: WeighedShape,
+    /** In the plain shape. */
+    readonly index: number,
+  ) {
+    super(parent, tree.shape.fn[index], tree.total[index]);
+  }
+
+  get ownNs(): number {
+    return this.tree.self[this.index];
+  }
+
+  protected makeChildren(): CallNode[] {
+    const { shape, total } = this.tree;
+    const children = [];
+    for (let child = shape.firstChild[this.index]; child; child = shape.nextSibling[child])
+      if (total[child] > 0) children.push(new TopDownNode(this, this.tree, child));
+    return children;
+  }
+}
+
+export const topDown = cached((selection: Selection): CallNode => {
+  const shape = plainShape(selection.profile);
+  const self = selfTimes(shape, selection);
+  const total = self.slice();
+  for (let node = shape.count - 1; node > 0; node--) total[shape.parent[node]] += total[node];
+  return new TopDownNode(null, { shape, self, total }, 0);
+});

@@ -1,0 +1,115 @@
+/** What a stack can be weighed by. Every view of stacks offers each measure that is listed here. */
+import { cached } from "../data/cached";
+import { samplesOf, sitesOf, SPIN } from "../data/events";
+import type { Profile } from "../data/profile";
+import { pathTime } from "./critical-path";
+import type { Scope } from "./scope";
+import { waitSums } from "./waits";
+
+export interface Measure {
+  /** As `--measure` has it. */
+  id: string;
+  title: string;
+  noun: string;
+  meaning: string;
+  /** Why this result cannot be weighed so, and the way out; null if it can. */
+  lack(profile: Profile): string | null;
+  /** Whether it is worth a place in the switch. */
+  isOffered?(profile: Profile): boolean;
+  /** Nanoseconds by stack. */
+  weigh(scope: Scope): Float64Array;
+}
+
+export interface CpuTime {
+  byStack: Float64Array;
+  samplesByStack: Uint32Array;
+  byThread: Float64Array;
+  samplesByThread: Uint32Array;
+}
+
+export const cpuTime = cached((scope: Scope): CpuTime => {
+  const { rows, time, thread, stack, ns, counts } = samplesOf(scope.profile);
+  const { from, to, threads, stacks } = scope;
+  const byStack = new Float64Array(stacks.length);
+  const samplesByStack = new Uint32Array(stacks.length);
+  const byThread = new Float64Array(threads.length);
+  const samplesByThread = new Uint32Array(threads.length);
+  for (let i = 0; i < rows; i++) {
+    if (time[i] < from || time[i] >= to || !(threads[thread[i]] & stacks[stack[i]])) continue;
+    byStack[stack[i]] += ns[i];
+    samplesByStack[stack[i]] += counts[i];
+    byThread[thread[i]] += ns[i];
+    samplesByThread[thread[i]] += counts[i];
+  }
+  return { byStack, samplesByStack, byThread, samplesByThread };
+});
+
+function waitTime(scope: Scope, keeps: (isIdle: boolean) => boolean): Float64Array {
+  const sites = sitesOf(scope.profile);
+  const byStack = new Float64Array(scope.stacks.length);
+  for (const { site, ns } of waitSums(scope))
+    if (keeps(sites.idle[site] === 1)) byStack[sites.stack[site]] += ns;
+  return byStack;
+}
+
+/** Spinning is both CPU time and part of a wait, and counts as the wait. */
+function wallTime(scope: Scope): Float64Array {
+  const { rows, time, thread, stack, ns, bin } = samplesOf(scope.profile);
+  const byStack = waitTime(scope, () => true);
+  for (let i = 0; i < rows; i++)
+    if (bin[i] !== SPIN && scope.holds(time[i]) && scope.admits(thread[i], stack[i]))
+      byStack[stack[i]] += ns[i];
+  return byStack;
+}
+
+export function lackOfWaits(profile: Profile): string | null {
+  return profile.sawCalls("threading") ? null : profile.warningsOf("waits").join(" ");
+}
+
+export const CPU: Measure = {
+  id: "cpu",
+  title: "CPU",
+  noun: "CPU time",
+  meaning: "Time spent running",
+  lack: () => null,
+  weigh: (scope) => cpuTime(scope).byStack,
+};
+
+export const WAIT: Measure = {
+  id: "wait",
+  title: "Waiting",
+  noun: "waiting",
+  meaning: "Time spent blocked, but for idle workers' waits",
+  lack: lackOfWaits,
+  weigh: (scope) => waitTime(scope, (isIdle) => !isIdle),
+};
+
+export const IDLE: Measure = {
+  id: "idle",
+  title: "Idle",
+  noun: "idle time",
+  meaning: "Workers' waits for work",
+  lack: lackOfWaits,
+  isOffered: (profile) => sitesOf(profile).idle.includes(1),
+  weigh: (scope) => waitTime(scope, (isIdle) => isIdle),
+};
+
+const WALL: Measure = {
+  id: "wall",
+  title: "Wall",
+  noun: "wall time",
+  meaning: "Running and all waits, summed over threads. Time spent ready has no stack",
+  lack: lackOfWaits,
+  weigh: wallTime,
+};
+
+export const PATH: Measure = {
+  id: "path",
+  title: "Critical path",
+  noun: "time on the critical path",
+  meaning: "The work and waits that set the elapsed time",
+  lack: lackOfWaits,
+  weigh: (scope) => pathTime(scope).byStack,
+};
+
+export const MEASURES = [CPU, WAIT, IDLE, WALL, PATH];

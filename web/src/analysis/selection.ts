@@ -1,0 +1,31 @@
+/** A scope weighed by a measure: what every view of stacks starts from. */
+import { cached } from "../data/cached";
+import type { Profile } from "../data/profile";
+import type { Measure } from "./measures";
+import type { Scope } from "./scope";
+
+export interface Selection {
+  profile: Profile;
+  scope: Scope;
+  measure: Measure;
+  /** The time in that very stack. */
+  byStack: Float64Array;
+  /** The time in it and in all that it calls. */
+  underStack: Float64Array;
+  ns: number;
+}
+
+const selectionsOf = cached((scope: Scope) =>
+  cached((measure: Measure): Selection => {
+    const { profile } = scope;
+    const { parent } = profile.stacks;
+    const byStack = measure.weigh(scope);
+    const underStack = byStack.slice();
+    for (let id = parent.length - 1; id > 0; id--) underStack[parent[id]] += underStack[id];
+    return { profile, scope, measure, byStack, underStack, ns: underStack[0] };
+  }),
+);
+
+export function select(scope: Scope, measure: Measure): Selection {
+  return selectionsOf(scope)(measure);
+}

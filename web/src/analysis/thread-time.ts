@@ -1,0 +1,49 @@
+/** How the threads' lives divide into running, ready and blocked. */
+import { cached } from "../data/cached";
+import { rowsOfThread, spansByThread, spansOf } from "../data/events";
+import { cpuTime } from "./measures";
+import type { Scope } from "./scope";
+
+export interface ThreadTime {
+  id: number;
+  cpuNs: number;
+  samples: number;
+  /** Null where the result does not say, or the filters keep only some of the thread's stacks. */
+  readyNs: number | null;
+  blockedNs: number | null;
+}
+
+type OffCpu = Pick<ThreadTime, "readyNs" | "blockedNs">;
+const UNKNOWN: OffCpu = { readyNs: null, blockedNs: null };
+
+function overWholeLife(scope: Scope, id: number, cpuNs: number): OffCpu {
+  const { readyNs, blockedNs, lifetimeNs } = scope.profile.threads[id];
+  if (blockedNs === null || lifetimeNs === null) return { readyNs, blockedNs };
+  // The rest of its life, since CPU time may have been corrected after the thread was stored.
+  return { readyNs, blockedNs: Math.max(lifetimeNs - cpuNs - (readyNs ?? 0), 0) };
+}
+
+function withinRange(scope: Scope, id: number): OffCpu {
+  const spans = spansOf(scope.profile);
+  if (spans.caveat) return UNKNOWN;
+  let [readyNs, blockedNs] = [0, 0];
+  for (const i of rowsOfThread(spansByThread(scope.profile), id)) {
+    const end = spans.start[i] + spans.length[i];
+    readyNs += scope.clip(spans.start[i], end, spans.ready[i]);
+    blockedNs += scope.clip(spans.start[i], end, spans.blocked[i]);
+  }
+  return { readyNs, blockedNs };
+}
+
+export const threadTimes = cached((scope: Scope): ThreadTime[] => {
+  const { byThread, samplesByThread } = cpuTime(scope);
+  const rows = scope.profile.threads.flatMap(({ startNs, lifetimeNs }, id) => {
+    const [cpuNs, samples] = [byThread[id], samplesByThread[id]];
+    const lives = !scope.filtersCode && scope.touches(startNs, startNs + (lifetimeNs ?? Infinity));
+    if (!id || !scope.threads[id] || !(lives || cpuNs || samples)) return [];
+    if (scope.filtersCode) return [{ id, cpuNs, samples, ...UNKNOWN }];
+    const offCpu = scope.hasRange ? withinRange(scope, id) : overWholeLife(scope, id, cpuNs);
+    return [{ id, cpuNs, samples, ...offCpu }];
+  });
+  return rows.sort((a, b) => b.cpuNs - a.cpuNs);
+});

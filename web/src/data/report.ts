@@ -1,0 +1,48 @@
+/** A view of `dwell report`, worked out for the whole run when the page was made. */
+
+export type ValueType = "text" | "id" | "count" | "time" | "bytes" | "share" | "flag" | "depth";
+export type Value = string | number | boolean | null;
+
+export interface Report {
+  purpose: string;
+  columns: { name: string; type: ValueType; heading: string | null }[];
+  /** Null where a panel works out the rows itself. */
+  rows: Record<string, Value>[] | null;
+  warnings: string[];
+  notes: string[];
+}
+
+export interface Summary {
+  command: string | null;
+  started_at: string | null;
+  machine: string | null;
+  analyses: string | null;
+  wait_source: string | null;
+  sampler: string | null;
+  cpu_time_grade: string | null;
+  finished: boolean;
+  attached: boolean | null;
+  exit_status: number | null;
+  exit_signal: number | null;
+  elapsed_ns: number | null;
+  cpu_ns: number;
+  measured_cpu_ns: number;
+  rusage_cpu_ns: number | null;
+  not_sampled_ns: number;
+  unnamed_ns: number;
+  samples: number;
+  lost_samples: number | null;
+  sample_rate: number | null;
+  complete_stacks: number | null;
+  threads: number;
+  processes: number;
+  cpus: number | null;
+  usable_millicpus: number | null;
+}
+
+export interface Finding {
+  kind: string;
+  cost_ns: number;
+  view: string | null;
+  finding: string;
+}

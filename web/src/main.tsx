@@ -1,0 +1,43 @@
+import { render } from "preact";
+import type { Filter } from "./analysis/scope";
+import { Archive } from "./data/archive";
+import { Profile } from "./data/profile";
+import "./styles/index.css";
+import { applied } from "./ui/address";
+import { App } from "./ui/App";
+import { settings } from "./ui/viewer";
+
+/** The command line's filters apply unless the address has a state of its own. */
+function applyOpening(archive: Archive): void {
+  const opening = archive.value("opening") as Filter & { measure: string };
+  const isWeighed = opening.measure !== "cpu";
+  const query = applied("", [
+    settings.view.to(isWeighed ? "flame" : ""),
+    settings.measure.to(isWeighed ? opening.measure : ""),
+    settings.range.to(opening.range),
+    settings.threads.to(opening.threads),
+    settings.functions.to(opening.functions),
+    settings.modules.to(opening.modules),
+  ]);
+  if (query && !location.href.includes("#")) history.replaceState(null, "", `#${query}`);
+}
+
+async function start(home: HTMLElement, data: HTMLElement): Promise<void> {
+  try {
+    const archive = await Archive.open(data.textContent);
+    const profile = new Profile(archive);
+    data.remove();
+    applyOpening(archive);
+    document.title = `${profile.summary.command ?? "Profile"} · Dwell`;
+    home.replaceChildren();
+    render(<App profile={profile} />, home);
+  } catch (fault) {
+    const text = `This page cannot be opened (${String(fault)}). It may have been changed on its way here, or the browser may be older than 2023.`;
+    home.replaceChildren(
+      Object.assign(document.createElement("p"), { className: "splash", textContent: text }),
+    );
+  }
+}
+
+const [home, data] = ["app", "data"].map((id) => document.getElementById(id));
+if (home && data) void start(home, data);

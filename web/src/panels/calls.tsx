@@ -1,0 +1,109 @@
+/** The call tree as a table, from either end. */
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { type CallNode, plainShape, topDown, type TopDownNode } from "../analysis/call-tree";
+import { bottomUp } from "../analysis/inverted-tree";
+import { findFunctions } from "../analysis/search";
+import { tallyFunctions } from "../analysis/tally";
+import type { Profile } from "../data/profile";
+import { CallTable, type TreeRow } from "../ui/CallTable";
+import { column, SELF_HINT, timeWithShare, TOTAL_HINT } from "../ui/columns";
+import { Footnote } from "../ui/messages";
+import { settings, useSelection, useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const HOT_PATH_SHARE = 0.1;
+const LEAST_SHARE_TO_OPEN = 0.0005;
+
+/** By node of the plain shape: whether a match is at or above it, and whether one is below. */
+function locateMatches(profile: Profile, matches: Uint8Array): [Uint8Array, Uint8Array] {
+  const { count, parent, fn } = plainShape(profile);
+  const [above, below] = [new Uint8Array(count), new Uint8Array(count)];
+  for (let node = 1; node < count; node++) above[node] = above[parent[node]] | matches[fn[node]];
+  for (let node = count - 1; node > 0; node--)
+    below[parent[node]] |= below[node] | matches[fn[node]];
+  return [above, below];
+}
+
+function useMatches(): Uint8Array | null {
+  const { profile, read } = useViewer();
+  const search = read(settings.search);
+  return useMemo(() => findFunctions(profile, search), [profile, search]);
+}
+
+function TopDown(): ComponentChildren {
+  const selection = useSelection();
+  const matches = useMatches();
+  const outline = useMemo(() => {
+    const root = topDown(selection);
+    if (!matches)
+      return { root, startsOpen: (node: CallNode) => node.ns >= HOT_PATH_SHARE * root.ns };
+    const [above, below] = locateMatches(selection.profile, matches);
+    const index = (node: CallNode): number => (node as TopDownNode).index;
+    return {
+      root,
+      shows: (node: CallNode) => (above[index(node)] | below[index(node)]) === 1,
+      startsOpen: (node: CallNode) =>
+        !above[index(node)] && node.ns >= LEAST_SHARE_TO_OPEN * root.ns,
+    };
+  }, [selection, matches]);
+  const columns = [
+    timeWithShare(
+      "total_ns",
+      "Total",
+      ({ node }: TreeRow) => node.ns,
+      selection.ns,
+      "With its calls",
+    ),
+    column("self_ns", "Self", "time", ({ node }: TreeRow) => node.ownNs, { hint: SELF_HINT }),
+  ];
+  return <CallTable {...{ selection, outline, columns, matches }} label="Top-down" />;
+}
+
+function BottomUp(): ComponentChildren {
+  const selection = useSelection();
+  const matches = useMatches();
+  const outline = useMemo(
+    () => ({
+      root: bottomUp(selection),
+      shows: (node: CallNode) => node.depth > 1 || !matches || matches[node.fn] === 1,
+      startsOpen: () => false,
+    }),
+    [selection, matches],
+  );
+  const totalOf = ({ node }: TreeRow): number =>
+    node.depth === 1 ? tallyFunctions(selection).total[node.fn] : node.ns;
+  const columns = [
+    timeWithShare("self_ns", "Self", ({ node }: TreeRow) => node.ns, selection.ns, SELF_HINT),
+    column("total_ns", "Total", "time", totalOf, { hint: TOTAL_HINT }),
+  ];
+  return (
+    <>
+      <CallTable {...{ selection, outline, columns, matches }} label="Bottom-up" />
+      <Footnote>
+        Open a function to see how much of its own time came by way of each caller. Recursion is
+        folded.
+      </Footnote>
+    </>
+  );
+}
+
+const common = { group: "Code", isMeasured: true, searches: "functions" } as const;
+
+export const topDownPanel: Panel = {
+  ...common,
+  id: "top-down",
+  title: "Top-down",
+  icon: "down",
+  views: ["top-down"],
+  Body: TopDown,
+};
+
+export const bottomUpPanel: Panel = {
+  ...common,
+  id: "bottom-up",
+  title: "Bottom-up",
+  icon: "up",
+  views: ["bottom-up"],
+  Body: BottomUp,
+};

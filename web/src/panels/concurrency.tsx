@@ -1,0 +1,156 @@
+import type { ComponentChildren } from "preact";
+import {
+  concurrencyLevels,
+  type Level,
+  slicesOf,
+  type Utilization,
+  utilization,
+} from "../analysis/cpu-use";
+import { CPU } from "../analysis/measures";
+import { select } from "../analysis/selection";
+import type { Bin } from "../data/events";
+import { type Column, column, functionColumn, SELF_HINT } from "../ui/columns";
+import { Legend, StackedBar } from "../ui/controls";
+import * as format from "../ui/format";
+import { functionKeys } from "../ui/FunctionDetail";
+import { percent } from "../ui/hooks";
+import { Footnote, Warnings } from "../ui/messages";
+import { Table } from "../ui/Table";
+import { useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const MEANINGS = {
+  idle: "No thread ran",
+  poor: "Up to half of the usable CPUs were busy",
+  ok: "Up to 85% of them",
+  ideal: "Up to all of them",
+  over: "More threads were running or ready than there are CPUs",
+};
+const USES = Object.keys(MEANINGS) as (keyof typeof MEANINGS)[];
+const MOST_LABELLED_BARS = 16;
+
+const capitalised = (word: string): string => word[0].toUpperCase() + word.slice(1);
+
+/** With a bar for every count up to the usable CPUs, so that those left unused show too. */
+function withGaps(levels: Level[], cpus: number): (Level | number)[] {
+  const byCount = new Map(levels.map((level) => [level.running, level]));
+  const most = Math.max(levels.at(-1)?.running ?? 0, Math.ceil(cpus));
+  return Array.from(
+    { length: Math.min(most, 4096) + 1 },
+    (_, count) => byCount.get(count) ?? count,
+  );
+}
+
+function Histogram(): ComponentChildren {
+  const { profile, scope } = useViewer();
+  const levels = concurrencyLevels(scope);
+  const sum = (amount: (level: Level) => number): number =>
+    levels.reduce((total, level) => total + amount(level), 0);
+  const wholeNs = sum((level) => level.ns);
+  const mostNs = levels.reduce((most, level) => Math.max(most, level.ns), 0);
+  const average = format.shareOf(
+    sum((level) => level.ns * level.running),
+    wholeNs,
+  );
+  const cpus = (profile.summary.usable_millicpus ?? 0) / 1000;
+  const bars = withGaps(levels, cpus);
+  const labelEvery = Math.ceil(bars.length / MOST_LABELLED_BARS);
+  const labels = USES.map((use) => [
+    use,
+    `${use} ${format.time(sum((level) => level.byBin[use]))}`,
+  ]);
+  return (
+    <figure class="histogram" aria-label="Concurrency">
+      <figcaption>
+        <h3>Elapsed time by the number of threads running</h3>
+        <p class="faint">
+          On average {average.toFixed(2)}
+          {cpus > 0 && `, on ${format.counted(cpus, "usable CPU")}`}
+        </p>
+      </figcaption>
+      <div class="bars" role="list">
+        {bars.map((bar, running) => {
+          const level = typeof bar === "number" ? null : bar;
+          const label = `${running} running: ${format.time(level?.ns ?? 0)}`;
+          return (
+            <div key={running} role="listitem" title={label} aria-label={label}>
+              <div class="pile">
+                {level && labelEvery === 1 && <span>{format.share(level.ns / wholeNs)}</span>}
+                {USES.toReversed().map((use) => (
+                  <div
+                    key={use}
+                    style={{
+                      height: percent((0.88 * (level?.byBin[use] ?? 0)) / mostNs),
+                      background: `var(--${use})`,
+                    }}
+                  />
+                ))}
+              </div>
+              <span>{running % labelEvery === 0 && running}</span>
+            </div>
+          );
+        })}
+      </div>
+      <Legend entries={Object.fromEntries(labels) as Record<string, string>} />
+    </figure>
+  );
+}
+
+function Body(): ComponentChildren {
+  const viewer = useViewer();
+  const { profile, scope } = viewer;
+  const rows = utilization(scope);
+  const mostNs = rows.reduce((most, row) => Math.max(most, row.selfNs), 1);
+  const binColumn = (bin: Bin, hint: string): Column<Utilization> =>
+    column(`${bin}_ns`, capitalised(bin), "time", (row) => row.byBin[bin], { hint, width: "74px" });
+  const bar = ({ byBin: { poor, ok, ideal, over, spin } }: Utilization): ComponentChildren => (
+    <StackedBar parts={{ poor, ok, ideal, over, spin }} whole={mostNs} />
+  );
+  const keys = (row: Utilization): Record<"s", () => void> =>
+    functionKeys(viewer, select(scope, CPU), row.fn);
+  return (
+    <>
+      <Warnings texts={profile.warningsOf("concurrency")} />
+      <div class="split concurrency">
+        <Histogram />
+        <Table<Utilization>
+          label="Utilization"
+          rows={rows}
+          columns={[
+            functionColumn(profile, (row) => row.fn),
+            column("self_ns", "Self", "time", (row) => row.selfNs, { hint: SELF_HINT }),
+            column("use", "", "count", (row) => row.selfNs, {
+              show: bar,
+              width: "minmax(70px, 2fr)",
+            }),
+            ...USES.slice(1).map((use) => binColumn(use, MEANINGS[use])),
+            binColumn("spin", "CPU time inside a wait"),
+            column("overhead_ns", "Overhead", "time", (row) => row.overheadNs, {
+              hint: "In a threading runtime, or in Dwell's hooks",
+            }),
+          ]}
+          keyOf={(row) => row.fn}
+          keys={keys}
+          onOpen={(row) => keys(row).s()}
+          nothing="No CPU time"
+        />
+      </div>
+      <Footnote>
+        Functions that ran while most CPUs stood unused come first. The histogram is the whole
+        program's: of the filters, only the time range applies to it.
+      </Footnote>
+    </>
+  );
+}
+
+export const concurrencyPanel: Panel = {
+  id: "concurrency",
+  title: "Concurrency",
+  group: "Threads",
+  icon: "histogram",
+  views: ["concurrency", "utilization"],
+  searches: "functions",
+  lack: (profile) =>
+    slicesOf(profile).rows > 0 ? null : profile.warningsOf("concurrency").join(" "),
+  Body,
+};

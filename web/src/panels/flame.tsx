@@ -1,0 +1,95 @@
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { type CallNode, topDown } from "../analysis/call-tree";
+import { bottomUp } from "../analysis/inverted-tree";
+import { findFunctions } from "../analysis/search";
+import type { Selection } from "../analysis/selection";
+import { tallyBy } from "../analysis/tally";
+import { FlameGraph } from "../flame/FlameGraph";
+import { flagSetting, numbersSetting } from "../ui/address";
+import { Legend, Toggle } from "../ui/controls";
+import { FunctionActions, timeAndShare } from "../ui/FunctionDetail";
+import { NoRows } from "../ui/messages";
+import { CODE_KINDS, codeKinds, FunctionName } from "../ui/names";
+import { settings, useSelection, useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const inverted = flagSetting("inverted");
+/** Paths of functions. Each direction has its own, since a path means another thing in each. */
+const zooms = [numbersSetting("zoom"), numbersSetting("inverted-zoom")];
+const cursorPath = numbersSetting(settings.row.name);
+
+function describeMatches(selection: Selection, matches: Uint8Array): string {
+  const { fn } = selection.profile.frames;
+  const ns = tallyBy(selection, 2, (frame) => matches[fn[frame]]).total[1];
+  return ns ? `Matches: ${timeAndShare(ns, selection.ns)}` : "No match";
+}
+
+function KindLegend(): ComponentChildren {
+  const { profile } = useViewer();
+  const entries = useMemo(() => {
+    const present = new Set<string>(codeKinds(profile).slice(1));
+    return Object.fromEntries(Object.entries(CODE_KINDS).filter(([kind]) => present.has(kind)));
+  }, [profile]);
+  return <Legend entries={entries} />;
+}
+
+function Body(): ComponentChildren {
+  const { profile, read, go, adjust } = useViewer();
+  const selection = useSelection();
+  const search = read(settings.search);
+  const matches = useMemo(() => findFunctions(profile, search), [profile, search]);
+  const found = useMemo(() => matches && describeMatches(selection, matches), [selection, matches]);
+  if (selection.ns === 0) return <NoRows text={`No ${selection.measure.noun}`} />;
+
+  const isInverted = read(inverted);
+  const zoom = zooms[Number(isInverted)];
+  const root = isInverted ? bottomUp(selection) : topDown(selection);
+  const zoomed = root.descend(read(zoom));
+  const chosen = root.descend(read(cursorPath));
+  const cursor = read(cursorPath).length ? chosen : zoomed;
+  const onZoom = ({ path }: CallNode): void => go(zoom.to(path), cursorPath.to([]));
+  return (
+    <>
+      <FlameGraph
+        {...{ selection, zoomed, cursor, matches, isInverted, onZoom }}
+        onCursor={({ path }) => adjust(cursorPath.to(path.length ? path : [0]))}
+      />
+      <footer class="status">
+        <Toggle setting={inverted}>Inverted</Toggle>
+        {zoomed.parent && (
+          <button class="button" onClick={() => onZoom(root)}>
+            Reset zoom
+          </button>
+        )}
+        {found && (
+          <span class="tag found" role="status" aria-label="Matches">
+            {found}
+          </span>
+        )}
+        {cursor.parent ? (
+          <span class="chosen" role="status" aria-label="Chosen frame">
+            <FunctionName fn={cursor.fn} />
+            <span class="faint">{timeAndShare(cursor.ns, selection.ns)}</span>
+            <FunctionActions selection={selection} fn={cursor.fn} />
+          </span>
+        ) : (
+          <span class="chosen">
+            <KindLegend />
+          </span>
+        )}
+      </footer>
+    </>
+  );
+}
+
+export const flamePanel: Panel = {
+  id: "flame",
+  title: "Flame graph",
+  group: "Code",
+  icon: "flame",
+  views: [],
+  isMeasured: true,
+  searches: "functions",
+  Body,
+};

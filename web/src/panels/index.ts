@@ -1,0 +1,48 @@
+import { cached } from "../data/cached";
+import type { Profile } from "../data/profile";
+import { bottomUpPanel, topDownPanel } from "./calls";
+import { concurrencyPanel } from "./concurrency";
+import { criticalPathPanel } from "./critical-path";
+import { flamePanel } from "./flame";
+import { functionsPanel } from "./functions";
+import { ioPanel } from "./io";
+import { locksPanel } from "./locks";
+import { modulesPanel } from "./modules";
+import type { Panel } from "./panel";
+import { regionsPanel } from "./regions";
+import { reportPanel } from "./report";
+import { sourcePanel } from "./source";
+import { summaryPanel } from "./summary";
+import { threadsPanel } from "./threads";
+import { waitsPanel } from "./waits";
+
+const PANELS = [
+  summaryPanel,
+  flamePanel,
+  bottomUpPanel,
+  topDownPanel,
+  functionsPanel,
+  sourcePanel,
+  modulesPanel,
+  threadsPanel,
+  concurrencyPanel,
+  waitsPanel,
+  locksPanel,
+  ioPanel,
+  criticalPathPanel,
+  regionsPanel,
+];
+
+/** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */
+export const panelsOf = cached((profile: Profile): Panel[] => {
+  const covered = PANELS.flatMap((panel) => panel.views);
+  const others = Object.entries(profile.reports)
+    .filter(([view, { rows }]) => !covered.includes(view) && rows?.length)
+    .map(([view, report]) => reportPanel(view, report));
+  return [...PANELS.filter((panel) => panel.isOffered?.(profile) ?? true), ...others];
+});
+
+export function findPanel(profile: Profile, name: string): Panel {
+  const panels = panelsOf(profile);
+  return panels.find((panel) => panel.id === name || panel.views.includes(name)) ?? panels[0];
+}

@@ -1,0 +1,23 @@
+import type { ComponentType } from "preact";
+import type { Profile } from "../data/profile";
+import type { IconName } from "../ui/Icon";
+
+/** One entry of the side bar. A new one is a file in this folder and a line in index.ts. */
+export interface Panel {
+  /** Its name in the address. */
+  id: string;
+  title: string;
+  group: "" | "Code" | "Threads" | "More";
+  icon: IconName;
+  /** The views of `dwell report` that it stands for. Findings lead here by these names. */
+  views: string[];
+  /** Whether the switch between measures applies. */
+  isMeasured?: boolean;
+  /** What its search looks through; without this it has none. */
+  searches?: string;
+  /** Why the result has nothing for it, and the way out; null if it has. */
+  lack?: (profile: Profile) => string | null;
+  /** False keeps it out of the side bar. */
+  isOffered?: (profile: Profile) => boolean;
+  Body: ComponentType;
+}

@@ -1,0 +1,90 @@
+/** The hottest lines, and the file of the chosen one with the time of each line. */
+import type { ComponentChildren } from "preact";
+import { hotLines, type LineTime } from "../analysis/tally";
+import type { Selection } from "../analysis/selection";
+import type { Place } from "../data/profile";
+import { column, functionColumn, SELF_HINT, timeWithShare } from "../ui/columns";
+import * as format from "../ui/format";
+import { functionKeys } from "../ui/FunctionDetail";
+import { Grid } from "../ui/Grid";
+import { Listing } from "../ui/Listing";
+import { Empty, NoRows, Warnings } from "../ui/messages";
+import { useArrangedRows } from "../ui/Table";
+import { settings, useSelection, useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const NOTABLE_SHARE = 0.05;
+
+function warningsOf(selection: Selection): string[] {
+  const linedNs = hotLines(selection).reduce((sum, line) => sum + line.selfNs, 0);
+  const part = format.shareOf(selection.ns - linedNs, selection.ns);
+  if (part < NOTABLE_SHARE) return [];
+  return [
+    `${format.share(part)} of the ${selection.measure.noun} has no source line. ` +
+      "Compile with `-g`; Modules shows what lacks debug data.",
+  ];
+}
+
+function NoLines({ fn }: { fn: number }): ComponentChildren {
+  const { profile } = useViewer();
+  const { name, names, remedy } = profile.moduleOf(fn);
+  const way = remedy ? `For lines: ${remedy}` : "Compile it with `-g`, and record again.";
+  return (
+    <Empty
+      icon="source"
+      title={`${format.shortName(profile.names[fn])} has no source lines`}
+      text={names ? `${name} has no debug data for it. ${way}` : "It stands for code not seen."}
+    />
+  );
+}
+
+function Body(): ComponentChildren {
+  const viewer = useViewer();
+  const { profile, read, adjust } = viewer;
+  const selection = useSelection();
+  const columns = [
+    column("place", "Line", "text", (row: LineTime) => format.place(profile, row)),
+    { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1.2fr)" },
+    timeWithShare("self_ns", "Self", (row: LineTime) => row.selfNs, selection.ns, SELF_HINT),
+  ];
+  const arranged = useArrangedRows(hotLines(selection), columns, read(settings.search));
+  const asked = read(settings.place);
+  const [fn, file, line] = asked;
+  const isValid = asked.length === 3 && fn < profile.names.length && file < profile.files.length;
+  const place: Place | undefined = isValid ? { fn, file, line } : arranged.rows.at(0);
+  const choose = (to: Place): void => adjust(settings.place.to([to.fn, to.file, to.line]));
+  const cursor = arranged.rows.findIndex(
+    (row) => row.file === place?.file && row.line === place.line && row.fn === place.fn,
+  );
+  return (
+    <>
+      <Warnings texts={warningsOf(selection)} />
+      <div class="split source">
+        <Grid
+          {...{ ...arranged, columns, cursor }}
+          label="Hottest lines"
+          onCursor={choose}
+          keys={(row) => functionKeys(viewer, selection, row.fn)}
+          empty={<NoRows text={`No ${selection.measure.noun} on any line`} />}
+        />
+        {place &&
+          (place.file ? (
+            <Listing selection={selection} place={place} onChoose={choose} />
+          ) : (
+            <NoLines fn={place.fn} />
+          ))}
+      </div>
+    </>
+  );
+}
+
+export const sourcePanel: Panel = {
+  id: "source",
+  title: "Source",
+  group: "Code",
+  icon: "source",
+  views: ["lines"],
+  isMeasured: true,
+  searches: "files and functions",
+  Body,
+};

@@ -1,0 +1,222 @@
+import type { ComponentChildren } from "preact";
+import { CPU, cpuTime } from "../analysis/measures";
+import { select } from "../analysis/selection";
+import { hotFunctions, hottestPlaceIn } from "../analysis/tally";
+import { threadTimes } from "../analysis/thread-time";
+import { endOf } from "../data/events";
+import type { Finding } from "../data/report";
+import { Bar } from "../ui/columns";
+import { Facts, Legend, StackedBar } from "../ui/controls";
+import * as format from "../ui/format";
+import { Icon } from "../ui/Icon";
+import { Prose, Warnings } from "../ui/messages";
+import { FunctionName, Link } from "../ui/names";
+import { settings, toCallers, toSource, toView, useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const MOST_FUNCTIONS = 8;
+
+function sum(amounts: Iterable<number>): number {
+  let total = 0;
+  for (const amount of amounts) total += amount;
+  return total;
+}
+
+function Figure(props: { label: string; value: string; note: string }): ComponentChildren {
+  return (
+    <div class="card figure" role="group" aria-label={props.label}>
+      <h3>{props.label}</h3>
+      <strong>{props.value}</strong>
+      <span class="faint">{props.note}</span>
+    </div>
+  );
+}
+
+function Figures(): ComponentChildren {
+  const { profile, scope } = useViewer();
+  const { summary } = profile;
+  const wholeNs = summary.elapsed_ns ?? endOf(profile);
+  const elapsedNs = Math.max(Math.min(scope.to, wholeNs) - scope.from, 0);
+  const cpuNs = select(scope, CPU).ns;
+  const cpus = summary.usable_millicpus ? summary.usable_millicpus / 1000 : summary.cpus;
+  const threads = threadTimes(scope).map(({ id }) => profile.threads[id]);
+  return (
+    <div class="figures">
+      <Figure
+        label={scope.hasRange ? "Selected" : "Elapsed"}
+        value={format.time(elapsedNs)}
+        note={scope.hasRange ? `of ${format.time(wholeNs)}` : "from start to end"}
+      />
+      <Figure
+        label="CPU time"
+        value={format.time(cpuNs)}
+        note={format.counted(sum(cpuTime(scope).samplesByThread), "sample")}
+      />
+      <Figure
+        label="CPUs in use"
+        value={format.shareOf(cpuNs, elapsedNs).toFixed(2)}
+        note={cpus ? `on average, of ${cpus}` : "on average"}
+      />
+      <Figure
+        label="Threads"
+        value={format.count(new Set(threads.map(({ tid }) => tid)).size)}
+        note={`in ${format.counted(new Set(threads.map(({ pid }) => pid)).size, "process", "processes")}`}
+      />
+      <ThreadStates />
+    </div>
+  );
+}
+
+function ThreadStates(): ComponentChildren {
+  const known = threadTimes(useViewer().scope).filter(({ blockedNs }) => blockedNs !== null);
+  const parts = {
+    running: sum(known.map(({ cpuNs }) => cpuNs)),
+    ready: sum(known.map(({ readyNs }) => readyNs ?? 0)),
+    blocked: sum(known.map(({ blockedNs }) => blockedNs ?? 0)),
+  };
+  const whole = sum(Object.values(parts));
+  const labels = Object.entries(parts).map(([state, ns]) => [
+    state,
+    `${format.share(format.shareOf(ns, whole))} ${state}`,
+  ]);
+  return (
+    whole > 0 && (
+      <div class="card figure wide" role="group" aria-label="Thread time">
+        <h3>Thread time</h3>
+        <StackedBar parts={parts} whole={whole} />
+        <Legend entries={Object.fromEntries(labels) as Record<string, string>} />
+      </div>
+    )
+  );
+}
+
+function WholeRunTag(): ComponentChildren {
+  return useViewer().scope.isFiltered && <span class="tag">whole run</span>;
+}
+
+function Findings(): ComponentChildren {
+  const { profile, go } = useViewer();
+  const findings = profile.reports.findings.rows as unknown as Finding[];
+  return (
+    findings.length > 0 && (
+      <section class="card findings" aria-label="Findings">
+        <h2>
+          Findings <WholeRunTag />
+        </h2>
+        {findings.map(({ kind, finding, cost_ns, view }) => (
+          <div key={finding} class="finding">
+            <span class="tag strong">{kind}</span>
+            <p>
+              <Prose text={finding} />
+            </p>
+            <span class="faint" title="A rough measure of the elapsed time at stake">
+              {format.time(cost_ns)} at stake
+            </span>
+            {view && (
+              <button class="button" onClick={() => go(...toView(view))}>
+                See the evidence <Icon name="chevron" />
+              </button>
+            )}
+          </div>
+        ))}
+      </section>
+    )
+  );
+}
+
+function TopFunctions(): ComponentChildren {
+  const { profile, scope, go } = useViewer();
+  const selection = select(scope, CPU);
+  const hottest = hotFunctions(selection)
+    .slice(0, MOST_FUNCTIONS)
+    .filter(({ selfNs }) => selfNs > 0);
+  const byCpu = settings.measure.to("");
+  return (
+    <section class="card" aria-label="Top functions">
+      <h2>
+        Top functions <span class="faint">own CPU time, and hottest line</span>
+        <Link onClick={() => go(...toView("bottom-up"), byCpu)}>All functions</Link>
+      </h2>
+      {hottest.map(({ fn, selfNs }) => {
+        const place = hottestPlaceIn(selection, fn);
+        return (
+          <button
+            key={fn}
+            class="top-function"
+            onClick={() => go(...(place.file ? toSource(place) : toCallers(fn)), byCpu)}
+          >
+            <FunctionName fn={fn} />
+            <span class="faint">{format.place(profile, place)}</span>
+            <span class="with-share">
+              <span>{format.time(selfNs)}</span>
+              <span class="faint">{format.share(selfNs / selection.ns)}</span>
+              <Bar part={selfNs / selection.ns} />
+            </span>
+          </button>
+        );
+      })}
+      {hottest.length === 0 && (
+        <p class="remark">No CPU time {scope.isFiltered ? "within the filters" : "was seen"}.</p>
+      )}
+    </section>
+  );
+}
+
+function Quality(): ComponentChildren {
+  const { summary, reports } = useViewer().profile;
+  const { samples, sample_rate, lost_samples, complete_stacks, rusage_cpu_ns } = summary;
+  const ofCpuTime = (ns: number): string => format.share(format.shareOf(ns, summary.cpu_ns));
+  const rate = sample_rate ? ` at ${format.count(sample_rate)} Hz` : "";
+  return (
+    <section class="card" aria-label="Data quality">
+      <h2>
+        Data quality <WholeRunTag />
+      </h2>
+      <Warnings texts={reports.summary.warnings} />
+      {reports.summary.warnings.length === 0 && (
+        <p class="fine">
+          <Icon name="check" /> No warnings about this recording.
+        </p>
+      )}
+      <Facts
+        facts={{
+          Samples: format.count(samples) + rate,
+          Lost: lost_samples !== null && (lost_samples ? format.count(lost_samples) : "none"),
+          "Whole stacks": complete_stacks !== null && format.share(complete_stacks),
+          "Not sampled": ofCpuTime(summary.not_sampled_ns),
+          Unnamed: ofCpuTime(summary.unnamed_ns),
+          Measured: rusage_cpu_ns
+            ? `${format.share(summary.measured_cpu_ns / rusage_cpu_ns)} of the ${format.time(rusage_cpu_ns)} that the kernel charged`
+            : null,
+          Sampler: summary.sampler,
+          "CPU time": summary.cpu_time_grade,
+          Analyses: summary.analyses?.replaceAll(",", ", "),
+          Machine: summary.machine,
+          Started: summary.started_at,
+        }}
+      />
+    </section>
+  );
+}
+
+function Body(): ComponentChildren {
+  return (
+    <div class="summary">
+      <Figures />
+      <Findings />
+      <div class="columns">
+        <TopFunctions />
+        <Quality />
+      </div>
+    </div>
+  );
+}
+
+export const summaryPanel: Panel = {
+  id: "summary",
+  title: "Summary",
+  group: "",
+  icon: "summary",
+  views: ["summary", "findings"],
+  Body,
+};

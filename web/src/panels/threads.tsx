@@ -1,0 +1,62 @@
+import type { ComponentChildren } from "preact";
+import { CPU } from "../analysis/measures";
+import { select } from "../analysis/selection";
+import { type ThreadTime, threadTimes } from "../analysis/thread-time";
+import type { Thread } from "../data/profile";
+import { column, timeWithShare } from "../ui/columns";
+import { StackedBar } from "../ui/controls";
+import { Footnote } from "../ui/messages";
+import { Table } from "../ui/Table";
+import { settings, toView, useViewer } from "../ui/viewer";
+import type { Panel } from "./panel";
+
+const knownNs = (row: ThreadTime): number => row.cpuNs + (row.readyNs ?? 0) + (row.blockedNs ?? 0);
+
+function Body(): ComponentChildren {
+  const { profile, scope, go } = useViewer();
+  const rows = threadTimes(scope);
+  const of = (row: ThreadTime): Thread => profile.threads[row.id];
+  const longestNs = rows.reduce((most, row) => Math.max(most, knownNs(row)), 1);
+  const states = (row: ThreadTime): ComponentChildren => (
+    <StackedBar
+      parts={{ running: row.cpuNs, ready: row.readyNs ?? 0, blocked: row.blockedNs ?? 0 }}
+      whole={longestNs}
+    />
+  );
+  return (
+    <>
+      <Table<ThreadTime>
+        label="Threads"
+        rows={rows}
+        columns={[
+          column("name", "Thread", "text", (row) => of(row).name),
+          column("tid", "TID", "id", (row) => of(row).tid),
+          column("process", "Process", "text", (row) => of(row).process),
+          column("pid", "PID", "id", (row) => of(row).pid),
+          timeWithShare("cpu_ns", "Running", (row) => row.cpuNs, select(scope, CPU).ns),
+          column("ready_ns", "Ready", "time", (row) => row.readyNs, { hint: "Waiting for a CPU" }),
+          column("blocked_ns", "Blocked", "time", (row) => row.blockedNs),
+          column("lifetime_ns", "Lifetime", "time", (row) => of(row).lifetimeNs),
+          column("states", "", "count", knownNs, { show: states, width: "minmax(100px, 1.5fr)" }),
+        ]}
+        keyOf={(row) => row.id}
+        onOpen={(row) => go(...toView("flame"), settings.threads.to([row.id]))}
+        nothing="No thread ran"
+      />
+      <Footnote>
+        Enter or a double click shows a thread's flame graph.
+        {scope.filtersCode && " Ready and blocked time are unknown under a filter on code."}
+      </Footnote>
+    </>
+  );
+}
+
+export const threadsPanel: Panel = {
+  id: "threads",
+  title: "Threads",
+  group: "Threads",
+  icon: "threads",
+  views: ["threads"],
+  searches: "threads",
+  Body,
+};

@@ -1,0 +1,64 @@
+/** What a thread was doing at one moment. */
+import type { ComponentChildren } from "preact";
+import { objectsOf, samplesOf, sitesOf, spansOf, waitsOf } from "../data/events";
+import type { Profile } from "../data/profile";
+import { Facts } from "../ui/controls";
+import * as format from "../ui/format";
+import { FunctionName } from "../ui/names";
+import { useViewer } from "../ui/viewer";
+import { spotAt } from "./lanes";
+
+const MOST_FRAMES = 5;
+
+function describeSpan(profile: Profile, span: number): string {
+  const spans = spansOf(profile);
+  const length = spans.length[span];
+  const parts = (["running", "ready", "blocked"] as const)
+    .filter((state) => spans[state][span] > 0)
+    .map((state) => {
+      const ns = spans[state][span];
+      return ns === length ? state : `${format.share(ns / length)} ${state}`;
+    });
+  return `${parts.join(", ") || "unknown"} for ${format.time(length)}`;
+}
+
+function waitFacts(profile: Profile, wait: number): Record<string, ComponentChildren> {
+  const { site, length, holder, waker } = waitsOf(profile);
+  const { reason, object } = sitesOf(profile);
+  const name = object[site[wait]] ? ` on ${objectsOf(profile)[object[site[wait]]].name}` : "";
+  const isHeld = reason[site[wait]] === "lock" && holder[wait] > 0;
+  return {
+    Wait: `${reason[site[wait]]}${name}, ${format.time(length[wait])}`,
+    "Held by": isHeld && format.thread(profile, holder[wait]),
+    "Woken by": !isHeld && waker[wait] > 0 && format.thread(profile, waker[wait]),
+  };
+}
+
+export function SpotFacts({ thread, time }: { thread: number; time: number }): ComponentChildren {
+  const { profile } = useViewer();
+  const { span, wait, sample } = spotAt(profile, thread, time);
+  let frames = sample === undefined ? [] : profile.framesOf(samplesOf(profile).stack[sample]);
+  if (wait !== undefined) {
+    const site = waitsOf(profile).site[wait];
+    const { stack, frame } = sitesOf(profile);
+    frames = profile.framesOf(stack[site]);
+    frames = frames.slice(Math.max(frames.indexOf(frame[site]), 0));
+  }
+  return (
+    <>
+      <strong class="name">{format.thread(profile, thread)}</strong>
+      <Facts
+        facts={{
+          State: span !== undefined && describeSpan(profile, span),
+          ...(wait !== undefined && waitFacts(profile, wait)),
+        }}
+      />
+      {frames.slice(0, MOST_FRAMES).map((frame, i) => (
+        <span key={i} class="frame">
+          <FunctionName fn={profile.frames.fn[frame]} />
+          <span class="faint">{format.place(profile, profile.placeOf(frame))}</span>
+        </span>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,273 @@
+/** A lane for each thread under a graph of CPU use. What is selected here filters every panel. */
+import type { ComponentChildren } from "preact";
+import { useId, useMemo, useState } from "preact/hooks";
+import { CPU, cpuTime } from "../analysis/measures";
+import { Scope } from "../analysis/scope";
+import { cached } from "../data/cached";
+import { endOf, spansOf } from "../data/events";
+import type { Profile } from "../data/profile";
+import { flagSetting } from "../ui/address";
+import { IconButton, Legend, Toggle } from "../ui/controls";
+import * as format from "../ui/format";
+import { clamp, onKeys, px, reveal, rowsInSight, useViewport, type Viewport } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { settings, useViewer } from "../ui/viewer";
+import { Axis, windowWithin } from "./axis";
+import { laneThreads, siteStates, STATES } from "./lanes";
+import { HEAD_HEIGHT, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
+import { Plot } from "./Plot";
+import { RangeFields } from "./RangeFields";
+import { TRACKS } from "./tracks";
+import { chooseWakeUps } from "./wake-ups";
+
+export const timelineIsOpen = flagSetting("timeline", true);
+const showsWakeUps = flagSetting("wake-ups", true);
+const showsPath = flagSetting("path", true);
+
+const LABEL_WIDTH = 208;
+const END_MARGIN = 12;
+const LANES_AT_FIRST = 7.5;
+const ZOOM_STEP = 2;
+const PAN_STEP = 0.15;
+
+const legendOf = cached((profile: Profile) => {
+  const present = new Set<string>(["running", "ready", "blocked", ...siteStates(profile)]);
+  return Object.fromEntries(Object.entries(STATES).filter(([state]) => present.has(state)));
+});
+
+interface Window {
+  from: number;
+  to: number;
+  isZoomed: boolean;
+  zoom: (factor: number, around?: number) => void;
+  pan: (ns: number) => void;
+}
+
+function useWindow(): Window {
+  const { profile, read, adjust } = useViewer();
+  const end = endOf(profile);
+  const asked = read(settings.window);
+  const [from = 0, to = end] = asked.length ? windowWithin(asked[0], asked[1] - asked[0], end) : [];
+  const show = (start: number, length: number): void =>
+    adjust(settings.window.to(windowWithin(start, length, end)));
+  return {
+    from,
+    to,
+    isZoomed: to - from < end,
+    zoom: (factor, around = (from + to) / 2) =>
+      show(around - (around - from) * factor, (to - from) * factor),
+    pan: (ns) => show(from + ns, to - from),
+  };
+}
+
+function Labels(props: {
+  viewport: Viewport;
+  cursor: number;
+  id: string;
+  onChoose: ChooseLane;
+}): ComponentChildren {
+  const { profile, scope } = useViewer();
+  const threads = laneThreads(profile);
+  // A thread's time stays in sight while others are chosen.
+  const { byThread } = cpuTime(
+    useMemo(
+      () =>
+        scope.filter.threads.length ? new Scope(profile, { ...scope.filter, threads: [] }) : scope,
+      [profile, scope],
+    ),
+  );
+  return rowsInSight(props.viewport, LANE_HEIGHT, threads.length).map((lane) => {
+    const id = threads[lane];
+    const { name, tid, process, pid } = profile.threads[id];
+    const startsProcess = lane > 0 && profile.threads[threads[lane - 1]].pid !== pid;
+    return (
+      <div
+        key={id}
+        id={`${props.id}-${lane}`}
+        role="option"
+        class={`lane-label ${lane === props.cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
+        style={{ top: px(HEAD_HEIGHT + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
+        title={`${format.thread(profile, id)} of ${process} (${pid}), with its ${CPU.noun}.\nClick to keep only it; with Ctrl or Shift, several.`}
+        aria-selected={scope.filter.threads.includes(id)}
+        onClick={(event) => props.onChoose(lane, event)}
+      >
+        <span>{name}</span>
+        <span class="faint">{tid}</span>
+        <span class="faint">{byThread[id] > 0 && format.time(byThread[id])}</span>
+      </div>
+    );
+  });
+}
+
+type Modifiers = Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey">;
+type ChooseLane = (lane: number, modifiers: Partial<Modifiers>) => void;
+
+function threadsAfterChoice(
+  threads: number[],
+  chosen: number[],
+  [lane, last]: number[],
+  { ctrlKey, metaKey, shiftKey }: Partial<Modifiers>,
+): number[] {
+  const id = threads[lane];
+  if (shiftKey) return threads.slice(Math.min(lane, last), Math.max(lane, last) + 1);
+  const others = chosen.filter((other) => other !== id);
+  if (ctrlKey || metaKey) return chosen.includes(id) ? others : [...others, id];
+  return chosen.includes(id) && others.length === 0 ? [] : [id];
+}
+
+function Body({ window }: { window: Window }): ComponentChildren {
+  const { profile, scope, read, go, adjust } = useViewer();
+  const { from, to, zoom, pan } = window;
+  const [ref, viewport] = useViewport();
+  const [cursor, setCursor] = useState(0);
+  const id = useId();
+  const threads = laneThreads(profile);
+  const width = Math.max(viewport.width - LABEL_WIDTH - END_MARGIN, 1);
+  const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
+  const chosen = scope.filter.threads.join();
+  const curves = useMemo(
+    () => (viewport.width ? TRACKS.map((track) => track.trace(scope, axis)) : []),
+    [chosen, axis],
+  );
+  const [hasArrows, hasPath] = [read(showsWakeUps), read(showsPath)];
+  const wakeUps = useMemo(
+    () => (hasArrows ? chooseWakeUps(scope, axis) : { shown: [], inWindow: 0 }),
+    [chosen, axis, hasArrows],
+  );
+  const picture = useMemo(
+    (): Picture => ({
+      scope,
+      axis,
+      top: viewport.top,
+      curves,
+      wakeUps: wakeUps.shown,
+      showsPath: hasPath,
+    }),
+    [curves, wakeUps, viewport.top, hasPath],
+  );
+
+  const choose: ChooseLane = (lane, modifiers) => {
+    go(
+      settings.threads.to(
+        threadsAfterChoice(threads, scope.filter.threads, [lane, cursor], modifiers),
+      ),
+    );
+    setCursor(lane);
+  };
+  const moveBy = (lanes: number) => () => {
+    const lane = clamp(cursor + lanes, 0, threads.length - 1);
+    reveal(ref.current, lane * LANE_HEIGHT, HEAD_HEIGHT + (lane + 1) * LANE_HEIGHT);
+    setCursor(lane);
+  };
+  const onKeyDown = onKeys({
+    ...{ ArrowUp: moveBy(-1), ArrowDown: moveBy(1) },
+    ArrowLeft: () => pan((from - to) * PAN_STEP),
+    ArrowRight: () => pan((to - from) * PAN_STEP),
+    ...{
+      "+": () => zoom(1 / ZOOM_STEP),
+      "=": () => zoom(1 / ZOOM_STEP),
+      "-": () => zoom(ZOOM_STEP),
+    },
+    "0": () => adjust(settings.window.to([])),
+    " ": () => threads.length > 0 && choose(cursor, { ctrlKey: true }),
+    Enter: () => go(settings.range.to(window.isZoomed ? [from, to] : [])),
+  });
+
+  const heightFor = (lanes: number): number => HEAD_HEIGHT + lanes * LANE_HEIGHT + 4;
+  return (
+    <div
+      ref={ref}
+      class="lanes"
+      style={{
+        height: px(heightFor(Math.min(threads.length, LANES_AT_FIRST))),
+        "--label-width": px(LABEL_WIDTH),
+      }}
+      role="listbox"
+      tabIndex={0}
+      aria-label="Threads over time"
+      aria-multiselectable
+      aria-activedescendant={`${id}-${cursor}`}
+      onKeyDown={onKeyDown}
+    >
+      <div style={{ height: px(Math.max(heightFor(threads.length), viewport.height)) }}>
+        <Labels {...{ viewport, cursor, id }} onChoose={choose} />
+        <div class="pinned">
+          <div class="track-labels" style={{ height: px(HEAD_HEIGHT) }}>
+            <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
+              {wakeUps.inWindow > wakeUps.shown.length && (
+                <span title="Where they crowd, only the longest wait's is drawn. Zoom in for all.">
+                  {format.count(wakeUps.shown.length)} of {format.count(wakeUps.inWindow)} wake-ups
+                </span>
+              )}
+            </div>
+            {curves.map((curve, i) => (
+              <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
+                <span>{TRACKS[i].title}</span>
+                <span class="faint">up to {TRACKS[i].describe(curve.most)}</span>
+              </div>
+            ))}
+          </div>
+          <Plot picture={picture} height={viewport.height} onZoom={zoom} onPan={pan} />
+        </div>
+      </div>
+    </div>
+  );
+}
+
+export function Timeline(): ComponentChildren {
+  const { profile, scope, read, go, adjust } = useViewer();
+  const window = useWindow();
+  const isOpen = read(timelineIsOpen);
+  const { caveat } = spansOf(profile);
+  return (
+    <section class="timeline" aria-label="Timeline">
+      <header>
+        <button
+          class="fold"
+          aria-expanded={isOpen}
+          onClick={() => adjust(timelineIsOpen.to(!isOpen))}
+        >
+          <Icon name="chevron" /> Timeline
+        </button>
+        {isOpen && <Legend entries={legendOf(profile)} />}
+        {isOpen && caveat && (
+          <span class="tag caution" tabIndex={0} title={caveat} aria-description={caveat}>
+            estimated
+          </span>
+        )}
+        <span class="spacer" />
+        {isOpen && profile.sawCalls("threading") && (
+          <>
+            <Toggle setting={showsWakeUps}>Wake-ups</Toggle>
+            <Toggle setting={showsPath}>
+              <span class="path-sample">Critical path</span>
+            </Toggle>
+          </>
+        )}
+        <RangeFields />
+        {isOpen && (
+          <span class="actions">
+            <IconButton icon="minus" label="Zoom out" onClick={() => window.zoom(ZOOM_STEP)} />
+            <IconButton icon="plus" label="Zoom in" onClick={() => window.zoom(1 / ZOOM_STEP)} />
+            <button
+              class="button"
+              disabled={!scope.hasRange}
+              title="Zoom to the selected range"
+              onClick={() => go(settings.window.to(scope.filter.range))}
+            >
+              Fit range
+            </button>
+            <button
+              class="button"
+              disabled={!window.isZoomed}
+              onClick={() => go(settings.window.to([]))}
+            >
+              Fit all
+            </button>
+          </span>
+        )}
+      </header>
+      {isOpen && <Body window={window} />}
+    </section>
+  );
+}

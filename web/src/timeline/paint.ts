@@ -1,0 +1,161 @@
+/** Paints the ruler, the tracks and the lanes in sight on one canvas. */
+import type { Scope } from "../analysis/scope";
+import { pathOf, sitesOf, waitsOf } from "../data/events";
+import * as format from "../ui/format";
+import type { Painter } from "../ui/hooks";
+import type { Axis } from "./axis";
+import { lanesOfThreads, laneThreads, type State, STATES, stateShares } from "./lanes";
+import { type Curve, TRACKS } from "./tracks";
+
+export const RULER_HEIGHT = 22;
+export const TRACK_HEIGHT = 40;
+export const LANE_HEIGHT = 22;
+export const HEAD_HEIGHT = RULER_HEIGHT + TRACKS.length * TRACK_HEIGHT + 4;
+const BAR_HEIGHT = 13;
+const BAR_TOP = 3;
+const PATH_TOP = BAR_TOP + BAR_HEIGHT + 2.5;
+const TICK_GAP = 90;
+const ARROW_SIZE = 3;
+const UNCHOSEN_OPACITY = 0.3;
+
+export interface Picture {
+  scope: Scope;
+  axis: Axis;
+  /** How far the lanes are scrolled. */
+  top: number;
+  curves: Curve[];
+  wakeUps: number[];
+  showsPath: boolean;
+}
+
+function laneTop({ scope, top }: Picture, thread: number): number {
+  return HEAD_HEIGHT + lanesOfThreads(scope.profile)[thread] * LANE_HEIGHT - top;
+}
+
+/** From #rrggbb, as the four bytes of a pixel. */
+function pixelOf(colour: string, opacity: number): number {
+  const bytes = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+  return new Uint32Array(new Uint8Array([...bytes, opacity * 255]).buffer)[0];
+}
+
+/** Pixel by pixel: a busy lane would be thousands of rectangles. */
+function paintLane({ context, style }: Painter, picture: Picture, thread: number): void {
+  const { scope, axis } = picture;
+  const { width } = context.canvas;
+  const height = Math.round(BAR_HEIGHT * devicePixelRatio);
+  const image = context.createImageData(width, height);
+  const pixels = new Uint32Array(image.data.buffer);
+  const shares = stateShares(scope.profile, thread, axis, width);
+  const filled = new Float32Array(width);
+  for (const state of Object.keys(STATES) as State[]) {
+    const pixel = pixelOf(style(state), scope.threads[thread] ? 1 : UNCHOSEN_OPACITY);
+    const share = shares[state];
+    for (let x = 0; x < width; x++) {
+      if (share[x] < 1e-4) continue;
+      // The briefest run still gets a pixel, so that a thread that works is never shown as idle.
+      const end = filled[x] + Math.max(share[x] * height, state === "running" ? 1 : 0);
+      for (let y = Math.round(filled[x]); y < Math.min(Math.round(end), height); y++)
+        pixels[(height - 1 - y) * width + x] = pixel;
+      filled[x] = end;
+    }
+  }
+  context.putImageData(
+    image,
+    0,
+    Math.round((laneTop(picture, thread) + BAR_TOP) * devicePixelRatio),
+  );
+}
+
+/** A line under each lane while the path is in it. Segments within one pixel are left out. */
+function paintPath({ context, style }: Painter, picture: Picture): void {
+  const { axis, scope } = picture;
+  const { rows, end, length, thread } = pathOf(scope.profile);
+  const [along, across] = [new Path2D(), new Path2D()];
+  let last: { x: number; y: number } | null = null;
+  for (let i = rows - 1; i >= 0; i--) {
+    if (!thread[i] || !axis.shows(end[i] - length[i], end[i])) continue;
+    const x: number = last?.x ?? Math.max(axis.x(end[i] - length[i]), 0);
+    const right = Math.min(axis.x(end[i]), axis.width);
+    if (right - x < 1) continue;
+    const y = laneTop(picture, thread[i]) + PATH_TOP;
+    along.rect(x, y - 1, right - x, 2);
+    if (last && last.y !== y) across.rect(x - 0.5, last.y, 1, y - last.y);
+    last = { x: right, y };
+  }
+  context.fillStyle = style("path");
+  context.fill(along);
+  context.globalAlpha = 0.45;
+  context.fill(across);
+  context.globalAlpha = 1;
+}
+
+function paintWakeUps({ context, style }: Painter, picture: Picture): void {
+  const { axis, scope } = picture;
+  const { site, end, waker, handOver } = waitsOf(scope.profile);
+  const { thread } = sitesOf(scope.profile);
+  const [shafts, heads] = [new Path2D(), new Path2D()];
+  for (const i of picture.wakeUps) {
+    const [fromY, toY] = [waker[i], thread[site[i]]].map(
+      (id) => laneTop(picture, id) + BAR_TOP + BAR_HEIGHT / 2,
+    );
+    const [fromX, toX] = [axis.x(end[i] - handOver[i]), axis.x(end[i])];
+    const angle = Math.atan2(toY - fromY, toX - fromX);
+    shafts.moveTo(fromX, fromY);
+    shafts.lineTo(toX, toY);
+    heads.moveTo(toX, toY);
+    for (const turn of [-0.45, 0.45])
+      heads.lineTo(
+        toX - 2 * ARROW_SIZE * Math.cos(angle + turn),
+        toY - 2 * ARROW_SIZE * Math.sin(angle + turn),
+      );
+  }
+  context.strokeStyle = context.fillStyle = style("arrow");
+  context.lineWidth = 0.75;
+  context.stroke(shafts);
+  context.fill(heads);
+}
+
+function paintTrack({ context, width, style }: Painter, curve: Curve, index: number): void {
+  const bottom = RULER_HEIGHT + (index + 1) * TRACK_HEIGHT;
+  const step = width / curve.values.length;
+  context.beginPath();
+  context.moveTo(0, bottom);
+  curve.values.forEach((value, column) => {
+    const y = bottom - Math.min(value / curve.most, 1) * (TRACK_HEIGHT - 4);
+    context.lineTo(column * step, y);
+    context.lineTo((column + 1) * step, y);
+  });
+  context.lineTo(width, bottom);
+  context.fillStyle = style(TRACKS[index].colour);
+  context.globalAlpha = 0.55;
+  context.fill();
+  context.globalAlpha = 1;
+  context.fillStyle = style("border");
+  context.fillRect(0, bottom, width, 1);
+}
+
+function paintRuler({ context, height, style }: Painter, axis: Axis): void {
+  const { step, times } = axis.ticks(TICK_GAP);
+  context.font = `11px ${style("sans")}`;
+  context.textBaseline = "middle";
+  context.globalCompositeOperation = "destination-over";
+  for (const time of times) {
+    const x = Math.round(axis.x(time));
+    context.fillStyle = style("faint");
+    context.fillText(format.moment(time, step), x + 5, RULER_HEIGHT / 2 + 1);
+    context.fillStyle = style("border");
+    context.fillRect(x, 4, 1, height);
+  }
+}
+
+export function paintTimeline(painter: Painter, picture: Picture): void {
+  const first = Math.max(Math.floor(picture.top / LANE_HEIGHT), 0);
+  const count = Math.ceil((painter.height - HEAD_HEIGHT) / LANE_HEIGHT) + 1;
+  for (const thread of laneThreads(picture.scope.profile).slice(first, first + count))
+    paintLane(painter, picture, thread);
+  if (picture.showsPath) paintPath(painter, picture);
+  paintWakeUps(painter, picture);
+  painter.context.clearRect(0, 0, painter.width, HEAD_HEIGHT);
+  picture.curves.forEach((curve, index) => paintTrack(painter, curve, index));
+  paintRuler(painter, picture.axis);
+}

@@ -1,0 +1,51 @@
+/** The graphs above the threads' lanes. A later analysis adds its own to TRACKS. */
+import type { Scope } from "../analysis/scope";
+import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from "../data/events";
+import type { Axis } from "./axis";
+
+export interface Curve {
+  /** One for each column of pixels. */
+  values: Float32Array;
+  /** The value at the top of the graph. */
+  most: number;
+}
+
+export interface Track {
+  title: string;
+  colour: string;
+  describe(value: number): string;
+  /** For the chosen threads, whatever the range. */
+  trace(scope: Scope, axis: Axis): Curve;
+}
+
+/** From the threads' states, which are exact. Samples stand in where those are only estimated. */
+function addCpuUse(scope: Scope, axis: Axis, thread: number, values: Float32Array): void {
+  const { profile } = scope;
+  const spans = spansOf(profile);
+  if (!spans.caveat) {
+    const { start, length, running } = spans;
+    for (const i of rowsOfThread(spansByThread(profile), thread))
+      axis.spread(values, start[i], start[i] + length[i], running[i]);
+    return;
+  }
+  const { time, ns } = samplesOf(profile);
+  for (const i of rowsOfThread(samplesByThread(profile), thread))
+    axis.spread(values, time[i] - ns[i], time[i], ns[i]);
+}
+
+const cpuUse: Track = {
+  title: "CPU use",
+  colour: "running",
+  describe: (cpus) => `${Number(cpus.toFixed(2))} ${cpus === 1 ? "CPU" : "CPUs"}`,
+  trace(scope, axis) {
+    const values = new Float32Array(Math.max(Math.round(axis.width), 1));
+    for (let thread = 1; thread < scope.threads.length; thread++)
+      if (scope.threads[thread]) addCpuUse(scope, axis, thread, values);
+    const { cpus } = scope.profile.summary;
+    const peak = values.reduce((most, value) => Math.max(most, value), 0);
+    // Estimates overlap a little, which must not stretch the scale past the machine's CPUs.
+    return { values, most: Math.min(Math.max(Math.ceil(peak - 0.05), 1), cpus ?? Infinity) };
+  },
+};
+
+export const TRACKS = [cpuUse];

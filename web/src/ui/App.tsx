@@ -1,0 +1,141 @@
+import type { ComponentChildren } from "preact";
+import {
+  useEffect,
+  useErrorBoundary,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "preact/hooks";
+import { CPU, MEASURES } from "../analysis/measures";
+import { Scope } from "../analysis/scope";
+import type { Profile } from "../data/profile";
+import { findPanel, panelsOf } from "../panels";
+import type { Panel } from "../panels/panel";
+import { Timeline, timelineIsOpen } from "../timeline/Timeline";
+import { type Address, textSetting, useAddress } from "./address";
+import { Help } from "./Help";
+import { onKeys } from "./hooks";
+import { Masthead, SideBar } from "./Masthead";
+import { Empty, Warnings } from "./messages";
+import { Toolbar } from "./Toolbar";
+import { NO_FILTERS, settings, toView, useViewer, type Viewer, ViewerContext } from "./viewer";
+
+const chosenTheme = textSetting("theme");
+
+function useScope(profile: Profile, { read }: Address): Scope {
+  const filter = {
+    range: read(settings.range),
+    threads: read(settings.threads).filter((id) => id < profile.threads.length),
+    functions: read(settings.functions).filter((id) => id < profile.functions.rows),
+    modules: read(settings.modules).filter((id) => id < profile.modules.length),
+  };
+  return useMemo(() => new Scope(profile, filter), [profile, JSON.stringify(filter)]);
+}
+
+function useTheme({ read }: Address): string {
+  const system = useMemo(() => matchMedia("(prefers-color-scheme: dark)"), []);
+  const [isDark, setIsDark] = useState(system.matches);
+  useEffect(() => system.addEventListener("change", () => setIsDark(system.matches)), [system]);
+  const chosen = read(chosenTheme);
+  const theme = (chosen ? chosen === "dark" : isDark) ? "dark" : "light";
+  // Now rather than in an effect, since the canvases read their colours before that would run.
+  document.documentElement.dataset.theme = theme;
+  return theme;
+}
+
+function focusRows(): void {
+  document.querySelector<HTMLElement>(".panel [tabindex='0']:is(.grid, .flame)")?.focus();
+}
+
+function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<string, () => void> {
+  const { profile, measure, read, go, adjust } = viewer;
+  const panels = panelsOf(profile);
+  const show = (index: number) => () =>
+    go(...toView(panels[(index + panels.length) % panels.length].id));
+  const measures = MEASURES.filter(
+    (each) => !each.lack(profile) && (each.isOffered?.(profile) ?? true),
+  );
+  const next = measures[(measures.indexOf(measure) + 1) % measures.length];
+  return {
+    ...Object.fromEntries(panels.slice(0, 9).map((_, i) => [i + 1, show(i)])),
+    "[": show(panels.indexOf(panel) - 1),
+    "]": show(panels.indexOf(panel) + 1),
+    "/": () => document.querySelector<HTMLInputElement>(".search input")?.select(),
+    "?": onHelp,
+    m: () => panel.isMeasured && go(settings.measure.to(next.id)),
+    t: () => adjust(timelineIsOpen.to(!read(timelineIsOpen))),
+    Escape: () => go(...(read(settings.search) ? [settings.search.to("")] : NO_FILTERS)),
+  };
+}
+
+function usePageKeys(keys: Record<string, () => void>): void {
+  const latest = useRef(keys);
+  latest.current = keys;
+  useLayoutEffect(() => {
+    addEventListener("keydown", (event) => {
+      const { target, key } = event;
+      if (!(target instanceof HTMLInputElement) || target.type === "checkbox")
+        onKeys(latest.current)(event);
+      else if (target.type === "search" && ["Enter", "ArrowDown", "Escape"].includes(key)) {
+        if (key === "Escape" && target.value) return;
+        event.preventDefault();
+        focusRows();
+      }
+    });
+  }, []);
+}
+
+function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
+  const { profile, measure } = useViewer();
+  const [fault] = useErrorBoundary(reportError) as [unknown, unknown];
+  useLayoutEffect(focusRows, []);
+  const lack = panel.lack?.(profile) ?? (panel.isMeasured ? measure.lack(profile) : null);
+  if (fault instanceof Error)
+    return (
+      <Empty
+        icon="warning"
+        title="This panel failed"
+        text={`${fault.message}. \`dwell report\` has the same figures.`}
+      />
+    );
+  if (lack) return <Empty icon={panel.icon} title="Not in this recording" text={lack} />;
+  return (
+    <>
+      {panel.isMeasured && measure !== CPU && <Warnings texts={profile.warningsOf("waits")} />}
+      <panel.Body />
+    </>
+  );
+}
+
+export function App({ profile }: { profile: Profile }): ComponentChildren {
+  const address = useAddress();
+  const scope = useScope(profile, address);
+  const theme = useTheme(address);
+  const measure = MEASURES.find(({ id }) => id === address.read(settings.measure)) ?? CPU;
+  const viewer = useMemo(
+    () => ({ ...address, profile, scope, measure, theme }),
+    [address, profile, scope, measure, theme],
+  );
+  const panel = findPanel(profile, address.read(settings.view));
+  const [showsHelp, setShowsHelp] = useState(false);
+  const onHelp = (): void => setShowsHelp(true);
+  usePageKeys(pageKeys(viewer, panel, onHelp));
+  return (
+    <ViewerContext.Provider value={viewer}>
+      <Masthead
+        onHelp={onHelp}
+        onTheme={() => address.adjust(chosenTheme.to(theme === "dark" ? "light" : "dark"))}
+      />
+      <SideBar current={panel} />
+      <main>
+        <Timeline />
+        <Toolbar panel={panel} />
+        <div class="panel">
+          <PanelBody key={panel.id} panel={panel} />
+        </div>
+      </main>
+      {showsHelp && <Help onClose={() => setShowsHelp(false)} />}
+    </ViewerContext.Provider>
+  );
+}

@@ -1,0 +1,138 @@
+/** What is known of one function, and the ways on from it. */
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { cpuTime, CPU } from "../analysis/measures";
+import type { Selection } from "../analysis/selection";
+import { hotLines, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
+import { cached } from "../data/cached";
+import { sourceAt } from "../data/profile";
+import { Bar } from "./columns";
+import { Facts } from "./controls";
+import * as format from "./format";
+import { Code } from "./highlight";
+import { Icon } from "./Icon";
+import { settings, toCallers, toSource, useViewer, type Viewer } from "./viewer";
+
+const MOST_LINES = 6;
+
+/** The same keys work on a function in every panel. */
+export function functionKeys(
+  { go }: Viewer,
+  selection: Selection,
+  fn: number,
+): Record<"s" | "c" | "f", () => void> {
+  const measure = settings.measure.to(selection.measure === CPU ? "" : selection.measure.id);
+  return {
+    s: () => go(...toSource(hottestPlaceIn(selection, fn)), measure),
+    c: () => go(...toCallers(fn), measure),
+    f: () => go(settings.functions.to([fn])),
+  };
+}
+
+interface Props {
+  selection: Selection;
+  fn: number;
+}
+
+export function FunctionActions({ selection, fn }: Props): ComponentChildren {
+  const keys = functionKeys(useViewer(), selection, fn);
+  return (
+    <span class="actions">
+      <button class="button" title="Its hottest line (S)" onClick={keys.s}>
+        <Icon name="source" /> Source
+      </button>
+      <button class="button" title="Who calls it, and what it calls (C)" onClick={keys.c}>
+        <Icon name="callers" /> Callers
+      </button>
+      <button class="button" title="Keep only the stacks through it (F)" onClick={keys.f}>
+        <Icon name="filter" /> Focus
+      </button>
+    </span>
+  );
+}
+
+const selfSamples = cached(({ profile, scope }: Selection) => {
+  const byFunction = new Float64Array(profile.functions.rows);
+  cpuTime(scope).samplesByStack.forEach((samples, stack) => {
+    if (samples) byFunction[profile.leafFunction(stack)] += samples;
+  });
+  return { byFunction, all: byFunction.reduce((sum, samples) => sum + samples, 0) };
+});
+
+/** With half the 95% interval of its share of the time, by Agresti and Coull. */
+function describeSamples(selection: Selection, fn: number): string | null {
+  if (selection.measure !== CPU) return null;
+  const { byFunction, all } = selfSamples(selection);
+  if (!byFunction[fn]) return null;
+  const unseen = tallyFunctions(selection).self.find((_, id) =>
+    selection.profile.isStandIn(id, "[not sampled]"),
+  );
+  const part = (byFunction[fn] + 2) / (all + 4);
+  const sampled = 1 - (unseen ?? 0) / selection.ns;
+  const margin = 1.96 * Math.sqrt((part * (1 - part)) / (all + 4)) * sampled;
+  return `${format.count(byFunction[fn])}, so ± ${(margin * 100).toFixed(1)} points`;
+}
+
+export function timeAndShare(ns: number, wholeNs: number): string {
+  return `${format.time(ns)} · ${format.share(format.shareOf(ns, wholeNs))}`;
+}
+
+export function FunctionFacts({ selection, fn }: Props): ComponentChildren {
+  const { profile } = selection;
+  const { self, total } = tallyFunctions(selection);
+  const where = [profile.moduleOf(fn).name, format.place(profile, profile.definitionOf(fn))];
+  return (
+    <header>
+      <h3 class="name">{profile.signatures[fn] ?? profile.names[fn]}</h3>
+      <p class="faint">{where.filter(Boolean).join(" · ")}</p>
+      <Facts
+        facts={{
+          Self: timeAndShare(self[fn], selection.ns),
+          Total: timeAndShare(total[fn], selection.ns),
+          Samples: describeSamples(selection, fn),
+        }}
+      />
+      <FunctionActions selection={selection} fn={fn} />
+    </header>
+  );
+}
+
+export function FunctionDetail({ selection, fn }: Props): ComponentChildren {
+  const { profile, go } = useViewer();
+  const lines = useMemo(
+    () =>
+      hotLines(selection)
+        .filter((line) => line.fn === fn)
+        .sort((a, b) => b.totalNs - a.totalNs)
+        .slice(0, MOST_LINES),
+    [selection, fn],
+  );
+  const { remedy } = profile.moduleOf(fn);
+  return (
+    <aside class="detail" aria-label="Function">
+      <FunctionFacts selection={selection} fn={fn} />
+      <section>
+        <h4>Hottest lines, with their calls</h4>
+        {lines.map((line) => (
+          <button key={line.key} class="frame" onClick={() => go(...toSource(line))}>
+            <span class="faint">{format.place(profile, line)}</span>
+            <span class="with-share">
+              <span>{format.time(line.totalNs)}</span>
+              <Bar part={line.totalNs / tallyFunctions(selection).total[fn]} />
+            </span>
+            {sourceAt(profile, line) && (
+              <Code
+                file={profile.files[line.file]}
+                line={line.line}
+                dedent={sourceAt(profile, line)?.search(/\S|$/)}
+              />
+            )}
+          </button>
+        ))}
+        {lines.length === 0 && (
+          <p class="remark">It has no source lines.{remedy && ` For lines: ${remedy}`}</p>
+        )}
+      </section>
+    </aside>
+  );
+}

@@ -1,0 +1,40 @@
+import type { ComponentChildren } from "preact";
+
+/** Strokes on a square of 16. */
+const PATHS = {
+  summary: "M2.5 2.5h4.5v6H2.5zM9.5 2.5h4v3h-4zM9.5 8h4v5.5h-4zM2.5 11h4.5v2.5H2.5z",
+  flame: "M2 3h12M2 6.5h8M12.5 6.5H14M2 10h5M2 13.5h2",
+  up: "M3 3h10M8 13.5V6.5M5 9.5l3-3 3 3",
+  down: "M3 2.5v9a1 1 0 0 0 1 1h3M3 6.5h4M3 2.5h7M9.5 6.5H14M9.5 12.5H14",
+  callers: "M1.5 4H4l2.5 4L4 12H1.5M14.5 4H12L9.5 8l2.5 4h2.5M6.5 8h3",
+  source: "M5.5 4.5 2 8l3.5 3.5M10.5 4.5 14 8l-3.5 3.5",
+  module: "M8 2l5.5 3v6L8 14l-5.5-3V5zM2.5 5 8 8l5.5-3M8 8v6",
+  threads: "M2 4h5M9.5 4H14M2 8h2M6.5 8H12M2 12h8M12.5 12H14",
+  histogram: "M3 13.5v-4M6.3 13.5V3M9.7 13.5V6M13 13.5v-2",
+  wait: "M4 2h8M4 14h8M5 2v2.5L8 8l3-3.5V2M5 14v-2.5L8 8l3 3.5V14",
+  lock: "M3.5 7.5h9v6h-9zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5",
+  io: "M5 13V3M2.5 5.5 5 3l2.5 2.5M11 3v10M8.5 10.5 11 13l2.5-2.5",
+  path: "M2 3.5h4v9h4.5V8H14",
+  table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 6.5V13",
+  search: "M11.5 7a4.5 4.5 0 1 1-9 0 4.5 4.5 0 0 1 9 0M10.3 10.3 14 14",
+  filter: "M2 3h12L9.5 8.5V13l-3-1.5v-3z",
+  nothing: "M14 8A6 6 0 1 1 2 8a6 6 0 0 1 12 0M5.5 8h5",
+  warning: "M8 2.2 14.5 13.5h-13zM8 6.5v3M8 11.5v.1",
+  check: "M3 8.5 6.5 12 13 4.5",
+  close: "M4.5 4.5l7 7M11.5 4.5l-7 7",
+  chevron: "M6 4l4 4-4 4",
+  plus: "M8 3.5v9M3.5 8h9",
+  minus: "M3.5 8h9",
+  theme: "M13.5 9.5A6 6 0 0 1 6.5 2.5a6 6 0 1 0 7 7",
+  keys: "M1.5 4h13v8.5h-13zM4 7h.1M6.7 7h.1M9.3 7h.1M12 7h.1M5 10h6",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): ComponentChildren {
+  return (
+    <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}

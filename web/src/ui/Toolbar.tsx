@@ -1,0 +1,100 @@
+/** Above a panel: what it is weighed by, what is filtered, and its search. */
+import type { ComponentChildren } from "preact";
+import { MEASURES } from "../analysis/measures";
+import type { Panel } from "../panels/panel";
+import type { Setting } from "./address";
+import * as format from "./format";
+import { Icon } from "./Icon";
+import { NO_FILTERS, settings, useViewer } from "./viewer";
+import { Link } from "./names";
+
+function MeasureSwitch(): ComponentChildren {
+  const { profile, measure, go } = useViewer();
+  const offered = MEASURES.filter(
+    (each) => each === measure || (each.isOffered?.(profile) ?? true),
+  );
+  return (
+    <span class="switch" role="group" aria-label="Measure">
+      {offered.map((each) => (
+        <button
+          key={each.id}
+          class={each.lack(profile) ? "lacking" : ""}
+          title={each.meaning}
+          aria-pressed={each === measure}
+          onClick={() => go(settings.measure.to(each.id))}
+        >
+          {each.title}
+        </button>
+      ))}
+    </span>
+  );
+}
+
+function Chip(props: { setting: Setting<number[]>; text: string }): ComponentChildren {
+  const { go } = useViewer();
+  return (
+    <button class="chip" title="Drop this filter" onClick={() => go(props.setting.to([]))}>
+      <span>{props.text}</span>
+      <Icon name="close" />
+    </button>
+  );
+}
+
+function Filters(): ComponentChildren {
+  const { profile, scope, go } = useViewer();
+  const { range, threads, functions, modules } = scope.filter;
+  const named = (ids: number[], noun: string, nameOf: (id: number) => string): string =>
+    ids.length === 1 ? nameOf(ids[0]) : format.counted(ids.length, noun);
+  const ends = range.map((time) => format.moment(time, (range[1] - range[0]) / 100));
+  const chips = [
+    [range, settings.range, ends.join(" – ")],
+    [threads, settings.threads, named(threads, "thread", (id) => format.thread(profile, id))],
+    [
+      functions,
+      settings.functions,
+      `through ${named(functions, "function", (id) => format.shortName(profile.names[id]))}`,
+    ],
+    [modules, settings.modules, `in ${named(modules, "module", (id) => profile.modules[id].name)}`],
+  ] as const;
+  const active = chips.filter(([ids]) => ids.length > 0);
+  return (
+    <span class="filters" role="group" aria-label="Filters">
+      {active.map(([, setting, text]) => (
+        <Chip key={setting.name} {...{ setting, text }} />
+      ))}
+      {active.length > 1 && <Link onClick={() => go(...NO_FILTERS)}>Clear all</Link>}
+      {active.length === 0 && (
+        <span class="faint hint">Whole run. Drag on the timeline or click a thread to filter.</span>
+      )}
+    </span>
+  );
+}
+
+function Search({ what }: { what: string }): ComponentChildren {
+  const { read, adjust } = useViewer();
+  return (
+    <label class="search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder={`Search ${what}`}
+        spellcheck={false}
+        value={read(settings.search)}
+        onInput={(event) => adjust(settings.search.to(event.currentTarget.value))}
+      />
+      <kbd>/</kbd>
+    </label>
+  );
+}
+
+export function Toolbar({ panel }: { panel: Panel }): ComponentChildren {
+  return (
+    <header class="toolbar">
+      <h1>{panel.title}</h1>
+      {panel.isMeasured && <MeasureSwitch />}
+      <Filters />
+      {panel.searches && <Search what={panel.searches} />}
+    </header>
+  );
+}

@@ -1,0 +1,102 @@
+/** The columns of tables. They are named as in `dwell report --format json`. */
+import type { ComponentChildren } from "preact";
+import type { Place, Profile } from "../data/profile";
+import type { Value, ValueType } from "../data/report";
+import * as format from "./format";
+import { percent } from "./hooks";
+import { FunctionName, PlaceLink } from "./names";
+
+export interface Column<Row> {
+  name: string;
+  heading: string;
+  type: ValueType;
+  /** Null is unknown, and shows as a dash. */
+  value: (row: Row) => Value;
+  show?: (row: Row) => ComponentChildren;
+  hint?: string;
+  /** A CSS grid track. */
+  width?: string;
+  /** Its figure is followed by a share and a bar, so its heading goes on the left. */
+  hasBar?: boolean;
+}
+
+export function formatValue(type: ValueType, value: Value): string {
+  if (value === null) return type === "text" ? "" : "–";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "string" || type === "id" || type === "depth") return String(value);
+  return type === "text" || type === "flag" ? String(value) : format[type](value);
+}
+
+export function column<Row>(
+  name: string,
+  heading: string,
+  type: ValueType,
+  value: (row: Row) => Value,
+  more: Partial<Column<Row>> = {},
+): Column<Row> {
+  return { name, heading, type, value, ...more };
+}
+
+export function Bar({ part, colour }: { part: number; colour?: string }): ComponentChildren {
+  const background = colour && `var(--${colour})`;
+  return (
+    <span class="bar">
+      <span style={{ width: percent(Math.min(part, 1)), background }} />
+    </span>
+  );
+}
+
+/** A time, with its share of `wholeNs` as a figure and a bar. */
+export function timeWithShare<Row>(
+  name: string,
+  heading: string,
+  value: (row: Row) => number,
+  wholeNs: number,
+  hint?: string,
+): Column<Row> {
+  const show = (row: Row): ComponentChildren => {
+    const part = format.shareOf(value(row), wholeNs);
+    return (
+      <span class="with-share">
+        <span>{format.time(value(row))}</span>
+        <span class="faint">{format.share(part)}</span>
+        <Bar part={part} />
+      </span>
+    );
+  };
+  return { name, heading, type: "time", value, show, hint, width: "190px", hasBar: true };
+}
+
+export function functionColumn<Row>(
+  profile: Profile,
+  fnOf: (row: Row) => number,
+  name = "function",
+  heading = "Function",
+): Column<Row> {
+  return column(name, heading, "text", (row) => profile.names[fnOf(row)], {
+    show: (row) => <FunctionName fn={fnOf(row)} />,
+    width: "minmax(150px, 3fr)",
+  });
+}
+
+export function moduleColumn<Row>(profile: Profile, fnOf: (row: Row) => number): Column<Row> {
+  const value = (row: Row): string => profile.moduleOf(fnOf(row)).name;
+  return column("module", "Module", "text", value, {
+    show: (row) => <span class="faint">{value(row)}</span>,
+    width: "minmax(80px, 1fr)",
+  });
+}
+
+export function placeColumn<Row>(
+  profile: Profile,
+  placeOf: (row: Row) => Place,
+  heading = "Line",
+): Column<Row> {
+  return column("place", heading, "text", (row) => format.place(profile, placeOf(row)), {
+    show: (row) => <PlaceLink place={placeOf(row)} />,
+    width: "minmax(100px, 1.2fr)",
+  });
+}
+
+export const SELF_HINT = "In its own code";
+export const TOTAL_HINT = "With all that it calls; recursion counts once";

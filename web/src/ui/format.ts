@@ -1,0 +1,71 @@
+/** Quantities as `dwell report` writes them, and the names of things. */
+import type { Place, Profile } from "../data/profile";
+
+const TIME_UNITS = ["ns", "µs", "ms", "s"];
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+
+function scaled(amount: number, units: string[], step: number): string {
+  let unit = 0;
+  for (; unit < units.length - 1 && amount >= step - 0.5; unit++) amount /= step;
+  const decimals = unit === 0 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+  return `${amount.toFixed(decimals)} ${units[unit]}`;
+}
+
+export const time = (ns: number): string => (ns ? scaled(ns, TIME_UNITS, 1000) : "0 s");
+export const bytes = (amount: number): string => scaled(amount, BYTE_UNITS, 1024);
+
+const grouped = new Intl.NumberFormat("en-US");
+export const count = (amount: number): string => grouped.format(amount);
+
+export function counted(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${count(amount)} ${amount === 1 ? noun : plural}`;
+}
+
+/** Never "0.0%" or "100%" unless that is exact. */
+export function share(part: number): string {
+  if (part === 0 || part === 1) return `${part * 100}%`;
+  if (part < 0.0005) return "<0.1%";
+  return `${((part < 1 ? Math.min(part, 0.999) : part) * 100).toFixed(1)}%`;
+}
+
+export const shareOf = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
+
+/** A point in time, with the digits that tell it from one `step` later. */
+export function moment(ns: number, step: number): string {
+  const decimals = Math.min(Math.max(Math.ceil(9 - Math.log10(step) - 1e-9), 0), 9);
+  return `${(ns / 1e9).toFixed(decimals)} s`;
+}
+
+const NS_PER_UNIT = new Map(
+  Object.entries({ ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, "": 1e9, m: 60e9, h: 3600e9 }),
+);
+
+/** Seconds, or a number with a unit, as `--from` takes. */
+export function parseTime(text: string): number | null {
+  const parts = /^(\d+\.?\d*|\.\d+) *(\D*)$/.exec(text.trim());
+  const unit = parts && NS_PER_UNIT.get(parts[2]);
+  return unit ? Math.round(Number(parts[1]) * unit) : null;
+}
+
+export const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
+
+/** "parser.c:41"; empty where the file is unknown. */
+export function place(profile: Profile, { file, line }: Place): string {
+  return file ? baseName(profile.files[file].path) + (line ? `:${line}` : "") : "";
+}
+
+export function thread(profile: Profile, id: number): string {
+  return id ? `${profile.threads[id].name} (${profile.threads[id].tid})` : "no thread";
+}
+
+/** A name without its template arguments. Operators, and Rust's `<T as Trait>::f`, stay. */
+export function shortName(name: string): string {
+  let [short, depth] = ["", 0];
+  for (const letter of name) {
+    const opens = letter === "<" && (depth > 0 || /\w$(?<!operator)/.test(short.slice(-8)));
+    if (opens && depth++ === 0) short += "<…>";
+    else if (depth === 0) short += letter;
+    else if (letter === ">") depth--;
+  }
+  return depth === 0 ? short : name;
+}

@@ -1,0 +1,88 @@
+/** Functions, lines and threads, as they are shown everywhere. */
+import type { ComponentChildren } from "preact";
+import { cached } from "../data/cached";
+import type { Place, Profile } from "../data/profile";
+import * as format from "./format";
+import { settings, toSource, useViewer } from "./viewer";
+
+/** Each has a colour in the style sheet. */
+export const CODE_KINDS = {
+  program: "Program",
+  library: "Library",
+  runtime: "Runtime",
+  kernel: "Kernel",
+  unknown: "Not seen",
+};
+export type CodeKind = keyof typeof CODE_KINDS;
+
+export const codeKinds = cached((profile: Profile): CodeKind[] => {
+  const kinds = profile.names.map((_, fn): CodeKind => {
+    const { name, names } = profile.moduleOf(fn);
+    if (names === null) return name === "[kernel]" ? "kernel" : "unknown";
+    return /\.so(\.|$)/.test(name) ? "library" : "program";
+  });
+  profile.frames.fn.forEach((fn, frame) => {
+    if (profile.frames.library[frame] && kinds[fn] !== "kernel") kinds[fn] = "runtime";
+  });
+  return kinds;
+});
+
+export function Swatch({ colour }: { colour: string }): ComponentChildren {
+  return <span class="swatch" style={{ background: `var(--${colour})` }} />;
+}
+
+export function FunctionName({ fn }: { fn: number }): ComponentChildren {
+  const { profile } = useViewer();
+  return (
+    <span class="function" title={profile.signatures[fn] ?? profile.names[fn]}>
+      <Swatch colour={codeKinds(profile)[fn]} />
+      {format.shortName(profile.names[fn])}
+    </span>
+  );
+}
+
+interface LinkProps {
+  onClick: () => void;
+  title?: string;
+  /** In a table, where the row itself takes the keys. */
+  isInRow?: boolean;
+  children: ComponentChildren;
+}
+
+export function Link({ onClick, title, isInRow, children }: LinkProps): ComponentChildren {
+  const follow = (event: Event): void => {
+    event.stopPropagation();
+    onClick();
+  };
+  return (
+    <button class="link" title={title} tabIndex={isInRow ? -1 : 0} onClick={follow}>
+      {children}
+    </button>
+  );
+}
+
+export function PlaceLink({ place }: { place: Place }): ComponentChildren {
+  const { profile, go } = useViewer();
+  return (
+    place.file > 0 && (
+      <Link isInRow title={profile.files[place.file].path} onClick={() => go(...toSource(place))}>
+        {format.place(profile, place)}
+      </Link>
+    )
+  );
+}
+
+export function ThreadLinks({ threads }: { threads: number[] }): ComponentChildren {
+  const { profile, go } = useViewer();
+  const most = 4;
+  return (
+    <span class="thread-links">
+      {threads.slice(0, most).map((id) => (
+        <Link key={id} title="Keep only this thread" onClick={() => go(settings.threads.to([id]))}>
+          {format.thread(profile, id)}
+        </Link>
+      ))}
+      {threads.length > most && <span class="faint">and {threads.length - most} more</span>}
+    </span>
+  );
+}

@@ -1,0 +1,62 @@
+/** What all parts of the page share: the profile, the filters, and the ways to get elsewhere. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Measure } from "../analysis/measures";
+import type { Scope } from "../analysis/scope";
+import { select, type Selection } from "../analysis/selection";
+import type { Place, Profile } from "../data/profile";
+import { type Address, type Change, intervalSetting, numbersSetting, textSetting } from "./address";
+
+export const settings = {
+  view: textSetting("view"),
+  measure: textSetting("measure"),
+  range: intervalSetting("range"),
+  threads: numbersSetting("threads"),
+  functions: numbersSetting("functions"),
+  modules: numbersSetting("modules"),
+  /** The part of the run that the timeline shows. */
+  window: intervalSetting("window"),
+  search: textSetting("search"),
+  /** The panel's chosen row, in whatever terms it likes. */
+  row: textSetting("row"),
+  /** A function, a file and a line. */
+  place: numbersSetting("place"),
+};
+
+export const NO_FILTERS = (["range", "threads", "functions", "modules"] as const).map((name) =>
+  settings[name].to([]),
+);
+
+export interface Viewer extends Address {
+  profile: Profile;
+  scope: Scope;
+  measure: Measure;
+  theme: string;
+}
+
+export const ViewerContext = createContext<Viewer | null>(null);
+
+export function useViewer(): Viewer {
+  const viewer = useContext(ViewerContext);
+  if (!viewer) throw new Error("a panel was drawn outside the viewer");
+  return viewer;
+}
+
+export function useSelection(): Selection {
+  const { scope, measure } = useViewer();
+  return select(scope, measure);
+}
+
+/** A search and a chosen row belong to the panel that they were made in. */
+export function toView(view: string): Change[] {
+  const { search, row, place } = settings;
+  return [settings.view.to(view), search.to(""), row.to(""), place.to([])];
+}
+
+export function toSource({ fn, file, line }: Place): Change[] {
+  return [...toView("source"), settings.place.to([fn, file, line])];
+}
+
+export function toCallers(fn: number): Change[] {
+  return [...toView("functions"), settings.row.to(String(fn))];
+}
