@@ -25,6 +25,7 @@ subdir('src/wire')
 subdir('src/unwind')
 subdir('src/agent')
 subdir('src/symbols')
+subdir('src/isa')
 subdir('src/store')
 subdir('src/record')
 subdir('src/analysis')
@@ -35,15 +36,42 @@ subdir('src/cli')
 
 dwell = executable('dwell', cli_sources, dependencies: [output, record, top, server], install: true)
 
-# A plain recording gets the smaller one, so that it pays nothing for hooks that it does not use.
-foreach name, sources : {'dwell-agent': [], 'dwell-hooks': hook_sources}
-  shared_library(
-    name,
-    agent_sources + sources + arch_sources + unwind_sources + wire_sources,
+parts = {}
+foreach name, sources : {
+  'core': agent_sources + calls_agent_sources + timing_agent_sources,
+  'base': arch_sources + unwind_sources + wire_sources,
+  'hooks': hook_sources,
+  'heap': heap_agent_sources,
+}
+  part = static_library(
+    'agent-' + name,
+    sources,
     include_directories: src,
     c_args: agent_c_args,
-    link_args: agent_link_args + (name == 'dwell-hooks' ? wait_hook_link_args : []),
     gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none'],
+  )
+  parts += {name: part}
+endforeach
+
+# A hook costs even when it has nothing to do, so a recording gets only those that it uses.
+hook_link_args = {'hooks': wait_hook_link_args, 'heap': heap_agent_link_args}
+foreach name, families : {
+  'agent': [],
+  'hooks': ['hooks'],
+  'heap': ['heap'],
+  'hooks-heap': ['hooks', 'heap'],
+}
+  linked = [parts['core'], parts['base']]
+  link_args = agent_link_args
+  foreach family : families
+    linked += parts[family]
+    link_args += hook_link_args[family]
+  endforeach
+  shared_library(
+    'dwell-' + name,
+    link_whole: linked,
+    link_args: link_args,
     override_options: ['b_sanitize=none'],
     install: true,
     install_dir: 'lib/dwell',

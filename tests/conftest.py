@@ -9,10 +9,8 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    AGENT,
     DWELL,
     FIXTURES,
-    HOOKS,
     IS_ROOT,
     NOBODY,
     ORDINARY_USER,
@@ -64,7 +62,7 @@ def new_folder(public_folder):
 @pytest.fixture(scope="session")
 def public_dwell(new_folder):
     folder = new_folder()
-    for built in (DWELL, AGENT, HOOKS):
+    for built in (DWELL, *DWELL.parent.glob("libdwell-*.so")):
         Path(shutil.copy(built, folder)).chmod(0o755)
     return folder / DWELL.name
 

@@ -16,7 +16,6 @@ FIXTURES = ROOT / "tests" / "fixtures"
 BUILD = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve()
 DWELL = BUILD / "dwell"
 AGENT = BUILD / "libdwell-agent.so"
-HOOKS = BUILD / "libdwell-hooks.so"
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
 IS_ROOT = os.geteuid() == 0

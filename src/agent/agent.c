@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/family.h"
 #include "agent/modules.h"
 #include "agent/next.h"
 #include "agent/sampler.h"
@@ -73,6 +74,7 @@ static void after_fork_in_child(void)
         return;
     current_thread->creator_tid = current_thread->tid;
     tell_of_process(WIRE_FORKED);
+    families_tell(FAMILY_FORKED);
     sampler_start(current_thread);
 }
 
@@ -111,6 +113,7 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
         if (threads_adopt_main((uint64_t)environment)) {
             tell_of_process(WIRE_STARTED);
             modules_announce_loaded(current_thread->sample_walker.path);
+            families_tell(FAMILY_JOINED);
             sampler_start(current_thread);
         }
         pthread_atfork(NULL, NULL, after_fork_in_child);
@@ -122,7 +125,7 @@ __attribute__((destructor)) static void tell_of_exit(void)
 {
     if (!agent_is_recording() || !agent_owns_process())
         return;
-    thread_flush_hooks();
+    families_tell(FAMILY_EXITS);
     tell_of_process(WIRE_EXITING);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
+#include "agent/family.h"
 #include "agent/next.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
@@ -88,7 +89,7 @@ static int start_program(Request request, char *const *environment)
     if (follow)
         environment = wire_environment_add(environment, &agent.ticket, room);
     if (request.way != BY_SPAWN && request.way != BY_SPAWNP && agent_owns_process())
-        thread_flush_hooks();
+        families_tell(FAMILY_EXECS);
     signals_hand_over();
     int outcome = call_next(&request, environment);
     signals_take_back();

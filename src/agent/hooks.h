@@ -1,5 +1,5 @@
-/* What every family of hooks shares. These hooks are only in libdwell-hooks.so, which is loaded in
- * place of the plain agent when an analysis needs them.
+/* What every family of hooks shares. A family is only in the agent libraries that are loaded when
+ * an analysis needs it.
  *
  * All of it is async-signal-safe, leaves errno alone and is no cancellation point. */
 #pragma once

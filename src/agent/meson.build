@@ -2,6 +2,8 @@ agent_sources = files(
   'agent.c',
   'bytes.c',
   'exec.c',
+  'family.c',
+  'hooks.c',
   'memory.c',
   'modules.c',
   'next.c',
@@ -15,9 +17,12 @@ agent_sources = files(
   'walker.c',
 )
 
+subdir('calls')
+subdir('heap')
 subdir('io')
+subdir('timing')
 subdir('waits')
-hook_sources = files('flush.c', 'hooks.c', 'wait.c') + io_hook_sources + wait_hook_sources
+hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c
 # must not be compiled into calls to itself.

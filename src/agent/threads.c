@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "agent/family.h"
 #include "agent/next.h"
 #include "agent/sampler.h"
 #include "agent/signal_stack.h"
@@ -117,10 +118,6 @@ static void tell_of_thread(WireType type)
     wire_send(agent.channel, &record.header, sizeof record, NULL, 0);
 }
 
-__attribute__((weak)) void thread_flush_hooks(void)
-{
-}
-
 static void thread_adopt(AgentThread *thread, uint64_t stack_top)
 {
     thread->stack.top = stack_top;
@@ -144,7 +141,7 @@ static void thread_end(void *data)
     }
     if (agent_owns_process()) {
         sampler_stop_timer(thread);
-        thread_flush_hooks();
+        families_tell(FAMILY_THREAD_ENDS);
         tell_of_thread(WIRE_THREAD_END);
     }
     current_thread = NULL;
@@ -168,6 +165,7 @@ static void thread_begin(AgentThread *thread)
     /* The C library keeps a thread's descriptor at the top of its stack. */
     thread_adopt(thread, pthread_self());
     tell_of_thread(WIRE_THREAD_START);
+    families_tell(FAMILY_THREAD_BEGINS);
     sampler_start(thread);
 }
 

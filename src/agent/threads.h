@@ -41,7 +41,3 @@ void thread_identify(void);
 
 /* A record of the calling thread's start or end. */
 WireThread thread_describe(WireType type);
-
-/* Lets the hooks send what they hold for the calling thread, which is about to end. Does nothing in
- * the plain agent. */
-void thread_flush_hooks(void);

@@ -1,10 +1,14 @@
+analysis_sources = files()
+subdir('calls')
 subdir('diff')
+subdir('heap')
 
 analysis_needs = [store, libm]
 analysis = declare_dependency(
   dependencies: analysis_needs,
   link_with: static_library(
     'analysis',
+    analysis_sources,
     diff_sources,
     'call_tree.c',
     'callers.c',

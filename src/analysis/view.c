@@ -1,5 +1,7 @@
 #include "analysis/view.h"
 
+#include "analysis/calls/views.h"
+#include "analysis/heap/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
 
@@ -25,7 +27,9 @@
     DO(io_stacks)                                                                                  \
     DO(critical_path)                                                                              \
     DO(critical_tree)                                                                              \
-    DO(deadlocks)
+    DO(deadlocks)                                                                                  \
+    EACH_CALLS_VIEW(DO)                                                                            \
+    EACH_HEAP_VIEW(DO)
 
 #define DECLARE(name) extern const View view_##name;
 #define LIST(name) &view_##name,

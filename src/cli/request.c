@@ -3,12 +3,13 @@
 #include "analysis/units.h"
 #include "cli/cli.h"
 
+#define MOST_BYTES (INT64_C(1) << 30)
 #define LONGEST_TIME_NS (INT64_MAX / 4)
 
 /* As typed. */
 typedef struct {
     char **analyses;
-    char *frequency, *sampler, *pid, *duration, *delay;
+    char *frequency, *sampler, *pid, *duration, *delay, *heap_sample;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -19,6 +20,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->pid);
     g_free(arguments->duration);
     g_free(arguments->delay);
+    g_free(arguments->heap_sample);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -28,7 +30,13 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
-         "Besides hotspots: threading, io, or both", "LIST"},
+         "Besides hotspots, any of threading, io, calls and heap", "LIST"},
+        {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
+         "Count calls within these libraries too", "PATTERN"},
+        {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->traced,
+         "Time each call of these functions", "PATTERN"},
+        {"heap-sample", 0, 0, text, &typed->heap_sample,
+         "Estimate the heap from a sample every so many bytes", "BYTES"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, "Samples per CPU second (default: 1000)",
          "HZ"},
@@ -67,6 +75,20 @@ static char *take_time(const char *option, const char *text, int64_t least_ns, i
                            text);
 }
 
+static char *take_bytes(const char *option, const char *text, int64_t *bytes)
+{
+    static const char *const units[] = {"", "k", "m", "g"};
+    char *unit = NULL;
+    gint64 number = text ? g_ascii_strtoll(text, &unit, 10) : 0;
+    for (size_t i = 0; unit && i < G_N_ELEMENTS(units); i++)
+        if (g_ascii_strcasecmp(unit, units[i]) == 0 && number > 0 && number <= MOST_BYTES >> 10 * i)
+            *bytes = number << 10 * i;
+    if (!text || *bytes > 0)
+        return NULL;
+    return g_strdup_printf("%s takes a size from 1 to 1G, such as 4096 or 512k, not '%s'.", option,
+                           text);
+}
+
 static char *take_sampler(const char *text, SamplerChoice *choice)
 {
     static const char *const names[] = {
@@ -80,7 +102,7 @@ static char *take_sampler(const char *text, SamplerChoice *choice)
 
 static char *take_analyses(char **lists, Analyses *analyses)
 {
-    /* The last two are VTune's names. */
+    /* The longer names are VTune's. */
     static const char *const threading[] = {"threading", "concurrency", "locksandwaits", NULL};
     g_autofree char *list = lists ? g_strjoinv(",", lists) : NULL;
     g_auto(GStrv) names = g_strsplit(list ?: "", ",", 0);
@@ -89,9 +111,14 @@ static char *take_analyses(char **lists, Analyses *analyses)
             analyses->threading = true;
         else if (g_str_equal(*name, "io"))
             analyses->io = true;
+        else if (g_str_equal(*name, "calls"))
+            analyses->calls = true;
+        else if (g_str_equal(*name, "heap") || g_str_equal(*name, "memory-consumption"))
+            analyses->heap = true;
         else if (!g_str_equal(*name, "hotspots"))
             return g_strdup_printf(
-                "there is no analysis '%s': choose from hotspots, threading and io.", *name);
+                "there is no analysis '%s': choose from hotspots, threading, io, calls and heap.",
+                *name);
     }
     return NULL;
 }
@@ -103,6 +130,9 @@ static char *check_target(const RecordingOptions *options)
     if (options->pid && options->sampler == SAMPLER_AGENT)
         return g_strdup("the agent gets only into a program that Dwell launches: with -p, leave "
                         "out --sampler.");
+    if (options->pid && (options->analyses.calls || options->analyses.heap))
+        return g_strdup("calls and the heap are recorded only in a program that Dwell launches: "
+                        "give a command in place of -p.");
     return NULL;
 }
 
@@ -116,6 +146,11 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     wrong = wrong ?: take_number("-p", typed->pid, INT_MAX, &options->pid);
     wrong = wrong ?: take_time("-d", typed->duration, 1, &options->duration_ns);
     wrong = wrong ?: take_time("--delay", typed->delay, 0, &options->delay_ns);
+    Analyses *analyses = &options->analyses;
+    wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
+    /* An analysis's own option asks for it. */
+    analyses->calls |= analyses->counted_modules || analyses->traced;
+    analyses->heap |= typed->heap_sample != NULL;
     return wrong ?: check_target(options);
 }
 
@@ -127,11 +162,14 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
         *status = *status == EXIT_SUCCESS ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
         return false;
     }
-    request->options = (RecordingOptions){.command = argv[1] ? argv + 1 : NULL,
-                                          .output = request->output,
-                                          .frequency = RECORDING_DEFAULT_FREQUENCY};
+    request->options = (RecordingOptions){
+        .command = argv[1] ? argv + 1 : NULL,
+        .output = request->output,
+        .analyses = {.counted_modules = request->counted_modules, .traced = request->traced},
+        .frequency = RECORDING_DEFAULT_FREQUENCY};
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
-                           typed.pid || typed.duration || typed.delay;
+                           typed.pid || typed.duration || typed.delay || typed.heap_sample ||
+                           request->counted_modules || request->traced;
     g_autofree char *wrong = take_options(&typed, &request->options);
     if (wrong) {
         cli_wrong_call(name, "%s", wrong);
@@ -143,4 +181,6 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
 void request_clear(Request *request)
 {
     g_free(request->output);
+    g_strfreev(request->counted_modules);
+    g_strfreev(request->traced);
 }

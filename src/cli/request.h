@@ -8,6 +8,7 @@ typedef struct {
     bool has_options;         /* any that concerns the recording was given */
     gboolean quiet;
     char *output;
+    char **counted_modules, **traced;
 } Request;
 
 /* The parts of the help that differ between those commands. */

@@ -13,9 +13,11 @@ output_sources = files(
   'text.c',
   'tree_guides.c',
 )
+subdir('calls')
 subdir('diff')
 subdir('exports')
 subdir('flame')
+subdir('heap')
 subdir('page')
 
 output = declare_dependency(

@@ -1,11 +1,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* What to record besides hotspots. */
+/* What to record besides hotspots. The lists end with NULL, or are NULL. */
 typedef struct {
     bool threading;
     bool io;
+    bool calls;
+    char **counted_modules; /* patterns of the libraries to patch, besides the executable */
+    char **traced;          /* patterns of the functions whose calls are also timed */
+    bool heap;
+    int64_t heap_sample_bytes; /* the mean distance between samples; 0 to see every block */
 } Analyses;
 
 typedef enum {

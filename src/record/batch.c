@@ -15,6 +15,16 @@ Batch *batch_new(void)
         .waits = g_array_new(false, false, sizeof(StoreWait)),
         .io = g_array_new(false, false, sizeof(StoreIo)),
         .spans = g_array_new(false, false, sizeof(StoreSpan)),
+        .calls = g_array_new(false, false, sizeof(StoreCall)),
+        .coverage = g_array_new(false, false, sizeof(StoreCoverage)),
+        .uncounted = g_array_new(false, false, sizeof(StoreUncounted)),
+        .timings = g_array_new(false, false, sizeof(StoreTiming)),
+        .timing_buckets = g_array_new(false, false, sizeof(StoreTimingBucket)),
+        .call_spans = g_array_new(false, false, sizeof(StoreCallSpan)),
+        .heap_sites = g_array_new(false, false, sizeof(StoreHeapSite)),
+        .heaps = g_array_new(false, false, sizeof(StoreHeap)),
+        .heap_sizes = g_array_new(false, false, sizeof(StoreHeapSize)),
+        .heap_levels = g_array_new(false, false, sizeof(StoreHeapLevel)),
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -33,6 +43,16 @@ void batch_free(Batch *batch)
     g_array_unref(batch->waits);
     g_array_unref(batch->io);
     g_array_unref(batch->spans);
+    g_array_unref(batch->calls);
+    g_array_unref(batch->coverage);
+    g_array_unref(batch->uncounted);
+    g_array_unref(batch->timings);
+    g_array_unref(batch->timing_buckets);
+    g_array_unref(batch->call_spans);
+    g_array_unref(batch->heap_sites);
+    g_array_unref(batch->heaps);
+    g_array_unref(batch->heap_sizes);
+    g_array_unref(batch->heap_levels);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -113,7 +113,7 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
 {
     NamedLocation named = {*location, names->frames->len, 0};
     const char *module = location->module->name;
-    bool is_own = g_str_equal(module, AGENT_PLAIN) || g_str_equal(module, AGENT_WITH_HOOKS);
+    bool is_own = g_str_has_prefix(module, AGENT_FILE_PREFIX);
     g_array_set_size(namer->found, 0);
     if (symbols)
         symbols_resolve(symbols, location->address, namer->found);

@@ -39,8 +39,10 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
                                                                      : (int)run->cpus;
     int64_t quota = analyses.threading ? cpu_quota_millicpus(getpid()) : 0;
     run->usable_millicpus = MIN((int64_t)cpus * 1000, quota ? quota : INT64_MAX);
-    g_autofree char *names = g_strconcat("hotspots", analyses.threading ? ",threading" : "",
-                                         analyses.io ? ",io" : "", NULL);
+    g_autofree char *names =
+        g_strconcat("hotspots", analyses.threading ? ",threading" : "", analyses.io ? ",io" : "",
+                    analyses.calls ? ",calls" : "", analyses.heap ? ",heap" : "", NULL);
+    run->heap_sample_bytes = analyses.heap_sample_bytes;
     run->analyses = g_string_chunk_insert(text, names);
 }
 

@@ -24,6 +24,13 @@ static bool wants_hooks(const SourcePlan *plan)
     return plan->analyses.threading || plan->analyses.io;
 }
 
+/* The duties that only an agent can have. */
+static uint32_t summing_duties(const Analyses *analyses)
+{
+    return (analyses->calls ? WIRE_CALLS : 0) | (analyses->traced ? WIRE_TIMING : 0) |
+           (analyses->heap ? WIRE_HEAP : 0);
+}
+
 /* Sets `*samples` if it is the sampler. Failing matters only where nothing else can sample. */
 static bool open_kernel(Sources *sources, bool *samples, GError **error)
 {
@@ -43,11 +50,12 @@ static bool open_agent(Sources *sources, bool samples, bool hooks, GError **erro
     const SourcePlan *plan = &sources->plan;
     uint32_t duties = (samples ? WIRE_SAMPLING : 0) | (sources->kernel ? 0 : WIRE_READY_TIME) |
                       (hooks && plan->analyses.threading ? WIRE_THREADING : 0) |
-                      (hooks && plan->analyses.io ? WIRE_INPUT_OUTPUT : 0);
+                      (hooks && plan->analyses.io ? WIRE_INPUT_OUTPUT : 0) |
+                      summing_duties(&plan->analyses);
     KernelRecords *kernel = sources->kernel ? kernel_source_records(sources->kernel) : NULL;
     sources->agent = agent_source_new(sources->tasks, kernel, duties, plan->period_ns,
                                       samples && plan->access->allowed, error);
-    return sources->agent != NULL;
+    return sources->agent && agent_source_add_collectors(sources->agent, &plan->analyses, error);
 }
 
 /* `obstacle` says why hooks cannot serve. */
@@ -82,7 +90,7 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
         open_trace(sources, "hooks cannot be loaded into a process that is already running");
 
     bool hooks = plan->command && wants_hooks(plan) && !sources->trace;
-    if (!hooks && kernel_samples)
+    if (!hooks && kernel_samples && !summing_duties(&plan->analyses))
         return true;
     if (!open_agent(sources, !kernel_samples, hooks, error))
         return false;
@@ -91,6 +99,13 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
             sources->tasks->profile->run.wait_source = "hooks";
         return true;
     }
+    if (summing_duties(&plan->analyses))
+        profile_warn(sources->tasks->profile, "no-agent",
+                     "%s not recorded: the agent cannot be loaded into a program that is static, "
+                     "setuid or built for another C library. Use a dynamically linked build.",
+                     !plan->analyses.heap   ? "Calls were"
+                     : plan->analyses.calls ? "Calls and the heap were"
+                                            : "The heap was");
     if (kernel_samples)
         g_clear_pointer(&sources->agent, agent_source_free);
     if (hooks && !is_go)

@@ -50,14 +50,21 @@ static bool intern(GHashTable *ids, uint64_t key, uint32_t *id)
     return g_hash_table_insert(ids, GSIZE_TO_POINTER(key), GUINT_TO_POINTER(*id));
 }
 
-uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
+uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation location)
 {
-    NewStack stack = {.parent_id = parent_id};
-    if (intern(tree->location_ids, location, &stack.location_id)) {
-        NewLocation new = {stack.location_id, modules_get(tree->modules, location_module(location)),
+    uint32_t id = 0;
+    if (intern(tree->location_ids, location, &id)) {
+        NewLocation new = {id, modules_get(tree->modules, location_module(location)),
                            location_address(location)};
         g_array_append_val(batch->locations, new);
     }
+    return id;
+}
+
+uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
+{
+    NewStack stack = {.parent_id = parent_id,
+                      .location_id = stack_tree_location(tree, batch, location)};
     if (intern(tree->stack_ids, (uint64_t)parent_id << 32 | stack.location_id, &stack.id))
         g_array_append_val(batch->stacks, stack);
     return stack.id;

@@ -11,6 +11,9 @@ void stack_tree_free(StackTree *tree);
 /* A thread's previous stack, root first. Most of the next one is usually the same. */
 GArray *stack_trail_new(void);
 
+/* Its id in the result. If it is new, it is also put in `batch`. */
+uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation location);
+
 /* The stack of `location` called from `parent_id`. What is new is also put in `batch`. */
 uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location);
 

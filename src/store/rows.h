@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "store/call_rows.h"
+#include "store/heap_rows.h"
+
 /* Stand-ins for what is not the program's code. Each is a module with one function of that name. */
 #define STORE_NOT_SAMPLED "[not sampled]" /* a stack of its own: time that no sample saw */
 #define STORE_TRUNCATED "[truncated]"     /* the root of a stack whose outer frames are missing */
@@ -47,6 +50,8 @@ typedef struct {
     int64_t major_faults;       /* by rusage, where that is known */
     int64_t unsampled_programs; /* that the agent could not enter; a warning says why */
     int64_t thread_states;      /* 1 if StoreSpans were recorded */
+    int64_t heap_sample_bytes;  /* the mean distance between the heap's samples; 0 if it is exact */
+    int64_t dropped_call_spans; /* timed calls that are in the totals, but not on the timeline */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

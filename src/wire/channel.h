@@ -9,7 +9,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "wire/calls.h"
+#include "wire/heap.h"
 #include "wire/records.h"
+#include "wire/timing.h"
 
 /* By default this signal is ignored, so one that strays, say across exec, kills nothing. */
 #define WIRE_SAMPLE_SIGNAL SIGURG
@@ -27,6 +30,9 @@ typedef enum {
     WIRE_READY_TIME = 1 << 1, /* the recorder sees no context switches */
     WIRE_THREADING = 1 << 2,
     WIRE_INPUT_OUTPUT = 1 << 3,
+    WIRE_CALLS = 1 << 4,
+    WIRE_TIMING = 1 << 5, /* of traced calls */
+    WIRE_HEAP = 1 << 6,
 } WireAnalysis;
 
 typedef struct {
@@ -45,6 +51,9 @@ typedef struct {
     _Alignas(WIRE_CACHE_LINE) _Atomic uint64_t sequence;
     _Atomic uint64_t sequence_read; /* the recorder has acted on all records before this */
     _Atomic uint64_t lost_samples;
+    _Alignas(WIRE_CACHE_LINE) WireCallsShared calls;
+    WireTimingShared timing;
+    WireHeapShared heap;
     WireRing rings[WIRE_RING_LIMIT];
     _Atomic uint64_t modules[WIRE_MODULE_SLOTS]; /* identities; a module's id is its slot plus 1 */
     uint8_t data[][WIRE_RING_SIZE];

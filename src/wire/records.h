@@ -29,6 +29,14 @@ typedef enum {
     WIRE_IO,
 } WireType;
 
+/* A family with a collector numbers its own types, from here on. */
+typedef enum {
+    WIRE_FAMILY_CALLS = 0x100,
+    WIRE_FAMILY_TIMING = 0x200,
+    WIRE_FAMILY_HEAP = 0x300,
+    WIRE_FAMILY_MASK = ~0xff,
+} WireFamily;
+
 typedef struct {
     uint32_t size; /* with what follows the header; a multiple of 8 */
     uint32_t type;

@@ -3,10 +3,19 @@
 #include <unistd.h>
 
 #include "record/error.h"
+#include "wire/channel.h"
 
-char *agent_file_find(bool with_hooks, GError **error)
+static const char *name_for(uint32_t duties)
 {
-    const char *name = with_hooks ? AGENT_WITH_HOOKS : AGENT_PLAIN;
+    bool has_waits = duties & (WIRE_THREADING | WIRE_INPUT_OUTPUT);
+    if (duties & WIRE_HEAP)
+        return has_waits ? "libdwell-hooks-heap.so" : "libdwell-heap.so";
+    return has_waits ? "libdwell-hooks.so" : "libdwell-agent.so";
+}
+
+char *agent_file_find(uint32_t duties, GError **error)
+{
+    const char *name = name_for(duties);
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;

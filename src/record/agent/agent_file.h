@@ -2,10 +2,11 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
+#include <stdint.h>
 
-#define AGENT_PLAIN "libdwell-agent.so"
-#define AGENT_WITH_HOOKS "libdwell-hooks.so"
+/* The names of all of them begin so. */
+#define AGENT_FILE_PREFIX "libdwell-"
 
-/* Beside the running program, as in a build folder, or in ../lib/dwell, as when installed. */
-char *agent_file_find(bool with_hooks, GError **error);
+/* The one that has the hooks for these WireAnalysis bits. It is beside the running program, as in a
+ * build folder, or in ../lib/dwell, as when installed. */
+char *agent_file_find(uint32_t duties, GError **error);

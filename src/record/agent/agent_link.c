@@ -33,7 +33,7 @@ static int find_loader(struct dl_phdr_info *object, size_t size, void *status)
 
 static bool describe_agent(AgentLink *link, uint32_t duties, GError **error)
 {
-    g_autofree char *path = agent_file_find(duties & (WIRE_THREADING | WIRE_INPUT_OUTPUT), error);
+    g_autofree char *path = agent_file_find(duties, error);
     if (!path)
         return false;
     WireTicket *ticket = &link->ticket;

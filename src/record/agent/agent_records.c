@@ -145,10 +145,11 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
                      "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,
                      more ?: "", texts[obstacle].cause, texts[obstacle].way_out);
     else
-        profile_warn(records->tasks->profile, texts[obstacle].topic,
-                     "%s%s was sampled, but its waits and I/O were not seen: the agent cannot be "
-                     "loaded into %s. Record that program by itself, with sudo.",
-                     path, more ?: "", texts[obstacle].cause);
+        profile_warn(
+            records->tasks->profile, texts[obstacle].topic,
+            "%s%s was sampled, but nothing that -a asked for was seen: the agent cannot be "
+            "loaded into %s. Record that program by itself, with sudo.",
+            path, more ?: "", texts[obstacle].cause);
 }
 
 /* A record that only a known thread can send. */

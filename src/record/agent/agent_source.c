@@ -5,6 +5,7 @@
 
 #include "record/agent/agent_link.h"
 #include "record/agent/agent_records.h"
+#include "record/agent/collector.h"
 #include "record/clock.h"
 #include "record/procfs.h"
 
@@ -25,6 +26,7 @@ struct AgentSource {
     Tasks *tasks;
     AgentLink *link;
     AgentRecords records;
+    GPtrArray *collectors;
     bool may_pace;
     char **environment;
     int64_t wait_ns;
@@ -39,6 +41,11 @@ typedef struct {
     uint32_t row_id;
 } Vanished;
 
+static void collector_free(void *collector)
+{
+    ((Collector *)collector)->free(collector);
+}
+
 AgentSource *agent_source_new(Tasks *tasks, KernelRecords *kernel, uint32_t duties,
                               int64_t period_ns, bool may_pace, GError **error)
 {
@@ -48,6 +55,7 @@ AgentSource *agent_source_new(Tasks *tasks, KernelRecords *kernel, uint32_t duti
     AgentSource *source = g_new(AgentSource, 1);
     *source = (AgentSource){.tasks = tasks,
                             .link = link,
+                            .collectors = g_ptr_array_new_with_free_func(collector_free),
                             .may_pace = may_pace,
                             .wait_ns = SHORTEST_WAIT_NS,
                             .collected_ns = clock_now_ns()};
@@ -57,10 +65,33 @@ AgentSource *agent_source_new(Tasks *tasks, KernelRecords *kernel, uint32_t duti
 
 void agent_source_free(AgentSource *source)
 {
+    g_ptr_array_unref(source->collectors);
     agent_records_deinit(&source->records);
     agent_link_free(source->link);
     g_free(source->environment);
     g_free(source);
+}
+
+bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, GError **error)
+{
+    static const struct {
+        WireAnalysis duty;
+        CollectorMaker *make;
+    } makers[] = {
+        {WIRE_CALLS, calls_collector_new},
+        {WIRE_TIMING, timing_collector_new},
+        {WIRE_HEAP, heap_collector_new},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(makers); i++) {
+        if (!(source->records.duties & makers[i].duty))
+            continue;
+        Collector *collector =
+            makers[i].make(&source->records, source->link->channel.shared, analyses, error);
+        if (!collector)
+            return false;
+        g_ptr_array_add(source->collectors, collector);
+    }
+    return true;
 }
 
 bool agent_source_prepare(AgentSource *source, const char *command)
@@ -127,6 +158,15 @@ static void take_record(void *context, WireHeader *record, size_t size)
         time_ns > source->collected_ns)
         time_ns = source->collected_ns;
     source->before_each(source->context, time_ns);
+    for (guint i = 0; i < source->collectors->len; i++) {
+        Collector *collector = source->collectors->pdata[i];
+        if ((record->type & (uint32_t)WIRE_FAMILY_MASK) == (uint32_t)collector->family) {
+            record->time_ns = time_ns;
+            if (record->pid > 0 && record->tid > 0)
+                collector->take(collector, record, size);
+            return;
+        }
+    }
     agent_records_take(&source->records, record, size, time_ns);
 }
 
@@ -160,7 +200,14 @@ int64_t agent_source_deliver(AgentSource *source, void (*before_each)(void *, in
         look_for_processes(source);
     source->wait_ns =
         is_busy ? SHORTEST_WAIT_NS : MIN(source->wait_ns + source->wait_ns / 8, LONGEST_WAIT_NS);
-    return source->wait_ns;
+    int64_t wait_ns = source->wait_ns;
+    for (guint i = 0; i < source->collectors->len; i++) {
+        Collector *collector = source->collectors->pdata[i];
+        int64_t patience_ns =
+            collector->poll ? collector->poll(collector, source->collected_ns) : wait_ns;
+        wait_ns = MIN(wait_ns, patience_ns);
+    }
+    return wait_ns;
 }
 
 bool agent_source_is_in_use(const AgentSource *source)
@@ -220,6 +267,10 @@ int64_t agent_source_settle(AgentSource *source, bool last)
 {
     if (!source->records.kernel)
         read_ready_times(source, last);
+    for (guint i = 0; i < source->collectors->len; i++) {
+        Collector *collector = source->collectors->pdata[i];
+        collector->settle(collector, source->collected_ns, last);
+    }
     if (source->link->was_damaged)
         profile_warn(source->tasks->profile, "agent-damage",
                      "The program wrote over the agent's memory, so some samples are missing. "

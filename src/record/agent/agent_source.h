@@ -1,6 +1,7 @@
 /* What the preloaded agent reports from inside the program: finished stacks, waits and I/O. */
 #pragma once
 
+#include "record/analyses.h"
 #include "record/kernel/kernel_records.h"
 #include "wire/channel.h"
 
@@ -10,6 +11,9 @@ typedef struct AgentSource AgentSource;
 AgentSource *agent_source_new(Tasks *tasks, KernelRecords *kernel, uint32_t duties,
                               int64_t period_ns, bool may_pace, GError **error);
 void agent_source_free(AgentSource *source);
+
+/* Starts a collector for each of the duties that has one. */
+bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, GError **error);
 
 /* Whether the agent can be loaded into `command`; if not, a warning says why. If so, there is then
  * an environment that loads it. */

@@ -17,7 +17,7 @@ static void take(Probe *self, KernelRecords *records, Thread *thread, const Perf
     uint64_t address = record->stamp.stream_id;
     cursor_take(&body, sizeof address);
     const char *path = address_space_data_file(thread->process->space, address);
-    if (path && g_str_has_suffix(path, "/" AGENT_WITH_HOOKS))
+    if (path && g_str_has_prefix(basename(path), AGENT_FILE_PREFIX))
         return;
     uint32_t stack_id = kernel_records_stack(records, thread, body);
     io_ledger_add_fault(records->tasks->io, thread, stack_id, path, (int64_t)record->stamp.time_ns,

@@ -1,0 +1,1 @@
+calls_agent_sources = files()

@@ -1,0 +1,1 @@
+timing_agent_sources = files()

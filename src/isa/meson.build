@@ -1,0 +1,1 @@
+isa = declare_dependency()
