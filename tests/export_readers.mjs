@@ -14,7 +14,7 @@ async function speedscope(path) {
     executablePath: "/usr/bin/chromium",
     args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
   });
-  const page = await browser.newPage();
+  const page = await browser.newPage({ viewport: { width: 800, height: 100 } });
   await page.goto(new URL("node_modules/speedscope/dist/release/index.html", web).href);
   await page.setInputFiles("input[type=file]", path);
   const saving = page.getByText("Export").click();

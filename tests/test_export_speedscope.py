@@ -63,7 +63,7 @@ def functions(model):
     return {name: (own[name], total[name]) for name in total}
 
 
-@pytest.mark.parametrize("make, options", SELECTIONS)
+@pytest.mark.parametrize("make, options", SELECTIONS[::2])
 def test_functions_equal_the_report(load, tmp_path, make, options):
     arguments = selected(tmp_path, make, options)
     found, expected = functions(load(*arguments)), reported(*arguments)

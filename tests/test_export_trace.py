@@ -139,6 +139,11 @@ def test_wait_has_its_holder_and_arrow(load):
     assert trace.arrows == [["holder (tid 101) waits", 19, "app (tid 100) waits", 20]]
 
 
+def test_wait_names_its_kind_once(load):
+    names = load(threaded()).names("pool (tid 103) waits")
+    assert names == {"condition first waited on in worker (app.c:50)"}
+
+
 def test_critical_path(load):
     assert load(handing_over()).slices("Critical path") == [
         ("holder (tid 101): running", 0, 2.5),

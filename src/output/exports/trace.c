@@ -1,16 +1,13 @@
 /* Each thread has a track for its state, one for its waits and one for its stacks. */
 #include "analysis/path_walk.h"
-#include "analysis/units.h"
 #include "analysis/waiting.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/exports/trace_stacks.h"
-#include "output/target.h"
 #include "output/text.h"
 
 #define MOST_COUNTS 2000
 #define SHORTEST_COUNT_NS 10000000
-#define SLICES_THAT_LOAD_WELL 3000000
 
 typedef struct {
     const Selection *selection;
@@ -88,7 +85,11 @@ static void write_wait(Writer *writer, const Stretch *stretch)
     const Result *result = writer->selection->result;
     const StoreWait *wait = stretch->wait;
     g_autofree char *object = wait->object_id ? object_display_name(result, wait->object_id) : NULL;
-    g_autofree char *name = g_strjoin(": ", wait->reason, object, NULL);
+    bool object_says_it = object &&
+                          g_strcmp0(result->objects[wait->object_id].kind, wait->reason) == 0 &&
+                          g_str_has_prefix(object, wait->reason);
+    g_autofree char *name =
+        object_says_it ? g_strdup(object) : g_strjoin(": ", wait->reason, object, NULL);
     json_t *facts = json_pack("{ss}", "reason", wait->reason);
     set_text(facts, "object", object);
     set_made_text(facts, "stack", trace_stacks_describe(writer->stacks, wait->stack_id));
@@ -220,17 +221,6 @@ static void write_notes(Writer *writer, const GPtrArray *caveats)
         trace_end(writer->trace, track, end_ns, titles->pdata[i]);
 }
 
-static void warn_of_size(int64_t slices)
-{
-    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    if (slices > SLICES_THAT_LOAD_WELL)
-        messages_add(warnings,
-                     "The trace has %s slices, which may be too many for a browser. "
-                     "Narrow it with --from, --to or --thread.",
-                     units_count(slices).text);
-    output_warn_aside(warnings);
-}
-
 static bool write_trace(const Selection *selection, FILE *out, GError **error)
 {
     const Result *result = selection->result;
@@ -253,7 +243,7 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     write_notes(&writer, caveats);
     write_path(&writer, path);
     write_threads(&writer, lanes, out);
-    warn_of_size(trace_finish(writer.trace));
+    trace_finish(writer.trace);
     fputs(",\n\"metadata\": ", out);
     json_write(json_pack("{ssssso}", "exporter", "dwell " DWELL_VERSION, "command", command,
                          "warnings", json_of_messages(caveats)),

@@ -2,10 +2,12 @@
  * neighbours overlap, and slices that coincide would have no order. */
 #include "output/exports/trace_events.h"
 
+#include "output/target.h"
 #include "output/text.h"
 
 /* Above every id that Linux gives. */
 #define FIRST_SPARE_ID 10000000
+#define EVENTS_THAT_LOAD_WELL 6000000
 
 struct Trace {
     const Result *result;
@@ -14,11 +16,22 @@ struct Trace {
     int64_t *tids;          /* by thread and kind; 0 until the track is named */
     bool *is_last_with_tid; /* by thread */
     bool *process_is_named;
-    int64_t events, slices;
+    int64_t events;
 };
+
+/* At once, so that the user need not wait for the rest. */
+static void warn_of_size(void)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+    g_ptr_array_add(warnings, "This trace is growing past what a browser loads well. Narrow it "
+                              "with --from, --to or --thread.");
+    output_warn_aside(warnings);
+}
 
 static void start_event(Trace *trace, char phase, int64_t pid, int64_t tid)
 {
+    if (trace->events == EVENTS_THAT_LOAD_WELL)
+        warn_of_size();
     fprintf(trace->out, "%s{\"ph\":\"%c\",\"pid\":%" G_GINT64_FORMAT ",\"tid\":%" G_GINT64_FORMAT,
             trace->events++ ? ",\n" : "\n", phase, pid, tid);
 }
@@ -126,16 +139,14 @@ Trace *trace_new(const Result *result, FILE *out)
     return trace;
 }
 
-int64_t trace_finish(Trace *trace)
+void trace_finish(Trace *trace)
 {
-    int64_t slices = trace->slices;
     fputs("\n]", trace->out);
     g_free(trace->pids);
     g_free(trace->tids);
     g_free(trace->is_last_with_tid);
     g_free(trace->process_is_named);
     g_free(trace);
-    return slices;
 }
 
 char *trace_title(const char *category, const char *text)
@@ -147,7 +158,6 @@ void trace_begin(Trace *trace, Track track, int64_t time_ns, const char *title)
 {
     start_timed_event(trace, 'B', track, time_ns);
     fprintf(trace->out, ",%s}", title);
-    trace->slices++;
 }
 
 /* Perfetto needs no title here, but Chrome's DevTools do. */
@@ -172,7 +182,6 @@ void trace_mark(Trace *trace, Track track, int64_t time_ns, json_t *fields)
     start_timed_event(trace, 'X', track, time_ns);
     fputs(",\"dur\":0", trace->out);
     end_event(trace, fields);
-    trace->slices++;
 }
 
 void trace_count(Trace *trace, int64_t time_ns, json_t *fields)

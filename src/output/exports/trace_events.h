@@ -25,8 +25,8 @@ typedef struct Trace Trace;
 /* Starts the list of events. */
 Trace *trace_new(const Result *result, FILE *out);
 
-/* Ends the list, and frees the trace. Returns how many slices it had. */
-int64_t trace_finish(Trace *trace);
+/* Ends the list, and frees the trace. */
+void trace_finish(Trace *trace);
 
 /* These take their `fields`: an object with the event's "name", its "cat" and whatever else is not
  * a parameter. A track's slices must come in time order, and each must have a length. */
