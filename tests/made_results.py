@@ -10,11 +10,12 @@ import zstandard
 from harness import DWELL, ROOT, run
 
 MS = 1_000_000
-STAND_INS = ("[not sampled]", "[truncated]", "[kernel]", "[no stack]")
+STAND_INS = ("[not sampled]", "[truncated]", "[kernel]", "[no stack]", "[dwell probe]")
 BINS = "none idle poor ok ideal over spin".split()
 REASONS = "other lock condition semaphore barrier futex parked join".split()
 REASONS += "sleep signal child poll file pipe socket terminal".split()
 STATES = "unknown running ready blocked".split()
+HEAP_ENDS = "running killed replaced exited".split()
 THREADING = {"analyses": "hotspots,threading,io", "wait_source": "hooks", "usable_millicpus": 4000}
 Wait = namedtuple(
     "Wait",
@@ -120,6 +121,9 @@ class Builder:
         self.entries, self.now = [], 0
         self.objects, self.waits, self.slices, self.transfers = [], [], [], []
         self.spans, self.present_states = [], {}
+        self.calls, self.coverage, self.reasons, self.timings, self.buckets = [], [], [], [], []
+        self.heap_sites, self.heaps, self.heap_sizes = [], [], []
+        self.call_spans, self.heap_levels = [], []
 
     @staticmethod
     def intern(table, key):
@@ -131,12 +135,14 @@ class Builder:
         module_id = self.intern(self.modules, module or (name if name in STAND_INS else "app"))
         return module_id, self.intern(self.functions, (module_id, name)), int(line) or None
 
+    def location(self, text):
+        return self.intern(self.locations, tuple(map(self.frame, text.split("|"))))
+
     def stack(self, locations, parent=None):
         if isinstance(locations, str):
             locations = [locations] if locations in STAND_INS else locations.split()
         for location in locations:
-            frames = tuple(map(self.frame, location.split("|")))
-            parent = self.intern(self.stacks, (parent, self.intern(self.locations, frames)))
+            parent = self.intern(self.stacks, (parent, self.location(location)))
         return parent
 
     def add(self, stack, count=1, thread=1, cpu_ns=MS, bin="none"):
@@ -194,6 +200,61 @@ class Builder:
         self.spans.append((start, end, thread, *times))
         return self
 
+    def call(self, caller, callee, calls, process=1):
+        """Both are locations. The caller may be None."""
+        self.calls.append(
+            (process, self.location(caller) if caller else 0, self.location(callee), calls)
+        )
+        return self
+
+    def covered(self, module, functions, patched, problem=None):
+        self.coverage.append((self.intern(self.modules, module), functions, patched, problem))
+        return self
+
+    def uncounted(self, callee, reason):
+        self.reasons.append((self.location(callee), reason))
+        return self
+
+    def timed(self, callee, lengths, abandoned=0, untimed=0, probe_ns=20):
+        """`lengths` gives the number of calls for each length, in nanoseconds."""
+        id, total = self.location(callee), sum(ns * calls for ns, calls in lengths.items())
+        counts = (sum(lengths.values()), abandoned, untimed)
+        extremes = (min(lengths, default=0), max(lengths, default=0))
+        self.timings.append((id, *counts, total, *extremes, probe_ns))
+        for ns, calls in lengths.items():
+            width = 1 << max(ns.bit_length() - 5, 0)
+            self.buckets.append((id, ns - ns % width, ns - ns % width + width, calls))
+        return self
+
+    def call_span(self, callee, start_ms, end_ms, thread=1):
+        start, end = round(start_ms * MS), round(end_ms * MS)
+        self.call_spans.append((end, end - start, thread, self.location(callee)))
+        return self
+
+    def allocate(self, stack, count, bytes, short=0, peak=0, live=(0, 0), process=1, **flags):
+        """`live` is the blocks and bytes still held. The flags are `mapping` and `runtime`."""
+        key = (process, self.stack(stack), flags.get("mapping", False))
+        self.heap_sites.append(
+            (*key, count, bytes, short, peak, *live, flags.get("runtime", False))
+        )
+        return self
+
+    def heap(self, peak_ms, end="exited", process=1, allocator="libc.so.6", **facts):
+        """Its peak is that of its sites so far. The facts are error, resident and untracked."""
+        peak = sum(site[6] for site in self.heap_sites if site[0] == process)
+        rest = (facts.get("error", 0), facts.get("resident"), facts.get("untracked", 0))
+        self.heaps.append((process, allocator, HEAP_ENDS.index(end), peak, peak_ms * MS, *rest))
+        return self
+
+    def sizes(self, from_bytes, to_bytes, count, bytes, process=1):
+        self.heap_sizes.append((process, from_bytes, to_bytes, count, bytes))
+        return self
+
+    def level(self, at_ms, blocks, mappings=0, resident=None, process=1):
+        resident = 0 if resident is None else resident + 1
+        self.heap_levels.append((round(at_ms * MS), process, blocks, mappings, resident))
+        return self
+
     def thread_rows(self):
         for thread in self.threads:
             yield (*thread, None, None, None)[:9] + self.present_states.get(thread[0], (None, None))
@@ -211,11 +272,13 @@ class Builder:
 
     def activity_tables(self):
         waits, spans = list(map(wait_numbers, self.waits)), list(span_numbers(self.spans))
-        kinds = enumerate([waits, self.slices, self.transfers, spans])
+        kinds = enumerate(
+            [waits, self.slices, self.transfers, spans, self.call_spans, self.heap_levels]
+        )
         binned = [
             (entry[2], entry[1], entry[5], entry[3]) for entry in self.entries if any(entry[5:])
         ]
-        tables = {
+        return {
             "objects": self.objects,
             "wait_totals": list(self.wait_totals()),
             "io_totals": summed([row[1:] for row in self.transfers], 3),
@@ -227,7 +290,18 @@ class Builder:
                 if rows
             ],
         }
-        return tables if any(tables.values()) else {}
+
+    def call_tables(self):
+        return {
+            "calls": summed(self.calls, 3),
+            "coverage": self.coverage,
+            "uncounted": self.reasons,
+            "timings": self.timings,
+            "timing_buckets": summed(self.buckets, 3),
+        }
+
+    def heap_tables(self):
+        return {"heap_sites": self.heap_sites, "heaps": self.heaps, "heap_sizes": self.heap_sizes}
 
     def module_row(self, name, id):
         facts = {} if name in STAND_INS else {"path": f"/opt/{name}", "names": "dwarf"}
@@ -274,10 +348,16 @@ class Builder:
                 "PRAGMA synchronous = OFF; PRAGMA application_id = 0x44574c4c;"
                 "PRAGMA user_version = 1;" + (ROOT / "src/store/schema.sql").read_text()
             )
-            activity = self.activity_tables()
-            if activity:
-                db.executescript((ROOT / "src/store/activity.sql").read_text())
-            for table, rows in (self.tables() | activity).items():
+            tables = self.tables()
+            for schema, group in (
+                ("activity.sql", self.activity_tables()),
+                ("calls.sql", self.call_tables()),
+                ("heap.sql", self.heap_tables()),
+            ):
+                if any(group.values()):
+                    db.executescript((ROOT / "src/store" / schema).read_text())
+                    tables |= group
+            for table, rows in tables.items():
                 rows = list(rows)
                 if rows:
                     marks = ", ".join("?" * len(rows[0]))
@@ -348,6 +428,58 @@ def threaded(**facts):
     made.io("main@5 load@11 libc.so.6!fread", data, 50, read=3 << 19, wait_ms=4, other=2, faults=7)
     made.io("teller@29 save@30", data, 700, 3, written=512, wait_ms=1)
     return made.io("teller@29 save@31", pipe, 800, 3, written=2048, wait_ms=20)
+
+
+def counted(**facts):
+    """One second of an interpreter, with -a calls: `lookup` is cheap from one caller and dear from
+    another, `peek` is inlined, `eval` recurses, `tiny` could not be patched and `parse` is timed.
+    """
+    made = Builder(**{"analyses": "hotspots,calls", "dropped_call_spans": 0} | facts)
+    made.source = "".join(f"    statement({line});\n" for line in range(1, 60))
+    main = "libc.so.6!__libc_start_main main@"
+    made.add(main + "5 parse@21|peek@31", 100)
+    made.add(main + "5 parse@21|peek@32 lookup@35", 50)
+    made.add(main + "5 parse@22", 150)
+    made.add(main + "6 eval@41 eval@41 eval@42", 200)
+    made.add(main + "6 eval@41 eval@43 lookup@35", 300)
+    made.add(main + "6 eval@45 libc.so.6!memcpy", 80)
+    made.add(main + "6 eval@46 tiny@50", 20)
+    made.add([*(main + "6 eval@41 eval@43 lookup").split(), "[dwell probe]"], 100)
+
+    made.covered("app", 200, 199).uncounted("tiny", "it is shorter than a jump")
+    made.call("libc.so.6!__libc_start_main", "main", 1).call("main@5", "parse", 100)
+    made.call("parse@21|peek@32", "lookup", 50_000).call("main@6", "eval", 100)
+    made.call("eval@41", "eval", 3900).call("eval@43", "lookup", 1000)
+    made.call("eval@45", "libc.so.6!memcpy", 8000).call("main@7", "report", 1)
+    made.timed("parse", {1 * MS: 60, 4 * MS: 38, 40 * MS: 1}, abandoned=1)
+    return made.call_span("parse", 0, 40).call_span("parse", 50, 54).call_span("parse", 60, 61)
+
+
+def allocating(**facts):
+    """A program with -a heap: a table that makes the peak, churn, a leak, a mapping, and a buffer
+    of the C library's own. Its child is killed."""
+    made = Builder(**{"analyses": "hotspots,heap", "heap_sample_bytes": 0} | facts)
+    made.processes.append((7, 1, 200, "child", 800 * MS, 990 * MS))
+    made.threads.append((9, 7, 200, "child", 800 * MS, 990 * MS))
+    made.source = "".join(f"    statement({line});\n" for line in range(1, 60))
+    made.add("main@5 load@11", 400).add("main@6 format@21", 500).add("main@9", 100, thread=9)
+    kib, mib = 1 << 10, 1 << 20
+    made.allocate("main@5 load@11|grow@15", 8, 8 * mib, peak=6 * mib)
+    made.allocate("main@5 load@12", 1, 2 * mib, peak=2 * mib, mapping=True)
+    made.allocate("main@6 format@21", 100_000, 3_200_000, short=99_000)
+    made.allocate("main@7 remember@31 libc.so.6!strdup", 50, 5000, peak=1000, live=(40, 4000))
+    buffer = "main@8 libc.so.6!puts libc.so.6!_IO_file_doallocate"
+    made.allocate(buffer, 1, 4 * kib, live=(1, 4 * kib), runtime=True)
+    made.heap(400, resident=10 * mib)
+    made.sizes(32, 64, 100_000, 3_200_000).sizes(64, 128, 50, 5000)
+    made.sizes(4 * kib, 8 * kib, 1, 4 * kib).sizes(mib, 2 * mib, 8, 8 * mib)
+    made.sizes(2 * mib, 4 * mib, 1, 2 * mib)
+    made.level(100, 2 * mib, 0, 3 * mib).level(400, 6 * mib + 1000, 2 * mib, 10 * mib)
+    made.level(600, 4000, 0, 4 * mib).level(1000, 4000 + 4 * kib)
+
+    made.allocate("main@9 hoard@41", 3, 3 * mib, peak=3 * mib, live=(3, 3 * mib), process=7)
+    made.heap(980, "killed", process=7, resident=5 * mib).sizes(mib, 2 * mib, 3, 3 * mib, 7)
+    return made.level(850, mib, 0, 3 * mib, 7).level(980, 3 * mib, 0, 5 * mib, 7)
 
 
 def alter(path, script):

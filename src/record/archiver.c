@@ -98,6 +98,28 @@ static void put_rows(StoreWriter *writer, const Batch *batch)
     store_writer_add_spans(writer, (const StoreSpan *)batch->spans->data, batch->spans->len);
 }
 
+#define PUT_EACH(writer, rows, Type, put)                                                          \
+    for (guint i = 0; i < (rows)->len; i++)                                                        \
+    put(writer, &g_array_index(rows, Type, i))
+
+static void put_calls(StoreWriter *writer, const Batch *batch)
+{
+    PUT_EACH(writer, batch->calls, StoreCall, store_writer_add_call);
+    PUT_EACH(writer, batch->coverage, StoreCoverage, store_writer_put_coverage);
+    PUT_EACH(writer, batch->uncounted, StoreUncounted, store_writer_put_uncounted);
+    PUT_EACH(writer, batch->timings, StoreTiming, store_writer_put_timing);
+    PUT_EACH(writer, batch->timing_buckets, StoreTimingBucket, store_writer_add_timing_bucket);
+    PUT_EACH(writer, batch->call_spans, StoreCallSpan, store_writer_add_call_span);
+}
+
+static void put_heap(StoreWriter *writer, const Batch *batch)
+{
+    PUT_EACH(writer, batch->heap_sites, StoreHeapSite, store_writer_put_heap_site);
+    PUT_EACH(writer, batch->heaps, StoreHeap, store_writer_put_heap);
+    PUT_EACH(writer, batch->heap_sizes, StoreHeapSize, store_writer_put_heap_size);
+    PUT_EACH(writer, batch->heap_levels, StoreHeapLevel, store_writer_add_heap_level);
+}
+
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -109,6 +131,8 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
         g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
     }
     put_rows(archiver->writer, batch);
+    put_calls(archiver->writer, batch);
+    put_heap(archiver->writer, batch);
     if (!put_answers(archiver, deadline_us)) {
         g_autoptr(Names) names =
             namer_name(archiver->quick_namer, batch->locations, batch->objects);

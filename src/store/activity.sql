@@ -60,7 +60,7 @@ CREATE TABLE bin_totals (
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
-    kind INTEGER NOT NULL, -- 0 for waits, 1 for concurrency, 2 for I/O, 3 for thread states
+    kind INTEGER NOT NULL, -- 0 waits, 1 concurrency, 2 I/O, 3 thread states, 4 calls, 5 heap levels
     first_ns INTEGER NOT NULL,
     last_ns INTEGER NOT NULL,
     entries BLOB NOT NULL -- one zstd frame

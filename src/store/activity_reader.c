@@ -9,14 +9,6 @@ static StoreBin bin_in(Scan *scan, int column, StoreBin last)
     return scan->damage ? STORE_BIN_NONE : (StoreBin)bin;
 }
 
-/* An amount that views add up with the others of its table. */
-static int64_t summand(Scan *scan, int column)
-{
-    int64_t value = scan_integer(scan, column);
-    scan_add_up(scan, value);
-    return value;
-}
-
 void scan_read_object(Scan *scan)
 {
     StoreObject object = {
@@ -28,9 +20,9 @@ void scan_read_object(Scan *scan)
         .instances = scan_amount(scan, 5),
         .origin_stack_id = scan_optional_reference(scan, 6, STACKS),
         .origin_is_making = scan_integer(scan, 7),
-        .runs = summand(scan, 8),
-        .elapsed_ns = summand(scan, 9),
-        .thread_ns = summand(scan, 10),
+        .runs = scan_summand(scan, 8),
+        .elapsed_ns = scan_summand(scan, 9),
+        .thread_ns = scan_summand(scan, 10),
     };
     g_array_append_val(scan->source->rows[OBJECTS], object);
 }
@@ -44,10 +36,10 @@ void scan_read_wait_total(Scan *scan)
         .object_id = scan_optional_reference(scan, 3, OBJECTS),
         .holder_stack_id = scan_optional_reference(scan, 4, STACKS),
         .joined_thread_id = scan_optional_reference(scan, 5, THREADS),
-        .count = summand(scan, 6),
-        .wait_ns = summand(scan, 7),
+        .count = scan_summand(scan, 6),
+        .wait_ns = scan_summand(scan, 7),
         .longest_ns = scan_amount(scan, 8),
-        .unfinished = summand(scan, 9),
+        .unfinished = scan_summand(scan, 9),
     };
     scan_require(scan, total.reason != NULL, "the reason for a wait is unknown");
     g_array_append_val(scan->source->rows[WAIT_TOTALS], total);
@@ -59,13 +51,13 @@ void scan_read_io_total(Scan *scan)
         .thread_id = scan_optional_reference(scan, 0, THREADS),
         .stack_id = scan_reference(scan, 1, STACKS),
         .object_id = scan_optional_reference(scan, 2, OBJECTS),
-        .reads = summand(scan, 3),
-        .read_bytes = summand(scan, 4),
-        .writes = summand(scan, 5),
-        .written_bytes = summand(scan, 6),
-        .other_calls = summand(scan, 7),
-        .wait_ns = summand(scan, 8),
-        .major_faults = summand(scan, 9),
+        .reads = scan_summand(scan, 3),
+        .read_bytes = scan_summand(scan, 4),
+        .writes = scan_summand(scan, 5),
+        .written_bytes = scan_summand(scan, 6),
+        .other_calls = scan_summand(scan, 7),
+        .wait_ns = scan_summand(scan, 8),
+        .major_faults = scan_summand(scan, 9),
     };
     g_array_append_val(scan->source->rows[IO_TOTALS], total);
 }
@@ -77,7 +69,7 @@ void scan_read_concurrency(Scan *scan)
     StoreConcurrency total = {
         .running = (uint32_t)running,
         .bin = bin_in(scan, 1, STORE_BIN_OVER),
-        .elapsed_ns = summand(scan, 2),
+        .elapsed_ns = scan_summand(scan, 2),
     };
     g_array_append_val(scan->source->rows[CONCURRENCY], total);
 }
@@ -88,7 +80,7 @@ void scan_read_bin_total(Scan *scan)
         .stack_id = scan_reference(scan, 0, STACKS),
         .thread_id = scan_optional_reference(scan, 1, THREADS),
         .bin = bin_in(scan, 2, STORE_BIN_SPIN),
-        .cpu_ns = summand(scan, 3),
+        .cpu_ns = scan_summand(scan, 3),
     };
     g_array_append_val(scan->source->rows[BIN_TOTALS], total);
 }
@@ -100,6 +92,8 @@ typedef struct {
         ResultConcurrencyVisitor *concurrency;
         ResultIoVisitor *io;
         ResultSpanVisitor *span;
+        ResultCallSpanVisitor *call_span;
+        ResultHeapLevelVisitor *heap_level;
     } visit;
     void *context;
 } EventVisit;
@@ -140,6 +134,27 @@ static void visit_span(Scan *scan, const EventVisit *visit, StoreSpan *span)
         visit->visit.span(span, visit->context);
 }
 
+static void visit_call_span(Scan *scan, const EventVisit *visit, StoreCallSpan *span)
+{
+    scan_add_up(scan, span->end_ns - span->start_ns);
+    scan_require(scan, span->thread_id && span->callee_id, "a call has no thread or no function");
+    if (!scan_resolve(scan, THREADS, &span->thread_id) ||
+        !scan_resolve(scan, LOCATIONS, &span->callee_id))
+        return;
+    scan_require(scan, scan->result->locations[span->callee_id].first_frame != 0,
+                 "a location has no frames");
+    if (!scan->damage)
+        visit->visit.call_span(span, visit->context);
+}
+
+static void visit_heap_level(Scan *scan, const EventVisit *visit, StoreHeapLevel *level)
+{
+    scan_add_up(scan, level->block_bytes + level->mapping_bytes + MAX(level->resident_bytes, 0));
+    scan_require(scan, level->process_id != 0, "a heap belongs to no process");
+    if (scan_resolve(scan, PROCESSES, &level->process_id))
+        visit->visit.heap_level(level, visit->context);
+}
+
 /* An interval excludes its end, but an instant is not empty. */
 static bool touches_range(const Scan *scan, EventSpan span)
 {
@@ -162,6 +177,10 @@ static void read_events(Scan *scan)
             visit_concurrency(scan, visit, &g_array_index(rows, StoreConcurrency, i));
         else if (visit->kind == EVENTS_SPANS)
             visit_span(scan, visit, &g_array_index(rows, StoreSpan, i));
+        else if (visit->kind == EVENTS_CALL_SPANS)
+            visit_call_span(scan, visit, &g_array_index(rows, StoreCallSpan, i));
+        else if (visit->kind == EVENTS_HEAP_LEVELS)
+            visit_heap_level(scan, visit, &g_array_index(rows, StoreHeapLevel, i));
         else
             visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
     }
@@ -206,6 +225,20 @@ bool result_visit_spans(const Result *result, int64_t from_ns, int64_t to_ns,
 {
     return visit_events(result, from_ns, to_ns,
                         (EventVisit){EVENTS_SPANS, {.span = visit}, context}, error);
+}
+
+bool result_visit_call_spans(const Result *result, int64_t from_ns, int64_t to_ns,
+                             ResultCallSpanVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_CALL_SPANS, {.call_span = visit}, context}, error);
+}
+
+bool result_visit_heap_levels(const Result *result, int64_t from_ns, int64_t to_ns,
+                              ResultHeapLevelVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_HEAP_LEVELS, {.heap_level = visit}, context}, error);
 }
 
 bool result_has_analysis(const Result *result, const char *name)

@@ -162,23 +162,17 @@ static void add_row(ActivityWriter *writer, EventKind kind, const void *row)
     block->written = 0;
 }
 
-/* The numbers come from the program, and one wild value must not make the result unreadable. */
-static int64_t tame(int64_t amount)
-{
-    return CLAMP(amount, 0, STORE_LARGEST_AMOUNT >> 8);
-}
-
 void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         StoreWait wait = waits[i];
         const char *reason = events_find_reason(wait.reason);
         wait.reason = reason ? reason : events_find_reason("other");
-        wait.start_ns = tame(wait.start_ns);
-        wait.end_ns = MAX(tame(wait.end_ns), wait.start_ns);
-        wait.wait_ns = tame(wait.wait_ns);
-        wait.count = tame(wait.count);
-        wait.woken_ns = tame(wait.woken_ns);
+        wait.start_ns = store_tame(wait.start_ns);
+        wait.end_ns = MAX(store_tame(wait.end_ns), wait.start_ns);
+        wait.wait_ns = store_tame(wait.wait_ns);
+        wait.count = store_tame(wait.count);
+        wait.woken_ns = store_tame(wait.woken_ns);
         add_row(writer, EVENTS_WAITS, &wait);
     }
 }
@@ -188,9 +182,9 @@ void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurre
 {
     for (size_t i = 0; i < count; i++) {
         StoreConcurrency row = rows[i];
-        row.start_ns = tame(row.start_ns);
-        row.end_ns = MAX(tame(row.end_ns), row.start_ns);
-        row.elapsed_ns = tame(row.elapsed_ns);
+        row.start_ns = store_tame(row.start_ns);
+        row.end_ns = MAX(store_tame(row.end_ns), row.start_ns);
+        row.elapsed_ns = store_tame(row.elapsed_ns);
         add_row(writer, EVENTS_CONCURRENCY, &row);
     }
 }
@@ -203,7 +197,7 @@ void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t 
                                     &row.writes,        &row.wait_ns,    &row.major_faults,
                                     &row.written_bytes, &row.other_calls};
         for (size_t field = 0; field < G_N_ELEMENTS(amounts); field++)
-            *amounts[field] = tame(*amounts[field]);
+            *amounts[field] = store_tame(*amounts[field]);
         add_row(writer, EVENTS_IO, &row);
     }
 }
@@ -212,6 +206,23 @@ void activity_writer_add_spans(ActivityWriter *writer, const StoreSpan *spans, s
 {
     for (size_t i = 0; i < count; i++)
         add_row(writer, EVENTS_SPANS, &spans[i]);
+}
+
+void activity_writer_add_call_span(ActivityWriter *writer, StoreCallSpan span)
+{
+    span.start_ns = store_tame(span.start_ns);
+    span.end_ns = MAX(store_tame(span.end_ns), span.start_ns);
+    add_row(writer, EVENTS_CALL_SPANS, &span);
+}
+
+void activity_writer_add_heap_level(ActivityWriter *writer, StoreHeapLevel level)
+{
+    level.time_ns = store_tame(level.time_ns);
+    level.block_bytes = store_tame(level.block_bytes);
+    level.mapping_bytes = store_tame(level.mapping_bytes);
+    level.resident_bytes =
+        level.resident_bytes < 0 ? STORE_UNKNOWN : store_tame(level.resident_bytes);
+    add_row(writer, EVENTS_HEAP_LEVELS, &level);
 }
 
 void activity_writer_flush(ActivityWriter *writer)

@@ -37,6 +37,11 @@ static inline Value number_unless(int64_t value, int64_t none)
     return (Value){.is_number = value != none, .number = value};
 }
 
+static inline Value amount(int64_t value)
+{
+    return number(store_tame(value));
+}
+
 static inline Value text(const char *value)
 {
     return (Value){.text = value};

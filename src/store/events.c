@@ -162,6 +162,43 @@ static void unpack_span(VarintCursor *cursor, const uint64_t *numbers, void *row
     span->ns[most] = left_ns;
 }
 
+static void pack_call_span(const void *row, uint64_t *numbers)
+{
+    const StoreCallSpan *span = row;
+    const uint64_t packed[] = {span->end_ns, span->end_ns - span->start_ns, span->thread_id,
+                               span->callee_id};
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_call_span(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreCallSpan *)row = (StoreCallSpan){
+        .end_ns = as_amount(cursor, numbers[0]),
+        .start_ns = as_amount(cursor, numbers[0] - varint_at_most(cursor, numbers[1], numbers[0])),
+        .thread_id = as_id(cursor, numbers[2]),
+        .callee_id = as_id(cursor, numbers[3]),
+    };
+}
+
+static void pack_heap_level(const void *row, uint64_t *numbers)
+{
+    const StoreHeapLevel *level = row;
+    const uint64_t packed[] = {level->time_ns, level->process_id, level->block_bytes,
+                               level->mapping_bytes, level->resident_bytes - STORE_UNKNOWN};
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_heap_level(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreHeapLevel *)row = (StoreHeapLevel){
+        .time_ns = as_amount(cursor, numbers[0]),
+        .process_id = as_id(cursor, numbers[1]),
+        .block_bytes = as_amount(cursor, numbers[2]),
+        .mapping_bytes = as_amount(cursor, numbers[3]),
+        .resident_bytes = as_amount(cursor, numbers[4]) + STORE_UNKNOWN,
+    };
+}
+
 static const struct {
     size_t row_size, start_offset, end_offset;
     size_t columns;
@@ -179,6 +216,11 @@ static const struct {
                    pack_io, unpack_io},
     [EVENTS_SPANS] = {sizeof(StoreSpan), offsetof(StoreSpan, start_ns), offsetof(StoreSpan, end_ns),
                       7, pack_span, unpack_span, true},
+    [EVENTS_CALL_SPANS] = {sizeof(StoreCallSpan), offsetof(StoreCallSpan, start_ns),
+                           offsetof(StoreCallSpan, end_ns), 4, pack_call_span, unpack_call_span},
+    [EVENTS_HEAP_LEVELS] = {sizeof(StoreHeapLevel), offsetof(StoreHeapLevel, time_ns),
+                            offsetof(StoreHeapLevel, time_ns), 5, pack_heap_level,
+                            unpack_heap_level},
 };
 
 GArray *events_new(EventKind kind)

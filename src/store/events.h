@@ -1,4 +1,4 @@
-/* The encoding of one block of waits, of concurrency, of I/O or of thread states. */
+/* The encoding of one block of timed rows. */
 #pragma once
 
 #include <glib.h>
@@ -12,6 +12,8 @@ typedef enum {
     EVENTS_CONCURRENCY, /* StoreConcurrency */
     EVENTS_IO,          /* StoreIo */
     EVENTS_SPANS,       /* StoreSpan */
+    EVENTS_CALL_SPANS,  /* StoreCallSpan */
+    EVENTS_HEAP_LEVELS, /* StoreHeapLevel */
     EVENT_KINDS,
 } EventKind;
 
@@ -25,7 +27,7 @@ typedef struct {
 } EventSpan;
 EventSpan events_span(EventKind kind, const GArray *rows, unsigned index);
 
-/* No number is negative, and nothing ends before it starts. */
+/* No number is negative but an unknown resident size, and nothing ends before it starts. */
 GBytes *events_encode(EventKind kind, const GArray *rows);
 
 /* The rows, of which the same holds, or NULL if the block is damaged. */

@@ -38,6 +38,8 @@ const StoreRunField store_run_fields[] = {
     {FIELD(machine_busy_ns, false)},
     {FIELD(major_faults, false)},
     {FIELD(thread_states, false)},
+    {FIELD(heap_sample_bytes, false)},
+    {FIELD(dropped_call_spans, false)},
     {0},
 };
 

@@ -12,6 +12,12 @@
 #define STORE_SUFFIX ".dwell"
 #define STORE_JOURNAL_SUFFIX "-journal"
 
+/* Numbers come from the program, and one wild value must not make the result unreadable. */
+static inline int64_t store_tame(int64_t amount)
+{
+    return CLAMP(amount, 0, STORE_LARGEST_AMOUNT >> 8);
+}
+
 /* A message is a sentence that names the file and the cause; a second line gives the way out. */
 #define STORE_ERROR (store_error_quark())
 GQuark store_error_quark(void);

@@ -1,5 +1,10 @@
 schema = configuration_data()
-foreach name, file : {'STORE_SCHEMA': 'schema.sql', 'STORE_ACTIVITY_SCHEMA': 'activity.sql'}
+foreach name, file : {
+  'STORE_SCHEMA': 'schema.sql',
+  'STORE_ACTIVITY_SCHEMA': 'activity.sql',
+  'STORE_CALLS_SCHEMA': 'calls.sql',
+  'STORE_HEAP_SCHEMA': 'heap.sql',
+}
   schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
 endforeach
 configure_file(output: 'schema.h', configuration: schema)
@@ -12,10 +17,14 @@ store = declare_dependency(
     'store',
     'activity_reader.c',
     'activity_writer.c',
+    'call_reader.c',
+    'call_writer.c',
     'compress.c',
     'connection.c',
     'events.c',
     'format.c',
+    'heap_reader.c',
+    'heap_writer.c',
     'placement.c',
     'reader.c',
     'scan.c',

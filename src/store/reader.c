@@ -146,9 +146,8 @@ static void read_stack(Scan *scan)
     int64_t parent = scan_integer(scan, 1);
     scan_require(scan, scan_integer(scan, 0) == stacks->len, "a stack is missing");
     scan_require(scan, parent >= 0 && parent < stacks->len, "the stacks do not form a tree");
-    ResultStack stack = {(uint32_t)parent, scan_reference(scan, 2, LOCATIONS)};
+    ResultStack stack = {(uint32_t)parent, scan_location(scan, 2)};
     const ResultLocation *location = location_at(scan, stack.location_id);
-    scan_require(scan, location->first_frame != 0, "a location has no frames");
     /* Or a small file could describe a call tree that fits in no memory. */
     scan->frames += location->last_frame - location->first_frame;
     scan_require(scan, scan->frames < (1 << 22) + INT64_C(64) * stacks->len,
@@ -206,6 +205,25 @@ static const struct {
                      sizeof(StoreConcurrency)},
     [BIN_TOTALS] = {"SELECT stack, thread, bin, cpu_ns FROM bin_totals", scan_read_bin_total,
                     sizeof(ResultBinTotal)},
+    [CALLS] = {"SELECT process, caller, callee, calls FROM calls", scan_read_call,
+               sizeof(StoreCall)},
+    [COVERAGE] = {"SELECT module, functions, patched, problem FROM coverage", scan_read_coverage,
+                  sizeof(StoreCoverage)},
+    [UNCOUNTED] = {"SELECT callee, reason FROM uncounted", scan_read_uncounted,
+                   sizeof(StoreUncounted)},
+    [TIMINGS] = {"SELECT callee, calls, abandoned, untimed, total_ns, least_ns, most_ns, probe_ns "
+                 "FROM timings",
+                 scan_read_timing, sizeof(StoreTiming)},
+    [TIMING_BUCKETS] = {"SELECT callee, from_ns, to_ns, calls FROM timing_buckets",
+                        scan_read_timing_bucket, sizeof(StoreTimingBucket)},
+    [HEAP_SITES] = {"SELECT process, stack, kind, allocations, allocated_bytes, short_lived,"
+                    " peak_bytes, live_blocks, live_bytes, is_runtime FROM heap_sites",
+                    scan_read_heap_site, sizeof(StoreHeapSite)},
+    [HEAPS] = {"SELECT process, allocator, ending, peak_bytes, peak_ns, peak_error_bytes,"
+               " peak_resident_bytes, untracked FROM heaps",
+               scan_read_heap, sizeof(StoreHeap)},
+    [HEAP_SIZES] = {"SELECT process, from_bytes, to_bytes, allocations, bytes FROM heap_sizes",
+                    scan_read_heap_size, sizeof(StoreHeapSize)},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -244,12 +262,23 @@ static const void *rows_of(const Result *result, TableKind table, uint32_t *coun
     return result->source->rows[table]->data;
 }
 
-static bool has_activity_tables(sqlite3 *db)
+static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 {
     g_autoptr(sqlite3_stmt) row = NULL;
-    sqlite3_prepare_v2(db, "SELECT 1 FROM sqlite_schema WHERE name IN ('objects', 'events')", -1,
-                       &row, NULL);
+    sqlite3_prepare_v2(db, "SELECT 1 FROM sqlite_schema WHERE name IN (?, ?)", -1, &row, NULL);
+    sqlite3_bind_text(row, 1, one, -1, SQLITE_STATIC);
+    sqlite3_bind_text(row, 2, other, -1, SQLITE_STATIC);
     return sqlite3_step(row) == SQLITE_ROW;
+}
+
+/* Two tables of a group vouch for it, so that the loss of one is noticed. */
+static bool should_have(const ResultSource *source, TableKind table)
+{
+    if (table >= HEAP_SITES)
+        return has_either_table(source->db, "heap_sites", "heaps");
+    if (table >= CALLS)
+        return has_either_table(source->db, "calls", "coverage");
+    return table < OBJECTS || source->has_activity;
 }
 
 static void resolve_creators(ResultSource *source)
@@ -267,9 +296,11 @@ Result *result_open(const char *path, GError **error)
     source->db = untrusted_open(path, &source->file_size, error);
     if (!source->db)
         return NULL;
-    source->has_activity = has_activity_tables(source->db);
+    source->has_activity = has_either_table(source->db, "objects", "events");
     /* Without an index, rows come in the order of the primary key; the row readers check that. */
-    for (int table = 0; table < (source->has_activity ? TABLES : OBJECTS); table++) {
+    for (int table = 0; table < TABLES; table++) {
+        if (!should_have(source, table))
+            continue;
         Scan scan = {.source = source, .result = result};
         g_autofree char *query = g_strconcat(query_for(result, table), " NOT INDEXED", NULL);
         if (!scan_rows(&scan, path, query, tables[table].read, error))
@@ -292,6 +323,14 @@ Result *result_open(const char *path, GError **error)
     result->io_totals = rows_of(result, IO_TOTALS, &result->io_total_count);
     result->concurrency = rows_of(result, CONCURRENCY, &result->concurrency_count);
     result->bin_totals = rows_of(result, BIN_TOTALS, &result->bin_total_count);
+    result->calls = rows_of(result, CALLS, &result->call_count);
+    result->coverage = rows_of(result, COVERAGE, &result->coverage_count);
+    result->uncounted = rows_of(result, UNCOUNTED, &result->uncounted_count);
+    result->timings = rows_of(result, TIMINGS, &result->timing_count);
+    result->timing_buckets = rows_of(result, TIMING_BUCKETS, &result->timing_bucket_count);
+    result->heap_sites = rows_of(result, HEAP_SITES, &result->heap_site_count);
+    result->heaps = rows_of(result, HEAPS, &result->heap_count);
+    result->heap_sizes = rows_of(result, HEAP_SIZES, &result->heap_size_count);
     return g_steal_pointer(&result);
 }
 

@@ -91,6 +91,17 @@ typedef struct {
     const ResultBinTotal *bin_totals;
     const StoreConcurrency *concurrency; /* by `running` and `bin`; starts and ends are 0 */
     const StoreIo *io_totals;            /* by thread, stack and object; times are 0 */
+    const StoreCall *calls;              /* each location that these refer to has frames */
+    const StoreCoverage *coverage;       /* at most one for a module */
+    const StoreUncounted
+        *uncounted; /* at most one for a callee, as in the next; no reason is NULL */
+    const StoreTiming *timings;
+    const StoreTimingBucket *timing_buckets;
+    const StoreHeapSite *heap_sites;
+    const StoreHeap *heaps; /* at most one for a process; an allocator may be NULL */
+    const StoreHeapSize *heap_sizes;
+    uint32_t call_count, coverage_count, uncounted_count, timing_count, timing_bucket_count;
+    uint32_t heap_site_count, heap_count, heap_size_count;
     uint32_t object_count, wait_total_count, bin_total_count, concurrency_count, io_total_count;
     uint32_t process_count, thread_count, module_count, file_count, function_count;
     uint32_t location_count, frame_count, stack_count, total_count;
@@ -123,7 +134,16 @@ typedef void ResultSpanVisitor(const StoreSpan *span, void *context);
 bool result_visit_spans(const Result *result, int64_t from_ns, int64_t to_ns,
                         ResultSpanVisitor *visit, void *context, GError **error);
 
-/* Whether the recording was made with this analysis: "threading" or "io". */
+/* In the order in which they were recorded. Each has a thread and a callee, or a process. The level
+ * at `from_ns` itself is that of an earlier row, so a graph visits from 0. */
+typedef void ResultCallSpanVisitor(const StoreCallSpan *span, void *context);
+bool result_visit_call_spans(const Result *result, int64_t from_ns, int64_t to_ns,
+                             ResultCallSpanVisitor *visit, void *context, GError **error);
+typedef void ResultHeapLevelVisitor(const StoreHeapLevel *level, void *context);
+bool result_visit_heap_levels(const Result *result, int64_t from_ns, int64_t to_ns,
+                              ResultHeapLevelVisitor *visit, void *context, GError **error);
+
+/* Whether the recording was made with this analysis: "threading", "io", "calls" or "heap". */
 bool result_has_analysis(const Result *result, const char *name);
 
 /* The embedded source of a file that has_text, as a string that the caller frees. */
@@ -132,6 +152,12 @@ char *result_read_source(const Result *result, uint32_t file_id, GError **error)
 static inline uint32_t result_leaf_frame(const Result *result, uint32_t stack_id)
 {
     return result->locations[result->stacks[stack_id].location_id].last_frame;
+}
+
+/* The function that begins at a callee's location. */
+static inline uint32_t result_callee(const Result *result, uint32_t callee_id)
+{
+    return result->frames[result->locations[callee_id].first_frame].function_id;
 }
 
 static inline const StoreModule *result_module_of(const Result *result, uint32_t function_id)

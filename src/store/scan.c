@@ -24,6 +24,20 @@ int64_t scan_amount(Scan *scan, int column)
     return MAX(value, 0);
 }
 
+int64_t scan_known_amount(Scan *scan, int column)
+{
+    int64_t value = scan_integer(scan, column);
+    scan_require(scan, value >= 0 && value <= STORE_LARGEST_AMOUNT, "a number is out of range");
+    return value;
+}
+
+int64_t scan_summand(Scan *scan, int column)
+{
+    int64_t value = scan_integer(scan, column);
+    scan_add_up(scan, value);
+    return value;
+}
+
 const char *scan_text_or(Scan *scan, int column, const char *otherwise)
 {
     const char *text = (const char *)sqlite3_column_text(scan->row, column);
@@ -58,6 +72,15 @@ uint32_t scan_reference(Scan *scan, int column, TableKind table)
 uint32_t scan_optional_reference(Scan *scan, int column, TableKind table)
 {
     return scan_integer(scan, column) ? scan_reference(scan, column, table) : 0;
+}
+
+uint32_t scan_location(Scan *scan, int column)
+{
+    uint32_t index = scan_reference(scan, column, LOCATIONS);
+    scan_require(
+        scan, g_array_index(scan->source->rows[LOCATIONS], ResultLocation, index).first_frame != 0,
+        "a location has no frames");
+    return index;
 }
 
 uint32_t scan_take_id(Scan *scan, TableKind table)

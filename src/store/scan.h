@@ -17,11 +17,19 @@ typedef enum {
     FRAMES,
     STACKS,
     TOTALS,
-    OBJECTS, /* a result may lack this table and all that follow */
+    OBJECTS, /* from here to BIN_TOTALS is activity.sql, which a result may lack */
     WAIT_TOTALS,
     IO_TOTALS,
     CONCURRENCY,
     BIN_TOTALS,
+    CALLS, /* likewise calls.sql */
+    COVERAGE,
+    UNCOUNTED,
+    TIMINGS,
+    TIMING_BUCKETS,
+    HEAP_SITES, /* and heap.sql */
+    HEAPS,
+    HEAP_SIZES,
     TABLES,
 } TableKind;
 
@@ -60,9 +68,12 @@ void scan_add_up(Scan *scan, int64_t amount);
 /* The columns of the present row. An amount is a time or a count, or STORE_UNKNOWN. */
 int64_t scan_integer(Scan *scan, int column);
 int64_t scan_amount(Scan *scan, int column);
+int64_t scan_known_amount(Scan *scan, int column);
+int64_t scan_summand(Scan *scan, int column); /* one that views add up with others of its table */
 const char *scan_text_or(Scan *scan, int column, const char *otherwise);
 uint32_t scan_reference(Scan *scan, int column, TableKind table);
 uint32_t scan_optional_reference(Scan *scan, int column, TableKind table);
+uint32_t scan_location(Scan *scan, int column); /* one that has frames */
 
 /* Notes the id in column 0, and returns the index that its row gets. */
 uint32_t scan_take_id(Scan *scan, TableKind table);
@@ -77,3 +88,6 @@ bool scan_resolve_stack(Scan *scan, uint32_t id);
 
 RowReader scan_read_object, scan_read_wait_total, scan_read_io_total, scan_read_concurrency,
     scan_read_bin_total;
+RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
+    scan_read_timing_bucket;
+RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;

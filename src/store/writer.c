@@ -6,6 +6,7 @@
 
 #include "schema.h"
 #include "store/activity_writer.h"
+#include "store/optional_tables.h"
 #include "store/placement.h"
 #include "store/source_text.h"
 #include "store/timeline.h"
@@ -15,29 +16,43 @@
 #define BLOCK_ENTRIES 8192
 #define FINISH_PATIENCE_MS 30000
 
-/* The files with at least a thousandth of the time that `times` gives by stack, and a module that
- * was built from each. */
-#define HOT_FILES_SQL(times)                                                                       \
+/* The files with at least `least` of the weight that `times` gives by stack, and a module that was
+ * built from each. */
+#define HOT_FILES_SQL(times, least)                                                                \
     "WITH RECURSIVE " times ", hot AS (SELECT location, sum(ns) AS ns FROM times"                  \
     "                                  JOIN stacks ON stacks.id = stack GROUP BY location)"        \
     " SELECT files.id, files.path, modules.path FROM hot JOIN frames USING (location)"             \
     " JOIN files ON files.id = frames.file JOIN locations ON locations.id = location"              \
     " JOIN modules ON modules.id = locations.module WHERE files.text IS NULL GROUP BY files.id"    \
-    " HAVING sum(ns) >= (SELECT sum(ns) FROM hot) / 1000 ORDER BY sum(ns) DESC LIMIT 200"
+    " HAVING sum(ns) >= " least " ORDER BY sum(ns) DESC LIMIT 200"
+#define A_THOUSANDTH "(SELECT sum(ns) FROM hot) / 1000"
 
 static const char running_files_sql[] =
-    HOT_FILES_SQL("times (stack, ns) AS (SELECT stack, cpu_ns FROM totals)");
+    HOT_FILES_SQL("times (stack, ns) AS (SELECT stack, cpu_ns FROM totals)", A_THOUSANDTH);
 
 /* The program's own line may lie some calls outside the one that waits or unlocks. */
 static const char waiting_files_sql[] = HOT_FILES_SQL(
     "times (stack, ns, calls) AS ("
     " SELECT stack, sum(wait_ns), 0 FROM wait_totals GROUP BY stack UNION ALL"
     " SELECT holder_stack, sum(wait_ns), 0 FROM wait_totals GROUP BY holder_stack UNION ALL"
-    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 4)");
+    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 4)",
+    A_THOUSANDTH);
+
+/* A site weighs its greatest share of any measure. Containers put many calls above an allocator. */
+static const char allocating_files_sql[] = HOT_FILES_SQL(
+    "whole (n, bytes, peak, live) AS ("
+    " SELECT max(total(allocations), 1.0), max(total(allocated_bytes), 1.0),"
+    " max(total(peak_bytes), 1.0), max(total(live_bytes * (NOT is_runtime)), 1.0) FROM heap_sites),"
+    " times (stack, ns, calls) AS ("
+    " SELECT stack, sum(max(allocations / n, allocated_bytes / bytes, peak_bytes / peak,"
+    " live_bytes * (NOT is_runtime) / live)), 0 FROM whole, heap_sites GROUP BY stack UNION ALL"
+    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 8)",
+    "0.001");
 
 struct StoreWriter {
     Connection connection;
     ActivityWriter *activity;
+    bool has_tables[OPTIONAL_KINDS];
     char *program;
     char *draft;              /* NULL once published */
     GHashTable *file_ids;     /* path -> id */
@@ -319,6 +334,25 @@ void store_writer_add_spans(StoreWriter *writer, const StoreSpan *spans, size_t 
     activity_writer_add_spans(writer->activity, spans, count);
 }
 
+void store_writer_add_call_span(StoreWriter *writer, const StoreCallSpan *row)
+{
+    activity_writer_add_call_span(writer->activity, *row);
+}
+
+void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row)
+{
+    activity_writer_add_heap_level(writer->activity, *row);
+}
+
+Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
+{
+    static const char *const schemas[OPTIONAL_KINDS] = {STORE_CALLS_SCHEMA, STORE_HEAP_SCHEMA};
+    if (!writer->has_tables[tables])
+        connection_execute(&writer->connection, schemas[tables]);
+    writer->has_tables[tables] = true;
+    return &writer->connection;
+}
+
 static void embed_files(StoreWriter *writer, const char *hot_files_sql)
 {
     if (writer->connection.error)
@@ -345,6 +379,8 @@ void store_writer_embed_sources(StoreWriter *writer)
     activity_writer_flush(writer->activity);
     if (activity_writer_has_tables(writer->activity))
         embed_files(writer, waiting_files_sql);
+    if (writer->has_tables[OPTIONAL_HEAP])
+        embed_files(writer, allocating_files_sql);
 }
 
 static bool commit(StoreWriter *writer, int patience_ms, GError **error)

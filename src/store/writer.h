@@ -50,7 +50,19 @@ void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count)
 /* None is empty, and those of one thread do not overlap. */
 void store_writer_add_spans(StoreWriter *writer, const StoreSpan *spans, size_t count);
 
-/* Copies in the source files in which the samples or the waits show time worth looking at. */
+/* call_rows.h and heap_rows.h say what each of these adds to, or replaces. */
+void store_writer_add_call(StoreWriter *writer, const StoreCall *row);
+void store_writer_put_coverage(StoreWriter *writer, const StoreCoverage *row);
+void store_writer_put_uncounted(StoreWriter *writer, const StoreUncounted *row);
+void store_writer_put_timing(StoreWriter *writer, const StoreTiming *row);
+void store_writer_add_timing_bucket(StoreWriter *writer, const StoreTimingBucket *row);
+void store_writer_add_call_span(StoreWriter *writer, const StoreCallSpan *row);
+void store_writer_put_heap_site(StoreWriter *writer, const StoreHeapSite *row);
+void store_writer_put_heap(StoreWriter *writer, const StoreHeap *row);
+void store_writer_put_heap_size(StoreWriter *writer, const StoreHeapSize *row);
+void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row);
+
+/* Copies in the source files where the samples, waits or allocations show enough to look at. */
 void store_writer_embed_sources(StoreWriter *writer);
 
 /* A reader that holds the file does not fail a commit: the rows wait for the next one.
