@@ -98,6 +98,13 @@ def test_recursion_counts_once(save):
     assert ("a", 150, 150) in pick(rows, "function", "before_self_ns", "after_total_ns")
 
 
+def test_unsampled_time_is_erratic(save):
+    before = STEADY | {"[not sampled]": 20}
+    after = STEADY | {"[not sampled]": 90, "main sort": 330}
+    assert marked(save(before), save(after)) == []
+    assert document(save(before), save(after))["rows"][0]["function"] == "sort"
+
+
 def test_new_and_gone(save):
     sides = save(STEADY | {"main old": 200}), save(STEADY | {"main fresh": 200})
     assert marked(*sides, columns=("function", "verdict", "presence", "change")) == [

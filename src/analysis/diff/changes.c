@@ -9,6 +9,7 @@
 #define LEAST_UNEXPLAINED 0.5
 /* In ordering noise, a change of few samples counts for less than its steepness. */
 #define FEW_SAMPLES 50
+#define ERRATIC_WEIGHT 0.1
 
 typedef struct {
     const DiffTree *tree;
@@ -85,7 +86,7 @@ static void judge(Change *change, const Noise *noise, const Amounts *amounts, bo
         if (pooled_ns(by_run, noise->runs) == 0)
             continue;
         Estimate own = change->estimates[scope] = noise_judge(noise, by_run, is_erratic);
-        double weight = weigh(&own, scope, noise);
+        double weight = weigh(&own, scope, noise) * (is_erratic ? ERRATIC_WEIGHT : 1);
         bool is_marked = own.certainty != CERTAINTY_NONE;
         bool was_marked = change->verdict == VERDICT_FOLLOWS;
         if (is_marked == was_marked ? weight > change->weight : is_marked) {

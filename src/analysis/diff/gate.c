@@ -55,8 +55,6 @@ static char *find_slower_function(const Diff *diff, double limit, Certainty cert
             estimate_change(estimate) <= limit)
             continue;
         const CommonFunction *function = matching_function(diff->matching, change->function);
-        if (function->is_stand_in && certainty != CERTAINTY_SURE)
-            continue;
         g_autofree char *subject = g_strdup_printf(
             "the %s time of %s", change->scope == SELF ? "self" : "total", function->name);
         return describe_rise(subject, estimate, limit);

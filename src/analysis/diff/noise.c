@@ -146,7 +146,8 @@ Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
         least = hypot(least, SPREAD_PER_DRIFT * log(drift->factor));
     if (runs_repeats(noise->runs) > 0)
         return judge(noise, by_run, least, CLAMP(drift->spread, STEADIEST_SPREAD, LOOSEST_SPREAD));
-    return judge(noise, by_run, least, is_erratic ? 2 * UNMEASURED_SPREAD : UNMEASURED_SPREAD);
+    return is_erratic ? judge(noise, by_run, 2 * UNMEASURED_SPREAD, 0)
+                      : judge(noise, by_run, least, UNMEASURED_SPREAD);
 }
 
 Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)

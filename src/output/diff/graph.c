@@ -81,7 +81,7 @@ static char *describe(uint32_t node, const void *context)
     g_string_printf(text, "%s · %s", module, paints[paint_of(stack, function)].meaning);
     if (takes_functions_verdict(stack, function))
         g_string_append(text, ", over all its stacks");
-    if (change_novelty(stack))
+    if (change_novelty(stack) && stack->verdict != VERDICT_NOISE)
         g_string_append_printf(text, " · %s", change_novelty(stack));
     describe_estimate(text, "Total", &stack->estimates[TOTAL]);
     describe_estimate(text, "Self", &stack->estimates[SELF]);

@@ -95,6 +95,9 @@ static void put_figures(Terminal *terminal, const Change *change)
     const Estimate *estimate = change_estimate(change);
     const char *novelty = change_novelty(change);
     Figure figure = figure_of_change(estimate_change(estimate));
+    /* A few samples on one side alone do not show that a function came or went. */
+    if (novelty && change->verdict == VERDICT_NOISE)
+        novelty = "rare";
     terminal_put_right(terminal, sections[change->verdict].style, novelty ? novelty : figure.text,
                        SCREEN_INDENT + CHANGE_WIDTH);
     double margin = estimate_noise(estimate);
