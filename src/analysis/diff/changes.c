@@ -9,7 +9,7 @@
 #define LEAST_UNEXPLAINED 0.5
 /* In ordering noise, a change of few samples counts for less than its steepness. */
 #define FEW_SAMPLES 50
-#define ERRATIC_WEIGHT 0.1
+#define ERRATIC_WEIGHT 0.02
 
 typedef struct {
     const DiffTree *tree;

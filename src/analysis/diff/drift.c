@@ -162,7 +162,7 @@ Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matchin
     const Amount *whole = amounts_at(&tree->amounts, TOTAL, 0);
     Drift *drift = g_new(Drift, 1);
     *drift = (Drift){
-        .scales = g_new(double, runs->count),
+        .scales = g_new0(double, runs->count),
         .factor = 1,
         .spread = spread_within_sides(whole, runs),
         .whole_ns = (amounts_mean(whole, runs, BEFORE) + amounts_mean(whole, runs, AFTER)) / 2,
