@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 enum {
@@ -42,6 +43,7 @@ static void transfer(unsigned from, unsigned to, int64_t amount)
 
 static void *teller(void *first_order)
 {
+    prctl(PR_SET_NAME, "teller");
     uint64_t order = *(uint64_t *)first_order;
     for (int i = 0; i < TRANSFERS; i++) {
         order = sign_order(order);
@@ -64,6 +66,7 @@ static int64_t audit(void)
 
 static void *auditor(void *unused)
 {
+    prctl(PR_SET_NAME, "auditor");
     while (audit() == 0)
         pause_ms(AUDIT_PAUSE_MS);
     books_are_off = true;

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from browser import launch_chromium
 from harness import (
     AGENT,
     DWELL,
@@ -20,6 +21,7 @@ from harness import (
     Profiler,
     run,
 )
+from viewer import Viewer
 
 MODES = ("kernel", "agent", "denied")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
@@ -130,3 +132,26 @@ def unshare(profiler):
     if run(*profiler.mode.launcher, *words, "true", check=False).returncode != 0:
         pytest.skip("this machine denies user namespaces to this user")
     return words
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one file's tests only, so that it takes no CPU time from those that measure."""
+    with launch_chromium() as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, in which no script may fail."""
+    page = browser.newPage(viewport={"width": 1400, "height": 900})
+    page.setDefaultTimeout(20_000)
+    yield page
+    faults = page.pageErrors(filter="all")
+    page.close()
+    assert faults == []
+
+
+@pytest.fixture
+def viewer(page):
+    return Viewer(page)

@@ -43,8 +43,8 @@ function Body(): ComponentChildren {
   const { profile, read, adjust } = viewer;
   const selection = useSelection();
   const columns = [
-    column("place", "Line", "text", (row: LineTime) => format.place(profile, row)),
-    { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1.2fr)" },
+    column("place", "Line", "text", (row: LineTime) => format.place(profile, row), { width: "minmax(120px, 1.2fr)" }),
+    { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1fr)" },
     timeWithShare("self_ns", "Self", (row: LineTime) => row.selfNs, selection.ns, SELF_HINT),
   ];
   const arranged = useArrangedRows(hotLines(selection), columns, read(settings.search));
@@ -85,6 +85,6 @@ export const sourcePanel: Panel = {
   icon: "source",
   views: ["lines"],
   isMeasured: true,
-  searches: "files and functions",
+  searches: "lines",
   Body,
 };

@@ -116,7 +116,8 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
   const at = pointer && locate(pointer);
   const shown = at ? dragged(at.time) : range;
   const track = at && at.y < HEAD_HEIGHT ? Math.floor((at.y - RULER_HEIGHT) / TRACK_HEIGHT) : -1;
-  const value = at && track >= 0 ? curves.at(track)?.values.at(Math.floor(at.x)) : undefined;
+  const values = track >= 0 ? curves.at(track)?.values : undefined;
+  const value = at ? values?.at(Math.floor((at.x / axis.width) * values.length)) : undefined;
   return (
     <div class="plot" style={{ height: px(height) }}>
       <canvas

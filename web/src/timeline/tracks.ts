@@ -3,8 +3,11 @@ import type { Scope } from "../analysis/scope";
 import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from "../data/events";
 import type { Axis } from "./axis";
 
+// Any finer, and the graph would be a comb of single context switches.
+const PIXELS_PER_VALUE = 3;
+
 export interface Curve {
-  /** One for each column of pixels. */
+  /** Evenly spread over the width. */
   values: Float32Array;
   /** The value at the top of the graph. */
   most: number;
@@ -38,7 +41,7 @@ const cpuUse: Track = {
   colour: "running",
   describe: (cpus) => `${Number(cpus.toFixed(2))} ${cpus === 1 ? "CPU" : "CPUs"}`,
   trace(scope, axis) {
-    const values = new Float32Array(Math.max(Math.round(axis.width), 1));
+    const values = new Float32Array(Math.max(Math.round(axis.width / PIXELS_PER_VALUE), 1));
     for (let thread = 1; thread < scope.threads.length; thread++)
       if (scope.threads[thread]) addCpuUse(scope, axis, thread, values);
     const { cpus } = scope.profile.summary;

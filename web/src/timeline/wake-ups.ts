@@ -4,7 +4,7 @@ import type { Scope } from "../analysis/scope";
 import type { Axis } from "./axis";
 
 // Any more would hide the lanes.
-const PIXELS_PER_ARROW = 8;
+const PIXELS_PER_ARROW = 18;
 
 export interface WakeUps {
   /** Rows of waits, whose waker ended them. */
