@@ -137,7 +137,7 @@ def test_keyboard_alone(viewer, typical):
     opened = pick(viewer.rows("Bottom-up"), "depth", "function")[2:4]
     assert opened == [(0, "eval"), (1, "main")]
     viewer.press("c")
-    assert [row["function"] for row in viewer.rows("Callees")] == ["eval", "apply", "memcpy"]
+    assert [row["function"] for row in viewer.rows("Callees")] == ["eval", "memcpy", "apply"]
     viewer.press("/", "p", "e", "e", "Enter", "Enter")
     assert viewer.current_line().strip() == "statement(31);"
 

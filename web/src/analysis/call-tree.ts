@@ -63,7 +63,7 @@ function countFrames({ stacks, locations }: Profile): number {
 /** With `foldsRecursion`, main > a > b > a > c counts as main > a > c. */
 function buildShape(profile: Profile, foldsRecursion: boolean): Shape {
   const { stacks, locations, frames } = profile;
-  const room = countFrames(profile);
+  const room = countFrames(profile) + 1;
   const [fn, parent, firstChild, nextSibling] = [0, 1, 2, 3].map(() => new Uint32Array(room));
   const nodeOfStack = new Uint32Array(stacks.rows);
   // An open hash table of nodes, by parent and function: a Map is several times slower.
@@ -90,6 +90,8 @@ function buildShape(profile: Profile, foldsRecursion: boolean): Shape {
       node = descend(node, frames.fn[frame]);
     nodeOfStack[id] = node;
   }
+  // Time without any stack, which only the critical path has, is a root of its own.
+  nodeOfStack[0] = descend(0, 0);
   return { count, fn, parent, firstChild, nextSibling, nodeOfStack };
 }
 

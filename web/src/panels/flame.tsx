@@ -46,6 +46,7 @@ function Body(): ComponentChildren {
   const zoom = zooms[Number(isInverted)];
   const root = isInverted ? bottomUp(selection) : topDown(selection);
   const zoomed = root.descend(read(zoom));
+  // An empty path leaves the cursor on the zoomed node, so the root goes by a function that is none.
   const chosen = root.descend(read(cursorPath));
   const cursor = read(cursorPath).length ? chosen : zoomed;
   const onZoom = ({ path }: CallNode): void => go(zoom.to(path), cursorPath.to([]));
@@ -53,7 +54,7 @@ function Body(): ComponentChildren {
     <>
       <FlameGraph
         {...{ selection, zoomed, cursor, matches, isInverted, onZoom }}
-        onCursor={({ path }) => adjust(cursorPath.to(path.length ? path : [0]))}
+        onCursor={({ path }) => adjust(cursorPath.to(path.length ? path : [profile.functions.rows]))}
       />
       <footer class="status">
         <Toggle setting={inverted}>Inverted</Toggle>
