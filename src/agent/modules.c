@@ -213,6 +213,18 @@ CodeLocation modules_locate(char *path_buffer, uint64_t address)
     return id != 0 ? location_make(id, address - file.bias) : 0;
 }
 
+bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedModule *out)
+{
+    struct dl_find_object object = {.dlfo_map_start = (void *)map->l_addr,
+                                    .dlfo_link_map = (struct link_map *)map};
+    LoadedFile file;
+    if ((map->l_name[0] != '\0' && !memory_is_readable(map->l_addr)) || !describe(&object, &file))
+        return false;
+    *out = (MappedModule){id_of(path_buffer, &file, (uint64_t)map->l_ld), file.segments,
+                          file.segment_count};
+    return true;
+}
+
 static void add_permanent(char *path_buffer, const LoadedFile *file)
 {
     for (size_t i = 0; i < file->segment_count; i++) {

@@ -14,6 +14,17 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out);
 /* For data as well as code; 0 outside every module. */
 CodeLocation modules_locate(char *path_buffer, uint64_t address);
 
+/* A file as the loader has mapped it. */
+typedef struct {
+    uint32_t id; /* 0 if the recorder could not be told of it */
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+} MappedModule;
+
+/* Unlike the others, this also knows a library that dlopen has yet to relocate. */
+struct link_map;
+bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedModule *out);
+
 bool modules_is_go(const void *code);
 
 /* At start-up: AddressSanitizer stops a program in which another library is listed before its own.

@@ -69,7 +69,7 @@ static void read_augmentation(Cursor letters, Cursor *entry, EhFunction *out)
         else if (letter == 'P')
             read_number(&data, cursor_byte(&data));
         else if (letter == 'L')
-            cursor_byte(&data);
+            out->handlers_encoding = cursor_byte(&data);
         else if (letter == 'S')
             out->is_signal_frame = true;
     }
@@ -98,7 +98,7 @@ static bool read_shared_part(Span data, uint64_t address, EhFunction *out)
 
 static bool read_function(Span data, uint64_t address, EhFunction *out)
 {
-    *out = (EhFunction){.pointer_encoding = DW_EH_PE_absptr};
+    *out = (EhFunction){.pointer_encoding = DW_EH_PE_absptr, .handlers_encoding = DW_EH_PE_omit};
     Cursor entries = cursor_at(data, address);
     Cursor entry = take_entry(&entries);
     uint64_t here = entry.rest.address;
@@ -107,8 +107,12 @@ static bool read_function(Span data, uint64_t address, EhFunction *out)
         return false;
     out->start = eh_frame_read_pointer(&entry, out->pointer_encoding);
     out->end = out->start + read_number(&entry, out->pointer_encoding);
-    if (out->has_augmentation_data)
-        cursor_split(&entry, cursor_uleb(&entry));
+    if (out->has_augmentation_data) {
+        Cursor added = cursor_split(&entry, cursor_uleb(&entry));
+        Cursor peek = added;
+        if (out->handlers_encoding != DW_EH_PE_omit && read_number(&peek, out->handlers_encoding))
+            out->handlers = eh_frame_read_pointer(&added, out->handlers_encoding);
+    }
     out->instructions = entry;
     return !entry.failed;
 }

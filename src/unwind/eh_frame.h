@@ -20,9 +20,11 @@ typedef struct {
 typedef struct {
     uint64_t start;
     uint64_t end;
+    uint64_t handlers; /* the address of its table of exception handlers (its LSDA), or 0 */
     uint64_t code_alignment;
     uint64_t data_alignment;
     uint8_t pointer_encoding;
+    uint8_t handlers_encoding;
     bool has_augmentation_data;
     bool is_signal_frame;
     Cursor shared_instructions;

@@ -1,1 +1,1 @@
-calls_agent_sources = files()
+calls_agent_sources = files('loaded.c')
