@@ -46,7 +46,7 @@ static const char *const static_libc_names[] = {
     "__libc_",         "_IO_",        "__GI_",       "__new_sem_", "sem_wait",
     "clock_nanosleep", "__nanosleep", "GOMP_",       "gomp_",      NULL};
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
+bool starts_with_any(const char *text, const char *const *prefixes)
 {
     while (*prefixes && !g_str_has_prefix(text, *prefixes))
         prefixes++;

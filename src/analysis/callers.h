@@ -13,6 +13,9 @@ bool frame_is_library(const Result *result, uint32_t frame);
 /* Whether CPU time in this stack is the overhead of a threading runtime, or of Dwell's hooks. */
 bool stack_is_threading_overhead(const Result *result, uint32_t stack_id);
 
+/* `prefixes` ends with NULL. */
+bool starts_with_any(const char *text, const char *const *prefixes);
+
 /* A stack's frames (uint32_t), innermost first. */
 GArray *stack_frames(const Result *result, uint32_t stack_id);
 

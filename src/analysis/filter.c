@@ -25,17 +25,6 @@ static const struct {
     [FILTER_FUNCTION] = {"function", "functions"},
 };
 
-const char *measure_name(Measure measure)
-{
-    static const char *const names[] = {
-        [MEASURE_CPU] = "cpu",
-        [MEASURE_WAIT] = "wait",
-        [MEASURE_IDLE] = "idle",
-        [MEASURE_WALL] = "wall",
-    };
-    return names[measure];
-}
-
 const char *filter_noun(FilterKind kind)
 {
     return kinds[kind].noun;

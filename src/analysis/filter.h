@@ -1,6 +1,7 @@
 /* Which of a result's time a report is about. docs/reports.md says what each filter keeps. */
 #pragma once
 
+#include "analysis/measure.h"
 #include "store/reader.h"
 
 #define FILTER_NO_END INT64_MAX
@@ -20,14 +21,6 @@ typedef enum {
     FILTER_KINDS,
 } FilterKind;
 
-/* What weighs a stack. */
-typedef enum {
-    MEASURE_CPU,
-    MEASURE_WAIT, /* all waits but the idle ones */
-    MEASURE_IDLE,
-    MEASURE_WALL, /* CPU time and all waits, with spinning counted once, as a wait */
-} Measure;
-
 /* Time is kept if it passes every kind of filter, by any one of that kind's names. */
 typedef struct {
     char **names[FILTER_KINDS]; /* each ends with NULL, or is NULL to keep all */
@@ -37,9 +30,6 @@ typedef struct {
 } Filter;
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})
-
-/* As --measure takes it: "cpu", "wait", "idle" or "wall". */
-const char *measure_name(Measure measure);
 
 /* As in the name of its option. */
 const char *filter_noun(FilterKind kind);

@@ -17,6 +17,7 @@ analysis = declare_dependency(
     'findings.c',
     'hang.c',
     'idleness.c',
+    'measure.c',
     'names.c',
     'overview.c',
     'path_walk.c',

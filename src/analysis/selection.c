@@ -1,10 +1,16 @@
 #include "analysis/selection.h"
 
+#include "analysis/heap/sites.h"
 #include "analysis/waiting.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)
 {
     return !selection->matched[kind] || selection->matched[kind][id];
+}
+
+bool selection_admits_process(const Selection *selection, uint32_t process_id)
+{
+    return admits(selection, FILTER_PROCESS, process_id);
 }
 
 bool selection_admits_thread(const Selection *selection, uint32_t thread_id)
@@ -38,16 +44,21 @@ static bool *find_stacks_under(const Result *result, const bool *functions)
     return under;
 }
 
-bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id)
+bool selection_admits_stack(const Selection *selection, uint32_t stack_id)
 {
     const Result *result = selection->result;
-    if (!selection_admits_thread(selection, thread_id) ||
-        (selection->under_function && !selection->under_function[stack_id]))
+    if (selection->under_function && !selection->under_function[stack_id])
         return false;
     if (!selection->matched[FILTER_MODULE])
         return true;
     uint32_t leaf = result->frames[result_leaf_frame(result, stack_id)].function_id;
     return selection_admits_module(selection, result->functions[leaf].module_id);
+}
+
+bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id)
+{
+    return selection_admits_thread(selection, thread_id) &&
+           selection_admits_stack(selection, stack_id);
 }
 
 int64_t selection_clip(const Selection *selection, int64_t start_ns, int64_t end_ns, int64_t amount)
@@ -124,6 +135,26 @@ static bool gather_waits(Selection *selection, GError **error)
     return waits != NULL;
 }
 
+static void sift_site(const StoreHeapSite *site, const HeapSum *sum, void *context)
+{
+    Selection *selection = context;
+    int64_t amount = heap_amount(sum, selection->measure);
+    selection->whole_run.cpu_ns += amount;
+    if (selection_admits_process(selection, site->process_id) &&
+        selection_admits_stack(selection, site->stack_id))
+        selection->by_stack[site->stack_id].cpu_ns += amount;
+}
+
+static void sum_upwards(Selection *selection)
+{
+    const Result *result = selection->result;
+    Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
+    for (uint32_t id = result->stack_count - 1; id > 0; id--)
+        weight_add(&under[result->stacks[id].parent_id], under[id]);
+    selection->under_stack = under;
+    selection->kept = under[0];
+}
+
 /* Completes a selection that has its filters. */
 static bool weigh(Selection *selection, GError **error)
 {
@@ -134,15 +165,12 @@ static bool weigh(Selection *selection, GError **error)
     if (selection->matched[FILTER_FUNCTION])
         selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
     bool weighs_cpu_time = measure == MEASURE_CPU || measure == MEASURE_WALL;
-    if ((weighs_cpu_time && !gather_cpu_time(selection, error)) ||
-        (measure != MEASURE_CPU && !gather_waits(selection, error)))
+    if (measure_is_heap(measure))
+        heap_visit_sites(selection, false, sift_site, selection);
+    else if ((weighs_cpu_time && !gather_cpu_time(selection, error)) ||
+             (measure != MEASURE_CPU && !gather_waits(selection, error)))
         return false;
-
-    Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
-    for (uint32_t id = result->stack_count - 1; id > 0; id--)
-        weight_add(&under[result->stacks[id].parent_id], under[id]);
-    selection->under_stack = under;
-    selection->kept = under[0];
+    sum_upwards(selection);
     return true;
 }
 
@@ -169,14 +197,34 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
     return weigh(selection, error) ? g_steal_pointer(&selection) : NULL;
 }
 
-Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error)
+static Selection *with_filters_of(const Selection *selection, Measure measure)
 {
     const Result *result = selection->result;
-    g_autoptr(Selection) other = of_range(result, selection->from_ns, selection->to_ns, measure);
+    Selection *other = of_range(result, selection->from_ns, selection->to_ns, measure);
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         other->matched[kind] =
             g_memdup2(selection->matched[kind], filter_row_count(result, kind) * sizeof(bool));
+    return other;
+}
+
+Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error)
+{
+    g_autoptr(Selection) other = with_filters_of(selection, measure);
     return weigh(other, error) ? g_steal_pointer(&other) : NULL;
+}
+
+Selection *selection_without(const Selection *selection, const bool *dropped)
+{
+    const Result *result = selection->result;
+    Selection *rest = with_filters_of(selection, selection->measure);
+    rest->whole_run = selection->whole_run;
+    rest->under_function = g_memdup2(selection->under_function, result->stack_count * sizeof(bool));
+    rest->by_thread = g_memdup2(selection->by_thread, result->thread_count * sizeof(Weight));
+    rest->by_stack = g_new(Weight, result->stack_count);
+    for (uint32_t id = 0; id < result->stack_count; id++)
+        rest->by_stack[id] = dropped[id] ? (Weight){0} : selection->by_stack[id];
+    sum_upwards(rest);
+    return rest;
 }
 
 void selection_free(Selection *selection)

@@ -3,6 +3,8 @@
 
 #include "analysis/filter.h"
 
+/* Under one of the heap's measures, `cpu_ns` is in that measure's unit, and there are no samples.
+ */
 typedef struct {
     int64_t cpu_ns;
     int64_t samples;
@@ -28,7 +30,7 @@ typedef struct {
     Measure measure; /* a wait adds its time to a Weight, and counts as a sample */
     Weight kept;
     Weight whole_run;
-    Weight *by_thread;
+    Weight *by_thread;   /* the heap is no thread's */
     Weight *by_stack;    /* in that very stack */
     Weight *under_stack; /* in it and all that it calls; stack 0 has everything */
 } Selection;
@@ -37,6 +39,8 @@ typedef struct {
 Selection *selection_new(const Result *result, const Filter *filter, GError **error);
 /* The same filters, with another measure. */
 Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error);
+/* The same, without the weight of the stacks that are `dropped`, by id. Threads keep theirs. */
+Selection *selection_without(const Selection *selection, const bool *dropped);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
@@ -45,6 +49,10 @@ bool selection_is_filtered(const Selection *selection);
 /* Whether the thread and process filters, or the module filter, let this one through. */
 bool selection_admits_thread(const Selection *selection, uint32_t thread_id);
 bool selection_admits_module(const Selection *selection, uint32_t module_id);
+
+/* Likewise for the process filter alone, and for the module and function filters. */
+bool selection_admits_process(const Selection *selection, uint32_t process_id);
+bool selection_admits_stack(const Selection *selection, uint32_t stack_id);
 
 /* Whether all filters but the range let through what this thread did in this stack. */
 bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id);

@@ -1,6 +1,7 @@
 #include "analysis/table.h"
 
 #include <math.h>
+#include <string.h>
 
 Table *table_new(const char *view, const Column *columns)
 {
@@ -30,6 +31,7 @@ void table_free(Table *table)
     g_ptr_array_unref(table->notes);
     g_ptr_array_unref(table->details);
     g_string_chunk_free(table->strings);
+    g_free(table->own_columns);
     g_free(table);
 }
 
@@ -70,6 +72,22 @@ bool cell_is_unknown(const Column *column, Cell cell)
     if (column_holds_text(column))
         return !cell.text;
     return column_holds_real(column) ? !isfinite(cell.real) : cell.integer < 0;
+}
+
+void table_set_unit(Table *table, Unit unit)
+{
+    if (unit == UNIT_TIME)
+        return;
+    Column *columns = g_memdup2(table->columns, (table->column_count + 1) * sizeof *columns);
+    table->columns = table->own_columns = columns;
+    for (Column *column = columns; column->name; column++) {
+        if (column->type != COLUMN_TIME)
+            continue;
+        int stem = (int)(strlen(column->name) - strlen(unit_suffix(UNIT_TIME)));
+        column->name =
+            table_keep(table, g_strdup_printf("%.*s%s", stem, column->name, unit_suffix(unit)));
+        column->type = unit == UNIT_BYTES ? COLUMN_BYTES : COLUMN_COUNT;
+    }
 }
 
 static unsigned column_index(const Table *table, const char *name)

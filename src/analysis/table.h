@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analysis/units.h"
+
 typedef enum {
     COLUMN_TEXT, /* this and the next three hold `text`; NULL is unknown */
     COLUMN_FUNCTION,
@@ -45,6 +47,7 @@ typedef struct {
     GPtrArray *notes;    /* of strings: remarks for the reader of a text */
     GPtrArray *details;  /* of strings: lines for a text to show as they are, below the rows */
     GStringChunk *strings;
+    Column *own_columns; /* NULL until table_set_unit */
 } Table;
 
 Table *table_new(const char *view, const Column *columns);
@@ -64,6 +67,10 @@ bool cell_is_unknown(const Column *column, Cell cell);
 
 /* Moves `text`, which may be NULL, into the table's strings. */
 const char *table_keep(Table *table, char *text);
+
+/* Says that the time columns of a filled table hold amounts of `unit`: self_ns becomes self_bytes,
+ * say, and shows as bytes. */
+void table_set_unit(Table *table, Unit unit);
 
 /* By two integer columns, greatest first. Equal rows keep their order. */
 void table_sort(Table *table, const char *column, const char *then);

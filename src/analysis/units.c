@@ -65,6 +65,20 @@ Figure units_share(double share)
     return figure;
 }
 
+Figure units_figure(Unit unit, int64_t amount)
+{
+    static Figure (*const spellers[])(int64_t) = {
+        [UNIT_TIME] = units_time, [UNIT_BYTES] = units_bytes, [UNIT_COUNT] = units_count};
+    return spellers[unit](amount);
+}
+
+const char *unit_suffix(Unit unit)
+{
+    static const char *const suffixes[] = {
+        [UNIT_TIME] = "_ns", [UNIT_BYTES] = "_bytes", [UNIT_COUNT] = "_count"};
+    return suffixes[unit];
+}
+
 bool units_parse_time(const char *text, int64_t *ns)
 {
     char *unit;

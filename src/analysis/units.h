@@ -14,6 +14,17 @@ Figure units_count(int64_t count); /* "12,345" */
 Figure units_bytes(int64_t bytes); /* "512 B", "1.50 MiB" */
 Figure units_share(double share);  /* "12.5%"; never "0.0%" or "100%" unless that is exact */
 
+typedef enum {
+    UNIT_TIME,
+    UNIT_BYTES,
+    UNIT_COUNT,
+} Unit;
+
+Figure units_figure(Unit unit, int64_t amount);
+
+/* How a name in JSON and CSV ends: "_ns", "_bytes" or "_count". */
+const char *unit_suffix(Unit unit);
+
 /* Seconds, or a number with the unit ns, us, ms, s, m or h. */
 bool units_parse_time(const char *text, int64_t *ns);
 

@@ -1,11 +1,10 @@
 #include "analysis/view.h"
 
 #include "analysis/calls/views.h"
+#include "analysis/heap/caveats.h"
 #include "analysis/heap/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
-
-#define BRIEF_ROWS 30
 
 #define EACH_VIEW(DO)                                                                              \
     DO(summary)                                                                                    \
@@ -45,6 +44,24 @@ const View *view_find(const char *name)
     return *view;
 }
 
+bool view_takes_measure(const View *view, Measure measure)
+{
+    return measure == MEASURE_CPU || view->basis == BASIS_MEASURE ||
+           (view->ordered_by_measure && measure_is_heap(measure));
+}
+
+static void warn_of_heap(const Selection *selection, GPtrArray *warnings)
+{
+    warnings_about_recording(selection->result, warnings);
+    if (!heap_require(selection->result, warnings))
+        return;
+    heap_warn(selection, HEAP_FILTERS_OF_SITES, warnings);
+    if (selection->measure == MEASURE_PEAK)
+        heap_explain_peak(selection, warnings);
+    if (selection->measure == MEASURE_LEAKED)
+        heap_warn_of_endings(selection, warnings);
+}
+
 /* What is doubtful about the samples is so about their part of the wall time. */
 static bool warn_of_cpu_part(const Selection *selection, GPtrArray *warnings, GError **error)
 {
@@ -66,6 +83,10 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
         warnings_collect(selection, warnings);
         return true;
     }
+    if (measure_is_heap(selection->measure)) {
+        warn_of_heap(selection, warnings);
+        return true;
+    }
     if (selection->measure != MEASURE_WALL)
         warnings_about_recording(selection->result, warnings);
     else if (!warn_of_cpu_part(selection, warnings, error))
@@ -80,11 +101,17 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
 
 static void note_shares(const Selection *selection, Table *table)
 {
-    Figure kept = units_time(selection->kept.cpu_ns),
-           whole = units_time(selection->whole_run.cpu_ns);
+    Figure kept = measure_figure(selection->measure, selection->kept.cpu_ns),
+           whole = measure_figure(selection->measure, selection->whole_run.cpu_ns);
     if (selection->kept.cpu_ns == 0)
         return;
-    if (selection->measure == MEASURE_WAIT)
+    if (measure_is_heap(selection->measure) && selection->kept.cpu_ns < selection->whole_run.cpu_ns)
+        messages_add(table->notes, "Figures are %s: the filters keep %s, of %s in all.",
+                     measure_facts(selection->measure)->noun, kept.text, whole.text);
+    else if (measure_is_heap(selection->measure))
+        messages_add(table->notes, "Figures are %s: %s in all.",
+                     measure_facts(selection->measure)->noun, whole.text);
+    else if (selection->measure == MEASURE_WAIT)
         messages_add(table->notes,
                      "Times are waits: %s, of %s in all. Those of idle workers are left out; "
                      "--measure idle shows them.",
@@ -106,16 +133,19 @@ Table *view_run(const View *view, const Query *query, GError **error)
 {
     const Selection *selection = query->selection;
     g_autoptr(Table) table = table_new(view->name, view->columns);
-    if (view->basis == BASIS_WAITS)
+    if (view->basis == BASIS_WAITS || view->basis == BASIS_HEAP)
         warnings_about_recording(selection->result, table->warnings);
     else if (view_warn_of_measure(selection, table->warnings, error))
         note_shares(selection, table);
     else
         return NULL;
-    if (!view->fill(query, table, error))
+    bool has_rows = view->basis != BASIS_HEAP || heap_require(selection->result, table->warnings);
+    if (has_rows && !view->fill(query, table, error))
         return NULL;
+    if (view->basis == BASIS_MEASURE)
+        table_set_unit(table, measure_facts(selection->measure)->unit);
 
-    unsigned limit = query->brief ? BRIEF_ROWS : query->top;
+    unsigned limit = query->brief ? VIEW_BRIEF_ROWS : query->top;
     if (!table_is_tree(table) && limit && table->rows->len > limit) {
         messages_add(table->notes, "The first %u of %s rows; --top N or --all shows more.", limit,
                      units_count(table->rows->len).text);

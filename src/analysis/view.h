@@ -5,6 +5,8 @@
 #include "analysis/table.h"
 #include "analysis/units.h"
 
+#define VIEW_BRIEF_ROWS 30
+
 typedef struct {
     const Selection *selection;
     unsigned top; /* the most rows to give; 0 for all */
@@ -14,8 +16,9 @@ typedef struct {
 /* What a view's figures rest on, which decides the warnings that apply. */
 typedef enum {
     BASIS_SAMPLES,
-    BASIS_MEASURE, /* samples or waits, as the filter's measure has it */
+    BASIS_MEASURE, /* the filter's measure, whose unit the time columns then take */
     BASIS_WAITS,   /* or I/O, or counts of threads */
+    BASIS_HEAP,    /* it is filled only if the result has one */
 } Basis;
 
 typedef struct {
@@ -23,7 +26,8 @@ typedef struct {
     const char *purpose;
     const Column *columns;
     Basis basis;
-    bool needs_function; /* it is about the functions that the filter names */
+    bool needs_function;     /* it is about the functions that the filter names */
+    bool ordered_by_measure; /* one of the heap's measures may choose the order of its rows */
     /* Adds the rows, most important first. A tree must itself honour `top` and `brief`. */
     bool (*fill)(const Query *query, Table *table, GError **error);
 } View;
@@ -33,6 +37,8 @@ extern const View *const views[];
 
 /* NULL if there is none of that name. */
 const View *view_find(const char *name);
+
+bool view_takes_measure(const View *view, Measure measure);
 
 /* The table, with all warnings. The selection's result must outlive it. */
 Table *view_run(const View *view, const Query *query, GError **error);
@@ -44,6 +50,12 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
 static inline Cell share_cell(const Query *query, int64_t ns)
 {
     return (Cell){.real = share_of(ns, query->selection->kept.cpu_ns)};
+}
+
+static inline Cell samples_cell(const Query *query, Weight weight)
+{
+    bool is_counted = measure_facts(query->selection->measure)->counted;
+    return (Cell){.integer = is_counted ? weight.samples : STORE_UNKNOWN};
 }
 
 static inline Cell line_cell(uint32_t line)

@@ -49,11 +49,13 @@ static int choose(ReportOptions *options, const Filter *filter, const char *view
         return reject_view(view);
     if (options->view->needs_function && !filter->names[FILTER_FUNCTION])
         return cli_wrong_call("report", "--view %s needs --function NAME.", view);
-    if (filter->measure != MEASURE_CPU && options->view->basis != BASIS_MEASURE)
-        return cli_wrong_call("report",
-                              "--view %s takes no --measure.\nThese do: functions, lines, modules, "
-                              "top-down, bottom-up, callers, callees.",
-                              view);
+    if (!view_takes_measure(options->view, filter->measure))
+        return cli_wrong_call(
+            "report",
+            "--view %s takes no --measure %s.\nThese do: functions, lines, modules, "
+            "top-down, bottom-up, callers, callees%s.",
+            view, measure_name(filter->measure),
+            measure_is_heap(filter->measure) ? ", heap, heap-stacks" : "");
 
     options->format = table_formats;
     while (options->format->name && !g_str_equal(options->format->name, format))

@@ -34,21 +34,12 @@ static void add_measure(Subject *subject, GOptionContext *context)
 {
     const GOptionEntry entries[] = {
         {"measure", 0, 0, G_OPTION_ARG_FILENAME, &subject->measure,
-         "Weigh stacks by cpu (default), wait, idle or wall time", "NAME"},
+         "Weigh stacks by cpu (default), wait, idle or wall time; or by the heap's allocations, "
+         "allocated, peak, leaked or short-lived",
+         "NAME"},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
-}
-
-static bool parse_measure(const char *name, Measure *measure)
-{
-    for (Measure known = MEASURE_CPU; known <= MEASURE_WALL; known++) {
-        if (g_str_equal(name, measure_name(known))) {
-            *measure = known;
-            return true;
-        }
-    }
-    return false;
 }
 
 static int take_arguments(Subject *subject, int argc, char **argv)
@@ -67,8 +58,11 @@ static int take_arguments(Subject *subject, int argc, char **argv)
             argv[0], "'%s' is not a time: give seconds, or add ns, us, ms, s, m or h.", bad);
     if (filter->from_ns >= filter->to_ns)
         return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
-    if (subject->measure && !parse_measure(subject->measure, &filter->measure))
-        return cli_wrong_call(argv[0], "there is no measure '%s': use cpu, wait, idle or wall.",
+    filter->measure = subject->measure ? measure_find(subject->measure) : MEASURE_CPU;
+    if (filter->measure == MEASURES)
+        return cli_wrong_call(argv[0],
+                              "there is no measure '%s': use cpu, wait, idle or wall.\nFor the "
+                              "heap: allocations, allocated, peak, leaked or short-lived.",
                               subject->measure);
     return EXIT_SUCCESS;
 }

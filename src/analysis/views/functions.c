@@ -44,7 +44,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
                   {.integer = self.cpu_ns}, share_cell(query, self.cpu_ns),
                   margin_cell(query, &quality, id, self), {.integer = total.cpu_ns},
                   share_cell(query, total.cpu_ns), margin_cell(query, &quality, id, total),
-                  {.integer = self.samples}, {.text = result->files[function->file_id].path},
+                  samples_cell(query, self), {.text = result->files[function->file_id].path},
                   line_cell(function->line), {.text = function->signature});
     }
     table_sort(table, "self_ns", "total_ns");

@@ -65,10 +65,9 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
     double share = share_of(lineless_ns, selection->kept.cpu_ns);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
-                     "%s of the %s time has no source line, and so no row. Compile with -g; "
+                     "%s of the %s has no source line, and so no row. Compile with -g; "
                      "--view modules shows what lacks debug data.",
-                     units_share(share).text,
-                     selection->measure == MEASURE_CPU ? "CPU" : measure_name(selection->measure));
+                     units_share(share).text, measure_facts(selection->measure)->noun);
     if (changed)
         messages_add(table->warnings,
                      "%s is newer than the code built from it, so the source shown may not match "
@@ -98,7 +97,7 @@ static bool fill(const Query *query, Table *table, GError **error)
         TABLE_ADD(table, {.text = result->files[place.file_id].path}, line_cell(place.line),
                   {.text = function->name}, {.text = result->modules[function->module_id].name},
                   {.integer = tally.self.cpu_ns}, share_cell(query, tally.self.cpu_ns),
-                  {.integer = tally.total.cpu_ns}, {.integer = tally.self.samples},
+                  {.integer = tally.total.cpu_ns}, samples_cell(query, tally.self),
                   {.text = listing_line(&listing, place.line, table)});
     }
     g_free(listing.text);

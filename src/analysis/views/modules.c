@@ -33,7 +33,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         Cell share = share_cell(query, self.cpu_ns);
         TABLE_ADD(table, {.text = module->name}, {.integer = self.cpu_ns}, share,
                   {.integer = tallies[id].total.cpu_ns}, {.integer = unnamed_ns[id]},
-                  {.integer = self.samples}, {.text = module->names}, {.text = module->path},
+                  samples_cell(query, self), {.text = module->names}, {.text = module->path},
                   {.text = module->build_id}, {.text = module->debug_path},
                   {.text = module->problem}, {.text = module->remedy});
         if (module->remedy && share.real >= NOTABLE_SHARE)

@@ -47,7 +47,8 @@ static void add_neighbours(const Query *query, Table *table, TallyKey *key)
 static bool fill_callers(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
 {
     add_neighbours(query, table, caller_key);
-    messages_add(table->notes, "Times are the chosen function's, when called from each of these.");
+    messages_add(table->notes,
+                 "Figures are the chosen function's, when called from each of these.");
     return true;
 }
 
@@ -59,7 +60,8 @@ static bool fill_callees(const Query *query, Table *table, G_GNUC_UNUSED GError 
     int64_t own_ns = 0;
     for (uint32_t id = 1; id < selection->result->function_count; id++)
         own_ns += selection->matched[FILTER_FUNCTION][id] ? functions[id].self.cpu_ns : 0;
-    messages_add(table->notes, "The chosen function itself takes %s.", units_time(own_ns).text);
+    messages_add(table->notes, "The chosen function itself takes %s.",
+                 measure_figure(selection->measure, own_ns).text);
     return true;
 }
 

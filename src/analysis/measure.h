@@ -1,0 +1,46 @@
+/* What can weigh a stack. A measure knows its unit, and figures and columns follow from that. */
+#pragma once
+
+#include "analysis/units.h"
+
+typedef enum {
+    MEASURE_CPU,
+    MEASURE_WAIT, /* all waits but the idle ones */
+    MEASURE_IDLE,
+    MEASURE_WALL,        /* CPU time and all waits, with spinning counted once, as a wait */
+    MEASURE_ALLOCATIONS, /* this and the rest are the heap's */
+    MEASURE_ALLOCATED,
+    MEASURE_PEAK,
+    MEASURE_LEAKED,
+    MEASURE_SHORT_LIVED,
+    MEASURES,
+} Measure;
+
+typedef struct {
+    const char *name;    /* as --measure takes it */
+    const char *noun;    /* "CPU time", "leaked memory" */
+    const char *amount;  /* one word for how much of it there is: "time", "bytes" or "count" */
+    const char *counted; /* what a Weight's `samples` counts; NULL if nothing */
+    Unit unit;
+} MeasureFacts;
+
+const MeasureFacts *measure_facts(Measure measure);
+
+static inline bool measure_is_heap(Measure measure)
+{
+    return measure >= MEASURE_ALLOCATIONS;
+}
+
+static inline const char *measure_name(Measure measure)
+{
+    return measure_facts(measure)->name;
+}
+
+/* An amount of the measure, in its unit. */
+static inline Figure measure_figure(Measure measure, int64_t amount)
+{
+    return units_figure(measure_facts(measure)->unit, amount);
+}
+
+/* MEASURES if there is none of that name. */
+Measure measure_find(const char *name);
