@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "agent/modules.h"
+#include "agent/timing/probe.h"
 #include "agent/walker.h"
 
 /* The C library's own, which neither a sanitizer nor libfaketime replaces. */
@@ -103,7 +104,8 @@ uint64_t hook_locate(const void *address)
     Walker *walker = claim_walker((uint64_t)__builtin_frame_address(0));
     if (!walker)
         return 0;
-    CodeLocation location = modules_locate(walker->path, (uint64_t)address);
+    /* It may be the last byte of a call. */
+    CodeLocation location = modules_locate(walker->path, probe_true_return((uint64_t)address + 1) - 1);
     release_walker();
     return location;
 }

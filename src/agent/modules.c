@@ -5,6 +5,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "agent/memory.h"
 
@@ -18,11 +19,19 @@ typedef struct {
 
 enum {
     PERMANENT_MODULE_LIMIT = 64,
+    KEPT_CODE_LIMIT = 256,
 };
 
 /* The code of the files loaded at start-up, which are never unloaded. */
 static UnwindModule permanent[PERMANENT_MODULE_LIMIT];
 static size_t permanent_count;
+
+/* Code as it was before it was patched. A library that is loaded again finds its copy here. */
+static struct {
+    uint32_t module_id;
+    Span code;
+} kept[KEPT_CODE_LIMIT];
+static _Atomic size_t kept_count;
 
 static LoadedFile program;
 static char program_path[PATH_MAX];
@@ -165,6 +174,41 @@ static EhFrame eh_frame_of(const LoadedFile *file)
     return (EhFrame){0};
 }
 
+static Span unpatched(uint32_t module_id, Span code)
+{
+    for (size_t i = 0; i < kept_count; i++)
+        if (kept[i].module_id == module_id && kept[i].code.address == code.address)
+            return kept[i].code;
+    return code;
+}
+
+static void keep_segment(uint32_t module_id, Span code)
+{
+    if (kept_count == KEPT_CODE_LIMIT || unpatched(module_id, code).bytes != code.bytes)
+        return;
+    long copy = arch_syscall6(SYS_mmap, 0, (long)code.size, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (copy < 0)
+        return;
+    code.bytes = memcpy((void *)copy, code.bytes, code.size);
+    kept[kept_count].module_id = module_id;
+    kept[kept_count].code = code;
+    kept_count++;
+    for (size_t i = 0; i < permanent_count; i++)
+        permanent[i].code = unpatched(permanent[i].id, permanent[i].code);
+}
+
+void modules_keep_code(const MappedModule *module, uint64_t bias)
+{
+    if (!(agent.analyses & (WIRE_SAMPLING | WIRE_THREADING | WIRE_INPUT_OUTPUT | WIRE_HEAP)))
+        return;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && (segment->p_flags & PF_R))
+            keep_segment(module->id, span_of(&(LoadedFile){.bias = bias}, segment));
+    }
+}
+
 static bool describe_code(char *path_buffer, const LoadedFile *file, uint64_t address,
                           UnwindModule *out)
 {
@@ -174,10 +218,11 @@ static bool describe_code(char *path_buffer, const LoadedFile *file, uint64_t ad
         .end = code.address + file->bias + code.size,
         .bias = file->bias,
         .id = code.size > 0 ? id_of(path_buffer, file, address) : 0,
-        .code = code,
         .eh_frame = eh_frame_of(file),
         .entry = file->entry,
+        .is_agent = span_holds(code, (uint64_t)modules_find - file->bias),
     };
+    out->code = unpatched(out->id, code);
     return out->id != 0;
 }
 

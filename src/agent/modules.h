@@ -25,6 +25,10 @@ typedef struct {
 struct link_map;
 bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedModule *out);
 
+/* Call it before a file's code is patched, one thread at a time. Walks read instructions where a
+ * table is missing, and from now on they read a copy. */
+void modules_keep_code(const MappedModule *module, uint64_t bias);
+
 bool modules_is_go(const void *code);
 
 /* At start-up: AddressSanitizer stops a program in which another library is listed before its own.

@@ -1,14 +1,39 @@
 #include "agent/walker.h"
 
+#include "agent/calls/loaded.h"
 #include "agent/memory.h"
 #include "agent/modules.h"
+#include "agent/timing/probe.h"
+#include "wire/detours.h"
 
 static RuleCache rule_cache;
+
+/* The jump to a stub may lie between two functions, where no table says what the stack is like. */
+static uint64_t past_jump(const UnwindModule *module, uint64_t address)
+{
+    int64_t distance = 0;
+    bool jumps = module->id != 0 &&
+                 arch_jump_distance((const uint8_t *)address, module->end - address, &distance);
+    return jumps ? address + (uint64_t)distance : address;
+}
+
+static bool find_detour(void *context, const UnwindModule *module, uint64_t address, Detour *out)
+{
+    (void)context;
+    if (module->is_agent)
+        return probe_find_detour(address, out);
+    StubOrigin origin;
+    if (!loaded_stub_origin(past_jump(module, address), &origin))
+        return false;
+    *out = detour_of_stub(origin);
+    return true;
+}
 
 UnwindResult walker_walk(Walker *walker, const Registers *start, StackBounds bounds)
 {
     walker->unwinder.cache = &rule_cache;
     walker->unwinder.find_module = modules_find;
+    walker->unwinder.find_detour = agent.analyses & WIRE_CALLS ? find_detour : NULL;
     walker->unwinder.context = walker->path;
     LiveStack stack;
     live_stack_init(&stack, start->value[ARCH_STACK_POINTER], bounds.top, bounds.size);

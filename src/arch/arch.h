@@ -51,5 +51,8 @@ bool arch_called_function(const uint8_t *code, size_t size, size_t offset, size_
 /* Whether a call instruction ends at `offset`, as one does at every true return address. */
 bool arch_follows_call(const uint8_t *code, size_t offset);
 
+/* If `code` starts with a direct jump of the longest kind: how far from there its target is. */
+bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance);
+
 /* If a direct call ends at `offset`: how far from there its target is. */
 bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance);

@@ -9,6 +9,7 @@ enum {
     ARCH_REGISTER_COUNT = 17,
 
     ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_JUMP_SIZE = 5,
     ARCH_PAGE_SIZE = 4096,
     ARCH_RETURN_ADDRESS_SLOT = -8, /* from the canonical frame address */
 };
@@ -24,6 +25,23 @@ enum {
                      :                                                                             \
                      : "c"(values)                                                                 \
                      : "rax", "memory")
+
+/* The cycle counter, once all earlier instructions have finished. */
+static inline uint64_t arch_cycles(void)
+{
+    uint32_t low = 0;
+    uint32_t high = 0;
+    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
+    return (uint64_t)high << 32 | low;
+}
+
+/* Whether the processor checks return addresses. The instruction does nothing where it does not. */
+static inline bool arch_has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+    return pointer != 0;
+}
 
 /* A system call that leaves errno alone and cannot be intercepted. Returns -errno on failure. */
 static inline long arch_syscall6(long number, long a, long b, long c, long d, long e, long f)

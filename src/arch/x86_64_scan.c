@@ -344,6 +344,16 @@ bool arch_follows_call(const uint8_t *code, size_t offset)
     return false;
 }
 
+bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance)
+{
+    int32_t relative = 0;
+    if (size < ARCH_JUMP_SIZE || code[0] != 0xe9)
+        return false;
+    __builtin_memcpy(&relative, code + 1, sizeof relative);
+    *distance = (int64_t)relative + ARCH_JUMP_SIZE;
+    return true;
+}
+
 bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance)
 {
     int32_t relative = 0;

@@ -12,6 +12,7 @@ typedef struct {
 
 struct AddressSpace {
     GArray *mappings; /* in order, and never overlapping */
+    Detours *detours; /* or NULL */
 };
 
 AddressSpace *address_space_new(const AddressSpace *parent)
@@ -19,12 +20,14 @@ AddressSpace *address_space_new(const AddressSpace *parent)
     AddressSpace *space = g_new(AddressSpace, 1);
     space->mappings =
         parent ? g_array_copy(parent->mappings) : g_array_new(false, false, sizeof(Mapping));
+    space->detours = parent && parent->detours ? detours_new(parent->detours) : NULL;
     return space;
 }
 
 void address_space_free(AddressSpace *space)
 {
     g_array_unref(space->mappings);
+    g_clear_pointer(&space->detours, detours_free);
     g_free(space);
 }
 
@@ -144,6 +147,20 @@ const Module *address_space_module_below(const AddressSpace *space, uint64_t add
     return NULL;
 }
 
+Detours *address_space_detours(AddressSpace *space)
+{
+    if (!space->detours)
+        space->detours = detours_new(NULL);
+    return space->detours;
+}
+
+bool address_space_find_detour(void *space, const UnwindModule *module, uint64_t address,
+                               Detour *out)
+{
+    const Detours *detours = ((AddressSpace *)space)->detours;
+    return detours && detours_find(detours, module, address, out);
+}
+
 bool address_space_find(void *space, uint64_t address, UnwindModule *out)
 {
     const Mapping *mapping = mapping_holding(space, address);
@@ -158,6 +175,7 @@ bool address_space_find(void *space, uint64_t address, UnwindModule *out)
         .code = module_code_at(module, address - mapping->bias),
         .eh_frame = module->eh_frame,
         .entry = module->file.image ? elf_image_entry(module->file.image) : 0,
+        .is_agent = module->is_agent,
     };
     return true;
 }

@@ -1,6 +1,7 @@
 /* Which module's code lies where in one process, now. */
 #pragma once
 
+#include "record/detours.h"
 #include "record/modules.h"
 
 typedef struct AddressSpace AddressSpace;
@@ -25,6 +26,13 @@ void address_space_read(AddressSpace *space, Modules *modules, pid_t pid);
 /* The nearest module whose code lies below `address`: the only one whose data it can be. */
 const Module *address_space_module_below(const AddressSpace *space, uint64_t address,
                                          uint64_t *bias);
+
+/* Dwell's own additions to the code. A child inherits them. */
+Detours *address_space_detours(AddressSpace *space);
+
+/* An UnwindFindDetour whose context is an AddressSpace. */
+bool address_space_find_detour(void *space, const UnwindModule *module, uint64_t address,
+                               Detour *out);
 
 /* An UnwindFindModule whose context is an AddressSpace. */
 bool address_space_find(void *space, uint64_t address, UnwindModule *out);

@@ -20,6 +20,7 @@ record_sources = files(
   'batch.c',
   'checkup.c',
   'child.c',
+  'detours.c',
   'kernel/event_set.c',
   'kernel/fault_probe.c',
   'kernel/kernel_records.c',

@@ -1,5 +1,6 @@
 #include "record/modules.h"
 
+#include "record/agent/agent_file.h"
 #include "store/rows.h"
 
 struct Modules {
@@ -19,6 +20,7 @@ static Module *add_module(Modules *modules, char *name, OpenedFile file)
 {
     Module *module = g_new(Module, 1);
     *module = (Module){.id = modules->by_id->len, .name = name, .file = file};
+    module->is_agent = g_str_has_prefix(name, AGENT_FILE_PREFIX);
     if (file.image)
         module->eh_frame = *elf_image_unwind_table(file.image);
     g_ptr_array_add(modules->by_id, module);
@@ -30,7 +32,7 @@ Modules *modules_new(void)
     static const char *const stand_ins[MODULE_FIRST_FILE] = {
         [MODULE_ANONYMOUS] = STORE_ANONYMOUS, [MODULE_NOT_SAMPLED] = STORE_NOT_SAMPLED,
         [MODULE_TRUNCATED] = STORE_TRUNCATED, [MODULE_KERNEL] = STORE_KERNEL,
-        [MODULE_NO_STACK] = STORE_NO_STACK,
+        [MODULE_NO_STACK] = STORE_NO_STACK, [MODULE_PROBE] = STORE_PROBE,
     };
     Modules *modules = g_new(Modules, 1);
     modules->by_id = g_ptr_array_new_with_free_func(module_free);

@@ -11,6 +11,7 @@ enum {
     MODULE_TRUNCATED,
     MODULE_KERNEL,
     MODULE_NO_STACK,
+    MODULE_PROBE,
     MODULE_FIRST_FILE,
 };
 
@@ -20,6 +21,7 @@ typedef struct {
     char *name;
     OpenedFile file;
     EhFrame eh_frame;
+    bool is_agent;
 } Module;
 
 typedef struct Modules Modules;

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "record/agent/agent_file.h"
-
 #define UNKNOWN_FUNCTION "[unknown]"
 
 /* So that nobody takes the cost of measuring for their program's. */
@@ -112,8 +110,6 @@ static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool 
 static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
 {
     NamedLocation named = {*location, names->frames->len, 0};
-    const char *module = location->module->name;
-    bool is_own = g_str_has_prefix(module, AGENT_FILE_PREFIX);
     g_array_set_size(namer->found, 0);
     if (symbols)
         symbols_resolve(symbols, location->address, namer->found);
@@ -122,7 +118,7 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
         StoreFrame frame = {
             found->function, found->signature, found->function_file, found->function_line,
             false,           found->file,      found->line};
-        if (is_own) {
+        if (location->module->is_agent) {
             g_autofree char *marked = g_strconcat(OWN_CODE_MARK, frame.function, NULL);
             frame.function = keep(namer, marked);
         }

@@ -73,7 +73,8 @@ int64_t profile_add_sample(Profile *profile, const Sample *sample)
     }
     stack_id = stack_tree_descend(profile->stacks, profile->batch, stack_id, sample->frames,
                                   sample->unwound.count, sample->trail);
-    if (sample->in_kernel)
+    bool in_probe = sample->unwound.count > 0 && sample->frames[0] == LOCATION_PROBE;
+    if (sample->in_kernel && !in_probe)
         stack_id = stand_in(profile, stack_id, MODULE_KERNEL);
     else if (sample->unwound.count == 0)
         stack_id = stand_in(profile, stack_id, MODULE_ANONYMOUS);

@@ -1,6 +1,7 @@
 #include "record/stack_tree.h"
 
 #include "record/hash.h"
+#include "unwind/detour.h"
 
 /* Both tables keep their 64-bit keys and their ids in the pointers themselves. */
 struct StackTree {
@@ -52,6 +53,8 @@ static bool intern(GHashTable *ids, uint64_t key, uint32_t *id)
 
 uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation location)
 {
+    if (location == LOCATION_PROBE)
+        location = location_make(MODULE_PROBE, 0);
     uint32_t id = 0;
     if (intern(tree->location_ids, location, &id)) {
         NewLocation new = {id, modules_get(tree->modules, location_module(location)),

@@ -12,6 +12,7 @@ typedef struct {
     Span code;
     EhFrame eh_frame;
     uint64_t entry; /* the file's entry point, at link time */
+    bool is_agent;
 } UnwindModule;
 
 /* A module id with a link-time address or, for module 0, a run-time address. In a caller, the

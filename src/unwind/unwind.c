@@ -18,6 +18,7 @@ typedef struct {
     FrameState frame;
     bool all_registers;
     bool came_by_frame_pointer;
+    size_t handler_frames; /* those inside the frame that was last interrupted by a signal */
 } Walk;
 
 static bool module_holds(const UnwindModule *module, uint64_t address)
@@ -136,24 +137,67 @@ static Step step(Walk *walk, const UnwindModule *module, uint64_t address, Rule 
     return rule_step(rule, walk->stack, &walk->frame) ? STEP_TAKEN : STEP_FAILED;
 }
 
+/* Of the return addresses, only those in the agent or in no file can be a detour's. */
+static inline bool find_detour(const Walk *walk, const UnwindModule *module, Detour *out)
+{
+    const Unwinder *unwinder = walk->unwinder;
+    return unwinder->find_detour && (!walk->frame.in_call || module->id == 0 || module->is_agent) &&
+           unwinder->find_detour(unwinder->context, module,
+                                 walk->frame.registers.value[ARCH_PROGRAM_COUNTER], out);
+}
+
+/* Moves to the place that the detour stands for. All that a probe called is part of the probe. */
+static void take_detour(Walk *walk, Detour detour, CodeLocation *frames, size_t *count)
+{
+    FrameState *frame = &walk->frame;
+    bool is_to_come = detour.kind == DETOUR_TRAMPOLINE && frame->in_call;
+    if (detour.kind != DETOUR_MOVED && !is_to_come) {
+        *count = walk->handler_frames;
+        if (*count == 0)
+            frames[(*count)++] = LOCATION_PROBE;
+    }
+    if (detour.kind == DETOUR_ROUTINE)
+        return;
+    frame->registers.value[ARCH_PROGRAM_COUNTER] = detour.address;
+    frame->registers.value[ARCH_STACK_POINTER] += detour.pushed;
+    frame->in_call = detour.kind == DETOUR_TRAMPOLINE;
+}
+
+/* `last` is the likeliest, or NULL. */
+static inline const UnwindModule *current_module(const Walk *walk, const UnwindModule *last)
+{
+    uint64_t address = walk->frame.registers.value[ARCH_PROGRAM_COUNTER] - walk->frame.in_call;
+    return last && module_holds(last, address) ? last : module_at(walk->unwinder, address);
+}
+
 static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_t *count)
 {
     Unwinder *unwinder = walk->unwinder;
     const UnwindModule *module = NULL;
     Step outcome = STEP_TAKEN;
     for (*count = 0; outcome == STEP_TAKEN && *count < capacity;) {
-        bool in_call = walk->frame.in_call;
-        uint64_t address = walk->frame.registers.value[ARCH_PROGRAM_COUNTER] - in_call;
-        if (!module || !module_holds(module, address))
-            module = module_at(unwinder, address);
+        if (!walk->frame.in_call)
+            walk->handler_frames = *count;
+        module = current_module(walk, module);
+        Detour detour;
+        bool is_hidden = false;
+        if (module && find_detour(walk, module, &detour)) {
+            take_detour(walk, detour, frames, count);
+            is_hidden = detour.kind == DETOUR_ROUTINE;
+            module = current_module(walk, module);
+        }
         if (!module)
             return STEP_FAILED;
 
-        address -= module->bias;
+        bool in_call = walk->frame.in_call;
+        uint64_t address =
+            walk->frame.registers.value[ARCH_PROGRAM_COUNTER] - in_call - module->bias;
         Rule rule = {.kind = RULE_NONE};
         if (module->id != 0)
             rule = rule_for(unwinder->cache, module, address, in_call, &unwinder->scratch);
-        frames[(*count)++] = location_make(module->id, address + (rule.kind == RULE_FIBER_ROOT));
+        if (!is_hidden && *count < capacity)
+            frames[(*count)++] =
+                location_make(module->id, address + (rule.kind == RULE_FIBER_ROOT));
         outcome = step(walk, module, address, rule);
     }
     return outcome;

@@ -1,6 +1,7 @@
 /* From registers and a way to read the stack, to the chain of calls. Both samplers use this. */
 #pragma once
 
+#include "unwind/detour.h"
 #include "unwind/frame.h"
 #include "unwind/rule.h"
 
@@ -23,10 +24,11 @@ typedef struct {
 /* Fails for an address that is not code. */
 typedef bool UnwindFindModule(void *context, uint64_t address, UnwindModule *out);
 
-/* One for each thread that walks stacks. Set the first three fields; the rest is working room. */
+/* One for each thread that walks stacks. Set the first four fields; the rest is working room. */
 typedef struct {
     RuleCache *cache;
     UnwindFindModule *find_module;
+    UnwindFindDetour *find_detour; /* NULL if the program has none */
     void *context;
 
     UnwindModule recent[UNWIND_RECENT_MODULES];

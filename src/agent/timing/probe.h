@@ -1,8 +1,7 @@
 /* Times the calls of traced functions. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "unwind/detour.h"
 
 /* A traced function's stub ends so, with the stack and all registers as at the function's entry:
  *
@@ -25,3 +24,6 @@ static inline uint64_t probe_order(uint64_t resume_address, uint32_t function)
 /* Where a function with this return address will really return to: a traced function, and any that
  * it jumps to, return through the probe. Async-signal-safe, and uses no vector register. */
 uint64_t probe_true_return(uint64_t return_address);
+
+/* For a walk of the stack: whether `address` is in the probe's way in or out. Async-signal-safe. */
+bool probe_find_detour(uint64_t address, Detour *out);

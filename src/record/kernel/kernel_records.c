@@ -49,6 +49,7 @@ KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus
     records->clocks.period_ns = period_ns ?: INT64_MAX;
     records->unwinder.cache = &records->rules;
     records->unwinder.find_module = address_space_find;
+    records->unwinder.find_detour = address_space_find_detour;
     return records;
 }
 

@@ -1,1 +1,1 @@
-record_sources += files('collector.c')
+record_sources += files('collector.c', 'refusal.c', 'spans.c', 'tick_clock.c')

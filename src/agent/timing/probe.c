@@ -1,0 +1,91 @@
+/* What happens at the two ends of a traced call. */
+#include "agent/timing/integer_only.h"
+BEGIN_INTEGER_ONLY
+
+#include "agent/timing/probe.h"
+#include "agent/timing/timing.h"
+
+enum {
+    /* Each tail call between traced functions adds a trampoline, and a loop of them has no end. */
+    TAIL_CALL_LIMIT = 16,
+};
+
+/* The top of the stack, as a stub leaves it. */
+typedef struct {
+    uint64_t order;
+    uint64_t return_address;
+} Entry;
+
+/* For x86_64.S. The first leaves the bare address in `order`, and returns where to go on. */
+uint64_t probe_begin_call(Entry *entry);
+void probe_end_call(const uint64_t *return_slot);
+
+Timing timing;
+AGENT_THREAD_LOCAL TimingThread timing_thread;
+
+uint64_t timing_now_tick(void)
+{
+    if (!timing.read_clock)
+        return arch_cycles();
+    struct timespec now;
+    timing.read_clock(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+void timing_number_thread(void)
+{
+    timing_thread.number = ++timing.area->threads_numbered;
+}
+
+uint64_t probe_begin_call(Entry *entry)
+{
+    uint32_t function = entry->order >> PROBE_FUNCTION_SHIFT;
+    entry->order ^= probe_order(0, function);
+    if (!timing.area || atomic_load_explicit(&timing.area->is_paused, memory_order_relaxed))
+        return entry->order;
+    if (timing_thread.number == 0)
+        timing_number_thread();
+    WireTally *tally = tally_of(function);
+    if (!tally)
+        return entry->order;
+
+    uint32_t depth = trampolines_depth(entry->return_address);
+    CallStart *start = depth < TAIL_CALL_LIMIT ? starts_at(&entry->return_address, depth) : NULL;
+    uint64_t trampoline = start ? trampolines_claim(entry->return_address) : 0;
+    if (!trampoline) {
+        tally->untimed++;
+        return entry->order;
+    }
+    tally->entered++;
+    start->tally = tally;
+    start->return_address = entry->return_address;
+    start->thread.number = timing_thread.number;
+    start->thread.probes = ++timing_thread.probes;
+    start->tick = timing_now_tick();
+    return trampoline;
+}
+
+void probe_end_call(const uint64_t *return_slot)
+{
+    uint64_t now_tick = timing_now_tick();
+    CallStart *start = starts_at(return_slot, trampolines_depth(*return_slot));
+    /* Coroutines that take turns on one stack may have overwritten it. */
+    if (!start || !start->tally || start->return_address != *return_slot)
+        return;
+    WireTally *tally = start->tally;
+    start->tally = NULL;
+    /* A call that forked returns twice, and counts in the parent. */
+    if (start->thread.number < timing.first_thread_number)
+        return;
+
+    /* A fiber may have moved to another thread, whose count of probes says nothing. */
+    uint32_t nested = start->thread.number == timing_thread.number
+                          ? timing_thread.probes - start->thread.probes
+                          : 0;
+    uint64_t cost = (timing.inner_cost + nested * timing.outer_cost) >> PROBE_COST_FRACTION_BITS;
+    int64_t ticks = (int64_t)(now_tick - start->tick - cost);
+    uint64_t ns = ticks > 0 ? (unsigned __int128)ticks * timing.tick_scale >> 32 : 0;
+    tally_add(tally, ns, start->tick, now_tick);
+}
+
+END_INTEGER_ONLY

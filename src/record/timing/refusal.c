@@ -1,0 +1,158 @@
+#include "record/timing/refusal.h"
+
+#include "arch/x86_64_decode.h"
+#include "symbols/sections.h"
+#include "unwind/cfi.h"
+
+enum {
+    PIECE_LIMIT = 64,
+    LINKER_STUB_SIZE = 16,
+};
+
+struct Examiner {
+    const Module *module;
+    GHashTable *loader_slots; /* that module's GOT slots of `loader_functions` */
+    CfiScratch scratch;
+};
+
+/* A function, or a linker's stub, that is reached by jumps and so shares the return address. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    bool is_stub;
+} Piece;
+
+typedef struct {
+    Piece at[PIECE_LIMIT];
+    size_t count;
+} Pieces;
+
+/* They search on behalf of the file that their return address is in. */
+static const char *const loader_functions[] = {"dlopen", "dlmopen", "dlsym", "dlvsym", NULL};
+
+Examiner *examiner_new(void)
+{
+    Examiner *examiner = g_new0(Examiner, 1);
+    examiner->loader_slots = g_hash_table_new(NULL, NULL);
+    return examiner;
+}
+
+void examiner_free(Examiner *examiner)
+{
+    g_hash_table_unref(examiner->loader_slots);
+    g_free(examiner);
+}
+
+static void add_loader_slots(Examiner *examiner, const ElfSection *relocations)
+{
+    const ElfImage *image = examiner->module->file.image;
+    const ElfSection *table = elf_image_section_at(image, relocations->header.sh_link);
+    Span names = table ? elf_image_linked_data(image, table) : (Span){0};
+    for (Cursor rest = {.rest = relocations->data}; table && rest.rest.size > 0;) {
+        Elf64_Rela relocation;
+        cursor_copy(&rest, &relocation, sizeof relocation);
+        size_t symbol = ELF64_R_SYM(relocation.r_info);
+        const char *name =
+            symbol ? span_string(names, elf_image_symbol(image, table, symbol).st_name) : NULL;
+        if (name && g_strv_contains(loader_functions, name))
+            g_hash_table_add(examiner->loader_slots, GSIZE_TO_POINTER(relocation.r_offset));
+    }
+}
+
+static void turn_to(Examiner *examiner, const Module *module)
+{
+    if (examiner->module == module)
+        return;
+    examiner->module = module;
+    g_hash_table_remove_all(examiner->loader_slots);
+    const ElfSection *section = NULL;
+    for (size_t i = 1; (section = elf_image_section_at(module->file.image, i)); i++)
+        if (section->header.sh_type == SHT_RELA)
+            add_loader_slots(examiner, section);
+}
+
+static const CfiRow *row_at(Examiner *examiner, uint64_t address)
+{
+    EhFunction function;
+    return eh_frame_find(&examiner->module->eh_frame, address, &function)
+               ? cfi_row_at(&function, address, &examiner->scratch)
+               : NULL;
+}
+
+static bool return_address_is_at(const CfiRow *row, uint64_t base, int64_t displacement)
+{
+    CfiRegister rule = row->registers[ARCH_PROGRAM_COUNTER];
+    return row->cfa_expression == 0 && row->cfa_register == base && rule.kind == CFI_AT_OFFSET &&
+           (int64_t)(row->cfa_offset + rule.operand) == displacement;
+}
+
+static bool reads_return_address(Examiner *examiner, const X86Instruction *next, uint64_t address)
+{
+    bool pops = next->map == 0 && (next->opcode & 0xf8) == 0x58;
+    /* Neither a lea nor a locked `or $0`, which is a fence, makes use of what is there. */
+    bool ignores = next->map == 0 && (next->opcode == 0x8d || next->opcode == 0x83);
+    if (!pops && (ignores || (next->base != X86_RSP && next->base != X86_RBP) ||
+                  next->displacement < 0))
+        return false;
+    const CfiRow *row = row_at(examiner, address);
+    uint64_t base = !pops && next->base == X86_RBP ? ARCH_FRAME_POINTER : ARCH_STACK_POINTER;
+    return row && return_address_is_at(row, base, pops ? 0 : next->displacement);
+}
+
+static bool is_direct_jump(const X86Instruction *next)
+{
+    if (next->map == 1)
+        return (next->opcode & 0xf0) == 0x80;
+    return next->map == 0 &&
+           ((next->opcode & 0xf0) == 0x70 || next->opcode == 0xe9 || next->opcode == 0xeb);
+}
+
+static void add_piece_at(const Module *module, Pieces *pieces, uint64_t address)
+{
+    for (size_t i = 0; i < pieces->count; i++)
+        if (address >= pieces->at[i].start && address < pieces->at[i].end)
+            return;
+    if (pieces->count == PIECE_LIMIT)
+        return;
+    const ElfSection *section = elf_image_code_section(module->file.image, address);
+    EhFunction function;
+    if (section && g_str_has_prefix(section->name, ".plt"))
+        pieces->at[pieces->count++] = (Piece){address, address + LINKER_STUB_SIZE, true};
+    else if (eh_frame_find(&module->eh_frame, address, &function))
+        pieces->at[pieces->count++] = (Piece){function.start, function.end, false};
+}
+
+static Refusal judge_piece(Examiner *examiner, Piece piece, Pieces *pieces)
+{
+    Cursor code = cursor_at(module_code_at(examiner->module, piece.start), piece.start);
+    X86Instruction next;
+    while (code.rest.address < piece.end && x86_decode(code.rest.bytes, code.rest.size, &next)) {
+        if (reads_return_address(examiner, &next, code.rest.address))
+            return REFUSAL_READS_RETURN;
+        cursor_take(&code, next.length);
+        uint64_t end = code.rest.address;
+        if (is_direct_jump(&next))
+            add_piece_at(examiner->module, pieces, end + (uint64_t)next.immediate);
+        if (next.map != 0 || next.opcode != 0xff || (next.reg & 7) != 4 || !next.rip_relative)
+            continue;
+        if (g_hash_table_contains(examiner->loader_slots, GSIZE_TO_POINTER(end + next.displacement)))
+            return REFUSAL_ENDS_IN_LOADER;
+        if (piece.is_stub)
+            break;
+    }
+    return REFUSAL_NONE;
+}
+
+Refusal examiner_judge(Examiner *examiner, const Module *module, uint64_t address, uint64_t size)
+{
+    turn_to(examiner, module);
+    const CfiRow *entry = row_at(examiner, address);
+    if (address == elf_image_entry(module->file.image) ||
+        (entry && !return_address_is_at(entry, ARCH_STACK_POINTER, 0)))
+        return REFUSAL_NOT_CALLED;
+    Pieces pieces = {{{address, address + size}}, 1};
+    Refusal refusal = REFUSAL_NONE;
+    for (size_t i = 0; i < pieces.count && refusal == REFUSAL_NONE; i++)
+        refusal = judge_piece(examiner, pieces.at[i], &pieces);
+    return refusal;
+}
