@@ -105,7 +105,8 @@ uint64_t hook_locate(const void *address)
     if (!walker)
         return 0;
     /* It may be the last byte of a call. */
-    CodeLocation location = modules_locate(walker->path, probe_true_return((uint64_t)address + 1) - 1);
+    CodeLocation location =
+        modules_locate(walker->path, probe_true_return((uint64_t)address + 1) - 1);
     release_walker();
     return location;
 }

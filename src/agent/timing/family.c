@@ -95,7 +95,8 @@ static void join(void)
         timing.read_clock = hook_find_next("__clock_gettime", "GLIBC_PRIVATE");
     timing.pause_ticks = PAUSE_NS * UNIT_SCALE / (shared->tick_scale | 1);
     trampolines_tell_layout();
-    long area = starts_init() && calibrate() ? arch_syscall(SYS_shmat, shared->segment, 0, 0, 0) : -1;
+    long area =
+        starts_init() && calibrate() ? arch_syscall(SYS_shmat, shared->segment, 0, 0, 0) : -1;
     if (area < 0) {
         shared->hindered_processes[TIMING_NO_MEMORY]++;
         return;
@@ -103,11 +104,14 @@ static void join(void)
     arch_syscall(SYS_madvise, area, sizeof *timing.area, MADV_DONTDUMP, 0);
     timing.tick_scale = shared->tick_scale;
     timing.area = (WireTimingArea *)area;
-    timing.area->probe_ns = timing.inner_cost * timing.tick_scale >> (32 + PROBE_COST_FRACTION_BITS);
+    timing.area->probe_ns =
+        timing.inner_cost * timing.tick_scale >> (32 + PROBE_COST_FRACTION_BITS);
     begin_process();
 }
 
 AGENT_FAMILY(timing) = {
     WIRE_TIMING,
-    {[FAMILY_JOINED] = join, [FAMILY_FORKED] = begin_process, [FAMILY_THREAD_BEGINS] = begin_thread},
+    {[FAMILY_JOINED] = join,
+     [FAMILY_FORKED] = begin_process,
+     [FAMILY_THREAD_BEGINS] = begin_thread},
 };

@@ -4,7 +4,8 @@
 
 #ifdef __clang__
 #define BEGIN_INTEGER_ONLY                                                                         \
-    _Pragma("clang attribute push(__attribute__((target(\"general-regs-only\"))), apply_to=function)")
+    _Pragma(                                                                                       \
+        "clang attribute push(__attribute__((target(\"general-regs-only\"))), apply_to=function)")
 #define END_INTEGER_ONLY _Pragma("clang attribute pop")
 #else
 #define BEGIN_INTEGER_ONLY _Pragma("GCC target(\"general-regs-only\")")

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <link.h>
 
+#include "agent/timing/probe.h"
 #include "agent/waits/hash.h"
 #include "agent/waits/omp_team.h"
 
@@ -135,6 +136,7 @@ static __attribute__((noinline)) const OmpRuntime *look_up(const void *code, con
 
 const OmpRuntime *omp_runtime_of(const void *code, const char *name)
 {
+    code = (const void *)probe_true_return((uint64_t)code);
     const OmpRuntime *runtime = program.runtimes[is_llvm_only(name)];
     return runtime && code >= program.start && code < program.end ? runtime : look_up(code, name);
 }

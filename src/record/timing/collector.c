@@ -86,12 +86,13 @@ static void refuse(TimingCollector *self, Refusal refusal, const char *name)
         [REFUSAL_READS_RETURN] = {"trace-reads-return",
                                   "Such a function uses its own return address, which timing "
                                   "replaces. Trace its caller."},
-        [REFUSAL_ENDS_IN_LOADER] = {"trace-loader",
-                                    "Such a function ends by jumping to dlopen or dlsym, which go "
-                                    "by the return address that timing replaces. Trace its caller."},
+        [REFUSAL_ENDS_IN_LOADER] =
+            {"trace-loader", "Such a function ends by jumping to dlopen or dlsym, which go "
+                             "by the return address that timing replaces. Trace its caller."},
         [REFUSAL_IS_CLOCK] = {"trace-clock", "Calls are timed with that very function here."},
-        [REFUSAL_TOO_MANY] = {"trace-too-many",
-                              "At most 8,192 functions are timed. Give --trace a narrower pattern."},
+        [REFUSAL_TOO_MANY] =
+            {"trace-too-many",
+             "At most 8,192 functions are timed. Give --trace a narrower pattern."},
     };
     name_list_add(&self->refused[refusal], name);
     g_autofree char *names = name_list_text(&self->refused[refusal]);
@@ -253,10 +254,11 @@ static void put_spans(TimingCollector *self)
 static void warn_of_obstacles(const TimingCollector *self)
 {
     if (self->shared->hindered_processes[TIMING_SHADOW_STACK] > 0)
-        profile_warn(self->profile, "trace-shadow-stack",
-                     "Calls were not timed in a process with a hardware shadow stack, which forbids "
-                     "replacing a return address. Run it with "
-                     "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK.");
+        profile_warn(
+            self->profile, "trace-shadow-stack",
+            "Calls were not timed in a process with a hardware shadow stack, which forbids "
+            "replacing a return address. Run it with "
+            "GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK.");
     if (self->shared->hindered_processes[TIMING_NO_MEMORY] > 0)
         profile_warn(self->profile, "trace-no-memory",
                      "Calls were not timed in a process that had no address space left for the "

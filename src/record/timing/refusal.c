@@ -91,8 +91,8 @@ static bool reads_return_address(Examiner *examiner, const X86Instruction *next,
     bool pops = next->map == 0 && (next->opcode & 0xf8) == 0x58;
     /* Neither a lea nor a locked `or $0`, which is a fence, makes use of what is there. */
     bool ignores = next->map == 0 && (next->opcode == 0x8d || next->opcode == 0x83);
-    if (!pops && (ignores || (next->base != X86_RSP && next->base != X86_RBP) ||
-                  next->displacement < 0))
+    if (!pops &&
+        (ignores || (next->base != X86_RSP && next->base != X86_RBP) || next->displacement < 0))
         return false;
     const CfiRow *row = row_at(examiner, address);
     uint64_t base = !pops && next->base == X86_RBP ? ARCH_FRAME_POINTER : ARCH_STACK_POINTER;
@@ -135,7 +135,8 @@ static Refusal judge_piece(Examiner *examiner, Piece piece, Pieces *pieces)
             add_piece_at(examiner->module, pieces, end + (uint64_t)next.immediate);
         if (next.map != 0 || next.opcode != 0xff || (next.reg & 7) != 4 || !next.rip_relative)
             continue;
-        if (g_hash_table_contains(examiner->loader_slots, GSIZE_TO_POINTER(end + next.displacement)))
+        if (g_hash_table_contains(examiner->loader_slots,
+                                  GSIZE_TO_POINTER(end + next.displacement)))
             return REFUSAL_ENDS_IN_LOADER;
         if (piece.is_stub)
             break;
