@@ -1,5 +1,77 @@
+/* Opens a book for each process, and notes in it how the process ends. */
 #include "agent/family.h"
 
-#include "agent/agent.h"
+#include <sys/resource.h>
 
-AGENT_FAMILY(heap) = {WIRE_HEAP};
+#include "agent/heap/new.h"
+#include "agent/heap/tracker.h"
+#include "agent/hooks.h"
+
+static int64_t resident_at_start;
+
+static int64_t most_resident_bytes(void)
+{
+    struct rusage usage = {0};
+    arch_syscall(SYS_getrusage, RUSAGE_SELF, (long)&usage, 0, 0);
+    return usage.ru_maxrss * 1024;
+}
+
+static void open_book(void)
+{
+    process.book = NULL;
+    WireHeapOpened record = {
+        .header.type = WIRE_HEAP_OPENED,
+        .book = room_take_chunk(),
+        .allocator_is_linked_in = real.is_linked_in,
+        .allocator = hook_locate(real.malloc),
+        .agent = hook_locate(&real),
+    };
+    if (record.book && hook_send(&record.header, sizeof record, NULL, 0))
+        tracker_begin(room_at(record.book));
+    else
+        agent.channel.shared->heap.unrecorded_processes++;
+}
+
+/* A constructor, not FAMILY_JOINED, so that what the agent's others allocate is not recorded. */
+__attribute__((constructor)) static void begin(void)
+{
+    real_find_optional();
+    operators_find();
+    if (!hook_is_wanted(WIRE_HEAP))
+        return;
+    arch_syscall(SYS_madvise, (long)&process, sizeof process, MADV_WIPEONFORK, 0);
+    resident_at_start = most_resident_bytes();
+    stacks_begin();
+    open_book();
+}
+
+static void begin_in_child(void)
+{
+    resident_at_start = 0;
+    open_book();
+}
+
+static void note_exec(void)
+{
+    if (process.book)
+        process.book->has_tried_exec = true;
+}
+
+/* Recording goes on: destructors that run after the agent's still free their blocks. */
+static void note_exit(void)
+{
+    if (!process.book)
+        return;
+    /* The kernel's figure survives exec, so it is this program's only if it has risen. */
+    int64_t resident = most_resident_bytes();
+    process.book->peak_resident_bytes = resident > resident_at_start ? resident : 0;
+    process.book->has_exited = true;
+}
+
+AGENT_FAMILY(heap) = {
+    WIRE_HEAP,
+    {[FAMILY_FORKED] = begin_in_child,
+     [FAMILY_THREAD_ENDS] = tracker_end_thread,
+     [FAMILY_EXECS] = note_exec,
+     [FAMILY_EXITS] = note_exit},
+};

@@ -1,1 +1,1 @@
-record_sources += files('collector.c')
+record_sources += files('book.c', 'collector.c', 'levels.c', 'origins.c', 'pools.c')

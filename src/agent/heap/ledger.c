@@ -1,0 +1,261 @@
+/* A ledger passes its changes on to the process's level only when they exceed the slack. A lone
+ * writer knows the true level all the same, so its peak is exact. With several, each is unsure by
+ * the others' slack, and the book keeps a ceiling above anything that the level may have been. */
+#include "agent/heap/ledger.h"
+
+#include "agent/hooks.h"
+
+/* From a stack to a callee's, or to a site. */
+struct Edge {
+    uint64_t label; /* a CodeLocation, or the site's kind in a form that none has */
+    WireHeapRef from;
+    WireHeapRef to;
+};
+
+enum {
+    FIRST_EDGE_CAPACITY = ARCH_PAGE_SIZE / sizeof(Edge),
+    /* The slack doubles until transfers are rare. */
+    FIRST_SLACK = 256,
+    LARGEST_SLACK = 256 << 10,
+    TRANSFERS_PER_DOUBLING = 1024,
+    TIMED_GROWTH = 256, /* a peak that is higher by less than this part does not read the clock */
+};
+
+static Ledger *_Atomic newest;
+static _Atomic int64_t idle_count;
+
+static int64_t peek(const _Atomic int64_t *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static void poke(_Atomic int64_t *value, int64_t new_value)
+{
+    atomic_store_explicit(value, new_value, memory_order_relaxed);
+}
+
+static bool raise_to(_Atomic int64_t *value, int64_t new_value)
+{
+    for (int64_t old = peek(value); old < new_value;) {
+        if (atomic_compare_exchange_weak(value, &old, new_value))
+            return true;
+    }
+    return false;
+}
+
+static void raise_peak(WireHeapBook *book, int64_t level)
+{
+    if (!raise_to(&book->peak_bytes, level))
+        return;
+    poke(&book->peak_mapping_bytes, peek(&book->mapping_bytes));
+    if (level - level / TIMED_GROWTH > peek(&book->timed_peak_bytes)) {
+        poke(&book->timed_peak_bytes, level);
+        raise_to(&book->peak_ns, hook_now_ns());
+    } else {
+        raise_to(&book->peak_ns, peek(&agent.channel.shared->heap.now_ns));
+    }
+}
+
+static void raise_ceiling(WireHeapBook *book, int64_t level)
+{
+    int64_t writers = peek(&book->writers);
+    if (writers > 1)
+        raise_to(&book->ceiling_bytes, level + writers * peek(&book->slack_bytes));
+}
+
+/* Returns the new level. */
+static int64_t transfer(WireHeapBook *book, Ledger *ledger, int64_t pending)
+{
+    poke(&ledger->sums->pending_bytes, 0);
+    int64_t level = book->level_bytes += pending;
+    raise_ceiling(book, level);
+    return level;
+}
+
+__attribute__((noinline)) static void transfer_excess(WireHeapBook *book, Ledger *ledger,
+                                                      int64_t pending)
+{
+    int64_t slack = peek(&book->slack_bytes);
+    if (peek(&book->writers) > 1 && slack < LARGEST_SLACK &&
+        ++book->transfers % TRANSFERS_PER_DOUBLING == 0)
+        raise_to(&book->slack_bytes, 2 * slack);
+    raise_peak(book, transfer(book, ledger, pending));
+}
+
+static inline void change(Ledger *ledger, WireHeapSite *site, int64_t blocks, int64_t bytes)
+{
+    WireHeapBook *book = process.book;
+    int64_t peak = peek(&book->peak_bytes);
+    if (site->peak_seen != peak) {
+        site->bytes_at_peak_seen = site->live_bytes;
+        site->peak_seen = peak;
+    }
+    site->live_blocks += blocks;
+    site->live_bytes += bytes;
+
+    int64_t pending = peek(&ledger->sums->pending_bytes) + bytes;
+    int64_t slack = peek(&book->slack_bytes);
+    bool is_alone = peek(&book->writers) == 1;
+    if (pending > slack || pending < -slack) {
+        transfer_excess(book, ledger, pending);
+        return;
+    }
+    poke(&ledger->sums->pending_bytes, pending);
+    if (is_alone && peek(&book->level_bytes) + pending > peak)
+        raise_peak(book, peek(&book->level_bytes) + pending);
+}
+
+void ledger_add(Ledger *ledger, WireHeapRef ref, uint64_t size, Weight weight)
+{
+    WireHeapSite *site = room_at(ref);
+    site->allocations += weight.blocks;
+    site->allocated_bytes += weight.bytes;
+    __auto_type bucket = &ledger->sums->sizes[size ? 64 - __builtin_clzl(size) : 0];
+    bucket->allocations += weight.blocks;
+    bucket->bytes += weight.bytes;
+    change(ledger, site, weight.blocks, weight.bytes);
+}
+
+void ledger_subtract(Ledger *ledger, WireHeapRef ref, Weight weight, bool is_short_lived)
+{
+    const WireHeapChunk *chunk = room_at(wire_heap_chunk_of(ref));
+    if (chunk->ledger != ledger->ref)
+        ref = ledger_site(ledger, ref, WIRE_HEAP_FOREIGN);
+    if (!ref) {
+        process.book->untracked++;
+        return;
+    }
+    WireHeapSite *site = room_at(ref);
+    site->short_lived += is_short_lived ? weight.blocks : 0;
+    change(ledger, site, -weight.blocks, -weight.bytes);
+}
+
+/* The edge, or else the empty slot where it belongs. */
+static inline Edge *find_edge(const Ledger *ledger, WireHeapRef from, uint64_t label)
+{
+    uint64_t hash = (label + from * 0xd6e8feb86659fd93ULL) * GOLDEN_RATIO;
+    for (size_t at = hash >> 32;; at++) {
+        Edge *edge = &ledger->edges[at & (ledger->edge_capacity - 1)];
+        if ((edge->label == label && edge->from == from) || !edge->to)
+            return edge;
+    }
+}
+
+static bool grow_edges(Ledger *ledger)
+{
+    size_t old_capacity = ledger->edge_capacity;
+    size_t capacity = 2 * old_capacity ?: FIRST_EDGE_CAPACITY;
+    Edge *old = ledger->edges;
+    Edge *edges = room_map_table(capacity * sizeof *edges);
+    if (!edges)
+        return false;
+    ledger->edges = edges;
+    ledger->edge_capacity = capacity;
+    for (size_t i = 0; i < old_capacity; i++) {
+        if (old[i].to)
+            *find_edge(ledger, old[i].from, old[i].label) = old[i];
+    }
+    room_unmap_table(old, old_capacity * sizeof *old);
+    return true;
+}
+
+/* Appends a node or site to the chunk that is being filled, and makes it the end of a new edge. */
+static WireHeapRef append(Ledger *ledger, Edge edge, WireHeapContent content, const void *item,
+                          size_t size)
+{
+    if (!edge.from || (8 * ledger->edge_count >= 5 * ledger->edge_capacity && !grow_edges(ledger)))
+        return WIRE_HEAP_NOWHERE;
+    WireHeapRef *ref = content == WIRE_HEAP_NODES ? &ledger->node_chunk : &ledger->site_chunk;
+    if (!*ref && !(*ref = room_add_chunk(content, ledger->ref)))
+        return WIRE_HEAP_NOWHERE;
+    WireHeapChunk *chunk = room_at(*ref);
+    uint32_t count = chunk->count;
+    size_t offset = sizeof *chunk + count * size;
+    edge.to = *ref + (WireHeapRef)(offset / WIRE_HEAP_UNIT);
+    __builtin_memcpy(room_at(edge.to), item, size);
+    atomic_store_explicit(&chunk->count, count + 1, memory_order_release);
+    if (offset + size >= WIRE_HEAP_CHUNK_SIZE)
+        *ref = WIRE_HEAP_NOWHERE;
+    *find_edge(ledger, edge.from, edge.label) = edge;
+    ledger->edge_count++;
+    return edge.to;
+}
+
+WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
+{
+    return find_edge(ledger, parent, location)->to
+               ?: append(ledger, (Edge){location, parent}, WIRE_HEAP_NODES,
+                         &(WireHeapNode){location, parent}, sizeof(WireHeapNode));
+}
+
+WireHeapRef ledger_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind)
+{
+    uint64_t label = LOCATION_IN_MODULE | kind;
+    return find_edge(ledger, origin, label)->to
+               ?: append(ledger, (Edge){label, origin}, WIRE_HEAP_SITES,
+                         &(WireHeapSite){origin, kind}, sizeof(WireHeapSite));
+}
+
+void ledgers_begin(void)
+{
+    newest = NULL;
+    idle_count = 0;
+    process.book->slack_bytes = FIRST_SLACK;
+}
+
+static Ledger *ledger_new(void)
+{
+    Ledger *ledger = room_map(sizeof *ledger);
+    if (!ledger)
+        return NULL;
+    ledger->ref = grow_edges(ledger) ? room_add_chunk(WIRE_HEAP_LEDGER, 0) : WIRE_HEAP_NOWHERE;
+    if (!ledger->ref) {
+        room_unmap_table(ledger->edges, ledger->edge_capacity * sizeof(Edge));
+        room_unmap(ledger, sizeof *ledger);
+        return NULL;
+    }
+    ledger->sums = room_at(ledger->ref);
+    ledger->is_taken = true;
+    ledger->older = newest;
+    while (!atomic_compare_exchange_weak(&newest, &ledger->older, ledger))
+        continue;
+    return ledger;
+}
+
+static bool try_to_take(Ledger *ledger)
+{
+    if (ledger->is_taken || atomic_exchange(&ledger->is_taken, true))
+        return false;
+    idle_count--;
+    return true;
+}
+
+static Ledger *take_idle(Ledger *preferred)
+{
+    if (preferred && try_to_take(preferred))
+        return preferred;
+    for (Ledger *ledger = newest; ledger && idle_count > 0; ledger = ledger->older) {
+        if (try_to_take(ledger))
+            return ledger;
+    }
+    return NULL;
+}
+
+Ledger *ledger_take(Ledger *preferred)
+{
+    Ledger *ledger = take_idle(preferred) ?: ledger_new();
+    if (ledger) {
+        process.book->writers++;
+        raise_ceiling(process.book, process.book->level_bytes);
+    }
+    return ledger;
+}
+
+void ledger_give_back(Ledger *ledger)
+{
+    WireHeapBook *book = process.book;
+    raise_peak(book, transfer(book, ledger, peek(&ledger->sums->pending_bytes)));
+    book->writers--;
+    idle_count++;
+    ledger->is_taken = false;
+}

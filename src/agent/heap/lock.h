@@ -1,0 +1,27 @@
+/* A lock for the few instructions that change a table. Zeroed memory is an open lock. */
+#pragma once
+
+#include "agent/agent.h"
+
+typedef _Atomic bool Lock;
+
+/* In the end it sleeps, since a real-time thread would never yield to the holder. */
+static inline void lock_take(Lock *lock)
+{
+    enum {
+        SPINS = 200,
+        YIELDS = 20,
+        NAP_NS = 50000,
+    };
+    for (unsigned tries = 0; atomic_exchange_explicit(lock, true, memory_order_acquire); tries++) {
+        if (tries > SPINS + YIELDS)
+            arch_syscall(SYS_nanosleep, (long)&(struct timespec){0, NAP_NS}, 0, 0, 0);
+        else if (tries > SPINS)
+            arch_syscall(SYS_sched_yield, 0, 0, 0, 0);
+    }
+}
+
+static inline void lock_release(Lock *lock)
+{
+    atomic_store_explicit(lock, false, memory_order_release);
+}

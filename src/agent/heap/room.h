@@ -1,0 +1,36 @@
+/* Memory for the heap's bookkeeping, none of which may come from the heap. */
+#pragma once
+
+#include "agent/agent.h"
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+
+/* The kernel wipes this page in a child, so that even one made without fork's handlers cannot write
+ * in its parent's book. */
+typedef struct {
+    _Alignas(ARCH_PAGE_SIZE) WireHeapBook *book; /* NULL while nothing is being recorded */
+} OpenBook;
+
+extern __attribute__((visibility("hidden"))) OpenBook process;
+extern __attribute__((visibility("hidden"))) uint8_t *_Atomic room_pools[WIRE_HEAP_POOLS];
+
+static inline void *room_at(WireHeapRef ref)
+{
+    return atomic_load_explicit(&room_pools[wire_heap_pool(ref)], memory_order_relaxed) +
+           wire_heap_offset(ref);
+}
+
+/* These fail, with WIRE_HEAP_NOWHERE or NULL, if there is no room. What they give is zeroed. */
+
+/* A chunk that is in no book yet. */
+WireHeapRef room_take_chunk(void);
+
+/* A chunk in the process's book. */
+WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger);
+
+/* Private memory, which a child does not inherit. A table is resident at once, and counted. */
+void *room_map(size_t size);
+void *room_map_table(size_t size);
+
+void room_unmap(void *memory, size_t size);
+void room_unmap_table(void *table, size_t size);

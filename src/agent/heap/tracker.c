@@ -1,0 +1,182 @@
+#include "agent/heap/tracker.h"
+
+#include "agent/heap/mappings.h"
+#include "agent/threads.h"
+
+AGENT_THREAD_LOCAL HeapThread heap_thread;
+
+static uint64_t sample_bytes;
+
+void tracker_begin(WireHeapBook *book)
+{
+    sample_bytes = (uint64_t)agent.channel.shared->heap.sample_bytes;
+    heap_thread = (HeapThread){0};
+    blocks_begin(sample_bytes > 0);
+    mappings_begin();
+    process.book = book;
+    ledgers_begin();
+}
+
+void tracker_end_thread(void)
+{
+    HeapThread *self = &heap_thread;
+    self->has_ended = true;
+    self->last_borrowed = self->ledger;
+    self->ledger = NULL;
+    if (self->last_borrowed && process.book)
+        ledger_give_back(self->last_borrowed);
+}
+
+static bool is_recording(void)
+{
+    return process.book && agent_is_recording() &&
+           !atomic_load_explicit(&agent.channel.shared->heap.is_paused, memory_order_relaxed);
+}
+
+/* Only a thread whose end will be told keeps it. */
+__attribute__((noinline)) static Ledger *take_ledger(HeapThread *self)
+{
+    self->last_borrowed = ledger_take(self->last_borrowed);
+    if (current_thread && !self->has_ended)
+        self->ledger = self->last_borrowed;
+    process.book->untracked += !self->last_borrowed;
+    return self->last_borrowed;
+}
+
+static Ledger *open_ledger(void)
+{
+    return heap_thread.ledger ?: take_ledger(&heap_thread);
+}
+
+static void close_ledger(Ledger *ledger)
+{
+    if (!heap_thread.ledger)
+        ledger_give_back(ledger);
+}
+
+static Weight weight_of(uint64_t size)
+{
+    return sample_bytes ? sampling_weight(size, sample_bytes) : (Weight){WIRE_HEAP_ONE, (int64_t)size};
+}
+
+static void draw_distance(HeapThread *self)
+{
+    if (self->random == 0)
+        self->random = (uint64_t)agent_clock_ns(CLOCK_MONOTONIC) * GOLDEN_RATIO ^ (uint64_t)self;
+    self->bytes_to_skip = sampling_distance(&self->random, sample_bytes);
+    self->has_drawn = true;
+}
+
+/* For a block that was not skipped, though perhaps only because no distance had been drawn. */
+__attribute__((noinline)) static bool is_sampled(HeapThread *self, size_t size)
+{
+    self->latest = NULL;
+    if (!self->has_drawn) {
+        draw_distance(self);
+        if (tracker_skips(size))
+            return false;
+    }
+    draw_distance(self);
+    return true;
+}
+
+static void note_latest(const void *address)
+{
+    heap_thread.latest = address;
+    heap_thread.skip_after_latest = heap_thread.bytes_to_skip;
+}
+
+static bool is_latest(uint64_t address)
+{
+    return (uint64_t)heap_thread.latest == address &&
+           heap_thread.skip_after_latest == heap_thread.bytes_to_skip;
+}
+
+void tracker_record(const void *block, size_t size, const Caller *caller)
+{
+    if (sample_bytes && !is_sampled(&heap_thread, size))
+        return;
+    Ledger *ledger = is_recording() ? open_ledger() : NULL;
+    if (!ledger)
+        return;
+    bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
+    WireHeapRef site = fits ? stacks_site(ledger, caller, WIRE_HEAP_BLOCKS) : WIRE_HEAP_NOWHERE;
+    Block replaced;
+    if (site && blocks_put(block_make(block, size, site), &replaced)) {
+        if (replaced.address)
+            ledger_subtract(ledger, replaced.site, weight_of(block_size(replaced)), false);
+        ledger_add(ledger, site, size, weight_of(size));
+    } else {
+        process.book->untracked++;
+    }
+    note_latest(block);
+    close_ledger(ledger);
+}
+
+Block tracker_set_aside(const void *block)
+{
+    return block && blocks_may_hold(block) && is_recording() ? blocks_take(block) : (Block){0};
+}
+
+static inline void let_go(Block block)
+{
+    Ledger *ledger = open_ledger();
+    if (!ledger)
+        return;
+    ledger_subtract(ledger, block.site, weight_of(block_size(block)), is_latest(block.address));
+    close_ledger(ledger);
+}
+
+void tracker_settle(Block block, bool is_gone)
+{
+    if (block.address && (is_gone || !blocks_put(block, &(Block){0})))
+        let_go(block);
+}
+
+void tracker_free_known(const void *address)
+{
+    if (!address || heap_thread.is_busy || !is_recording())
+        return;
+    heap_thread.is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    Block block = blocks_take(address);
+    if (block.address)
+        let_go(block);
+    tracker_leave();
+}
+
+static void subtract_mapping(const Mapping *before, uint64_t bytes, int pieces_left)
+{
+    process.book->mapping_bytes -= (int64_t)bytes;
+    Ledger *ledger = open_ledger();
+    if (!ledger)
+        return;
+    bool is_short_lived = pieces_left == 0 && is_latest(before->start);
+    ledger_subtract(ledger, before->site,
+                    (Weight){(1 - pieces_left) * WIRE_HEAP_ONE, (int64_t)bytes}, is_short_lived);
+    close_ledger(ledger);
+}
+
+bool tracker_unmap(const void *start, size_t size)
+{
+    uint64_t end = ((uint64_t)start + size + ARCH_PAGE_SIZE - 1) & -ARCH_PAGE_SIZE;
+    return (uint64_t)start < end && is_recording() &&
+           mappings_cut((uint64_t)start, end, subtract_mapping);
+}
+
+void tracker_map(const void *start, size_t size, const Caller *caller)
+{
+    Ledger *ledger = is_recording() ? open_ledger() : NULL;
+    if (!ledger)
+        return;
+    Mapping mapping = {(uint64_t)start, (uint64_t)start + size,
+                       stacks_site(ledger, caller, WIRE_HEAP_MAPPINGS)};
+    if (mapping.site && size >> WIRE_HEAP_SIZE_BITS == 0 && mappings_add(mapping)) {
+        process.book->mapping_bytes += (int64_t)size;
+        ledger_add(ledger, mapping.site, size, (Weight){WIRE_HEAP_ONE, (int64_t)size});
+    } else {
+        process.book->untracked++;
+    }
+    note_latest(start);
+    close_ledger(ledger);
+}
