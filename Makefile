@@ -17,9 +17,11 @@ MAKEFLAGS += --no-print-directory
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
 
-$(BUILD)/build.ninja:
+# Again when the viewer's packages have changed, or have only now arrived.
+$(BUILD)/build.ninja: web/package-lock.json $(wildcard web/node_modules/.package-lock.json)
 	@scripts/packages check build
-	meson setup $(BUILD) $(MESON_ARGS)
+	@scripts/packages fetch build || echo "Going on without the viewer's packages."
+	meson setup $(BUILD) $(if $(wildcard $@),--reconfigure) $(MESON_ARGS)
 
 # Optional parts are found at set-up, which may have come before their packages were installed.
 full: $(BUILD)/build.ninja
@@ -31,6 +33,8 @@ demo:
 	@$(MAKE) all
 	$(CC) -O2 -g -o $(BUILD)/wordfreq examples/wordfreq.c
 	$(BUILD)/dwell run -o $(BUILD)/wordfreq.dwell $(BUILD)/wordfreq
+	$(BUILD)/dwell export $(BUILD)/wordfreq.dwell --format html -o $(BUILD)/wordfreq.html
+	@echo "To explore it, open $(BUILD)/wordfreq.html, or run: $(BUILD)/dwell view $(BUILD)/wordfreq.dwell"
 
 test:
 	@scripts/packages install build test

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.figures import PEER, Benchmark, Target
+from bench.viewer import viewer
 from bench.workbench import PERF_STACKS, ROOT, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
@@ -121,5 +122,5 @@ def threading(bench: Workbench) -> Benchmark:
 
 BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
     benchmark.__name__: benchmark
-    for benchmark in (stall, startup, answer, memory, growth, lock, threading)
+    for benchmark in (stall, startup, answer, memory, growth, lock, threading, viewer)
 }

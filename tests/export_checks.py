@@ -1,9 +1,5 @@
 """What the tests of the export formats share: results, and the figures that a reader must find."""
 
-import json
-import subprocess
-from contextlib import contextmanager
-
 from harness import ROOT, rows
 from made_results import THREADING, Builder, alter, dwell, threaded, typical
 
@@ -88,19 +84,3 @@ def deep(folder):
     made = Builder()
     made.now = 1_000_000
     return made.add(["main@1"] + ["dive@2"] * DEPTH, 3).write(folder / "deep.dwell")
-
-
-@contextmanager
-def node_reader(name):
-    """Gives a function from a file to the model that the reader of this name made of it."""
-    command = ["node", ROOT / "tests/export_readers.mjs"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(command, **pipes) as node:
-
-        def read(path):
-            print(json.dumps([name, str(path)]), file=node.stdin, flush=True)
-            answer = node.stdout.readline()
-            assert answer, "the reader failed"
-            return json.loads(answer)
-
-        yield read

@@ -10,7 +10,6 @@ from export_checks import (
     DEPTH,
     HOSTILE,
     SELECTIONS,
-    node_reader,
     deep,
     empty,
     export,
@@ -22,21 +21,23 @@ from export_checks import (
 from harness import ROOT
 from made_results import MS, THREADING, Builder, typical
 
-SCHEMA = ROOT / "web/node_modules/speedscope/dist/release/file-format-schema.json"
-
-
-@pytest.fixture(scope="module")
-def reader():
-    with node_reader("speedscope") as read:
-        yield read
+SPEEDSCOPE = ROOT / "web/node_modules/speedscope/dist/release"
+SCHEMA = SPEEDSCOPE / "file-format-schema.json"
 
 
 @pytest.fixture
-def load(reader, tmp_path):
+def load(page, tmp_path):
+    """Gives the model that speedscope's own page saves of what it imported."""
+    page.setViewportSize(width=800, height=100)
+
     def export_and_import(*arguments):
         path = export(tmp_path, "speedscope", *arguments)
         jsonschema.validate(json.loads(path.read_text("ascii")), json.loads(SCHEMA.read_text()))
-        return reader(path)
+        page.goto((SPEEDSCOPE / "index.html").as_uri())
+        page.evaluate("URL.createObjectURL = (blob) => (window.saved = blob, '#'), null")
+        page.setInputFiles("input[type=file]", path)
+        page.getByText("Export").click()
+        return json.loads(page.evaluate("saved.text()"))
 
     return export_and_import
 

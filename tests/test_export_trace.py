@@ -1,13 +1,13 @@
 """The trace export, as the trace engine of Chrome's DevTools reads it. Times are in ms."""
 
 import json
+import subprocess
 from collections import Counter, defaultdict
 
 import pytest
 from export_checks import (
     FROZEN,
     HOSTILE,
-    node_reader,
     deep,
     empty,
     export,
@@ -66,7 +66,15 @@ class Trace:
 
 @pytest.fixture(scope="module")
 def reader():
-    with node_reader("trace") as read:
+    """A function from a file to the model that DevTools made of it."""
+    command = ["node", ROOT / "tests/trace_reader.mjs"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as node:
+
+        def read(path):
+            print(path, file=node.stdin, flush=True)
+            return json.loads(node.stdout.readline())
+
         yield read
 
 

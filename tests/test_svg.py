@@ -1,11 +1,10 @@
 """The flame graphs of `dwell export` and `dwell diff`, read by an XML parser and by a browser."""
 
-import json
 from collections import namedtuple
 from xml.etree import ElementTree
 
 import pytest
-from harness import FIXTURES, ROOT, rows, run
+from harness import ROOT, rows
 from made_results import MS, Builder, dwell, threaded, typical
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -135,17 +134,33 @@ def test_differential(tmp_path):
     assert "2 functions became slower, and 2 faster." in graph.words
 
 
-def test_zoom_and_search_in_a_browser(tmp_path):
+VISIBLE_FRAMES = """[...document.querySelectorAll("#frames g")].filter((g) => g.checkVisibility())
+    .map((group) => ({
+        name: group.querySelector("title").textContent.split("\\n")[0],
+        width: group.querySelector("rect").getBBox().width,
+        label: group.querySelector("text")?.textContent ?? "",
+        labelWidth: group.querySelector("text")?.getBBox().width ?? 0,
+        matches: group.classList.contains("match"),
+    }))"""
+
+
+def test_zoom_and_search_in_a_browser(page, tmp_path):
+    def look():
+        return {frame["name"]: frame for frame in page.evaluate(VISIBLE_FRAMES)}
+
     wide, long = "解析" * 40, "parse_" + "W" * 200
     made = Builder().add("main eval parse parse_number", 200).add(f"main eval {wide}", 45)
     made.add("main eval tiny", 5).add(f"main {long}", 250).add("main other", 500)
     dwell("export", made.write(tmp_path / "a.dwell"), "--format", "svg", "-o", tmp_path / "a.svg")
-    driver = FIXTURES / "flame" / "drive.mjs"
-    seen = json.loads(run("node", driver, tmp_path / "a.svg", "eval", "PARSE").stdout)
-    assert seen.pop("errors") == []
-    opened, zoomed, searched, reset = (
-        {frame["name"]: frame for frame in step["frames"]} for step in seen.values()
-    )
+    page.goto((tmp_path / "a.svg").as_uri())
+    opened = look()
+    page.locator("#frames text", hasText="eval").first().click()
+    zoomed = look()
+    page.keyboard.type("/PARSE")
+    searched = look()
+    assert page.locator(".status").textContent() == "Matches: 45.0% of all"
+    page.keyboard.press("Escape")
+    reset = look()
     for frame in (*opened.values(), *zoomed.values()):
         assert frame["labelWidth"] < frame["width"]
     assert opened[wide]["label"].endswith("…") and opened["tiny"]["label"] == ""
@@ -153,7 +168,6 @@ def test_zoom_and_search_in_a_browser(tmp_path):
     assert zoomed["parse"]["width"] == pytest.approx(0.8 * WIDTH)
     assert len(zoomed[wide]["label"]) > len(opened[wide]["label"])
     assert {name for name in searched if searched[name]["matches"]} == {"parse", "parse_number"}
-    assert seen["searched"]["status"] == "Matches: 45.0% of all"
     assert {name: (round(f["width"]), f["label"], f["matches"]) for name, f in reset.items()} == {
         name: (round(f["width"]), f["label"], False) for name, f in opened.items()
     }

@@ -1,5 +1,4 @@
 // Adds zoom and search to a flame graph that is complete without them.
-/* global document, OffscreenCanvas, getComputedStyle */
 
 const SVG = "http://www.w3.org/2000/svg";
 const HTML = "http://www.w3.org/1999/xhtml";
@@ -125,9 +124,7 @@ function enliven(element) {
   const width = Number(frames[0].box.getAttribute("width"));
   const graph = { element, frames, width, fit: makeFitter(frames[0].label) };
   const page = document.documentElement;
-  const { field, status } = addControls(
-    (page.viewBox.baseVal.width + width) / 2,
-  );
+  const { field, status } = addControls((page.viewBox.baseVal.width + width) / 2);
   const showMatches = () => (status.textContent = search(graph, field.value));
 
   element.classList.add("live");

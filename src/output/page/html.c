@@ -32,9 +32,10 @@ static GBytes *pack_data(const Selection *opening, GError **error)
 static bool write_html(const Selection *selection, FILE *out, GError **error)
 {
     if (!*page_start) {
-        g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOSYS,
-                            "this Dwell was built without the viewer, which takes Node.js to "
-                            "build.\nIn its source folder, run `make demo` and install it again.");
+        g_set_error_literal(
+            error, G_FILE_ERROR, G_FILE_ERROR_NOSYS,
+            "this Dwell was built without the viewer, which takes Node.js 18 or "
+            "later to build.\nIn its source folder, run `make demo` and install it again.");
         return false;
     }
     g_autoptr(GBytes) data = pack_data(selection, error);

@@ -13,6 +13,7 @@ output_sources += files(
 web = meson.project_source_root() / 'web'
 node = find_program(
   'node',
+  version: '>= 18',
   required: get_option('viewer').require(
     import('fs').is_dir(web / 'node_modules/esbuild'),
     error_message: 'its packages are missing; `scripts/packages install build` installs them',

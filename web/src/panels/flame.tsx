@@ -54,7 +54,9 @@ function Body(): ComponentChildren {
     <>
       <FlameGraph
         {...{ selection, zoomed, cursor, matches, isInverted, onZoom }}
-        onCursor={({ path }) => adjust(cursorPath.to(path.length ? path : [profile.functions.rows]))}
+        onCursor={({ path }) =>
+          adjust(cursorPath.to(path.length ? path : [profile.functions.rows]))
+        }
       />
       <footer class="status">
         <Toggle setting={inverted}>Inverted</Toggle>

@@ -43,7 +43,9 @@ function Body(): ComponentChildren {
   const { profile, read, adjust } = viewer;
   const selection = useSelection();
   const columns = [
-    column("place", "Line", "text", (row: LineTime) => format.place(profile, row), { width: "minmax(120px, 1.2fr)" }),
+    column("place", "Line", "text", (row: LineTime) => format.place(profile, row), {
+      width: "minmax(120px, 1.2fr)",
+    }),
     { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1fr)" },
     timeWithShare("self_ns", "Self", (row: LineTime) => row.selfNs, selection.ns, SELF_HINT),
   ];

@@ -103,7 +103,8 @@ export function spotAt(profile: Profile, thread: number, time: number): Spot {
     (i) => waits.end[i] - waits.length[i] <= time && time < waits.end[i],
   );
   const sample = rowsOfThread(samplesByThread(profile), thread).find(
-    (i) => samples.counts[i] > 0 && samples.time[i] - samples.ns[i] <= time && time <= samples.time[i],
+    (i) =>
+      samples.counts[i] > 0 && samples.time[i] - samples.ns[i] <= time && time <= samples.time[i],
   );
   return { span, wait, sample };
 }

@@ -1,0 +1,71 @@
+// Times a viewer in Chromium, and prints the milliseconds to its first view and to some answers.
+//   node viewer.mjs CHROMIUM dwell PAGE.html | node viewer.mjs CHROMIUM speedscope PROFILE.json
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
+
+const web = new URL("../web/", import.meta.url);
+const { chromium } = createRequire(web)("playwright-core");
+const [executablePath, tool, file] = process.argv.slice(2);
+
+const browser = await chromium.launch({
+  executablePath,
+  args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
+});
+const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+page.setDefaultTimeout(300_000);
+
+/** Until the action's work is done, and the frame that shows it has been drawn. */
+async function time(action) {
+  const start = performance.now();
+  await action();
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+  return performance.now() - start;
+}
+
+/** One of each kind of action may have to build an index first, so both figures matter. */
+async function slowestAndMedian(actions) {
+  const times = [];
+  for (const action of actions) times.push(await time(action));
+  times.sort((a, b) => a - b);
+  return [times[times.length >> 1], times.at(-1)];
+}
+
+const FIVE = [0, 1, 2, 3, 4];
+
+async function dwell() {
+  const first = await time(async () => {
+    await page.goto(`${pathToFileURL(file)}#view=flame`);
+    await page.waitForSelector(".flame canvas", { state: "attached" });
+  });
+  const [plot, flame] = await Promise.all(
+    [".plot canvas", ".flame canvas"].map((canvas) => page.locator(canvas).boundingBox()),
+  );
+  const answers = [];
+  for (const i of FIVE) {
+    await page.mouse.move(plot.x + plot.width * 0.05 * (i + 1), plot.y + 40);
+    await page.mouse.down();
+    await page.mouse.move(plot.x + plot.width * (0.9 - 0.05 * i), plot.y + 40);
+    await time(() => {});
+    answers.push(await time(() => page.mouse.up()));
+  }
+  await page.keyboard.press("Escape");
+  const others = await slowestAndMedian([
+    ...FIVE.map((i) => () => page.mouse.click(flame.x + 2, flame.y + 20 * (11 + i) + 10)),
+    ...FIVE.map((i) => () => page.mouse.click(plot.x - 100, plot.y + 75 + 22 * (i + 1))),
+  ]);
+  console.error(answers, others);
+  return [first, Math.max(...answers, others[1])];
+}
+
+async function speedscope() {
+  await page.goto(new URL("node_modules/speedscope/dist/release/index.html", web).href);
+  const first = await time(async () => {
+    await page.setInputFiles("input[type=file]", file);
+    await page.getByText("Left Heavy").waitFor({ state: "attached" });
+  });
+  const [, slowest] = await slowestAndMedian(FIVE.map(() => () => page.keyboard.press("n")));
+  return [first, slowest];
+}
+
+console.log((await { dwell, speedscope }[tool]()).join(" "));
+await browser.close();
