@@ -22,16 +22,10 @@ async function time(action) {
   return performance.now() - start;
 }
 
-/** One of each kind of action may have to build an index first, so both figures matter. */
-async function slowestAndMedian(actions) {
-  const times = [];
-  for (const action of actions) times.push(await time(action));
-  times.sort((a, b) => a - b);
-  return [times[times.length >> 1], times.at(-1)];
-}
-
 const FIVE = [0, 1, 2, 3, 4];
+const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 
+/** Selects five ranges, zooms five times, and then chooses five threads. */
 async function dwell() {
   const first = await time(async () => {
     await page.goto(`${pathToFileURL(file)}#view=flame`);
@@ -49,22 +43,23 @@ async function dwell() {
     answers.push(await time(() => page.mouse.up()));
   }
   await page.keyboard.press("Escape");
-  const others = await slowestAndMedian([
-    ...FIVE.map((i) => () => page.mouse.click(flame.x + 2, flame.y + 20 * (11 + i) + 10)),
-    ...FIVE.map((i) => () => page.mouse.click(plot.x - 100, plot.y + 75 + 22 * (i + 1))),
-  ]);
-  console.error(answers, others);
-  return [first, Math.max(...answers, others[1])];
+  for (const i of FIVE)
+    answers.push(await time(() => page.mouse.click(flame.x + 2, flame.y + 20 * (11 + i) + 10)));
+  for (const i of FIVE)
+    answers.push(await time(() => page.mouse.click(plot.x - 100, plot.y + 97 + 22 * i)));
+  return [first, median(answers), Math.max(...answers)];
 }
 
+/** It shows one thread at a time, so its nearest thing to a filter is to go to the next. */
 async function speedscope() {
   await page.goto(new URL("node_modules/speedscope/dist/release/index.html", web).href);
   const first = await time(async () => {
     await page.setInputFiles("input[type=file]", file);
     await page.getByText("Left Heavy").waitFor({ state: "attached" });
   });
-  const [, slowest] = await slowestAndMedian(FIVE.map(() => () => page.keyboard.press("n")));
-  return [first, slowest];
+  const answers = [];
+  for (let i = 0; i < FIVE.length; i++) answers.push(await time(() => page.keyboard.press("n")));
+  return [first, median(answers), Math.max(...answers)];
 }
 
 console.log((await { dwell, speedscope }[tool]()).join(" "));

@@ -27,11 +27,12 @@ def viewer(bench: Workbench) -> Benchmark:
             making = bench.seconds([*export, "html", "-o", "page.html"])
             opened = ["dwell", "page.html"]
         driver = ROOT / "bench" / "viewer.mjs"
-        first, answer = map(float, bench.run(["node", driver, chromium, *opened]).split())
-        return [making * 1e3 + first, answer]
+        first, *answers = map(float, bench.run(["node", driver, chromium, *opened]).split())
+        return [making * 1e3 + first, *answers]
 
     targets = [
         Target("first view, a million samples", "ms", 1, peer="speedscope"),
-        Target("slowest filter or zoom", "ms", 100, absolute=True),
+        Target("a filter or zoom: median", "ms", 100, absolute=True),
+        Target("a filter or zoom: slowest of 15", "ms", 100, absolute=True),
     ]
     return Benchmark(measure, targets, rounds=3, variants=["viewer"])

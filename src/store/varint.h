@@ -13,14 +13,20 @@ typedef struct {
     bool damaged;
 } VarintCursor;
 
-static inline void varint_put(GByteArray *column, uint64_t value)
+/* Returns how many bytes it took. */
+static inline unsigned varint_encode(uint8_t bytes[VARINT_MAX_BYTES], uint64_t value)
 {
-    uint8_t bytes[VARINT_MAX_BYTES];
     unsigned length = 0;
     for (; value >= 0x80; value >>= 7)
         bytes[length++] = (uint8_t)(value | 0x80);
     bytes[length++] = (uint8_t)value;
-    g_byte_array_append(column, bytes, length);
+    return length;
+}
+
+static inline void varint_put(GByteArray *column, uint64_t value)
+{
+    uint8_t bytes[VARINT_MAX_BYTES];
+    g_byte_array_append(column, bytes, varint_encode(bytes, value));
 }
 
 static inline uint64_t varint_take(VarintCursor *cursor)

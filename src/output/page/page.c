@@ -9,9 +9,11 @@
 #define LARGE_BYTES (1 << 20)
 #define QUICK_LEVEL 1
 #define THOROUGH_LEVEL 9
+#define GROWTH_BYTES 4096
 
 typedef struct {
-    GByteArray *bytes;
+    GByteArray *bytes; /* longer than `used`: a call to append each number is most of the cost */
+    unsigned used;
     bool as_differences;
     uint64_t last;
 } PageColumn;
@@ -99,7 +101,8 @@ PageTable *page_table(Page *page, const char *name, const char *columns)
     table->column_count = g_strv_length(table->column_names);
     table->columns = g_new(PageColumn, table->column_count);
     for (unsigned i = 0; i < table->column_count; i++)
-        table->columns[i] = (PageColumn){g_byte_array_new(), table->column_names[i][0] == '+'};
+        table->columns[i] =
+            (PageColumn){g_byte_array_new(), .as_differences = table->column_names[i][0] == '+'};
     g_ptr_array_add(page->tables, table);
     return table;
 }
@@ -109,8 +112,11 @@ void page_add_row(PageTable *table, const int64_t *values, size_t count)
     g_assert(count == table->column_count);
     for (size_t i = 0; i < count; i++) {
         PageColumn *column = &table->columns[i];
-        varint_put_difference(column->bytes, &column->last, values[i]);
-        column->last = column->as_differences ? column->last : 0;
+        if (column->used + VARINT_MAX_BYTES > column->bytes->len)
+            g_byte_array_set_size(column->bytes, column->used + GROWTH_BYTES);
+        column->used += varint_encode(column->bytes->data + column->used,
+                                      varint_zigzag(values[i] - column->last));
+        column->last = column->as_differences ? values[i] : 0;
     }
     table->rows++;
 }
@@ -123,7 +129,7 @@ static json_t *append_table(const PageTable *table, GByteArray *numbers)
         json_object_set_new(columns, table->column_names[i] + column->as_differences,
                             json_pack("{sIsb}", "offset", (json_int_t)numbers->len, "differences",
                                       column->as_differences));
-        g_byte_array_append(numbers, column->bytes->data, column->bytes->len);
+        g_byte_array_append(numbers, column->bytes->data, column->used);
     }
     return json_pack("{sIso}", "rows", table->rows, "columns", columns);
 }

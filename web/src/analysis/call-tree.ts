@@ -1,7 +1,7 @@
 /** Stacks merged by function. The shape is built once; a selection only weighs it. */
 import { cached } from "../data/cached";
 import type { Profile } from "../data/profile";
-import type { Selection } from "./selection";
+import { rollUp, type Selection } from "./selection";
 
 /** A node of a call tree, in either direction. Its children are made when first asked for. */
 export abstract class CallNode {
@@ -54,9 +54,12 @@ export interface Shape {
   nodeOfStack: Uint32Array;
 }
 
+const FEW_CHILDREN = 8;
+
 function countFrames({ stacks, locations }: Profile): number {
   let count = 0;
-  for (const at of stacks.location) count += locations.last[at] - locations.first[at] + 1;
+  for (let id = 0; id < stacks.rows; id++)
+    count += locations.last[stacks.location[id]] - locations.first[stacks.location[id]] + 1;
   return count;
 }
 
@@ -66,21 +69,27 @@ function buildShape(profile: Profile, foldsRecursion: boolean): Shape {
   const room = countFrames(profile) + 1;
   const [fn, parent, firstChild, nextSibling] = [0, 1, 2, 3].map(() => new Uint32Array(room));
   const nodeOfStack = new Uint32Array(stacks.rows);
-  // An open hash table of nodes, by parent and function: a Map is several times slower.
-  const bits = Math.ceil(Math.log2(2 * room));
-  const slots = new Uint32Array(2 ** bits);
+  /** By node, its children but the newest few, by function. */
+  const crowds = new Map<number, Map<number, number>>();
   let count = 1;
 
-  const descend = (from: number, callee: number): number => {
-    let slot = Math.imul(Math.imul(from, 0x9e3779b1) ^ callee, 0x85ebca6b) >>> (32 - bits);
-    for (; slots[slot]; slot = (slot + 1) & (slots.length - 1))
-      if (parent[slots[slot]] === from && fn[slots[slot]] === callee) return slots[slot];
+  const addChild = (from: number, callee: number): number => {
     if (foldsRecursion) for (let at = from; at; at = parent[at]) if (fn[at] === callee) return at;
     fn[count] = callee;
     parent[count] = from;
     nextSibling[count] = firstChild[from];
-    firstChild[from] = slots[slot] = count;
-    return count++;
+    return (firstChild[from] = count++);
+  };
+  // Most nodes have few children, and looking through those is far quicker than any hash table.
+  const descend = (from: number, callee: number): number => {
+    let child = firstChild[from];
+    for (let tried = 0; child && tried < FEW_CHILDREN; tried++, child = nextSibling[child])
+      if (fn[child] === callee) return child;
+    if (!child) return addChild(from, callee);
+    const known = crowds.get(from) ?? new Map<number, number>();
+    crowds.set(from, known);
+    for (; child && !known.has(fn[child]); child = nextSibling[child]) known.set(fn[child], child);
+    return known.get(callee) ?? addChild(from, callee);
   };
 
   for (let id = 1; id < stacks.rows; id++) {
@@ -99,8 +108,9 @@ export const plainShape = cached((profile: Profile) => buildShape(profile, false
 export const foldedShape = cached((profile: Profile) => buildShape(profile, true));
 
 export function selfTimes(shape: Shape, { byStack }: Selection): Float64Array {
-  const self = new Float64Array(shape.count);
-  for (let id = 0; id < byStack.length; id++) self[shape.nodeOfStack[id]] += byStack[id];
+  const { count, nodeOfStack } = shape;
+  const self = new Float64Array(count);
+  for (let id = 0; id < byStack.length; id++) self[nodeOfStack[id]] += byStack[id];
   return self;
 }
 
@@ -136,7 +146,5 @@ export class TopDownNode extends CallNode {
 export const topDown = cached((selection: Selection): CallNode => {
   const shape = plainShape(selection.profile);
   const self = selfTimes(shape, selection);
-  const total = self.slice();
-  for (let node = shape.count - 1; node > 0; node--) total[shape.parent[node]] += total[node];
-  return new TopDownNode(null, { shape, self, total }, 0);
+  return new TopDownNode(null, { shape, self, total: rollUp(self, shape.parent) }, 0);
 });

@@ -2,6 +2,7 @@
 import { cached } from "../data/cached";
 import { type Bin, BINS, samplesOf } from "../data/events";
 import type { Profile } from "../data/profile";
+import { keptSamples } from "./samples";
 import type { Scope } from "./scope";
 
 export type ByBin = Record<Bin, number>;
@@ -49,11 +50,10 @@ const overheadStacks = cached(
 /** Most poorly used time first, so that serial hotspots lead. */
 export const utilization = cached((scope: Scope): Utilization[] => {
   const { profile } = scope;
-  const { rows, time, thread, stack, ns, bin } = samplesOf(profile);
+  const { stack, ns, bin } = samplesOf(profile);
   const overhead = overheadStacks(profile);
   const byFunction = new Array<Utilization | undefined>(profile.functions.rows);
-  for (let i = 0; i < rows; i++) {
-    if (!scope.holds(time[i]) || !scope.admits(thread[i], stack[i])) continue;
+  for (const i of keptSamples(scope)) {
     const fn = profile.leafFunction(stack[i]);
     const row = (byFunction[fn] ??= { fn, selfNs: 0, byBin: noTime(), overheadNs: 0 });
     // A thread that used CPU time was running, even if the count had just dropped to none.

@@ -1,8 +1,8 @@
 /** What a stack can be weighed by. Every view of stacks offers each measure that is listed here. */
-import { cached } from "../data/cached";
 import { samplesOf, sitesOf, SPIN } from "../data/events";
 import type { Profile } from "../data/profile";
 import { pathTime } from "./critical-path";
+import { addUp, cpuByStack, keptSamples } from "./samples";
 import type { Scope } from "./scope";
 import { waitSums } from "./waits";
 
@@ -20,30 +20,6 @@ export interface Measure {
   weigh(scope: Scope): Float64Array;
 }
 
-export interface CpuTime {
-  byStack: Float64Array;
-  samplesByStack: Uint32Array;
-  byThread: Float64Array;
-  samplesByThread: Uint32Array;
-}
-
-export const cpuTime = cached((scope: Scope): CpuTime => {
-  const { rows, time, thread, stack, ns, counts } = samplesOf(scope.profile);
-  const { from, to, threads, stacks } = scope;
-  const byStack = new Float64Array(stacks.length);
-  const samplesByStack = new Uint32Array(stacks.length);
-  const byThread = new Float64Array(threads.length);
-  const samplesByThread = new Uint32Array(threads.length);
-  for (let i = 0; i < rows; i++) {
-    if (time[i] < from || time[i] >= to || !(threads[thread[i]] & stacks[stack[i]])) continue;
-    byStack[stack[i]] += ns[i];
-    samplesByStack[stack[i]] += counts[i];
-    byThread[thread[i]] += ns[i];
-    samplesByThread[thread[i]] += counts[i];
-  }
-  return { byStack, samplesByStack, byThread, samplesByThread };
-});
-
 function waitTime(scope: Scope, keeps: (isIdle: boolean) => boolean): Float64Array {
   const sites = sitesOf(scope.profile);
   const byStack = new Float64Array(scope.stacks.length);
@@ -54,12 +30,14 @@ function waitTime(scope: Scope, keeps: (isIdle: boolean) => boolean): Float64Arr
 
 /** Spinning is both CPU time and part of a wait, and counts as the wait. */
 function wallTime(scope: Scope): Float64Array {
-  const { rows, time, thread, stack, ns, bin } = samplesOf(scope.profile);
-  const byStack = waitTime(scope, () => true);
-  for (let i = 0; i < rows; i++)
-    if (bin[i] !== SPIN && scope.holds(time[i]) && scope.admits(thread[i], stack[i]))
-      byStack[stack[i]] += ns[i];
-  return byStack;
+  const { stack, ns, bin } = samplesOf(scope.profile);
+  const working = keptSamples(scope).filter((row) => bin[row] !== SPIN);
+  return addUp(
+    waitTime(scope, () => true),
+    working,
+    stack,
+    ns,
+  );
 }
 
 export function lackOfWaits(profile: Profile): string | null {
@@ -72,7 +50,7 @@ export const CPU: Measure = {
   noun: "CPU time",
   meaning: "Time spent running",
   lack: () => null,
-  weigh: (scope) => cpuTime(scope).byStack,
+  weigh: cpuByStack,
 };
 
 export const WAIT: Measure = {

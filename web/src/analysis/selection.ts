@@ -15,13 +15,18 @@ export interface Selection {
   ns: number;
 }
 
+/** Each node's own amount with its descendants'. Parents come before their children. */
+export function rollUp(own: Float64Array, parent: Uint32Array): Float64Array {
+  const total = own.slice();
+  for (let id = total.length - 1; id > 0; id--) total[parent[id]] += total[id];
+  return total;
+}
+
 const selectionsOf = cached((scope: Scope) =>
   cached((measure: Measure): Selection => {
     const { profile } = scope;
-    const { parent } = profile.stacks;
     const byStack = measure.weigh(scope);
-    const underStack = byStack.slice();
-    for (let id = parent.length - 1; id > 0; id--) underStack[parent[id]] += underStack[id];
+    const underStack = rollUp(byStack, profile.stacks.parent);
     return { profile, scope, measure, byStack, underStack, ns: underStack[0] };
   }),
 );

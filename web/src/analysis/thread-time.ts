@@ -1,13 +1,12 @@
 /** How the threads' lives divide into running, ready and blocked. */
 import { cached } from "../data/cached";
 import { rowsOfThread, spansByThread, spansOf } from "../data/events";
-import { cpuTime } from "./measures";
+import { cpuByThread } from "./samples";
 import type { Scope } from "./scope";
 
 export interface ThreadTime {
   id: number;
   cpuNs: number;
-  samples: number;
   /** Null where the result does not say, or the filters keep only some of the thread's stacks. */
   readyNs: number | null;
   blockedNs: number | null;
@@ -36,14 +35,14 @@ function withinRange(scope: Scope, id: number): OffCpu {
 }
 
 export const threadTimes = cached((scope: Scope): ThreadTime[] => {
-  const { byThread, samplesByThread } = cpuTime(scope);
+  const byThread = cpuByThread(scope);
   const rows = scope.profile.threads.flatMap(({ startNs, lifetimeNs }, id) => {
-    const [cpuNs, samples] = [byThread[id], samplesByThread[id]];
+    const cpuNs = byThread[id];
     const lives = !scope.filtersCode && scope.touches(startNs, startNs + (lifetimeNs ?? Infinity));
-    if (!id || !scope.threads[id] || !(lives || cpuNs || samples)) return [];
-    if (scope.filtersCode) return [{ id, cpuNs, samples, ...UNKNOWN }];
+    if (!id || !scope.threads[id] || !(lives || cpuNs)) return [];
+    if (scope.filtersCode) return [{ id, cpuNs, ...UNKNOWN }];
     const offCpu = scope.hasRange ? withinRange(scope, id) : overWholeLife(scope, id, cpuNs);
-    return [{ id, cpuNs, samples, ...offCpu }];
+    return [{ id, cpuNs, ...offCpu }];
   });
   return rows.sort((a, b) => b.cpuNs - a.cpuNs);
 });

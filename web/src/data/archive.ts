@@ -12,24 +12,45 @@ interface Head {
 
 const NEWLINE = 10;
 
-function decode(bytes: Uint8Array, at: number, differences: boolean, out: Column): void {
+/** Zigzag numbers in LEB128. Bit operators are quick, but stop at 32 bits. */
+function decodeIds(bytes: Uint8Array, at: number, differences: boolean, rows: number): Uint32Array {
+  const ids = new Uint32Array(rows);
   let last = 0;
-  for (let row = 0; row < out.length; row++) {
+  for (let row = 0; row < rows; row++) {
     let byte = bytes[at++];
-    const isNegative = byte & 1;
-    // Bit operators stop at 32 bits, and times need more.
+    const sign = -(byte & 1);
     let size = (byte & 0x7f) >> 1;
-    for (let scale = 64; byte >= 0x80; scale *= 128) {
-      byte = bytes[at++];
-      size += (byte & 0x7f) * scale;
-    }
-    const value = last + (isNegative ? -size - 1 : size);
-    out[row] = value;
-    if (differences) last = value;
+    for (let shift = 6; byte >= 0x80; shift += 7) size |= ((byte = bytes[at++]) & 0x7f) << shift;
+    const id = (last + (size ^ sign)) | 0;
+    ids[row] = id;
+    if (differences) last = id;
   }
+  return ids;
 }
 
-type Column = Uint32Array | Float64Array;
+function decodeAmounts(
+  bytes: Uint8Array,
+  at: number,
+  differences: boolean,
+  rows: number,
+): Float64Array {
+  const amounts = new Float64Array(rows);
+  for (let row = 0; row < rows; row++) {
+    let byte = bytes[at++];
+    const isNegative = byte & 1;
+    let size = (byte & 0x7f) >> 1;
+    for (let scale = 64; byte >= 0x80; scale *= 128) size += ((byte = bytes[at++]) & 0x7f) * scale;
+    amounts[row] = (1 - 2 * isNegative) * size - isNegative;
+  }
+  if (differences) for (let row = 1; row < rows; row++) amounts[row] += amounts[row - 1];
+  return amounts;
+}
+
+function bytesOf(text: string): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
 
 export class Archive {
   private readonly head: Head;
@@ -42,10 +63,9 @@ export class Archive {
   }
 
   static async open(base64: string): Promise<Archive> {
-    const text = atob(base64);
-    const packed = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-    const plain = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+    const plain = new Blob([bytesOf(atob(base64))])
+      .stream()
+      .pipeThrough(new DecompressionStream("gzip"));
     return new Archive(new Uint8Array(await new Response(plain).arrayBuffer()));
   }
 
@@ -53,21 +73,21 @@ export class Archive {
     return this.head.values[name];
   }
 
-  /** Decodes the named columns: `ids` are small and never negative, `amounts` may be any size. */
+  /** Decodes the named columns: `ids` are of 32 bits and never negative, `amounts` may be any size. */
   table<Id extends string, Amount extends string = never>(
     name: string,
     ids: Id[],
     amounts: Amount[] = [],
   ): Table<Id, Amount> {
     const { rows, columns } = this.head.tables[name];
-    const read = (column: string, out: Column): [string, Column] => {
-      decode(this.numbers, columns[column].offset, columns[column].differences, out);
-      return [column, out];
+    const readWith = (decode: typeof decodeIds | typeof decodeAmounts) => (column: string) => {
+      const { offset, differences } = columns[column];
+      return [column, decode(this.numbers, offset, differences, rows)];
     };
     return Object.fromEntries([
       ["rows", rows],
-      ...ids.map((column) => read(column, new Uint32Array(rows))),
-      ...amounts.map((column) => read(column, new Float64Array(rows))),
+      ...ids.map(readWith(decodeIds)),
+      ...amounts.map(readWith(decodeAmounts)),
     ]) as Table<Id, Amount>;
   }
 }

@@ -11,8 +11,8 @@ export const SPIN = BINS.indexOf("spin");
 export const samplesOf = cached(({ archive }: Profile) => {
   const { timeUs, ...rest } = archive.table(
     "samples",
-    ["thread", "stack", "counts", "bin"],
-    ["timeUs", "ns"],
+    ["thread", "stack", "bin"],
+    ["timeUs", "ns", "counts"],
   );
   for (let i = 0; i < timeUs.length; i++) timeUs[i] *= 1000;
   return { ...rest, time: timeUs };

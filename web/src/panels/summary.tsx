@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { CPU, cpuTime } from "../analysis/measures";
+import { CPU } from "../analysis/measures";
+import { sampleCount } from "../analysis/samples";
 import { select } from "../analysis/selection";
 import { hotFunctions, hottestPlaceIn } from "../analysis/tally";
 import { threadTimes } from "../analysis/thread-time";
@@ -50,7 +51,7 @@ function Figures(): ComponentChildren {
       <Figure
         label="CPU time"
         value={format.time(cpuNs)}
-        note={format.counted(sum(cpuTime(scope).samplesByThread), "sample")}
+        note={format.counted(sampleCount(scope), "sample")}
       />
       <Figure
         label="CPUs in use"

@@ -1,8 +1,7 @@
 /** A lane for each thread under a graph of CPU use. What is selected here filters every panel. */
 import type { ComponentChildren } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
-import { CPU, cpuTime } from "../analysis/measures";
-import { Scope } from "../analysis/scope";
+import { cpuByThread } from "../analysis/samples";
 import { cached } from "../data/cached";
 import { endOf, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
@@ -68,14 +67,7 @@ function Labels(props: {
 }): ComponentChildren {
   const { profile, scope } = useViewer();
   const threads = laneThreads(profile);
-  // A thread's time stays in sight while others are chosen.
-  const { byThread } = cpuTime(
-    useMemo(
-      () =>
-        scope.filter.threads.length ? new Scope(profile, { ...scope.filter, threads: [] }) : scope,
-      [profile, scope],
-    ),
-  );
+  const byThread = cpuByThread(scope);
   return rowsInSight(props.viewport, LANE_HEIGHT, threads.length).map((lane) => {
     const id = threads[lane];
     const { name, tid, process, pid } = profile.threads[id];
@@ -87,7 +79,7 @@ function Labels(props: {
         role="option"
         class={`lane-label ${lane === props.cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
         style={{ top: px(HEAD_HEIGHT + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
-        title={`${format.thread(profile, id)} of ${process} (${pid}), with its ${CPU.noun}.\nClick to keep only it; with Ctrl or Shift, several.`}
+        title={`${format.thread(profile, id)} of ${process} (${pid}), with its CPU time.\nClick to keep only it; with Ctrl or Shift, several.`}
         aria-selected={scope.filter.threads.includes(id)}
         onClick={(event) => props.onChoose(lane, event)}
       >

@@ -1,7 +1,8 @@
 /** What is known of one function, and the ways on from it. */
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import { cpuTime, CPU } from "../analysis/measures";
+import { CPU } from "../analysis/measures";
+import { samplesByStack } from "../analysis/samples";
 import type { Selection } from "../analysis/selection";
 import { hotLines, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
 import { cached } from "../data/cached";
@@ -53,9 +54,9 @@ export function FunctionActions({ selection, fn }: Props): ComponentChildren {
 
 const selfSamples = cached(({ profile, scope }: Selection) => {
   const byFunction = new Float64Array(profile.functions.rows);
-  cpuTime(scope).samplesByStack.forEach((samples, stack) => {
-    if (samples) byFunction[profile.leafFunction(stack)] += samples;
-  });
+  const byStack = samplesByStack(scope);
+  for (let stack = 0; stack < byStack.length; stack++)
+    if (byStack[stack]) byFunction[profile.leafFunction(stack)] += byStack[stack];
   return { byFunction, all: byFunction.reduce((sum, samples) => sum + samples, 0) };
 });
 
