@@ -269,7 +269,7 @@ def test_real_recording(load, profiler):
         calls = [slice for slice in track["slices"] if slice["depth"] == 0]
         drawn_ns = sum(call["end"] - call["start"] for call in calls) * MS
         assert drawn_ns == pytest.approx(thread["cpu_ns"], rel=0.25)
-        for state, start, end in trace.slices(f"bank (tid {thread['tid']}) state"):
+        for state, start, end in trace.slices(f"{thread['name']} (tid {thread['tid']}) state"):
             overlap = max(min(end, call["end"]) - max(start, call["start"]) for call in calls)
             assert state not in ("ready", "blocked") or overlap < 1e-5
     waits = Counter(slice["name"] for slices in trace.tracks.values() for slice in slices)

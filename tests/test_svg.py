@@ -134,7 +134,8 @@ def test_differential(tmp_path):
     assert "2 functions became slower, and 2 faster." in graph.words
 
 
-VISIBLE_FRAMES = """[...document.querySelectorAll("#frames g")].filter((g) => g.checkVisibility())
+VISIBLE_FRAMES = """[...document.querySelectorAll("#frames g")]
+    .filter((group) => getComputedStyle(group).display != "none")
     .map((group) => ({
         name: group.querySelector("title").textContent.split("\\n")[0],
         width: group.querySelector("rect").getBBox().width,

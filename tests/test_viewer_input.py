@@ -68,6 +68,22 @@ def test_source_as_people_save_it(viewer, tmp_path, text, second):
     assert viewer.page.locator(".line .code").first().textContent() in ("one", "一")
 
 
+def test_long_names_lose_their_template_arguments(viewer, tmp_path):
+    names = {
+        "std::map<int, std::pair<int, int> >::at": "std::map<…>::at",
+        "std::operator==<char, std::traits<char> >": "std::operator==<…>",
+        "std::operator<< <std::traits<char> >": "std::operator<< <…>",
+        "Box<int>::operator<": "Box<…>::operator<",
+        "<Vec<T> as Drop>::drop": "<Vec<…> as Drop>::drop",
+        "odd<name": "odd<name",
+    }
+    made = Builder()
+    for rank, name in enumerate(names):
+        made.add([name], 10 - rank)
+    viewer.open(made.write(tmp_path / "r.dwell"))
+    assert viewer.page.locator(".top-function .function").allTextContents() == [*names.values()]
+
+
 def test_source_that_is_missing_or_changed(viewer, tmp_path):
     result = (
         Builder().add("main@4000000000", 9).add("libz.so!inflate", 5).write(tmp_path / "r.dwell")

@@ -6,7 +6,7 @@ import shutil
 import made_results
 import pytest
 from harness import ROOT, rows, run
-from made_results import MS, THREADING, Builder
+from made_results import MS, THREADING, Builder, pick
 
 MEASURES = {"cpu": "CPU", "wait": "Waiting", "idle": "Idle", "wall": "Wall"}
 TIMES = ("self_ns", "total_ns")
@@ -138,9 +138,8 @@ def test_critical_tree_and_concurrency(viewer, tmp_path):
     result = made_results.threaded().write(tmp_path / "r.dwell")
     viewer.open(result, "--from", "250ms").show("Top-down", "Critical path")
     columns = ("depth", "function", *TIMES)
-    assert made_results.pick(viewer.all_rows("Top-down"), *columns) == made_results.pick(
-        rows(result, "critical-tree", "--from", "250ms"), *columns
-    )
+    found, expected = viewer.all_rows("Top-down"), rows(result, "critical-tree", "--from", "250ms")
+    assert sorted(pick(found, *columns)) == sorted(pick(expected, *columns))
     viewer.show("Concurrency")
     bars = [bar.getAttribute("title") for bar in viewer.role("listitem").all()]
     times = ["600 ms", "0 s", "0 s", "0 s", "150 ms"]

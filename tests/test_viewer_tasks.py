@@ -100,6 +100,18 @@ def test_select_threads(viewer, typical):
     assert len(viewer.rows("Threads")) == 3
 
 
+def test_a_thread_keeps_its_lane_across_exec(viewer, tmp_path):
+    made = Builder()
+    made.processes = [(1, None, 100, "sh", 0, 300 * MS), (2, 1, 100, "app", 300 * MS, None)]
+    made.threads = [(1, 1, 100, "sh", 0, 300 * MS), (2, 2, 100, "app", 300 * MS, None, 1)]
+    viewer.open(made.add("start", 300).add("work", 700, thread=2).write(tmp_path / "r.dwell"))
+    viewer.role("option").click()
+    assert viewer.role("group", "Filters").innerText() == "app (100)"
+    assert "1.00 s" in viewer.role("group", "CPU time").innerText()
+    assert "sh (100)" in viewer.tooltip_at(viewer.timeline_point(0.1))
+    assert "app (100)" in viewer.tooltip_at(viewer.timeline_point(0.9))
+
+
 def test_flame_graph(viewer, typical):
     viewer.open(typical).show("Flame graph")
     assert re.search(

@@ -102,7 +102,7 @@ function Body(): ComponentChildren {
   const rows = utilization(scope);
   const mostNs = rows.reduce((most, row) => Math.max(most, row.selfNs), 1);
   const binColumn = (bin: Bin, hint: string): Column<Utilization> =>
-    column(`${bin}_ns`, capitalised(bin), "time", (row) => row.byBin[bin], { hint, width: "74px" });
+    column(`${bin}_ns`, capitalised(bin), "time", (row) => row.byBin[bin], { hint, width: "72px" });
   const bar = ({ byBin: { poor, ok, ideal, over, spin } }: Utilization): ComponentChildren => (
     <StackedBar parts={{ poor, ok, ideal, over, spin }} whole={mostNs} />
   );
@@ -118,15 +118,19 @@ function Body(): ComponentChildren {
           rows={rows}
           columns={[
             functionColumn(profile, (row) => row.fn),
-            column("self_ns", "Self", "time", (row) => row.selfNs, { hint: SELF_HINT }),
+            column("self_ns", "Self", "time", (row) => row.selfNs, {
+              hint: SELF_HINT,
+              width: "72px",
+            }),
             column("use", "", "count", (row) => row.selfNs, {
               show: bar,
-              width: "minmax(70px, 2fr)",
+              width: "minmax(50px, 2fr)",
             }),
             ...USES.slice(1).map((use) => binColumn(use, MEANINGS[use])),
             binColumn("spin", "CPU time inside a wait"),
             column("overhead_ns", "Overhead", "time", (row) => row.overheadNs, {
               hint: "In a threading runtime, or in Dwell's hooks",
+              width: "78px",
             }),
           ]}
           keyOf={(row) => row.fn}

@@ -6,7 +6,7 @@ import { type Point, Tooltip } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, px, useCanvas } from "../ui/hooks";
 import { settings, useViewer } from "../ui/viewer";
-import { laneThreads, spotAt } from "./lanes";
+import { spotAt, threadAt } from "./lanes";
 import {
   HEAD_HEIGHT,
   LANE_HEIGHT,
@@ -67,8 +67,8 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
     const bounds = canvas.current?.getBoundingClientRect() ?? { left: 0, top: 0 };
     const [x, y] = [clamp(point.x - bounds.left, 0, axis.width), point.y - bounds.top];
     const lane = Math.floor((y - HEAD_HEIGHT + top) / LANE_HEIGHT);
-    const thread = y >= HEAD_HEIGHT ? laneThreads(profile).at(lane) : undefined;
-    return { x, y, time: Math.round(axis.timeAt(x)), thread };
+    const time = Math.round(axis.timeAt(x));
+    return { x, y, time, thread: y >= HEAD_HEIGHT ? threadAt(profile, lane, time) : undefined };
   };
   const pointOf = ({ clientX: x, clientY: y }: MouseEvent): Point => ({ x, y });
   const edgeNear = (x: number): number =>

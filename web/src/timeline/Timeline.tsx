@@ -1,18 +1,18 @@
 /** A lane for each thread under a graph of CPU use. What is selected here filters every panel. */
 import type { ComponentChildren } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
-import { cpuByThread } from "../analysis/samples";
 import { cached } from "../data/cached";
 import { endOf, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import { flagSetting } from "../ui/address";
 import { IconButton, Legend, Toggle } from "../ui/controls";
 import * as format from "../ui/format";
-import { clamp, onKeys, px, reveal, rowsInSight, useViewport, type Viewport } from "../ui/hooks";
+import { clamp, onKeys, px, reveal, useViewport } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { settings, useViewer } from "../ui/viewer";
 import { Axis, windowWithin } from "./axis";
-import { laneThreads, siteStates, STATES } from "./lanes";
+import { type ChooseLane, LaneLabels, threadsAfterChoice } from "./LaneLabels";
+import { lanesOf, siteStates, type State, STATES } from "./lanes";
 import { HEAD_HEIGHT, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
 import { Plot } from "./Plot";
 import { RangeFields } from "./RangeFields";
@@ -30,8 +30,8 @@ const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
 
 const legendOf = cached((profile: Profile) => {
-  const present = new Set<string>(["running", "ready", "blocked", ...siteStates(profile)]);
-  return Object.fromEntries(Object.entries(STATES).filter(([state]) => present.has(state)));
+  const present = new Set<State>(["running", "ready", "blocked", ...siteStates(profile)]);
+  return Object.fromEntries([...present].map((state) => [state, STATES[state]]));
 });
 
 interface Window {
@@ -59,61 +59,13 @@ function useWindow(): Window {
   };
 }
 
-function Labels(props: {
-  viewport: Viewport;
-  cursor: number;
-  id: string;
-  onChoose: ChooseLane;
-}): ComponentChildren {
-  const { profile, scope } = useViewer();
-  const threads = laneThreads(profile);
-  const byThread = cpuByThread(scope);
-  return rowsInSight(props.viewport, LANE_HEIGHT, threads.length).map((lane) => {
-    const id = threads[lane];
-    const { name, tid, process, pid } = profile.threads[id];
-    const startsProcess = lane > 0 && profile.threads[threads[lane - 1]].pid !== pid;
-    return (
-      <div
-        key={id}
-        id={`${props.id}-${lane}`}
-        role="option"
-        class={`lane-label ${lane === props.cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
-        style={{ top: px(HEAD_HEIGHT + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
-        title={`${format.thread(profile, id)} of ${process} (${pid}), with its CPU time.\nClick to keep only it; with Ctrl or Shift, several.`}
-        aria-selected={scope.filter.threads.includes(id)}
-        onClick={(event) => props.onChoose(lane, event)}
-      >
-        <span>{name}</span>
-        <span class="faint">{tid}</span>
-        <span class="faint">{byThread[id] > 0 && format.time(byThread[id])}</span>
-      </div>
-    );
-  });
-}
-
-type Modifiers = Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey">;
-type ChooseLane = (lane: number, modifiers: Partial<Modifiers>) => void;
-
-function threadsAfterChoice(
-  threads: number[],
-  chosen: number[],
-  [lane, last]: number[],
-  { ctrlKey, metaKey, shiftKey }: Partial<Modifiers>,
-): number[] {
-  const id = threads[lane];
-  if (shiftKey) return threads.slice(Math.min(lane, last), Math.max(lane, last) + 1);
-  const others = chosen.filter((other) => other !== id);
-  if (ctrlKey || metaKey) return chosen.includes(id) ? others : [...others, id];
-  return chosen.includes(id) && others.length === 0 ? [] : [id];
-}
-
 function Body({ window }: { window: Window }): ComponentChildren {
   const { profile, scope, read, go, adjust } = useViewer();
   const { from, to, zoom, pan } = window;
   const [ref, viewport] = useViewport();
   const [cursor, setCursor] = useState(0);
   const id = useId();
-  const threads = laneThreads(profile);
+  const lanes = lanesOf(profile);
   const width = Math.max(viewport.width - LABEL_WIDTH - END_MARGIN, 1);
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
   const chosen = scope.filter.threads.join();
@@ -141,13 +93,13 @@ function Body({ window }: { window: Window }): ComponentChildren {
   const choose: ChooseLane = (lane, modifiers) => {
     go(
       settings.threads.to(
-        threadsAfterChoice(threads, scope.filter.threads, [lane, cursor], modifiers),
+        threadsAfterChoice(lanes, scope.filter.threads, [lane, cursor], modifiers),
       ),
     );
     setCursor(lane);
   };
-  const moveBy = (lanes: number) => () => {
-    const lane = clamp(cursor + lanes, 0, threads.length - 1);
+  const moveBy = (step: number) => () => {
+    const lane = clamp(cursor + step, 0, lanes.length - 1);
     reveal(ref.current, lane * LANE_HEIGHT, HEAD_HEIGHT + (lane + 1) * LANE_HEIGHT);
     setCursor(lane);
   };
@@ -161,17 +113,17 @@ function Body({ window }: { window: Window }): ComponentChildren {
       "-": () => zoom(ZOOM_STEP),
     },
     "0": () => adjust(settings.window.to([])),
-    " ": () => threads.length > 0 && choose(cursor, { ctrlKey: true }),
+    " ": () => lanes.length > 0 && choose(cursor, { ctrlKey: true }),
     Enter: () => go(settings.range.to(window.isZoomed ? [from, to] : [])),
   });
 
-  const heightFor = (lanes: number): number => HEAD_HEIGHT + lanes * LANE_HEIGHT + 4;
+  const heightFor = (count: number): number => HEAD_HEIGHT + count * LANE_HEIGHT + 4;
   return (
     <div
       ref={ref}
       class="lanes"
       style={{
-        height: px(heightFor(Math.min(threads.length, LANES_AT_FIRST))),
+        height: px(heightFor(Math.min(lanes.length, LANES_AT_FIRST))),
         "--label-width": px(LABEL_WIDTH),
       }}
       role="listbox"
@@ -181,8 +133,8 @@ function Body({ window }: { window: Window }): ComponentChildren {
       aria-activedescendant={`${id}-${cursor}`}
       onKeyDown={onKeyDown}
     >
-      <div style={{ height: px(Math.max(heightFor(threads.length), viewport.height)) }}>
-        <Labels {...{ viewport, cursor, id }} onChoose={choose} />
+      <div style={{ height: px(Math.max(heightFor(lanes.length), viewport.height)) }}>
+        <LaneLabels {...{ viewport, cursor, id }} onChoose={choose} />
         <div class="pinned">
           <div class="track-labels" style={{ height: px(HEAD_HEIGHT) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>

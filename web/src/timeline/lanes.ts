@@ -17,8 +17,8 @@ import type { Axis } from "./axis";
 export const STATES = {
   running: "Running",
   ready: "Ready",
-  contended: "Blocked on a thread",
-  io: "Blocked on I/O",
+  contended: "on a thread",
+  io: "on I/O",
   blocked: "Blocked",
 };
 export type State = keyof typeof STATES;
@@ -34,26 +34,33 @@ export const siteStates = cached((profile: Profile): State[] => {
   });
 });
 
-/** The threads from top to bottom: each process's together, in the order in which they began. */
-export const laneThreads = cached((profile: Profile): number[] => {
-  const byProcess = new Map<number, number[]>();
-  profile.threads.forEach(({ pid }, id) => {
-    if (id && !byProcess.has(pid)) byProcess.set(pid, []);
-    if (id) byProcess.get(pid)?.push(id);
-  });
-  return [...byProcess.values()].flat();
+/** The lanes from top to bottom: each process's together, in the order in which they began. A thread
+ * that calls exec goes on as another, in the same lane. */
+export const lanesOf = cached(({ threads }: Profile): number[][] => {
+  const byProcess = new Map<number, Map<number, number[]>>();
+  for (let id = 1; id < threads.length; id++) {
+    const { pid, tid } = threads[id];
+    const lanes = byProcess.get(pid) ?? new Map<number, number[]>();
+    byProcess.set(pid, lanes.set(tid, [...(lanes.get(tid) ?? []), id]));
+  }
+  return [...byProcess.values()].flatMap((lanes) => [...lanes.values()]);
 });
 
 export const lanesOfThreads = cached((profile: Profile) => {
   const lanes = new Int32Array(profile.threads.length).fill(-1);
-  laneThreads(profile).forEach((thread, lane) => (lanes[thread] = lane));
+  lanesOf(profile).forEach((ids, lane) => ids.forEach((id) => (lanes[id] = lane)));
   return lanes;
 });
+
+export function threadAt(profile: Profile, lane: number, time: number): number | undefined {
+  const ids = lanesOf(profile).at(lane);
+  return ids?.findLast((id) => profile.threads[id].startNs <= time) ?? ids?.[0];
+}
 
 /** For each state, the share that it has of each of `count` columns. */
 export function stateShares(
   profile: Profile,
-  thread: number,
+  threads: number[],
   axis: Axis,
   count: number,
 ): Record<State, Float32Array> {
@@ -62,20 +69,22 @@ export function stateShares(
   );
   const shares = { running, ready, contended, io, blocked };
   const spans = spansOf(profile);
-  for (const i of rowsOfThread(spansByThread(profile), thread)) {
-    const end = spans.start[i] + spans.length[i];
-    if (!axis.shows(spans.start[i], end)) continue;
-    axis.spread(running, spans.start[i], end, spans.running[i]);
-    axis.spread(ready, spans.start[i], end, spans.ready[i]);
-    axis.spread(blocked, spans.start[i], end, spans.blocked[i]);
-  }
+  for (const thread of threads)
+    for (const i of rowsOfThread(spansByThread(profile), thread)) {
+      const end = spans.start[i] + spans.length[i];
+      if (!axis.shows(spans.start[i], end)) continue;
+      axis.spread(running, spans.start[i], end, spans.running[i]);
+      axis.spread(ready, spans.start[i], end, spans.ready[i]);
+      axis.spread(blocked, spans.start[i], end, spans.blocked[i]);
+    }
   const waits = waitsOf(profile);
   const states = siteStates(profile);
-  for (const i of rowsOfThread(waitsByThread(profile), thread)) {
-    const state = states[waits.site[i]];
-    if (state !== "blocked")
-      axis.spread(shares[state], waits.end[i] - waits.length[i], waits.end[i], waits.ns[i]);
-  }
+  for (const thread of threads)
+    for (const i of rowsOfThread(waitsByThread(profile), thread)) {
+      const state = states[waits.site[i]];
+      if (state !== "blocked")
+        axis.spread(shares[state], waits.end[i] - waits.length[i], waits.end[i], waits.ns[i]);
+    }
   // A wait may spin or queue for a CPU, so it colours only the time that was really blocked.
   for (let column = 0; column < count; column++) {
     blocked[column] -= contended[column] = Math.min(contended[column], blocked[column]);

@@ -4,7 +4,7 @@ import { pathOf, sitesOf, waitsOf } from "../data/events";
 import * as format from "../ui/format";
 import type { Painter } from "../ui/hooks";
 import type { Axis } from "./axis";
-import { lanesOfThreads, laneThreads, type State, STATES, stateShares } from "./lanes";
+import { lanesOfThreads, lanesOf, type State, STATES, stateShares } from "./lanes";
 import { type Curve, TRACKS } from "./tracks";
 
 export const RULER_HEIGHT = 22;
@@ -39,16 +39,19 @@ function pixelOf(colour: string, opacity: number): number {
 }
 
 /** Pixel by pixel: a busy lane would be thousands of rectangles. */
-function paintLane({ context, style }: Painter, picture: Picture, thread: number): void {
+function paintLane({ context, style }: Painter, picture: Picture, threads: number[]): void {
   const { scope, axis } = picture;
   const { width } = context.canvas;
   const height = Math.round(BAR_HEIGHT * devicePixelRatio);
   const image = context.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
-  const shares = stateShares(scope.profile, thread, axis, width);
+  const shares = stateShares(scope.profile, threads, axis, width);
   const filled = new Float32Array(width);
   for (const state of Object.keys(STATES) as State[]) {
-    const pixel = pixelOf(style(state), scope.threads[thread] ? 1 : UNCHOSEN_OPACITY);
+    const pixel = pixelOf(
+      style(state),
+      threads.some((id) => scope.threads[id]) ? 1 : UNCHOSEN_OPACITY,
+    );
     const share = shares[state];
     for (let x = 0; x < width; x++) {
       if (share[x] < 1e-4) continue;
@@ -62,7 +65,7 @@ function paintLane({ context, style }: Painter, picture: Picture, thread: number
   context.putImageData(
     image,
     0,
-    Math.round((laneTop(picture, thread) + BAR_TOP) * devicePixelRatio),
+    Math.round((laneTop(picture, threads[0]) + BAR_TOP) * devicePixelRatio),
   );
 }
 
@@ -151,8 +154,8 @@ function paintRuler({ context, height, style }: Painter, axis: Axis): void {
 export function paintTimeline(painter: Painter, picture: Picture): void {
   const first = Math.max(Math.floor(picture.top / LANE_HEIGHT), 0);
   const count = Math.ceil((painter.height - HEAD_HEIGHT) / LANE_HEIGHT) + 1;
-  for (const thread of laneThreads(picture.scope.profile).slice(first, first + count))
-    paintLane(painter, picture, thread);
+  for (const threads of lanesOf(picture.scope.profile).slice(first, first + count))
+    paintLane(painter, picture, threads);
   if (picture.showsPath) paintPath(painter, picture);
   paintWakeUps(painter, picture);
   painter.context.clearRect(0, 0, painter.width, HEAD_HEIGHT);

@@ -81,11 +81,14 @@ export function timeAndShare(ns: number, wholeNs: number): string {
 export function FunctionFacts({ selection, fn }: Props): ComponentChildren {
   const { profile } = selection;
   const { self, total } = tallyFunctions(selection);
+  const fullName = profile.signatures[fn] ?? profile.names[fn];
+  const shortName = format.shortName(profile.names[fn]);
   const where = [profile.moduleOf(fn).name, format.place(profile, profile.definitionOf(fn))];
   return (
     <header>
-      <h3 class="name">{profile.signatures[fn] ?? profile.names[fn]}</h3>
+      <h3 class="name">{shortName}</h3>
       <p class="faint">{where.filter(Boolean).join(" · ")}</p>
+      {fullName !== shortName && <code class="signature">{fullName}</code>}
       <Facts
         facts={{
           Self: timeAndShare(self[fn], selection.ns),

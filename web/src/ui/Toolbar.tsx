@@ -46,9 +46,15 @@ function Filters(): ComponentChildren {
   const named = (ids: number[], noun: string, nameOf: (id: number) => string): string =>
     ids.length === 1 ? nameOf(ids[0]) : format.counted(ids.length, noun);
   const ends = range.map((time) => format.moment(time, (range[1] - range[0]) / 100));
+  // The programs that one thread ran, one after another, are one to the user.
+  const lasts = new Map(threads.map((id) => [profile.threads[id].tid, id]));
   const chips = [
     [range, settings.range, ends.join(" – ")],
-    [threads, settings.threads, named(threads, "thread", (id) => format.thread(profile, id))],
+    [
+      threads,
+      settings.threads,
+      named([...lasts.values()], "thread", (id) => format.thread(profile, id)),
+    ],
     [
       functions,
       settings.functions,

@@ -64,7 +64,7 @@ export function timeWithShare<Row>(
       </span>
     );
   };
-  return { name, heading, type: "time", value, show, hint, width: "190px", hasBar: true };
+  return { name, heading, type: "time", value, show, hint, width: "176px", hasBar: true };
 }
 
 export function functionColumn<Row>(
@@ -75,7 +75,7 @@ export function functionColumn<Row>(
 ): Column<Row> {
   return column(name, heading, "text", (row) => profile.names[fnOf(row)], {
     show: (row) => <FunctionName fn={fnOf(row)} />,
-    width: "minmax(150px, 3fr)",
+    width: "minmax(150px, 4fr)",
   });
 }
 

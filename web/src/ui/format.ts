@@ -58,14 +58,23 @@ export function thread(profile: Profile, id: number): string {
   return id ? `${profile.threads[id].name} (${profile.threads[id].tid})` : "no thread";
 }
 
+// A name, or an operator. One that begins with < has a space before its arguments.
+const BEFORE_ARGUMENTS = /(\w(?<!operator)|operator[^\w\s<]\W*|operator<\S* )$/;
+
 /** A name without its template arguments. Operators, and Rust's `<T as Trait>::f`, stay. */
 export function shortName(name: string): string {
   let [short, depth] = ["", 0];
   for (const letter of name) {
-    const opens = letter === "<" && (depth > 0 || /\w$(?<!operator)/.test(short.slice(-8)));
+    const opens = letter === "<" && (depth > 0 || BEFORE_ARGUMENTS.test(short.slice(-14)));
     if (opens && depth++ === 0) short += "<…>";
     else if (depth === 0) short += letter;
     else if (letter === ">") depth--;
   }
   return depth === 0 ? short : name;
+}
+
+/** "std::vector<…>" and "::push_back". A lambda's `operator()` stays with what it is in. */
+export function splitScopes(name: string): [scopes: string, last: string] {
+  const at = name.replace(/(::\{lambda.*|\(.*)$/, "").lastIndexOf("::");
+  return at > 0 ? [name.slice(0, at), name.slice(at)] : ["", name];
 }

@@ -31,12 +31,15 @@ export function Swatch({ colour }: { colour: string }): ComponentChildren {
   return <span class="swatch" style={{ background: `var(--${colour})` }} />;
 }
 
+/** Where room is short, the scopes give way before the name itself. */
 export function FunctionName({ fn }: { fn: number }): ComponentChildren {
   const { profile } = useViewer();
+  const [scopes, name] = format.splitScopes(format.shortName(profile.names[fn]));
   return (
     <span class="function" title={profile.signatures[fn] ?? profile.names[fn]}>
       <Swatch colour={codeKinds(profile)[fn]} />
-      {format.shortName(profile.names[fn])}
+      {scopes && <span class="scopes">{scopes}</span>}
+      <span>{name}</span>
     </span>
   );
 }

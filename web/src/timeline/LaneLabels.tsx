@@ -1,0 +1,61 @@
+/** The names beside the lanes, by which threads are chosen. */
+import type { ComponentChildren } from "preact";
+import { cpuByThread } from "../analysis/samples";
+import * as format from "../ui/format";
+import { px, rowsInSight, type Viewport } from "../ui/hooks";
+import { useViewer } from "../ui/viewer";
+import { lanesOf } from "./lanes";
+import { HEAD_HEIGHT, LANE_HEIGHT } from "./paint";
+
+type Modifiers = Partial<Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey">>;
+export type ChooseLane = (lane: number, modifiers: Modifiers) => void;
+
+/** As in a file manager: Ctrl adds or drops one lane, and Shift takes all since the last choice. */
+export function threadsAfterChoice(
+  lanes: number[][],
+  chosen: number[],
+  [lane, last]: number[],
+  { ctrlKey, metaKey, shiftKey }: Modifiers,
+): number[] {
+  if (shiftKey) return lanes.slice(Math.min(lane, last), Math.max(lane, last) + 1).flat();
+  const others = chosen.filter((id) => !lanes[lane].includes(id));
+  const wasChosen = others.length < chosen.length;
+  if (ctrlKey || metaKey) return wasChosen ? others : [...others, ...lanes[lane]];
+  return wasChosen && others.length === 0 ? [] : lanes[lane];
+}
+
+interface Props {
+  viewport: Viewport;
+  cursor: number;
+  id: string;
+  onChoose: ChooseLane;
+}
+
+export function LaneLabels({ viewport, cursor, id, onChoose }: Props): ComponentChildren {
+  const { profile, scope } = useViewer();
+  const lanes = lanesOf(profile);
+  const byThread = cpuByThread(scope);
+  return rowsInSight(viewport, LANE_HEIGHT, lanes.length).map((lane) => {
+    const threads = lanes[lane].map((thread) => profile.threads[thread]);
+    const { name, tid, process, pid } = threads[threads.length - 1];
+    const cpuNs = lanes[lane].reduce((sum, thread) => sum + byThread[thread], 0);
+    const startsProcess = lane > 0 && profile.threads[lanes[lane - 1][0]].pid !== pid;
+    const names = threads.map((thread) => thread.name).join(", then ");
+    return (
+      <div
+        key={lane}
+        id={`${id}-${lane}`}
+        role="option"
+        class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
+        style={{ top: px(HEAD_HEIGHT + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
+        title={`${names}: thread ${tid} of ${process} (${pid}), and its CPU time.\nClick to keep only it; with Ctrl or Shift, several.`}
+        aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
+        onClick={(event) => onChoose(lane, event)}
+      >
+        <span>{name}</span>
+        <span class="faint">{tid}</span>
+        <span class="faint">{cpuNs > 0 && format.time(cpuNs)}</span>
+      </div>
+    );
+  });
+}
