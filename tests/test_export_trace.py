@@ -1,13 +1,13 @@
 """The trace export, as the trace engine of Chrome's DevTools reads it. Times are in ms."""
 
 import json
+import subprocess
 from collections import Counter, defaultdict
 
 import pytest
 from export_checks import (
     FROZEN,
     HOSTILE,
-    node_reader,
     deep,
     empty,
     export,
@@ -66,7 +66,15 @@ class Trace:
 
 @pytest.fixture(scope="module")
 def reader():
-    with node_reader("trace") as read:
+    """A function from a file to the model that DevTools made of it."""
+    command = ["node", ROOT / "tests/trace_reader.mjs"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as node:
+
+        def read(path):
+            print(path, file=node.stdin, flush=True)
+            return json.loads(node.stdout.readline())
+
         yield read
 
 
@@ -261,7 +269,7 @@ def test_real_recording(load, profiler):
         calls = [slice for slice in track["slices"] if slice["depth"] == 0]
         drawn_ns = sum(call["end"] - call["start"] for call in calls) * MS
         assert drawn_ns == pytest.approx(thread["cpu_ns"], rel=0.25)
-        for state, start, end in trace.slices(f"bank (tid {thread['tid']}) state"):
+        for state, start, end in trace.slices(f"{thread['name']} (tid {thread['tid']}) state"):
             overlap = max(min(end, call["end"]) - max(start, call["start"]) for call in calls)
             assert state not in ("ready", "blocked") or overlap < 1e-5
     waits = Counter(slice["name"] for slices in trace.tracks.values() for slice in slices)
