@@ -149,7 +149,7 @@ static bool inquire(const Inquiry *inquiry, GError **error)
     find_io_faults(inquiry);
     find_cpu_faults(inquiry);
     find_wait_on_path(inquiry);
-    return true;
+    return find_heap_faults(inquiry, error);
 }
 
 static int costliest_first(const void *left, const void *right)

@@ -6,7 +6,9 @@
 typedef struct {
     const char *kind;
     char *text;
-    int64_t cost_ns;  /* a rough measure of the elapsed time at stake, by which they are ranked */
+    /* A rough measure of the elapsed time at stake, by which they are ranked; STORE_UNKNOWN where
+     * memory is at stake. */
+    int64_t cost_ns;
     const char *view; /* the one that tells more; NULL if that takes another recording */
 } Finding;
 

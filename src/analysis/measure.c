@@ -8,9 +8,9 @@ static const MeasureFacts facts[MEASURES] = {
     [MEASURE_IDLE] = {"idle", "idle time", "time", "waits", UNIT_TIME},
     [MEASURE_WALL] = {"wall", "wall time", "time", "events", UNIT_TIME},
     [MEASURE_ALLOCATIONS] = {"allocations", "allocations", "count", NULL, UNIT_COUNT},
-    [MEASURE_ALLOCATED] = {"allocated", "allocated memory", "bytes", NULL, UNIT_BYTES},
-    [MEASURE_PEAK] = {"peak", "memory at the peak", "bytes", NULL, UNIT_BYTES},
-    [MEASURE_LEAKED] = {"leaked", "leaked memory", "bytes", NULL, UNIT_BYTES},
+    [MEASURE_ALLOCATED] = {"allocated", "allocated memory", "size", NULL, UNIT_BYTES},
+    [MEASURE_PEAK] = {"peak", "memory at the peak", "size", NULL, UNIT_BYTES},
+    [MEASURE_LEAKED] = {"leaked", "leaked memory", "size", NULL, UNIT_BYTES},
     [MEASURE_SHORT_LIVED] = {"short-lived", "short-lived allocations", "count", NULL, UNIT_COUNT},
 };
 

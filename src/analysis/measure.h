@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
     const char *name;    /* as --measure takes it */
     const char *noun;    /* "CPU time", "leaked memory" */
-    const char *amount;  /* one word for how much of it there is: "time", "bytes" or "count" */
+    const char *amount;  /* one word for how much of it there is: "time", "size" or "count" */
     const char *counted; /* what a Weight's `samples` counts; NULL if nothing */
     Unit unit;
 } MeasureFacts;

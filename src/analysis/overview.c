@@ -186,12 +186,18 @@ static void choose_next(const Selection *selection, Overview *overview)
 static bool follow_findings(const Selection *selection, const Findings *findings,
                             Overview *overview)
 {
+    bool has_heap = selection->result->heap_count > 1;
     for (unsigned i = 0; findings && i < findings->list->len; i++) {
         const Finding *finding = &g_array_index(findings->list, Finding, i);
-        if (g_strcmp0(finding->view, "threads") == 0)
+        if (g_strcmp0(finding->view, "threads") == 0 || (has_heap && !finding->view))
             continue;
         overview->next_view = finding->view;
         overview->next_reason = "see the evidence";
+        return true;
+    }
+    if (has_heap) {
+        overview->next_view = "heap";
+        overview->next_reason = "see what each function allocates and holds";
         return true;
     }
     if (!result_has_analysis(selection->result, "threading") || !selection->result->run.wait_source)

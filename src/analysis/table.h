@@ -68,7 +68,7 @@ bool cell_is_unknown(const Column *column, Cell cell);
 /* Moves `text`, which may be NULL, into the table's strings. */
 const char *table_keep(Table *table, char *text);
 
-/* Says that the time columns of a filled table hold amounts of `unit`: self_ns becomes self_bytes,
+/* Says that the table's time columns hold amounts of `unit`: self_ns becomes self_bytes,
  * say, and shows as bytes. */
 void table_set_unit(Table *table, Unit unit);
 

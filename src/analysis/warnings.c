@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/hang.h"
+#include "analysis/own_cost.h"
 #include "analysis/quality.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
@@ -232,6 +233,24 @@ static void warn_stolen(const Evidence *evidence)
                          : "lengthens the elapsed time, and in short threads counts as CPU time");
 }
 
+static void warn_own_cost(const Evidence *evidence)
+{
+    const Result *result = evidence->selection->result;
+    g_autoptr(Selection) program = own_cost_remove(evidence->selection);
+    int64_t ns = program ? evidence->kept.cpu_ns - program->kept.cpu_ns : 0;
+    double share = share_of(ns, evidence->kept.cpu_ns);
+    if (ns < NOTABLE_NS || !(share >= NOTABLE_SHARE))
+        return;
+    bool can_sample = result_has_analysis(result, "heap") && result->run.heap_sample_bytes <= 0;
+    messages_add(
+        evidence->warnings,
+        "%s of the CPU time (%s) is Dwell's own, spent in counting. Views show it as " STORE_PROBE
+        " or in libdwell-agent.so. For true "
+        "times, record without -a%s.",
+        units_share(share).text, units_time(ns).text,
+        can_sample ? ", or with --heap-sample 512k" : "");
+}
+
 static void warn_unnamed(const Evidence *evidence)
 {
     const Result *result = evidence->selection->result;
@@ -297,6 +316,7 @@ void warnings_collect(const Selection *selection, GPtrArray *warnings)
     warn_not_sampled(&evidence);
     warn_low_rate(&evidence);
     warn_stolen(&evidence);
+    warn_own_cost(&evidence);
     warn_unnamed(&evidence);
     warn_module_problems(&evidence);
 }

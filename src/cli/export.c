@@ -37,6 +37,11 @@ int command_export(int argc, char **argv)
     const ExportFormat *format = export_format_find(name);
     if (!format)
         return cli_wrong_call("export", "there is no format '%s'.\n%s", name, formats);
+    if (format->needs_times && measure_is_heap(subject.filter.measure))
+        return cli_wrong_call("export",
+                              "the %s format shows times, and cannot be weighed by --measure %s.\n"
+                              "Leave that out, or use svg, folded, pprof, speedscope or callgrind.",
+                              name, subject.measure);
     if (!subject_find_result(&subject))
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;

@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const char *purpose;
     bool unfit_for_terminal;
+    bool needs_times; /* it cannot be weighed by the heap's measures */
     /* Fails only for what it could not read or make: the caller checks the stream. */
     bool (*write)(const Selection *selection, FILE *out, GError **error);
 } ExportFormat;

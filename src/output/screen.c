@@ -2,6 +2,8 @@
 
 #include "output/text.h"
 
+#define LABEL_WIDTH 15
+
 void screen_put_heading(Terminal *terminal, const char *heading, const char *remark)
 {
     terminal_end_line(terminal);
@@ -27,4 +29,31 @@ void screen_put_fact(Terminal *terminal, Style style, const char *format, ...)
         terminal_put(terminal, STYLE_FAINT, separator);
     terminal_move_to(terminal, SCREEN_INDENT);
     terminal_put(terminal, style, fact);
+}
+
+void screen_line_add(ScreenLine *line, const char *raw_name, const char *figure)
+{
+    Terminal *terminal = line->terminal;
+    const Glyphs *glyphs = terminal->glyphs;
+    g_autofree char *name = text_escape(raw_name);
+    g_autofree char *fitted = text_shorten_function(name, terminal->width / 3, glyphs->ellipsis);
+    int width = text_width(glyphs->separator) + text_width(fitted) + 1 + text_width(figure);
+    if (line->facts++ == 0) {
+        terminal_move_to(terminal, SCREEN_INDENT);
+        terminal_put(terminal, STYLE_FAINT, line->label);
+        terminal_move_to(terminal, SCREEN_INDENT + LABEL_WIDTH);
+    } else if (terminal->column + width <= terminal->width) {
+        terminal_put(terminal, STYLE_FAINT, glyphs->separator);
+    } else {
+        return;
+    }
+    terminal_put(terminal, STYLE_PLAIN, fitted);
+    terminal_move_to(terminal, terminal->column + 1);
+    terminal_put(terminal, STYLE_ACCENT, figure);
+}
+
+void screen_line_end(const ScreenLine *line)
+{
+    if (line->facts > 0)
+        terminal_end_line(line->terminal);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const Overview *overview;
     const Findings *findings; /* NULL if the result is too damaged for them */
     Quality quality;
+    int64_t program_ns; /* the CPU time that the overview is of: all but Dwell's own */
 } Screen;
 
 void screen_put_heading(Terminal *terminal, const char *heading, const char *remark);
@@ -23,8 +24,21 @@ void screen_put_heading(Terminal *terminal, const char *heading, const char *rem
 /* One of a row of short statements, which goes on in the next line if need be. */
 void screen_put_fact(Terminal *terminal, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* A labelled line of names with their figures, for as many as fit. */
+typedef struct {
+    Terminal *terminal;
+    const char *label;
+    unsigned facts;
+} ScreenLine;
+
+void screen_line_add(ScreenLine *line, const char *raw_name, const char *figure);
+void screen_line_end(const ScreenLine *line);
+
 /* The sections about time off the CPU. Each puts nothing where it has nothing to say. */
 void screen_put_thread_time(const Screen *screen);
 void screen_put_findings(const Screen *screen);
 void screen_put_threading(const Screen *screen);
 void screen_put_io(const Screen *screen);
+
+/* Likewise, about memory. */
+void screen_put_heap(const Screen *screen);

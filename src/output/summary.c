@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/heap/caveats.h"
+#include "analysis/own_cost.h"
 #include "analysis/thread_time.h"
 #include "analysis/units.h"
 #include "analysis/warnings.h"
@@ -14,8 +16,8 @@
 #define WIDEST_NAME 60
 #define FUNCTIONS 10
 #define FUNCTIONS_BESIDE_WARNINGS 7
-#define FUNCTIONS_BESIDE_WAITS 4
-#define LEAST_SAMPLES_BESIDE_WAITS 10
+#define FUNCTIONS_BESIDE_SECTIONS 4
+#define LEAST_SAMPLES_BESIDE_SECTIONS 10
 #define NOTABLE_STOLEN_SHARE 0.02
 #define SHARE_WIDTH 5
 #define TIME_WIDTH 7
@@ -133,7 +135,7 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
 {
     Terminal *terminal = screen->terminal;
     bool unseen = function_is_stand_in(screen->result, function->function_id, STORE_NOT_SAMPLED);
-    double share = share_of(function->ns, screen->selection->kept.cpu_ns);
+    double share = share_of(function->ns, screen->program_ns);
     terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, SCREEN_INDENT + SHARE_WIDTH);
     terminal_move_to(terminal, terminal->column + 1);
     put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
@@ -160,8 +162,10 @@ static void put_functions(const Screen *screen)
     bool has_lines = false;
     for (unsigned i = 0; i < hottest->len; i++)
         has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
-    screen_put_heading(screen->terminal, "Top functions",
-                       has_lines ? "own CPU time, and hottest line" : "own CPU time");
+    bool is_net = screen->program_ns < screen->selection->kept.cpu_ns;
+    g_autofree char *remark = g_strconcat("own CPU time", has_lines ? ", and hottest line" : "",
+                                          is_net ? "; Dwell's is left out" : "", NULL);
+    screen_put_heading(screen->terminal, "Top functions", remark);
     FunctionWidths widths = measure_functions(screen);
     for (unsigned i = 0; i < hottest->len; i++)
         put_function(screen, highlight_at(hottest, i), widths);
@@ -197,7 +201,7 @@ static GArray *lay_out_path(const Screen *screen, unsigned skipped, int *lines)
                        arrow);
         else if (i > 0)
             g_snprintf(step.lead.text, sizeof step.lead.text, "%s ", arrow);
-        double share = share_of(highlight_at(path, i)->ns, screen->selection->kept.cpu_ns);
+        double share = share_of(highlight_at(path, i)->ns, screen->program_ns);
         if (last_shown - share >= (i + 1 == path->len ? 0.005 : 0.05)) {
             g_snprintf(step.share.text, sizeof step.share.text, " %.0f%%", share * 100);
             last_shown = share;
@@ -348,6 +352,8 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     warnings_collect(selection, warnings);
     warnings_add_grade(&selection->result->run, warnings);
+    if (result_has_analysis(selection->result, "heap") && heap_require(selection->result, warnings))
+        heap_warn(selection, HEAP_FILTERS_OF_SITES, warnings);
     for (unsigned i = 0, at; findings && i < findings->list->len; i++)
         if (g_ptr_array_find_with_equal_func(
                 warnings, g_array_index(findings->list, Finding, i).text, g_str_equal, &at))
@@ -363,31 +369,42 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     g_autoptr(GPtrArray) warnings = collect_warnings(selection, findings);
     if (damage)
         g_ptr_array_add(warnings, g_strconcat("No findings: ", damage->message, NULL));
-    bool has_waits = result_has_analysis(result, "threading") || result_has_analysis(result, "io");
+    bool has_sections = result_has_analysis(result, "threading") ||
+                        result_has_analysis(result, "io") || result->heap_count > 1;
     bool is_crowded = warnings->len > 1 || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
-    functions = has_waits ? FUNCTIONS_BESIDE_WAITS : functions;
-    g_autoptr(Overview) overview = overview_new(selection, findings, top ? top : functions);
+    functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
+    g_autoptr(Selection) net = own_cost_remove(selection);
+    const Selection *program = net ?: selection;
+    g_autoptr(Overview) overview = overview_new(program, findings, top ? top : functions);
     g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
     terminal->width = MIN(terminal->width, WIDEST_SCREEN);
-    Screen screen = {terminal, selection, result, overview, findings, quality_measure(selection)};
+    Screen screen = {terminal,
+                     selection,
+                     result,
+                     overview,
+                     findings,
+                     quality_measure(selection),
+                     program->kept.cpu_ns};
 
-    int64_t least_samples = has_waits ? LEAST_SAMPLES_BESIDE_WAITS : 1;
+    int64_t least_samples = has_sections ? LEAST_SAMPLES_BESIDE_SECTIONS : 1;
     put_title(&screen);
     put_totals(&screen);
     screen_put_thread_time(&screen);
     screen_put_findings(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);
+    screen_put_heap(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
         put_functions(&screen);
-    if (overview->hot_path->len > 1 && !has_waits)
+    if (overview->hot_path->len > 1 && !has_sections)
         put_hot_path(&screen);
     put_quality(&screen);
     if (warnings->len > 0)
         terminal_end_line(terminal);
     terminal_warnings(terminal, warnings);
-    put_next_step(&screen, filter);
+    if (filter || !overview->next_view)
+        put_next_step(&screen, filter);
 }
 
 bool output_summary_of_file(const char *path, FILE *out, GError **error)

@@ -7,7 +7,6 @@
 #define MOST_FINDINGS 3
 #define MOST_FACTS 3
 #define LEAST_SHARE 0.05
-#define LABEL_WIDTH 15
 
 void screen_put_thread_time(const Screen *screen)
 {
@@ -41,40 +40,6 @@ void screen_put_findings(const Screen *screen)
     }
 }
 
-/* A labelled line of names with their figures, for as many as fit. */
-typedef struct {
-    Terminal *terminal;
-    const char *label;
-    unsigned facts;
-} Line;
-
-static void line_add(Line *line, const char *raw_name, const char *figure)
-{
-    Terminal *terminal = line->terminal;
-    const Glyphs *glyphs = terminal->glyphs;
-    g_autofree char *name = text_escape(raw_name);
-    g_autofree char *fitted = text_shorten_function(name, terminal->width / 3, glyphs->ellipsis);
-    int width = text_width(glyphs->separator) + text_width(fitted) + 1 + text_width(figure);
-    if (line->facts++ == 0) {
-        terminal_move_to(terminal, SCREEN_INDENT);
-        terminal_put(terminal, STYLE_FAINT, line->label);
-        terminal_move_to(terminal, SCREEN_INDENT + LABEL_WIDTH);
-    } else if (terminal->column + width <= terminal->width) {
-        terminal_put(terminal, STYLE_FAINT, glyphs->separator);
-    } else {
-        return;
-    }
-    terminal_put(terminal, STYLE_PLAIN, fitted);
-    terminal_move_to(terminal, terminal->column + 1);
-    terminal_put(terminal, STYLE_ACCENT, figure);
-}
-
-static void line_end(const Line *line)
-{
-    if (line->facts > 0)
-        terminal_end_line(line->terminal);
-}
-
 static void put_cpu_use(const Screen *screen)
 {
     static const char *const names[STORE_BINS] = {
@@ -87,11 +52,11 @@ static void put_cpu_use(const Screen *screen)
         by_bin[result->concurrency[i].bin] += result->concurrency[i].elapsed_ns;
         all_ns += result->concurrency[i].elapsed_ns;
     }
-    Line line = {.terminal = screen->terminal, .label = "use of CPUs"};
+    ScreenLine line = {.terminal = screen->terminal, .label = "use of CPUs"};
     for (int bin = STORE_BIN_IDLE; bin <= STORE_BIN_OVER; bin++)
         if (share_of(by_bin[bin], all_ns) >= 0.01)
-            line_add(&line, names[bin], units_share(share_of(by_bin[bin], all_ns)).text);
-    line_end(&line);
+            screen_line_add(&line, names[bin], units_share(share_of(by_bin[bin], all_ns)).text);
+    screen_line_end(&line);
 }
 
 typedef struct {
@@ -122,29 +87,29 @@ static void put_waits(const Screen *screen)
         g_array_index(reasons, ReasonTime, at).ns += sum->total.wait_ns;
     }
     g_array_sort(reasons, longest_first);
-    Line line = {.terminal = screen->terminal, .label = "waits"};
+    ScreenLine line = {.terminal = screen->terminal, .label = "waits"};
     for (unsigned i = 0; i < MIN(reasons->len, MOST_FACTS); i++) {
         const ReasonTime *time = &g_array_index(reasons, ReasonTime, i);
-        line_add(&line, time->reason, units_time(time->ns).text);
+        screen_line_add(&line, time->reason, units_time(time->ns).text);
     }
     if (reasons->len == 0)
-        line_add(&line, "none", "");
-    line_end(&line);
+        screen_line_add(&line, "none", "");
+    screen_line_end(&line);
 }
 
 static void put_path(const Screen *screen)
 {
     const GArray *path = screen->findings ? screen->findings->path : NULL;
-    Line line = {.terminal = screen->terminal, .label = "critical path"};
+    ScreenLine line = {.terminal = screen->terminal, .label = "critical path"};
     for (unsigned i = 0; path && i < MIN(path->len, MOST_FACTS); i++) {
         const PathFunction *function = &g_array_index(path, PathFunction, i);
         uint32_t id = function->function_id;
         double share = share_of(function->self_ns, screen->result->run.elapsed_ns);
         if (i == 0 || share >= LEAST_SHARE)
-            line_add(&line, id ? screen->result->functions[id].name : STORE_NO_STACK,
-                     units_share(share).text);
+            screen_line_add(&line, id ? screen->result->functions[id].name : STORE_NO_STACK,
+                            units_share(share).text);
     }
-    line_end(&line);
+    screen_line_end(&line);
 }
 
 void screen_put_threading(const Screen *screen)

@@ -44,18 +44,17 @@ static char *bar_text(double share, const Glyphs *glyphs)
     return g_string_free(text, false);
 }
 
-static char *figure_text(const Column *column, Cell cell, const Glyphs *glyphs)
+char *output_figure(ColumnType type, Cell cell, const Glyphs *glyphs)
 {
-    switch (column->type) {
+    switch (type) {
     case COLUMN_TIME:
         return g_strdup(cell.integer ? units_time(cell.integer).text : "-");
     case COLUMN_BYTES:
         return g_strdup(cell.integer ? units_bytes(cell.integer).text : "-");
-    case COLUMN_BAR:
-        return bar_text(cell.real, glyphs);
     case COLUMN_COUNT:
         return g_strdup(units_count(cell.integer).text);
     case COLUMN_SHARE:
+    case COLUMN_BAR:
         return g_strdup(cell.real > 0 ? units_share(cell.real).text : "-");
     case COLUMN_MARGIN:
         return g_strdup_printf("%s%.1f", glyphs->plus_minus, cell.real * 100);
@@ -73,8 +72,10 @@ static char *cell_text(const Layout *layout, const Field *field, unsigned row)
     const Cell *cell = &table_row(layout->table, row)[field->index];
     if (cell_is_unknown(column, *cell))
         return g_strdup("");
+    if (column->type == COLUMN_BAR)
+        return bar_text(cell->real, layout->terminal->glyphs);
     if (!column_holds_text(column))
-        return figure_text(column, *cell, layout->terminal->glyphs);
+        return output_figure(column->type, *cell, layout->terminal->glyphs);
     if (column->type != COLUMN_PATH) {
         g_autofree char *text = g_strdelimit(g_strdup(cell->text), "\t", ' ');
         return text_escape(text);

@@ -120,7 +120,7 @@ static void warn_of_inlining(const Diff *diff)
     if (inlined->len > MOST_NAMES)
         g_string_append_printf(names, " and %u more", inlined->len - MOST_NAMES);
     messages_add(diff->warnings,
-                 "Calls to %s seem inlined on one side only, and count as their callers' own time "
+                 "Calls to %s seem inlined on one side only, and count as their callers' own "
                  "on both. Builds with -g keep inlined functions apart.",
                  names->str);
 }

@@ -248,9 +248,11 @@ const char *change_novelty(const Change *change)
     return ns[BEFORE] == 0 ? "new" : ns[AFTER] == 0 ? "gone" : NULL;
 }
 
-const char *verdict_name(Verdict verdict)
+const char *verdict_name(Verdict verdict, Measure measure)
 {
     static const char *const names[VERDICTS] = {"slower",       "faster",  "maybe-slower",
                                                 "maybe-faster", "follows", "noise"};
-    return names[verdict];
+    static const char *const of_heap[VERDICTS] = {"larger",        "smaller", "maybe-larger",
+                                                  "maybe-smaller", "follows", "noise"};
+    return (measure_is_heap(measure) ? of_heap : names)[verdict];
 }

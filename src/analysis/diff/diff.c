@@ -58,34 +58,41 @@ Verdict diff_whole_verdict(const Diff *diff)
     return diff->whole.change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
-static void add_count(GString *text, unsigned slower, unsigned faster, const char *verb)
+static void add_count(GString *text, Measure measure, unsigned slower, unsigned faster,
+                      const char *verb)
 {
     unsigned first = slower ? slower : faster;
     g_string_append_printf(text, "%u function%s %s %s", first, first == 1 ? "" : "s", verb,
-                           slower ? "slower" : "faster");
+                           verdict_name(slower ? VERDICT_SLOWER : VERDICT_FASTER, measure));
     if (slower && faster)
-        g_string_append_printf(text, ", and %u faster", faster);
+        g_string_append_printf(text, ", and %u %s", faster, verdict_name(VERDICT_FASTER, measure));
 }
 
 char *diff_headline(const Diff *diff)
 {
+    Measure measure = diff->runs->measure;
     if (diff->functions->len == 0)
-        return g_strdup("There is no time to compare.");
+        return g_strdup_printf("There is %s to compare.",
+                               measure_is_heap(measure) ? "nothing" : "no time");
     unsigned counts[VERDICTS];
     for (Verdict verdict = 0; verdict < VERDICTS; verdict++)
         counts[verdict] = changes_count(diff->functions, verdict);
     GString *text = g_string_new(NULL);
     Verdict whole = diff_whole_verdict(diff), first = change_at(diff->functions, 0)->verdict;
-    if (whole != VERDICT_NOISE)
-        g_string_printf(text, "%s as a whole. ", whole == VERDICT_SLOWER ? "Slower" : "Faster");
+    if (whole != VERDICT_NOISE) {
+        g_string_printf(text, "%s as a whole. ", verdict_name(whole, measure));
+        text->str[0] = g_ascii_toupper(text->str[0]);
+    }
     if (first <= VERDICT_FASTER) {
-        add_count(text, counts[VERDICT_SLOWER], counts[VERDICT_FASTER], "became");
+        add_count(text, measure, counts[VERDICT_SLOWER], counts[VERDICT_FASTER], "became");
     } else if (first <= VERDICT_MAYBE_FASTER) {
         g_string_append(text, whole == VERDICT_NOISE ? "Nothing is certain, but " : "");
-        add_count(text, counts[VERDICT_MAYBE_SLOWER], counts[VERDICT_MAYBE_FASTER], "may be");
+        add_count(text, measure, counts[VERDICT_MAYBE_SLOWER], counts[VERDICT_MAYBE_FASTER],
+                  "may be");
     } else {
-        g_string_append(text, whole == VERDICT_NOISE ? "No change beyond noise"
-                                                     : "No one function stands out");
+        g_string_append(text, whole != VERDICT_NOISE           ? "No one function stands out"
+                              : runs_are_noiseless(diff->runs) ? "No change"
+                                                               : "No change beyond noise");
     }
     return g_string_free(g_string_append_c(text, '.'), false);
 }
@@ -103,20 +110,18 @@ char *diff_grounds(const Diff *diff)
     if (runs_repeats(diff->runs) > 0)
         g_string_append_printf(text, "Noise from run to run was measured on %u and %u runs.",
                                diff->runs->on_side[BEFORE], diff->runs->on_side[AFTER]);
+    else if (measure_is_heap(diff->runs->measure))
+        g_string_append_printf(text,
+                               "The figures are %s. One run a side cannot show whether the program "
+                               "itself allocates differently from run to run.",
+                               runs_are_noiseless(diff->runs)
+                                   ? "exact, so any change of 0.5% of the whole is marked"
+                                   : "estimates, and the noise is that of their sampling");
     else
         g_string_append(text, "One run a side cannot show how much runs vary, so only a change of "
                               "several times is certain, and a program that became slower "
                               "throughout looks like a slower machine.");
     return g_string_free(text, false);
-}
-
-const char *measure_noun(Measure measure)
-{
-    static const char *const nouns[] = {[MEASURE_CPU] = "CPU time",
-                                        [MEASURE_WAIT] = "waiting time",
-                                        [MEASURE_IDLE] = "idle time",
-                                        [MEASURE_WALL] = "wall time"};
-    return nouns[measure];
 }
 
 Figure figure_of_change(double fraction)
@@ -128,10 +133,10 @@ Figure figure_of_change(double fraction)
     return figure;
 }
 
-Figure figure_of_gain(double ns)
+Figure figure_of_gain(Measure measure, double amount)
 {
     Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%c%s", ns < 0 ? '-' : '+',
-               units_time(llround(fabs(ns))).text);
+    g_snprintf(figure.text, sizeof figure.text, "%c%s", amount < 0 ? '-' : '+',
+               measure_figure(measure, llround(fabs(amount))).text);
     return figure;
 }

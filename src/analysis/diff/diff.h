@@ -30,8 +30,5 @@ Verdict diff_whole_verdict(const Diff *diff);
 char *diff_headline(const Diff *diff);
 char *diff_grounds(const Diff *diff);
 
-/* "CPU time", "waiting time" and so on. */
-const char *measure_noun(Measure measure);
-
-Figure figure_of_change(double fraction); /* "+12%", "-0.4%" */
-Figure figure_of_gain(double ns);         /* "+120 ms" */
+Figure figure_of_change(double fraction);              /* "+12%", "-0.4%" */
+Figure figure_of_gain(Measure measure, double amount); /* "+120 ms" */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/heap/caveats.h"
+
 #define LEAST_SAMPLES 100
 #define WAY_TO_CERTAINTY "Record more runs a side to settle it."
 
@@ -15,7 +17,15 @@ static char *find_unfit_run(const Runs *runs)
         if (result->run.exit_status != expected_status)
             return g_strdup_printf("cannot tell: the program ended otherwise in %s than in %s.",
                                    result->path, runs->list[0].result->path);
-        if (runs->measure != MEASURE_CPU &&
+        HeapCensus heaps = heap_census(runs->list[i].selection);
+        if (measure_is_heap(runs->measure) && result->heap_count <= 1)
+            return g_strdup_printf("cannot tell: %s has no heap.\nRecord with -a heap.",
+                                   result->path);
+        if (runs->measure == MEASURE_LEAKED && heaps.count > 0 &&
+            heaps.by_end[STORE_HEAP_EXITED] == 0)
+            return g_strdup_printf(
+                "cannot tell: no process exited in %s, so its leaks are unknown.", result->path);
+        if (runs->measure != MEASURE_CPU && !measure_is_heap(runs->measure) &&
             !(result_has_analysis(result, "threading") && result->run.wait_source))
             return g_strdup_printf("cannot tell: %s has no waits.\nRecord with -a threading.",
                                    result->path);
@@ -35,14 +45,15 @@ static char *find_thin_side(const Runs *runs)
     return NULL;
 }
 
-static char *describe_rise(const char *subject, const Estimate *estimate, double limit)
+static char *describe_rise(const Diff *diff, const char *subject, const Estimate *estimate,
+                           double limit)
 {
     bool is_sure = estimate->certainty == CERTAINTY_SURE;
     return g_strdup_printf("%s%s changed by %s (%s), above the limit of %g%%.%s",
                            is_sure ? "" : "cannot tell: ", subject,
                            figure_of_change(estimate_change(estimate)).text,
-                           figure_of_gain(estimate->change_ns).text, limit * 100,
-                           is_sure ? "" : "\nThat may be noise. " WAY_TO_CERTAINTY);
+                           figure_of_gain(diff->runs->measure, estimate->change_ns).text,
+                           limit * 100, is_sure ? "" : "\nThat may be noise. " WAY_TO_CERTAINTY);
 }
 
 static char *find_slower_function(const Diff *diff, double limit, Certainty certainty)
@@ -55,9 +66,10 @@ static char *find_slower_function(const Diff *diff, double limit, Certainty cert
             estimate_change(estimate) <= limit)
             continue;
         const CommonFunction *function = matching_function(diff->matching, change->function);
-        g_autofree char *subject = g_strdup_printf(
-            "the %s time of %s", change->scope == SELF ? "self" : "total", function->name);
-        return describe_rise(subject, estimate, limit);
+        g_autofree char *subject =
+            g_strdup_printf("the %s %s of %s", change->scope == SELF ? "self" : "total",
+                            measure_facts(diff->runs->measure)->amount, function->name);
+        return describe_rise(diff, subject, estimate, limit);
     }
     return NULL;
 }
@@ -66,8 +78,9 @@ static char *find_slower_whole(const Diff *diff, double limit)
 {
     if (estimate_change(&diff->whole) <= limit)
         return NULL;
-    g_autofree char *subject = g_strdup_printf("the whole %s", measure_noun(diff->runs->measure));
-    return describe_rise(subject, &diff->whole, limit);
+    g_autofree char *subject =
+        g_strdup_printf("the whole %s", measure_facts(diff->runs->measure)->noun);
+    return describe_rise(diff, subject, &diff->whole, limit);
 }
 
 static char *describe_pass(const Diff *diff, double limit)
@@ -80,10 +93,14 @@ static char *describe_pass(const Diff *diff, double limit)
         hidden_ns += self->hint_ns > limit * self->base_ns ? self->ns[BEFORE] : 0;
     }
     if (hidden_ns > 0)
-        g_string_append_printf(text,
-                               "\nIn functions with %s of the time, noise could hide such a rise. "
-                               "Longer or more runs would show it.",
-                               units_share(fmin(hidden_ns / diff->whole.ns[BEFORE], 1)).text);
+        g_string_append_printf(
+            text, "\nIn functions with %s of the %s, %s",
+            units_share(fmin(hidden_ns / diff->whole.ns[BEFORE], 1)).text,
+            measure_facts(diff->runs->measure)->amount,
+            runs_are_noiseless(diff->runs)
+                ? "such a rise is too small a part of the whole to be marked. --function compares "
+                  "them alone."
+                : "noise could hide such a rise. Longer or more runs would show it.");
     return g_string_free(text, false);
 }
 

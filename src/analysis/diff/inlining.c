@@ -62,11 +62,12 @@ static double bypassing_ns(const CallGraph *graph, const Call *call, Side with, 
 }
 
 /* What it finds of the caller's own time is spent, so that it explains no second call. */
-static bool take_as_inlined(CallGraph *graph, const Call *call, const double whole_ns[SIDES])
+static bool take_as_inlined(CallGraph *graph, const Call *call, const double whole_ns[SIDES],
+                            double least_ns)
 {
     Side with = call->ns[BEFORE] > 0 ? BEFORE : AFTER, without = with == BEFORE ? AFTER : BEFORE;
     double ns = call->ns[with];
-    if (call->ns[without] > 0 || ns < fmax(LEAST_NS, LEAST_SHARE * whole_ns[with]))
+    if (call->ns[without] > 0 || ns < fmax(least_ns, LEAST_SHARE * whole_ns[with]))
         return false;
     double *self_ns = graph->self_ns[call->caller];
     double drift = fmax(whole_ns[without] / whole_ns[with], 1);
@@ -100,13 +101,14 @@ bool inlining_find(DiffTree *tree, const Runs *runs, const Matching *matching, G
     double whole_ns[] = {amounts_mean(whole, runs, BEFORE), amounts_mean(whole, runs, AFTER)};
     g_autoptr(GArray) sorted = g_array_copy(list);
     g_array_sort(sorted, longest_first);
+    double least_ns = measure_is_heap(runs->measure) ? 1 : LEAST_NS;
     unsigned known = tree->inlined->len;
     for (unsigned i = 0; i < sorted->len; i++) {
         const Call *call = &g_array_index(sorted, Call, i);
         /* A call into another module cannot be inlined. */
         bool is_within_module = matching_function(matching, call->caller)->module_index ==
                                 matching_function(matching, call->callee)->module_index;
-        if (call->caller && is_within_module && take_as_inlined(&graph, call, whole_ns)) {
+        if (call->caller && is_within_module && take_as_inlined(&graph, call, whole_ns, least_ns)) {
             g_hash_table_add(calls, pair_key(call->caller, call->callee));
             g_array_append_val(tree->inlined, call->callee);
         }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/heap/sites.h"
+
 /* The chance of any false mark among all comparisons. */
 #define SURE_RISK 0.01
 #define MAYBE_RISK 0.05
@@ -47,16 +49,30 @@ static double student_score(double score, double degrees)
     return sqrt(degrees * expm1(score * score / (degrees - 0.5)));
 }
 
+/* The weight of one of the heap's samples, in the run that has the heaviest; 0 if all are exact. */
+static double heap_grain(const Runs *runs)
+{
+    double grain = 0;
+    for (const Run *run = runs->list; run < runs->list + runs->count; run++) {
+        HeapSum kept = heap_sum_kept(run->selection);
+        grain =
+            fmax(grain, kept.variances[runs->measure] / (double)heap_amount(&kept, runs->measure));
+    }
+    return grain;
+}
+
 Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons)
 {
     Weight kept = runs_kept(runs, BEFORE);
     weight_add(&kept, runs_kept(runs, AFTER));
     bool is_sampled = runs->measure == MEASURE_CPU && kept.samples > 0;
+    double grain = measure_is_heap(runs->measure) ? heap_grain(runs) : WAIT_GRAIN_NS;
     return (Noise){
         .runs = runs,
         .drift = drift,
         .whole_ns = (double)kept.cpu_ns / runs->count,
-        .sample_ns = is_sampled ? (double)kept.cpu_ns / (double)kept.samples : WAIT_GRAIN_NS,
+        .sample_ns = is_sampled ? (double)kept.cpu_ns / (double)kept.samples : grain,
+        .least_ns = NOISE_LEAST_SHARE * (double)kept.cpu_ns / runs->count,
         .sure_score = normal_score(SURE_RISK / MAX(comparisons, 1)),
         .maybe_score = normal_score(MAYBE_RISK / MAX(comparisons, 1)),
     };
@@ -118,7 +134,7 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
     if (repeats > 0 && excess > 0) /* Only the excess is uncertain: Satterthwaite's rule. */
         score = student_score(score, degrees * pow(variance / excess, 2));
 
-    double least_ns = NOISE_LEAST_SHARE * noise->whole_ns;
+    double least_ns = noise->least_ns;
     Estimate estimate = {
         .ns = {amounts_mean(by_run, runs, BEFORE), amounts_mean(by_run, runs, AFTER)},
         .change_ns = sides[AFTER].mean - sides[BEFORE].mean,
@@ -139,6 +155,8 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
 Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
 {
     const Drift *drift = noise->drift;
+    if (measure_is_heap(noise->runs->measure)) /* No machine makes a count vary. */
+        return judge(noise, by_run, 0, 0);
     double least = noise->runs->measure != MEASURE_CPU ? WAIT_LEAST_SPREAD
                    : is_erratic                        ? ERRATIC_SPREAD
                                                        : LEAST_SPREAD;
@@ -153,8 +171,10 @@ Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
 Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)
 {
     Noise noise = noise_new(runs, NULL, 1);
-    Estimate whole =
-        judge(&noise, by_run, 0, runs_repeats(runs) > 0 ? WHOLE_SPREAD : UNMEASURED_WHOLE_SPREAD);
+    double spread = runs_repeats(runs) > 0 ? WHOLE_SPREAD : UNMEASURED_WHOLE_SPREAD;
+    if (measure_is_heap(runs->measure))
+        spread = noise.least_ns = 0;
+    Estimate whole = judge(&noise, by_run, 0, spread);
     whole.certainty = whole.certainty == CERTAINTY_SURE ? CERTAINTY_SURE : CERTAINTY_NONE;
     whole.hint_ns = whole.margin_ns;
     return whole;

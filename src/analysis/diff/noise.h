@@ -25,6 +25,7 @@ typedef struct {
     const Runs *runs;
     const Drift *drift;
     double whole_ns;  /* that the filters keep, in a mean run */
+    double least_ns;  /* the least change that is marked */
     double sample_ns; /* the weight of a mean sample */
     double sure_score, maybe_score;
 } Noise;

@@ -1,5 +1,6 @@
 #include "analysis/diff/runs.h"
 
+#include "analysis/heap/sites.h"
 #include "analysis/table.h"
 
 const char *side_name(Side side)
@@ -92,6 +93,13 @@ void runs_free(Runs *runs)
     }
     g_free(runs->list);
     g_free(runs);
+}
+
+bool runs_are_noiseless(const Runs *runs)
+{
+    return measure_is_heap(runs->measure) && runs_repeats(runs) == 0 &&
+           !heap_is_estimated(runs_first(runs, BEFORE)->result) &&
+           !heap_is_estimated(runs_first(runs, AFTER)->result);
 }
 
 Weight runs_kept(const Runs *runs, Side side)

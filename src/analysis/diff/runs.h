@@ -42,6 +42,9 @@ static inline unsigned runs_repeats(const Runs *runs)
     return runs->count - SIDES;
 }
 
+/* Whether the figures are exact counts, with no repeated run to show that they vary. */
+bool runs_are_noiseless(const Runs *runs);
+
 /* Over all runs of the side. */
 Weight runs_kept(const Runs *runs, Side side);
 

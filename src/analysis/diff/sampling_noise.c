@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/heap/sites.h"
+
 /* A sample alone adds its squared weight to the variance. This is what it adds besides, in the same
  * unit, if it also follows 1, 2, 3 and 4 samples in the same place. A stretch of 4 or more thus
  * counts as a quarter of a sample, and a tenth of each: a loop in step with the sampler makes long
@@ -88,9 +90,37 @@ static void add_tick(DiffTree *tree, const uint32_t *jumps, unsigned run, const 
     }
 }
 
+static void sum_totals(DiffTree *tree, unsigned run)
+{
+    for (uint32_t node = tree->count - 1; node > 0; node--)
+        amounts_at(&tree->amounts, TOTAL, tree->nodes[node].parent)[run].variance +=
+            amounts_at(&tree->amounts, TOTAL, node)[run].variance;
+}
+
+typedef struct {
+    const Amounts *amounts;
+    unsigned run;
+    Measure measure;
+    const uint32_t *node_of_stack;
+} HeapNoise;
+
+static void add_site(const StoreHeapSite *site, const HeapSum *sum, void *context)
+{
+    const HeapNoise *noise = context;
+    for (Scope scope = SELF; scope < SCOPES; scope++)
+        amounts_at(noise->amounts, scope, noise->node_of_stack[site->stack_id])[noise->run]
+            .variance += sum->variances[noise->measure];
+}
+
 bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
                             const uint32_t *node_of_stack, GError **error)
 {
+    if (measure_is_heap(selection->measure)) {
+        heap_visit_sites(selection, true, add_site,
+                         &(HeapNoise){&tree->amounts, run, selection->measure, node_of_stack});
+        sum_totals(tree, run);
+        return true;
+    }
     g_autoptr(GArray) ticks = g_array_new(false, false, sizeof(Tick));
     if (!result_visit_samples(selection->result, selection->from_ns, selection->to_ns, collect,
                               &(Collection){selection, node_of_stack, ticks}, error))
@@ -101,9 +131,7 @@ bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selec
     g_autofree uint32_t *jumps = lay_jumps(tree);
     for (unsigned i = 0; i < ticks->len; i++)
         add_tick(tree, jumps, run, &g_array_index(ticks, Tick, i), i);
-    for (uint32_t node = tree->count - 1; node > 0; node--)
-        amounts_at(amounts, TOTAL, tree->nodes[node].parent)[run].variance +=
-            amounts_at(amounts, TOTAL, node)[run].variance;
+    sum_totals(tree, run);
     /* The whole is read from clocks. */
     amounts_at(amounts, TOTAL, 0)[run].variance = 0;
     return true;

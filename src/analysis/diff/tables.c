@@ -17,21 +17,25 @@
 
 static const Column function_columns[] = {CHANGE_COLUMNS, {0}};
 static const Column stack_columns[] = {CHANGE_COLUMNS, {"stack", COLUMN_TEXT}, {0}};
-static const Column whole_columns[] = {
-    {"verdict", COLUMN_TEXT},       {"change", COLUMN_SHARE},
-    {"margin", COLUMN_SHARE},       {"before_ns", COLUMN_TIME},
-    {"after_ns", COLUMN_TIME},      {"before_runs", COLUMN_COUNT},
-    {"after_runs", COLUMN_COUNT},   {"drift", COLUMN_SHARE},
-    {"drift_removed", COLUMN_FLAG}, {"slower", COLUMN_COUNT},
-    {"faster", COLUMN_COUNT},       {"maybe_slower", COLUMN_COUNT},
-    {"maybe_faster", COLUMN_COUNT}, {0},
-};
+
+#define WHOLE_COLUMNS(more, less)                                                                  \
+    {"verdict", COLUMN_TEXT}, {"change", COLUMN_SHARE}, {"margin", COLUMN_SHARE},                  \
+        {"before_ns", COLUMN_TIME}, {"after_ns", COLUMN_TIME}, {"before_runs", COLUMN_COUNT},      \
+        {"after_runs", COLUMN_COUNT}, {"drift", COLUMN_SHARE}, {"drift_removed", COLUMN_FLAG},     \
+        {more, COLUMN_COUNT}, {less, COLUMN_COUNT}, {"maybe_" more, COLUMN_COUNT},                 \
+    {                                                                                              \
+        "maybe_" less, COLUMN_COUNT                                                                \
+    }
+
+static const Column whole_columns[] = {WHOLE_COLUMNS("slower", "faster"), {0}};
+static const Column heap_columns[] = {WHOLE_COLUMNS("larger", "smaller"), {0}};
 
 static Table *start_table(const Diff *diff, const char *view, const Column *columns)
 {
     Table *table = table_new(view, columns);
     for (unsigned i = 0; i < diff->warnings->len; i++)
         g_ptr_array_add(table->warnings, g_strdup(diff->warnings->pdata[i]));
+    table_set_unit(table, measure_facts(diff->runs->measure)->unit);
     return table;
 }
 
@@ -47,7 +51,7 @@ static void add_change(Table *table, const Diff *diff, const Change *change, con
     const Cell cells[] = {
         {.text = function->name},
         {.text = function->module},
-        {.text = verdict_name(change->verdict)},
+        {.text = verdict_name(change->verdict, diff->runs->measure)},
         {.text = change_novelty(change) ? change_novelty(change) : "both"},
         {.text = change->scope == SELF ? "self" : "total"},
         {.real = estimate_change(estimate)},
@@ -106,9 +110,10 @@ Table *diff_table_of_stacks(const Diff *diff, unsigned top)
 
 Table *diff_table_of_whole(const Diff *diff, G_GNUC_UNUSED unsigned top)
 {
-    Table *table = start_table(diff, "summary", whole_columns);
+    Table *table = start_table(diff, "summary",
+                               measure_is_heap(diff->runs->measure) ? heap_columns : whole_columns);
     const Estimate *whole = &diff->whole;
-    TABLE_ADD(table, {.text = verdict_name(diff_whole_verdict(diff))},
+    TABLE_ADD(table, {.text = verdict_name(diff_whole_verdict(diff), diff->runs->measure)},
               {.real = estimate_change(whole)}, {.real = whole->margin_ns / whole->base_ns},
               time_cell(whole->ns[BEFORE]), time_cell(whole->ns[AFTER]),
               {.integer = diff->runs->on_side[BEFORE]}, {.integer = diff->runs->on_side[AFTER]},

@@ -157,7 +157,8 @@ DiffTree *diff_tree_new(const Runs *runs, const Matching *matching, bool of_back
         places = grow(tree, runs, matching, of_backdrops, inlined_calls);
     }
     mark_outermost(tree, matching->functions->len);
-    for (unsigned run = 0; run < runs->count && runs->measure == MEASURE_CPU; run++)
+    bool is_sampled = runs->measure == MEASURE_CPU || measure_is_heap(runs->measure);
+    for (unsigned run = 0; run < runs->count && is_sampled; run++)
         if (!sampling_noise_measure(tree, run, selection_of(runs, run, of_backdrops),
                                     places->pdata[run], error))
             return NULL;

@@ -29,4 +29,5 @@ uint32_t index_of_greatest(const int64_t *values, uint32_t count);
 
 bool find_contended_locks(const Inquiry *inquiry, GError **error);
 void find_cpu_faults(const Inquiry *inquiry);
+bool find_heap_faults(const Inquiry *inquiry, GError **error);
 void find_io_faults(const Inquiry *inquiry);

@@ -49,6 +49,11 @@ void heap_visit_sites(const Selection *selection, bool filtered, HeapSiteVisitor
 
 HeapSum heap_sum_kept(const Selection *selection);
 
+static inline const char *heap_kind_name(StoreHeapKind kind)
+{
+    return kind == STORE_HEAP_MAPPING ? "mapping" : "block";
+}
+
 static inline bool heap_is_estimated(const Result *result)
 {
     return result->run.heap_sample_bytes > 0;

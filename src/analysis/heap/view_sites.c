@@ -46,9 +46,6 @@ static const Column leak_columns[] = {
     {0},
 };
 
-static const char *const kind_names[STORE_HEAP_KINDS] = {
-    [STORE_HEAP_BLOCK] = "block", [STORE_HEAP_MAPPING] = "mapping"};
-
 typedef struct {
     const Query *query;
     const Result *result;
@@ -99,7 +96,7 @@ static void add_site_row(const Listing *listing, const HeapGroup *group, HeapGro
         held_cell(listing, sum->held_bytes),
         held_cell(listing, sum->held_blocks),
         {.real = heap_error(result, sum, listing->measure)},
-        {.text = kind_names[group->kind]},
+        {.text = heap_kind_name(group->kind)},
         {.text = has_stack ? heap_owner_caller(result, group->owner) : NULL},
         has_stack ? whole_stack_cell(listing, group) : (Cell){0},
     };
@@ -187,7 +184,7 @@ static void detail_leak(const Listing *listing, const HeapGroup *group)
     messages_add(details, "%s", "");
     messages_add(details, "%s %s in %s %s%s",
                  units_bytes(is_leak ? sum->leaked_bytes : sum->held_bytes).text,
-                 is_leak ? "leaked" : "held", units_count(blocks).text, kind_names[group->kind],
+                 is_leak ? "leaked" : "held", units_count(blocks).text, heap_kind_name(group->kind),
                  blocks == 1 ? "" : "s");
     g_autoptr(GArray) frames = heap_owner_frames(result, group->owner, G_MAXUINT);
     unsigned shown = 0;
@@ -237,12 +234,13 @@ static bool fill_leaks(const Query *query, Table *table, G_GNUC_UNUSED GError **
             continue;
         if (table->rows->len < (query->top ? MIN(query->top, VIEW_BRIEF_ROWS) : ROWS_WITH_STACKS))
             detail_leak(&listing, group);
-        TABLE_ADD(
-            table, FRAME_CELLS(result, group->owner.frame), {.integer = sum->leaked_bytes},
-            {.integer = sum->leaked_blocks}, held_cell(&listing, sum->held_bytes),
-            held_cell(&listing, sum->held_blocks), {.integer = sum->allocations},
-            {.real = heap_error(result, sum, MEASURE_LEAKED)}, {.text = kind_names[group->kind]},
-            {.text = heap_owner_caller(result, group->owner)}, whole_stack_cell(&listing, group));
+        TABLE_ADD(table, FRAME_CELLS(result, group->owner.frame), {.integer = sum->leaked_bytes},
+                  {.integer = sum->leaked_blocks}, held_cell(&listing, sum->held_bytes),
+                  held_cell(&listing, sum->held_blocks), {.integer = sum->allocations},
+                  {.real = heap_error(result, sum, MEASURE_LEAKED)},
+                  {.text = heap_kind_name(group->kind)},
+                  {.text = heap_owner_caller(result, group->owner)},
+                  whole_stack_cell(&listing, group));
     }
     return true;
 }

@@ -23,10 +23,21 @@ static const FlamePaint paints[PAINTS] = {
     [PAINT_NOISE] = {"#dfe1e4", "within noise"},
 };
 
+static const char *const heap_meanings[PAINTS] = {
+    [VERDICT_SLOWER] = "larger",
+    [VERDICT_FASTER] = "smaller",
+    [VERDICT_MAYBE_SLOWER] = "maybe larger",
+    [VERDICT_MAYBE_FASTER] = "maybe smaller",
+    [PAINT_ABOVE_SLOWER] = "calls or is called by larger",
+    [PAINT_ABOVE_FASTER] = "calls or is called by smaller",
+    [PAINT_NOISE] = "no marked change",
+};
+
 typedef struct {
     const Diff *diff;
     const Change **of_node;
     const Change **of_function;
+    FlamePaint paints[PAINTS];
 } Lookup;
 
 static const Change **index_by_key(const GArray *changes, uint32_t count)
@@ -53,16 +64,19 @@ static unsigned paint_of(const Change *stack, const Change *function)
     return stack->verdict == VERDICT_NOISE ? PAINT_NOISE : stack->verdict;
 }
 
-static void describe_estimate(GString *text, const char *scope, const Estimate *estimate)
+static void describe_estimate(GString *text, const Runs *runs, const char *scope,
+                              const Estimate *estimate)
 {
     if (estimate->ns[BEFORE] + estimate->ns[AFTER] == 0)
         return;
     g_string_append_printf(text, "\n%s: %s → %s", scope,
-                           units_time(llround(estimate->ns[BEFORE])).text,
-                           units_time(llround(estimate->ns[AFTER])).text);
-    if (estimate->ns[BEFORE] > 0 && estimate->ns[AFTER] > 0)
-        g_string_append_printf(text, ", %s with noise of ±%.0f%%",
-                               figure_of_change(estimate_change(estimate)).text,
+                           measure_figure(runs->measure, llround(estimate->ns[BEFORE])).text,
+                           measure_figure(runs->measure, llround(estimate->ns[AFTER])).text);
+    if (estimate->ns[BEFORE] == 0 || estimate->ns[AFTER] == 0)
+        return;
+    g_string_append_printf(text, ", %s", figure_of_change(estimate_change(estimate)).text);
+    if (!runs_are_noiseless(runs))
+        g_string_append_printf(text, " with noise of ±%.0f%%",
                                ceil(100 * estimate_noise(estimate)));
 }
 
@@ -71,20 +85,20 @@ static char *describe(uint32_t node, const void *context)
     const Lookup *lookup = context;
     if (node == 0) {
         g_autoptr(GString) text = g_string_new("The whole");
-        describe_estimate(text, "Total", &lookup->diff->whole);
+        describe_estimate(text, lookup->diff->runs, "Total", &lookup->diff->whole);
         return g_strdup(text->str);
     }
     const Change *stack = lookup->of_node[node], *function = lookup->of_function[stack->function];
     g_autofree char *module =
         text_escape(matching_function(lookup->diff->matching, stack->function)->module);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s · %s", module, paints[paint_of(stack, function)].meaning);
+    g_string_printf(text, "%s · %s", module, lookup->paints[paint_of(stack, function)].meaning);
     if (takes_functions_verdict(stack, function))
         g_string_append(text, ", over all its stacks");
     if (change_novelty(stack) && stack->verdict != VERDICT_NOISE)
         g_string_append_printf(text, " · %s", change_novelty(stack));
-    describe_estimate(text, "Total", &stack->estimates[TOTAL]);
-    describe_estimate(text, "Self", &stack->estimates[SELF]);
+    describe_estimate(text, lookup->diff->runs, "Total", &stack->estimates[TOTAL]);
+    describe_estimate(text, lookup->diff->runs, "Self", &stack->estimates[SELF]);
     return g_string_free(text, false);
 }
 
@@ -124,6 +138,11 @@ void output_diff_graph(const Diff *diff, FILE *out)
     g_autofree const Change **of_function =
         index_by_key(diff->functions, diff->matching->functions->len);
     Lookup lookup = {diff, of_node, of_function};
+    Measure measure = diff->runs->measure;
+    for (int paint = 0; paint < PAINTS; paint++)
+        lookup.paints[paint] =
+            (FlamePaint){paints[paint].colour,
+                         measure_is_heap(measure) ? heap_meanings[paint] : paints[paint].meaning};
     g_autofree FlameNode *nodes = lay_nodes(&lookup);
 
     const char *before = command_of(diff, BEFORE), *after = command_of(diff, AFTER);
@@ -131,21 +150,24 @@ void output_diff_graph(const Diff *diff, FILE *out)
         g_str_equal(before, after) ? g_strdup(after) : g_strconcat(before, " → ", after, NULL);
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *subtitle =
-        g_strdup_printf("%s In all, %s %s → %s (%s)%s", headline, measure_noun(diff->runs->measure),
-                        units_time(llround(diff->whole.ns[BEFORE])).text,
-                        units_time(llround(diff->whole.ns[AFTER])).text,
+        g_strdup_printf("%s In all, %s %s → %s (%s)%s", headline, measure_facts(measure)->noun,
+                        measure_figure(measure, llround(diff->whole.ns[BEFORE])).text,
+                        measure_figure(measure, llround(diff->whole.ns[AFTER])).text,
                         figure_of_change(estimate_change(&diff->whole)).text,
                         selection_is_filtered(diff->runs->list[0].selection) ? ", filtered" : "");
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    messages_add(notes, "Callers are above their callees. A frame's width is the mean of its time "
-                        "before and after.");
+    messages_add(
+        notes,
+        "Callers are above their callees. A frame's width is the mean of its %s before and after.",
+        measure_facts(measure)->amount);
     g_ptr_array_add(notes, diff_grounds(diff));
     Flame flame = {
         .title = title,
         .subtitle = subtitle,
         .nodes = nodes,
         .node_count = diff->tree->count,
-        .paints = paints,
+        .measure = measure,
+        .paints = lookup.paints,
         .paint_count = PAINTS,
         .outline_meaning = "new or gone",
         .notes = notes,

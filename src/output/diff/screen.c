@@ -13,7 +13,6 @@
 #define LEAST_ROWS 3
 #define CHANGE_WIDTH 6
 #define MARGIN_WIDTH 7
-#define TIME_WIDTH 7
 #define WIDTH_FOR_TIMES 72
 #define CALLER_LINES 2
 #define ENOUGH_RUNS 3
@@ -25,20 +24,34 @@ typedef struct {
     Grouping grouping;
 } DiffScreen;
 
-static const struct {
-    const char *heading;
-    const char *remark;
-    Style style;
-} sections[VERDICTS] = {
-    [VERDICT_SLOWER] = {"Slower", "change, noise, and time before and after", STYLE_FAILURE},
-    [VERDICT_FASTER] = {"Faster", "change, noise, and time before and after", STYLE_ACCENT},
-    [VERDICT_MAYBE_SLOWER] = {"Maybe slower", "beyond sampling noise, but runs can differ as much",
-                              STYLE_WARNING},
-    [VERDICT_MAYBE_FASTER] = {"Maybe faster", "beyond sampling noise, but runs can differ as much",
-                              STYLE_PLAIN},
-    [VERDICT_FOLLOWS] = {"Consequences", "the changes above account for these", STYLE_PLAIN},
-    [VERDICT_NOISE] = {"Within noise", "the largest differences", STYLE_FAINT},
+static const Style styles[VERDICTS] = {
+    [VERDICT_SLOWER] = STYLE_FAILURE,
+    [VERDICT_FASTER] = STYLE_ACCENT,
+    [VERDICT_MAYBE_SLOWER] = STYLE_WARNING,
+    [VERDICT_NOISE] = STYLE_FAINT,
 };
+
+static void put_section_heading(const DiffScreen *screen, Verdict verdict)
+{
+    const Runs *runs = screen->diff->runs;
+    Terminal *terminal = screen->terminal;
+    bool is_exact = runs_are_noiseless(runs);
+    g_autofree char *heading =
+        g_strdelimit(g_strdup(verdict_name(verdict, runs->measure)), "-", ' ');
+    heading[0] = g_ascii_toupper(heading[0]);
+    g_autofree char *figures =
+        g_strdup_printf("change, %sand %s before and after", is_exact ? "" : "noise, ",
+                        measure_facts(runs->measure)->amount);
+    if (verdict <= VERDICT_FASTER)
+        screen_put_heading(terminal, heading, figures);
+    else if (verdict <= VERDICT_MAYBE_FASTER)
+        screen_put_heading(terminal, heading, "beyond sampling noise, but runs can differ as much");
+    else if (verdict == VERDICT_FOLLOWS)
+        screen_put_heading(terminal, "Consequences", "the changes above account for these");
+    else
+        screen_put_heading(terminal, is_exact ? "Too small to mark" : "Within noise",
+                           "the largest differences");
+}
 
 static void put_side(const DiffScreen *screen, Side side, int width)
 {
@@ -76,11 +89,15 @@ static void put_verdict(const DiffScreen *screen)
     terminal_move_to(terminal, SCREEN_INDENT);
     terminal_paragraph(terminal, is_worse ? STYLE_FAILURE : STYLE_STRONG, headline);
 
+    Measure measure = diff->runs->measure;
     const Estimate *whole = &diff->whole;
-    screen_put_fact(terminal, STYLE_PLAIN, "%s %s %s %s", measure_noun(diff->runs->measure),
-                    units_time(llround(whole->ns[BEFORE])).text, terminal->glyphs->arrow,
-                    units_time(llround(whole->ns[AFTER])).text);
-    if (whole->base_ns > 0)
+    screen_put_fact(terminal, STYLE_PLAIN, "%s %s %s %s", measure_facts(measure)->noun,
+                    measure_figure(measure, llround(whole->ns[BEFORE])).text,
+                    terminal->glyphs->arrow,
+                    measure_figure(measure, llround(whole->ns[AFTER])).text);
+    if (whole->base_ns > 0 && runs_are_noiseless(diff->runs))
+        screen_put_fact(terminal, STYLE_PLAIN, "%s", figure_of_change(estimate_change(whole)).text);
+    else if (whole->base_ns > 0)
         screen_put_fact(terminal, STYLE_PLAIN, "%s, %s noise of %s%.0f%%",
                         figure_of_change(estimate_change(whole)).text,
                         whole->certainty == CERTAINTY_SURE ? "beyond" : "within",
@@ -90,29 +107,34 @@ static void put_verdict(const DiffScreen *screen)
     terminal_end_line(terminal);
 }
 
-static void put_figures(Terminal *terminal, const Change *change)
+static void put_figures(Terminal *terminal, const Runs *runs, const Change *change)
 {
+    static const int widths[] = {[UNIT_TIME] = 7, [UNIT_BYTES] = 8, [UNIT_COUNT] = 11};
+    Measure measure = runs->measure;
+    int width = widths[measure_facts(measure)->unit];
+    bool is_exact = runs_are_noiseless(runs);
     const Estimate *estimate = change_estimate(change);
     const char *novelty = change_novelty(change);
     Figure figure = figure_of_change(estimate_change(estimate));
     /* A few samples on one side alone do not show that a function came or went. */
-    if (novelty && change->verdict == VERDICT_NOISE)
+    if (novelty && change->verdict == VERDICT_NOISE && !is_exact)
         novelty = "rare";
-    terminal_put_right(terminal, sections[change->verdict].style, novelty ? novelty : figure.text,
+    terminal_put_right(terminal, styles[change->verdict], novelty ? novelty : figure.text,
                        SCREEN_INDENT + CHANGE_WIDTH);
     double margin = estimate_noise(estimate);
     g_autofree char *noise =
-        novelty || !(margin < 10)
+        novelty || is_exact || !(margin < 10)
             ? g_strdup("")
             : g_strdup_printf("%s%.0f%%", terminal->glyphs->plus_minus, ceil(100 * margin));
-    terminal_put_right(terminal, STYLE_FAINT, noise, MARGIN_WIDTH);
+    terminal_put_right(terminal, STYLE_FAINT, noise, is_exact ? 0 : MARGIN_WIDTH);
     if (terminal->width < WIDTH_FOR_TIMES)
         return;
-    terminal_put_right(terminal, STYLE_PLAIN, units_time(llround(estimate->ns[BEFORE])).text,
-                       SCREEN_GAP + TIME_WIDTH);
+    terminal_put_right(terminal, STYLE_PLAIN,
+                       measure_figure(measure, llround(estimate->ns[BEFORE])).text,
+                       SCREEN_GAP + width);
     put_arrow(terminal);
-    terminal_put_right(terminal, STYLE_PLAIN, units_time(llround(estimate->ns[AFTER])).text,
-                       TIME_WIDTH);
+    terminal_put_right(terminal, STYLE_PLAIN,
+                       measure_figure(measure, llround(estimate->ns[AFTER])).text, width);
 }
 
 static char *fitted_name(const DiffScreen *screen, uint32_t function, int width)
@@ -157,7 +179,7 @@ static void put_aside(Terminal *terminal, const char *text)
 static void put_change(const DiffScreen *screen, const Change *change)
 {
     Terminal *terminal = screen->terminal;
-    put_figures(terminal, change);
+    put_figures(terminal, screen->diff->runs, change);
     int indent = terminal->column + SCREEN_GAP;
     const char *scope = change->scope == TOTAL ? " with callees" : "";
     g_autofree char *name =
@@ -198,14 +220,13 @@ static void put_changes(const DiffScreen *screen, const GArray *changes, unsigne
                                                     : LEAST_ROWS * (shown == 0);
         unsigned count = MIN(rows->len, room);
         if (count > 0)
-            screen_put_heading(screen->terminal, sections[verdict].heading,
-                               sections[verdict].remark);
+            put_section_heading(screen, verdict);
         for (unsigned i = 0; i < count; i++)
             put_change(screen, rows->pdata[i]);
         shown += count;
         if (verdict < VERDICT_FOLLOWS && count < rows->len) {
             screen_put_fact(screen->terminal, STYLE_FAINT, "%u more %s: see --all",
-                            rows->len - count, verdict_name(verdict));
+                            rows->len - count, verdict_name(verdict, screen->diff->runs->measure));
             terminal_end_line(screen->terminal);
         }
     }
@@ -216,10 +237,11 @@ static void put_trust(const DiffScreen *screen)
     Terminal *terminal = screen->terminal;
     const Runs *runs = screen->diff->runs;
     screen_put_heading(terminal, "How far to trust this", "");
-    screen_put_fact(terminal, STYLE_PLAIN, "%s and %s %s",
-                    units_count(runs_kept(runs, BEFORE).samples).text,
-                    units_count(runs_kept(runs, AFTER).samples).text,
-                    runs->measure == MEASURE_CPU ? "samples" : "waits");
+    if (!measure_is_heap(runs->measure))
+        screen_put_fact(terminal, STYLE_PLAIN, "%s and %s %s",
+                        units_count(runs_kept(runs, BEFORE).samples).text,
+                        units_count(runs_kept(runs, AFTER).samples).text,
+                        runs->measure == MEASURE_CPU ? "samples" : "waits");
     screen_put_fact(terminal, STYLE_PLAIN, "%s function%s compared",
                     units_count(screen->diff->functions->len).text,
                     screen->diff->functions->len == 1 ? "" : "s");
@@ -242,6 +264,8 @@ static void put_next_step(const DiffScreen *screen)
                               ? "Add --view stacks for the callers, or draw them: --format svg -o "
                                 "diff.svg"
                               : "Draw the stacks as a flame graph: --format svg -o diff.svg");
+    } else if (runs_are_noiseless(diff->runs)) {
+        return;
     } else if (MIN(diff->runs->on_side[BEFORE], diff->runs->on_side[AFTER]) < ENOUGH_RUNS) {
         advice = g_strdup_printf("Record %d runs a side, taking turns, and compare them all: dwell "
                                  "diff old*.dwell --vs new*.dwell",

@@ -106,13 +106,9 @@ char *label_of_command(const Result *result)
 
 const MeasureLabels *labels_of_measure(Measure measure)
 {
-    static const MeasureLabels labels[] = {
-        [MEASURE_CPU] = {"samples", "CPU time"},
-        [MEASURE_WAIT] = {"waits", "waiting time"},
-        [MEASURE_IDLE] = {"waits", "idle time"},
-        [MEASURE_WALL] = {"events", "wall time"},
-    };
-    return &labels[measure];
+    static MeasureLabels labels;
+    labels = (MeasureLabels){measure_facts(measure)->counted ?: "none", measure_facts(measure)->noun};
+    return &labels;
 }
 
 GPtrArray *labels_of_caveats(const Selection *selection, GError **error)
@@ -121,8 +117,9 @@ GPtrArray *labels_of_caveats(const Selection *selection, GError **error)
     if (!view_warn_of_measure(selection, raw, error))
         return NULL;
     if (selection_is_filtered(selection))
-        messages_add(raw, "Filters kept %s, of %s in all.", units_time(selection->kept.cpu_ns).text,
-                     units_time(selection->whole_run.cpu_ns).text);
+        messages_add(raw, "Filters kept %s, of %s in all.",
+                     measure_figure(selection->measure, selection->kept.cpu_ns).text,
+                     measure_figure(selection->measure, selection->whole_run.cpu_ns).text);
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < raw->len; i++)
         g_ptr_array_add(caveats, text_escape(g_strdelimit(raw->pdata[i], "\n", ' ')));

@@ -1,4 +1,6 @@
-/* A pprof sample is all of a thread's time in one stack. Locations and mappings keep their ids. */
+/* A pprof sample is all of a thread's time in one stack, or all that a process allocated in one.
+ * Locations and mappings keep their ids. */
+#include "analysis/heap/sites.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/exports/pprof_stream.h"
@@ -13,6 +15,7 @@ typedef struct {
     GHashTable *function_ids; /* function and file, as one int64_t -> pprof's id */
     bool *has_location;
     bool *has_mapping;
+    GArray *locations; /* scratch */
 } Writer;
 
 static unsigned hash_timed(const void *key)
@@ -72,7 +75,7 @@ static uint64_t function_of(Writer *writer, ResultFrame frame)
     g_hash_table_insert(writer->function_ids, g_memdup2(&key, sizeof key), GUINT_TO_POINTER(id));
     Pprof__Function *function =
         &PPROF(Function, function, .id = id,
-               .name_text = text_of(writer, writer->labels->pdata[frame.function_id]),
+               .name_text = text_of(writer, writer->labels->pdata[frame.function_id] ?: own->name),
                .file_text = text_of(writer, result->files[file_id].path),
                .first_line = file_id == own->file_id ? own->line : 0);
     pprof_stream_add(writer->stream, PPROF_PART(.n_functions = 1, .functions = &function));
@@ -107,48 +110,112 @@ enum {
     MOST_LABELS = 5,
 };
 
+/* What a sample is labelled with. An id of 0 and a NULL give no label. */
+typedef struct {
+    uint32_t stack_id, thread_id, process_id;
+    const char *key, *value;
+} Origin;
+
 /* Numbers go as text too, since pprof would scale and round them. Returns the count. */
-static size_t label_sum(const Writer *writer, const Timed *sum, Pprof__Label *labels)
+static size_t label_origin(const Writer *writer, Origin origin, Pprof__Label *labels)
 {
     const Result *result = writer->selection->result;
-    const StoreThread *thread = &result->threads[sum->thread_id];
-    const StoreProcess *process = &result->processes[thread->process_id];
+    const StoreThread *thread = &result->threads[origin.thread_id];
+    const StoreProcess *process = &result->processes[origin.process_id];
     char tid[16], pid[16];
     g_snprintf(tid, sizeof tid, "%d", thread->tid);
     g_snprintf(pid, sizeof pid, "%d", process->pid);
     const char *const pairs[MOST_LABELS][2] = {
-        {"reason", sum->reason},
+        {origin.key, origin.value},
         {"thread", thread->name},
-        {"tid", tid},
+        {"tid", origin.thread_id ? tid : NULL},
         {"process", process->name},
-        {"pid", pid},
+        {"pid", origin.process_id ? pid : NULL},
     };
     size_t count = 0;
-    for (size_t i = 0; i < (sum->thread_id ? MOST_LABELS : 1); i++)
+    for (size_t i = 0; i < MOST_LABELS; i++)
         if (pairs[i][1] && *pairs[i][1])
             labels[count++] = PPROF(Label, label, .key_text = text_of(writer, pairs[i][0]),
                                     .value_text = text_of(writer, pairs[i][1]));
     return count;
 }
 
-static void write_sample(Writer *writer, const Timed *sum, GArray *locations)
+static void write_sample(Writer *writer, Origin origin, int64_t *values, size_t value_count)
 {
+    GArray *locations = writer->locations;
     const ResultStack *stacks = writer->selection->result->stacks;
     g_array_set_size(locations, 0);
-    for (uint32_t id = sum->stack_id; id; id = stacks[id].parent_id) {
+    for (uint32_t id = origin.stack_id; id; id = stacks[id].parent_id) {
         uint64_t location = location_of(writer, stacks[id].location_id);
         g_array_append_val(locations, location);
     }
     Pprof__Label labels[MOST_LABELS], *pointers[MOST_LABELS];
-    size_t label_count = label_sum(writer, sum, labels);
+    size_t label_count = label_origin(writer, origin, labels);
     for (size_t i = 0; i < label_count; i++)
         pointers[i] = &labels[i];
-    int64_t values[] = {sum->weight.samples, sum->weight.cpu_ns};
     Pprof__Sample *sample =
         &PPROF(Sample, sample, .n_location_ids = locations->len,
-               .location_ids = (uint64_t *)locations->data, .n_values = G_N_ELEMENTS(values),
+               .location_ids = (uint64_t *)locations->data, .n_values = value_count,
                .values = values, .n_labels = label_count, .labels = pointers);
     pprof_stream_add(writer->stream, PPROF_PART(.n_samples = 1, .samples = &sample));
+}
+
+static void write_sum(G_GNUC_UNUSED void *key, void *value, void *context)
+{
+    Writer *writer = context;
+    const Timed *sum = value;
+    uint32_t process_id = writer->selection->result->threads[sum->thread_id].process_id;
+    int64_t values[] = {sum->weight.samples, sum->weight.cpu_ns};
+    write_sample(writer, (Origin){sum->stack_id, sum->thread_id, process_id, "reason", sum->reason},
+                 values, G_N_ELEMENTS(values));
+}
+
+typedef struct {
+    const char *name, *unit;
+    Measure measure; /* that makes it the default */
+} Quantity;
+
+/* The first four are those of Go's heap profiles. What is in use is so at the process's end. */
+static const Quantity heap_quantities[] = {
+    {"alloc_objects", "count", MEASURE_ALLOCATIONS},
+    {"alloc_space", "bytes", MEASURE_ALLOCATED},
+    {"inuse_objects", "count", MEASURES},
+    {"inuse_space", "bytes", MEASURES},
+    {"peak_space", "bytes", MEASURE_PEAK},
+    {"leaked_space", "bytes", MEASURE_LEAKED},
+    {"short_lived_objects", "count", MEASURE_SHORT_LIVED},
+};
+
+static void write_site(const StoreHeapSite *site, const HeapSum *sum, void *writer)
+{
+    int64_t values[G_N_ELEMENTS(heap_quantities)] = {sum->allocations,
+                                                     sum->allocated_bytes,
+                                                     sum->leaked_blocks + sum->held_blocks,
+                                                     sum->leaked_bytes + sum->held_bytes,
+                                                     sum->peak_bytes,
+                                                     sum->leaked_bytes,
+                                                     sum->short_lived};
+    Origin origin = {site->stack_id, 0, site->process_id, "kind", heap_kind_name(site->kind)};
+    write_sample(writer, origin, values, G_N_ELEMENTS(values));
+}
+
+static void write_quantities(Writer *writer, const Quantity *quantities, size_t count,
+                             int64_t period)
+{
+    for (size_t i = 0; i < count; i++) {
+        Pprof__Quantity *quantity =
+            &PPROF(Quantity, quantity, .name_text = text_of(writer, quantities[i].name),
+                   .unit_text = text_of(writer, quantities[i].unit));
+        Pprof__Profile *part = PPROF_PART(.n_quantities = 1, .quantities = &quantity);
+        if (quantities[i].measure == writer->selection->measure)
+            part->default_quantity_text = quantity->name_text;
+        /* Both kinds of profile are sampled by their second quantity. */
+        if (i == 1) {
+            part->period_quantity = quantity;
+            part->period = period;
+        }
+        pprof_stream_add(writer->stream, part);
+    }
 }
 
 static int64_t start_unix_ns(const Selection *selection)
@@ -166,23 +233,21 @@ static void write_head(Writer *writer)
 {
     const Selection *selection = writer->selection;
     const StoreRun *run = &selection->result->run;
-    const MeasureLabels *measure = labels_of_measure(selection->measure);
-    Pprof__Quantity count = PPROF(Quantity, quantity, .name_text = text_of(writer, measure->count),
-                                  .unit_text = text_of(writer, "count"));
-    Pprof__Quantity time =
-        PPROF(Quantity, quantity, .name_text = text_of(writer, measure_name(selection->measure)),
-              .unit_text = text_of(writer, "nanoseconds"));
-    Pprof__Quantity *quantities[] = {&count, &time};
-    bool is_sampled = selection->measure == MEASURE_CPU && run->frequency > 0;
+    Measure measure = selection->measure;
+    const Quantity times[] = {{measure_facts(measure)->counted, "count", MEASURES},
+                              {measure_name(measure), "nanoseconds", measure}};
+    bool is_sampled = measure == MEASURE_CPU && run->frequency > 0;
+    if (measure_is_heap(measure))
+        write_quantities(writer, heap_quantities, G_N_ELEMENTS(heap_quantities),
+                         MAX(run->heap_sample_bytes, 1));
+    else
+        write_quantities(writer, times, G_N_ELEMENTS(times),
+                         is_sampled ? NS_PER_SECOND / run->frequency : 0);
     int64_t end_ns = MIN(run->elapsed_ns, selection->to_ns);
     pprof_stream_add(
         writer->stream,
-        PPROF_PART(.n_quantities = G_N_ELEMENTS(quantities), .quantities = quantities,
-                   .default_quantity_text = time.name_text,
-                   .start_unix_ns = start_unix_ns(selection),
-                   .duration_ns = end_ns > selection->from_ns ? end_ns - selection->from_ns : 0,
-                   .period_quantity = &time,
-                   .period = is_sampled ? NS_PER_SECOND / run->frequency : 0));
+        PPROF_PART(.start_unix_ns = start_unix_ns(selection),
+                   .duration_ns = end_ns > selection->from_ns ? end_ns - selection->from_ns : 0));
 
     /* pprof names the profile after the first mapping. */
     for (uint32_t id = 1; id < selection->result->module_count; id++)
@@ -201,26 +266,29 @@ static bool write_pprof(const Selection *selection, FILE *out, GError **error)
 {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(hash_timed, belong_together, g_free, NULL);
     g_autoptr(GPtrArray) caveats = labels_of_caveats(selection, error);
-    if (!caveats || !timed_visit(selection, add_to_sums, sums, error))
+    bool is_heap = measure_is_heap(selection->measure);
+    g_autoptr(Selection) all = NULL; /* a heap profile has every measure, and so more stacks */
+    if (!caveats || (is_heap ? !(all = selection_reweigh(selection, MEASURE_ALLOCATIONS, error))
+                             : !timed_visit(selection, add_to_sums, sums, error)))
         return false;
-    g_autoptr(GPtrArray) labels = labels_of_functions(selection);
+    g_autoptr(GPtrArray) labels = labels_of_functions(all ?: selection);
+    g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) function_ids =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autofree bool *has_location = g_new0(bool, selection->result->location_count);
     g_autofree bool *has_mapping = g_new0(bool, selection->result->module_count);
-    Writer writer = {selection,    pprof_stream_new(out), labels,
-                     function_ids, has_location,          has_mapping};
+    Writer writer = {selection,    pprof_stream_new(out), labels,   function_ids,
+                     has_location, has_mapping,           locations};
 
     write_head(&writer);
     g_autofree char *command = label_of_command(selection->result);
     write_comment(&writer, "Command: ", command);
     for (unsigned i = 0; i < caveats->len; i++)
         write_comment(&writer, "Note: ", caveats->pdata[i]);
-    g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint64_t));
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, sums);
-    for (void *sum; !ferror(out) && g_hash_table_iter_next(&each, &sum, NULL);)
-        write_sample(&writer, sum, locations);
+    if (is_heap)
+        heap_visit_sites(selection, true, write_site, &writer);
+    else
+        g_hash_table_foreach(sums, write_sum, &writer);
     pprof_stream_finish(writer.stream);
     return true;
 }

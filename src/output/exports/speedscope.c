@@ -86,17 +86,19 @@ static int64_t merge_repeats(GArray *array)
 
 static void write_profile(Writer *writer, const char *subject, GArray *steps)
 {
+    static const char *const units[] = {
+        [UNIT_TIME] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "none"};
+    const MeasureFacts *measure = measure_facts(writer->selection->measure);
     FILE *out = writer->out;
     sort_by_time(steps);
     int64_t total_ns = merge_repeats(steps);
-    g_autofree char *name =
-        g_strdup_printf("%s, %s", subject, labels_of_measure(writer->selection->measure)->meaning);
+    g_autofree char *name = g_strdup_printf("%s, %s", subject, measure->noun);
     fputs("\n{\"type\": \"sampled\", \"name\": ", out);
     json_write(json_of_text(name), out);
     fprintf(out,
-            ", \"unit\": \"nanoseconds\", \"startValue\": 0, \"endValue\": %" G_GINT64_FORMAT
+            ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %" G_GINT64_FORMAT
             ",\n\"samples\": [",
-            total_ns);
+            units[measure->unit], total_ns);
     for (unsigned i = 0; i < steps->len && !ferror(out); i++) {
         fputs(i ? "," : "", out);
         write_stack(writer, g_array_index(steps, Step, i).stack_id);
@@ -125,7 +127,9 @@ static void write_profiles(Writer *writer)
     g_array_sort_with_data(threads, heaviest_first, writer->selection->by_thread);
     for (unsigned i = 0; i < threads->len; i++) {
         uint32_t id = g_array_index(threads, uint32_t, i);
-        g_autofree char *name = label_of_thread(writer->selection->result, id);
+        g_autofree char *name = measure_is_heap(writer->selection->measure)
+                                    ? g_strdup("All threads")
+                                    : label_of_thread(writer->selection->result, id);
         fputs(i ? "," : "", writer->out);
         write_profile(writer, name, writer->steps->pdata[id]);
     }

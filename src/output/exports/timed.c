@@ -82,6 +82,12 @@ static void pass_wait(const StoreWait *wait, void *context)
 
 bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context, GError **error)
 {
+    if (measure_is_heap(selection->measure)) {
+        for (uint32_t id = 1; id < selection->result->stack_count; id++)
+            if (has_weight_in(selection, id))
+                visit(&(Timed){.weight = selection->by_stack[id], .stack_id = id}, context);
+        return true;
+    }
     TimedSieve sieve = {selection, visit, context};
     if (!weighs_only_waits(selection) &&
         !result_visit_samples(selection->result, selection->from_ns, selection->to_ns, pass_sample,

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t stack_id;
 } Timed;
 
-/* In no particular order. */
+/* In no particular order. The heap has one for each stack, with no time and no thread. */
 typedef void TimedVisitor(const Timed *timed, void *context);
 bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context, GError **error);
 

@@ -1,9 +1,11 @@
 /* Each thread has a track for its state, one for its waits and one for its stacks. */
+#include "analysis/heap/levels.h"
 #include "analysis/path_walk.h"
 #include "analysis/waiting.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/exports/trace_stacks.h"
+#include "output/heap/counters.h"
 #include "output/text.h"
 
 #define MOST_COUNTS 2000
@@ -228,7 +230,8 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     g_autoptr(Lanes) lanes = caveats ? lanes_read(selection, error) : NULL;
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(PathSegment));
     bool has_path = result_has_analysis(result, "threading") && result->run.wait_source;
-    if (!lanes || (has_path && !path_walk(result, keep_segment, path, error)))
+    g_autoptr(GArray) levels = lanes ? heap_levels_read(selection, error) : NULL;
+    if (!levels || (has_path && !path_walk(result, keep_segment, path, error)))
         return false;
     if (thread_spans_caveat(result))
         g_ptr_array_add(caveats, text_escape(thread_spans_caveat(result)));
@@ -243,6 +246,7 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     write_notes(&writer, caveats);
     write_path(&writer, path);
     write_threads(&writer, lanes, out);
+    trace_count_heap(writer.trace, selection, levels);
     trace_finish(writer.trace);
     fputs(",\n\"metadata\": ", out);
     json_write(json_pack("{ssssso}", "exporter", "dwell " DWELL_VERSION, "command", command,
@@ -255,5 +259,6 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
 const ExportFormat export_trace = {
     .name = "trace",
     .purpose = "threads' states, stacks and waits over time, for Perfetto",
+    .needs_times = true,
     .write = write_trace,
 };

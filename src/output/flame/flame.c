@@ -79,13 +79,13 @@ static GPtrArray *collect_warnings(const Flame *flame, const FlameLayout *layout
         g_ptr_array_add(warnings, g_strdup(flame->warnings->pdata[i]));
     if (layout->too_narrow)
         messages_add(warnings,
-                     "%s narrow frames, of up to %s each, are not drawn; their time is in their "
+                     "%s narrow frames, of up to %s each, are not drawn; they count in their "
                      "callers. A filter such as --function draws a part in more detail.",
                      units_count(layout->too_narrow).text,
-                     units_time(layout->widest_left_out_ns).text);
+                     measure_figure(flame->measure, layout->widest_left_out_ns).text);
     if (layout->too_deep)
         messages_add(warnings,
-                     "%s frames below row %d are not drawn; their time is in their callers. The "
+                     "%s frames below row %d are not drawn; they count in their callers. The "
                      "functions view has them.",
                      units_count(layout->too_deep).text, FLAME_MOST_ROWS);
     return warnings;

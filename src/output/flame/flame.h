@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "analysis/measure.h"
+
 /* Node 0 is the root. A parent comes before its children, and weighs at least their sum. */
 typedef struct {
     const char *name;
@@ -26,6 +28,7 @@ typedef struct {
     const char *subtitle;
     const FlameNode *nodes;
     uint32_t node_count;
+    Measure measure;          /* whose unit the nodes are in */
     const FlamePaint *paints; /* the legend has those that are used */
     unsigned paint_count;
     bool varies_shade; /* by name, to tell neighbours of one colour apart */

@@ -1,6 +1,5 @@
 /* One result as a flame graph, coloured by module. */
 #include "analysis/call_tree.h"
-#include "analysis/diff/diff.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 #include "output/export.h"
@@ -21,6 +20,7 @@ enum {
 typedef struct {
     const Result *result;
     const CallTree *tree;
+    Measure measure;
 } Graph;
 
 /* The modules with the most time of their own get the colours. Returns each module's paint. */
@@ -56,10 +56,12 @@ static char *describe(uint32_t id, const void *context)
         g_autofree char *place = file ? text_source_line(file, function->line) : NULL;
         g_string_printf(text, "%s%s%s\n", module, place ? " · " : "", place ? place : "");
     }
-    g_string_append_printf(text, "Total: %s, %s", units_time(node->total_ns).text,
+    g_string_append_printf(text, "Total: %s, %s",
+                           measure_figure(graph->measure, node->total_ns).text,
                            units_share(share_of(node->total_ns, whole_ns)).text);
     if (node->self_ns > 0)
-        g_string_append_printf(text, "\nSelf: %s, %s", units_time(node->self_ns).text,
+        g_string_append_printf(text, "\nSelf: %s, %s",
+                               measure_figure(graph->measure, node->self_ns).text,
                                units_share(share_of(node->self_ns, whole_ns)).text);
     return g_string_free(text, false);
 }
@@ -67,8 +69,9 @@ static char *describe(uint32_t id, const void *context)
 static char *describe_selection(const Selection *selection)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s of %s", units_time(selection->kept.cpu_ns).text,
-                    measure_noun(selection->measure));
+    const MeasureFacts *measure = measure_facts(selection->measure);
+    g_string_printf(text, "%s %s%s", units_figure(measure->unit, selection->kept.cpu_ns).text,
+                    measure->unit == UNIT_COUNT ? "" : "of ", measure->noun);
     if (selection_is_filtered(selection))
         g_string_append(text, " that the filters keep");
     if (selection->measure == MEASURE_CPU)
@@ -117,18 +120,21 @@ static bool write_svg(const Selection *selection, FILE *out, GError **error)
         [PAINT_STAND_IN] = {"#c9ced4", "kernel, or unseen"},
         [PAINT_ROOT] = {"#e9ebee", NULL},
     };
-    Graph graph = {result, tree};
+    Graph graph = {result, tree, selection->measure};
     g_autofree unsigned *paint_of_module = paint_modules(selection, paints);
     g_autofree FlameNode *nodes = lay_nodes(&graph, paint_of_module);
     g_autofree char *subtitle = describe_selection(selection);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    messages_add(notes, "Callers are above their callees. A frame's width is its time; from left "
-                        "to right, frames are in the order of their names, not of time.");
+    messages_add(notes,
+                 "Callers are above their callees. A frame's width is its %s; from left "
+                 "to right, frames are in the order of their names, not of time.",
+                 measure_facts(selection->measure)->amount);
     Flame flame = {
         .title = result->run.command ? result->run.command : result->path,
         .subtitle = subtitle,
         .nodes = nodes,
         .node_count = tree->count,
+        .measure = selection->measure,
         .paints = paints,
         .paint_count = PAINTS,
         .varies_shade = true,

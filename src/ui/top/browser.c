@@ -120,6 +120,10 @@ bool browser_is_recording(const Browser *browser)
 
 bool browser_shows_recent(const Browser *browser)
 {
+    /* The heap's figures are sums over the whole run. */
+    if (browser_tab(browser)->view->basis == BASIS_HEAP ||
+        measure_is_heap(browser_measure(browser)))
+        return false;
     return browser->span == SPAN_FITTING ? browser_is_recording(browser)
                                          : browser->span == SPAN_RECENT;
 }
@@ -159,9 +163,10 @@ static Table *run_view(Browser *browser, const View *view, GError **error)
 }
 
 /* Under a function, the lines that merely lead to it would bury its own. */
-static void drop_lines_of_callers(Table *table, const char *function)
+static void drop_lines_of_callers(Table *table, const char *function, Measure measure)
 {
-    int name = cells_find_column(table, "function"), self = cells_find_column(table, "self_ns");
+    g_autofree char *own = g_strconcat("self", unit_suffix(measure_facts(measure)->unit), NULL);
+    int name = cells_find_column(table, "function"), self = cells_find_column(table, own);
     g_autoptr(GArray) all = g_array_copy(table->rows);
     g_array_set_size(table->rows, 0);
     for (unsigned i = 0; i < all->len; i++) {
@@ -175,7 +180,7 @@ static void adapt_lines(const Browser *browser)
 {
     const Level *level = browser_level(browser);
     if (level->function)
-        drop_lines_of_callers(browser->table, level->title);
+        drop_lines_of_callers(browser->table, level->title, browser_measure(browser));
     if (browser_is_recording(browser))
         messages_add(browser->table->notes, "The lines' text comes when the recording ends.");
 }

@@ -1,6 +1,6 @@
 #include "ui/top/cells.h"
 
-#include "analysis/units.h"
+#include "output/formats.h"
 #include "output/text.h"
 #include "ui/top/canvas.h"
 
@@ -12,29 +12,13 @@ int cells_find_column(const Table *table, const char *name)
     return -1;
 }
 
-static char *figure_of(ColumnType type, Cell cell)
-{
-    if (type == COLUMN_TIME || type == COLUMN_BYTES) {
-        Figure figure = (type == COLUMN_TIME ? units_time : units_bytes)(cell.integer);
-        return g_strdup(cell.integer ? figure.text : "-");
-    }
-    if (type == COLUMN_SHARE || type == COLUMN_BAR)
-        return g_strdup(cell.real > 0 ? units_share(cell.real).text : "-");
-    if (type == COLUMN_MARGIN)
-        return g_strdup_printf("%s%.1f", canvas_glyphs()->plus_minus, cell.real * 100);
-    if (type == COLUMN_FLAG)
-        return g_strdup(cell.integer ? "yes" : "no");
-    return type == COLUMN_COUNT ? g_strdup(units_count(cell.integer).text)
-                                : g_strdup_printf("%" G_GINT64_FORMAT, cell.integer);
-}
-
 char *cells_text(const Table *table, const Cell *row, unsigned column)
 {
     const Column *kind = &table->columns[column];
     if (cell_is_unknown(kind, row[column]))
         return g_strdup("");
     if (!column_holds_text(kind))
-        return figure_of(kind->type, row[column]);
+        return output_figure(kind->type, row[column], canvas_glyphs());
     if (kind->type == COLUMN_PATH && kind[1].type == COLUMN_LINE)
         return text_source_line(row[column].text, (unsigned)MAX(row[column + 1].integer, 0));
     g_autofree char *spaced = g_strdelimit(g_strdup(row[column].text), "\t", ' ');

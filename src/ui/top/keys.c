@@ -205,7 +205,8 @@ static void turn_measure(Browser *browser)
         browser->remark = "This view has no choice of measure; functions and call trees have.";
         return;
     }
-    browser->measure = browser->measure == MEASURE_WALL ? MEASURE_CPU : browser->measure + 1;
+    bool has_heap = browser->snapshot && result_has_analysis(browser->snapshot->result, "heap");
+    browser->measure = (browser->measure + 1) % (has_heap ? MEASURES : MEASURE_ALLOCATIONS);
     browser_update(browser);
 }
 

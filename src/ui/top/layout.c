@@ -13,22 +13,18 @@
 #define BYTES_FOR_A_LINE 1024
 #define WIDEST_STEP 40
 
-/* What the figures are of, as in "waits · last 5 s". */
+/* What the figures are of, as in "CPU time · last 5 s". */
 static char *describe_scope(const Browser *browser)
 {
-    static const char *const measures[] = {[MEASURE_CPU] = "CPU",
-                                           [MEASURE_WAIT] = "waits",
-                                           [MEASURE_IDLE] = "idle waits",
-                                           [MEASURE_WALL] = "wall time"};
     const View *view = browser_tab(browser)->view;
     if (!view->fill)
         return g_strdup("");
     const char *span = browser_shows_recent(browser)
                            ? "last " G_STRINGIFY(BROWSER_RECENT_SECONDS) " s"
                            : "whole run";
-    return view->basis == BASIS_MEASURE
-               ? g_strconcat(measures[browser->measure], canvas_glyphs()->separator, span, NULL)
-               : g_strdup(span);
+    return view->basis == BASIS_MEASURE ? g_strconcat(measure_facts(browser->measure)->noun,
+                                                      canvas_glyphs()->separator, span, NULL)
+                                        : g_strdup(span);
 }
 
 static const char *tab_name(const Level *level, unsigned index)

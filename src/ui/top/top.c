@@ -85,8 +85,8 @@ static bool conclude(const char *path, Fate fate, bool quiet)
     g_autofree char *kept = all && fate == FATE_MOVES ? keep_result(result, &error) : NULL;
     if (all && !quiet) {
         /* The summary suggests a command on the result, by this name. */
-        result->path = fate == FATE_GOES ? "FILE" : kept ?: path;
-        output_summary(all, &FILTER_NONE, 0, stderr);
+        result->path = kept ?: path;
+        output_summary(all, fate == FATE_GOES ? NULL : &FILTER_NONE, 0, stderr);
     }
     g_autofree char *cause = error ? text_escape(g_strdelimit(error->message, "\n", ' ')) : NULL;
     g_autofree char *name = text_escape(kept ?: path);
