@@ -52,28 +52,21 @@ void detours_add_probe(Detours *detours, const WireTimingLayout *layout)
     detours->probe_size = layout->end - layout->trampolines;
 }
 
-/* 0 for a trampoline that was not told of. */
-static uint64_t true_return(const Detours *detours, uint64_t address)
-{
-    uint64_t index = (address - detours->trampolines) / TRAMPOLINE_SIZE;
-    if (index >= TRAMPOLINE_COUNT)
-        return address;
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(detours->returns, GSIZE_TO_POINTER(index)));
-}
-
 void detours_add_return(Detours *detours, const WireTimingReturn *record)
 {
     if (record->trampoline < TRAMPOLINE_COUNT)
         g_hash_table_insert(detours->returns, GSIZE_TO_POINTER(record->trampoline),
-                            GSIZE_TO_POINTER(true_return(detours, record->return_address)));
+                            GSIZE_TO_POINTER(record->return_address));
 }
 
 static bool find_in_probe(const Detours *detours, uint64_t address, Detour *out)
 {
     uint64_t offset = address - detours->trampolines;
-    *out = offset / TRAMPOLINE_SIZE < TRAMPOLINE_COUNT
-               ? detour_of_trampoline(offset, true_return(detours, address))
-               : (Detour){DETOUR_ROUTINE};
+    uint64_t index = offset / TRAMPOLINE_SIZE;
+    /* One that was not told of leads to address 0, which ends the walk. */
+    void *way_back = g_hash_table_lookup(detours->returns, GSIZE_TO_POINTER(index));
+    *out = index < TRAMPOLINE_COUNT ? detour_of_trampoline(offset, GPOINTER_TO_SIZE(way_back))
+                                    : (Detour){DETOUR_ROUTINE};
     return offset < detours->probe_size;
 }
 

@@ -118,8 +118,8 @@ typedef struct {
 /* Sent before the trampoline is first used. */
 typedef struct {
     WireHeader header;
-    uint64_t trampoline; /* its index */
-    uint64_t return_address;
+    uint64_t trampoline;     /* its index */
+    uint64_t return_address; /* the program's own, past any other trampolines */
 } WireTimingReturn;
 
 /* The number that the sender goes by in spans. */

@@ -28,7 +28,7 @@
     DW_OP_dup, DW_OP_deref_size, 4, DW_OP_plus, DW_OP_plus_uconst, 4
 #define TARGET_LENGTH 13
 
-/* The stack holds the true return address before the call, and after the push. */
+/* The stack holds the return address before the call, and after the push. */
 #define BYTES_PUSHED \
     DW_OP_breg(RIP), 0x7f, DW_OP_lit(TRAMPOLINE_SIZE - 1), DW_OP_and, \
     DW_OP_lit(TRAMPOLINE_JUMP - 1), DW_OP_ge, DW_OP_lit(3), DW_OP_shl
@@ -78,18 +78,20 @@
 
 /* A trampoline has no frame of its own, but libgcc tells frames apart by their callees' canonical
  * frame addresses, so its caller must get another than it did. libunwind, though, takes that
- * address for the stack pointer. Hence two steps. This one keeps the address, and leaves the true
- * return address in r11 and a stack pointer that is one too high, which libunwind ignores. */
+ * address for the stack pointer. Hence two steps. This one keeps the address, and leaves the
+ * program's return address in r11 and a stack pointer that is one too high, which libunwind
+ * ignores. */
 function probe_trampolines
     .cfi_escape DW_CFA_def_cfa_expression, PUSHED_LENGTH + 3, BYTES_PUSHED, DW_OP_breg(RSP), 0, DW_OP_plus
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 1
-    .cfi_escape DW_CFA_val_expression, R11, TARGET_LENGTH + 1, TARGET_BEFORE(TRAMPOLINE_JUMP), DW_OP_deref
+    .cfi_escape DW_CFA_val_expression, R11, TARGET_LENGTH + 3, TARGET_BEFORE(TRAMPOLINE_JUMP), \
+        DW_OP_plus_uconst, 8, DW_OP_deref
     .cfi_escape DW_CFA_val_expression, RIP, TARGET_LENGTH, TARGET_BEFORE(TRAMPOLINE_JUMP + 5)
     .set .Lindex, 0
     .rept TRAMPOLINE_COUNT
     add $8, %rsp
     call *-16(%rsp)
-    push probe_returns + 8 * .Lindex(%rip)
+    push probe_returns + 16 * .Lindex(%rip)
     .byte 0xe9 /* a jmp that is never shortened */
     .long .Lleave - . - 4
     .fill TRAMPOLINE_SIZE - TRAMPOLINE_JUMP - 5, 1, 0xcc
