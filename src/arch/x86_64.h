@@ -26,12 +26,12 @@ enum {
                      : "c"(values)                                                                 \
                      : "rax", "memory")
 
-/* The cycle counter, once all earlier instructions have finished. */
+/* It does not wait for earlier instructions to finish, which would double its cost. */
 static inline uint64_t arch_cycles(void)
 {
     uint32_t low = 0;
     uint32_t high = 0;
-    __asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
+    __asm__ volatile("rdtsc" : "=a"(low), "=d"(high) : : "memory");
     return (uint64_t)high << 32 | low;
 }
 

@@ -78,7 +78,7 @@ typedef struct {
 typedef struct {
     _Atomic bool is_paused;
     _Atomic uint32_t probe_ns;
-    _Atomic uint8_t rarity[TIMING_RESERVOIRS]; /* one call in 2^rarity gets in */
+    _Atomic uint64_t bar[TIMING_RESERVOIRS]; /* a call gets in if its random number reaches it */
     _Alignas(64) _Atomic uint32_t threads_numbered;
     _Atomic uint32_t tallies_used;
     _Atomic uint64_t admitted[TIMING_RESERVOIRS];

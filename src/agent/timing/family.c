@@ -5,7 +5,7 @@
 
 #include "agent/hooks.h"
 #include "agent/timing/probe.h"
-#include "agent/timing/timing.h"
+#include "agent/timing/starts.h"
 
 #define PAUSE_NS UINT64_C(1000000)
 #define UNIT_SCALE (UINT64_C(1) << 32)
@@ -13,7 +13,6 @@
 enum {
     ROUNDS = 15,
     CALLS_IN_ROUND = 64,
-    NEVER = 64, /* a rarity */
 };
 
 static void do_nothing(uint64_t order)
@@ -52,7 +51,7 @@ static bool calibrate(void)
     timing.area = (WireTimingArea *)scratch;
     timing.tick_scale = UNIT_SCALE;
     for (int i = 0; i < TIMING_RESERVOIRS; i++)
-        timing.area->rarity[i] = NEVER;
+        timing.area->bar[i] = UINT64_MAX;
 
     uint64_t inner[ROUNDS];
     uint64_t outer[ROUNDS];

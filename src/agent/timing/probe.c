@@ -3,69 +3,73 @@
 BEGIN_INTEGER_ONLY
 
 #include "agent/timing/probe.h"
-#include "agent/timing/timing.h"
+#include "agent/timing/starts.h"
+#include "agent/timing/tally.h"
+#include "agent/timing/trampolines.h"
 
 enum {
     /* Each tail call between traced functions adds a trampoline, and a loop of them has no end. */
     TAIL_CALL_LIMIT = 16,
 };
 
-/* The top of the stack, as a stub leaves it. */
+/* The top of the stack, as probe_enter has it. */
 typedef struct {
+    uint64_t next; /* where the probe goes on */
     uint64_t order;
     uint64_t return_address;
 } Entry;
 
-/* For x86_64.S. The first leaves the bare address in `order`, and returns where to go on. */
-uint64_t probe_begin_call(Entry *entry);
-void probe_end_call(const uint64_t *return_slot);
+/* For x86_64.S. The first leaves the bare address in `order`. */
+KEEPS_REGISTERS void probe_begin_call(Entry *entry);
+KEEPS_REGISTERS void probe_end_call(const uint64_t *return_slot);
 
 Timing timing;
 AGENT_THREAD_LOCAL TimingThread timing_thread;
 
-uint64_t timing_now_tick(void)
+__attribute__((force_align_arg_pointer)) KEEPS_REGISTERS void timing_read_clock(uint64_t *tick)
 {
-    if (!timing.read_clock)
-        return arch_cycles();
     struct timespec now;
     timing.read_clock(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
+    *tick = now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-void timing_number_thread(void)
+KEEPS_REGISTERS void timing_number_thread(void)
 {
     timing_thread.number = ++timing.area->threads_numbered;
 }
 
-uint64_t probe_begin_call(Entry *entry)
+KEEPS_REGISTERS void probe_begin_call(Entry *entry)
 {
     uint32_t function = entry->order >> PROBE_FUNCTION_SHIFT;
-    entry->order ^= probe_order(0, function);
-    if (!timing.area || atomic_load_explicit(&timing.area->is_paused, memory_order_relaxed))
-        return entry->order;
-    if (timing_thread.number == 0)
+    entry->next = entry->order ^= probe_order(0, function);
+    WireTimingArea *area = timing.area;
+    if (!area || area->is_paused)
+        return;
+    if (__builtin_expect(timing_thread.number == 0, false))
         timing_number_thread();
-    WireTally *tally = tally_of(function);
+    WireTally *tally = tally_of(area, function);
     if (!tally)
-        return entry->order;
+        return;
 
-    uint32_t depth = trampolines_depth(entry->return_address);
-    CallStart *start = depth < TAIL_CALL_LIMIT ? starts_at(&entry->return_address, depth) : NULL;
+    uint64_t depth = trampolines_depth(entry->return_address);
+    CallStart *start = depth < TAIL_CALL_LIMIT && entry->return_address != 0
+                           ? starts_at(&entry->return_address, depth)
+                           : NULL;
     uint64_t trampoline = start ? trampolines_claim(entry->return_address) : 0;
     if (!trampoline) {
         tally->untimed++;
-        return entry->order;
+        return;
     }
+    entry->next = trampoline;
     tally->entered++;
     start->tally = tally;
     start->return_address = entry->return_address;
     start->thread.number = timing_thread.number;
     start->thread.probes = ++timing_thread.probes;
     start->tick = timing_now_tick();
-    return trampoline;
 }
 
-void probe_end_call(const uint64_t *return_slot)
+KEEPS_REGISTERS void probe_end_call(const uint64_t *return_slot)
 {
     uint64_t now_tick = timing_now_tick();
     CallStart *start = starts_at(return_slot, trampolines_depth(*return_slot));

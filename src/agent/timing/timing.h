@@ -3,6 +3,16 @@
 
 #include "agent/agent.h"
 
+/* So that the probe reaches what is declared here without a table. */
+#define TIMING_SHARED extern __attribute__((visibility("hidden")))
+
+/* For what the probe calls, now and then: it need save only the few registers of its usual way.
+ * Such a function must return nothing, and may find the stack unaligned. */
+#define KEEPS_REGISTERS                                                                            \
+    __attribute__((no_caller_saved_registers, target("general-regs-only"), noinline))
+
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 enum {
     PROBE_COST_FRACTION_BITS = 4,
 };
@@ -19,7 +29,7 @@ typedef struct {
     uint32_t first_thread_number; /* a lower one is a thread of the parent process */
 } Timing;
 
-extern Timing timing;
+TIMING_SHARED Timing timing;
 
 typedef struct {
     uint32_t number; /* unique in the recording; 0 until it needs one */
@@ -32,39 +42,23 @@ extern AGENT_THREAD_LOCAL TimingThread timing_thread;
 static inline bool timing_claim(_Atomic uint64_t *entry, uint64_t key)
 {
     uint64_t found = atomic_load_explicit(entry, memory_order_relaxed);
-    return (found == 0 && atomic_compare_exchange_strong(entry, &found, key)) || found == key;
+    return __builtin_expect(found == key, true) ||
+           (found == 0 && (atomic_compare_exchange_strong(entry, &found, key) || found == key));
 }
 
-uint64_t timing_now_tick(void);
+KEEPS_REGISTERS void timing_read_clock(uint64_t *tick);
+
+static inline uint64_t timing_now_tick(void)
+{
+    if (__builtin_expect(!timing.read_clock, true))
+        return arch_cycles();
+    uint64_t tick = 0;
+    timing_read_clock(&tick);
+    return tick;
+}
 
 /* Gives the calling thread a new number. */
-void timing_number_thread(void);
+KEEPS_REGISTERS void timing_number_thread(void);
 
 /* Makes a call as a stub would, with a probe_order. */
 void probe_call(uint64_t order);
-
-/* A call in progress. */
-typedef struct {
-    WireTally *tally; /* NULL once it has returned */
-    uint64_t tick;
-    uint64_t return_address;
-    TimingThread thread;
-} CallStart;
-
-bool starts_init(void);
-
-/* The place for the call whose return address is at `slot`, and is that of `depth` trampolines in a
- * row. NULL if there is no room. */
-CallStart *starts_at(const uint64_t *slot, uint32_t depth);
-
-/* The calling thread's for that function; NULL if there is no room. */
-WireTally *tally_of(uint32_t function);
-void tally_add(WireTally *tally, uint64_t ns, uint64_t start_tick, uint64_t end_tick);
-
-/* The trampoline that leads to `return_address`; 0 if none is left. */
-uint64_t trampolines_claim(uint64_t return_address);
-
-/* How many trampolines a return to this address passes. */
-uint32_t trampolines_depth(uint64_t return_address);
-
-void trampolines_tell_layout(void);

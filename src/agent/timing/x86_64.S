@@ -47,30 +47,13 @@
     .size \name, . - \name
 .endm
 
-/* With -fipa-ra a caller may keep a value in any register that its callee is known to leave alone.
- * The C code that is called here uses no vector or x87 register. */
-.macro save_registers
-    push %rbp
+.macro call_with_stack name
+    push %rdi
     .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset %rbp, 0
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    .irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    push %\name
-    .endr
-    and $-16, %rsp
-.endm
-
-.macro restore_registers
-    .set .Lslot, 0
-    .irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    .set .Lslot, .Lslot - 8
-    mov .Lslot(%rbp), %\name
-    .endr
-    leave
-    .cfi_def_cfa_register %rsp
+    lea 8(%rsp), %rdi
+    call \name
+    pop %rdi
     .cfi_adjust_cfa_offset -8
-    .cfi_restore %rbp
 .endm
 
     .text
@@ -91,7 +74,7 @@ function probe_trampolines
     .rept TRAMPOLINE_COUNT
     add $8, %rsp
     call *-16(%rsp)
-    push probe_returns + 16 * .Lindex(%rip)
+    push probe_returns + TRAMPOLINE_SIZE * .Lindex(%rip)
     .byte 0xe9 /* a jmp that is never shortened */
     .long .Lleave - . - 4
     .fill TRAMPOLINE_SIZE - TRAMPOLINE_JUMP - 5, 1, 0xcc
@@ -107,25 +90,20 @@ function probe_unwinding
     int3
 end probe_unwinding
 
+/* With -fipa-ra a caller may keep a value in any register that its callee is known to leave alone,
+ * so these two change none. */
 function probe_leave
 .Lleave:
-    save_registers
-    lea 8(%rbp), %rdi
-    call probe_end_call
-    restore_registers
+    call_with_stack probe_end_call
     ret
 end probe_leave
 
 /* What is left below the stack pointer is in the red zone, where no signal overwrites it. */
 function probe_enter
     .cfi_adjust_cfa_offset 8
-    push %rax /* room for where to go next */
+    push %rdi /* room for where to go next */
     .cfi_adjust_cfa_offset 8
-    save_registers
-    lea 16(%rbp), %rdi
-    call probe_begin_call
-    mov %rax, 8(%rbp)
-    restore_registers
+    call_with_stack probe_begin_call
     add $16, %rsp
     .cfi_adjust_cfa_offset -16
     jmp *-16(%rsp)
