@@ -6,6 +6,7 @@
 #include "agent/hooks.h"
 #include "agent/timing/probe.h"
 #include "agent/timing/starts.h"
+#include "agent/timing/trampolines.h"
 
 #define PAUSE_NS UINT64_C(1000000)
 #define UNIT_SCALE (UINT64_C(1) << 32)
