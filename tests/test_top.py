@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import DWELL, ROOT
-from made_results import MS, Builder, dwell, threaded, typical
+from made_results import MS, Builder, allocating, dwell, threaded, typical
 from terminal import DOWN, END, ENTER, ESCAPE, LEFT, RIGHT, TERM, Terminal
 
 FIGURE = r"[\d.,]+ (?:[mun]?s|[KM]?i?B)\b|[\d.]+%"
@@ -80,7 +80,7 @@ def test_figures_are_those_of_the_report(top, tmp_path, measure):
     views = ["functions", "lines", "modules", "top-down", "bottom-up"]
     if measure == "wait":
         screen.press("m")
-        screen.wait_for("waits · whole run")
+        screen.wait_for("waiting time · whole run")
     else:
         views += ["waits", "locks", "io", "concurrency", "utilization", "parallel-regions"]
     for view in views:
@@ -93,6 +93,24 @@ def test_figures_are_those_of_the_report(top, tmp_path, measure):
             lambda: [re.findall(FIGURE, line) for line in screen.lines[6:][: len(expected)]]
             == expected
         )
+    screen.quit()
+
+
+def test_the_heap_is_a_measure_too(top):
+    screen = top(allocating())
+    screen.wait_for_selection("format")
+    screen.press(*"mmmm")
+    screen.wait_for("allocations · whole run")
+    screen.wait_for_rows(r"100,000 .* format")
+    screen.press("mm")
+    screen.wait_for("memory at the peak · whole run")
+    screen.wait_for_rows(r"6\.00 MiB .* grow")
+    screen.press(ENTER)
+    screen.wait_for_rows(r"6\.00 MiB .* load")
+    screen.press("\t\t")
+    screen.wait_for_rows(r"6\.00 MiB .* app\.c:15")
+    screen.show_view("leaks")
+    screen.wait_for_rows(r"3\.00 MiB .* hoard", r"3\.91 KiB .* remember")
     screen.quit()
 
 
@@ -183,7 +201,7 @@ def test_recent_seconds(top):
     screen = top(made)
     screen.wait_for(r"4\.00 s  50\.0% .* early")
     screen.press("r")
-    screen.wait_for("CPU · last 5 s")
+    screen.wait_for("CPU time · last 5 s")
     screen.wait_for_rows(r"4\.00 s  80\.0% .* late", r"1\.00 s  20\.0% .* early")
     screen.quit()
 

@@ -99,7 +99,7 @@ def test_selection_follows_its_row_and_pause_holds(top, profiler, program):
     top.wait_for("(?s)second_turn.*first_turn")
     top.wait_for_selection("first_turn")
     os.kill(pid, signal.SIGSEGV)
-    top.wait_for("(?s)killed by SIGSEGV.*CPU · whole run")
+    top.wait_for("(?s)killed by SIGSEGV.*CPU time · whole run")
     top.leave("q", status=128 + signal.SIGSEGV)
 
 

@@ -155,7 +155,10 @@ static bool inquire(const Inquiry *inquiry, GError **error)
 static int costliest_first(const void *left, const void *right)
 {
     const Finding *a = left, *b = right;
-    return (a->cost_ns < b->cost_ns) - (a->cost_ns > b->cost_ns);
+    /* Whoever records the heap asks first about memory, whose cost is no time. */
+    int64_t a_ns = a->cost_ns < 0 ? INT64_MAX : a->cost_ns,
+            b_ns = b->cost_ns < 0 ? INT64_MAX : b->cost_ns;
+    return (a_ns < b_ns) - (a_ns > b_ns);
 }
 
 static void finding_clear(void *finding)

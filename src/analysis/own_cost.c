@@ -22,6 +22,12 @@ static uint8_t spender_of(const Result *result, uint32_t frame)
     return starts_with_any(function->name, allocator_insides) ? SPENDER_ALLOCATOR : AS_CALLER;
 }
 
+static bool is_kernel(const Result *result, uint32_t stack_id)
+{
+    uint32_t function_id = result->frames[result_leaf_frame(result, stack_id)].function_id;
+    return g_str_equal(result_module_of(result, function_id)->name, STORE_KERNEL);
+}
+
 Spender *own_cost_spenders(const Result *result)
 {
     g_autofree uint8_t *by_location = g_new0(uint8_t, result->location_count);
@@ -32,7 +38,9 @@ Spender *own_cost_spenders(const Result *result)
         uint8_t own = by_location[result->stacks[id].location_id];
         Spender caller = spenders[result->stacks[id].parent_id];
         /* A hook calls what the program asked for: read() is still the program's work. */
-        spenders[id] = own != AS_CALLER ? own : caller == SPENDER_DWELL ? SPENDER_PROGRAM : caller;
+        if (own == AS_CALLER)
+            own = caller == SPENDER_DWELL && !is_kernel(result, id) ? SPENDER_PROGRAM : caller;
+        spenders[id] = own;
     }
     return spenders;
 }

@@ -244,9 +244,8 @@ static void warn_own_cost(const Evidence *evidence)
     bool can_sample = result_has_analysis(result, "heap") && result->run.heap_sample_bytes <= 0;
     messages_add(
         evidence->warnings,
-        "%s of the CPU time (%s) is Dwell's own, spent in counting. Views show it as " STORE_PROBE
-        " or in libdwell-agent.so. For true "
-        "times, record without -a%s.",
+        "%s of the CPU time (%s) is Dwell's own, which views mark as [dwell] or " STORE_PROBE
+        ". For true times, record without -a%s.",
         units_share(share).text, units_time(ns).text,
         can_sample ? ", or with --heap-sample 512k" : "");
 }

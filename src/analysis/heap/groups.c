@@ -125,12 +125,21 @@ static const char *name_at(const Result *result, const GArray *frames, unsigned 
     return result->functions[result->frames[frame].function_id].name;
 }
 
+bool frame_wraps_allocator(const Result *result, uint32_t frame)
+{
+    const char *name = result->functions[result->frames[frame].function_id].name;
+    return name && (strcasestr(name, "malloc") || strcasestr(name, "calloc") ||
+                    strcasestr(name, "realloc") || g_str_has_suffix(name, "alloc"));
+}
+
 const char *heap_owner_caller(const Result *result, HeapOwner owner)
 {
     g_autoptr(GArray) frames = heap_owner_frames(result, owner, MOST_FRAMES);
-    for (unsigned i = 1; i < frames->len; i++)
-        if (frame_can_own_heap(result, g_array_index(frames, uint32_t, i)))
+    for (unsigned i = 1; i < frames->len; i++) {
+        uint32_t frame = g_array_index(frames, uint32_t, i);
+        if (frame_can_own_heap(result, frame) && !frame_wraps_allocator(result, frame))
             return name_at(result, frames, i);
+    }
     return NULL;
 }
 

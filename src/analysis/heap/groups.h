@@ -27,7 +27,11 @@ static inline const HeapGroup *heap_group_at(const GArray *groups, unsigned inde
 /* The frames (uint32_t) from the owner outwards; no more than `most`. */
 GArray *heap_owner_frames(const Result *result, HeapOwner owner, unsigned most);
 
-/* The name of the program's function from which the owner was called; NULL if there is none. */
+/* Whether, by its name, the frame's function only wraps the allocator, as xmalloc does. */
+bool frame_wraps_allocator(const Result *result, uint32_t frame);
+
+/* The name of the program's function from which the owner was called, past such wrappers; NULL if
+ * there is none. */
 const char *heap_owner_caller(const Result *result, HeapOwner owner);
 
 /* The caller frees these. "main > run > load", with the outermost of very many frames left out; and

@@ -68,6 +68,13 @@ static Cell held_cell(const Listing *listing, int64_t amount)
     return (Cell){.integer = listing->kept.held_blocks > 0 ? amount : STORE_UNKNOWN};
 }
 
+/* Where only a killed or running process has anything left, a text has no column of no leaks. */
+static Cell leaked_cell(const Listing *listing, int64_t amount)
+{
+    bool is_moot = listing->kept.leaked_blocks == 0 && listing->kept.held_blocks > 0;
+    return (Cell){.integer = is_moot && listing->query->brief ? STORE_UNKNOWN : amount};
+}
+
 /* Whole stacks are costly, and no use in a brief text or in a row that is to be cut. */
 static Cell whole_stack_cell(const Listing *listing, const HeapGroup *group)
 {
@@ -91,8 +98,8 @@ static void add_site_row(const Listing *listing, const HeapGroup *group, HeapGro
         {.integer = sum->allocated_bytes},
         {.integer = sum->allocations},
         {.integer = sum->short_lived},
-        {.integer = sum->leaked_bytes},
-        {.integer = sum->leaked_blocks},
+        leaked_cell(listing, sum->leaked_bytes),
+        leaked_cell(listing, sum->leaked_blocks),
         held_cell(listing, sum->held_bytes),
         held_cell(listing, sum->held_blocks),
         {.real = heap_error(result, sum, listing->measure)},
@@ -142,20 +149,34 @@ static void keep_notable(const Listing *listing, GArray *groups)
                  units_count(count).text, kept);
 }
 
+static void note_wrapper(const Listing *listing, const HeapGroup *first)
+{
+    const Result *result = listing->result;
+    const ResultFunction *function =
+        &result->functions[result->frames[first->owner.frame].function_id];
+    if (function->unnamed || frame_wraps_allocator(result, first->owner.frame))
+        messages_add(
+            listing->table->notes,
+            "If %.60s only allocates for others, --view bottom-up --measure %s shows who they are.",
+            function->name, measure_name(listing->measure));
+}
+
 static bool fill_sites(const Query *query, Table *table, HeapGrouping grouping)
 {
     const Selection *selection = query->selection;
     bool is_chosen = measure_is_heap(selection->measure);
     Listing listing = listing_start(query, table, is_chosen ? selection->measure : MEASURE_PEAK);
     const HeapSum *kept = &listing.kept;
-    messages_add(table->notes, "%s: %s at the peak, %s in %s allocations, %s leaked.",
+    messages_add(table->notes, "%s: %s at the peak, %s in %s allocations.",
                  selection_is_filtered(selection) ? "The filters keep" : "In all",
                  units_bytes(kept->peak_bytes).text, units_bytes(kept->allocated_bytes).text,
-                 units_count(kept->allocations).text, units_bytes(kept->leaked_bytes).text);
+                 units_count(kept->allocations).text);
     heap_explain_peak(selection, query->brief ? table->notes : table->warnings);
     g_autoptr(GArray) groups = heap_groups_new(selection, grouping, listing.measure);
     if (query->brief && !is_chosen && groups->len > VIEW_BRIEF_ROWS)
         keep_notable(&listing, groups);
+    if (groups->len > 0)
+        note_wrapper(&listing, heap_group_at(groups, 0));
     if (!is_chosen && groups->len > 1)
         messages_add(table->notes, "To order by another column, give --measure allocated, "
                                    "allocations, short-lived or leaked.");
@@ -234,13 +255,13 @@ static bool fill_leaks(const Query *query, Table *table, G_GNUC_UNUSED GError **
             continue;
         if (table->rows->len < (query->top ? MIN(query->top, VIEW_BRIEF_ROWS) : ROWS_WITH_STACKS))
             detail_leak(&listing, group);
-        TABLE_ADD(table, FRAME_CELLS(result, group->owner.frame), {.integer = sum->leaked_bytes},
-                  {.integer = sum->leaked_blocks}, held_cell(&listing, sum->held_bytes),
-                  held_cell(&listing, sum->held_blocks), {.integer = sum->allocations},
-                  {.real = heap_error(result, sum, MEASURE_LEAKED)},
-                  {.text = heap_kind_name(group->kind)},
-                  {.text = heap_owner_caller(result, group->owner)},
-                  whole_stack_cell(&listing, group));
+        TABLE_ADD(
+            table, FRAME_CELLS(result, group->owner.frame),
+            leaked_cell(&listing, sum->leaked_bytes), leaked_cell(&listing, sum->leaked_blocks),
+            held_cell(&listing, sum->held_bytes), held_cell(&listing, sum->held_blocks),
+            {.integer = sum->allocations}, {.real = heap_error(result, sum, MEASURE_LEAKED)},
+            {.text = heap_kind_name(group->kind)},
+            {.text = heap_owner_caller(result, group->owner)}, whole_stack_cell(&listing, group));
     }
     return true;
 }
