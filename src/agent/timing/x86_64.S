@@ -19,6 +19,7 @@
 #define DW_OP_breg(n) (0x70 + (n))
 #define DW_OP_deref_size 0x94
 #define RSP 7
+#define R10 10
 #define R11 11
 #define RIP 16
 
@@ -34,12 +35,12 @@
     DW_OP_lit(TRAMPOLINE_JUMP - 1), DW_OP_ge, DW_OP_lit(3), DW_OP_shl
 #define PUSHED_LENGTH 8
 
-.macro function name
+.macro function name, kind
     .globl \name
     .hidden \name
     .type \name, @function
 \name:
-    .cfi_startproc
+    .cfi_startproc \kind
 .endm
 
 .macro end name
@@ -63,13 +64,17 @@
  * frame addresses, so its caller must get another than it did. libunwind, though, takes that
  * address for the stack pointer. Hence two steps. This one keeps the address, and leaves the
  * program's return address in r11 and a stack pointer that is one too high, which libunwind
- * ignores. */
-function probe_trampolines
+ * ignores.
+ *
+ * Neither has a rule for rip: libunwind writes a handler's address where that was saved, and so
+ * must go on finding it on the stack. */
+function probe_trampolines, simple
+    .cfi_return_column R10
     .cfi_escape DW_CFA_def_cfa_expression, PUSHED_LENGTH + 3, BYTES_PUSHED, DW_OP_breg(RSP), 0, DW_OP_plus
     .cfi_escape DW_CFA_val_expression, RSP, 2, DW_OP_plus_uconst, 1
     .cfi_escape DW_CFA_val_expression, R11, TARGET_LENGTH + 3, TARGET_BEFORE(TRAMPOLINE_JUMP), \
         DW_OP_plus_uconst, 8, DW_OP_deref
-    .cfi_escape DW_CFA_val_expression, RIP, TARGET_LENGTH, TARGET_BEFORE(TRAMPOLINE_JUMP + 5)
+    .cfi_escape DW_CFA_val_expression, R10, TARGET_LENGTH, TARGET_BEFORE(TRAMPOLINE_JUMP + 5)
     .set .Lindex, 0
     .rept TRAMPOLINE_COUNT
     add $8, %rsp
@@ -83,10 +88,11 @@ function probe_trampolines
 end probe_trampolines
 
 /* The second step. It never runs: it is just what lies before the first one's return address. */
-function probe_unwinding
+function probe_unwinding, simple
+    .cfi_return_column R10
     .cfi_def_cfa %rsp, 0
     .cfi_escape DW_CFA_val_expression, RSP, 3, DW_OP_const1s, -2, DW_OP_and
-    .cfi_register %rip, %r11
+    .cfi_register %r10, %r11
     int3
 end probe_unwinding
 
