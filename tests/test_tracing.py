@@ -220,7 +220,7 @@ def test_stacks_stay_whole_and_probes_are_set_apart(profiler, program):
     assert inside["timed_timing", True] > 0.6 * recording.total_ns("timed_timing")
     assert inside["timed_work", True] < 0.05 * recording.total_ns("timed_work")
 
-    # The hooks walk through trampolines too, and name a traced function that jumped to them.
+    # The hooks walk through trampolines too, even from a traced function that jumped to them.
     assert "timed_lock" in [row["function"] for row in recording.rows("waits")]
     leaks = {row["function"]: row["leaked_bytes"] for row in recording.rows("heap")}
     assert leaks["timed_allocate"] == 12345
