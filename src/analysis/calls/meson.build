@@ -1,1 +1,10 @@
-analysis_sources += files()
+analysis_sources += files(
+  'caveats.c',
+  'graph.c',
+  'timings.c',
+  'views/call_graph.c',
+  'views/calls.c',
+  'views/flat.c',
+  'views/timings.c',
+  'views/uncounted.c',
+)
