@@ -6,9 +6,8 @@
  *     lea  -128(%rsp), %rsp     past the red zone
  *     push $probe
  *     call *count(%rip)
- *     movl $trace, (%rsp)       these two only if the function is traced
- *     call *trace(%rip)
  *     lea  136(%rsp), %rsp
+ *     ...                       if it is traced, a jump through the timing probe
  *     ...                       the instructions that were moved, and a jump back
  *
  * So a routine finds its number at 8(%rsp), and the function's return address at
@@ -34,7 +33,6 @@ typedef enum {
 
 enum {
     WIRE_PATCH_LIMIT = 12,
-    WIRE_TRACE_LIMIT = 4096, /* trace numbers count from 0, through all files of a recording */
 };
 
 /* Addresses in a plan are link-time ones, and assume that the stubs lie at address 0. */
@@ -60,10 +58,11 @@ typedef struct {
 } WireList;
 
 typedef struct {
-    WireList code;    /* uint8_t */
-    WireList exits;   /* uint32_t: where in the code there is a distance to the file */
-    WireList patches; /* WirePatch */
-    WireList places;  /* WirePlace, in order */
+    WireList code;      /* uint8_t */
+    WireList exits;     /* uint32_t: where in the code there is a distance to the file */
+    WireList addresses; /* uint32_t: where in it there is a 64-bit address of a place within it */
+    WireList patches;   /* WirePatch, in order */
+    WireList places;    /* WirePlace, in order */
 } WirePlan;
 
 static inline const void *wire_plan_list(const WirePlan *plan, WireList list)

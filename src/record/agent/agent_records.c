@@ -21,7 +21,6 @@ void agent_records_init(AgentRecords *records, Tasks *tasks, KernelRecords *kern
         .own_namespace = procfs_pid_namespace(),
         .modules = g_hash_table_new(NULL, NULL),
         .aliases = g_hash_table_new(NULL, NULL),
-        .traced = g_array_new(false, false, sizeof(CodeLocation)),
         .new_threads = g_array_new(false, false, sizeof(TaskId)),
     };
 }
@@ -31,7 +30,6 @@ void agent_records_deinit(AgentRecords *records)
     g_hash_table_unref(records->modules);
     g_hash_table_unref(records->aliases);
     g_array_unref(records->new_threads);
-    g_array_unref(records->traced);
 }
 
 static void take_pause(AgentRecords *records, Thread *thread, const WireHeader *header)

@@ -15,7 +15,6 @@ typedef struct {
     GHashTable *modules; /* by the agents' identity for them */
     GHashTable *aliases; /* with `kernel`: our tid for a thread of another PID namespace */
     GArray *new_threads; /* TaskId: those that await a pacer */
-    GArray *traced;      /* CodeLocation: the first instruction of a function, by trace number */
     uint64_t unsampled_programs[PRELOAD_OBSTACLE_COUNT];
 } AgentRecords;
 

@@ -72,26 +72,28 @@ void agent_source_free(AgentSource *source)
     g_free(source);
 }
 
+static bool add_collector(AgentSource *source, Collector *collector)
+{
+    if (collector)
+        g_ptr_array_add(source->collectors, collector);
+    return collector != NULL;
+}
+
 bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, GError **error)
 {
-    static const struct {
-        WireAnalysis duty;
-        CollectorMaker *make;
-    } makers[] = {
-        {WIRE_CALLS, calls_collector_new},
-        {WIRE_TIMING, timing_collector_new},
-        {WIRE_HEAP, heap_collector_new},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(makers); i++) {
-        if (!(source->records.duties & makers[i].duty))
-            continue;
-        Collector *collector =
-            makers[i].make(&source->records, source->link->channel.shared, analyses, error);
-        if (!collector)
+    AgentRecords *records = &source->records;
+    WireShared *shared = source->link->channel.shared;
+    Collector *timing = NULL;
+    if (records->duties & WIRE_TIMING) {
+        timing = timing_collector_new(records, shared, analyses, error);
+        if (!add_collector(source, timing))
             return false;
-        g_ptr_array_add(source->collectors, collector);
     }
-    return true;
+    if ((records->duties & WIRE_CALLS) &&
+        !add_collector(source, calls_collector_new(records, shared, analyses, timing, error)))
+        return false;
+    return !(records->duties & WIRE_HEAP) ||
+           add_collector(source, heap_collector_new(records, shared, analyses, error));
 }
 
 bool agent_source_prepare(AgentSource *source, const char *command)

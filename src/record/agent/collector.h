@@ -20,4 +20,8 @@ struct Collector {
 /* Called before the program starts. It fills in its settings in `shared`. */
 typedef Collector *CollectorMaker(AgentRecords *records, WireShared *shared,
                                   const Analyses *analyses, GError **error);
-CollectorMaker calls_collector_new, timing_collector_new, heap_collector_new;
+CollectorMaker timing_collector_new, heap_collector_new;
+
+/* The same. `timing` is NULL unless functions are traced. */
+Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses,
+                               Collector *timing, GError **error);

@@ -1,1 +1,1 @@
-record_sources += files('collector.c')
+record_sources += files('collector.c', 'harvest.c', 'planner.c', 'programs.c')

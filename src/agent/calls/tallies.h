@@ -1,0 +1,33 @@
+/* Each thread's counts. A thread finds a tally through an index of its own, and adds to it with one
+ * instruction, so neither another thread nor a signal handler can come between.
+ *
+ * The index is only a cache. A pair that it misses gets a further tally, and the recorder adds them
+ * up. That is why nothing here takes a lock, and all of it may be interrupted and entered again. */
+#pragma once
+
+/* For entry.S. */
+#define TALLY_HASH_FACTOR 0x61c88647
+#define TALLY_HASH_SHIFT 24
+#define TALLY_PROBE 8
+#define TALLY_CALLS 16
+#define INDEX_SLOTS 8
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns a number that this program keeps through forks; 0 if it cannot count. */
+uint32_t tallies_begin(void);
+
+/* Its tallies go to a later thread, once it is quite gone. */
+void tallies_end_thread(void);
+
+/* A file has been loaded at these addresses, where another may have been. */
+void tallies_forget_callers(uint64_t start, uint64_t end);
+
+/* The routine that stubs call, and what it calls for a pair that is not in the index. */
+void tallies_count(void);
+void tallies_add(uint64_t return_address, uint64_t probe);
+
+#endif
