@@ -75,7 +75,7 @@ typedef struct {
 typedef struct {
     uint64_t location; /* a CodeLocation, whose module id indexes the module table */
     WireHeapRef parent;
-    uint32_t unused;
+    WireHeapRef block_site; /* if it has one */
 } WireHeapNode;
 
 typedef enum {

@@ -159,41 +159,75 @@ static bool grow_edges(Ledger *ledger)
     return true;
 }
 
-/* Appends a node or site to the chunk that is being filled, and makes it the end of a new edge. */
-static WireHeapRef append(Ledger *ledger, Edge edge, WireHeapContent content, const void *item,
-                          size_t size)
+/* Appends a node or site to the chunk that is being filled. */
+static WireHeapRef append(Ledger *ledger, WireHeapContent content, const void *item, size_t size)
 {
-    if (!edge.from || (8 * ledger->edge_count >= 5 * ledger->edge_capacity && !grow_edges(ledger)))
+    WireHeapRef *filling = content == WIRE_HEAP_NODES ? &ledger->node_chunk : &ledger->site_chunk;
+    if (!*filling && !(*filling = room_add_chunk(content, ledger->ref)))
         return WIRE_HEAP_NOWHERE;
-    WireHeapRef *ref = content == WIRE_HEAP_NODES ? &ledger->node_chunk : &ledger->site_chunk;
-    if (!*ref && !(*ref = room_add_chunk(content, ledger->ref)))
-        return WIRE_HEAP_NOWHERE;
-    WireHeapChunk *chunk = room_at(*ref);
+    WireHeapChunk *chunk = room_at(*filling);
     uint32_t count = chunk->count;
     size_t offset = sizeof *chunk + count * size;
-    edge.to = *ref + (WireHeapRef)(offset / WIRE_HEAP_UNIT);
-    __builtin_memcpy(room_at(edge.to), item, size);
+    WireHeapRef ref = *filling + (WireHeapRef)(offset / WIRE_HEAP_UNIT);
+    __builtin_memcpy(room_at(ref), item, size);
     atomic_store_explicit(&chunk->count, count + 1, memory_order_release);
     if (offset + size >= WIRE_HEAP_CHUNK_SIZE)
-        *ref = WIRE_HEAP_NOWHERE;
+        *filling = WIRE_HEAP_NOWHERE;
+    return ref;
+}
+
+static bool has_room_for_edge(Ledger *ledger)
+{
+    return 2 * ledger->edge_count < ledger->edge_capacity || grow_edges(ledger);
+}
+
+static WireHeapRef add_edge(Ledger *ledger, Edge edge)
+{
     *find_edge(ledger, edge.from, edge.label) = edge;
-    ledger->edge_count++;
+    ledger->edge_count += edge.to != WIRE_HEAP_NOWHERE;
     return edge.to;
 }
 
+__attribute__((noinline)) static WireHeapRef add_node(Ledger *ledger, WireHeapRef parent,
+                                                      CodeLocation location)
+{
+    if (!parent || !has_room_for_edge(ledger))
+        return WIRE_HEAP_NOWHERE;
+    WireHeapRef node =
+        append(ledger, WIRE_HEAP_NODES, &(WireHeapNode){location, parent}, sizeof(WireHeapNode));
+    return node == parent + 1 ? node : add_edge(ledger, (Edge){location, parent, node});
+}
+
+/* A new stack's nodes are made one after another, so most follow their parent and need no edge.
+ * That keeps the table small, and a deep stack in few cache lines. */
 WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
 {
-    return find_edge(ledger, parent, location)->to
-               ?: append(ledger, (Edge){location, parent}, WIRE_HEAP_NODES,
-                         &(WireHeapNode){location, parent}, sizeof(WireHeapNode));
+    if (parent > WIRE_HEAP_TRUNCATED && (parent + 1) % WIRE_HEAP_CHUNK_UNITS != 0) {
+        const WireHeapNode *next = room_at(parent + 1);
+        if (next->location == location && next->parent == parent)
+            return parent + 1;
+    }
+    return find_edge(ledger, parent, location)->to ?: add_node(ledger, parent, location);
+}
+
+static WireHeapRef add_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind)
+{
+    return append(ledger, WIRE_HEAP_SITES, &(WireHeapSite){origin, kind}, sizeof(WireHeapSite));
 }
 
 WireHeapRef ledger_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind)
 {
+    if (kind == WIRE_HEAP_BLOCKS && origin > WIRE_HEAP_TRUNCATED) {
+        WireHeapNode *node = room_at(origin);
+        if (!node->block_site)
+            node->block_site = add_site(ledger, origin, kind);
+        return node->block_site;
+    }
     uint64_t label = LOCATION_IN_MODULE | kind;
-    return find_edge(ledger, origin, label)->to
-               ?: append(ledger, (Edge){label, origin}, WIRE_HEAP_SITES,
-                         &(WireHeapSite){origin, kind}, sizeof(WireHeapSite));
+    WireHeapRef site = find_edge(ledger, origin, label)->to;
+    if (site || !origin || !has_room_for_edge(ledger))
+        return site;
+    return add_edge(ledger, (Edge){label, origin, add_site(ledger, origin, kind)});
 }
 
 void ledgers_begin(void)

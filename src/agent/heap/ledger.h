@@ -7,6 +7,8 @@
 
 typedef struct Edge Edge;
 typedef struct TrailStep TrailStep;
+typedef struct TrailCheck TrailCheck;
+typedef struct NewFrame NewFrame;
 
 typedef struct Ledger {
     struct Ledger *older;
@@ -22,6 +24,8 @@ typedef struct Ledger {
 
     /* The rest is for stacks.c. */
     TrailStep *trail;
+    TrailCheck *checks;
+    NewFrame *new_frames;
     size_t trail_depth;
     size_t trail_capacity;
     uint32_t trail_generation;

@@ -1,12 +1,14 @@
 /* A lock for the few instructions that change a table. Zeroed memory is an open lock. */
 #pragma once
 
+#include <sys/single_threaded.h>
+
 #include "agent/agent.h"
 
 typedef _Atomic bool Lock;
 
 /* In the end it sleeps, since a real-time thread would never yield to the holder. */
-static inline void lock_take(Lock *lock)
+__attribute__((noinline, unused)) static void lock_wait(Lock *lock)
 {
     enum {
         SPINS = 200,
@@ -19,6 +21,12 @@ static inline void lock_take(Lock *lock)
         else if (tries > SPINS)
             arch_syscall(SYS_sched_yield, 0, 0, 0, 0);
     }
+}
+
+static inline void lock_take(Lock *lock)
+{
+    if (!__libc_single_threaded && atomic_exchange_explicit(lock, true, memory_order_acquire))
+        lock_wait(lock);
 }
 
 static inline void lock_release(Lock *lock)

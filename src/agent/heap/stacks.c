@@ -11,15 +11,25 @@
 #include "agent/modules.h"
 #include "agent/threads.h"
 
-/* Root first. The second half of the array has a walk's new frames, leaf first. */
+/* Root first. */
 struct TrailStep {
     Caller frame;
-    const uint64_t *frame_pointer_slot; /* where the callee saved it; NULL unless it matters */
+    WireHeapRef node;
+    uint16_t check_count;       /* so many prove the way out from here */
+    bool frame_pointer_matters; /* to that way */
+};
+
+/* A return address, or a saved frame pointer that matters. Root first. */
+struct TrailCheck {
+    const uint64_t *slot;
+    uint64_t word;
+};
+
+/* Leaf first. */
+struct NewFrame {
+    Caller frame;
     CodeLocation location;
     Rule rule;
-    WireHeapRef node;
-    WireHeapRef block_site;     /* if it is known */
-    bool frame_pointer_matters; /* to the way out from here */
 };
 
 /* What a return address means. Threads share these: `version` is odd while one is written. */
@@ -36,7 +46,9 @@ enum {
     FIRST_TRAIL_CAPACITY = 64,
 };
 
-static KnownCall known_calls[1 << KNOWN_CALL_BITS];
+_Static_assert(2 * (UNWIND_FRAME_LIMIT - 1) <= UINT16_MAX, "check_count can count them all");
+
+static _Alignas(WIRE_CACHE_LINE) KnownCall known_calls[1 << KNOWN_CALL_BITS];
 static _Atomic uint32_t generation;
 static const struct link_map *last_permanent;
 
@@ -63,7 +75,7 @@ static bool is_permanent(uint64_t address)
 }
 
 /* Any rule but a table's plain one becomes RULE_NONE. */
-__attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *known, TrailStep *step)
+__attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *known, NewFrame *step)
 {
     uint64_t address = step->frame.return_address - 1;
     UnwindModule module = {0};
@@ -73,7 +85,7 @@ __attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *know
     if (!may_be_probe && modules_find(ledger->walker.path, address, &module) && module.id != 0) {
         uint64_t in_file = address - module.bias;
         Rule rule = rule_compile(&module, in_file, true, &ledger->walker.unwinder.scratch);
-        if (!rule.scanned && rule.kind != RULE_FULL_ROW)
+        if (!rule.scanned && rule.kind != RULE_FULL_ROW && rule.frame_pointer_slot <= 0)
             step->rule = rule;
         step->location = location_make(module.id, in_file + (rule.kind == RULE_FIBER_ROOT));
     }
@@ -89,7 +101,7 @@ __attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *know
 }
 
 /* Sets the step's rule and location. */
-static inline void describe_call(Ledger *ledger, TrailStep *step)
+static inline void describe_call(Ledger *ledger, NewFrame *step)
 {
     uint64_t address = step->frame.return_address;
     KnownCall *known = &known_calls[address * GOLDEN_RATIO >> (64 - KNOWN_CALL_BITS)];
@@ -121,112 +133,150 @@ __attribute__((noinline)) static WireHeapRef walk_in_full(Ledger *ledger)
     return node;
 }
 
+static size_t trail_size(size_t capacity)
+{
+    return capacity * (sizeof(TrailStep) + 2 * sizeof(TrailCheck) + sizeof(NewFrame));
+}
+
 __attribute__((noinline)) static bool grow_trail(Ledger *ledger)
 {
     size_t old = ledger->trail_capacity;
     size_t capacity = 2 * old ?: FIRST_TRAIL_CAPACITY;
-    TrailStep *trail = old < UNWIND_FRAME_LIMIT ? room_map(2 * capacity * sizeof *trail) : NULL;
+    TrailStep *trail = old < UNWIND_FRAME_LIMIT ? room_map(trail_size(capacity)) : NULL;
     if (!trail)
         return false;
-    for (size_t i = 0; i < old; i++) {
-        trail[i] = ledger->trail[i];
-        trail[capacity + i] = ledger->trail[old + i];
-    }
-    room_unmap(ledger->trail, 2 * old * sizeof *trail);
+    TrailCheck *checks = (TrailCheck *)(trail + capacity);
+    NewFrame *new_frames = (NewFrame *)(checks + 2 * capacity);
+    __builtin_memcpy(trail, ledger->trail, old * sizeof *trail);
+    __builtin_memcpy(checks, ledger->checks, 2 * old * sizeof *checks);
+    __builtin_memcpy(new_frames, ledger->new_frames, old * sizeof *new_frames);
+    room_unmap(ledger->trail, trail_size(old));
     ledger->trail = trail;
+    ledger->checks = checks;
+    ledger->new_frames = new_frames;
     ledger->trail_capacity = capacity;
     return true;
 }
 
-/* How many steps are left after the innermost of `count` that has changed; 0 if none has. Going
- * outwards, it reads no word that a walk would not. */
-static inline size_t find_change(const TrailStep *trail, size_t count)
+/* The number, from 1, of the innermost of `count` checks that fails; 0 if none does. Going outwards,
+ * it reads no word that a walk would not. */
+static inline size_t find_change(const TrailCheck *checks, size_t count)
 {
-    for (; count > 0; count--) {
-        const TrailStep *step = &trail[count - 1];
-        uint64_t slot = step->frame.stack_pointer + (uint64_t)ARCH_RETURN_ADDRESS_SLOT;
-        if (*(const uint64_t *)slot != step->frame.return_address ||
-            (step->frame_pointer_slot && *step->frame_pointer_slot != step->frame.frame_pointer))
+    const TrailCheck *end = checks + count;
+    for (; end - checks >= 4; end -= 4) {
+        if (*end[-1].slot != end[-1].word || *end[-2].slot != end[-2].word ||
+            *end[-3].slot != end[-3].word || *end[-4].slot != end[-4].word)
             break;
     }
-    return count;
+    while (end > checks && *end[-1].slot == end[-1].word)
+        end--;
+    return (size_t)(end - checks);
 }
 
 /* Whether `frame` is the last of `*depth` steps that all still hold. Drops those that cannot be. */
-static inline bool meets_trail(const TrailStep *trail, size_t *depth, const Caller *frame)
+__attribute__((always_inline)) static inline bool meets_trail(const Ledger *ledger, size_t *depth,
+                                                              const Caller *frame)
 {
+    const TrailStep *trail = ledger->trail;
     while (*depth > 0 && trail[*depth - 1].frame.stack_pointer < frame->stack_pointer)
         --*depth;
     if (*depth == 0)
         return false;
     const TrailStep *step = &trail[*depth - 1];
-    if (step->frame.stack_pointer != frame->stack_pointer ||
-        step->frame.return_address != frame->return_address ||
+    if (step->frame.return_address != frame->return_address ||
+        step->frame.stack_pointer != frame->stack_pointer ||
         (step->frame_pointer_matters && step->frame.frame_pointer != frame->frame_pointer))
         return false;
-    size_t changed = find_change(trail, *depth - 1);
-    *depth = changed ?: *depth;
-    return changed == 0;
+    size_t changed = find_change(ledger->checks, step->check_count);
+    if (changed == 0)
+        return true;
+    while (trail[*depth - 1].check_count >= changed)
+        --*depth;
+    return false;
 }
 
-static inline bool step_out(Rule rule, StackReader *stack, Caller *frame)
+/* For a stack other than the thread's own, such as a fiber's. */
+__attribute__((noinline)) static bool is_readable(uint64_t address, uint64_t *readable_page)
+{
+    if (address % 8 != 0 ||
+        (address / ARCH_PAGE_SIZE != *readable_page && !memory_is_readable(address)))
+        return false;
+    *readable_page = address / ARCH_PAGE_SIZE;
+    return true;
+}
+
+/* The stack is known to be readable from the frame up to `top`. */
+static inline bool step_out(Rule rule, Caller *frame, uint64_t top, uint64_t *readable_page)
 {
     uint64_t base = rule.kind == RULE_FRAME_POINTER ? frame->frame_pointer : frame->stack_pointer;
     uint64_t cfa = base + (uint64_t)rule.cfa_offset;
-    if (rule.kind == RULE_NONE || cfa <= frame->stack_pointer)
+    uint64_t return_slot = cfa + (uint64_t)ARCH_RETURN_ADDRESS_SLOT;
+    uint64_t saved_slot = cfa + (uint64_t)rule.frame_pointer_slot;
+    if (cfa <= frame->stack_pointer || saved_slot < frame->stack_pointer ||
+        (cfa > top &&
+         !(is_readable(saved_slot, readable_page) && is_readable(return_slot, readable_page))))
         return false;
     frame->stack_pointer = cfa;
-    return stack_read(stack, cfa + (uint64_t)ARCH_RETURN_ADDRESS_SLOT, &frame->return_address) &&
-           (rule.frame_pointer_slot == 0 ||
-            stack_read(stack, cfa + (uint64_t)rule.frame_pointer_slot, &frame->frame_pointer));
+    frame->return_address = *(const uint64_t *)return_slot;
+    if (rule.frame_pointer_slot != 0)
+        frame->frame_pointer = *(const uint64_t *)saved_slot;
+    return true;
 }
 
 /* Puts the walk's `count` new frames on top of the first `depth` steps. */
-static void extend_trail(Ledger *ledger, size_t depth, size_t count)
+static inline void extend_trail(Ledger *ledger, size_t depth, size_t count)
 {
-    const TrailStep *fresh = ledger->trail + ledger->trail_capacity;
-    for (; count > 0; count--, depth++) {
-        const TrailStep *found = &fresh[count - 1];
-        TrailStep *step = &ledger->trail[depth];
-        TrailStep *caller = depth > 0 ? step - 1 : NULL;
-        int64_t slot = found->rule.frame_pointer_slot;
-        bool matters = caller && caller->frame_pointer_matters;
-        if (caller)
-            caller->frame_pointer_slot =
-                matters && slot ? (const uint64_t *)(caller->frame.stack_pointer + slot) : NULL;
-        step->frame = found->frame;
-        step->frame_pointer_matters = found->rule.kind == RULE_FRAME_POINTER || (matters && !slot);
-        step->block_site = WIRE_HEAP_NOWHERE;
-        step->node = ledger_node(ledger, caller ? caller->node : WIRE_HEAP_ROOT, found->location);
+    TrailStep *step = ledger->trail + depth;
+    WireHeapRef node = depth > 0 ? step[-1].node : WIRE_HEAP_ROOT;
+    size_t checks = depth > 0 ? step[-1].check_count : 0;
+    bool matters = depth > 0 && step[-1].frame_pointer_matters;
+    ledger->trail_depth = depth + count;
+    for (const NewFrame *found = ledger->new_frames + count; found-- > ledger->new_frames; step++) {
+        int64_t saved_at = found->rule.frame_pointer_slot;
+        if (step > ledger->trail) {
+            const Caller *outer = &step[-1].frame;
+            const uint8_t *cfa = (const uint8_t *)outer->stack_pointer;
+            if (matters && saved_at)
+                ledger->checks[checks++] =
+                    (TrailCheck){(const uint64_t *)(cfa + saved_at), outer->frame_pointer};
+            ledger->checks[checks++] = (TrailCheck){
+                (const uint64_t *)(cfa + ARCH_RETURN_ADDRESS_SLOT), outer->return_address};
+        }
+        matters = found->rule.kind == RULE_FRAME_POINTER || (matters && !saved_at);
+        node = ledger_node(ledger, node, found->location);
+        *step = (TrailStep){found->frame, node, checks, matters};
     }
-    ledger->trail_depth = depth;
 }
 
-/* Makes the trail that of the stack from `frame` out, which is not on its first `depth` steps. */
-__attribute__((noinline)) static bool walk_to_trail(Ledger *ledger, size_t depth, Caller frame)
+/* Makes the trail that of the stack from `caller` out, which is not on its first `depth` steps. */
+__attribute__((noinline)) static bool walk_to_trail(Ledger *ledger, size_t depth,
+                                                    const Caller *caller)
 {
-    LiveStack stack;
+    Caller frame = *caller;
     StackBounds bounds = own_stack();
-    live_stack_init(&stack, frame.stack_pointer, bounds.top, bounds.size);
+    uint64_t top = bounds.top - frame.stack_pointer <= bounds.size ? bounds.top : 0;
+    uint64_t readable_page = frame.stack_pointer / ARCH_PAGE_SIZE;
     size_t count = 0;
     do {
         if (depth + count >= ledger->trail_capacity && !grow_trail(ledger))
             return false;
-        TrailStep *step = &ledger->trail[ledger->trail_capacity + count++];
-        step->frame = frame;
-        describe_call(ledger, step);
-        if (step->rule.kind == RULE_ROOT || step->rule.kind == RULE_FIBER_ROOT) {
+        NewFrame *found = &ledger->new_frames[count++];
+        found->frame = frame;
+        describe_call(ledger, found);
+        if (found->rule.kind == RULE_NONE)
+            return false;
+        if (found->rule.kind == RULE_ROOT || found->rule.kind == RULE_FIBER_ROOT) {
             depth = 0;
             break;
         }
-        if (!step_out(step->rule, &stack.reader, &frame))
+        if (!step_out(found->rule, &frame, top, &readable_page))
             return false;
-    } while (!meets_trail(ledger->trail, &depth, &frame));
+    } while (!meets_trail(ledger, &depth, &frame));
     extend_trail(ledger, depth, count);
     return true;
 }
 
-WireHeapRef stacks_site(Ledger *ledger, const Caller *caller, WireHeapKind kind)
+WireHeapRef stacks_node(Ledger *ledger, const Caller *caller)
 {
     uint32_t now = generation;
     if (ledger->trail_generation != now) {
@@ -234,15 +284,8 @@ WireHeapRef stacks_site(Ledger *ledger, const Caller *caller, WireHeapKind kind)
         ledger->trail_depth = 0;
     }
     size_t depth = ledger->trail_depth;
-    if (!meets_trail(ledger->trail, &depth, caller)) {
-        if (!walk_to_trail(ledger, depth, *caller))
-            return ledger_site(ledger, walk_in_full(ledger), kind);
-        depth = ledger->trail_depth;
-    }
-    TrailStep *leaf = &ledger->trail[depth - 1];
-    if (kind != WIRE_HEAP_BLOCKS)
-        return ledger_site(ledger, leaf->node, kind);
-    if (!leaf->block_site)
-        leaf->block_site = ledger_site(ledger, leaf->node, kind);
-    return leaf->block_site;
+    if (meets_trail(ledger, &depth, caller))
+        return ledger->trail[depth - 1].node;
+    return walk_to_trail(ledger, depth, caller) ? ledger->trail[ledger->trail_depth - 1].node
+                                                : walk_in_full(ledger);
 }

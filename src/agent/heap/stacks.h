@@ -1,4 +1,4 @@
-/* Finds the site of the calling thread's stack, at a fraction of the cost of unwinding it. */
+/* Finds the node of the calling thread's stack, at a fraction of the cost of unwinding it. */
 #pragma once
 
 #include "agent/heap/ledger.h"
@@ -22,4 +22,4 @@ void stacks_begin(void);
 void stacks_expect_new_code(void);
 
 /* WIRE_HEAP_NOWHERE if there is no room. */
-WireHeapRef stacks_site(Ledger *ledger, const Caller *caller, WireHeapKind kind);
+WireHeapRef stacks_node(Ledger *ledger, const Caller *caller);

@@ -100,7 +100,7 @@ void tracker_record(const void *block, size_t size, const Caller *caller)
     if (!ledger)
         return;
     bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
-    WireHeapRef site = fits ? stacks_site(ledger, caller, WIRE_HEAP_BLOCKS) : WIRE_HEAP_NOWHERE;
+    WireHeapRef site = fits ? ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_BLOCKS) : WIRE_HEAP_NOWHERE;
     Block replaced;
     if (site && blocks_put(block_make(block, size, site), &replaced)) {
         if (replaced.address)
@@ -170,7 +170,7 @@ void tracker_map(const void *start, size_t size, const Caller *caller)
     if (!ledger)
         return;
     Mapping mapping = {(uint64_t)start, (uint64_t)start + size,
-                       stacks_site(ledger, caller, WIRE_HEAP_MAPPINGS)};
+                       ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_MAPPINGS)};
     if (mapping.site && size >> WIRE_HEAP_SIZE_BITS == 0 && mappings_add(mapping)) {
         process.book->mapping_bytes += (int64_t)size;
         ledger_add(ledger, mapping.site, size, (Weight){WIRE_HEAP_ONE, (int64_t)size});
