@@ -47,7 +47,7 @@ static inline WireHeapRef wire_heap_chunk_of(WireHeapRef ref)
 typedef struct {
     _Alignas(64) int64_t sample_bytes; /* 0 to see every block */
     _Atomic int64_t now_ns;            /* as of the recorder's last look */
-    _Atomic bool is_paused;            /* until --delay is over */
+    _Atomic bool is_paused;            /* until --delay is over, and once the recording is */
     _Alignas(64) _Atomic uint32_t unrecorded_processes;
     struct {
         int32_t segment; /* each is larger than the last, and is attached only when needed */

@@ -10,24 +10,25 @@ enum {
     SHARD_BITS = 8,
     STRETCH_BITS = 16,
     FIRST_CAPACITY = ARCH_PAGE_SIZE / sizeof(Block),
+    SMALL_CAPACITY = 4096, /* up to here, speed is worth more than room */
 };
 
 typedef struct {
     _Alignas(WIRE_CACHE_LINE) Lock lock;
     size_t count;
+    size_t most; /* before it must grow */
     size_t capacity;
     Block *slots;
 } Shard;
 
 static _Alignas(ARCH_PAGE_SIZE) Shard shards[1 << SHARD_BITS];
-BlockFilter block_filter;
+_Alignas(ARCH_PAGE_SIZE) _Atomic uint16_t block_filter[1 << BLOCK_FILTER_BITS];
 
-void blocks_begin(bool is_sampling)
+void blocks_begin(void)
 {
     /* Whole pages of zero-initialised data, so this clears them without copying the parent's. */
     arch_syscall(SYS_madvise, (long)shards, sizeof shards, MADV_DONTNEED, 0);
-    arch_syscall(SYS_madvise, (long)&block_filter, sizeof block_filter, MADV_DONTNEED, 0);
-    block_filter.is_in_use = is_sampling;
+    arch_syscall(SYS_madvise, (long)block_filter, sizeof block_filter, MADV_DONTNEED, 0);
 }
 
 static Shard *shard_of(uint64_t address)
@@ -61,6 +62,7 @@ __attribute__((noinline)) static bool grow(Shard *shard)
         return false;
     shard->slots = slots;
     shard->capacity = capacity;
+    shard->most = capacity / (capacity <= SMALL_CAPACITY ? 4 : 2);
     for (size_t i = 0; i < old_capacity; i++) {
         if (old[i].address != 0)
             *find(shard, old[i].address) = old[i];
@@ -73,12 +75,12 @@ bool blocks_put(Block block, Block *replaced)
 {
     Shard *shard = shard_of(block.address);
     lock_take(&shard->lock);
-    bool has_room = 2 * shard->count < shard->capacity || grow(shard);
+    bool has_room = shard->count < shard->most || grow(shard);
     if (has_room) {
         Block *slot = find(shard, block.address);
         *replaced = *slot;
         shard->count += slot->address == 0;
-        if (block_filter.is_in_use && slot->address == 0)
+        if (process.sample_bytes && slot->address == 0)
             ++*block_filter_count(block.address);
         *slot = block;
     }
@@ -109,7 +111,7 @@ Block blocks_take(const void *address)
         block = *slot;
         close_hole(shard, (size_t)(slot - shard->slots));
         shard->count--;
-        if (block_filter.is_in_use)
+        if (process.sample_bytes)
             --*block_filter_count(block.address);
     }
     lock_release(&shard->lock);

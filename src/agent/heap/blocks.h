@@ -25,26 +25,21 @@ enum {
 };
 
 /* While sampling: how many known blocks have each hash, which for most is none. */
-typedef struct {
-    _Alignas(ARCH_PAGE_SIZE) _Atomic uint16_t counts[1 << BLOCK_FILTER_BITS];
-    bool is_in_use;
-} BlockFilter;
-
-extern __attribute__((visibility("hidden"))) BlockFilter block_filter;
+extern __attribute__((visibility("hidden"))) _Atomic uint16_t block_filter[1 << BLOCK_FILTER_BITS];
 
 static inline _Atomic uint16_t *block_filter_count(uint64_t address)
 {
-    return &block_filter.counts[address * GOLDEN_RATIO >> (64 - BLOCK_FILTER_BITS)];
+    return &block_filter[address * GOLDEN_RATIO >> (64 - BLOCK_FILTER_BITS)];
 }
 
 static inline bool blocks_may_hold(const void *address)
 {
-    return !block_filter.is_in_use ||
+    return !process.sample_bytes ||
            atomic_load_explicit(block_filter_count((uint64_t)address), memory_order_relaxed) != 0;
 }
 
 /* Starts with no blocks, also in a child. */
-void blocks_begin(bool is_sampling);
+void blocks_begin(void);
 
 /* Fails if there is no room. `*replaced` is a block that had the address: its free went unseen. */
 bool blocks_put(Block block, Block *replaced);

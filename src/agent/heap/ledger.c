@@ -5,6 +5,11 @@
 
 #include "agent/hooks.h"
 
+/* Reading two sums as one vector would have to wait for the separate stores that wrote them. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-vectorize")
+#endif
+
 /* From a stack to a callee's, or to a site. */
 struct Edge {
     uint64_t label; /* a CodeLocation, or the site's kind in a form that none has */
@@ -119,7 +124,7 @@ void ledger_add(Ledger *ledger, WireHeapRef ref, uint64_t size, Weight weight)
 void ledger_subtract(Ledger *ledger, WireHeapRef ref, Weight weight, bool is_short_lived)
 {
     const WireHeapChunk *chunk = room_at(wire_heap_chunk_of(ref));
-    if (chunk->ledger != ledger->ref)
+    if (wire_heap_chunk_of(ref) != ledger->site_chunk && chunk->ledger != ledger->ref)
         ref = ledger_site(ledger, ref, WIRE_HEAP_FOREIGN);
     if (!ref) {
         process.book->untracked++;

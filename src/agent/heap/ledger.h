@@ -11,6 +11,7 @@ typedef struct TrailCheck TrailCheck;
 typedef struct NewFrame NewFrame;
 
 typedef struct Ledger {
+    Walker walker;
     struct Ledger *older;
     _Atomic bool is_taken;
 
@@ -29,7 +30,6 @@ typedef struct Ledger {
     size_t trail_depth;
     size_t trail_capacity;
     uint32_t trail_generation;
-    Walker walker;
 } Ledger;
 
 /* Starts with no ledgers, also in a child. */

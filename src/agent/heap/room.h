@@ -8,7 +8,11 @@
 /* The kernel wipes this page in a child, so that even one made without fork's handlers cannot write
  * in its parent's book. */
 typedef struct {
-    _Alignas(ARCH_PAGE_SIZE) WireHeapBook *book; /* NULL while nothing is being recorded */
+    /* So much else that a hook reads is at a page's start that the cache cannot hold it all. */
+    _Alignas(ARCH_PAGE_SIZE) uint8_t padding[ARCH_PAGE_SIZE / 2];
+    WireHeapBook *book; /* NULL while nothing is being recorded */
+    const _Atomic bool *is_paused;
+    uint64_t sample_bytes;
 } OpenBook;
 
 extern __attribute__((visibility("hidden"))) OpenBook process;

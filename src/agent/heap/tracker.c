@@ -5,13 +5,12 @@
 
 AGENT_THREAD_LOCAL HeapThread heap_thread;
 
-static uint64_t sample_bytes;
-
 void tracker_begin(WireHeapBook *book)
 {
-    sample_bytes = (uint64_t)agent.channel.shared->heap.sample_bytes;
+    process.sample_bytes = (uint64_t)agent.channel.shared->heap.sample_bytes;
+    process.is_paused = &agent.channel.shared->heap.is_paused;
     heap_thread = (HeapThread){0};
-    blocks_begin(sample_bytes > 0);
+    blocks_begin();
     mappings_begin();
     process.book = book;
     ledgers_begin();
@@ -27,10 +26,9 @@ void tracker_end_thread(void)
         ledger_give_back(self->last_borrowed);
 }
 
-static bool is_recording(void)
+static inline bool is_recording(void)
 {
-    return process.book && agent_is_recording() &&
-           !atomic_load_explicit(&agent.channel.shared->heap.is_paused, memory_order_relaxed);
+    return process.book && !atomic_load_explicit(process.is_paused, memory_order_relaxed);
 }
 
 /* Only a thread whose end will be told keeps it. */
@@ -56,14 +54,14 @@ static void close_ledger(Ledger *ledger)
 
 static Weight weight_of(uint64_t size)
 {
-    return sample_bytes ? sampling_weight(size, sample_bytes) : (Weight){WIRE_HEAP_ONE, (int64_t)size};
+    return process.sample_bytes ? sampling_weight(size, process.sample_bytes) : (Weight){WIRE_HEAP_ONE, (int64_t)size};
 }
 
 static void draw_distance(HeapThread *self)
 {
     if (self->random == 0)
         self->random = (uint64_t)agent_clock_ns(CLOCK_MONOTONIC) * GOLDEN_RATIO ^ (uint64_t)self;
-    self->bytes_to_skip = sampling_distance(&self->random, sample_bytes);
+    self->bytes_to_skip = sampling_distance(&self->random, process.sample_bytes);
     self->has_drawn = true;
 }
 
@@ -94,7 +92,7 @@ static bool is_latest(uint64_t address)
 
 void tracker_record(const void *block, size_t size, const Caller *caller)
 {
-    if (sample_bytes && !is_sampled(&heap_thread, size))
+    if (process.sample_bytes && !is_sampled(&heap_thread, size))
         return;
     Ledger *ledger = is_recording() ? open_ledger() : NULL;
     if (!ledger)

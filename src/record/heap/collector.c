@@ -219,6 +219,7 @@ static void settle(Collector *base, int64_t now_ns, bool last)
 static void collector_free(Collector *base)
 {
     HeapCollector *self = (HeapCollector *)base;
+    self->shared->is_paused = true;
     g_queue_clear_full(&self->watches, watch_free);
     origins_free(self->library.origins);
     heap_pools_deinit(&self->library.pools);
