@@ -3,7 +3,7 @@
  * makes that many allocations of the second kind, and prints its peak resident kilobytes. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -88,7 +88,10 @@ int main(int count, char **arguments)
         return 0;
     }
     descend(OUTER_FRAMES, from_many_stacks, strtoul(arguments[1], NULL, 10));
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss);
+    /* rusage would count what the process held before its exec. */
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);) {
+        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+            printf("%ld\n", strtol(line + strlen("VmHWM:"), NULL, 10));
+    }
 }

@@ -32,6 +32,17 @@ static void open_book(void)
         agent.channel.shared->heap.unrecorded_processes++;
 }
 
+/* Recording goes on: destructors that run after the agent's still free their blocks. */
+static void note_exit(void)
+{
+    if (!process.book)
+        return;
+    /* The kernel's figure survives exec, so it is this program's only if it has risen. */
+    int64_t resident = most_resident_bytes();
+    process.book->peak_resident_bytes = resident > resident_at_start ? resident : 0;
+    process.book->has_exited = true;
+}
+
 /* A constructor, not FAMILY_JOINED, so that what the agent's others allocate is not recorded. */
 __attribute__((constructor)) static void begin(void)
 {
@@ -41,6 +52,7 @@ __attribute__((constructor)) static void begin(void)
         return;
     arch_syscall(SYS_madvise, (long)&process, sizeof process, MADV_WIPEONFORK, 0);
     resident_at_start = most_resident_bytes();
+    at_quick_exit(note_exit);
     stacks_begin();
     open_book();
 }
@@ -57,15 +69,10 @@ static void note_exec(void)
         process.book->has_tried_exec = true;
 }
 
-/* Recording goes on: destructors that run after the agent's still free their blocks. */
-static void note_exit(void)
+/* Or else the process would be taken for killed. */
+AGENT_HOOK void _Exit(int status)
 {
-    if (!process.book)
-        return;
-    /* The kernel's figure survives exec, so it is this program's only if it has risen. */
-    int64_t resident = most_resident_bytes();
-    process.book->peak_resident_bytes = resident > resident_at_start ? resident : 0;
-    process.book->has_exited = true;
+    _exit(status);
 }
 
 AGENT_FAMILY(heap) = {

@@ -74,6 +74,7 @@ void real_find_optional(void)
     real.loader_code = module_around((const void *)_r_debug.r_brk);
     if (!extent_holds(module_around(gnu_get_libc_version()), (uint64_t)real.malloc))
         real.allocator_code = module_around(real.malloc);
+    real.excuse_leak = real_find("__lsan_ignore_object");
     real.is_linked_in = executable_defines_malloc();
 #define LOOK_UP(name)                                                                              \
     if (!(real.name = real_find(#name)))                                                           \

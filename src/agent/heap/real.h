@@ -54,6 +54,7 @@ typedef struct {
     STANDARD_ENTRIES(DECLARE_POINTER)
     OPTIONAL_ENTRIES(DECLARE_POINTER)
 #undef DECLARE_POINTER
+    void (*excuse_leak)(const void *block); /* LeakSanitizer's, or NULL */
     Extent allocator_code; /* empty for the C library, which is much else besides */
     Extent loader_code;
     Extent agent_code;

@@ -60,6 +60,9 @@ static inline void tracker_leave_with(const void *block, size_t size, const Call
 {
     if (block && !tracker_skips(size))
         tracker_record(block, size, caller);
+    /* A leak checker excuses the loader's blocks by their caller, which is now the hook. */
+    if (real.excuse_leak && extent_holds(real.loader_code, caller->return_address))
+        real.excuse_leak(block);
     tracker_leave();
 }
 

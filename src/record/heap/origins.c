@@ -25,15 +25,24 @@ static const char *const keepers[] = {
     "setenv", "putenv", "atexit", "on_exit", "cxa_*at*exit*", "register_atfork",
     "pthread_setspecific", "tss_set", "dlerror", "dlopen", "dlsym", "dlvsym", "libc_alloc_buffer_*",
     /* C++, OpenMP and Fortran */
-    "std::ios_base::Init::*", "std::ios_base::sync_with_stdio", "std::locale::_S_initialize*",
-    "std::locale::_Impl::_M_install_cache", "std::__*punct_cache<*", "std::__use_cache<*",
+    "std::ios_base::Init::*", "std::ios_base::sync_with_stdio", "std::locale::*",
+    "std::__*punct_cache<*", "std::__use_cache<*", "std::num_put<*", "std::num_get<*",
     "GOMP_parallel*", "GOMP_task*", "omp_set_*", "gfortran_st_*",
+    /* Rust */
+    "std::rt::lang_start_internal", "std::io::stdio::*",
+};
+
+/* Rust's runtime is linked into the program. These never call back into the program's own code
+ * without a frame of another name in between. */
+static const char *const runtime_functions[] = {
+    "std::rt::lang_start_internal", "std::io::stdio::*", "std::sys::pal::*", "std::sys::unix::*",
+    "std::thread::Thread::*", "alloc::*", "<alloc::*",
 };
 // clang-format on
 
 static const char *const runtime_modules[] = {
     "libc.so*",    "libstdc++.so*", "libc++.so*",      "libc++abi.so*",
-    "libgcc_s.so*", "libgomp.so*",   "libgfortran.so*", "libnss_*",
+    "libgcc_s.so*", "libgomp.so*",   "libgfortran.so*", "libquadmath.so*", "libnss_*",
 };
 
 /* What one call instruction is. */
@@ -149,6 +158,7 @@ static Call study(Origins *origins, CodeLocation location)
     if (!module->file.image)
         return call;
     const char *name = name_at(origins, module, location_address(location));
+    call.in_runtime |= matches(runtime_functions, G_N_ELEMENTS(runtime_functions), name);
     call.in_keeper = in_loader || (call.in_runtime && is_keeper(name));
     call.in_new = is_new(name);
     study_callee(origins, module, location_address(location), &call);

@@ -1,0 +1,71 @@
+"""What -a heap costs: beside heaptrack, beside the bare allocator, and in memory."""
+
+from collections.abc import Callable
+
+from bench.figures import PEER, Benchmark, Target
+from bench.workbench import Command, Workbench
+
+SAMPLE_BYTES = 512 << 10
+
+
+def _recorder(bench: Workbench, sampler: str, *options: str) -> Command:
+    *start, separator = bench.recorder(sampler)
+    return [*start, "-a", "heap", *options, separator]
+
+
+def _figures(output: str) -> list[float]:
+    """The probe's line, which heaptrack surrounds with its own."""
+    (line,) = (line for line in output.splitlines() if line[:1].isdigit())
+    return [float(figure) for figure in line.split()]
+
+
+def heap(bench: Workbench) -> Benchmark:
+    probe = bench.build_probe("allocate")
+
+    def measure(tool: str) -> list[float]:
+        recorder = ["heaptrack", "-o", "peer"] if tool == PEER else _recorder(bench, tool)
+        return _figures(bench.run([*recorder, probe]))
+
+    targets = [
+        Target("malloc and free, one stack", "ns", 0.25, peer="heaptrack"),
+        Target("malloc and free, 64 stacks", "ns", 0.25, peer="heaptrack"),
+    ]
+    return Benchmark(measure, targets, rounds=5)
+
+
+def heap_sample(bench: Workbench) -> Benchmark:
+    probe = bench.build_probe("allocate")
+
+    def measure(tool: str) -> list[float]:
+        sampled = ("--heap-sample", str(SAMPLE_BYTES))
+        recorder = [] if tool == PEER else _recorder(bench, tool, *sampled)
+        return _figures(bench.run([*recorder, probe]))
+
+    targets = [
+        Target("sampled pair, one stack", "ns", 2, peer="bare"),
+        Target("sampled pair, 64 stacks", "ns", 2, peer="bare"),
+    ]
+    return Benchmark(measure, targets, rounds=5)
+
+
+def heap_memory(bench: Workbench) -> Benchmark:
+    """The peer is the same recording with a tenth of the allocations."""
+    probe = bench.build_probe("allocate")
+    allocations = 100_000_000
+
+    def measure(tool: str) -> list[float]:
+        sampler, count = ("auto", allocations // 10) if tool == PEER else (tool, allocations)
+        readings = bench.watch_memory([*_recorder(bench, sampler), probe, str(count)])
+        (program_kb,) = _figures((bench.folder / "stdout").read_text())
+        return [program_kb / 1e3, max(reading.anonymous_bytes for reading in readings) / 1e6]
+
+    targets = [
+        Target("100M allocations: program", "MB", 1.25, peer="10M"),
+        Target("100M allocations: recorder", "MB", 1.25, peer="10M"),
+    ]
+    return Benchmark(measure, targets, rounds=1)
+
+
+BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
+    benchmark.__name__: benchmark for benchmark in (heap, heap_sample, heap_memory)
+}
