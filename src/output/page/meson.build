@@ -1,6 +1,8 @@
 output_sources += files(
+  'calls.c',
   'code.c',
   'cpu_use.c',
+  'heap.c',
   'html.c',
   'io.c',
   'opening.c',

@@ -93,6 +93,11 @@ json_t *page_messages(const GPtrArray *messages)
     return array;
 }
 
+json_t *page_amount(int64_t amount)
+{
+    return amount < 0 ? json_null() : json_integer(amount);
+}
+
 PageTable *page_table(Page *page, const char *name, const char *columns)
 {
     PageTable *table = g_new0(PageTable, 1);

@@ -28,6 +28,9 @@ void page_put(Page *page, const char *name, json_t *value);
 json_t *page_text(const char *raw);
 json_t *page_messages(const GPtrArray *messages);
 
+/* Null if it is STORE_UNKNOWN. */
+json_t *page_amount(int64_t amount);
+
 /* `columns` are names between spaces. One that starts with + is stored as differences, which suits
  * times. The page owns the table. */
 PageTable *page_table(Page *page, const char *name, const char *columns);

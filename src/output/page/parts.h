@@ -10,6 +10,8 @@
     DO(waits)                                                                                      \
     DO(cpu_use)                                                                                    \
     DO(io)                                                                                         \
+    DO(heap)                                                                                       \
+    DO(calls)                                                                                      \
     DO(reports)
 
 /* It fails only if the result is damaged. */

@@ -7,11 +7,13 @@
 
 /* Panels work these out for any selection, and need nothing from here. */
 static const char *const redone[] = {
-    "functions", "lines",     "modules",       "top-down",      "bottom-up",        "threads",
-    "locks",     "io-stacks", "critical-path", "critical-tree", "parallel-regions", NULL};
+    "functions",        "lines",       "modules",    "top-down",      "bottom-up",
+    "threads",          "locks",       "io-stacks",  "critical-path", "critical-tree",
+    "parallel-regions", "heap-stacks", "heap-sizes", "heap-timeline", "call-graph",
+    "timing-histogram", NULL};
 /* Likewise, but they show these views' warnings. */
-static const char *const redone_but_for_warnings[] = {"waits", "io", "concurrency", "utilization",
-                                                      NULL};
+static const char *const redone_but_for_warnings[] = {
+    "waits", "io", "concurrency", "utilization", "heap", "leaks", "timings", NULL};
 
 static const char *type_name(ColumnType type)
 {

@@ -15,11 +15,6 @@ static void add_sample(const StoreSample *sample, void *context)
              samples->page->stack_ids[sample->stack_id], sample->is_sample, sample->bin);
 }
 
-static json_t *time_value(int64_t ns)
-{
-    return ns < 0 ? json_null() : json_integer(ns);
-}
-
 static void add_identities(Page *page)
 {
     const Result *result = page->result;
@@ -29,11 +24,12 @@ static void add_identities(Page *page)
         const StoreProcess *process = &result->processes[thread->process_id];
         json_array_append_new(
             threads,
-            json_pack("{so si so si sI so so so}", "name", page_text(thread->name ?: ""), "tid",
-                      thread->tid, "process", page_text(process->name ?: ""), "pid", process->pid,
-                      "startNs", (json_int_t)thread->start_ns, "lifetimeNs",
-                      time_value(thread_lifetime_ns(result, id)), "readyNs",
-                      time_value(thread->ready_ns), "blockedNs", time_value(thread->blocked_ns)));
+            json_pack("{si so si so si sI so so so}", "processId", thread->process_id, "name",
+                      page_text(thread->name ?: ""), "tid", thread->tid, "process",
+                      page_text(process->name ?: ""), "pid", process->pid, "startNs",
+                      (json_int_t)thread->start_ns, "lifetimeNs",
+                      page_amount(thread_lifetime_ns(result, id)), "readyNs",
+                      page_amount(thread->ready_ns), "blockedNs", page_amount(thread->blocked_ns)));
     }
     page_put(page, "threads", threads);
 }

@@ -11,18 +11,18 @@ export abstract class CallNode {
   constructor(
     readonly parent: CallNode | null,
     readonly fn: number,
-    readonly ns: number,
+    readonly amount: number,
   ) {
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
-  /** The part of `ns` that no child has. */
-  abstract get ownNs(): number;
+  /** The part of `amount` that no child has. */
+  abstract get own(): number;
   protected abstract makeChildren(): CallNode[];
 
   /** Heaviest first. */
   get children(): CallNode[] {
-    return (this.made ??= this.makeChildren().sort((a, b) => b.ns - a.ns || a.fn - b.fn));
+    return (this.made ??= this.makeChildren().sort((a, b) => b.amount - a.amount || a.fn - b.fn));
   }
 
   /** The functions from the root down to here, which name the node under any filter. */
@@ -130,7 +130,7 @@ export class TopDownNode extends CallNode {
     super(parent, tree.shape.fn[index], tree.total[index]);
   }
 
-  get ownNs(): number {
+  get own(): number {
     return this.tree.self[this.index];
   }
 

@@ -9,9 +9,9 @@ import type { Selection } from "./selection";
 class Chains {
   /** The next node that each chain reaches; 0 at its end. */
   readonly next: Uint32Array;
-  readonly ns: Float64Array;
+  readonly amount: Float64Array;
   private readonly nextSorted: Uint32Array;
-  private readonly nsSorted: Float64Array;
+  private readonly amountSorted: Float64Array;
   /** By function; all 0 between calls. */
   private readonly places: Uint32Array;
 
@@ -23,14 +23,14 @@ class Chains {
     const leaves = [];
     for (let node = 1; node < shape.count; node++) if (self[node] > 0) leaves.push(node);
     this.next = Uint32Array.from(leaves);
-    this.ns = new Float64Array(leaves.map((node) => self[node]));
+    this.amount = new Float64Array(leaves.map((node) => self[node]));
     this.nextSorted = new Uint32Array(leaves.length);
-    this.nsSorted = new Float64Array(leaves.length);
+    this.amountSorted = new Float64Array(leaves.length);
     this.places = new Uint32Array(functionCount);
   }
 
   split(start: number, end: number): Run[] {
-    const { next, ns, nextSorted, nsSorted, places, shape } = this;
+    const { next, amount, nextSorted, amountSorted, places, shape } = this;
     const callers = [];
     for (let i = start; i < end; i++)
       if (places[shape.fn[next[i]]]++ === 0) callers.push(shape.fn[next[i]]);
@@ -43,11 +43,11 @@ class Chains {
     for (let i = start; i < end; i++) {
       const place = places[shape.fn[next[i]]]++;
       nextSorted[place] = shape.parent[next[i]];
-      nsSorted[place] = ns[i];
+      amountSorted[place] = amount[i];
     }
     for (let i = start; i < end; i++) {
       next[i] = nextSorted[i];
-      ns[i] = nsSorted[i];
+      amount[i] = amountSorted[i];
     }
     for (const fn of callers) places[fn] = 0;
     return runs.filter((run) => run.fn !== 0);
@@ -61,20 +61,20 @@ interface Run {
 }
 
 class InvertedNode extends CallNode {
-  readonly ownNs: number;
+  readonly own: number;
 
   constructor(
     parent: CallNode | null,
     private readonly chains: Chains,
     private readonly run: Run,
   ) {
-    let [ns, endingNs] = [0, 0];
+    let [amount, ending] = [0, 0];
     for (let i = run.start; i < run.end; i++) {
-      ns += chains.ns[i];
-      if (!chains.next[i]) endingNs += chains.ns[i];
+      amount += chains.amount[i];
+      if (!chains.next[i]) ending += chains.amount[i];
     }
-    super(parent, run.fn, ns);
-    this.ownNs = endingNs;
+    super(parent, run.fn, amount);
+    this.own = ending;
   }
 
   protected makeChildren(): CallNode[] {

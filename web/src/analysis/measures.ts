@@ -2,9 +2,12 @@
 import { samplesOf, sitesOf, SPIN } from "../data/events";
 import type { Profile } from "../data/profile";
 import { pathTime } from "./critical-path";
+import { HEAP_MEASURES } from "./heap";
 import { addUp, cpuByStack, keptSamples } from "./samples";
 import type { Scope } from "./scope";
 import { waitSums } from "./waits";
+
+export type Unit = "time" | "bytes" | "count";
 
 export interface Measure {
   /** As `--measure` has it. */
@@ -12,11 +15,16 @@ export interface Measure {
   title: string;
   noun: string;
   meaning: string;
+  unit: Unit;
+  /** Measures of one family share a place in the switch. */
+  family?: string;
+  /** What to know before trusting it, besides the summary's warnings. */
+  warnings?(scope: Scope): string[];
   /** Why this result cannot be weighed so, and the way out; null if it can. */
   lack(profile: Profile): string | null;
   /** Whether it is worth a place in the switch. */
   isOffered?(profile: Profile): boolean;
-  /** Nanoseconds by stack. */
+  /** The amount in each stack. */
   weigh(scope: Scope): Float64Array;
 }
 
@@ -44,11 +52,18 @@ export function lackOfWaits(profile: Profile): string | null {
   return profile.sawCalls("threading") ? null : profile.warningsOf("waits").join(" ");
 }
 
+const ofWaits = {
+  unit: "time",
+  lack: lackOfWaits,
+  warnings: ({ profile }: Scope) => profile.warningsOf("waits"),
+} as const;
+
 export const CPU: Measure = {
   id: "cpu",
   title: "CPU",
   noun: "CPU time",
   meaning: "Time spent running",
+  unit: "time",
   lack: () => null,
   weigh: cpuByStack,
 };
@@ -58,7 +73,7 @@ export const WAIT: Measure = {
   title: "Waiting",
   noun: "waiting",
   meaning: "Time spent blocked, but for idle workers' waits",
-  lack: lackOfWaits,
+  ...ofWaits,
   weigh: (scope) => waitTime(scope, (isIdle) => !isIdle),
 };
 
@@ -67,7 +82,7 @@ export const IDLE: Measure = {
   title: "Idle",
   noun: "idle time",
   meaning: "Workers' waits for work",
-  lack: lackOfWaits,
+  ...ofWaits,
   isOffered: (profile) => sitesOf(profile).idle.includes(1),
   weigh: (scope) => waitTime(scope, (isIdle) => isIdle),
 };
@@ -77,7 +92,7 @@ const WALL: Measure = {
   title: "Wall",
   noun: "wall time",
   meaning: "Running and all waits, summed over threads. Time spent ready has no stack",
-  lack: lackOfWaits,
+  ...ofWaits,
   weigh: wallTime,
 };
 
@@ -86,8 +101,8 @@ export const PATH: Measure = {
   title: "Critical path",
   noun: "time on the critical path",
   meaning: "The work and waits that set the elapsed time",
-  lack: lackOfWaits,
+  ...ofWaits,
   weigh: (scope) => pathTime(scope).byStack,
 };
 
-export const MEASURES = [CPU, WAIT, IDLE, WALL, PATH];
+export const MEASURES = [CPU, WAIT, IDLE, WALL, PATH, ...Object.values(HEAP_MEASURES)];

@@ -38,6 +38,7 @@ export class Scope {
   readonly threads: Uint8Array;
   readonly modules: Uint8Array;
   readonly stacks: Uint8Array;
+  private readonly processes: Set<number>;
 
   constructor(
     readonly profile: Profile,
@@ -45,6 +46,7 @@ export class Scope {
   ) {
     [this.from, this.to] = this.hasRange ? filter.range : [0, Infinity];
     this.threads = maskOf(filter.threads, profile.threads.length);
+    this.processes = new Set(filter.threads.map((id) => profile.threads[id].processId));
     this.modules = maskOf(filter.modules, profile.modules.length);
     this.stacks = filter.functions.length
       ? stacksThrough(profile, maskOf(filter.functions, profile.functions.rows))
@@ -68,6 +70,11 @@ export class Scope {
 
   admits(thread: number, stack: number): boolean {
     return (this.threads[thread] & this.stacks[stack]) === 1;
+  }
+
+  /** For what is recorded by process alone: whether any of its threads is kept. */
+  admitsProcess(process: number): boolean {
+    return this.processes.size === 0 || this.processes.has(process);
   }
 
   admitsFunction(fn: number): boolean {

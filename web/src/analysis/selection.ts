@@ -8,11 +8,11 @@ export interface Selection {
   profile: Profile;
   scope: Scope;
   measure: Measure;
-  /** The time in that very stack. */
+  /** The amount in that very stack. */
   byStack: Float64Array;
-  /** The time in it and in all that it calls. */
+  /** The amount in it and in all that it calls. */
   underStack: Float64Array;
-  ns: number;
+  amount: number;
 }
 
 /** Each node's own amount with its descendants'. Parents come before their children. */
@@ -27,7 +27,7 @@ const selectionsOf = cached((scope: Scope) =>
     const { profile } = scope;
     const byStack = measure.weigh(scope);
     const underStack = rollUp(byStack, profile.stacks.parent);
-    return { profile, scope, measure, byStack, underStack, ns: underStack[0] };
+    return { profile, scope, measure, byStack, underStack, amount: underStack[0] };
   }),
 );
 

@@ -10,11 +10,11 @@ export interface Tally {
   total: Float64Array;
 }
 
-/** `keyOf` gets a frame and the one outside it, which is 0 at a root. */
+/** `keyOf` gets a frame, the one outside it, which is 0 at a root, and its stack. */
 export function tallyBy(
   { profile, byStack, underStack }: Selection,
   keyCount: number,
-  keyOf: (frame: number, caller: number) => number,
+  keyOf: (frame: number, caller: number, stack: number) => number,
 ): Tally {
   const { parent, location, rows } = profile.stacks;
   const { first, last } = profile.locations;
@@ -31,7 +31,7 @@ export function tallyBy(
     let key = 0;
     let caller = last[location[parent[id]]];
     for (let frame = first[location[id]]; frame <= last[location[id]]; caller = frame++) {
-      key = keyOf(frame, caller);
+      key = keyOf(frame, caller, id);
       if (countedUntil[key] > id) continue;
       countedUntil[key] = ends[id];
       total[key] += underStack[id];
@@ -58,18 +58,18 @@ export const tallyFunctions = cached((selection: Selection) => {
 
 export interface FunctionTime {
   fn: number;
-  selfNs: number;
-  totalNs: number;
+  self: number;
+  total: number;
 }
 
-export function heaviestFirst<Row extends { selfNs: number; totalNs: number }>(rows: Row[]): Row[] {
-  return rows.sort((a, b) => b.selfNs - a.selfNs || b.totalNs - a.totalNs);
+export function heaviestFirst<Row extends { self: number; total: number }>(rows: Row[]): Row[] {
+  return rows.sort((a, b) => b.self - a.self || b.total - a.total);
 }
 
 function functionsIn({ self, total }: Tally): FunctionTime[] {
   const rows = [];
   for (let fn = 1; fn < total.length; fn++)
-    if (total[fn] > 0) rows.push({ fn, selfNs: self[fn], totalNs: total[fn] });
+    if (total[fn] > 0) rows.push({ fn, self: self[fn], total: total[fn] });
   return rows;
 }
 
@@ -93,7 +93,7 @@ export function neighboursOf(
       ? (frame, caller) => (frames.fn[frame] === fn ? frames.fn[caller] : 0)
       : (frame, caller) => (frames.fn[caller] === fn ? frames.fn[frame] : 0),
   );
-  return functionsIn(tally).sort((a, b) => b.totalNs - a.totalNs || b.selfNs - a.selfNs);
+  return functionsIn(tally).sort((a, b) => b.total - a.total || b.self - a.self);
 }
 
 /** By frame, the first frame at the same line of the same function; 0 for one without a line. */
@@ -124,8 +124,8 @@ export const hotLines = cached((selection: Selection): LineTime[] => {
         fn: fn[key],
         file: file[key],
         line: line[key],
-        selfNs: self[key],
-        totalNs: total[key],
+        self: self[key],
+        total: total[key],
       });
   return heaviestFirst(rows);
 });

@@ -72,7 +72,7 @@ export interface ThreadIndex {
   order: Uint32Array;
 }
 
-function indexByThread(profile: Profile, threadOfRow: Uint32Array): ThreadIndex {
+export function indexByThread(profile: Profile, threadOfRow: Uint32Array): ThreadIndex {
   const starts = new Uint32Array(profile.threads.length + 1);
   for (const thread of threadOfRow) starts[thread + 1]++;
   for (let thread = 1; thread < starts.length; thread++) starts[thread] += starts[thread - 1];

@@ -22,6 +22,8 @@ export interface Thread {
   tid: number;
   process: string;
   pid: number;
+  /** A process gets a new one at exec. */
+  processId: number;
   startNs: number;
   lifetimeNs: number | null;
   readyNs: number | null;

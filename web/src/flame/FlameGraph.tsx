@@ -4,7 +4,7 @@ import type { CallNode } from "../analysis/call-tree";
 import type { Selection } from "../analysis/selection";
 import { Facts, type Point, Tooltip } from "../ui/controls";
 import * as format from "../ui/format";
-import { functionKeys, timeAndShare } from "../ui/FunctionDetail";
+import { functionKeys, amountAndShare } from "../ui/FunctionDetail";
 import { onKeys, px, reveal, useCanvas, useViewport } from "../ui/hooks";
 import { useViewer } from "../ui/viewer";
 import { type Box, boxAt, layOut, ROW_HEIGHT } from "./layout";
@@ -25,7 +25,7 @@ interface Props {
 
 function BoxFacts({ box, selection, zoomed, isInverted }: Props & { box: Box }): ComponentChildren {
   const { node } = box;
-  const { profile, ns } = selection;
+  const { profile } = selection;
   if (!node) return <>Calls that are each too narrow to draw. Zoom in to see them.</>;
   if (!node.parent) return <strong>{rootLabel(selection)}</strong>;
   const where = [
@@ -38,10 +38,10 @@ function BoxFacts({ box, selection, zoomed, isInverted }: Props & { box: Box }):
       <p class="faint">{where.filter(Boolean).join(" · ")}</p>
       <Facts
         facts={{
-          [isInverted ? "Self" : "Total"]: timeAndShare(node.ns, ns),
-          ...(!isInverted && { Self: timeAndShare(node.ownNs, ns) }),
+          [isInverted ? "Self" : "Total"]: amountAndShare(selection, node.amount),
+          ...(!isInverted && { Self: amountAndShare(selection, node.own) }),
           "Of the zoom":
-            zoomed.parent && node.depth > zoomed.depth && format.share(node.ns / zoomed.ns),
+            zoomed.parent && node.depth > zoomed.depth && format.share(node.amount / zoomed.amount),
         }}
       />
     </>

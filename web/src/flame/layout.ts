@@ -18,18 +18,18 @@ export function layOut(zoomed: CallNode, width: number, depth: number): Box[][] 
   for (let node: CallNode | null = zoomed; node; node = node.parent)
     rows.push([{ node, x: 0, width }]);
   rows.reverse();
-  const scale = width / zoomed.ns;
+  const scale = width / zoomed.amount;
   while (rows.length < depth) {
     const row: Box[] = [];
     for (const { node, x: start, width: room } of rows[rows.length - 1]) {
       if (!node) continue;
       let x = start;
       for (const child of node.children) {
-        if (child.ns * scale < LEAST_WIDTH) break;
-        row.push({ node: child, x, width: child.ns * scale });
-        x += child.ns * scale;
+        if (child.amount * scale < LEAST_WIDTH) break;
+        row.push({ node: child, x, width: child.amount * scale });
+        x += child.amount * scale;
       }
-      const rest = start + room - node.ownNs * scale - x;
+      const rest = start + room - node.own * scale - x;
       if (rest >= LEAST_WIDTH) row.push({ node: null, x, width: rest });
     }
     if (row.length === 0) break;

@@ -29,8 +29,8 @@ function fit(context: CanvasRenderingContext2D, name: string, room: number): str
   return length > 1 ? `${letters.slice(0, length).join("")}…` : "";
 }
 
-export function rootLabel({ measure, ns }: Selection): string {
-  return `All ${measure.noun}: ${format.time(ns)}`;
+export function rootLabel({ measure, amount }: Selection): string {
+  return `All ${measure.noun}: ${format[measure.unit](amount)}`;
 }
 
 export function paintFlame({ context, height, style }: Painter, picture: Picture): void {

@@ -7,7 +7,7 @@ import { findFunctions } from "../analysis/search";
 import { tallyFunctions } from "../analysis/tally";
 import type { Profile } from "../data/profile";
 import { CallTable, type TreeRow } from "../ui/CallTable";
-import { column, SELF_HINT, timeWithShare, TOTAL_HINT } from "../ui/columns";
+import { measuredColumn } from "../ui/columns";
 import { Footnote } from "../ui/messages";
 import { settings, useSelection, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
@@ -37,25 +37,19 @@ function TopDown(): ComponentChildren {
   const outline = useMemo(() => {
     const root = topDown(selection);
     if (!matches)
-      return { root, startsOpen: (node: CallNode) => node.ns >= HOT_PATH_SHARE * root.ns };
+      return { root, startsOpen: (node: CallNode) => node.amount >= HOT_PATH_SHARE * root.amount };
     const [above, below] = locateMatches(selection.profile, matches);
     const index = (node: CallNode): number => (node as TopDownNode).index;
     return {
       root,
       shows: (node: CallNode) => (above[index(node)] | below[index(node)]) === 1,
       startsOpen: (node: CallNode) =>
-        !above[index(node)] && node.ns >= LEAST_SHARE_TO_OPEN * root.ns,
+        !above[index(node)] && node.amount >= LEAST_SHARE_TO_OPEN * root.amount,
     };
   }, [selection, matches]);
   const columns = [
-    timeWithShare(
-      "total_ns",
-      "Total",
-      ({ node }: TreeRow) => node.ns,
-      selection.ns,
-      "With its calls",
-    ),
-    column("self_ns", "Self", "time", ({ node }: TreeRow) => node.ownNs, { hint: SELF_HINT }),
+    measuredColumn(selection, "total", ({ node }: TreeRow) => node.amount),
+    measuredColumn(selection, "self", ({ node }: TreeRow) => node.own, true),
   ];
   return <CallTable {...{ selection, outline, columns, matches }} label="Top-down" />;
 }
@@ -72,16 +66,16 @@ function BottomUp(): ComponentChildren {
     [selection, matches],
   );
   const totalOf = ({ node }: TreeRow): number =>
-    node.depth === 1 ? tallyFunctions(selection).total[node.fn] : node.ns;
+    node.depth === 1 ? tallyFunctions(selection).total[node.fn] : node.amount;
   const columns = [
-    timeWithShare("self_ns", "Self", ({ node }: TreeRow) => node.ns, selection.ns, SELF_HINT),
-    column("total_ns", "Total", "time", totalOf, { hint: TOTAL_HINT }),
+    measuredColumn(selection, "self", ({ node }: TreeRow) => node.amount),
+    measuredColumn(selection, "total", totalOf, true),
   ];
   return (
     <>
       <CallTable {...{ selection, outline, columns, matches }} label="Bottom-up" />
       <Footnote>
-        Open a function to see how much of its own time came by way of each caller. Recursion is
+        Open a function to see how much of what is its own came by way of each caller. Recursion is
         folded.
       </Footnote>
     </>

@@ -9,11 +9,11 @@ import {
 import { CPU } from "../analysis/measures";
 import { select } from "../analysis/selection";
 import type { Bin } from "../data/events";
+import { BarChart, type ChartBar } from "../ui/BarChart";
 import { type Column, column, functionColumn, SELF_HINT } from "../ui/columns";
 import { Legend, StackedBar } from "../ui/controls";
 import * as format from "../ui/format";
 import { functionKeys } from "../ui/FunctionDetail";
-import { percent } from "../ui/hooks";
 import { Footnote, Warnings } from "../ui/messages";
 import { Table } from "../ui/Table";
 import { useViewer } from "../ui/viewer";
@@ -28,17 +28,19 @@ const MEANINGS = {
 };
 const USES = Object.keys(MEANINGS) as (keyof typeof MEANINGS)[];
 const MOST_LABELLED_BARS = 16;
+const MOST_BARS = 4096;
 
 const capitalised = (word: string): string => word[0].toUpperCase() + word.slice(1);
 
 /** With a bar for every count up to the usable CPUs, so that those left unused show too. */
-function withGaps(levels: Level[], cpus: number): (Level | number)[] {
+function barsOf(levels: Level[], cpus: number): ChartBar[] {
   const byCount = new Map(levels.map((level) => [level.running, level]));
   const most = Math.max(levels.at(-1)?.running ?? 0, Math.ceil(cpus));
-  return Array.from(
-    { length: Math.min(most, 4096) + 1 },
-    (_, count) => byCount.get(count) ?? count,
-  );
+  return Array.from({ length: Math.min(most, MOST_BARS) + 1 }, (_, running) => ({
+    label: String(running),
+    description: `${running} running: ${format.time(byCount.get(running)?.ns ?? 0)}`,
+    parts: Object.fromEntries(USES.map((use) => [use, byCount.get(running)?.byBin[use] ?? 0])),
+  }));
 }
 
 function Histogram(): ComponentChildren {
@@ -47,14 +49,12 @@ function Histogram(): ComponentChildren {
   const sum = (amount: (level: Level) => number): number =>
     levels.reduce((total, level) => total + amount(level), 0);
   const wholeNs = sum((level) => level.ns);
-  const mostNs = levels.reduce((most, level) => Math.max(most, level.ns), 0);
   const average = format.shareOf(
     sum((level) => level.ns * level.running),
     wholeNs,
   );
   const cpus = (profile.summary.usable_millicpus ?? 0) / 1000;
-  const bars = withGaps(levels, cpus);
-  const labelEvery = Math.ceil(bars.length / MOST_LABELLED_BARS);
+  const bars = barsOf(levels, cpus);
   const labels = USES.map((use) => [
     use,
     `${use} ${format.time(sum((level) => level.byBin[use]))}`,
@@ -68,29 +68,7 @@ function Histogram(): ComponentChildren {
           {cpus > 0 && `, on ${format.counted(cpus, "usable CPU")}`}
         </p>
       </figcaption>
-      <div class="bars" role="list">
-        {bars.map((bar, running) => {
-          const level = typeof bar === "number" ? null : bar;
-          const label = `${running} running: ${format.time(level?.ns ?? 0)}`;
-          return (
-            <div key={running} role="listitem" title={label} aria-label={label}>
-              <div class="pile">
-                {level && labelEvery === 1 && <span>{format.share(level.ns / wholeNs)}</span>}
-                {USES.toReversed().map((use) => (
-                  <div
-                    key={use}
-                    style={{
-                      height: percent((0.88 * (level?.byBin[use] ?? 0)) / mostNs),
-                      background: `var(--${use})`,
-                    }}
-                  />
-                ))}
-              </div>
-              <span>{running % labelEvery === 0 && running}</span>
-            </div>
-          );
-        })}
-      </div>
+      <BarChart bars={bars} mostLabels={MOST_LABELLED_BARS} />
       <Legend entries={Object.fromEntries(labels) as Record<string, string>} />
     </figure>
   );

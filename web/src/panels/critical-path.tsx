@@ -22,11 +22,11 @@ const KIND_COLUMNS = [
 
 const rowsOf = cached((selection: Selection): FunctionTime[] => {
   const { byKind } = pathTime(selection.scope);
-  const rows = Array.from(tallyFunctions(selection).total, (total, fn) => {
-    const selfNs = byKind.reduce((sum, ns) => sum + ns[fn], 0);
-    return { fn, selfNs, totalNs: fn ? total : selfNs };
+  const rows = Array.from(tallyFunctions(selection).total, (under, fn) => {
+    const self = byKind.reduce((sum, ns) => sum + ns[fn], 0);
+    return { fn, self, total: fn ? under : self };
   });
-  return heaviestFirst(rows.filter(({ totalNs }) => totalNs > 0));
+  return heaviestFirst(rows.filter(({ total }) => total > 0));
 });
 
 function Body(): ComponentChildren {
@@ -42,8 +42,8 @@ function Body(): ComponentChildren {
         rows={rowsOf(selection)}
         columns={[
           functionColumn(profile, (row) => row.fn),
-          timeWithShare("self_ns", "Self", (row) => row.selfNs, selection.ns),
-          column("total_ns", "Total", "time", (row) => row.totalNs, { hint: TOTAL_HINT }),
+          timeWithShare("self_ns", "Self", (row) => row.self, selection.amount),
+          column("total_ns", "Total", "time", (row) => row.total, { hint: TOTAL_HINT }),
           ...KIND_COLUMNS.map(([name, heading, hint], kind) =>
             column(name, heading, "time", (row: FunctionTime) => byKind[kind][row.fn], { hint }),
           ),

@@ -8,7 +8,7 @@ import { tallyBy } from "../analysis/tally";
 import { FlameGraph } from "../flame/FlameGraph";
 import { flagSetting, numbersSetting } from "../ui/address";
 import { Legend, Toggle } from "../ui/controls";
-import { FunctionActions, timeAndShare } from "../ui/FunctionDetail";
+import { FunctionActions, amountAndShare } from "../ui/FunctionDetail";
 import { NoRows } from "../ui/messages";
 import { CODE_KINDS, codeKinds, FunctionName } from "../ui/names";
 import { settings, useSelection, useViewer } from "../ui/viewer";
@@ -21,8 +21,8 @@ const cursorPath = numbersSetting(settings.row.name);
 
 function describeMatches(selection: Selection, matches: Uint8Array): string {
   const { fn } = selection.profile.frames;
-  const ns = tallyBy(selection, 2, (frame) => matches[fn[frame]]).total[1];
-  return ns ? `Matches: ${timeAndShare(ns, selection.ns)}` : "No match";
+  const amount = tallyBy(selection, 2, (frame) => matches[fn[frame]]).total[1];
+  return amount ? `Matches: ${amountAndShare(selection, amount)}` : "No match";
 }
 
 function KindLegend(): ComponentChildren {
@@ -40,7 +40,7 @@ function Body(): ComponentChildren {
   const search = read(settings.search);
   const matches = useMemo(() => findFunctions(profile, search), [profile, search]);
   const found = useMemo(() => matches && describeMatches(selection, matches), [selection, matches]);
-  if (selection.ns === 0) return <NoRows text={`No ${selection.measure.noun}`} />;
+  if (selection.amount === 0) return <NoRows text={`No ${selection.measure.noun}`} />;
 
   const isInverted = read(inverted);
   const zoom = zooms[Number(isInverted)];
@@ -73,7 +73,7 @@ function Body(): ComponentChildren {
         {cursor.parent ? (
           <span class="chosen" role="status" aria-label="Chosen frame">
             <FunctionName fn={cursor.fn} />
-            <span class="faint">{timeAndShare(cursor.ns, selection.ns)}</span>
+            <span class="faint">{amountAndShare(selection, cursor.amount)}</span>
             <FunctionActions selection={selection} fn={cursor.fn} />
           </span>
         ) : (

@@ -1,10 +1,12 @@
 import { cached } from "../data/cached";
 import type { Profile } from "../data/profile";
+import { callGraphPanel } from "./call-graph";
 import { bottomUpPanel, topDownPanel } from "./calls";
 import { concurrencyPanel } from "./concurrency";
 import { criticalPathPanel } from "./critical-path";
 import { flamePanel } from "./flame";
 import { functionsPanel } from "./functions";
+import { heapPanels } from "./heap";
 import { ioPanel } from "./io";
 import { locksPanel } from "./locks";
 import { modulesPanel } from "./modules";
@@ -14,6 +16,7 @@ import { reportPanel } from "./report";
 import { sourcePanel } from "./source";
 import { summaryPanel } from "./summary";
 import { threadsPanel } from "./threads";
+import { timingsPanel } from "./timings";
 import { waitsPanel } from "./waits";
 
 const PANELS = [
@@ -23,6 +26,7 @@ const PANELS = [
   topDownPanel,
   functionsPanel,
   sourcePanel,
+  callGraphPanel,
   modulesPanel,
   threadsPanel,
   concurrencyPanel,
@@ -31,6 +35,8 @@ const PANELS = [
   ioPanel,
   criticalPathPanel,
   regionsPanel,
+  ...heapPanels,
+  timingsPanel,
 ];
 
 /** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */

@@ -3,7 +3,7 @@ import type { Selection } from "../analysis/selection";
 import { heaviestFirst, tallyBy } from "../analysis/tally";
 import { cached } from "../data/cached";
 import type { Module } from "../data/profile";
-import { column, SELF_HINT, timeWithShare, TOTAL_HINT } from "../ui/columns";
+import { column, measuredColumn } from "../ui/columns";
 import { Facts } from "../ui/controls";
 import { Icon } from "../ui/Icon";
 import { Table } from "../ui/Table";
@@ -12,8 +12,8 @@ import type { Panel } from "./panel";
 
 interface Row extends Module {
   id: number;
-  selfNs: number;
-  totalNs: number;
+  self: number;
+  total: number;
 }
 
 const rowsOf = cached((selection: Selection): Row[] => {
@@ -25,8 +25,8 @@ const rowsOf = cached((selection: Selection): Row[] => {
   );
   return heaviestFirst(
     modules
-      .map((module, id) => ({ ...module, id, selfNs: self[id], totalNs: total[id] }))
-      .filter(({ id, totalNs }) => totalNs > 0 && selection.scope.modules[id]),
+      .map((module, id) => ({ ...module, id, self: self[id], total: total[id] }))
+      .filter(({ id, total }) => total > 0 && selection.scope.modules[id]),
   );
 });
 
@@ -40,8 +40,8 @@ function Body(): ComponentChildren {
       rows={rowsOf(selection)}
       columns={[
         column("module", "Module", "text", (row) => row.name, { width: "minmax(150px, 3fr)" }),
-        timeWithShare("self_ns", "Self", (row) => row.selfNs, selection.ns, SELF_HINT),
-        timeWithShare("total_ns", "Total", (row) => row.totalNs, selection.ns, TOTAL_HINT),
+        measuredColumn(selection, "self", (row) => row.self),
+        measuredColumn(selection, "total", (row) => row.total),
         column("names", "Names from", "text", (row) => row.names),
       ]}
       keyOf={(row) => row.id}

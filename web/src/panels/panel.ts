@@ -7,7 +7,7 @@ export interface Panel {
   /** Its name in the address. */
   id: string;
   title: string;
-  group: "" | "Code" | "Threads" | "More";
+  group: string;
   icon: IconName;
   /** The views of `dwell report` that it stands for. Findings lead here by these names. */
   views: string[];
@@ -20,4 +20,6 @@ export interface Panel {
   /** False keeps it out of the side bar. */
   isOffered?: (profile: Profile) => boolean;
   Body: ComponentType;
+  /** What it adds to the summary. */
+  Card?: ComponentType;
 }

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { hotLines, type LineTime } from "../analysis/tally";
 import type { Selection } from "../analysis/selection";
 import type { Place } from "../data/profile";
-import { column, functionColumn, SELF_HINT, timeWithShare } from "../ui/columns";
+import { column, functionColumn, measuredColumn } from "../ui/columns";
 import * as format from "../ui/format";
 import { functionKeys } from "../ui/FunctionDetail";
 import { Grid } from "../ui/Grid";
@@ -16,8 +16,8 @@ import type { Panel } from "./panel";
 const NOTABLE_SHARE = 0.05;
 
 function warningsOf(selection: Selection): string[] {
-  const linedNs = hotLines(selection).reduce((sum, line) => sum + line.selfNs, 0);
-  const part = format.shareOf(selection.ns - linedNs, selection.ns);
+  const lined = hotLines(selection).reduce((sum, line) => sum + line.self, 0);
+  const part = format.shareOf(selection.amount - lined, selection.amount);
   if (part < NOTABLE_SHARE) return [];
   return [
     `${format.share(part)} of the ${selection.measure.noun} has no source line. ` +
@@ -47,7 +47,7 @@ function Body(): ComponentChildren {
       width: "minmax(120px, 1.2fr)",
     }),
     { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1fr)" },
-    timeWithShare("self_ns", "Self", (row: LineTime) => row.selfNs, selection.ns, SELF_HINT),
+    measuredColumn(selection, "self", (row: LineTime) => row.self),
   ];
   const arranged = useArrangedRows(hotLines(selection), columns, read(settings.search));
   const asked = read(settings.place);

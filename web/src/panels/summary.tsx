@@ -7,7 +7,7 @@ import { threadTimes } from "../analysis/thread-time";
 import { endOf } from "../data/events";
 import type { Finding } from "../data/report";
 import { Bar } from "../ui/columns";
-import { Facts, Legend, StackedBar } from "../ui/controls";
+import { Facts, Figure, Legend, StackedBar } from "../ui/controls";
 import * as format from "../ui/format";
 import { Icon } from "../ui/Icon";
 import { Prose, Warnings } from "../ui/messages";
@@ -23,22 +23,12 @@ function sum(amounts: Iterable<number>): number {
   return total;
 }
 
-function Figure(props: { label: string; value: string; note: string }): ComponentChildren {
-  return (
-    <div class="card figure" role="group" aria-label={props.label}>
-      <h3>{props.label}</h3>
-      <strong>{props.value}</strong>
-      <span class="faint">{props.note}</span>
-    </div>
-  );
-}
-
 function Figures(): ComponentChildren {
   const { profile, scope } = useViewer();
   const { summary } = profile;
   const wholeNs = summary.elapsed_ns ?? endOf(profile);
   const elapsedNs = Math.max(Math.min(scope.to, wholeNs) - scope.from, 0);
-  const cpuNs = select(scope, CPU).ns;
+  const cpuNs = select(scope, CPU).amount;
   const cpus = summary.usable_millicpus ? summary.usable_millicpus / 1000 : summary.cpus;
   const threads = threadTimes(scope).map(({ id }) => profile.threads[id]);
   return (
@@ -130,7 +120,7 @@ function TopFunctions(): ComponentChildren {
   const selection = select(scope, CPU);
   const hottest = hotFunctions(selection)
     .slice(0, MOST_FUNCTIONS)
-    .filter(({ selfNs }) => selfNs > 0);
+    .filter(({ self }) => self > 0);
   const byCpu = settings.measure.to("");
   return (
     <section class="card" aria-label="Top functions">
@@ -138,7 +128,7 @@ function TopFunctions(): ComponentChildren {
         Top functions <span class="faint">own CPU time, and hottest line</span>
         <Link onClick={() => go(...toView("bottom-up"), byCpu)}>All functions</Link>
       </h2>
-      {hottest.map(({ fn, selfNs }) => {
+      {hottest.map(({ fn, self }) => {
         const place = hottestPlaceIn(selection, fn);
         return (
           <button
@@ -149,9 +139,9 @@ function TopFunctions(): ComponentChildren {
             <FunctionName fn={fn} />
             <span class="faint">{format.place(profile, place)}</span>
             <span class="with-share">
-              <span>{format.time(selfNs)}</span>
-              <span class="faint">{format.share(selfNs / selection.ns)}</span>
-              <Bar part={selfNs / selection.ns} />
+              <span>{format.time(self)}</span>
+              <span class="faint">{format.share(self / selection.amount)}</span>
+              <Bar part={self / selection.amount} />
             </span>
           </button>
         );
@@ -204,6 +194,7 @@ function Body(): ComponentChildren {
   return (
     <div class="summary">
       <Figures />
+      {useViewer().panels.map(({ id, Card }) => Card && <Card key={id} />)}
       <Findings />
       <div class="columns">
         <TopFunctions />

@@ -33,7 +33,7 @@ function Body(): ComponentChildren {
           column("tid", "TID", "id", (row) => of(row).tid),
           column("process", "Process", "text", (row) => of(row).process),
           column("pid", "PID", "id", (row) => of(row).pid),
-          timeWithShare("cpu_ns", "Running", (row) => row.cpuNs, select(scope, CPU).ns),
+          timeWithShare("cpu_ns", "Running", (row) => row.cpuNs, select(scope, CPU).amount),
           column("ready_ns", "Ready", "time", (row) => row.readyNs, { hint: "Waiting for a CPU" }),
           column("blocked_ns", "Blocked", "time", (row) => row.blockedNs),
           column("lifetime_ns", "Lifetime", "time", (row) => of(row).lifetimeNs),

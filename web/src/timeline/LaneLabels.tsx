@@ -5,7 +5,7 @@ import * as format from "../ui/format";
 import { px, rowsInSight, type Viewport } from "../ui/hooks";
 import { useViewer } from "../ui/viewer";
 import { lanesOf } from "./lanes";
-import { HEAD_HEIGHT, LANE_HEIGHT } from "./paint";
+import { headHeight, LANE_HEIGHT } from "./paint";
 
 type Modifiers = Partial<Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey">>;
 export type ChooseLane = (lane: number, modifiers: Modifiers) => void;
@@ -47,7 +47,7 @@ export function LaneLabels({ viewport, cursor, id, onChoose }: Props): Component
         id={`${id}-${lane}`}
         role="option"
         class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
-        style={{ top: px(HEAD_HEIGHT + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
+        style={{ top: px(headHeight(profile) + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
         title={`${names}: thread ${tid} of ${process} (${pid}), and its CPU time.\nClick to keep only it; with Ctrl or Shift, several.`}
         aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
         onClick={(event) => onChoose(lane, event)}

@@ -8,7 +8,7 @@ import { clamp, px, useCanvas } from "../ui/hooks";
 import { settings, useViewer } from "../ui/viewer";
 import { spotAt, threadAt } from "./lanes";
 import {
-  HEAD_HEIGHT,
+  headHeight,
   LANE_HEIGHT,
   paintTimeline,
   type Picture,
@@ -16,7 +16,7 @@ import {
   TRACK_HEIGHT,
 } from "./paint";
 import { SpotFacts } from "./SpotFacts";
-import { TRACKS } from "./tracks";
+import { tracksOf } from "./tracks";
 
 const LEAST_DRAG = 4;
 const EDGE_REACH = 5;
@@ -66,9 +66,14 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
   const locate = (point: Point): Point & { time: number; thread: number | undefined } => {
     const bounds = canvas.current?.getBoundingClientRect() ?? { left: 0, top: 0 };
     const [x, y] = [clamp(point.x - bounds.left, 0, axis.width), point.y - bounds.top];
-    const lane = Math.floor((y - HEAD_HEIGHT + top) / LANE_HEIGHT);
+    const lane = Math.floor((y - headHeight(profile) + top) / LANE_HEIGHT);
     const time = Math.round(axis.timeAt(x));
-    return { x, y, time, thread: y >= HEAD_HEIGHT ? threadAt(profile, lane, time) : undefined };
+    return {
+      x,
+      y,
+      time,
+      thread: y >= headHeight(profile) ? threadAt(profile, lane, time) : undefined,
+    };
   };
   const pointOf = ({ clientX: x, clientY: y }: MouseEvent): Point => ({ x, y });
   const edgeNear = (x: number): number =>
@@ -115,7 +120,8 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
 
   const at = pointer && locate(pointer);
   const shown = at ? dragged(at.time) : range;
-  const track = at && at.y < HEAD_HEIGHT ? Math.floor((at.y - RULER_HEIGHT) / TRACK_HEIGHT) : -1;
+  const track =
+    at && at.y < headHeight(profile) ? Math.floor((at.y - RULER_HEIGHT) / TRACK_HEIGHT) : -1;
   const values = track >= 0 ? curves.at(track)?.values : undefined;
   const value = at ? values?.at(Math.floor((at.x / axis.width) * values.length)) : undefined;
   return (
@@ -134,7 +140,7 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
         <Tooltip at={pointer}>
           <span class="faint when">{format.moment(at.time, axis.nsPerPixel)}</span>
           {at.thread && <SpotFacts thread={at.thread} time={at.time} />}
-          {value !== undefined && <strong>{TRACKS[track].describe(value)}</strong>}
+          {value !== undefined && <strong>{tracksOf(profile)[track].describe(value)}</strong>}
         </Tooltip>
       )}
     </div>

@@ -1,5 +1,6 @@
 /** What a thread was doing at one moment. */
 import type { ComponentChildren } from "preact";
+import { callSpansOf } from "../data/calls";
 import { objectsOf, samplesOf, sitesOf, spansOf, waitsOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import { Facts } from "../ui/controls";
@@ -36,7 +37,8 @@ function waitFacts(profile: Profile, wait: number): Record<string, ComponentChil
 
 export function SpotFacts({ thread, time }: { thread: number; time: number }): ComponentChildren {
   const { profile } = useViewer();
-  const { span, wait, sample } = spotAt(profile, thread, time);
+  const { span, wait, sample, calls = [] } = spotAt(profile, thread, time);
+  const traced = callSpansOf(profile);
   let frames = sample === undefined ? [] : profile.framesOf(samplesOf(profile).stack[sample]);
   if (wait !== undefined) {
     const site = waitsOf(profile).site[wait];
@@ -51,6 +53,13 @@ export function SpotFacts({ thread, time }: { thread: number; time: number }): C
         facts={{
           State: span !== undefined && describeSpan(profile, span),
           ...(wait !== undefined && waitFacts(profile, wait)),
+          Traced:
+            calls.length > 0 &&
+            calls.slice(0, MOST_FRAMES).map((i) => (
+              <p key={i}>
+                {format.shortName(profile.names[traced.fn[i]])}, {format.time(traced.length[i])}
+              </p>
+            )),
         }}
       />
       {frames.slice(0, MOST_FRAMES).map((frame, i) => (

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
 import { cached } from "../data/cached";
+import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import { flagSetting } from "../ui/address";
@@ -13,10 +14,10 @@ import { settings, useViewer } from "../ui/viewer";
 import { Axis, windowWithin } from "./axis";
 import { type ChooseLane, LaneLabels, threadsAfterChoice } from "./LaneLabels";
 import { lanesOf, siteStates, type State, STATES } from "./lanes";
-import { HEAD_HEIGHT, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
+import { headHeight, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
 import { Plot } from "./Plot";
 import { RangeFields } from "./RangeFields";
-import { TRACKS } from "./tracks";
+import { tracksOf } from "./tracks";
 import { chooseWakeUps } from "./wake-ups";
 
 export const timelineIsOpen = flagSetting("timeline", true);
@@ -31,7 +32,8 @@ const PAN_STEP = 0.15;
 
 const legendOf = cached((profile: Profile) => {
   const present = new Set<State>(["running", "ready", "blocked", ...siteStates(profile)]);
-  return Object.fromEntries([...present].map((state) => [state, STATES[state]]));
+  const states = Object.fromEntries([...present].map((state) => [state, STATES[state]]));
+  return callSpansOf(profile).rows > 0 ? { ...states, traced: "Traced call" } : states;
 });
 
 interface Window {
@@ -70,7 +72,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
   const chosen = scope.filter.threads.join();
   const curves = useMemo(
-    () => (viewport.width ? TRACKS.map((track) => track.trace(scope, axis)) : []),
+    () => (viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis)) : []),
     [chosen, axis],
   );
   const [hasArrows, hasPath] = [read(showsWakeUps), read(showsPath)];
@@ -100,7 +102,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
   };
   const moveBy = (step: number) => () => {
     const lane = clamp(cursor + step, 0, lanes.length - 1);
-    reveal(ref.current, lane * LANE_HEIGHT, HEAD_HEIGHT + (lane + 1) * LANE_HEIGHT);
+    reveal(ref.current, lane * LANE_HEIGHT, headHeight(profile) + (lane + 1) * LANE_HEIGHT);
     setCursor(lane);
   };
   const onKeyDown = onKeys({
@@ -117,7 +119,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
     Enter: () => go(settings.range.to(window.isZoomed ? [from, to] : [])),
   });
 
-  const heightFor = (count: number): number => HEAD_HEIGHT + count * LANE_HEIGHT + 4;
+  const heightFor = (count: number): number => headHeight(profile) + count * LANE_HEIGHT + 4;
   return (
     <div
       ref={ref}
@@ -136,7 +138,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
       <div style={{ height: px(Math.max(heightFor(lanes.length), viewport.height)) }}>
         <LaneLabels {...{ viewport, cursor, id }} onChoose={choose} />
         <div class="pinned">
-          <div class="track-labels" style={{ height: px(HEAD_HEIGHT) }}>
+          <div class="track-labels" style={{ height: px(headHeight(profile)) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
               {wakeUps.inWindow > wakeUps.shown.length && (
                 <span title="Where they crowd, only the longest wait's is drawn. Zoom in for all.">
@@ -146,8 +148,8 @@ function Body({ window }: { window: Window }): ComponentChildren {
             </div>
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
-                <span>{TRACKS[i].title}</span>
-                <span class="faint">up to {TRACKS[i].describe(curve.most)}</span>
+                <span>{tracksOf(profile)[i].title}</span>
+                <span class="faint">up to {tracksOf(profile)[i].describe(curve.most)}</span>
               </div>
             ))}
           </div>

@@ -1,5 +1,6 @@
 /** What a thread's lane shows: its states, with blocked time coloured by what it waited for. */
 import { cached } from "../data/cached";
+import { callSpansByThread, callSpansOf } from "../data/calls";
 import {
   rowsOfThread,
   samplesByThread,
@@ -98,6 +99,8 @@ export interface Spot {
   span?: number;
   wait?: number;
   sample?: number;
+  /** Traced calls, innermost first. */
+  calls?: number[];
 }
 
 export function spotAt(profile: Profile, thread: number, time: number): Spot {
@@ -115,5 +118,11 @@ export function spotAt(profile: Profile, thread: number, time: number): Spot {
     (i) =>
       samples.counts[i] > 0 && samples.time[i] - samples.ns[i] <= time && time <= samples.time[i],
   );
-  return { span, wait, sample };
+  const { end, length } = callSpansOf(profile);
+  const calls = [
+    ...rowsOfThread(callSpansByThread(profile), thread).filter(
+      (i) => end[i] - length[i] <= time && time < end[i],
+    ),
+  ];
+  return { span, wait, sample, calls: calls.sort((a, b) => length[a] - length[b]) };
 }

@@ -1,22 +1,28 @@
 /** Paints the ruler, the tracks and the lanes in sight on one canvas. */
 import type { Scope } from "../analysis/scope";
-import { pathOf, sitesOf, waitsOf } from "../data/events";
+import { callSpansByThread, callSpansOf } from "../data/calls";
+import { pathOf, rowsOfThread, sitesOf, waitsOf } from "../data/events";
+import type { Profile } from "../data/profile";
 import * as format from "../ui/format";
 import type { Painter } from "../ui/hooks";
 import type { Axis } from "./axis";
 import { lanesOfThreads, lanesOf, type State, STATES, stateShares } from "./lanes";
-import { type Curve, TRACKS } from "./tracks";
+import { type Curve, tracksOf } from "./tracks";
 
 export const RULER_HEIGHT = 22;
 export const TRACK_HEIGHT = 40;
 export const LANE_HEIGHT = 22;
-export const HEAD_HEIGHT = RULER_HEIGHT + TRACKS.length * TRACK_HEIGHT + 4;
 const BAR_HEIGHT = 13;
 const BAR_TOP = 3;
 const PATH_TOP = BAR_TOP + BAR_HEIGHT + 2.5;
+const TRACED_HEIGHT = 5;
 const TICK_GAP = 90;
 const ARROW_SIZE = 3;
 const UNCHOSEN_OPACITY = 0.3;
+
+export function headHeight(profile: Profile): number {
+  return RULER_HEIGHT + tracksOf(profile).length * TRACK_HEIGHT + 4;
+}
 
 export interface Picture {
   scope: Scope;
@@ -29,7 +35,7 @@ export interface Picture {
 }
 
 function laneTop({ scope, top }: Picture, thread: number): number {
-  return HEAD_HEIGHT + lanesOfThreads(scope.profile)[thread] * LANE_HEIGHT - top;
+  return headHeight(scope.profile) + lanesOfThreads(scope.profile)[thread] * LANE_HEIGHT - top;
 }
 
 /** From #rrggbb, as the four bytes of a pixel. */
@@ -67,6 +73,22 @@ function paintLane({ context, style }: Painter, picture: Picture, threads: numbe
     0,
     Math.round((laneTop(picture, threads[0]) + BAR_TOP) * devicePixelRatio),
   );
+}
+
+/** Along the top of the lane, with a gap between calls wherever there is room for one. */
+function paintTracedCalls({ context, style }: Painter, picture: Picture, thread: number): void {
+  const { axis, scope } = picture;
+  const { end, length } = callSpansOf(scope.profile);
+  const covered = new Uint8Array(Math.ceil(axis.width) + 1);
+  context.fillStyle = style("traced");
+  for (const i of rowsOfThread(callSpansByThread(scope.profile), thread)) {
+    if (!axis.shows(end[i] - length[i], end[i])) continue;
+    const left = Math.floor(Math.max(axis.x(end[i] - length[i]), 0));
+    const width = Math.min(axis.x(end[i]), axis.width) - left - 1;
+    if (width > 1 || !covered[left])
+      context.fillRect(left, laneTop(picture, thread), Math.max(width, 1), TRACED_HEIGHT);
+    covered[left] = 1;
+  }
 }
 
 /** A line under each lane while the path is in it. Segments within one pixel are left out. */
@@ -118,7 +140,12 @@ function paintWakeUps({ context, style }: Painter, picture: Picture): void {
   context.fill(heads);
 }
 
-function paintTrack({ context, width, style }: Painter, curve: Curve, index: number): void {
+function paintTrack(
+  { context, width, style }: Painter,
+  curve: Curve,
+  index: number,
+  colour: string,
+): void {
   const bottom = RULER_HEIGHT + (index + 1) * TRACK_HEIGHT;
   const step = width / curve.values.length;
   context.beginPath();
@@ -129,7 +156,7 @@ function paintTrack({ context, width, style }: Painter, curve: Curve, index: num
     context.lineTo((column + 1) * step, y);
   });
   context.lineTo(width, bottom);
-  context.fillStyle = style(TRACKS[index].colour);
+  context.fillStyle = style(colour);
   context.globalAlpha = 0.55;
   context.fill();
   context.globalAlpha = 1;
@@ -152,13 +179,18 @@ function paintRuler({ context, height, style }: Painter, axis: Axis): void {
 }
 
 export function paintTimeline(painter: Painter, picture: Picture): void {
+  const { profile } = picture.scope;
   const first = Math.max(Math.floor(picture.top / LANE_HEIGHT), 0);
-  const count = Math.ceil((painter.height - HEAD_HEIGHT) / LANE_HEIGHT) + 1;
-  for (const threads of lanesOf(picture.scope.profile).slice(first, first + count))
+  const count = Math.ceil((painter.height - headHeight(profile)) / LANE_HEIGHT) + 1;
+  for (const threads of lanesOf(profile).slice(first, first + count)) {
     paintLane(painter, picture, threads);
+    for (const thread of threads) paintTracedCalls(painter, picture, thread);
+  }
   if (picture.showsPath) paintPath(painter, picture);
   paintWakeUps(painter, picture);
-  painter.context.clearRect(0, 0, painter.width, HEAD_HEIGHT);
-  picture.curves.forEach((curve, index) => paintTrack(painter, curve, index));
+  painter.context.clearRect(0, 0, painter.width, headHeight(profile));
+  picture.curves.forEach((curve, index) =>
+    paintTrack(painter, curve, index, tracksOf(profile)[index].colour),
+  );
   paintRuler(painter, picture.axis);
 }

@@ -1,7 +1,10 @@
 /** The graphs above the threads' lanes. A later analysis adds its own to TRACKS. */
 import type { Scope } from "../analysis/scope";
+import { cached } from "../data/cached";
 import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from "../data/events";
+import type { Profile } from "../data/profile";
 import type { Axis } from "./axis";
+import { HEAP_TRACKS } from "./heap-tracks";
 
 // Any finer, and the graph would be a comb of single context switches.
 const PIXELS_PER_VALUE = 3;
@@ -16,7 +19,8 @@ export interface Curve {
 export interface Track {
   title: string;
   colour: string;
-  describe(value: number): string;
+  describe: (value: number) => string;
+  isOffered?(profile: Profile): boolean;
   /** For the chosen threads, whatever the range. */
   trace(scope: Scope, axis: Axis): Curve;
 }
@@ -51,4 +55,8 @@ const cpuUse: Track = {
   },
 };
 
-export const TRACKS = [cpuUse];
+const TRACKS = [cpuUse, ...HEAP_TRACKS];
+
+export const tracksOf = cached((profile: Profile) =>
+  TRACKS.filter((track) => track.isOffered?.(profile) ?? true),
+);

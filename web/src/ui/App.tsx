@@ -49,8 +49,7 @@ function focusRows(): void {
 }
 
 function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<string, () => void> {
-  const { profile, measure, read, go, adjust } = viewer;
-  const panels = panelsOf(profile);
+  const { profile, panels, measure, read, go, adjust } = viewer;
   const show = (index: number) => () =>
     go(...toView(panels[(index + panels.length) % panels.length].id));
   const measures = MEASURES.filter(
@@ -75,6 +74,7 @@ function usePageKeys(keys: Record<string, () => void>): void {
   useLayoutEffect(() => {
     addEventListener("keydown", (event) => {
       const { target, key } = event;
+      if (target instanceof HTMLSelectElement) return;
       if (!(target instanceof HTMLInputElement) || target.type === "checkbox")
         onKeys(latest.current)(event);
       else if (target.type === "search" && ["Enter", "ArrowDown", "Escape"].includes(key)) {
@@ -87,7 +87,7 @@ function usePageKeys(keys: Record<string, () => void>): void {
 }
 
 function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
-  const { profile, measure } = useViewer();
+  const { profile, scope, measure } = useViewer();
   const [fault] = useErrorBoundary(reportError) as [unknown, unknown];
   useLayoutEffect(focusRows, []);
   const lack = panel.lack?.(profile) ?? (panel.isMeasured ? measure.lack(profile) : null);
@@ -102,7 +102,7 @@ function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   if (lack) return <Empty icon={panel.icon} title="Not in this recording" text={lack} />;
   return (
     <>
-      {panel.isMeasured && measure !== CPU && <Warnings texts={profile.warningsOf("waits")} />}
+      {panel.isMeasured && <Warnings texts={measure.warnings?.(scope) ?? []} />}
       <panel.Body />
     </>
   );
@@ -114,7 +114,7 @@ export function App({ profile }: { profile: Profile }): ComponentChildren {
   const theme = useTheme(address);
   const measure = MEASURES.find(({ id }) => id === address.read(settings.measure)) ?? CPU;
   const viewer = useMemo(
-    () => ({ ...address, profile, scope, measure, theme }),
+    () => ({ ...address, profile, panels: panelsOf(profile), scope, measure, theme }),
     [address, profile, scope, measure, theme],
   );
   const panel = findPanel(profile, address.read(settings.view));

@@ -54,7 +54,7 @@ function flatten({ root, shows, startsOpen }: Outline, choices: Choices): TreeRo
     const indent = parent ? parent.indent + (children.length > 1 ? FORK_INDENT : CHAIN_INDENT) : 0;
     for (const node of children.toReversed()) {
       const own = above?.below.get(node.fn);
-      const isOpen = node.ns > node.ownNs ? (own?.isOpen ?? startsOpen(node)) : undefined;
+      const isOpen = node.amount > node.own ? (own?.isOpen ?? startsOpen(node)) : undefined;
       pending.push([{ node, parent, indent, isOpen }, own]);
     }
   };
@@ -108,7 +108,10 @@ export function CallTable(props: Props): ComponentChildren {
   }, [rows, chosen]);
 
   const choose = ({ node }: TreeRow): void => viewer.adjust(settings.row.to(node.path.join("-")));
-  const open = (row: TreeRow, goesOn = (node: CallNode) => node.ns === node.parent?.ns): void => {
+  const open = (
+    row: TreeRow,
+    goesOn = (node: CallNode) => node.amount === node.parent?.amount,
+  ): void => {
     openFrom(held.choices, row.node, goesOn);
     hold({ ...held });
   };

@@ -6,6 +6,7 @@ import { samplesByStack } from "../analysis/samples";
 import type { Selection } from "../analysis/selection";
 import { hotLines, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
 import { cached } from "../data/cached";
+import { countRemark, countsOf, hasCounts } from "../data/calls";
 import { sourceAt } from "../data/profile";
 import { Bar } from "./columns";
 import { Facts } from "./controls";
@@ -69,13 +70,27 @@ function describeSamples(selection: Selection, fn: number): string | null {
     selection.profile.isStandIn(id, "[not sampled]"),
   );
   const part = (byFunction[fn] + 2) / (all + 4);
-  const sampled = 1 - (unseen ?? 0) / selection.ns;
+  const sampled = 1 - (unseen ?? 0) / selection.amount;
   const margin = 1.96 * Math.sqrt((part * (1 - part)) / (all + 4)) * sampled;
   return `${format.count(byFunction[fn])}, so ± ${(margin * 100).toFixed(1)} points`;
 }
 
-export function timeAndShare(ns: number, wholeNs: number): string {
-  return `${format.time(ns)} · ${format.share(format.shareOf(ns, wholeNs))}`;
+export function amountAndShare(selection: Selection, amount: number): string {
+  return `${format[selection.measure.unit](amount)} · ${format.share(format.shareOf(amount, selection.amount))}`;
+}
+
+function countFacts({ profile, scope }: Selection, fn: number): Record<string, string | false> {
+  if (!hasCounts(profile)) return {};
+  const [count, remark] = [countsOf(profile).get(fn), countRemark(profile, fn)];
+  const calls = count
+    ? format.count(count.calls) + (scope.isFiltered ? " in the whole run" : "")
+    : "not counted";
+  const [selfNs, totalNs] = [count?.selfPerCallNs, count?.totalPerCallNs];
+  return {
+    Calls: remark ? `${calls}: ${remark}` : calls,
+    "CPU a call":
+      !!totalNs && `${format.time(totalNs)}, of which ${format.time(selfNs ?? 0)} its own`,
+  };
 }
 
 export function FunctionFacts({ selection, fn }: Props): ComponentChildren {
@@ -91,9 +106,10 @@ export function FunctionFacts({ selection, fn }: Props): ComponentChildren {
       {fullName !== shortName && <code class="signature">{fullName}</code>}
       <Facts
         facts={{
-          Self: timeAndShare(self[fn], selection.ns),
-          Total: timeAndShare(total[fn], selection.ns),
+          Self: amountAndShare(selection, self[fn]),
+          Total: amountAndShare(selection, total[fn]),
           Samples: describeSamples(selection, fn),
+          ...countFacts(selection, fn),
         }}
       />
       <FunctionActions selection={selection} fn={fn} />
@@ -107,7 +123,7 @@ export function FunctionDetail({ selection, fn }: Props): ComponentChildren {
     () =>
       hotLines(selection)
         .filter((line) => line.fn === fn)
-        .sort((a, b) => b.totalNs - a.totalNs)
+        .sort((a, b) => b.total - a.total)
         .slice(0, MOST_LINES),
     [selection, fn],
   );
@@ -121,8 +137,8 @@ export function FunctionDetail({ selection, fn }: Props): ComponentChildren {
           <button key={line.key} class="frame" onClick={() => go(...toSource(line))}>
             <span class="faint">{format.place(profile, line)}</span>
             <span class="with-share">
-              <span>{format.time(line.totalNs)}</span>
-              <Bar part={line.totalNs / tallyFunctions(selection).total[fn]} />
+              <span>{format[selection.measure.unit](line.total)}</span>
+              <Bar part={line.total / tallyFunctions(selection).total[fn]} />
             </span>
             {sourceAt(profile, line) && (
               <Code

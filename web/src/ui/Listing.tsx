@@ -1,6 +1,7 @@
 /** One source file, with the time of each line in the margin. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import type { Unit } from "../analysis/measures";
 import type { Selection } from "../analysis/selection";
 import { hotLines, tallyBy } from "../analysis/tally";
 import { linesOf, type Place } from "../data/profile";
@@ -15,8 +16,8 @@ const MOST_MARKS = 60;
 
 interface Line {
   line: number;
-  selfNs: number;
-  totalNs: number;
+  self: number;
+  total: number;
 }
 
 /** Every line of the text, and any beyond it that has time. Functions that share a line add up. */
@@ -33,7 +34,7 @@ function linesWithTime(selection: Selection, file: number): Line[] {
   const beyond = [...keyOfLine].filter(([line, key]) => line > inText.length && total[key] > 0);
   return [...inText, ...beyond.map(([line]) => line).sort((a, b) => a - b)].map((line) => {
     const key = keyOfLine.get(line);
-    return { line, selfNs: key ? self[key] : 0, totalNs: key ? total[key] : 0 };
+    return { line, self: key ? self[key] : 0, total: key ? total[key] : 0 };
   });
 }
 
@@ -50,29 +51,35 @@ interface Props {
   onChoose: (place: Place) => void;
 }
 
-function Heat(props: { kind: string; ns: number; mostNs: number }): ComponentChildren {
-  const { kind, ns, mostNs } = props;
+function Heat(props: {
+  kind: string;
+  unit: Unit;
+  amount: number;
+  most: number;
+}): ComponentChildren {
+  const { kind, unit, amount, most } = props;
   return (
-    <span class={`heat ${kind}`} style={{ "--heat": percent(format.shareOf(ns, mostNs)) }}>
-      {ns > 0 && format.time(ns)}
+    <span class={`heat ${kind}`} style={{ "--heat": percent(format.shareOf(amount, most)) }}>
+      {amount > 0 && format[unit](amount)}
     </span>
   );
 }
 
 export function Listing({ selection, place, onChoose }: Props): ComponentChildren {
   const file = selection.profile.files[place.file];
+  const { unit } = selection.measure;
   const [ref, viewport] = useViewport();
   const lines = useMemo(() => linesWithTime(selection, place.file), [selection, place.file]);
   const hottest = useMemo(
     () =>
       lines
         .map((line, index) => ({ ...line, index }))
-        .filter(({ selfNs }) => selfNs > 0)
-        .sort((a, b) => b.selfNs - a.selfNs)
+        .filter(({ self }) => self > 0)
+        .sort((a, b) => b.self - a.self)
         .slice(0, MOST_MARKS),
     [lines],
   );
-  const mostNs = lines.reduce((most, { totalNs }) => Math.max(most, totalNs), 0);
+  const most = lines.reduce((soFar, { total }) => Math.max(soFar, total), 0);
   const cursor = lines.findIndex(({ line }) => line === place.line);
 
   const shownFile = useRef(0);
@@ -96,7 +103,7 @@ export function Listing({ selection, place, onChoose }: Props): ComponentChildre
   });
 
   return (
-    <section class="listing" aria-label="Source">
+    <section class={`listing ${unit}`} aria-label="Source">
       <header>
         <span class="heat" title={TOTAL_HINT}>
           Total
@@ -120,8 +127,13 @@ export function Listing({ selection, place, onChoose }: Props): ComponentChildre
                 aria-current={index === cursor}
                 onClick={() => moveTo(index)}
               >
-                <Heat kind="total" ns={lines[index].totalNs} mostNs={mostNs} />
-                <Heat kind="self" ns={lines[index].selfNs} mostNs={hottest.at(0)?.selfNs ?? 0} />
+                <Heat unit={unit} kind="total" amount={lines[index].total} most={most} />
+                <Heat
+                  unit={unit}
+                  kind="self"
+                  amount={lines[index].self}
+                  most={hottest.at(0)?.self ?? 0}
+                />
                 <span class="line-number">{lines[index].line}</span>
                 <Code file={file} line={lines[index].line} />
               </div>
@@ -129,13 +141,13 @@ export function Listing({ selection, place, onChoose }: Props): ComponentChildre
           </div>
         </div>
         <div class="heat-map" aria-hidden="true">
-          {hottest.map(({ index, line, selfNs }) => (
+          {hottest.map(({ index, line, self }) => (
             <span
               key={index}
-              title={`Line ${line}: ${format.time(selfNs)}`}
+              title={`Line ${line}: ${format[unit](self)}`}
               style={{
                 top: percent(index / lines.length),
-                opacity: 0.25 + (0.75 * selfNs) / hottest[0].selfNs,
+                opacity: 0.25 + (0.75 * self) / hottest[0].self,
               }}
               onClick={() => moveTo(index)}
             />

@@ -1,7 +1,6 @@
 /** The top of the page, and the list of panels down its side. */
 import { type ComponentChildren, Fragment } from "preact";
 import type { Summary } from "../data/report";
-import { panelsOf } from "../panels";
 import type { Panel } from "../panels/panel";
 import { IconButton } from "./controls";
 import * as format from "./format";
@@ -51,8 +50,7 @@ export function Masthead(props: { onTheme: () => void; onHelp: () => void }): Co
 }
 
 export function SideBar({ current }: { current: Panel }): ComponentChildren {
-  const { profile, go } = useViewer();
-  const panels = panelsOf(profile);
+  const { profile, panels, go } = useViewer();
   return (
     <nav class="side-bar" aria-label="Panels">
       {panels.map((panel, i) => (

@@ -15,16 +15,38 @@ function MeasureSwitch(): ComponentChildren {
   );
   return (
     <span class="switch" role="group" aria-label="Measure">
-      {offered.map((each) => (
-        <button
-          key={each.id}
-          class={each.lack(profile) ? "lacking" : ""}
-          title={each.meaning}
-          aria-pressed={each === measure}
-          onClick={() => go(settings.measure.to(each.id))}
+      {offered
+        .filter((each) => !each.family)
+        .map((each) => (
+          <button
+            key={each.id}
+            class={each.lack(profile) ? "lacking" : ""}
+            title={each.meaning}
+            aria-pressed={each === measure}
+            onClick={() => go(settings.measure.to(each.id))}
+          >
+            {each.title}
+          </button>
+        ))}
+      {[...new Set(offered.flatMap(({ family }) => family ?? []))].map((family) => (
+        <select
+          key={family}
+          class={measure.family === family ? "pressed" : ""}
+          aria-label={family}
+          value={measure.family === family ? measure.id : ""}
+          onChange={(event) => go(settings.measure.to(event.currentTarget.value))}
         >
-          {each.title}
-        </button>
+          <option value="" disabled>
+            {family}
+          </option>
+          {offered
+            .filter((each) => each.family === family)
+            .map(({ id, title, meaning }) => (
+              <option key={id} value={id} title={meaning}>
+                {title}
+              </option>
+            ))}
+        </select>
       ))}
     </span>
   );

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { IDLE, WAIT } from "../analysis/measures";
 import { evidenceOf, type WaitGroup } from "../analysis/waits";
-import { endOf, sitesOf } from "../data/events";
+import { sitesOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import type { Change } from "./address";
 import { type Column, column, timeWithShare } from "./columns";
@@ -11,7 +11,7 @@ import { Facts } from "./controls";
 import * as format from "./format";
 import { Link, ThreadLinks } from "./names";
 import { Stack } from "./Stack";
-import { settings, toSource, useViewer } from "./viewer";
+import { settings, toInterval, toSource, useViewer } from "./viewer";
 
 const measureOf = (group: WaitGroup): Change =>
   settings.measure.to((group.isIdle ? IDLE : WAIT).id);
@@ -60,10 +60,6 @@ export function WaitDetail(props: { title: string; group: WaitGroup }): Componen
   const { holders, longest } = useMemo(() => evidenceOf(scope, group), [scope, group]);
   const { site } = group;
   const [who, where] = holderWords(group, reason[site]);
-  const showLongest = ([start, end]: number[]): void => {
-    const margin = end - start;
-    go(settings.window.to([Math.max(start - margin, 0), Math.min(end + margin, endOf(profile))]));
-  };
   return (
     <aside class="detail" aria-label="Stacks">
       <header>
@@ -74,7 +70,9 @@ export function WaitDetail(props: { title: string; group: WaitGroup }): Componen
             [who]: holders.length > 0 && <ThreadLinks threads={holders} />,
             Unfinished: group.unfinished > 0 && format.counted(group.unfinished, "wait"),
             Longest: longest && (
-              <Link onClick={() => showLongest(longest)}>Show it on the timeline</Link>
+              <Link onClick={() => go(...toInterval(profile, ...longest))}>
+                Show it on the timeline
+              </Link>
             ),
           }}
         />

@@ -1,5 +1,7 @@
 /** The columns of tables. They are named as in `dwell report --format json`. */
 import type { ComponentChildren } from "preact";
+import type { Unit } from "../analysis/measures";
+import type { Selection } from "../analysis/selection";
 import type { Place, Profile } from "../data/profile";
 import type { Value, ValueType } from "../data/report";
 import * as format from "./format";
@@ -46,25 +48,61 @@ export function Bar({ part, colour }: { part: number; colour?: string }): Compon
   );
 }
 
-/** A time, with its share of `wholeNs` as a figure and a bar. */
-export function timeWithShare<Row>(
+/** An amount, with its share of `whole` as a figure and a bar. */
+export function amountWithShare<Row>(
   name: string,
   heading: string,
+  unit: Unit,
   value: (row: Row) => number,
-  wholeNs: number,
+  whole: number,
   hint?: string,
 ): Column<Row> {
   const show = (row: Row): ComponentChildren => {
-    const part = format.shareOf(value(row), wholeNs);
+    const part = format.shareOf(value(row), whole);
     return (
-      <span class="with-share">
-        <span>{format.time(value(row))}</span>
+      <span class={`with-share ${unit}`}>
+        <span>{format[unit](value(row))}</span>
         <span class="faint">{format.share(part)}</span>
         <Bar part={part} />
       </span>
     );
   };
-  return { name, heading, type: "time", value, show, hint, width: "176px", hasBar: true };
+  return {
+    name,
+    heading,
+    type: unit,
+    value,
+    show,
+    hint,
+    width: unit === "time" ? "176px" : "196px",
+    hasBar: true,
+  };
+}
+
+export function timeWithShare<Row>(
+  name: string,
+  heading: string,
+  value: (row: Row) => number,
+  wholeNs: number,
+): Column<Row> {
+  return amountWithShare(name, heading, "time", value, wholeNs);
+}
+
+export const SELF_HINT = "In its own code";
+export const TOTAL_HINT = "With all that it calls; recursion counts once";
+
+/** The self or total amount by the selection's measure; with a bar, unless it `isPlain`. */
+export function measuredColumn<Row>(
+  { measure: { unit }, amount }: Selection,
+  which: "self" | "total",
+  value: (row: Row) => number,
+  isPlain = false,
+): Column<Row> {
+  const name = `${which}_${unit === "time" ? "ns" : unit}`;
+  const [heading, hint] = which === "self" ? ["Self", SELF_HINT] : ["Total", TOTAL_HINT];
+  return isPlain
+    ? column(name, heading, unit, value, { hint })
+    : amountWithShare(name, heading, unit, value, amount, hint);
 }
 
 export function functionColumn<Row>(
@@ -97,6 +135,3 @@ export function placeColumn<Row>(
     width: "minmax(100px, 1.2fr)",
   });
 }
-
-export const SELF_HINT = "In its own code";
-export const TOTAL_HINT = "With all that it calls; recursion counts once";

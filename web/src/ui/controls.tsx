@@ -106,3 +106,13 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
     </dl>
   );
 }
+
+export function Figure(props: { label: string; value: string; note: string }): ComponentChildren {
+  return (
+    <div class="card figure" role="group" aria-label={props.label}>
+      <h3>{props.label}</h3>
+      <strong>{props.value}</strong>
+      <span class="faint">{props.note}</span>
+    </div>
+  );
+}

@@ -4,7 +4,9 @@ import { useContext } from "preact/hooks";
 import type { Measure } from "../analysis/measures";
 import type { Scope } from "../analysis/scope";
 import { select, type Selection } from "../analysis/selection";
+import { endOf } from "../data/events";
 import type { Place, Profile } from "../data/profile";
+import type { Panel } from "../panels/panel";
 import { type Address, type Change, intervalSetting, numbersSetting, textSetting } from "./address";
 
 export const settings = {
@@ -29,6 +31,7 @@ export const NO_FILTERS = (["range", "threads", "functions", "modules"] as const
 
 export interface Viewer extends Address {
   profile: Profile;
+  panels: Panel[];
   scope: Scope;
   measure: Measure;
   theme: string;
@@ -59,4 +62,12 @@ export function toSource({ fn, file, line }: Place): Change[] {
 
 export function toCallers(fn: number): Change[] {
   return [...toView("functions"), settings.row.to(String(fn))];
+}
+
+/** Zooms the timeline to an interval, with as much again on either side. */
+export function toInterval(profile: Profile, start: number, end: number): Change[] {
+  const margin = end - start;
+  return [
+    settings.window.to([Math.max(start - margin, 0), Math.min(end + margin, endOf(profile))]),
+  ];
 }
