@@ -252,6 +252,14 @@ def test_a_sampled_diff_allows_for_its_noise(tmp_path, size, verdict):
     assert json.loads(document)["rows"][0]["verdict"] == verdict
 
 
+def test_a_first_leak_fails_the_gate_whatever_the_sampler(tmp_path):
+    old = Builder(**HEAP, sampler="agent").allocate("main@1", 1, 8).heap(1)
+    _, new = pair(tmp_path, (1, 16))
+    paths = old.write(tmp_path / "clean.dwell"), new
+    done = dwell("diff", *paths, "--measure", "leaked", "--fail-above", "50", status=1)
+    assert "rose from nothing (+16 B)" in done.stderr and "sampler" not in done.stdout
+
+
 def test_a_killed_program_does_not_pass_a_gate_on_leaks(tmp_path):
     paths = pair(tmp_path, (1, MIB), "killed")
     done = dwell("diff", *paths, "--measure", "leaked", "--fail-above", "5", status=1)

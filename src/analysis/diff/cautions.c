@@ -47,21 +47,25 @@ static const struct {
     char *(*describe)(const StoreRun *run);
     const char *subject;
     const char *advice;
+    bool bears_on_heap;
 } facts[] = {
-    {arguments_of, "their arguments", "Times compare only if the work is the same."},
+    {arguments_of, "their arguments", "Figures compare only if the work is the same.", true},
     {machine_of, "their machines", "Record both sides on one."},
     {sampler_of, "their samplers", "Record both sides with the same --sampler."},
     {kernel_time_of, "how time in the kernel shows",
      "Functions that call the kernel seem slower where it is sampled. Record both sides as the "
      "same user, with the same --sampler."},
     {analyses_of, "their analyses", "Hooks cost time, so record both sides with the same -a."},
-    {span_of, "how much of the program's life they cover", "Record both sides in the same way."},
+    {span_of, "how much of the program's life they cover", "Record both sides in the same way.",
+     true},
 };
 
 static void warn_of_facts(const Runs *runs, GPtrArray *warnings)
 {
     const Result *first = runs->list[0].result;
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        if (measure_is_heap(runs->measure) && !facts[i].bears_on_heap)
+            continue;
         g_autofree char *expected = facts[i].describe(&first->run);
         for (unsigned run = 1; run < runs->count && expected; run++) {
             const Result *other = runs->list[run].result;

@@ -49,9 +49,12 @@ static char *describe_rise(const Diff *diff, const char *subject, const Estimate
                            double limit)
 {
     bool is_sure = estimate->certainty == CERTAINTY_SURE;
-    return g_strdup_printf("%s%s changed by %s (%s), above the limit of %g%%.%s",
-                           is_sure ? "" : "cannot tell: ", subject,
-                           figure_of_change(estimate_change(estimate)).text,
+    g_autofree char *rise =
+        estimate->base_ns > 0
+            ? g_strconcat("changed by ", figure_of_change(estimate_change(estimate)).text, NULL)
+            : g_strdup("rose from nothing");
+    return g_strdup_printf("%s%s %s (%s), above the limit of %g%%.%s",
+                           is_sure ? "" : "cannot tell: ", subject, rise,
                            figure_of_gain(diff->runs->measure, estimate->change_ns).text,
                            limit * 100, is_sure ? "" : "\nThat may be noise. " WAY_TO_CERTAINTY);
 }
