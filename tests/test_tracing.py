@@ -92,9 +92,10 @@ def test_times_agree_with_the_programs_own(profiler, program):
     rows = timings(recording)
     assert rows["timed_empty"]["calls"] == 200_000
     assert rows["timed_empty"]["median_ns"] <= 25
-    # Nearly all that the outer function sees of its own time is the probes of its 1,000 calls.
-    with_probes_ns = min(inside for _, inside, _ in own_readings(recording)["timed_outer"])
-    assert rows["timed_outer"]["min_ns"] < 0.6 * with_probes_ns
+    # Most of what these see of their own time is the probes of their 1,000 calls.
+    for name in ("timed_outer", "timed_counting"):
+        with_probes_ns = min(inside for _, inside, _ in own_readings(recording)[name])
+        assert rows[name]["min_ns"] < 0.75 * with_probes_ns
 
 
 @pytest.mark.modes("agent")

@@ -109,6 +109,9 @@ enter_routine tallies_count
     jne .Llook
     incq TALLY_CALLS(%r8)
 .Lcounted:
+    mov probe_counting_cost(%rip), %rcx
+    mov probe_spent@gottpoff(%rip), %rdx
+    add %rcx, %fs:(%rdx)
     .cfi_remember_state
     return_to_stub
     .cfi_restore_state
@@ -118,6 +121,23 @@ enter_routine tallies_count
     jmp .Lcounted
     .cfi_endproc
     .size tallies_count, . - tallies_count
+
+/* As a stub, for probe 0 and a return address of 0. */
+    .globl tallies_mock_stub
+    .hidden tallies_mock_stub
+    .type tallies_mock_stub, @function
+tallies_mock_stub:
+    .cfi_startproc
+    save $0
+    lea -WIRE_RED_ZONE(%rsp), %rsp
+    .cfi_adjust_cfa_offset WIRE_RED_ZONE
+    save $0
+    call tallies_count
+    lea WIRE_RETURN_SLOT(%rsp), %rsp
+    .cfi_adjust_cfa_offset -WIRE_RETURN_SLOT
+    ret
+    .cfi_endproc
+    .size tallies_mock_stub, . - tallies_mock_stub
 
 enter_routine loaded_notice
     lea loaded_refresh(%rip), %rcx

@@ -210,6 +210,18 @@ void tallies_add(uint64_t return_address, uint64_t probe)
     insert(index, tally);
 }
 
+uint64_t tallies_rehearse(uint64_t (*measure)(Rehearsed *))
+{
+    WireTally tally = {0};
+    /* An index of one slot. */
+    uint64_t index[] = {0, (uint64_t)&tally};
+    Book *real = tallies_book;
+    tallies_book = &(Book){(Index *)index};
+    uint64_t figure = measure(tallies_mock_stub);
+    tallies_book = real;
+    return figure;
+}
+
 void tallies_forget_callers(uint64_t start, uint64_t end)
 {
     for (uint32_t i = 0; i < book_count(); i++) {

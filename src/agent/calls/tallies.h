@@ -26,6 +26,12 @@ void tallies_end_thread(void);
 /* A file has been loaded at these addresses, where another may have been. */
 void tallies_forget_callers(uint64_t start, uint64_t end);
 
+/* To learn what counting costs: gives `measure` a function that is counted, but in no result.
+ * Signals must be blocked. */
+typedef void Rehearsed(uint64_t unused);
+uint64_t tallies_rehearse(uint64_t (*measure)(Rehearsed *));
+Rehearsed tallies_mock_stub;
+
 /* The routine that stubs call, and what it calls for a pair that is not in the index. */
 void tallies_count(void);
 void tallies_add(uint64_t return_address, uint64_t probe);

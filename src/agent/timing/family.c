@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include "agent/calls/tallies.h"
 #include "agent/hooks.h"
 #include "agent/timing/probe.h"
 #include "agent/timing/starts.h"
@@ -21,7 +22,7 @@ static void do_nothing(uint64_t order)
     (void)order;
 }
 
-static uint64_t time_calls(void (*volatile call)(uint64_t))
+static uint64_t time_calls(Rehearsed *volatile call)
 {
     uint64_t start_tick = timing_now_tick();
     for (int i = 0; i < CALLS_IN_ROUND; i++)
@@ -56,17 +57,31 @@ static bool calibrate(void)
 
     uint64_t inner[ROUNDS];
     uint64_t outer[ROUNDS];
+    uint64_t counting[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t bare = time_calls(do_nothing);
         uint64_t probed = time_calls(probe_call);
+        uint64_t counted = tallies_rehearse(time_calls);
+        insert_in_order(counting, round, counted > bare ? counted - bare : 0);
         insert_in_order(outer, round, probed > bare ? probed - bare : 0);
         insert_in_order(inner, round, atomic_exchange(&timing.area->tallies[0].total_ns, 0));
     }
     timing.inner_cost = median_cost(inner);
     timing.outer_cost = median_cost(outer);
+    probe_counting_cost = median_cost(counting);
     timing.area = NULL;
     arch_syscall(SYS_munmap, scratch, sizeof *timing.area, 0, 0);
     return true;
+}
+
+/* A sample's handler may call counted or traced functions of the C library. */
+static bool calibrate_undisturbed(void)
+{
+    uint64_t mask = UINT64_MAX;
+    arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&mask, sizeof mask);
+    bool is_done = calibrate();
+    arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
+    return is_done;
 }
 
 static void begin_thread(void)
@@ -74,14 +89,14 @@ static void begin_thread(void)
     if (!timing.area)
         return;
     timing_number_thread();
-    WireTimingThread record = {{.type = WIRE_TIMING_THREAD}, timing_thread.number};
+    WireTimingThread record = {{.type = WIRE_TIMING_THREAD}, timing_thread_number};
     hook_send(&record.header, sizeof record, NULL, 0);
 }
 
 static void begin_process(void)
 {
     begin_thread();
-    timing.first_thread_number = timing_thread.number;
+    timing.first_thread_number = timing_thread_number;
 }
 
 static void join(void)
@@ -95,8 +110,9 @@ static void join(void)
         timing.read_clock = hook_find_next("__clock_gettime", "GLIBC_PRIVATE");
     timing.pause_ticks = PAUSE_NS * UNIT_SCALE / (shared->tick_scale | 1);
     trampolines_tell_layout();
-    long area =
-        starts_init() && calibrate() ? arch_syscall(SYS_shmat, shared->segment, 0, 0, 0) : -1;
+    long area = starts_init() && calibrate_undisturbed()
+                    ? arch_syscall(SYS_shmat, shared->segment, 0, 0, 0)
+                    : -1;
     if (area < 0) {
         shared->hindered_processes[TIMING_NO_MEMORY]++;
         return;

@@ -24,7 +24,9 @@ KEEPS_REGISTERS void probe_begin_call(Entry *entry);
 KEEPS_REGISTERS void probe_end_call(const uint64_t *return_slot);
 
 Timing timing;
-AGENT_THREAD_LOCAL TimingThread timing_thread;
+AGENT_THREAD_LOCAL uint32_t timing_thread_number;
+AGENT_THREAD_LOCAL uint64_t probe_spent;
+uint64_t probe_counting_cost;
 
 __attribute__((force_align_arg_pointer)) KEEPS_REGISTERS void timing_read_clock(uint64_t *tick)
 {
@@ -35,7 +37,7 @@ __attribute__((force_align_arg_pointer)) KEEPS_REGISTERS void timing_read_clock(
 
 KEEPS_REGISTERS void timing_number_thread(void)
 {
-    timing_thread.number = ++timing.area->threads_numbered;
+    timing_thread_number = ++timing.area->threads_numbered;
 }
 
 KEEPS_REGISTERS void probe_begin_call(Entry *entry)
@@ -45,7 +47,7 @@ KEEPS_REGISTERS void probe_begin_call(Entry *entry)
     WireTimingArea *area = timing.area;
     if (!area || area->is_paused)
         return;
-    if (__builtin_expect(timing_thread.number == 0, false))
+    if (__builtin_expect(timing_thread_number == 0, false))
         timing_number_thread();
     WireTally *tally = tally_of(area, function);
     if (!tally)
@@ -62,10 +64,10 @@ KEEPS_REGISTERS void probe_begin_call(Entry *entry)
     }
     entry->next = trampoline;
     tally->entered++;
-    start->tally = tally;
+    start->tally_offset = (uint8_t *)tally - (uint8_t *)area;
     start->return_address = entry->return_address;
-    start->thread.number = timing_thread.number;
-    start->thread.probes = ++timing_thread.probes;
+    start->thread_number = timing_thread_number;
+    start->probe_spent = probe_spent += timing.outer_cost;
     start->tick = timing_now_tick();
 }
 
@@ -74,22 +76,21 @@ KEEPS_REGISTERS void probe_end_call(const uint64_t *return_slot)
     uint64_t now_tick = timing_now_tick();
     CallStart *start = starts_at(return_slot, trampolines_depth(*return_slot));
     /* Coroutines that take turns on one stack may have overwritten it. */
-    if (!start || !start->tally || start->return_address != *return_slot)
+    if (!start || start->return_address != *return_slot)
         return;
-    WireTally *tally = start->tally;
-    start->tally = NULL;
+    start->return_address = 0;
     /* A call that forked returns twice, and counts in the parent. */
-    if (start->thread.number < timing.first_thread_number)
+    if (start->thread_number < timing.first_thread_number)
         return;
 
-    /* A fiber may have moved to another thread, whose count of probes says nothing. */
-    uint32_t nested = start->thread.number == timing_thread.number
-                          ? timing_thread.probes - start->thread.probes
-                          : 0;
-    uint64_t cost = (timing.inner_cost + nested * timing.outer_cost) >> PROBE_COST_FRACTION_BITS;
+    /* A fiber may have moved to another thread, whose probes are other ones. */
+    uint64_t nested =
+        start->thread_number == timing_thread_number ? probe_spent - start->probe_spent : 0;
+    uint64_t cost = (timing.inner_cost + nested) >> PROBE_COST_FRACTION_BITS;
     int64_t ticks = (int64_t)(now_tick - start->tick - cost);
     uint64_t ns = ticks > 0 ? (unsigned __int128)ticks * timing.tick_scale >> 32 : 0;
-    tally_add(tally, ns, start->tick, now_tick);
+    tally_add((WireTally *)((uint8_t *)timing.area + start->tally_offset), ns, start->tick,
+              now_tick);
 }
 
 END_INTEGER_ONLY

@@ -6,10 +6,11 @@
 #include "agent/timing/timing.h"
 
 typedef struct {
-    WireTally *tally; /* NULL once the call has returned */
+    uint64_t return_address; /* 0 once the call has returned */
     uint64_t tick;
-    uint64_t return_address;
-    TimingThread thread;
+    uint64_t probe_spent;
+    uint32_t thread_number;
+    uint32_t tally_offset; /* in the area */
 } CallStart;
 
 enum {

@@ -38,7 +38,7 @@ static bool raise_to(_Atomic uint64_t *most, uint64_t value)
 static void write_span(WireCallSpan *span, const WireTally *tally, uint64_t start_tick,
                        uint64_t end_tick)
 {
-    WireCallSpan new = {start_tick, end_tick, timing_thread.number, tally->function_plus_one - 1};
+    WireCallSpan new = {start_tick, end_tick, timing_thread_number, tally->function_plus_one - 1};
     new.seal = wire_span_seal(&new);
     *span = new;
 }

@@ -14,7 +14,7 @@ KEEPS_REGISTERS void tally_note(WireTally *tally, uint64_t ns, uint64_t start_ti
 /* The calling thread's for that function; NULL if there is no room. */
 static inline WireTally *tally_of(WireTimingArea *area, uint32_t function)
 {
-    _Atomic uint16_t *place = &area->tally_numbers[timing_thread.number % TIMING_STRIPES][function];
+    _Atomic uint16_t *place = &area->tally_numbers[timing_thread_number % TIMING_STRIPES][function];
     if (__builtin_expect(*place == 0, false))
         tally_make(place, function);
     uint32_t index = *place - 1U;

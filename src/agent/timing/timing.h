@@ -31,12 +31,13 @@ typedef struct {
 
 TIMING_SHARED Timing timing;
 
-typedef struct {
-    uint32_t number; /* unique in the recording; 0 until it needs one */
-    uint32_t probes; /* how many calls it has begun to time */
-} TimingThread;
+/* Unique in the recording; 0 until the thread needs one. */
+extern AGENT_THREAD_LOCAL uint32_t timing_thread_number;
 
-extern AGENT_THREAD_LOCAL TimingThread timing_thread;
+/* What probes have cost the thread so far, in those fractions. The counting routine adds to it too.
+ */
+extern AGENT_THREAD_LOCAL uint64_t probe_spent;
+TIMING_SHARED uint64_t probe_counting_cost;
 
 /* Whether an entry of a table that only grows holds `key`, which it takes if it is free. */
 static inline bool timing_claim(_Atomic uint64_t *entry, uint64_t key)
