@@ -195,6 +195,13 @@ static bool follow_findings(const Selection *selection, const Findings *findings
         overview->next_reason = "see the evidence";
         return true;
     }
+    if (!has_heap && selection->result->call_count > 1) {
+        bool has_timings = selection->result->timing_count > 1;
+        overview->next_view = has_timings ? "timings" : "call-graph";
+        overview->next_reason = has_timings ? "see how long the traced calls took"
+                                            : "see who calls whom, and how often";
+        return true;
+    }
     if (has_heap) {
         overview->next_view = "heap";
         overview->next_reason = "see what each function allocates and holds";

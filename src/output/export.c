@@ -11,6 +11,7 @@
     DO(folded)                                                                                     \
     DO(pprof)                                                                                      \
     DO(callgrind)                                                                                  \
+    DO(dot)                                                                                        \
     DO(speedscope)                                                                                 \
     DO(trace)
 

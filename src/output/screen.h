@@ -42,3 +42,6 @@ void screen_put_io(const Screen *screen);
 
 /* Likewise, about memory. */
 void screen_put_heap(const Screen *screen);
+
+/* Likewise, about counted and timed calls. */
+void screen_put_calls(const Screen *screen);

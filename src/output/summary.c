@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/calls/caveats.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/own_cost.h"
 #include "analysis/thread_time.h"
@@ -351,6 +352,7 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
 {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     warnings_collect(selection, warnings);
+    calls_warn(selection, warnings);
     warnings_add_grade(&selection->result->run, warnings);
     if (result_has_analysis(selection->result, "heap") && heap_require(selection->result, warnings))
         heap_warn(selection, HEAP_FILTERS_OF_SITES, warnings);
@@ -370,7 +372,8 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     if (damage)
         g_ptr_array_add(warnings, g_strconcat("No findings: ", damage->message, NULL));
     bool has_sections = result_has_analysis(result, "threading") ||
-                        result_has_analysis(result, "io") || result->heap_count > 1;
+                        result_has_analysis(result, "io") || result->heap_count > 1 ||
+                        result->call_count > 1;
     bool is_crowded = warnings->len > 1 || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
     functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
@@ -395,6 +398,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     screen_put_threading(&screen);
     screen_put_io(&screen);
     screen_put_heap(&screen);
+    screen_put_calls(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
         put_functions(&screen);
     if (overview->hot_path->len > 1 && !has_sections)

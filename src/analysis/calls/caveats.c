@@ -24,6 +24,8 @@ static void warn_of_coverage(const Result *result, GPtrArray *warnings)
 void calls_warn(const Selection *selection, GPtrArray *warnings)
 {
     warn_of_coverage(selection->result, warnings);
+    if (selection->result->call_count <= 1)
+        return;
     if (selection->has_range || selection->matched[FILTER_THREAD])
         messages_add(warnings,
                      "Calls are counted for whole processes over their whole lives. Only the times "
@@ -32,6 +34,14 @@ void calls_warn(const Selection *selection, GPtrArray *warnings)
         messages_add(warnings,
                      "The counts include the calls made during --delay, and the times do not, so "
                      "there is no time per call.");
+}
+
+CallGraph *calls_graph_for_column(const Selection *selection, Table *table)
+{
+    if (selection->result->call_count <= 1)
+        return NULL;
+    calls_warn(selection, table->warnings);
+    return call_graph_new(selection, GRAPH_OF_SOURCE);
 }
 
 CallGraph *calls_graph_for_view(const Query *query, Table *table)

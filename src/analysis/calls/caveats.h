@@ -10,3 +10,7 @@ void calls_warn(const Selection *selection, GPtrArray *warnings);
 /* For a view: the graph of machine code, with its warnings and notes put in `table`. NULL, with a
  * warning that says how to record them, for a result that has no counts. */
 CallGraph *calls_graph_for_view(const Query *query, Table *table);
+
+/* For a view with a column of counts: the graph of the source, with its warnings put in `table`.
+ * NULL, with no warning, if there are no counts. */
+CallGraph *calls_graph_for_column(const Selection *selection, Table *table);

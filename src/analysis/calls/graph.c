@@ -321,7 +321,8 @@ CallGraph *call_graph_new(const Selection *selection, GraphGrain grain)
     add_sampled_arcs(&builder);
     judge_counts(&builder);
     add_times(&builder);
-    if (graph->calls > 0 && counts_span_selection(selection))
+    if (graph->calls > 0 && counts_span_selection(selection) &&
+        !measure_is_heap(selection->measure))
         divide_times(&builder);
     stacks_clear(&builder.stacks);
     graph->arcs = (GraphArc *)g_array_free(builder.arcs, false);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analysis/calls/caveats.h"
 #include "analysis/quality.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
@@ -17,6 +18,7 @@ static const Column columns[] = {
     {"file", COLUMN_PATH, "Defined at", true},
     {"line", COLUMN_LINE, NULL, false},
     {"signature", COLUMN_FUNCTION, NULL, false},
+    {"calls", COLUMN_COUNT, "Calls", false},
     {0},
 };
 
@@ -34,6 +36,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     const Result *result = query->selection->result;
     Quality quality = quality_measure(query->selection);
     g_autofree Tally *tallies = tally_functions(query->selection);
+    g_autoptr(CallGraph) graph = calls_graph_for_column(query->selection, table);
     for (uint32_t id = 1; id < result->function_count; id++) {
         const ResultFunction *function = &result->functions[id];
         Weight self = tallies[id].self, total = tallies[id].total;
@@ -45,7 +48,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
                   margin_cell(query, &quality, id, self), {.integer = total.cpu_ns},
                   share_cell(query, total.cpu_ns), margin_cell(query, &quality, id, total),
                   samples_cell(query, self), {.text = result->files[function->file_id].path},
-                  line_cell(function->line), {.text = function->signature});
+                  line_cell(function->line), {.text = function->signature},
+                  {.integer = graph ? graph->nodes[id].calls : STORE_UNKNOWN});
     }
     table_sort(table, "self_ns", "total_ns");
     return true;

@@ -1,4 +1,5 @@
 /* The callers and the callees of a function: the two ends of the calls that it takes part in. */
+#include "analysis/calls/caveats.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 
@@ -10,6 +11,7 @@ static const Column columns[] = {
     {"self_ns", COLUMN_TIME, "Self", false},
     {"file", COLUMN_PATH, "Defined at", true},
     {"line", COLUMN_LINE, NULL, false},
+    {"calls", COLUMN_COUNT, "Calls", false},
     {0},
 };
 
@@ -26,20 +28,39 @@ static uint32_t callee_key(const Result *result, uint32_t frame, uint32_t caller
     return caller_key(result, caller, frame, chosen);
 }
 
+/* By function, the calls between it and the chosen ones, or STORE_UNKNOWN. */
+static int64_t *count_calls(const Selection *selection, Table *table, bool of_callers)
+{
+    int64_t *calls = g_new(int64_t, selection->result->function_count);
+    for (uint32_t id = 0; id < selection->result->function_count; id++)
+        calls[id] = STORE_UNKNOWN;
+    g_autoptr(CallGraph) graph = calls_graph_for_column(selection, table);
+    for (uint32_t id = 1; graph && id < graph->arc_count; id++) {
+        const GraphArc *arc = &graph->arcs[id];
+        int64_t *sum = &calls[of_callers ? arc->caller_id : arc->callee_id];
+        if (arc->calls > 0 &&
+            selection->matched[FILTER_FUNCTION][of_callers ? arc->callee_id : arc->caller_id])
+            *sum = MAX(*sum, 0) + arc->calls;
+    }
+    return calls;
+}
+
 static void add_neighbours(const Query *query, Table *table, TallyKey *key)
 {
     const Selection *selection = query->selection;
     const Result *result = selection->result;
     g_autofree Tally *tallies =
         tally_by(selection, result->function_count, key, selection->matched[FILTER_FUNCTION]);
+    g_autofree int64_t *calls = count_calls(selection, table, key == caller_key);
     for (uint32_t id = 1; id < result->function_count; id++) {
         const ResultFunction *function = &result->functions[id];
         Weight total = tallies[id].total;
-        if (!weight_is_zero(total))
+        if (!weight_is_zero(total) || calls[id] > 0)
             TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
                       {.integer = total.cpu_ns}, share_cell(query, total.cpu_ns),
                       {.integer = tallies[id].self.cpu_ns},
-                      {.text = result->files[function->file_id].path}, line_cell(function->line));
+                      {.text = result->files[function->file_id].path}, line_cell(function->line),
+                      {.integer = calls[id]});
     }
     table_sort(table, "total_ns", "self_ns");
 }

@@ -1,5 +1,6 @@
 /* Readers take a function's inclusive cost to be the sum of the calls to it. So only the outermost
- * call of a recursion is written, and the stacks' roots are called from a function of their own. */
+ * call of a recursion has a cost, and the stacks' roots are called from a function of their own. */
+#include "analysis/calls/graph.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/text.h"
@@ -12,6 +13,7 @@ typedef struct {
     ResultFrame place;
     uint32_t callee_id; /* 0 for the place's own cost */
     Weight weight;
+    int64_t calls; /* 0 if they were not counted */
 } Cost;
 
 typedef struct {
@@ -27,6 +29,7 @@ typedef struct {
     bool *named_modules, *named_files, *named_functions; /* each is spelled out once */
     uint32_t *home_files;                                /* by function */
     uint32_t file_id;                                    /* of the last cost */
+    const MeasureFacts *measure;
 } Writer;
 
 static void enter(Walk *walk, uint32_t stack)
@@ -75,12 +78,27 @@ static void merge_costs(GArray *array)
     Cost *costs = (Cost *)array->data;
     unsigned count = 0;
     for (unsigned i = 0; i < array->len; i++) {
-        if (count > 0 && by_place_and_callee(&costs[count - 1], &costs[i]) == 0)
+        if (count > 0 && by_place_and_callee(&costs[count - 1], &costs[i]) == 0) {
             weight_add(&costs[count - 1].weight, costs[i].weight);
-        else
+            costs[count - 1].calls += costs[i].calls;
+        } else {
             costs[count++] = costs[i];
+        }
     }
     g_array_set_size(array, count);
+}
+
+static void add_counts(const Selection *selection, GArray *costs)
+{
+    const Result *result = selection->result;
+    g_autofree bool *counted = counted_processes(selection);
+    for (uint32_t i = 1; i < result->call_count; i++) {
+        const StoreCall *call = &result->calls[i];
+        Cost cost = {result->frames[result->locations[call->caller_id].last_frame],
+                     result_callee(result, call->callee_id), .calls = call->calls};
+        if (counted[call->process_id] && call->calls > 0)
+            g_array_append_val(costs, cost);
+    }
 }
 
 static GArray *gather_costs(const Selection *selection)
@@ -105,6 +123,7 @@ static GArray *gather_costs(const Selection *selection)
         }
         at = next;
     }
+    add_counts(selection, walk.costs);
     merge_costs(walk.costs);
     return walk.costs;
 }
@@ -159,8 +178,8 @@ static void start_function(Writer *writer, uint32_t id)
     write_function(writer, "fn", id);
 }
 
-/* Samples cannot count calls, and a reader takes a count of 0 to mean the caller's own cost. */
-static void write_call(Writer *writer, uint32_t caller_id, uint32_t callee_id)
+/* A count that is not known is 1, since a reader takes 0 to mean the caller's own cost. */
+static void write_call(Writer *writer, uint32_t caller_id, uint32_t callee_id, int64_t calls)
 {
     const ResultFunction *functions = writer->result->functions;
     if (functions[callee_id].module_id != functions[caller_id].module_id)
@@ -168,12 +187,16 @@ static void write_call(Writer *writer, uint32_t caller_id, uint32_t callee_id)
     if (writer->home_files[callee_id] != writer->file_id)
         write_file(writer, "cfi", writer->home_files[callee_id]);
     write_function(writer, "cfn", callee_id);
-    fprintf(writer->out, "calls=1 %u\n", functions[callee_id].line);
+    fprintf(writer->out, "calls=%" G_GINT64_FORMAT " %u\n", MAX(calls, 1),
+            functions[callee_id].line);
 }
 
-static void write_weight(FILE *out, Weight weight)
+static void write_weight(const Writer *writer, Weight weight)
 {
-    fprintf(out, " %" G_GINT64_FORMAT " %" G_GINT64_FORMAT "\n", weight.cpu_ns, weight.samples);
+    fprintf(writer->out, " %" G_GINT64_FORMAT, weight.cpu_ns);
+    if (writer->measure->counted)
+        fprintf(writer->out, " %" G_GINT64_FORMAT, weight.samples);
+    fputc('\n', writer->out);
 }
 
 static void write_cost(Writer *writer, const Cost *cost)
@@ -187,31 +210,38 @@ static void write_cost(Writer *writer, const Cost *cost)
         /* callgrind_annotate shows only the source around lines that have a cost of their own. */
         if (line)
             fprintf(writer->out, "%u 0\n", line);
-        write_call(writer, cost->place.function_id, cost->callee_id);
+        write_call(writer, cost->place.function_id, cost->callee_id, cost->calls);
     }
     fprintf(writer->out, "%u", line);
-    write_weight(writer->out, cost->weight);
+    write_weight(writer, cost->weight);
 }
 
-static void write_head(const Selection *selection, const GPtrArray *caveats, FILE *out)
+static void write_head(const Writer *writer, const Selection *selection, const GPtrArray *caveats)
 {
-    const MeasureLabels *measure = labels_of_measure(selection->measure);
+    const MeasureFacts *measure = writer->measure;
+    const char *suffix = unit_suffix(measure->unit);
+    FILE *out = writer->out;
+    g_autofree char *event = g_strdelimit(g_strconcat(measure->name, suffix, NULL), "-", '_');
     g_autofree char *command = label_of_command(selection->result);
     fprintf(out, "# callgrind format\nversion: 1\ncreator: dwell " DWELL_VERSION "\ncmd: %s\n",
             command);
-    fputs("desc: Note: Calls were not counted. Each call site shows as one call.\n", out);
+    fputs(
+        selection->result->call_count > 1
+            ? "desc: Note: Counts are of whole processes. Inlined or uncounted calls show as one.\n"
+            : "desc: Note: Calls were not counted. Each call site shows as one call.\n",
+        out);
     for (unsigned i = 0; i < caveats->len; i++)
         fprintf(out, "desc: Note: %s\n", (const char *)caveats->pdata[i]);
-    fprintf(out, "positions: line\nevent: %s_ns : %s (ns)\nevents: %s_ns %s\nsummary:",
-            measure_name(selection->measure), measure->meaning, measure_name(selection->measure),
-            measure->count);
-    write_weight(out, selection->kept);
+    fprintf(out, "positions: line\nevent: %s : %s (%s)\nevents: %s%s%s\nsummary:", event,
+            measure->noun, suffix + 1, event, measure->counted ? " " : "",
+            measure->counted ? measure->counted : "");
+    write_weight(writer, selection->kept);
 }
 
 static bool write_callgrind(const Selection *selection, FILE *out, GError **error)
 {
     const Result *result = selection->result;
-    g_autoptr(GPtrArray) caveats = labels_of_caveats(selection, error);
+    g_autoptr(GPtrArray) caveats = labels_of_counted_caveats(selection, error);
     if (!caveats)
         return false;
     g_autoptr(GArray) costs = gather_costs(selection);
@@ -220,9 +250,10 @@ static bool write_callgrind(const Selection *selection, FILE *out, GError **erro
     g_autofree bool *files = g_new0(bool, result->file_count);
     g_autofree bool *functions = g_new0(bool, result->function_count);
     g_autofree uint32_t *home_files = find_home_files(result);
-    Writer writer = {result, out, labels, modules, files, functions, home_files};
+    Writer writer = {result, out,       labels,     modules,
+                     files,  functions, home_files, .measure = measure_facts(selection->measure)};
 
-    write_head(selection, caveats, out);
+    write_head(&writer, selection, caveats);
     start_function(&writer, 0);
     uint32_t function_id = 0;
     for (unsigned i = 0; i < costs->len && !ferror(out); i++) {
@@ -232,7 +263,7 @@ static bool write_callgrind(const Selection *selection, FILE *out, GError **erro
         write_cost(&writer, cost);
     }
     fputs("\ntotals:", out);
-    write_weight(out, selection->kept);
+    write_weight(&writer, selection->kept);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "output/exports/labels.h"
 
+#include "analysis/calls/caveats.h"
 #include "analysis/units.h"
 #include "analysis/view.h"
 #include "output/text.h"
@@ -56,7 +57,14 @@ static void label_distinct(const Result *result, Detail detail, GArray *pending,
     g_array_set_size(pending, left);
 }
 
-static GArray *find_functions_on_stacks(const Selection *selection)
+static void note_function(uint32_t id, bool *found, GArray *ids)
+{
+    if (id && !found[id])
+        g_array_append_val(ids, id);
+    found[id] = true;
+}
+
+static GArray *find_functions(const Selection *selection)
 {
     const Result *result = selection->result;
     g_autofree bool *found = g_new0(bool, result->function_count);
@@ -65,12 +73,13 @@ static GArray *find_functions_on_stacks(const Selection *selection)
         if (weight_is_zero(selection->under_stack[stack]))
             continue;
         ResultLocation location = result->locations[result->stacks[stack].location_id];
-        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++) {
-            uint32_t id = result->frames[frame].function_id;
-            if (!found[id])
-                g_array_append_val(ids, id);
-            found[id] = true;
-        }
+        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++)
+            note_function(result->frames[frame].function_id, found, ids);
+    }
+    for (uint32_t i = 1; i < result->call_count; i++) {
+        uint32_t site = result->locations[result->calls[i].caller_id].last_frame;
+        note_function(result->frames[site].function_id, found, ids);
+        note_function(result_callee(result, result->calls[i].callee_id), found, ids);
     }
     return ids;
 }
@@ -79,7 +88,7 @@ GPtrArray *labels_of_functions(const Selection *selection)
 {
     GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_set_size(labels, (int)selection->result->function_count);
-    g_autoptr(GArray) pending = find_functions_on_stacks(selection);
+    g_autoptr(GArray) pending = find_functions(selection);
     g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
     for (int detail = BY_NAME; detail <= BY_ID; detail++)
         label_distinct(selection->result, detail, pending, labels, uses);
@@ -104,13 +113,6 @@ char *label_of_command(const Result *result)
     return text_escape(result->run.command ? result->run.command : "[unknown command]");
 }
 
-const MeasureLabels *labels_of_measure(Measure measure)
-{
-    static MeasureLabels labels;
-    labels = (MeasureLabels){measure_facts(measure)->counted ?: "none", measure_facts(measure)->noun};
-    return &labels;
-}
-
 GPtrArray *labels_of_caveats(const Selection *selection, GError **error)
 {
     g_autoptr(GPtrArray) raw = g_ptr_array_new_with_free_func(g_free);
@@ -123,5 +125,15 @@ GPtrArray *labels_of_caveats(const Selection *selection, GError **error)
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < raw->len; i++)
         g_ptr_array_add(caveats, text_escape(g_strdelimit(raw->pdata[i], "\n", ' ')));
+    return caveats;
+}
+
+GPtrArray *labels_of_counted_caveats(const Selection *selection, GError **error)
+{
+    GPtrArray *caveats = labels_of_caveats(selection, error);
+    g_autoptr(GPtrArray) raw = g_ptr_array_new_with_free_func(g_free);
+    calls_warn(selection, raw);
+    for (unsigned i = 0; caveats && i < raw->len; i++)
+        g_ptr_array_add(caveats, text_escape(raw->pdata[i]));
     return caveats;
 }

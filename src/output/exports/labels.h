@@ -3,20 +3,16 @@
 
 #include "analysis/selection.h"
 
-/* By function id; NULL for one on no stack of the selection. Those tools know a function by its
- * name alone, so functions that share one get their signature, module or place with it. */
+/* By function id; NULL for one on no stack of the selection and in no counted call. Those tools
+ * know a function by its name alone, so functions that share one get their signature, module or
+ * place with it. */
 GPtrArray *labels_of_functions(const Selection *selection);
 
 /* The caller frees these. "worker (tid 101)", with its process if the result has several. */
 char *label_of_thread(const Result *result, uint32_t thread_id);
 char *label_of_command(const Result *result);
 
-typedef struct {
-    const char *count;   /* one word for what a Weight's `samples` counts */
-    const char *meaning; /* "CPU time" */
-} MeasureLabels;
-
-const MeasureLabels *labels_of_measure(Measure measure);
-
 /* The warnings, and what the filters left out, each on one line. NULL if the result is damaged. */
 GPtrArray *labels_of_caveats(const Selection *selection, GError **error);
+/* Likewise, for a format that also shows counts of calls. */
+GPtrArray *labels_of_counted_caveats(const Selection *selection, GError **error);

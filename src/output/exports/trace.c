@@ -2,6 +2,7 @@
 #include "analysis/heap/levels.h"
 #include "analysis/path_walk.h"
 #include "analysis/waiting.h"
+#include "output/calls/trace_calls.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/exports/trace_stacks.h"
@@ -231,7 +232,8 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(PathSegment));
     bool has_path = result_has_analysis(result, "threading") && result->run.wait_source;
     g_autoptr(GArray) levels = lanes ? heap_levels_read(selection, error) : NULL;
-    if (!levels || (has_path && !path_walk(result, keep_segment, path, error)))
+    g_autoptr(GArray) calls = levels ? trace_calls_read(selection, caveats, error) : NULL;
+    if (!calls || (has_path && !path_walk(result, keep_segment, path, error)))
         return false;
     if (thread_spans_caveat(result))
         g_ptr_array_add(caveats, text_escape(thread_spans_caveat(result)));
@@ -246,6 +248,7 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     write_notes(&writer, caveats);
     write_path(&writer, path);
     write_threads(&writer, lanes, out);
+    trace_calls_write(writer.trace, result, calls);
     trace_count_heap(writer.trace, selection, levels);
     trace_finish(writer.trace);
     fputs(",\n\"metadata\": ", out);

@@ -76,8 +76,10 @@ static void name_process(Trace *trace, uint32_t id)
 
 static char *track_name(const Result *result, Track track, bool has_own_tid)
 {
-    static const char *const endings[] = {
-        [TRACK_STATE] = " state", [TRACK_WAITS] = " waits", [TRACK_STACKS] = ""};
+    static const char *const endings[] = {[TRACK_STATE] = " state",
+                                          [TRACK_WAITS] = " waits",
+                                          [TRACK_STACKS] = "",
+                                          [TRACK_CALLS] = " timed calls"};
     const StoreThread *thread = &result->threads[track.thread_id];
     if (!track.thread_id)
         return g_strdup(track.kind == TRACK_PATH ? "Critical path" : "Notes");

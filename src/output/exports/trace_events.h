@@ -8,6 +8,7 @@ typedef enum {
     TRACK_STATE,
     TRACK_WAITS,
     TRACK_STACKS,
+    TRACK_CALLS,
     TRACK_KINDS,
 } TrackKind;
 
