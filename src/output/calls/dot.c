@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/calls/graph.h"
+#include "analysis/table.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
 #include "output/text.h"
