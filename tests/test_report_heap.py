@@ -179,6 +179,8 @@ def test_columns_and_exports_follow_the_measure(tmp_path, result, measure):
 
     folded = export(tmp_path, "folded", result, *chosen).read_text()
     assert sum(int(line.split()[-1]) for line in folded.splitlines()) == total
+    callgrind = export(tmp_path, "callgrind", result, *chosen).read_text()
+    assert f"events: {measure.replace('-', '_')}_{unit}\nsummary: {total}\n" in callgrind
     speedscope = json.loads(export(tmp_path, "speedscope", result, *chosen).read_text())
     (profile,) = speedscope["profiles"]
     assert (profile["unit"], sum(profile["weights"])) == (unit.replace("count", "none"), total)
