@@ -86,6 +86,7 @@ static void complete(Function *function, const ElfImage *image, uint64_t next_st
     if (!eh_frame_find(elf_image_unwind_table(image), function->start, &entry))
         return;
     function->is_entry &= has_return_address_on_top(&entry, function->start);
+    function->unwinding = entry.instructions.rest;
     function->handlers = entry.start == function->start ? entry.handlers : 0;
 }
 

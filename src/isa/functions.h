@@ -8,6 +8,7 @@ typedef struct {
     uint32_t end;
     const char *symbol; /* in the image; NULL if it has none */
     uint64_t handlers;  /* as in an EhFunction */
+    Span unwinding;     /* the instructions of its entry in the unwind table */
     bool is_entry;      /* it is called, rather than being a piece of another function, say */
 
     /* What the survey adds. */

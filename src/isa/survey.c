@@ -201,20 +201,30 @@ static void pin_addresses_in_data(Survey *survey, const ElfSection *section)
     }
 }
 
-/* Without a name, a piece that was split off shows by jumping back into the function it left. */
+/* GCC puts a cold piece before all warm code, but its unwind entry right after its function's. */
+static bool is_cold_piece_of(const Function *piece, const Function *whole)
+{
+    enum {
+        LONGEST_ENTRY_HEAD = 28,
+    };
+    uint64_t gap = piece->unwinding.address - (whole->unwinding.address + whole->unwinding.size);
+    return piece->start < whole->start && gap <= LONGEST_ENTRY_HEAD;
+}
+
+/* Without a name, a piece that was split off shows by that, or by jumping back. */
 static bool is_split_off(const Survey *survey, const Function *function)
 {
-    const Function *whole = functions_find(survey->functions, function->rejoins);
-    if (function->symbol || !whole || (survey_marks(survey, function->start) & MARK_PINNED))
+    if (function->symbol || (survey_marks(survey, function->start) & MARK_PINNED))
         return false;
-    bool is_entered_from_it = false;
+    bool is_piece = false;
     SURVEY_FOR_EACH_EDGE (edge, survey, function) {
+        const Function *from = functions_find(survey->functions, edge->source);
         if (edge->is_call)
             return false;
-        is_entered_from_it |= edge->target == function->start && edge->source >= whole->start &&
-                              edge->source < whole->end;
+        is_piece |= edge->target == function->start && from->is_entry &&
+                    (function->rejoins == from->start || is_cold_piece_of(function, from));
     }
-    return is_entered_from_it && whole->is_entry;
+    return is_piece;
 }
 
 /* Padding that something leads to is code after all, from there on. */

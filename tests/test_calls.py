@@ -1,0 +1,286 @@
+"""Counting calls: the counts are exact, and the program does not notice."""
+
+import os
+import re
+import shlex
+import signal
+import sqlite3
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from harness import FIXTURES, await_ready, run
+
+SOURCES = FIXTURES / "recording"
+LEVELS = ("-O0", "-O1", "-O2", "-O3")
+once = pytest.mark.modes("denied")
+
+IN_C = {
+    ("worker", "tiny"): 400000,
+    ("main", "empty"): 1000,
+    ("main", "forwards"): 1000,
+    ("main", "skip_word"): 1000,
+    ("main", "blend"): 1000,
+    ("main", "strtol"): 1000,
+    ("main", "branch_out"): 1,
+    ("branch_out", "branch_out"): 2046,
+    ("leaps", "leap"): 30,
+    ("fiber", "empty"): 40,
+    ("handler", "tiny"): 20,
+    ("in_child", "tiny"): 500,
+    ("main", "pthread_create"): 4,
+}
+IN_CXX = {
+    ("main", "guarded"): 300,
+    ("guarded", "pass_on"): 300,
+    ("pass_on", "fail"): 300,
+    ("guarded", "Guard::~Guard"): 300,
+    ("fail", "__cxa_throw"): 100,
+}
+IN_FORTRAN = {("work::descend", "work::descend"): 1022, ("work::descend", "work::visit"): 1023}
+IN_RUST = {
+    ("calls_known::repeat", "calls_known::add"): 1500,
+    ("calls_known::repeat", "getppid"): 1500,
+    ("calls_known::give_up", "calls_known::add"): 7,
+}
+
+
+def pairs(recording, *filters):
+    counts = Counter()
+    for row in recording.rows("calls", *filters):
+        counts[row["caller"], row["callee"]] += row["calls"]
+    return counts
+
+
+def callees(recording, *filters):
+    counts = Counter()
+    for (_, callee), calls in pairs(recording, *filters).items():
+        counts[callee] += calls
+    return counts
+
+
+def query(recording, sql):
+    with closing(sqlite3.connect(f"file:{recording.path}?immutable=1", uri=True)) as database:
+        return database.execute(sql).fetchall()
+
+
+def coverage(recording):
+    sql = "SELECT name, functions, patched FROM coverage JOIN modules ON modules.id = module"
+    return {name: (functions, patched) for name, functions, patched in query(recording, sql)}
+
+
+def uncounted(recording):
+    return {row["function"]: row["reason"] for row in recording.rows("uncounted")}
+
+
+def assert_includes(counts, expected, label=""):
+    assert {key: counts[key] for key in expected} == expected, label
+
+
+def record_builds(profiler, folder, compiler, source, variants):
+    """One recording of every build, and their names."""
+    binaries = [folder / f"build{number}" for number in range(len(variants))]
+
+    def build(binary, flags):
+        run(*compiler, *flags.split(), SOURCES / source, "-o", binary, cwd=folder)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(build, binaries, variants))
+    script = " && ".join(shlex.quote(str(binary)) for binary in binaries)
+    recording = profiler.record("-q", "-a", "calls", "sh", "-c", script)
+    assert recording.done.stdout == profiler.plain("sh", "-c", script).stdout
+    return recording, dict(zip(variants, (binary.name for binary in binaries)))
+
+
+@once
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_counts_in_c_are_exact_however_it_is_built(profiler, new_folder, compiler):
+    variants = (
+        *LEVELS,
+        "-Os -fno-plt",
+        "-O2 -fno-pie -no-pie",
+        "-O2 -fcf-protection -Wl,-z,ibtplt",
+        "-O1 -fno-asynchronous-unwind-tables -fuse-ld=gold",
+    )
+    recording, names = record_builds(profiler, new_folder(), [compiler], "calls_known.c", variants)
+    for flags, name in names.items():
+        counts = pairs(recording, "--process", name)
+        assert_includes(counts, IN_C, flags)
+        # A tail call counts for the function that its callee returns to.
+        through_forwards = 1000 if flags[:3] in ("-O0", "-O1") else 0
+        assert counts["forwards", "tiny"] in (0, through_forwards), flags
+        assert counts["forwards", "tiny"] + counts["main", "tiny"] == 2000, flags
+
+
+@once
+@pytest.mark.parametrize(
+    "compiler, source, variants, expected",
+    [
+        (["g++"], "calls_known.cc", ("-O1", "-O3"), IN_CXX),
+        (["gfortran", "-fno-inline", "-fno-ipa-cp-clone"], "calls_known.f90", LEVELS, IN_FORTRAN),
+        (["rustc"], "calls_known.rs", [f"-Copt-level={level}" for level in range(4)], IN_RUST),
+    ],
+    ids=["g++", "gfortran", "rustc"],
+)
+def test_counts_in_other_languages(profiler, new_folder, compiler, source, variants, expected):
+    recording, names = record_builds(profiler, new_folder(), compiler, source, variants)
+    for flags, name in names.items():
+        assert_includes(pairs(recording, "--process", name), expected, flags)
+
+
+def test_counts_are_exact_in_every_mode_with_every_library_patched(profiler, program):
+    binary = program("calls_known.c", "-g0")
+    recording = profiler.record("-q", "-a", "calls,threading", "--count-in", "*", binary)
+    assert recording.done.stdout == profiler.plain(binary).stdout
+    counts = pairs(recording)
+    assert_includes(counts, IN_C)
+    assert coverage(recording)["libc.so.6"][1] > 2000
+    assert callees(recording)["pthread_create"] == 4
+    assert callees(recording)["_dl_find_object"] == 0, "the sampler's own calls"
+
+
+def callgrind_counts(binary, folder):
+    """How often each address in the binary was called."""
+    out = folder / "callgrind.out"
+    options = "--dump-instr=yes --compress-pos=no --compress-strings=no --separate-recs=1".split()
+    run("valgrind", "--tool=callgrind", *options, f"--callgrind-out-file={out}", binary)
+    counts, current, target = Counter(), None, None
+    for line in out.read_text().splitlines():
+        key, _, value = line.partition("=")
+        if key == "ob":
+            current = value
+        elif key == "cob":
+            target = value
+        elif key == "calls":
+            calls, address = value.split()[:2]
+            if (target or current) == str(binary):
+                counts[int(address, 16)] += int(calls)
+            target = None
+    return counts
+
+
+@once
+def test_every_function_of_a_stripped_program_has_callgrinds_count(profiler, program, new_folder):
+    binary, folder = program("calls_known.cc", "-fno-inline-functions"), new_folder()
+    symbols = re.findall(r"^(\w+) \w+ [tTwW] (\S+)$", run("nm", "-S", binary).stdout, re.MULTILINE)
+    pieces = {int(address, 16) for address, name in symbols if name.endswith((".cold", "_start"))}
+    functions = {int(address, 16) for address, _ in symbols} - pieces
+    truth = {at: calls for at, calls in callgrind_counts(binary, folder).items() if at in functions}
+    assert len(truth) > 10
+
+    run("strip", binary, "-o", folder / "stripped")
+    recording = profiler.record("-q", "-a", "calls", folder / "stripped")
+    found = {
+        int(name.partition("+")[2], 16): calls
+        for name, calls in callees(recording).items()
+        if name.startswith("stripped+")
+    }
+    assert found == truth
+
+
+@once
+@pytest.mark.parametrize("flags", [(), ("-fno-pie", "-no-pie")], ids=["pie", "fixed"])
+def test_awkward_entries(profiler, program, flags):
+    source = SOURCES / "calls_entries.S"
+    binary = program("calls_entries.c", source, *flags)
+    recording = profiler.record("-q", "-a", "calls", binary)
+    assert recording.done.stdout == profiler.plain(binary).stdout
+
+    refused = uncounted(recording)
+    assert "shorter than a jump" in refused.pop("one_byte_with_no_room")
+    assert "holds data" in refused.pop("holds_data")
+    assert "through a register" in refused.pop("llabs")
+    assert not refused
+    names = set(re.findall(r"^function (\w+)", source.read_text(), re.MULTILINE))
+    expected = dict.fromkeys(names - {"one_byte_with_no_room", "holds_data"}, 100)
+    rounds = sum(next(n for n in range(1, 9) if number >> n <= 2) for number in range(100))
+    assert_includes(callees(recording), expected | {"helper": 200 + rounds, "labs": 200})
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_counts_survive_signals_forks_exec_and_a_kill(profiler, program):
+    binary = shlex.quote(str(program("calls_lives.c")))
+    script = f"for trial in signals children exec killed; do {binary} $trial; done; true"
+    recording = profiler.record("-q", "-a", "calls", "sh", "-c", script)
+    said = [int(line) for line in recording.done.stdout.split()]
+    assert len(said) == 5 and pairs(recording)["ticks", "tick"] == sum(said)
+
+
+@once
+def test_dead_threads_take_no_room(profiler, program):
+    """Under a limit of addresses there are 4,096 pages, so a page each would be too many."""
+    profiler.wrapper = ["prlimit", f"--as={1 << 46}"]
+    recording = profiler.record("-q", "-a", "calls", program("calls_lives.c"), "threads", 5000)
+    assert pairs(recording)["ticks", "tick"] == 50000
+    assert "too low" not in recording.warnings
+
+
+@once
+@pytest.mark.parametrize("patched", [False, True], ids=["plain", "patched"])
+def test_a_library_loaded_where_another_was(profiler, program, patched):
+    one, two = (program("calls_plugin.c", "-shared", "-fPIC", f"-DINNER={n}") for n in ("a", "b"))
+    options = ("--count-in", "calls_plugin") if patched else ()
+    command = (program("calls_lives.c"), "plugins", one, two, one)
+    recording = profiler.record("-q", "-a", "calls", *options, *command)
+    within = {("run", "a"): 20 * patched, ("run", "b"): 10 * patched}
+    assert_includes(pairs(recording), {("a", "tick"): 20, ("b", "tick"): 10} | within)
+    assert callees(recording)["set_up"] == 3 * patched
+
+
+@once
+def test_a_delay_leaves_out_the_earlier_calls(profiler, program):
+    process = profiler.start("-q", "-a", "calls", "--delay", "1.5", program("calls_lives.c"), "cue")
+    await_ready(process)
+    time.sleep(2)
+    assert pairs(profiler.collect(process))["ticks", "tick"] == 50
+
+
+@once
+def test_a_stopped_recorder_holds_nothing_up_for_long(profiler, program):
+    script = f"echo ready $$; read cue; {shlex.quote(str(program('calls_lives.c')))}"
+    process = profiler.start("-q", "-a", "calls", "sh", "-c", script)
+    await_ready(process)
+    os.kill(process.pid, signal.SIGSTOP)
+    print(file=process.stdin, flush=True)
+    assert process.stdout.readline() == "777\n"
+    os.kill(process.pid, signal.SIGCONT)
+    assert "ran unpatched" in profiler.collect(process).warnings
+
+
+@once
+def test_what_cannot_be_counted_is_said(profiler, program):
+    patterns = ("--count-in", "libnone", "--trace", "no_such*")
+    recording = profiler.record("-q", *patterns, program("calls_lives.c"), "protected")
+    assert recording.done.stdout == "777\n777\n"
+    assert "may not make code writable" in recording.warnings
+    assert "--count-in 'libnone'" in recording.warnings
+    assert "--trace 'no_such*'" in recording.warnings
+    assert pairs(recording)["ticks", "tick"] == 777
+
+
+SQL = (
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) "
+    "SELECT i % 7, sum(i), max(printf('%x', i)) FROM n GROUP BY 1 ORDER BY 2"
+)
+PYTHON = "import json, re, zlib; print(zlib.crc32(json.dumps(re.split('a+', str(dir(re)))).encode()))"
+
+
+@once
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("sqlite3", ":memory:", SQL),
+        ("python3", "-c", PYTHON),
+        ("xz", "-T2", "-1", "-c", "/usr/bin/xz"),
+    ],
+    ids=lambda command: command[0],
+)
+def test_real_programs_are_unchanged_and_nearly_all_patched(profiler, command):
+    recording = profiler.record("-q", "-a", "calls", "--count-in", "*", *command)
+    assert recording.done.stdout == profiler.plain(*command).stdout
+    assert len(coverage(recording)) >= 3
+    for name, (functions, patched) in coverage(recording).items():
+        assert patched >= 0.99 * functions > 0, name
+    assert sum(callees(recording).values()) > 10000
