@@ -138,7 +138,7 @@ def test_counts_are_exact_in_every_mode_with_every_library_patched(profiler, pro
     assert_includes(counts, IN_C)
     assert coverage(recording)["libc.so.6"][1] > 2000
     assert callees(recording)["pthread_create"] == 4
-    assert callees(recording)["_dl_find_object"] == 0, "the sampler's own calls"
+    assert not {"_dl_find_object", "dlsym", "_dlerror_run"} & set(callees(recording)), "the agent's"
 
 
 def callgrind_counts(binary, folder):
@@ -227,6 +227,7 @@ def test_a_library_loaded_where_another_was(profiler, program, patched):
     within = {("run", "a"): 20 * patched, ("run", "b"): 10 * patched}
     assert_includes(pairs(recording), {("a", "tick"): 20, ("b", "tick"): 10} | within)
     assert callees(recording)["set_up"] == 3 * patched
+    assert pairs(recording)["main", "strcmp"] > 0, "an IFUNC goes by the name that is called"
 
 
 @once

@@ -207,8 +207,15 @@ static bool is_clone(const Symbol *symbol)
     return symbol->name[stem_length(symbol->name)] == '.';
 }
 
+static bool is_resolver(const Symbol *symbol)
+{
+    return ELF64_ST_TYPE(symbol->entry.st_info) == STT_GNU_IFUNC;
+}
+
 static bool is_better_alias(const Symbol *one, const Symbol *other)
 {
+    if (is_resolver(one) != is_resolver(other))
+        return is_resolver(one);
     size_t one_underscores = strspn(one->name, "_");
     size_t other_underscores = strspn(other->name, "_");
     if (one_underscores != other_underscores)
@@ -351,6 +358,15 @@ bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address)
         if (g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_IO_"))
             return true;
     }
+    return false;
+}
+
+bool symbol_table_is_resolver(SymbolTable *table, uint64_t address)
+{
+    for (const Range *range = range_index_find(table->sized, address); range;
+         range = range_index_next(table->sized, range, address))
+        if (ELF64_ST_TYPE(symbol_by_id(table, range->value).entry.st_info) == STT_GNU_IFUNC)
+            return true;
     return false;
 }
 

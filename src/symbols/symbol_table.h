@@ -22,6 +22,9 @@ const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address);
 /* Whether the function at `address` also has a name of the kind that the C library uses within. */
 bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address);
 
+/* Whether it is the resolver of an IFUNC, which callers know by the name of what it resolves. */
+bool symbol_table_is_resolver(SymbolTable *table, uint64_t address);
+
 /* The name that callers know a function by: `malloc` for `__libc_malloc`. Mostly `name` itself. */
 const char *symbol_table_public_name(SymbolTable *table, const char *name);
 

@@ -157,7 +157,8 @@ static const SymbolFrame *find_holder(Symbols *symbols, DwarfUnit *unit, Scope *
     /* An entry without a line comes from an assembler or from -gline-tables-only, and its name is
      * an arbitrary alias or unqualified. */
     const SymbolFrame *described = scope ? describe_scope(symbols, unit, scope) : NULL;
-    if (described && described->function && described->function_line)
+    if (described && described->function && described->function_line &&
+        !symbol_table_is_resolver(symbols->table, address))
         return described;
     const SymbolFrame *symbol = symbol_table_find(symbols->table, address);
     if (!symbol)

@@ -41,6 +41,7 @@ _Static_assert(offsetof(WirePair, probe) == TALLY_PROBE &&
                "entry.S reads these");
 
 AGENT_THREAD_LOCAL Book *tallies_book;
+AGENT_THREAD_LOCAL bool tallies_are_muted;
 
 static Ledger *ledger;
 static _Atomic uint32_t books_used;
@@ -192,6 +193,8 @@ static uint64_t caller_at(uint64_t return_address)
 
 void tallies_add(uint64_t return_address, uint64_t probe)
 {
+    if (tallies_are_muted)
+        return;
     uint32_t counter = own_counter();
     Book *book = counter ? own_book() : NULL;
     Index *index = book ? roomy_index(book) : NULL;

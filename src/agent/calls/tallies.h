@@ -14,8 +14,10 @@
 
 #ifndef __ASSEMBLER__
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "agent/agent.h"
+
+/* Set while the agent calls a library for its own sake. It keeps only new pairs out. */
+extern AGENT_THREAD_LOCAL bool tallies_are_muted;
 
 /* Returns a number that this program keeps through forks; 0 if it cannot count. */
 uint32_t tallies_begin(void);

@@ -12,6 +12,7 @@
 #include "record/calls/harvest.h"
 #include "record/clock.h"
 #include "record/error.h"
+#include "record/namer.h"
 
 enum {
     PLAN_BYTES = 128 << 20,
@@ -45,7 +46,7 @@ static void put_coverage(Calls *calls, const FilePlan *plan, const char *problem
     Batch *batch = calls->profile->batch;
     uint32_t address = plan->starts->len > 0 ? g_array_index(plan->starts, uint32_t, 0) : 0;
     stack_tree_location(calls->profile->stacks, batch, location_make(plan->module->id, address));
-    StoreCoverage row = {plan->module->id, plan->patched + plan->refusals->len,
+    StoreCoverage row = {module_row_id(plan->module), plan->patched + plan->refusals->len,
                          problem ? 0 : plan->patched, problem};
     g_array_append_val(batch->coverage, row);
 }

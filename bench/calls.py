@@ -1,0 +1,29 @@
+"""What -a calls costs, beside the same program built with -pg."""
+
+from collections.abc import Callable
+
+from bench.figures import PEER, Benchmark, Target
+from bench.workbench import ROOT, Workbench
+
+
+def calls(bench: Workbench) -> Benchmark:
+    probe = bench.build_probe("calls")
+    source = ROOT / "bench" / "probes" / "calls.c"
+    bench.run(["gcc", "-O2", "-g", "-pg", "-o", "calls-pg", source])
+
+    def measure(tool: str) -> list[float]:
+        if tool == PEER:
+            output = bench.run([bench.folder / "calls-pg"])
+        else:
+            *start, separator = bench.recorder(tool)
+            output = bench.run([*start, "-a", "calls", separator, probe])
+        return [float(figure) for figure in output.split()]
+
+    targets = [
+        Target("counted call, recursive", "ns", 1, peer="-pg"),
+        Target("counted call, 273 pairs", "ns", 1, peer="-pg"),
+    ]
+    return Benchmark(measure, targets, rounds=5)
+
+
+BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {"calls": calls}
