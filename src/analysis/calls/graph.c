@@ -197,8 +197,11 @@ static void judge_counts(Builder *builder)
             result->uncounted[i].reason;
     for (uint32_t id = 0; id < result->function_count; id++) {
         GraphNode *node = &nodes[id];
+        const ResultFunction *function = &result->functions[id];
+        bool is_stub =
+            id && g_str_has_suffix(function->name, "@plt"); /* its target has the count */
         node->counting =
-            counting_of(node, has_code[id], is_covered[result->functions[id].module_id]);
+            counting_of(node, has_code[id], is_covered[function->module_id] && !is_stub);
         if (node->counting == COUNTING_LEFT_OUT && !node->reason)
             node->reason = NEVER_ENTERED;
         if (node->counting != COUNTING_ALL && node->counting != COUNTING_SOME)

@@ -67,7 +67,7 @@ static void choose_nodes(Drawing *drawing)
         double share = time_share(graph, node->time.total);
         if (share >= LEAST_NODE_SHARE)
             propose(by_time, id, share + 4 * time_share(graph, node->time.self));
-        if (node->is_shown && node->calls > 0)
+        if (node->is_shown && call_share(graph, node->calls) >= LEAST_NODE_SHARE)
             propose(by_calls, id, (double)node->calls);
     }
     choose_best(by_time, MOST_BY_TIME, drawing->has_node);
@@ -77,6 +77,21 @@ static void choose_nodes(Drawing *drawing)
 static double arc_score(const CallGraph *graph, const GraphArc *arc)
 {
     return fmax(time_share(graph, arc->time.total), call_share(graph, arc->calls));
+}
+
+/* Or a function that is drawn for its calls might float alone. */
+static void add_busiest_callers(Drawing *drawing)
+{
+    const CallGraph *graph = drawing->graph;
+    g_autofree bool *was_chosen =
+        g_memdup2(drawing->has_node, graph->result->function_count * sizeof(bool));
+    for (uint32_t id = 1; id < graph->arc_count; id++) {
+        const GraphArc *arc = &graph->arcs[id];
+        if (arc->caller_id && was_chosen[arc->callee_id] &&
+            call_share(graph, arc->calls) >= LEAST_NODE_SHARE &&
+            2 * arc->calls > graph->nodes[arc->callee_id].calls)
+            drawing->has_node[arc->caller_id] = true;
+    }
 }
 
 /* A function keeps its weightiest drawn caller, however light that is. */
@@ -236,6 +251,7 @@ static bool write_dot(const Selection *selection, FILE *out, GError **error)
     g_autofree bool *has_arc = g_new0(bool, graph->arc_count);
     Drawing drawing = {graph, selection->measure, out, has_node, has_arc};
     choose_nodes(&drawing);
+    add_busiest_callers(&drawing);
     choose_arcs(&drawing);
 
     fputs("digraph calls {\n"

@@ -3,6 +3,7 @@
 
 #define BRIEF_FUNCTIONS 10
 #define BRIEF_NEIGHBOURS 5
+#define NOTABLE_SHARE_OF_CALLS 0.02
 
 static const Column columns[] = {
     {"depth", COLUMN_DEPTH, NULL, false},
@@ -91,13 +92,17 @@ static void add_row(const CallGraph *graph, Row row, Table *table)
         {.integer = row.time.self.cpu_ns}, {.integer = row.calls}, {.integer = row.per_call_ns});
 }
 
-/* Returns whether there were more than `most`. */
+/* Past the first `most`, only those with many calls. Returns whether any was left out. */
 static bool add_neighbours(const CallGraph *graph, const Neighbours *side, uint32_t entry_id,
                            unsigned most, Table *table)
 {
-    uint32_t id = side->first[entry_id];
-    for (; id && most > 0; id = side->next[id], most--) {
+    bool is_cut = false;
+    for (uint32_t id = side->first[entry_id], rank = 0; id; id = side->next[id], rank++) {
         const GraphArc *arc = &graph->arcs[id];
+        if (rank >= most && !(share_of(arc->calls, graph->calls) >= NOTABLE_SHARE_OF_CALLS)) {
+            is_cut = true;
+            continue;
+        }
         Row row = {entry_id,
                    side->of_callers ? arc->caller_id : arc->callee_id,
                    side->of_callers ? "called by" : "calls",
@@ -106,7 +111,7 @@ static bool add_neighbours(const CallGraph *graph, const Neighbours *side, uint3
                    arc->total_per_call_ns};
         add_row(graph, row, table);
     }
-    return id != 0;
+    return is_cut;
 }
 
 /* The chosen functions or, if all of those are inlined, whatever holds their time. */
@@ -120,8 +125,9 @@ static GArray *find_entries(const Query *query, const CallGraph *graph)
     bool takes_all = entries->len == 0;
     for (uint32_t id = 1; takes_all && id < graph->result->function_count; id++) {
         const GraphNode *node = &graph->nodes[id];
-        bool says_little = node->calls == STORE_UNKNOWN && weight_is_zero(node->time.self);
-        if (node->is_shown && !(query->brief && says_little))
+        bool says_little = node->counting != COUNTING_ALL &&
+                           (node->counting != COUNTING_LEFT_OUT || weight_is_zero(node->time.self));
+        if (node->is_shown && !(query->brief && !chosen && says_little))
             g_array_append_val(entries, id);
     }
     g_array_sort_with_data(entries, heavier_node_first, graph->nodes);
@@ -150,12 +156,13 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     messages_add(table->notes,
                  "Below each function, the figures are those of the calls between the two.");
     if (entries->len > limit)
-        messages_add(table->notes, "The first %u of %s functions; --top N or --all shows more.",
-                     limit, units_count(entries->len).text);
+        messages_add(table->notes, "The first %u of %s %sfunctions; --top N or --all shows more.",
+                     limit, units_count(entries->len).text, query->brief ? "counted " : "");
     if (is_cut)
-        messages_add(table->notes,
-                     "At most %u callers and callees of each; --function NAME shows all of one's.",
-                     most);
+        messages_add(
+            table->notes,
+            "The %u heaviest callers and callees of each; --function NAME shows all of one's.",
+            most);
     return true;
 }
 

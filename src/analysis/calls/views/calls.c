@@ -40,6 +40,9 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         if (graph->arcs[id].is_shown && graph->arcs[id].calls > 0)
             add_arc(graph, &graph->arcs[id], table);
     table_sort(table, "calls", "total_ns");
+    if (graph)
+        messages_add(table->notes,
+                     "After a tail call, the caller is the function that is returned to.");
     return true;
 }
 
