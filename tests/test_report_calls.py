@@ -151,6 +151,19 @@ def test_percentiles_are_within_the_stated_error(tmp_path):
     assert sum(bars) == 1000 and len(bars) <= 24
 
 
+def test_a_length_of_zero_is_a_figure(tmp_path):
+    result = Builder(analyses="calls").timed("nothing", {0: 5}).write(tmp_path / "a.dwell")
+    assert re.search(r"5( +0 s){5}", dwell("report", result, "--view", "timings").stdout)
+
+
+def test_a_partial_count_divides_no_time(tmp_path):
+    result = counted().uncounted("libc.so.6!memcpy", "some bypass it").write(tmp_path / "a.dwell")
+    assert ("memcpy", 8000, None) in columns(
+        rows(result, "calls"), "callee", "calls", "total_per_call_ns"
+    )
+    assert by_function(rows(result, "flat"), "calls")["memcpy"] == (None,)
+
+
 def test_summary(result):
     text = dwell("report", result).stdout
     assert "63,102 counted · 199 of 200 functions patched · 100 ms in probes" in text

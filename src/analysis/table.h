@@ -29,6 +29,7 @@ typedef struct {
     ColumnType type;
     const char *heading; /* NULL if text leaves the column out */
     bool optional;       /* text leaves it out where there is no room */
+    bool shows_zero;     /* a time of 0 was measured, so text gives it rather than a dash */
 } Column;
 
 typedef union {

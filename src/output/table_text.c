@@ -48,7 +48,7 @@ char *output_figure(ColumnType type, Cell cell, const Glyphs *glyphs)
 {
     switch (type) {
     case COLUMN_TIME:
-        return g_strdup(cell.integer ? units_time(cell.integer).text : "-");
+        return g_strdup(cell.integer || column->shows_zero ? units_time(cell.integer).text : "-");
     case COLUMN_BYTES:
         return g_strdup(cell.integer ? units_bytes(cell.integer).text : "-");
     case COLUMN_COUNT:

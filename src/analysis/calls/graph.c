@@ -297,7 +297,8 @@ static void divide_times(Builder *builder)
     }
     for (uint32_t id = 1; has_totals && id < graph->arc_count; id++) {
         GraphArc *arc = &graph->arcs[id];
-        if (arc->caller_id != arc->callee_id &&
+        bool is_whole = graph->nodes[arc->callee_id].counting != COUNTING_LEFT_OUT;
+        if (is_whole && arc->caller_id != arc->callee_id &&
             (is_chosen(selection, arc->caller_id) || is_chosen(selection, arc->callee_id)))
             arc->total_per_call_ns = per_call(by_arc[id].total, arc->calls);
     }
