@@ -189,7 +189,7 @@ def test_dot_draws_counts_where_they_are_known(tmp_path, result):
     assert ["eval", "app", "total 600 ms (66.7%)", "self 200 ms (22.2%)", "4,000 calls"] in nodes
     assert ["tiny", "app", "total 20.0 ms (2.2%)", "self 20.0 ms (2.2%)"] in nodes
     assert ["300 ms", "1,000 calls"] in edges and ["20.0 ms"] in edges
-    assert "Drawn" not in legend
+    assert "7 of 8 functions" in legend and "report" not in [node[0] for node in nodes]
 
 
 def test_dot_prunes_a_plain_recording_and_says_so(tmp_path):

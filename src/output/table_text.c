@@ -48,7 +48,7 @@ char *output_figure(ColumnType type, Cell cell, const Glyphs *glyphs)
 {
     switch (type) {
     case COLUMN_TIME:
-        return g_strdup(cell.integer || column->shows_zero ? units_time(cell.integer).text : "-");
+        return g_strdup(cell.integer ? units_time(cell.integer).text : "-");
     case COLUMN_BYTES:
         return g_strdup(cell.integer ? units_bytes(cell.integer).text : "-");
     case COLUMN_COUNT:
@@ -74,6 +74,8 @@ static char *cell_text(const Layout *layout, const Field *field, unsigned row)
         return g_strdup("");
     if (column->type == COLUMN_BAR)
         return bar_text(cell->real, layout->terminal->glyphs);
+    if (column->shows_zero)
+        return g_strdup(units_time(cell->integer).text);
     if (!column_holds_text(column))
         return output_figure(column->type, *cell, layout->terminal->glyphs);
     if (column->type != COLUMN_PATH) {

@@ -125,8 +125,8 @@ static GArray *find_entries(const Query *query, const CallGraph *graph)
     bool takes_all = entries->len == 0;
     for (uint32_t id = 1; takes_all && id < graph->result->function_count; id++) {
         const GraphNode *node = &graph->nodes[id];
-        bool says_little = node->counting != COUNTING_ALL &&
-                           (node->counting != COUNTING_LEFT_OUT || weight_is_zero(node->time.self));
+        bool says_little = node->counting == COUNTING_NONE ||
+                           (node->counting != COUNTING_ALL && weight_is_zero(node->time.self));
         if (node->is_shown && !(query->brief && !chosen && says_little))
             g_array_append_val(entries, id);
     }
