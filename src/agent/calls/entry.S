@@ -110,6 +110,12 @@ enter_routine tallies_count
     incq TALLY_CALLS(%r8)
 .Lcounted:
     mov probe_counting_cost(%rip), %rcx
+    test %rcx, %rcx
+    jnz .Lcharge
+    .cfi_remember_state
+    return_to_stub
+    .cfi_restore_state
+.Lcharge: /* only while functions are traced: it is a fifth of the cost */
     mov probe_spent@gottpoff(%rip), %rdx
     add %rcx, %fs:(%rdx)
     .cfi_remember_state
