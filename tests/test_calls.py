@@ -138,6 +138,7 @@ def test_counts_are_exact_in_every_mode_with_every_library_patched(profiler, pro
     assert_includes(counts, IN_C)
     assert coverage(recording)["libc.so.6"][1] > 2000
     assert callees(recording)["pthread_create"] == 4
+    assert query(recording, "SELECT count(*) FROM processes") == [(2,)]
     assert not {"_dl_find_object", "dlsym", "_dlerror_run"} & set(callees(recording)), "the agent's"
 
 
@@ -231,6 +232,24 @@ def test_a_library_loaded_where_another_was(profiler, program, patched):
 
 
 @once
+def test_a_sanitized_program_is_counted(profiler, program):
+    profiler.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    binary = program("calls_lives.c", "-fsanitize=address")
+    recording = profiler.record("-q", "-a", "calls", binary, "threads", 20)
+    assert pairs(recording)["ticks", "tick"] == 200 and recording.done.stderr == ""
+
+
+@once
+def test_a_full_table_is_owned_up_to(profiler, program):
+    """Each live thread has a page of its own, and under a limit of addresses there are 4,096."""
+    profiler.wrapper = ["prlimit", f"--as={1 << 46}"]
+    recording = profiler.record("-q", "-a", "calls", program("calls_lives.c"), "crowd", 4200)
+    lost = int(re.search(r"too low: (\d+) calls", recording.warnings)[1])
+    missing = 42000 - pairs(recording)["ticks", "tick"]
+    assert 0 < missing <= lost < 2 * missing
+
+
+@once
 def test_a_delay_leaves_out_the_earlier_calls(profiler, program):
     process = profiler.start("-q", "-a", "calls", "--delay", "1.5", program("calls_lives.c"), "cue")
     await_ready(process)
@@ -265,7 +284,9 @@ SQL = (
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) "
     "SELECT i % 7, sum(i), max(printf('%x', i)) FROM n GROUP BY 1 ORDER BY 2"
 )
-PYTHON = "import json, re, zlib; print(zlib.crc32(json.dumps(re.split('a+', str(dir(re)))).encode()))"
+PYTHON = (
+    "import json, re, zlib; print(zlib.crc32(json.dumps(re.split('a+', str(dir(re)))).encode()))"
+)
 
 
 @once

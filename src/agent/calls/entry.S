@@ -86,19 +86,17 @@ call_c:
 enter_routine tallies_count
     mov SAVED+WIRE_RETURN_SLOT(%rsp), %rdi
     mov SAVED+8(%rsp), %rsi
-    mov tallies_book@gottpoff(%rip), %rcx
+    mov tallies_index@gottpoff(%rip), %rcx
     mov %fs:(%rcx), %rcx
     test %rcx, %rcx
     jz .Lnew_pair
-    mov (%rcx), %rcx /* its index */
-    test %rcx, %rcx
-    jz .Lnew_pair
-    imul $TALLY_HASH_FACTOR, %rsi, %rdx
+    imul $TALLY_PROBE_FACTOR, %rsi, %rdx
     add %rdi, %rdx
-    imul $TALLY_HASH_FACTOR, %rdx, %rdx
-    shr $TALLY_HASH_SHIFT, %rdx
+    movabs $TALLY_HASH_FACTOR, %r8
+    imul %r8, %rdx
+    shr %cl, %rdx
+    and $-INDEX_ALIGNMENT, %rcx
 .Llook:
-    and (%rcx), %edx /* its mask */
     mov INDEX_SLOTS(%rcx, %rdx, 8), %r8
     test %r8, %r8
     jz .Lnew_pair

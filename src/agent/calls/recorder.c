@@ -3,11 +3,9 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 
-enum {
-    NAP_NS = 20000000,
-    SILENT_NAPS = 100, /* after so many with no pulse, the recorder is taken to be gone */
-    LONGEST_WAIT_SECONDS = 60,
-};
+#define NAP_NS INT64_C(20000000)
+#define LONGEST_SILENCE_NS (100 * NAP_NS) /* after which the recorder is taken to be gone */
+#define LONGEST_WAIT_NS (3000 * NAP_NS)
 
 WireCounts *recorder_counts;
 uint32_t recorder_page_count;
@@ -32,8 +30,8 @@ bool recorder_attach(void)
 
 typedef struct {
     uint32_t pulse; /* as it was before the caller last looked */
-    int silent_naps;
-    int64_t deadline_ns;
+    int64_t silent_ns;
+    int64_t waited_ns;
 } Patience;
 
 static Patience patience_new(void)
@@ -45,18 +43,21 @@ static Patience patience_new(void)
 static bool wait_a_little(Patience *patience)
 {
     WireCallsShared *shared = recorder_shared();
-    int64_t now_ns = agent_clock_ns(CLOCK_MONOTONIC);
-    patience->deadline_ns = patience->deadline_ns ?: now_ns + LONGEST_WAIT_SECONDS * 1000000000L;
     if (!agent_is_recording() || shared->stopped_pulse == shared->pulse ||
-        now_ns > patience->deadline_ns)
+        patience->waited_ns > LONGEST_WAIT_NS)
         return false;
     shared->waiters = 1;
+    int64_t start_ns = agent_clock_ns(CLOCK_MONOTONIC);
     arch_syscall(SYS_futex, (long)&shared->pulse, FUTEX_WAIT, patience->pulse,
                  (long)&(struct timespec){0, NAP_NS});
+    /* A signal cuts a nap short. Ctrl-Z draws it out, and stops the recorder just as long. */
+    int64_t slept_ns = agent_clock_ns(CLOCK_MONOTONIC) - start_ns;
+    slept_ns = slept_ns < NAP_NS ? slept_ns : NAP_NS;
     uint32_t pulse = shared->pulse;
-    patience->silent_naps = pulse == patience->pulse ? patience->silent_naps + 1 : 0;
+    patience->waited_ns += slept_ns;
+    patience->silent_ns = pulse == patience->pulse ? patience->silent_ns + slept_ns : 0;
     patience->pulse = pulse;
-    if (patience->silent_naps == SILENT_NAPS)
+    if (patience->silent_ns >= LONGEST_SILENCE_NS)
         shared->stopped_pulse = pulse;
     return true;
 }

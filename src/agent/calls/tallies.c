@@ -1,6 +1,7 @@
 #include "agent/calls/tallies.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include "agent/calls/loaded.h"
@@ -9,13 +10,13 @@
 
 enum {
     BOOK_LIMIT = 1 << 16,
-    FIRST_SLOTS = 1 << 8,
-    GROWTH = 4,
+    FIRST_BITS = 8,
+    MORE_BITS = 2,
 };
 
-/* Open addressing, at most half full. */
+/* Open addressing. A search runs on past the last hashed slot, into a margin that cannot fill. */
 typedef struct {
-    uint32_t mask;
+    uint32_t bits;
     uint32_t used;
     WirePair *slots[];
 } Index;
@@ -24,11 +25,10 @@ typedef struct {
 typedef struct {
     Index *index;
     WirePair *_Atomic next; /* in its current page */
-    void *_Atomic holder;   /* the address of that thread's `tallies_book` */
+    void *_Atomic holder;   /* the address of that thread's `held_book` */
     _Atomic int32_t ending_tid;
 } Book;
 
-/* The kernel clears this in a child, however it was forked, so the child starts afresh. */
 typedef struct {
     _Atomic uint32_t counter;
     int32_t pid;
@@ -40,18 +40,29 @@ _Static_assert(offsetof(WirePair, probe) == TALLY_PROBE &&
                    offsetof(Index, slots) == INDEX_SLOTS,
                "entry.S reads these");
 
-AGENT_THREAD_LOCAL Book *tallies_book;
+/* The thread's Index, with the hash's shift in its low bits. Each further load on the way to a
+ * tally would add a sixth to the cost of a call. */
+AGENT_THREAD_LOCAL uintptr_t tallies_index;
+static AGENT_THREAD_LOCAL Book *held_book;
+static AGENT_THREAD_LOCAL bool is_forking;
 AGENT_THREAD_LOCAL bool tallies_are_muted;
 
 static Ledger *ledger;
 static _Atomic uint32_t books_used;
 static uint32_t program;
 
+/* The kernel clears it in a child, however that was forked, so the child starts afresh. */
 static void *map_memory(size_t size)
 {
     long address = arch_syscall6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return address < 0 ? NULL : (void *)address;
+    if (address < 0)
+        return NULL;
+    arch_syscall(SYS_madvise, address, (long)size, MADV_NOHUGEPAGE, 0);
+    if (arch_syscall(SYS_madvise, address, (long)size, MADV_WIPEONFORK, 0) == 0)
+        return (void *)address;
+    arch_syscall(SYS_munmap, address, (long)size, 0, 0);
+    return NULL;
 }
 
 /* 0 if the recorder cannot be told whose it is. */
@@ -68,25 +79,33 @@ static uint32_t own_counter(void)
     return ledger->counter;
 }
 
+static void begin_fork(void)
+{
+    is_forking = true;
+}
+
+static void end_fork(void)
+{
+    is_forking = false;
+}
+
 uint32_t tallies_begin(void)
 {
+    pthread_atfork(begin_fork, end_fork, end_fork);
     ledger = map_memory(sizeof *ledger);
-    if (!ledger || arch_syscall(SYS_madvise, (long)ledger, sizeof *ledger, MADV_WIPEONFORK, 0) != 0)
-        return 0;
-    arch_syscall(SYS_madvise, (long)ledger, sizeof *ledger, MADV_NOHUGEPAGE, 0);
-    program = own_counter();
+    program = ledger ? own_counter() : 0;
     return program;
 }
 
 static bool holds(const Book *book)
 {
-    return book && book->holder == &tallies_book;
+    return book && book->holder == &held_book;
 }
 
 void tallies_end_thread(void)
 {
-    if (holds(tallies_book))
-        tallies_book->ending_tid = (int32_t)arch_syscall(SYS_gettid, 0, 0, 0, 0);
+    if (holds(held_book))
+        held_book->ending_tid = (int32_t)arch_syscall(SYS_gettid, 0, 0, 0, 0);
 }
 
 static uint32_t book_count(void)
@@ -105,22 +124,22 @@ static bool inherit(Book *book)
         return false;
     if (!atomic_compare_exchange_strong(&book->ending_tid, &tid, 0))
         return false;
-    book->holder = &tallies_book;
+    book->holder = &held_book;
     return true;
 }
 
 static Book *own_book(void)
 {
-    if (holds(tallies_book))
-        return tallies_book;
+    if (holds(held_book))
+        return held_book;
     for (uint32_t i = book_count(); i-- > 0;)
         if (inherit(&ledger->books[i]))
-            return tallies_book = &ledger->books[i];
+            return held_book = &ledger->books[i];
     uint32_t number = books_used < BOOK_LIMIT ? books_used++ : BOOK_LIMIT;
     if (number >= BOOK_LIMIT)
         return NULL;
-    ledger->books[number].holder = &tallies_book;
-    return tallies_book = &ledger->books[number];
+    ledger->books[number].holder = &held_book;
+    return held_book = &ledger->books[number];
 }
 
 static WirePage *claim_page(uint32_t counter)
@@ -150,15 +169,24 @@ static WirePair *new_tally(Book *book, uint32_t counter)
     return page ? page->tallies : NULL;
 }
 
+static size_t slot_count(uint32_t bits)
+{
+    return 3UL << (bits - 1);
+}
+
+static uint32_t hash_shift(const Index *index)
+{
+    return 64 - index->bits;
+}
+
 /* The slot that has this pair, or else the empty one where it belongs. */
 static WirePair **slot_of(Index *index, uint64_t return_address, uint64_t probe)
 {
-    uint64_t hash = (probe * TALLY_HASH_FACTOR + return_address) * TALLY_HASH_FACTOR;
-    for (uint64_t at = hash >> TALLY_HASH_SHIFT;; at++) {
-        WirePair **slot = &index->slots[at & index->mask];
-        if (!*slot || ((*slot)->return_address == return_address && (*slot)->probe == probe))
-            return slot;
-    }
+    uint64_t hash = (probe * TALLY_PROBE_FACTOR + return_address) * TALLY_HASH_FACTOR;
+    WirePair **slot = &index->slots[hash >> hash_shift(index)];
+    while (*slot && ((*slot)->return_address != return_address || (*slot)->probe != probe))
+        slot++;
+    return slot;
 }
 
 static void insert(Index *index, WirePair *tally)
@@ -171,14 +199,14 @@ static void insert(Index *index, WirePair *tally)
 static Index *roomy_index(Book *book)
 {
     Index *old = book->index;
-    if (old && old->used < old->mask / 2)
+    if (old && old->used < 1U << (old->bits - 2))
         return old;
-    size_t slots = old ? GROWTH * (old->mask + 1UL) : FIRST_SLOTS;
-    Index *index = map_memory(sizeof(Index) + slots * sizeof(WirePair *));
+    uint32_t bits = old ? old->bits + MORE_BITS : FIRST_BITS;
+    Index *index = map_memory(sizeof(Index) + slot_count(bits) * sizeof(WirePair *));
     if (!index)
         return NULL;
-    index->mask = (uint32_t)slots - 1;
-    for (uint32_t i = 0; old && i <= old->mask; i++)
+    index->bits = bits;
+    for (size_t i = 0; old && i < slot_count(old->bits); i++)
         if (old->slots[i] && old->slots[i]->return_address)
             insert(index, old->slots[i]);
     __atomic_store_n(&book->index, index, __ATOMIC_RELEASE);
@@ -193,11 +221,14 @@ static uint64_t caller_at(uint64_t return_address)
 
 void tallies_add(uint64_t return_address, uint64_t probe)
 {
-    if (tallies_are_muted)
+    /* While the C library tidies up in a child, the recorder has yet to hear of that. */
+    if (tallies_are_muted || (is_forking && !ledger->counter))
         return;
     uint32_t counter = own_counter();
     Book *book = counter ? own_book() : NULL;
     Index *index = book ? roomy_index(book) : NULL;
+    if (index)
+        tallies_index = (uintptr_t)index | hash_shift(index);
     WirePair *tally = index ? *slot_of(index, return_address, probe) : NULL;
     if (tally) { /* in a book that the thread has just inherited */
         __atomic_fetch_add(&tally->calls, 1, __ATOMIC_RELAXED);
@@ -215,13 +246,13 @@ void tallies_add(uint64_t return_address, uint64_t probe)
 
 uint64_t tallies_rehearse(uint64_t (*measure)(Rehearsed *))
 {
-    WireTally tally = {0};
-    /* An index of one slot. */
-    uint64_t index[] = {0, (uint64_t)&tally};
-    Book *real = tallies_book;
-    tallies_book = &(Book){(Index *)index};
+    WirePair tally = {0};
+    /* An Index with that in its first slot, to which zeros hash. */
+    _Alignas(INDEX_ALIGNMENT) uint64_t index[] = {0, (uint64_t)&tally};
+    uintptr_t real = tallies_index;
+    tallies_index = (uintptr_t)index;
     uint64_t figure = measure(tallies_mock_stub);
-    tallies_book = real;
+    tallies_index = real;
     return figure;
 }
 
@@ -229,7 +260,7 @@ void tallies_forget_callers(uint64_t start, uint64_t end)
 {
     for (uint32_t i = 0; i < book_count(); i++) {
         const Index *index = __atomic_load_n(&ledger->books[i].index, __ATOMIC_ACQUIRE);
-        for (uint32_t at = 0; index && at <= index->mask; at++) {
+        for (size_t at = 0; index && at < slot_count(index->bits); at++) {
             WirePair *tally = index->slots[at];
             if (tally && probe_true_return(tally->return_address) - start < end - start &&
                 tally->caller != caller_at(tally->return_address))

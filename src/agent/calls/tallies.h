@@ -6,11 +6,12 @@
 #pragma once
 
 /* For entry.S. */
-#define TALLY_HASH_FACTOR 0x61c88647
-#define TALLY_HASH_SHIFT 24
+#define TALLY_PROBE_FACTOR 0x61c88647
+#define TALLY_HASH_FACTOR 0x9e3779b97f4a7c15
 #define TALLY_PROBE 8
 #define TALLY_CALLS 16
 #define INDEX_SLOTS 8
+#define INDEX_ALIGNMENT 64
 
 #ifndef __ASSEMBLER__
 

@@ -63,7 +63,7 @@ void harvest_note_counter(Harvest *harvest, const WireCounter *record)
                         g_memdup2(&counter, sizeof counter));
 }
 
-/* The agent alone may take a process for ended while its last destructors still run. */
+/* A process may be taken for ended while its last destructors run, or after records were lost. */
 static bool has_ended(const Harvest *harvest, const Counter *counter)
 {
     if (counter->process_id == 0)
@@ -71,8 +71,7 @@ static bool has_ended(const Harvest *harvest, const Counter *counter)
     const Process *process = tasks_process(harvest->records->tasks, counter->task);
     if (process)
         return process->row.id != counter->process_id;
-    return harvest->records->kernel || counter->task.namespace != 0 ||
-           (kill(counter->task.id, 0) != 0 && errno == ESRCH);
+    return counter->task.namespace != 0 || (kill(counter->task.id, 0) != 0 && errno == ESRCH);
 }
 
 static void put_calls(Harvest *harvest, const Counter *counter, const WirePair *tally, Taken *taken,
