@@ -200,7 +200,7 @@ static int64_t poll_calls(Collector *self, int64_t now_ns)
     int64_t delay_left_ns = calls->profile->start_ns - now_ns;
     if (!calls->has_begun && delay_left_ns <= 0) {
         if (calls->profile->run.delay_ns > 0)
-            harvest_take(calls->harvest, false);
+            harvest_take(calls->harvest, HARVEST_DISCARD);
         calls->has_begun = true;
     }
     if (planner_is_busy(calls->planner))
@@ -226,7 +226,8 @@ static void settle(Collector *self, G_GNUC_UNUSED int64_t now_ns, bool last)
 {
     Calls *calls = (Calls *)self;
     programs_settle(calls->programs);
-    uint64_t lost = harvest_take(calls->harvest, calls->has_begun) + calls->shared->lost_calls;
+    HarvestMode mode = !calls->has_begun ? HARVEST_DISCARD : last ? HARVEST_LAST : HARVEST_SO_FAR;
+    uint64_t lost = harvest_take(calls->harvest, mode) + calls->shared->lost_calls;
     if (lost > 0)
         profile_warn(calls->profile, "calls-lost",
                      "Counts are too low: %" G_GUINT64_FORMAT " calls found no room in the tables. "

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t calls;
     uint32_t caller_id;
     uint32_t callee_id; /* 0 if its calls are not to be kept */
+    bool was_seen;
     bool is_named;
 } Taken;
 
@@ -82,7 +83,7 @@ static void put_calls(Harvest *harvest, const Counter *counter, const WirePair *
         programs_name_pair(harvest->programs, counter->program,
                            agent_records_location(harvest->records, tally->caller), tally->probe,
                            &row);
-        *taken = (Taken){taken->calls, row.caller_id, row.callee_id, true};
+        *taken = (Taken){taken->calls, row.caller_id, row.callee_id, true, true};
     }
     if (row.callee_id != 0 && row.process_id != 0)
         g_array_append_val(harvest->records->tasks->profile->batch->calls, row);
@@ -90,7 +91,7 @@ static void put_calls(Harvest *harvest, const Counter *counter, const WirePair *
         harvest->ownerless_calls += calls;
 }
 
-static void take_page(Harvest *harvest, const Counter *counter, uint32_t page, bool keep)
+static void take_page(Harvest *harvest, const Counter *counter, uint32_t page, HarvestMode mode)
 {
     /* No thread makes this many, so a larger number was scribbled, and would overflow a total. */
     const uint64_t most_calls = UINT64_C(1) << 52;
@@ -102,7 +103,12 @@ static void take_page(Harvest *harvest, const Counter *counter, uint32_t page, b
         uint64_t calls = __atomic_load_n(&tally->calls, __ATOMIC_ACQUIRE);
         if (calls <= taken->calls || calls > most_calls)
             continue;
-        if (keep)
+        /* The records that say what it stands for may be in the rings until the next time. */
+        bool is_too_new = !taken->was_seen && mode == HARVEST_SO_FAR && !counter->has_ended;
+        taken->was_seen = true;
+        if (is_too_new)
+            continue;
+        if (mode != HARVEST_DISCARD)
             put_calls(harvest, counter, tally, taken, calls - taken->calls);
         taken->calls = calls;
     }
@@ -120,7 +126,7 @@ static gboolean is_finished(G_GNUC_UNUSED void *number, void *counter, G_GNUC_UN
     return ((const Counter *)counter)->has_ended;
 }
 
-uint64_t harvest_take(Harvest *harvest, bool keep)
+uint64_t harvest_take(Harvest *harvest, HarvestMode mode)
 {
     /* First, so that what is then read of an ended process is final. */
     GHashTableIter counters;
@@ -133,7 +139,7 @@ uint64_t harvest_take(Harvest *harvest, bool keep)
         const Counter *counter =
             owner ? g_hash_table_lookup(harvest->counters, GUINT_TO_POINTER(owner)) : NULL;
         if (counter)
-            take_page(harvest, counter, page, keep);
+            take_page(harvest, counter, page, mode);
         if (counter && counter->has_ended)
             release_page(harvest, page);
     }

@@ -12,6 +12,12 @@ void harvest_free(Harvest *harvest);
 
 void harvest_note_counter(Harvest *harvest, const WireCounter *record);
 
-/* Takes the calls since the last time: into the profile's batch if `keep`. Returns how many it has
- * had to leave out so far, for want of knowing whose they were. */
-uint64_t harvest_take(Harvest *harvest, bool keep);
+typedef enum {
+    HARVEST_DISCARD,
+    HARVEST_SO_FAR,
+    HARVEST_LAST,
+} HarvestMode;
+
+/* Puts the calls since the last time in the profile's batch. Returns how many it has had to leave
+ * out so far, for want of knowing whose they were. */
+uint64_t harvest_take(Harvest *harvest, HarvestMode mode);
