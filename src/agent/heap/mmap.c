@@ -6,8 +6,8 @@
 
 static bool enter(const Caller *caller)
 {
-    return real_is_ready() && process.book && !extent_holds(real.allocator_code, caller->return_address) &&
-           tracker_enter(caller);
+    return real_is_ready() && process.book &&
+           !extent_holds(real.allocator_code, caller->return_address) && tracker_enter(caller);
 }
 
 static void *map(void *wanted, size_t size, int protection, int flags, int fd, off_t offset,

@@ -158,8 +158,8 @@ __attribute__((noinline)) static bool grow_trail(Ledger *ledger)
     return true;
 }
 
-/* The number, from 1, of the innermost of `count` checks that fails; 0 if none does. Going outwards,
- * it reads no word that a walk would not. */
+/* The number, from 1, of the innermost of `count` checks that fails; 0 if none does. Going
+ * outwards, it reads no word that a walk would not. */
 static inline size_t find_change(const TrailCheck *checks, size_t count)
 {
     const TrailCheck *end = checks + count;

@@ -54,7 +54,8 @@ static void close_ledger(Ledger *ledger)
 
 static Weight weight_of(uint64_t size)
 {
-    return process.sample_bytes ? sampling_weight(size, process.sample_bytes) : (Weight){WIRE_HEAP_ONE, (int64_t)size};
+    return process.sample_bytes ? sampling_weight(size, process.sample_bytes)
+                                : (Weight){WIRE_HEAP_ONE, (int64_t)size};
 }
 
 static void draw_distance(HeapThread *self)
@@ -98,7 +99,8 @@ void tracker_record(const void *block, size_t size, const Caller *caller)
     if (!ledger)
         return;
     bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
-    WireHeapRef site = fits ? ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_BLOCKS) : WIRE_HEAP_NOWHERE;
+    WireHeapRef site = fits ? ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_BLOCKS)
+                            : WIRE_HEAP_NOWHERE;
     Block replaced;
     if (site && blocks_put(block_make(block, size, site), &replaced)) {
         if (replaced.address)

@@ -14,8 +14,8 @@ typedef struct {
     bool has_ended;
     Ledger *ledger; /* held until the thread ends; NULL if it borrows one for each call */
     Ledger *last_borrowed;
-    const void *latest;            /* the last block or mapping that was recorded, */
-    uint64_t skip_after_latest;    /* and how to tell that no other has passed since */
+    const void *latest;         /* the last block or mapping that was recorded, */
+    uint64_t skip_after_latest; /* and how to tell that no other has passed since */
     uint64_t random;
 } HeapThread;
 

@@ -220,7 +220,8 @@ static bool find_row(HeapBook *book, const WireHeapSite *site, bool last, uint32
         return false;
     Profile *profile = book->library->records->tasks->profile;
     if (origin.jumped)
-        row.stack_id = stack_tree_child(profile->stacks, profile->batch, row.stack_id, origin.jumped);
+        row.stack_id =
+            stack_tree_child(profile->stacks, profile->batch, row.stack_id, origin.jumped);
     *index = row_index(book, row);
     return true;
 }
@@ -246,7 +247,7 @@ bool heap_book_has_blocks(HeapBook *book)
 void heap_book_read_stacks(HeapBook *book, size_t *effort, bool last)
 {
     find_new_chunks(book);
-    for (guint i = 0; i < book->site_chunks->len && *effort > 0; i++) {
+    for (guint i = 0; i<book->site_chunks->len && * effort> 0; i++) {
         Chunk *chunk = book->site_chunks->pdata[i];
         if (chunk->known_sites == SITES_PER_CHUNK)
             continue;

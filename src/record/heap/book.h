@@ -1,4 +1,5 @@
-/* Turns one process's sums into rows: adds up its threads' sites by stack, and puts what changed. */
+/* Turns one process's sums into rows: adds up its threads' sites by stack, and puts what changed.
+ */
 #pragma once
 
 #include "record/agent/agent_records.h"
@@ -29,8 +30,8 @@ int64_t heap_book_level(HeapBook *book);
 /* Whether any block, as opposed to a mapping, has been seen. */
 bool heap_book_has_blocks(HeapBook *book);
 
-/* Finds the stacks of at most `*effort` new sites, and subtracts those. A stack in a module that has
- * yet to be announced is left for later, unless this is the `last` chance. */
+/* Finds the stacks of at most `*effort` new sites, and subtracts those. A stack in a module that
+ * has yet to be announced is left for later, unless this is the `last` chance. */
 void heap_book_read_stacks(HeapBook *book, size_t *effort, bool last);
 
 typedef struct {

@@ -38,9 +38,9 @@ static void put(HeapLevels *levels, Profile *profile, int64_t time_ns, int64_t b
     if (last->block_bytes == bytes - mapping_bytes && last->mapping_bytes == mapping_bytes &&
         last->resident_bytes == resident_bytes)
         return;
-    *last = (StoreHeapLevel){MAX(profile_time(profile, time_ns), last->time_ns + 1),
-                             last->process_id, bytes - mapping_bytes, mapping_bytes,
-                             resident_bytes};
+    *last =
+        (StoreHeapLevel){MAX(profile_time(profile, time_ns), last->time_ns + 1), last->process_id,
+                         bytes - mapping_bytes, mapping_bytes, resident_bytes};
     g_array_append_val(profile->batch->heap_levels, *last);
 }
 

@@ -41,8 +41,8 @@ static const char *const runtime_functions[] = {
 // clang-format on
 
 static const char *const runtime_modules[] = {
-    "libc.so*",    "libstdc++.so*", "libc++.so*",      "libc++abi.so*",
-    "libgcc_s.so*", "libgomp.so*",   "libgfortran.so*", "libquadmath.so*", "libnss_*",
+    "libc.so*",    "libstdc++.so*",   "libc++.so*",      "libc++abi.so*", "libgcc_s.so*",
+    "libgomp.so*", "libgfortran.so*", "libquadmath.so*", "libnss_*",
 };
 
 /* What one call instruction is. */
@@ -125,7 +125,8 @@ static const char *name_at(Origins *origins, const Module *module, uint64_t addr
     }
     g_array_set_size(origins->frames, 0);
     symbols_resolve(symbols, address, origins->frames);
-    return origins->frames->len ? g_array_index(origins->frames, SymbolFrame, 0).function ?: "" : "";
+    return origins->frames->len ? g_array_index(origins->frames, SymbolFrame, 0).function ?: ""
+                                : "";
 }
 
 static void study_callee(Origins *origins, const Module *module, uint64_t address, Call *call)
