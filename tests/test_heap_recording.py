@@ -165,8 +165,8 @@ def test_each_process_has_its_own_figures(profiler, program):
     recording = profiler.record("-a", "heap", program("heap_lives.c"), "forks")
     held = query(
         recording.path,
-        "SELECT sum(allocations), sum(live_bytes), ending FROM heaps JOIN heap_sites USING (process)"
-        " GROUP BY process ORDER BY process",
+        "SELECT sum(allocations), sum(live_bytes), ending FROM heaps JOIN heap_sites"
+        " USING (process) GROUP BY process ORDER BY process",
     )
     killed, replaced, exited = 1, 2, 3
     assert held == [(2, 50, exited), (1, 1, exited), (1, 2, replaced), (1, 3, killed)]
@@ -212,6 +212,20 @@ def test_own_operator_new_of_a_library_in_a_c_program(profiler, program):
     plugin = program("heap_own_new.cc", "-shared", "-fPIC")
     command = ("python3", "-S", "-c", f"import ctypes; ctypes.CDLL('{plugin}').entry()")
     assert profiler.run("-a", "heap", *command).stdout == "3 made, 2 freed\n"
+
+
+@one_mode
+def test_weak_reference_to_jemalloc_that_is_bound_lazily(profiler, program):
+    binary = program("heap_lives.c", "-fuse-ld=gold", "-Wl,-z,lazy")
+    recording = profiler.record("-a", "heap", binary, "asks_for_jemalloc")
+    assert sums(by_function(recording)["early"]) == (1, 10, 1, 0)
+    assert [row["end"] for row in recording.rows("heap-processes")] == ["exited"]
+
+
+@one_mode
+def test_leak_sanitizer_finds_no_leak_of_the_loaders(profiler, program):
+    binary = program("heap_lives.c", "-fsanitize=address")
+    assert by_function(profiler.record("-a", "heap", binary, "loads"))["loads"]["allocations"] > 0
 
 
 @one_mode
@@ -267,7 +281,8 @@ def test_no_room_is_said(profiler, program):
     assert "missing from the heap's figures" in recording.warnings
 
 
-SQL = """CREATE TABLE t AS WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT 9000)
+SQL = """CREATE TABLE t AS
+WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT 9000)
 SELECT x, printf('%x', x * x) AS y FROM c; CREATE INDEX i ON t(y); SELECT max(y), count(*) FROM t"""
 
 

@@ -1,6 +1,10 @@
-/* The live blocks of the process, by address. Any thread may call these, but none twice at once. */
+/* The live blocks of the process, by address. Any thread may call these, but none twice at once.
+ *
+ * Open addressing, in many tables with a lock each. A stretch of addresses belongs to one table, so
+ * threads that allocate from their own arenas seldom touch the same one. */
 #pragma once
 
+#include "agent/heap/lock.h"
 #include "agent/heap/room.h"
 
 typedef struct {
@@ -22,6 +26,8 @@ static inline uint64_t block_size(Block block)
 
 enum {
     BLOCK_FILTER_BITS = 17,
+    SHARD_BITS = 8,
+    STRETCH_BITS = 16,
 };
 
 /* While sampling: how many known blocks have each hash, which for most is none. */
@@ -41,7 +47,77 @@ static inline bool blocks_may_hold(const void *address)
 /* Starts with no blocks, also in a child. */
 void blocks_begin(void);
 
-/* Fails if there is no room. `*replaced` is a block that had the address: its free went unseen. */
-bool blocks_put(Block block, Block *replaced);
+typedef struct {
+    _Alignas(WIRE_CACHE_LINE) Lock lock;
+    uint8_t shift; /* of a hash, to make it an index */
+    size_t mask;
+    size_t room; /* for blocks, before it must grow */
+    Block *slots;
+} Shard;
 
-Block blocks_take(const void *address);
+extern __attribute__((visibility("hidden"))) Shard block_shards[1 << SHARD_BITS];
+
+bool shard_grow(Shard *shard);
+
+/* Empties a slot, and moves later blocks up so that none is cut off from its home. */
+void shard_close_hole(Shard *shard, size_t hole);
+
+HOT Shard *shard_of(uint64_t address)
+{
+    return &block_shards[(address >> STRETCH_BITS) * GOLDEN_RATIO >> (64 - SHARD_BITS)];
+}
+
+/* Close neighbours stay close, and so share their cache misses. */
+HOT size_t shard_home(const Shard *shard, uint64_t address)
+{
+    return ((address >> 6) * GOLDEN_RATIO >> shard->shift) ^ (address >> 4 & 3);
+}
+
+/* The block's slot, or else the empty one where it belongs. */
+HOT size_t shard_find(const Shard *shard, uint64_t address)
+{
+    size_t at = shard_home(shard, address);
+    while (shard->slots[at].address != address && shard->slots[at].address != 0)
+        at = (at + 1) & shard->mask;
+    return at;
+}
+
+/* Fails if there is no room. `*replaced` is a block that had the address: its free went unseen. */
+HOT bool blocks_put(Block block, Block *replaced)
+{
+    Shard *shard = shard_of(block.address);
+    lock_take(&shard->lock);
+    bool has_room = shard->room > 0 || shard_grow(shard);
+    if (has_room) {
+        Block *slot = &shard->slots[shard_find(shard, block.address)];
+        if (slot->address != 0) {
+            *replaced = *slot;
+        } else {
+            shard->room--;
+            if (process.sample_bytes)
+                ++*block_filter_count(block.address);
+        }
+        *slot = block;
+    }
+    lock_release(&shard->lock);
+    return has_room;
+}
+
+HOT Block blocks_take(const void *address)
+{
+    Shard *shard = shard_of((uint64_t)address);
+    lock_take(&shard->lock);
+    size_t at = shard->slots ? shard_find(shard, (uint64_t)address) : 0;
+    Block block = shard->slots ? shard->slots[at] : (Block){0};
+    if (block.address != 0) {
+        if (shard->slots[(at + 1) & shard->mask].address == 0)
+            shard->slots[at] = (Block){0};
+        else
+            shard_close_hole(shard, at);
+        shard->room++;
+        if (process.sample_bytes)
+            --*block_filter_count(block.address);
+    }
+    lock_release(&shard->lock);
+    return block;
+}

@@ -5,18 +5,6 @@
 
 #include "agent/hooks.h"
 
-/* Reading two sums as one vector would have to wait for the separate stores that wrote them. */
-#ifndef __clang__
-#pragma GCC optimize("no-tree-vectorize")
-#endif
-
-/* From a stack to a callee's, or to a site. */
-struct Edge {
-    uint64_t label; /* a CodeLocation, or the site's kind in a form that none has */
-    WireHeapRef from;
-    WireHeapRef to;
-};
-
 enum {
     FIRST_EDGE_CAPACITY = ARCH_PAGE_SIZE / sizeof(Edge),
     /* The slack doubles until transfers are rare. */
@@ -29,16 +17,6 @@ enum {
 static Ledger *_Atomic newest;
 static _Atomic int64_t idle_count;
 
-static int64_t peek(const _Atomic int64_t *value)
-{
-    return atomic_load_explicit(value, memory_order_relaxed);
-}
-
-static void poke(_Atomic int64_t *value, int64_t new_value)
-{
-    atomic_store_explicit(value, new_value, memory_order_relaxed);
-}
-
 static bool raise_to(_Atomic int64_t *value, int64_t new_value)
 {
     for (int64_t old = peek(value); old < new_value;) {
@@ -48,7 +26,7 @@ static bool raise_to(_Atomic int64_t *value, int64_t new_value)
     return false;
 }
 
-static void raise_peak(WireHeapBook *book, int64_t level)
+void ledger_raise_peak(WireHeapBook *book, int64_t level)
 {
     if (!raise_to(&book->peak_bytes, level))
         return;
@@ -72,78 +50,19 @@ static void raise_ceiling(WireHeapBook *book, int64_t level)
 static int64_t transfer(WireHeapBook *book, Ledger *ledger, int64_t pending)
 {
     poke(&ledger->sums->pending_bytes, 0);
-    int64_t level = book->level_bytes += pending;
+    int64_t level = atomic_fetch_add(&book->level_bytes, pending) + pending;
     raise_ceiling(book, level);
     return level;
 }
 
-__attribute__((noinline)) static void transfer_excess(WireHeapBook *book, Ledger *ledger,
-                                                      int64_t pending)
+void ledger_transfer_excess(Ledger *ledger, int64_t pending)
 {
+    WireHeapBook *book = process.book;
     int64_t slack = peek(&book->slack_bytes);
     if (peek(&book->writers) > 1 && slack < LARGEST_SLACK &&
         ++book->transfers % TRANSFERS_PER_DOUBLING == 0)
         raise_to(&book->slack_bytes, 2 * slack);
-    raise_peak(book, transfer(book, ledger, pending));
-}
-
-static inline void change(Ledger *ledger, WireHeapSite *site, int64_t blocks, int64_t bytes)
-{
-    WireHeapBook *book = process.book;
-    int64_t peak = peek(&book->peak_bytes);
-    if (site->peak_seen != peak) {
-        site->bytes_at_peak_seen = site->live_bytes;
-        site->peak_seen = peak;
-    }
-    site->live_blocks += blocks;
-    site->live_bytes += bytes;
-
-    int64_t pending = peek(&ledger->sums->pending_bytes) + bytes;
-    int64_t slack = peek(&book->slack_bytes);
-    bool is_alone = peek(&book->writers) == 1;
-    if (pending > slack || pending < -slack) {
-        transfer_excess(book, ledger, pending);
-        return;
-    }
-    poke(&ledger->sums->pending_bytes, pending);
-    if (is_alone && peek(&book->level_bytes) + pending > peak)
-        raise_peak(book, peek(&book->level_bytes) + pending);
-}
-
-void ledger_add(Ledger *ledger, WireHeapRef ref, uint64_t size, Weight weight)
-{
-    WireHeapSite *site = room_at(ref);
-    site->allocations += weight.blocks;
-    site->allocated_bytes += weight.bytes;
-    __auto_type bucket = &ledger->sums->sizes[size ? 64 - __builtin_clzl(size) : 0];
-    bucket->allocations += weight.blocks;
-    bucket->bytes += weight.bytes;
-    change(ledger, site, weight.blocks, weight.bytes);
-}
-
-void ledger_subtract(Ledger *ledger, WireHeapRef ref, Weight weight, bool is_short_lived)
-{
-    const WireHeapChunk *chunk = room_at(wire_heap_chunk_of(ref));
-    if (wire_heap_chunk_of(ref) != ledger->site_chunk && chunk->ledger != ledger->ref)
-        ref = ledger_site(ledger, ref, WIRE_HEAP_FOREIGN);
-    if (!ref) {
-        process.book->untracked++;
-        return;
-    }
-    WireHeapSite *site = room_at(ref);
-    site->short_lived += is_short_lived ? weight.blocks : 0;
-    change(ledger, site, -weight.blocks, -weight.bytes);
-}
-
-/* The edge, or else the empty slot where it belongs. */
-static inline Edge *find_edge(const Ledger *ledger, WireHeapRef from, uint64_t label)
-{
-    uint64_t hash = (label + from * 0xd6e8feb86659fd93ULL) * GOLDEN_RATIO;
-    for (size_t at = hash >> 32;; at++) {
-        Edge *edge = &ledger->edges[at & (ledger->edge_capacity - 1)];
-        if ((edge->label == label && edge->from == from) || !edge->to)
-            return edge;
-    }
+    ledger_raise_peak(book, transfer(book, ledger, pending));
 }
 
 static bool grow_edges(Ledger *ledger)
@@ -158,7 +77,7 @@ static bool grow_edges(Ledger *ledger)
     ledger->edge_capacity = capacity;
     for (size_t i = 0; i < old_capacity; i++) {
         if (old[i].to)
-            *find_edge(ledger, old[i].from, old[i].label) = old[i];
+            *ledger_find_edge(ledger, old[i].from, old[i].label) = old[i];
     }
     room_unmap_table(old, old_capacity * sizeof *old);
     return true;
@@ -188,31 +107,18 @@ static bool has_room_for_edge(Ledger *ledger)
 
 static WireHeapRef add_edge(Ledger *ledger, Edge edge)
 {
-    *find_edge(ledger, edge.from, edge.label) = edge;
+    *ledger_find_edge(ledger, edge.from, edge.label) = edge;
     ledger->edge_count += edge.to != WIRE_HEAP_NOWHERE;
     return edge.to;
 }
 
-__attribute__((noinline)) static WireHeapRef add_node(Ledger *ledger, WireHeapRef parent,
-                                                      CodeLocation location)
+WireHeapRef ledger_add_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
 {
     if (!parent || !has_room_for_edge(ledger))
         return WIRE_HEAP_NOWHERE;
     WireHeapRef node =
         append(ledger, WIRE_HEAP_NODES, &(WireHeapNode){location, parent}, sizeof(WireHeapNode));
     return node == parent + 1 ? node : add_edge(ledger, (Edge){location, parent, node});
-}
-
-/* A new stack's nodes are made one after another, so most follow their parent and need no edge.
- * That keeps the table small, and a deep stack in few cache lines. */
-WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
-{
-    if (parent > WIRE_HEAP_TRUNCATED && (parent + 1) % WIRE_HEAP_CHUNK_UNITS != 0) {
-        const WireHeapNode *next = room_at(parent + 1);
-        if (next->location == location && next->parent == parent)
-            return parent + 1;
-    }
-    return find_edge(ledger, parent, location)->to ?: add_node(ledger, parent, location);
 }
 
 static WireHeapRef add_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind)
@@ -229,7 +135,7 @@ WireHeapRef ledger_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind)
         return node->block_site;
     }
     uint64_t label = LOCATION_IN_MODULE | kind;
-    WireHeapRef site = find_edge(ledger, origin, label)->to;
+    WireHeapRef site = ledger_find_edge(ledger, origin, label)->to;
     if (site || !origin || !has_room_for_edge(ledger))
         return site;
     return add_edge(ledger, (Edge){label, origin, add_site(ledger, origin, kind)});
@@ -293,7 +199,7 @@ Ledger *ledger_take(Ledger *preferred)
 void ledger_give_back(Ledger *ledger)
 {
     WireHeapBook *book = process.book;
-    raise_peak(book, transfer(book, ledger, peek(&ledger->sums->pending_bytes)));
+    ledger_raise_peak(book, transfer(book, ledger, peek(&ledger->sums->pending_bytes)));
     book->writers--;
     idle_count++;
     ledger->is_taken = false;

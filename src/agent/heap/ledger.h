@@ -5,7 +5,13 @@
 #include "agent/heap/sampling.h"
 #include "agent/walker.h"
 
-typedef struct Edge Edge;
+/* From a stack to a callee's, or to a site. */
+typedef struct {
+    uint64_t label; /* a CodeLocation, or the site's kind in a form that none has */
+    WireHeapRef from;
+    WireHeapRef to;
+} Edge;
+
 typedef struct TrailStep TrailStep;
 typedef struct TrailCheck TrailCheck;
 typedef struct NewFrame NewFrame;
@@ -39,12 +45,101 @@ void ledgers_begin(void);
 Ledger *ledger_take(Ledger *preferred);
 void ledger_give_back(Ledger *ledger);
 
-/* These two make what they do not find, or fail with WIRE_HEAP_NOWHERE, also if given that. */
-WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location);
+/* Makes the site if need be. It and ledger_node fail with WIRE_HEAP_NOWHERE, also if given that. */
 WireHeapRef ledger_site(Ledger *ledger, WireHeapRef origin, WireHeapKind kind);
 
-/* `site` is this ledger's. */
-void ledger_add(Ledger *ledger, WireHeapRef site, uint64_t size, Weight weight);
+/* The rare parts of what follows. */
+WireHeapRef ledger_add_node(Ledger *ledger, WireHeapRef parent, CodeLocation location);
+void ledger_transfer_excess(Ledger *ledger, int64_t pending);
+void ledger_raise_peak(WireHeapBook *book, int64_t level);
 
-/* `site` may be any ledger's. */
-void ledger_subtract(Ledger *ledger, WireHeapRef site, Weight weight, bool is_short_lived);
+HOT int64_t peek(const _Atomic int64_t *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+HOT void poke(_Atomic int64_t *value, int64_t new_value)
+{
+    atomic_store_explicit(value, new_value, memory_order_relaxed);
+}
+
+/* The edge, or else the empty slot where it belongs. */
+HOT Edge *ledger_find_edge(const Ledger *ledger, WireHeapRef from, uint64_t label)
+{
+    uint64_t hash = (label + from * 0xd6e8feb86659fd93ULL) * GOLDEN_RATIO;
+    for (size_t at = hash >> 32;; at++) {
+        Edge *edge = &ledger->edges[at & (ledger->edge_capacity - 1)];
+        if ((edge->label == label && edge->from == from) || !edge->to)
+            return edge;
+    }
+}
+
+/* A new stack's nodes are made one after another, so most follow their parent and need no edge.
+ * That keeps the table small, and a deep stack in few cache lines. */
+HOT WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
+{
+    if (parent > WIRE_HEAP_TRUNCATED && (parent + 1) % WIRE_HEAP_CHUNK_UNITS != 0) {
+        const WireHeapNode *next = room_at(parent + 1);
+        if (next->location == location && next->parent == parent)
+            return parent + 1;
+    }
+    return ledger_find_edge(ledger, parent, location)->to
+               ?: ledger_add_node(ledger, parent, location);
+}
+
+HOT WireHeapRef ledger_block_site(Ledger *ledger, WireHeapRef node)
+{
+    const WireHeapNode *known = node > WIRE_HEAP_TRUNCATED ? room_at(node) : NULL;
+    return known && known->block_site ? known->block_site
+                                      : ledger_site(ledger, node, WIRE_HEAP_BLOCKS);
+}
+
+HOT void ledger_change(Ledger *ledger, WireHeapSite *site, int64_t blocks, int64_t bytes,
+                       bool may_be_peak)
+{
+    WireHeapBook *book = process.book;
+    int64_t peak = peek(&book->peak_bytes);
+    if (site->peak_seen != peak) {
+        site->bytes_at_peak_seen = site->live_bytes;
+        site->peak_seen = peak;
+    }
+    site->live_blocks += blocks;
+    site->live_bytes += bytes;
+
+    int64_t pending = peek(&ledger->sums->pending_bytes) + bytes;
+    int64_t slack = peek(&book->slack_bytes);
+    if ((uint64_t)(pending + slack) > 2 * (uint64_t)slack) {
+        ledger_transfer_excess(ledger, pending);
+        return;
+    }
+    poke(&ledger->sums->pending_bytes, pending);
+    if (may_be_peak && peek(&book->writers) == 1 && peek(&book->level_bytes) + pending > peak)
+        ledger_raise_peak(book, peek(&book->level_bytes) + pending);
+}
+
+/* The site is this ledger's. */
+HOT void ledger_add(Ledger *ledger, WireHeapRef ref, uint64_t size, Weight weight)
+{
+    WireHeapSite *site = room_at(ref);
+    site->allocations += weight.blocks;
+    site->allocated_bytes += weight.bytes;
+    __auto_type bucket = &ledger->sums->sizes[size ? 64 - __builtin_clzl(size) : 0];
+    bucket->allocations += weight.blocks;
+    bucket->bytes += weight.bytes;
+    ledger_change(ledger, site, weight.blocks, weight.bytes, true);
+}
+
+/* The site may be any ledger's. */
+HOT void ledger_subtract(Ledger *ledger, WireHeapRef ref, Weight weight, bool is_short_lived)
+{
+    const WireHeapChunk *chunk = room_at(wire_heap_chunk_of(ref));
+    if (wire_heap_chunk_of(ref) != ledger->site_chunk && chunk->ledger != ledger->ref)
+        ref = ledger_site(ledger, ref, WIRE_HEAP_FOREIGN);
+    if (!ref) {
+        process.book->untracked++;
+        return;
+    }
+    WireHeapSite *site = room_at(ref);
+    site->short_lived += is_short_lived ? weight.blocks : 0;
+    ledger_change(ledger, site, -weight.blocks, -weight.bytes, false);
+}

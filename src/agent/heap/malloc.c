@@ -117,7 +117,8 @@ static void *imitate_rallocx(void *old, size_t size, int flags)
     if (flags & MALLOCX_ZERO)
         __builtin_memset(block, 0, malloc_usable_size(block));
     size_t old_size = malloc_usable_size(old);
-    __builtin_memcpy(block, old, old_size < size ? old_size : size);
+    if (old)
+        __builtin_memcpy(block, old, old_size < size ? old_size : size);
     real.free(old);
     return block;
 }

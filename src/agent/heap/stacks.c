@@ -174,8 +174,7 @@ static inline size_t find_change(const TrailCheck *checks, size_t count)
 }
 
 /* Whether `frame` is the last of `*depth` steps that all still hold. Drops those that cannot be. */
-__attribute__((always_inline)) static inline bool meets_trail(const Ledger *ledger, size_t *depth,
-                                                              const Caller *frame)
+HOT bool meets_trail(const Ledger *ledger, size_t *depth, const Caller *frame)
 {
     const TrailStep *trail = ledger->trail;
     while (*depth > 0 && trail[*depth - 1].frame.stack_pointer < frame->stack_pointer)
@@ -249,8 +248,7 @@ static inline void extend_trail(Ledger *ledger, size_t depth, size_t count)
 }
 
 /* Makes the trail that of the stack from `caller` out, which is not on its first `depth` steps. */
-__attribute__((noinline)) static bool walk_to_trail(Ledger *ledger, size_t depth,
-                                                    const Caller *caller)
+HOT bool walk_to_trail(Ledger *ledger, size_t depth, const Caller *caller)
 {
     Caller frame = *caller;
     StackBounds bounds = own_stack();
@@ -276,6 +274,13 @@ __attribute__((noinline)) static bool walk_to_trail(Ledger *ledger, size_t depth
     return true;
 }
 
+__attribute__((noinline)) static WireHeapRef walk(Ledger *ledger, size_t depth,
+                                                  const Caller *caller)
+{
+    return walk_to_trail(ledger, depth, caller) ? ledger->trail[ledger->trail_depth - 1].node
+                                                : walk_in_full(ledger);
+}
+
 WireHeapRef stacks_node(Ledger *ledger, const Caller *caller)
 {
     uint32_t now = generation;
@@ -286,6 +291,5 @@ WireHeapRef stacks_node(Ledger *ledger, const Caller *caller)
     size_t depth = ledger->trail_depth;
     if (meets_trail(ledger, &depth, caller))
         return ledger->trail[depth - 1].node;
-    return walk_to_trail(ledger, depth, caller) ? ledger->trail[ledger->trail_depth - 1].node
-                                                : walk_in_full(ledger);
+    return walk(ledger, depth, caller);
 }

@@ -26,7 +26,7 @@ void tracker_end_thread(void)
         ledger_give_back(self->last_borrowed);
 }
 
-static inline bool is_recording(void)
+HOT bool is_recording(void)
 {
     return process.book && !atomic_load_explicit(process.is_paused, memory_order_relaxed);
 }
@@ -41,18 +41,18 @@ __attribute__((noinline)) static Ledger *take_ledger(HeapThread *self)
     return self->last_borrowed;
 }
 
-static Ledger *open_ledger(void)
+HOT Ledger *open_ledger(void)
 {
     return heap_thread.ledger ?: take_ledger(&heap_thread);
 }
 
-static void close_ledger(Ledger *ledger)
+HOT void close_ledger(Ledger *ledger)
 {
     if (!heap_thread.ledger)
         ledger_give_back(ledger);
 }
 
-static Weight weight_of(uint64_t size)
+HOT Weight weight_of(uint64_t size)
 {
     return process.sample_bytes ? sampling_weight(size, process.sample_bytes)
                                 : (Weight){WIRE_HEAP_ONE, (int64_t)size};
@@ -85,10 +85,18 @@ static void note_latest(const void *address)
     heap_thread.skip_after_latest = heap_thread.bytes_to_skip;
 }
 
-static bool is_latest(uint64_t address)
+HOT bool take_latest(uint64_t address)
 {
-    return (uint64_t)heap_thread.latest == address &&
-           heap_thread.skip_after_latest == heap_thread.bytes_to_skip;
+    if ((uint64_t)heap_thread.latest != address)
+        return false;
+    heap_thread.latest = NULL;
+    return heap_thread.skip_after_latest == heap_thread.bytes_to_skip;
+}
+
+/* Its free went unseen. */
+__attribute__((noinline)) static void drop_replaced(Ledger *ledger, Block block)
+{
+    ledger_subtract(ledger, block.site, weight_of(block_size(block)), false);
 }
 
 void tracker_record(const void *block, size_t size, const Caller *caller)
@@ -99,12 +107,11 @@ void tracker_record(const void *block, size_t size, const Caller *caller)
     if (!ledger)
         return;
     bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
-    WireHeapRef site = fits ? ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_BLOCKS)
-                            : WIRE_HEAP_NOWHERE;
-    Block replaced;
-    if (site && blocks_put(block_make(block, size, site), &replaced)) {
+    WireHeapRef site = ledger_block_site(ledger, stacks_node(ledger, caller));
+    Block replaced = {0};
+    if (fits && site && blocks_put(block_make(block, size, site), &replaced)) {
         if (replaced.address)
-            ledger_subtract(ledger, replaced.site, weight_of(block_size(replaced)), false);
+            drop_replaced(ledger, replaced);
         ledger_add(ledger, site, size, weight_of(size));
     } else {
         process.book->untracked++;
@@ -118,12 +125,12 @@ Block tracker_set_aside(const void *block)
     return block && blocks_may_hold(block) && is_recording() ? blocks_take(block) : (Block){0};
 }
 
-static inline void let_go(Block block)
+HOT void let_go(Block block)
 {
     Ledger *ledger = open_ledger();
     if (!ledger)
         return;
-    ledger_subtract(ledger, block.site, weight_of(block_size(block)), is_latest(block.address));
+    ledger_subtract(ledger, block.site, weight_of(block_size(block)), take_latest(block.address));
     close_ledger(ledger);
 }
 
@@ -151,7 +158,7 @@ static void subtract_mapping(const Mapping *before, uint64_t bytes, int pieces_l
     Ledger *ledger = open_ledger();
     if (!ledger)
         return;
-    bool is_short_lived = pieces_left == 0 && is_latest(before->start);
+    bool is_short_lived = pieces_left == 0 && take_latest(before->start);
     ledger_subtract(ledger, before->site,
                     (Weight){(1 - pieces_left) * WIRE_HEAP_ONE, (int64_t)bytes}, is_short_lived);
     close_ledger(ledger);
