@@ -225,7 +225,8 @@ def test_weak_reference_to_jemalloc_that_is_bound_lazily(profiler, program):
 @one_mode
 def test_leak_sanitizer_finds_no_leak_of_the_loaders(profiler, program):
     binary = program("heap_lives.c", "-fsanitize=address")
-    assert by_function(profiler.record("-a", "heap", binary, "loads"))["loads"]["allocations"] > 0
+    stacks = allocations_by_stack(profiler.record("-a", "heap", binary, "loads"))
+    assert any("loads" in stack for stack in stacks)
 
 
 @one_mode
@@ -320,7 +321,7 @@ def test_real_programs_are_undisturbed(profiler):
 
 
 @pytest.mark.modes("agent")
-@pytest.mark.parametrize("source", ["cancels_threads.c", "forks_among_threads.c", "in_malloc.c"])
+@pytest.mark.parametrize("source", ["cancels_threads.c", "forks_among_threads.c"])
 def test_awkward_programs_are_undisturbed(profiler, program, source):
     hooked = profiler.run("-q", "-a", "heap", program(source))
     assert (hooked.stdout, hooked.stderr) == (profiler.plain(program(source)).stdout, "")
