@@ -31,7 +31,7 @@ static uint32_t callee_key(const Result *result, uint32_t frame, uint32_t caller
 /* By function, the calls between it and the chosen ones, or STORE_UNKNOWN. */
 static int64_t *count_calls(const Selection *selection, Table *table, bool of_callers)
 {
-    int64_t *calls = g_new(int64_t, selection->result->function_count);
+    int64_t *calls = g_new0(int64_t, selection->result->function_count);
     for (uint32_t id = 0; id < selection->result->function_count; id++)
         calls[id] = STORE_UNKNOWN;
     g_autoptr(CallGraph) graph = calls_graph_for_column(selection, table);
