@@ -97,7 +97,7 @@ def test_the_drawn_call_graph(viewer, counted):
         ]
         assert near == [one]
     boxes["eval"].click()
-    labels = graph.locator("g.chosen text").allTextContents()
+    labels = graph.locator("g.chosen title").allTextContents()
     assert {"100× · 700 ms", "3,900× · 600 ms", "8,000× · 80.0 ms", "20.0 ms"} <= set(labels)
 
 

@@ -142,8 +142,11 @@ def test_very_deep_stacks_and_many_threads(viewer, tmp_path):
     texts = visit_every_panel(viewer.open(made.write(tmp_path / "r.dwell")))
     assert "5.00 s" in texts["Bottom-up"] and viewer.role("option").count() < 50
     viewer.show("Top-down")
-    viewer.press("End")
-    assert viewer.rows("Top-down")[-1]["depth"] > 25_000
+    assert len(viewer.rows("Top-down")) == 3
+    viewer.press("End", "*", "End")
+    assert viewer.rows("Top-down")[-1]["depth"] > 1000
+    viewer.page.getByLabel("Fold recursion").check()
+    assert [row["self_ns"] for row in viewer.rows("Top-down")] == [0, 5000 * MS]
 
 
 def test_a_damaged_page_says_so(viewer, tmp_path):

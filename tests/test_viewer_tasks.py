@@ -83,6 +83,11 @@ def test_type_a_range(viewer, typical):
         field.press("Enter")
         assert ("range=250000000-500000000" in state_of(viewer)) == (text == "0.5")
     assert "250 ms" in viewer.role("group", "CPU time").innerText()
+    viewer.open(typical)
+    start.focus()
+    viewer.page.keyboard.type("0.5")
+    viewer.press("Tab", ".", "7", "Enter")
+    assert "range=500000000-700000000" in state_of(viewer)
 
 
 def test_select_threads(viewer, typical):
@@ -174,6 +179,8 @@ def test_searching_a_tree_opens_the_way_to_each_match(viewer, typical):
         *[("eval", 200), ("apply", 50), ("eval", 50), ("memcpy", 50)],
         *[("clone3", 300), ("work", 300), ("memcpy", 100)],
     ]
+    viewer.drag_timeline(0.1, 0.2)
+    assert "Nothing matches" in viewer.text()
 
 
 def test_sorting(viewer, typical):
@@ -181,6 +188,8 @@ def test_sorting(viewer, typical):
     for names in (["[not sampled]", "app", "libc.so.6"], ["libc.so.6", "app", "[not sampled]"]):
         viewer.role("button", within=viewer.role("columnheader").first()).click()
         assert [row["module"] for row in viewer.rows("Modules")] == names
+    viewer.press("ArrowDown")
+    assert viewer.text(".detail").startswith("app")
 
 
 def test_the_address_holds_the_state(viewer, threaded):
@@ -254,7 +263,7 @@ def test_io_leads_to_its_stacks_and_source(viewer, threaded):
     assert viewer.current_line().strip() == "statement(11);"
 
 
-def test_a_view_without_a_panel_shows_as_a_table(viewer, tmp_path):
+def test_a_deadlock_leads_to_both_stacks(viewer, tmp_path):
     made = Builder(**THREADING, exit_status=130, exit_signal=2)
     made.threads.append((2, 1, 101, "other", 0, None, 1))
     for thread, name in ((1, "left"), (2, "right")):
@@ -264,5 +273,46 @@ def test_a_view_without_a_panel_shows_as_a_table(viewer, tmp_path):
     viewer.open(result).click("See the evidence")
     columns = ("cycle", "tid", "object", "wait_ns")
     assert pick(viewer.rows("Deadlocks"), *columns) == pick(rows(result, "deadlocks"), *columns)
+    assert re.search(
+        r"Held by\s+other \(101\).*Waited in\s+take_left", viewer.text(".detail"), re.S
+    )
+
+
+def test_a_view_without_a_panel_shows_as_a_table(viewer, tmp_path):
+    result = made_results.counted().write(tmp_path / "r.dwell")
+    viewer.open(result).show("Counts")
+    columns = ("caller", "callee", "calls")
+    assert pick(viewer.rows("Calls"), *columns) == pick(rows(result, "calls"), *columns)
     viewer.drag_timeline(0.1, 0.2)
     assert "the filters do not apply" in viewer.text()
+
+
+def test_a_short_range_says_that_it_is_rough(viewer, tmp_path):
+    result = Builder().add("main", 1000).span("running", 0, 1000).write(tmp_path / "r.dwell")
+    viewer.open(result, "--from", "100ms", "--to", "100.3ms")
+    assert "only 1 sample" in viewer.text(".toolbar")
+    assert "1.00" in viewer.role("group", "CPUs in use").innerText()
+
+
+def test_links_lead_to_something(viewer, threaded):
+    viewer.open(threaded, state="threads=4&timeline=0").click(
+        "See the evidence", viewer.page.locator(".finding").first()
+    )
+    assert viewer.rows("Locks")[0]["object"] == "ledger_lock"
+    viewer.click("Show it on the timeline")
+    assert viewer.timeline_colour(0.5) is not None and "window=0-700000000" in state_of(viewer)
+    viewer.click("auditor (102)")
+    assert viewer.tooltip_at(viewer.flame_point(0.5, 2)).startswith("audit")
+
+
+def test_many_lanes(viewer, tmp_path):
+    made = Builder()
+    made.processes.append((2, 1, 200, "child", 0, None))
+    made.threads = [(id, 1 + (id > 40), 1000 + id, f"t{id}", 0, None) for id in range(1, 51)]
+    viewer.open(made.add("work", 9, thread=45).write(tmp_path / "r.dwell")).show("Threads")
+    viewer.press("Enter")
+    chosen = viewer.page.locator("[role=option][aria-selected=true]")
+    chosen.click(modifiers=["Alt"])
+    assert viewer.role("group", "Filters").innerText() == "10 threads"
+    viewer.page.getByLabel("Busiest first").check()
+    wait_until(lambda: viewer.role("option").first().innerText().startswith("t45"))

@@ -104,7 +104,7 @@ function buildShape(profile: Profile, foldsRecursion: boolean): Shape {
   return { count, fn, parent, firstChild, nextSibling, nodeOfStack };
 }
 
-export const plainShape = cached((profile: Profile) => buildShape(profile, false));
+const plainShape = cached((profile: Profile) => buildShape(profile, false));
 export const foldedShape = cached((profile: Profile) => buildShape(profile, true));
 
 export function selfTimes(shape: Shape, { byStack }: Selection): Float64Array {
@@ -123,8 +123,8 @@ interface WeighedShape {
 export class TopDownNode extends CallNode {
   constructor(
     parent: CallNode | null,
-    private readonly tree: WeighedShape,
-    /** In the plain shape. */
+    readonly tree: WeighedShape,
+    /** In its shape. */
     readonly index: number,
   ) {
     super(parent, tree.shape.fn[index], tree.total[index]);
@@ -143,8 +143,13 @@ export class TopDownNode extends CallNode {
   }
 }
 
-export const topDown = cached((selection: Selection): CallNode => {
-  const shape = plainShape(selection.profile);
-  const self = selfTimes(shape, selection);
-  return new TopDownNode(null, { shape, self, total: rollUp(self, shape.parent) }, 0);
-});
+const treesOf = cached((selection: Selection) =>
+  cached((shape: Shape): TopDownNode => {
+    const self = selfTimes(shape, selection);
+    return new TopDownNode(null, { shape, self, total: rollUp(self, shape.parent) }, 0);
+  }),
+);
+
+export function topDown(selection: Selection, foldsRecursion: boolean): TopDownNode {
+  return treesOf(selection)((foldsRecursion ? foldedShape : plainShape)(selection.profile));
+}

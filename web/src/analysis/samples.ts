@@ -68,3 +68,13 @@ export const samplesByStack = cached((scope: Scope) =>
 
 export const sampleCount = (scope: Scope): number =>
   samplesByStack(scope).reduce((sum, count) => sum + count, 0);
+
+/** Under this many, `dwell report` warns too. */
+const FEW_SAMPLES = 50;
+
+/** Their number if there are few; null if there are enough. */
+export const fewSamples = cached((scope: Scope): number | null => {
+  const { counts } = samplesOf(scope.profile);
+  let count = 0;
+  return keptSamples(scope).some((row) => (count += counts[row]) >= FEW_SAMPLES) ? null : count;
+});

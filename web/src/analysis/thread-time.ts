@@ -7,12 +7,14 @@ import type { Scope } from "./scope";
 export interface ThreadTime {
   id: number;
   cpuNs: number;
+  /** The same from context switches, which is exact in a short range too. */
+  runningNs?: number;
   /** Null where the result does not say, or the filters keep only some of the thread's stacks. */
   readyNs: number | null;
   blockedNs: number | null;
 }
 
-type OffCpu = Pick<ThreadTime, "readyNs" | "blockedNs">;
+type OffCpu = Pick<ThreadTime, "runningNs" | "readyNs" | "blockedNs">;
 const UNKNOWN: OffCpu = { readyNs: null, blockedNs: null };
 
 function overWholeLife(scope: Scope, id: number, cpuNs: number): OffCpu {
@@ -25,13 +27,14 @@ function overWholeLife(scope: Scope, id: number, cpuNs: number): OffCpu {
 function withinRange(scope: Scope, id: number): OffCpu {
   const spans = spansOf(scope.profile);
   if (spans.caveat) return UNKNOWN;
-  let [readyNs, blockedNs] = [0, 0];
+  let [runningNs, readyNs, blockedNs] = [0, 0, 0];
   for (const i of rowsOfThread(spansByThread(scope.profile), id)) {
     const end = spans.start[i] + spans.length[i];
+    runningNs += scope.clip(spans.start[i], end, spans.running[i]);
     readyNs += scope.clip(spans.start[i], end, spans.ready[i]);
     blockedNs += scope.clip(spans.start[i], end, spans.blocked[i]);
   }
-  return { readyNs, blockedNs };
+  return { runningNs, readyNs, blockedNs };
 }
 
 export const threadTimes = cached((scope: Scope): ThreadTime[] => {

@@ -67,14 +67,15 @@ export function groupWaits(scope: Scope, keyOf: (site: number) => string | null)
 export interface WaitEvidence {
   /** The threads that held the object or ended the waits, longest first. */
   holders: number[];
-  /** The start and end of the longest wait. */
-  longest: [number, number] | null;
+  /** The thread, start and end of the longest wait. */
+  longest: [number, number, number] | null;
 }
 
 export function evidenceOf(scope: Scope, group: WaitGroup): WaitEvidence {
   const waits = waitsOf(scope.profile);
+  const { thread } = sitesOf(scope.profile);
   const heldNs = new Map<number, number>();
-  let longest: [number, number] | null = null;
+  let longest: WaitEvidence["longest"] = null;
   let mostNs = 0;
   for (let i = 0; i < waits.rows; i++) {
     const end = waits.end[i];
@@ -83,7 +84,7 @@ export function evidenceOf(scope: Scope, group: WaitGroup): WaitEvidence {
     const ns = scope.clip(start, end, waits.ns[i]);
     const holder = waits.holder[i] || waits.waker[i];
     if (holder) heldNs.set(holder, (heldNs.get(holder) ?? 0) + ns);
-    if (ns > mostNs && end > start) [longest, mostNs] = [[start, end], ns];
+    if (ns > mostNs && end > start) [longest, mostNs] = [[thread[waits.site[i]], start, end], ns];
   }
   return { holders: [...heldNs].sort((a, b) => b[1] - a[1]).map(([thread]) => thread), longest };
 }

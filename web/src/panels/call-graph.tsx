@@ -17,15 +17,16 @@ import type { Panel } from "./panel";
 
 const BOX_WIDTH = 176;
 const BOX_HEIGHT = 42;
-const LAYER_HEIGHT = 78;
+const LAYER_HEIGHT = 86;
 const MARGIN = 16;
+const LOOP_ROOM = 56;
 // Calls back up run beside those down, so that a pair of functions that call each other shows both.
 const UPWARD_SHIFT = 28;
 
 const topOf = ({ layer }: Spot): number => MARGIN + layer * LAYER_HEIGHT;
 
 /** An SVG path, and where its label goes. */
-function trace(route: Spot[]): { path: string; x: number; y: number } {
+function trace(route: Spot[], isLabelledAtEnd: boolean): { path: string; x: number; y: number } {
   const [start] = route;
   if (route.length === 1) {
     const [x, y] = [MARGIN + start.x + BOX_WIDTH / 2, topOf(start) + BOX_HEIGHT / 2];
@@ -42,12 +43,9 @@ function trace(route: Spot[]): { path: string; x: number; y: number } {
     path += `C${xOf(i - 1)} ${middle} ${xOf(i)} ${middle} ${xOf(i)} ${entry(i)}`;
     if (i < route.length - 1) path += `V${exit(i)}`;
   }
-  const last = route.length - 1;
-  return {
-    path,
-    x: (xOf(last - 1) + 3 * xOf(last)) / 4 + 7,
-    y: (exit(last - 1) + entry(last)) / 2,
-  };
+  const [near, far] = isLabelledAtEnd ? [route.length - 1, route.length - 2] : [0, 1];
+  const [nearY, farY] = isLabelledAtEnd ? [entry(near), exit(far)] : [exit(near), entry(far)];
+  return { path, x: xOf(near) + 7, y: nearY + (farY - nearY) * 0.3 };
 }
 
 function Arrow(props: {
@@ -55,9 +53,11 @@ function Arrow(props: {
   arc: Arc;
   route: Spot[];
   isChosen: boolean;
+  /** No other call leads to its callee, so a label there is not mistaken. */
+  isOnlyCall: boolean;
 }): ComponentChildren {
   const { selection, arc, route, isChosen } = props;
-  const { path, x, y } = trace(route);
+  const { path, x, y } = trace(route, props.isOnlyCall);
   const amount = format[selection.measure.unit](arc.amount);
   const calls = arc.calls !== undefined && `${format.count(arc.calls)}×`;
   return (
@@ -67,8 +67,9 @@ function Arrow(props: {
         stroke-width={1 + (4 * arc.amount) / selection.amount}
         marker-end="url(#arrow)"
       />
+      <title>{[calls, amount].filter(Boolean).join(" · ")}</title>
       <text x={x} y={y}>
-        {isChosen && calls ? `${calls} · ${amount}` : calls || (isChosen && amount)}
+        {calls || (isChosen && amount)}
       </text>
     </g>
   );
@@ -82,7 +83,11 @@ function Body(): ComponentChildren {
   const layout = useMemo(
     () =>
       layOutInLayers(
-        functions.map(() => BOX_WIDTH),
+        functions.map(
+          (_, node) =>
+            BOX_WIDTH +
+            (arcs.some(({ from, to }) => from === node && to === node) ? 2 * LOOP_ROOM : 0),
+        ),
         arcs,
       ),
     [arcs],
@@ -128,6 +133,11 @@ function Body(): ComponentChildren {
                   key={i}
                   {...{ selection, arc }}
                   route={layout.routes[i]}
+                  isOnlyCall={
+                    !arcs.some(
+                      (other) => other !== arc && other.to === arc.to && other.from !== other.to,
+                    )
+                  }
                   isChosen={arc.from === chosen || arc.to === chosen}
                 />
               ))}

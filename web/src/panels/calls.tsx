@@ -1,27 +1,28 @@
 /** The call tree as a table, from either end. */
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import { type CallNode, plainShape, topDown, type TopDownNode } from "../analysis/call-tree";
+import { type CallNode, topDown, type TopDownNode } from "../analysis/call-tree";
 import { bottomUp } from "../analysis/inverted-tree";
 import { findFunctions } from "../analysis/search";
 import { tallyFunctions } from "../analysis/tally";
-import type { Profile } from "../data/profile";
 import { CallTable, type TreeRow } from "../ui/CallTable";
 import { measuredColumn } from "../ui/columns";
+import { Toggle } from "../ui/controls";
 import { Footnote } from "../ui/messages";
 import { settings, useSelection, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const HOT_PATH_SHARE = 0.1;
+const MOST_OPEN_DEPTH = 100;
 const LEAST_SHARE_TO_OPEN = 0.0005;
 
-/** By node of the plain shape: whether a match is at or above it, and whether one is below. */
-function locateMatches(profile: Profile, matches: Uint8Array): [Uint8Array, Uint8Array] {
-  const { count, parent, fn } = plainShape(profile);
+/** By node: whether a match is at or above it, and whether one that has any weight is below. */
+function locateMatches({ tree }: TopDownNode, matches: Uint8Array): [Uint8Array, Uint8Array] {
+  const { count, parent, fn } = tree.shape;
   const [above, below] = [new Uint8Array(count), new Uint8Array(count)];
   for (let node = 1; node < count; node++) above[node] = above[parent[node]] | matches[fn[node]];
   for (let node = count - 1; node > 0; node--)
-    below[parent[node]] |= below[node] | matches[fn[node]];
+    if (tree.total[node] > 0) below[parent[node]] |= below[node] | matches[fn[node]];
   return [above, below];
 }
 
@@ -32,13 +33,17 @@ function useMatches(): Uint8Array | null {
 }
 
 function TopDown(): ComponentChildren {
+  const folds = useViewer().read(settings.foldsRecursion);
   const selection = useSelection();
   const matches = useMatches();
   const outline = useMemo(() => {
-    const root = topDown(selection);
-    if (!matches)
-      return { root, startsOpen: (node: CallNode) => node.amount >= HOT_PATH_SHARE * root.amount };
-    const [above, below] = locateMatches(selection.profile, matches);
+    const root = topDown(selection, folds);
+    const isHot = (node: CallNode): boolean =>
+      node.amount >= HOT_PATH_SHARE * root.amount &&
+      node.depth < MOST_OPEN_DEPTH &&
+      node.fn !== node.parent?.fn;
+    if (!matches) return { root, startsOpen: isHot };
+    const [above, below] = locateMatches(root, matches);
     const index = (node: CallNode): number => (node as TopDownNode).index;
     return {
       root,
@@ -46,12 +51,19 @@ function TopDown(): ComponentChildren {
       startsOpen: (node: CallNode) =>
         !above[index(node)] && node.amount >= LEAST_SHARE_TO_OPEN * root.amount,
     };
-  }, [selection, matches]);
+  }, [selection, matches, folds]);
   const columns = [
     measuredColumn(selection, "total", ({ node }: TreeRow) => node.amount),
     measuredColumn(selection, "self", ({ node }: TreeRow) => node.own, true),
   ];
-  return <CallTable {...{ selection, outline, columns, matches }} label="Top-down" />;
+  return (
+    <>
+      <CallTable {...{ selection, outline, columns, matches }} label="Top-down" />
+      <footer class="status">
+        <Toggle setting={settings.foldsRecursion}>Fold recursion</Toggle>
+      </footer>
+    </>
+  );
 }
 
 function BottomUp(): ComponentChildren {
@@ -75,8 +87,7 @@ function BottomUp(): ComponentChildren {
     <>
       <CallTable {...{ selection, outline, columns, matches }} label="Bottom-up" />
       <Footnote>
-        Open a function to see how much of what is its own came by way of each caller. Recursion is
-        folded.
+        Open a function to see how much of its Self came by way of each caller. Recursion is folded.
       </Footnote>
     </>
   );

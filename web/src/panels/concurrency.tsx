@@ -131,6 +131,7 @@ export const concurrencyPanel: Panel = {
   group: "Threads",
   icon: "histogram",
   views: ["concurrency", "utilization"],
+  showsCpuTime: true,
   searches: "functions",
   lack: (profile) =>
     slicesOf(profile).rows > 0 ? null : profile.warningsOf("concurrency").join(" "),

@@ -68,6 +68,7 @@ export const criticalPathPanel: Panel = {
   group: "Threads",
   icon: "path",
   views: ["critical-path", "critical-tree"],
+  showsCpuTime: true,
   searches: "functions",
   lack: lackOfWaits,
   Body,

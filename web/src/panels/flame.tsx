@@ -44,7 +44,7 @@ function Body(): ComponentChildren {
 
   const isInverted = read(inverted);
   const zoom = zooms[Number(isInverted)];
-  const root = isInverted ? bottomUp(selection) : topDown(selection);
+  const root = isInverted ? bottomUp(selection) : topDown(selection, read(settings.foldsRecursion));
   const zoomed = root.descend(read(zoom));
   // An empty path leaves the cursor on the zoomed node, so the root goes by a function that is none.
   const chosen = root.descend(read(cursorPath));
@@ -60,6 +60,7 @@ function Body(): ComponentChildren {
       />
       <footer class="status">
         <Toggle setting={inverted}>Inverted</Toggle>
+        {!isInverted && <Toggle setting={settings.foldsRecursion}>Fold recursion</Toggle>}
         {zoomed.parent && (
           <button class="button" onClick={() => onZoom(root)}>
             Reset zoom

@@ -4,6 +4,7 @@ import { callGraphPanel } from "./call-graph";
 import { bottomUpPanel, topDownPanel } from "./calls";
 import { concurrencyPanel } from "./concurrency";
 import { criticalPathPanel } from "./critical-path";
+import { deadlocksPanel } from "./deadlocks";
 import { flamePanel } from "./flame";
 import { functionsPanel } from "./functions";
 import { heapPanels } from "./heap";
@@ -34,18 +35,29 @@ const PANELS = [
   locksPanel,
   ioPanel,
   criticalPathPanel,
+  deadlocksPanel,
   regionsPanel,
   ...heapPanels,
   timingsPanel,
 ];
+
+/** Plain tables that have a better place than under More. */
+const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
+  flat: { title: "Flat profile", group: "Calls" },
+  calls: { title: "Counts", group: "Calls" },
+  uncounted: { title: "Not counted", group: "Calls" },
+  "heap-processes": { title: "Processes", group: "Heap" },
+};
 
 /** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */
 export const panelsOf = cached((profile: Profile): Panel[] => {
   const covered = PANELS.flatMap((panel) => panel.views);
   const others = Object.entries(profile.reports)
     .filter(([view, { rows }]) => !covered.includes(view) && rows?.length)
-    .map(([view, report]) => reportPanel(view, report));
-  return [...PANELS.filter((panel) => panel.isOffered?.(profile) ?? true), ...others];
+    .map(([view, report]) => ({ ...reportPanel(view, report), ...PLACES[view] }));
+  const panels = [...PANELS.filter((panel) => panel.isOffered?.(profile) ?? true), ...others];
+  const groups = [...new Set(panels.map(({ group }) => group))];
+  return groups.flatMap((name) => panels.filter(({ group }) => group === name));
 });
 
 export function findPanel(profile: Profile, name: string): Panel {

@@ -13,6 +13,8 @@ export interface Panel {
   views: string[];
   /** Whether the switch between measures applies. */
   isMeasured?: boolean;
+  /** Whether it rests on samples, though it has no such switch. */
+  showsCpuTime?: boolean;
   /** What its search looks through; without this it has none. */
   searches?: string;
   /** Why the result has nothing for it, and the way out; null if it has. */

@@ -23,8 +23,8 @@ export function reportPanel(view: string, report: Report): Panel {
       }),
     );
   const detail = (row: number): ComponentChildren => {
-    const facts = report.columns.map(({ name, heading, type }) => [
-      heading ?? name,
+    const facts = report.columns.map(({ name, type }) => [
+      name.replace(/_(ns|bytes)$/, "").replaceAll("_", " "),
       formatValue(type, cells[row][name]),
     ]);
     return (

@@ -1,6 +1,6 @@
 /** The hottest lines, and the file of the chosen one with the time of each line. */
 import type { ComponentChildren } from "preact";
-import { hotLines, type LineTime } from "../analysis/tally";
+import { hotFunctions, hotLines, type LineTime } from "../analysis/tally";
 import type { Selection } from "../analysis/selection";
 import type { Place } from "../data/profile";
 import { column, functionColumn, measuredColumn } from "../ui/columns";
@@ -9,6 +9,7 @@ import { functionKeys } from "../ui/FunctionDetail";
 import { Grid } from "../ui/Grid";
 import { Listing } from "../ui/Listing";
 import { Empty, NoRows, Warnings } from "../ui/messages";
+import { PlaceName } from "../ui/names";
 import { useArrangedRows } from "../ui/Table";
 import { settings, useSelection, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
@@ -16,8 +17,14 @@ import type { Panel } from "./panel";
 const NOTABLE_SHARE = 0.05;
 
 function warningsOf(selection: Selection): string[] {
+  const { profile } = selection;
   const lined = hotLines(selection).reduce((sum, line) => sum + line.self, 0);
-  const part = format.shareOf(selection.amount - lined, selection.amount);
+  // No compiler flag would give lines to the kernel, or to time that was not sampled.
+  const inCode = hotFunctions(selection).reduce(
+    (sum, { fn, self }) => sum + (profile.moduleOf(fn).names ? self : 0),
+    0,
+  );
+  const part = format.shareOf(inCode - lined, selection.amount);
   if (part < NOTABLE_SHARE) return [];
   return [
     `${format.share(part)} of the ${selection.measure.noun} has no source line. ` +
@@ -44,6 +51,7 @@ function Body(): ComponentChildren {
   const selection = useSelection();
   const columns = [
     column("place", "Line", "text", (row: LineTime) => format.place(profile, row), {
+      show: (row) => <PlaceName place={row} />,
       width: "minmax(120px, 1.2fr)",
     }),
     { ...functionColumn(profile, (row: LineTime) => row.fn), width: "minmax(90px, 1fr)" },

@@ -1,9 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { CPU } from "../analysis/measures";
-import { sampleCount } from "../analysis/samples";
+import { fewSamples, sampleCount } from "../analysis/samples";
 import { select } from "../analysis/selection";
 import { hotFunctions, hottestPlaceIn } from "../analysis/tally";
-import { threadTimes } from "../analysis/thread-time";
+import { type ThreadTime, threadTimes } from "../analysis/thread-time";
 import { endOf } from "../data/events";
 import type { Finding } from "../data/report";
 import { Bar } from "../ui/columns";
@@ -12,7 +13,7 @@ import * as format from "../ui/format";
 import { Icon } from "../ui/Icon";
 import { Prose, Warnings } from "../ui/messages";
 import { FunctionName, Link } from "../ui/names";
-import { settings, toCallers, toSource, toView, useViewer } from "../ui/viewer";
+import { NO_FILTERS, settings, toCallers, toSource, toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const MOST_FUNCTIONS = 8;
@@ -23,6 +24,8 @@ function sum(amounts: Iterable<number>): number {
   return total;
 }
 
+const runningTime = ({ runningNs, cpuNs }: ThreadTime): number => runningNs ?? cpuNs;
+
 function Figures(): ComponentChildren {
   const { profile, scope } = useViewer();
   const { summary } = profile;
@@ -30,7 +33,13 @@ function Figures(): ComponentChildren {
   const elapsedNs = Math.max(Math.min(scope.to, wholeNs) - scope.from, 0);
   const cpuNs = select(scope, CPU).amount;
   const cpus = summary.usable_millicpus ? summary.usable_millicpus / 1000 : summary.cpus;
-  const threads = threadTimes(scope).map(({ id }) => profile.threads[id]);
+  const times = threadTimes(scope);
+  // A sample stands for a whole period, which may be longer than the range.
+  const isTooShort =
+    scope.hasRange &&
+    fewSamples(scope) !== null &&
+    times.some(({ runningNs }) => runningNs === undefined);
+  const threads = times.map(({ id }) => profile.threads[id]);
   return (
     <div class="figures">
       <Figure
@@ -45,7 +54,7 @@ function Figures(): ComponentChildren {
       />
       <Figure
         label="CPUs in use"
-        value={format.shareOf(cpuNs, elapsedNs).toFixed(2)}
+        value={isTooShort ? "–" : format.shareOf(sum(times.map(runningTime)), elapsedNs).toFixed(2)}
         note={cpus ? `on average, of ${cpus}` : "on average"}
       />
       <Figure
@@ -61,7 +70,7 @@ function Figures(): ComponentChildren {
 function ThreadStates(): ComponentChildren {
   const known = threadTimes(useViewer().scope).filter(({ blockedNs }) => blockedNs !== null);
   const parts = {
-    running: sum(known.map(({ cpuNs }) => cpuNs)),
+    running: sum(known.map(runningTime)),
     ready: sum(known.map(({ readyNs }) => readyNs ?? 0)),
     blocked: sum(known.map(({ blockedNs }) => blockedNs ?? 0)),
   };
@@ -101,12 +110,16 @@ function Findings(): ComponentChildren {
               <Prose text={finding} />
             </p>
             <span class="faint" title="A rough measure of the elapsed time at stake">
-              {format.time(cost_ns)} at stake
+              {cost_ns > 0 && `${format.time(cost_ns)} at stake`}
             </span>
-            {view && (
-              <button class="button" onClick={() => go(...toView(view))}>
+            {view ? (
+              <button class="button" onClick={() => go(...toView(view), ...NO_FILTERS)}>
                 See the evidence <Icon name="chevron" />
               </button>
+            ) : (
+              <p class="faint">
+                Record with <code>-a {kind === "page-faults" ? "io" : "threading"}</code>
+              </p>
             )}
           </div>
         ))}
@@ -154,12 +167,18 @@ function TopFunctions(): ComponentChildren {
 }
 
 function Quality(): ComponentChildren {
-  const { summary, reports } = useViewer().profile;
+  const { profile, read } = useViewer();
+  const { summary, reports } = profile;
+  const card = useRef<HTMLElement>(null);
+  const isAskedFor = read(settings.row) === "warnings";
+  useLayoutEffect(() => {
+    if (isAskedFor) card.current?.scrollIntoView({ block: "nearest" });
+  }, [isAskedFor]);
   const { samples, sample_rate, lost_samples, complete_stacks, rusage_cpu_ns } = summary;
   const ofCpuTime = (ns: number): string => format.share(format.shareOf(ns, summary.cpu_ns));
   const rate = sample_rate ? ` at ${format.count(sample_rate)} Hz` : "";
   return (
-    <section class="card" aria-label="Data quality">
+    <section ref={card} class="card" aria-label="Data quality">
       <h2>
         Data quality <WholeRunTag />
       </h2>
@@ -192,7 +211,7 @@ function Quality(): ComponentChildren {
 
 function Body(): ComponentChildren {
   return (
-    <div class="summary">
+    <div class="summary" tabIndex={0}>
       <Figures />
       {useViewer().panels.map(({ id, Card }) => Card && <Card key={id} />)}
       <Findings />
@@ -210,5 +229,6 @@ export const summaryPanel: Panel = {
   group: "",
   icon: "summary",
   views: ["summary", "findings"],
+  showsCpuTime: true,
   Body,
 };

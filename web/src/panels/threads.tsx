@@ -40,7 +40,9 @@ function Body(): ComponentChildren {
           column("states", "", "count", knownNs, { show: states, width: "minmax(100px, 1.5fr)" }),
         ]}
         keyOf={(row) => row.id}
-        onOpen={(row) => go(...toView("flame"), settings.threads.to([row.id]))}
+        onOpen={(row) =>
+          go(...toView("flame"), settings.threads.to([row.id]), settings.lane.to([]))
+        }
         nothing="No thread ran"
       />
       <Footnote>
@@ -57,6 +59,7 @@ export const threadsPanel: Panel = {
   group: "Threads",
   icon: "threads",
   views: ["threads"],
+  showsCpuTime: true,
   searches: "threads",
   Body,
 };

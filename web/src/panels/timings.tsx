@@ -52,7 +52,7 @@ function Detail({ timing }: { timing: Timing }): ComponentChildren {
             class="frame"
             onClick={() =>
               go(
-                ...toInterval(profile, end[i] - length[i], end[i]),
+                ...toInterval(profile, thread[i], end[i] - length[i], end[i]),
                 settings.range.to([end[i] - length[i], end[i]]),
                 settings.threads.to([thread[i]]),
                 settings.view.to("flame"),

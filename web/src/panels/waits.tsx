@@ -5,6 +5,7 @@ import { groupWaits, type WaitGroup } from "../analysis/waits";
 import { cached } from "../data/cached";
 import { objectsOf, sitesOf } from "../data/events";
 import { column, functionColumn, placeColumn } from "../ui/columns";
+import * as format from "../ui/format";
 import { Footnote, Warnings } from "../ui/messages";
 import { Table } from "../ui/Table";
 import { useViewer } from "../ui/viewer";
@@ -19,8 +20,15 @@ const groupsOf = cached((scope: Scope) => {
 
 function Body(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const { frame, reason, object } = sitesOf(profile);
+  const { stack, frame, reason, object } = sitesOf(profile);
   const groups = groupsOf(scope);
+  const calledFrom = ({ site }: WaitGroup): string | null => {
+    const frames = profile.framesOf(stack[site]);
+    const caller = frames
+      .slice(frames.indexOf(frame[site]) + 1)
+      .find((at) => !profile.frames.library[at]);
+    return caller ? format.shortName(profile.names[profile.frames.fn[caller]]) : null;
+  };
   const titleOf = ({ site, sites }: WaitGroup): string => {
     const objects = new Set([...sites].map((each) => object[each]));
     const others = objects.size > 1 ? `, and ${objects.size - 1} more` : "";
@@ -33,8 +41,12 @@ function Body(): ComponentChildren {
         label="Waits"
         rows={groups}
         columns={[
-          functionColumn(profile, ({ site }) => profile.frames.fn[frame[site]]),
+          {
+            ...functionColumn(profile, ({ site }) => profile.frames.fn[frame[site]]),
+            width: "minmax(110px, 1.5fr)",
+          },
           placeColumn(profile, ({ site }) => profile.placeOf(frame[site])),
+          column("called_from", "Called from", "text", calledFrom),
           column("reason", "Reason", "text", ({ site }) => reason[site], { width: "88px" }),
           ...waitColumns(profile, groups),
         ]}

@@ -4,10 +4,9 @@ import { cpuByThread } from "../analysis/samples";
 import * as format from "../ui/format";
 import { px, rowsInSight, type Viewport } from "../ui/hooks";
 import { useViewer } from "../ui/viewer";
-import { lanesOf } from "./lanes";
 import { headHeight, LANE_HEIGHT } from "./paint";
 
-type Modifiers = Partial<Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey">>;
+type Modifiers = Partial<Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey" | "altKey">>;
 export type ChooseLane = (lane: number, modifiers: Modifiers) => void;
 
 /** As in a file manager: Ctrl adds or drops one lane, and Shift takes all since the last choice. */
@@ -25,15 +24,15 @@ export function threadsAfterChoice(
 }
 
 interface Props {
+  lanes: number[][];
   viewport: Viewport;
   cursor: number;
   id: string;
   onChoose: ChooseLane;
 }
 
-export function LaneLabels({ viewport, cursor, id, onChoose }: Props): ComponentChildren {
+export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): ComponentChildren {
   const { profile, scope } = useViewer();
-  const lanes = lanesOf(profile);
   const byThread = cpuByThread(scope);
   return rowsInSight(viewport, LANE_HEIGHT, lanes.length).map((lane) => {
     const threads = lanes[lane].map((thread) => profile.threads[thread]);
@@ -48,7 +47,7 @@ export function LaneLabels({ viewport, cursor, id, onChoose }: Props): Component
         role="option"
         class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
         style={{ top: px(headHeight(profile) + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
-        title={`${names}: thread ${tid} of ${process} (${pid}), and its CPU time.\nClick to keep only it; with Ctrl or Shift, several.`}
+        title={`${names}: thread ${tid} of ${process} (${pid}), and its CPU time.\nClick to keep only it; with Ctrl or Shift, several; with Alt, its process.`}
         aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
         onClick={(event) => onChoose(lane, event)}
       >

@@ -6,7 +6,7 @@ import { type Point, Tooltip } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, px, useCanvas } from "../ui/hooks";
 import { settings, useViewer } from "../ui/viewer";
-import { spotAt, threadAt } from "./lanes";
+import { spotAt } from "./lanes";
 import {
   headHeight,
   LANE_HEIGHT,
@@ -72,7 +72,7 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
       x,
       y,
       time,
-      thread: y >= headHeight(profile) ? threadAt(profile, lane, time) : undefined,
+      thread: y >= headHeight(profile) ? picture.lanes.threadAt(lane, time) : undefined,
     };
   };
   const pointOf = ({ clientX: x, clientY: y }: MouseEvent): Point => ({ x, y });

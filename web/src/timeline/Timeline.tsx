@@ -1,6 +1,6 @@
 /** A lane for each thread under a graph of CPU use. What is selected here filters every panel. */
 import type { ComponentChildren } from "preact";
-import { useId, useMemo, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { cached } from "../data/cached";
 import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
@@ -13,14 +13,14 @@ import { Icon } from "../ui/Icon";
 import { settings, useViewer } from "../ui/viewer";
 import { Axis, windowWithin } from "./axis";
 import { type ChooseLane, LaneLabels, threadsAfterChoice } from "./LaneLabels";
-import { lanesOf, siteStates, type State, STATES } from "./lanes";
+import { lanesBusiestFirst, lanesInOrder, siteStates, type State, STATES } from "./lanes";
 import { headHeight, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
 import { Plot } from "./Plot";
 import { RangeFields } from "./RangeFields";
 import { tracksOf } from "./tracks";
 import { chooseWakeUps } from "./wake-ups";
 
-export const timelineIsOpen = flagSetting("timeline", true);
+const putsBusiestFirst = flagSetting("busiest");
 const showsWakeUps = flagSetting("wake-ups", true);
 const showsPath = flagSetting("path", true);
 
@@ -31,8 +31,12 @@ const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
 
 const legendOf = cached((profile: Profile) => {
-  const present = new Set<State>(["running", "ready", "blocked", ...siteStates(profile)]);
-  const states = Object.fromEntries([...present].map((state) => [state, STATES[state]]));
+  const kinds = (["contended", "io"] as const).filter((state) =>
+    siteStates(profile).includes(state),
+  );
+  const present: State[] = ["running", "ready", ...kinds, "blocked"];
+  const states = Object.fromEntries(present.map((state) => [state, STATES[state]]));
+  states[present[2]] = kinds.length ? `Blocked ${STATES[kinds[0]]}` : "Blocked";
   return callSpansOf(profile).rows > 0 ? { ...states, traced: "Traced call" } : states;
 });
 
@@ -67,7 +71,8 @@ function Body({ window }: { window: Window }): ComponentChildren {
   const [ref, viewport] = useViewport();
   const [cursor, setCursor] = useState(0);
   const id = useId();
-  const lanes = lanesOf(profile);
+  const arrangement = (read(putsBusiestFirst) ? lanesBusiestFirst : lanesInOrder)(profile);
+  const lanes = arrangement.threads;
   const width = Math.max(viewport.width - LABEL_WIDTH - END_MARGIN, 1);
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
   const chosen = scope.filter.threads.join();
@@ -84,27 +89,34 @@ function Body({ window }: { window: Window }): ComponentChildren {
     (): Picture => ({
       scope,
       axis,
+      lanes: arrangement,
       top: viewport.top,
       curves,
       wakeUps: wakeUps.shown,
       showsPath: hasPath,
     }),
-    [curves, wakeUps, viewport.top, hasPath],
+    [curves, wakeUps, arrangement, viewport.top, hasPath],
   );
 
   const choose: ChooseLane = (lane, modifiers) => {
-    go(
-      settings.threads.to(
-        threadsAfterChoice(lanes, scope.filter.threads, [lane, cursor], modifiers),
-      ),
-    );
+    const pidOf = (thread: number): number => profile.threads[thread].pid;
+    const threads = modifiers.altKey
+      ? lanes.flat().filter((thread) => pidOf(thread) === pidOf(lanes[lane][0]))
+      : threadsAfterChoice(lanes, scope.filter.threads, [lane, cursor], modifiers);
+    go(settings.threads.to(threads), settings.lane.to(threads.length > 1 ? [lanes[lane][0]] : []));
     setCursor(lane);
   };
+  const show = (lane: number): void =>
+    reveal(ref.current, lane * LANE_HEIGHT, headHeight(profile) + (lane + 1) * LANE_HEIGHT);
   const moveBy = (step: number) => () => {
     const lane = clamp(cursor + step, 0, lanes.length - 1);
-    reveal(ref.current, lane * LANE_HEIGHT, headHeight(profile) + (lane + 1) * LANE_HEIGHT);
+    show(lane);
     setCursor(lane);
   };
+  const [wanted] = [...read(settings.lane), ...scope.filter.threads];
+  useLayoutEffect(() => {
+    if (arrangement.laneOf[wanted] >= 0) show(arrangement.laneOf[wanted]);
+  }, [wanted, arrangement, viewport.height > 0]);
   const onKeyDown = onKeys({
     ...{ ArrowUp: moveBy(-1), ArrowDown: moveBy(1) },
     ArrowLeft: () => pan((from - to) * PAN_STEP),
@@ -124,8 +136,9 @@ function Body({ window }: { window: Window }): ComponentChildren {
     <div
       ref={ref}
       class="lanes"
+      hidden={!read(settings.timelineIsOpen)}
       style={{
-        height: px(heightFor(Math.min(lanes.length, LANES_AT_FIRST))),
+        height: `min(${px(heightFor(Math.min(lanes.length, LANES_AT_FIRST)))}, max(30vh, ${px(heightFor(2.5))}))`,
         "--label-width": px(LABEL_WIDTH),
       }}
       role="listbox"
@@ -136,7 +149,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
       onKeyDown={onKeyDown}
     >
       <div style={{ height: px(Math.max(heightFor(lanes.length), viewport.height)) }}>
-        <LaneLabels {...{ viewport, cursor, id }} onChoose={choose} />
+        <LaneLabels {...{ lanes, viewport, cursor, id }} onChoose={choose} />
         <div class="pinned">
           <div class="track-labels" style={{ height: px(headHeight(profile)) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
@@ -149,7 +162,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
                 <span>{tracksOf(profile)[i].title}</span>
-                <span class="faint">up to {tracksOf(profile)[i].describe(curve.most)}</span>
+                <span class="faint">0 – {tracksOf(profile)[i].describe(curve.most)}</span>
               </div>
             ))}
           </div>
@@ -163,7 +176,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
 export function Timeline(): ComponentChildren {
   const { profile, scope, read, go, adjust } = useViewer();
   const window = useWindow();
-  const isOpen = read(timelineIsOpen);
+  const isOpen = read(settings.timelineIsOpen);
   const { caveat } = spansOf(profile);
   return (
     <section class="timeline" aria-label="Timeline">
@@ -171,7 +184,7 @@ export function Timeline(): ComponentChildren {
         <button
           class="fold"
           aria-expanded={isOpen}
-          onClick={() => adjust(timelineIsOpen.to(!isOpen))}
+          onClick={() => adjust(settings.timelineIsOpen.to(!isOpen))}
         >
           <Icon name="chevron" /> Timeline
         </button>
@@ -182,6 +195,9 @@ export function Timeline(): ComponentChildren {
           </span>
         )}
         <span class="spacer" />
+        {isOpen && lanesInOrder(profile).threads.length > LANES_AT_FIRST && (
+          <Toggle setting={putsBusiestFirst}>Busiest first</Toggle>
+        )}
         {isOpen && profile.sawCalls("threading") && (
           <>
             <Toggle setting={showsWakeUps}>Wake-ups</Toggle>
@@ -213,7 +229,7 @@ export function Timeline(): ComponentChildren {
           </span>
         )}
       </header>
-      {isOpen && <Body window={window} />}
+      <Body window={window} />
     </section>
   );
 }

@@ -20,7 +20,7 @@ export const STATES = {
   ready: "Ready",
   contended: "on a thread",
   io: "on I/O",
-  blocked: "Blocked",
+  blocked: "other",
 };
 export type State = keyof typeof STATES;
 
@@ -37,7 +37,7 @@ export const siteStates = cached((profile: Profile): State[] => {
 
 /** The lanes from top to bottom: each process's together, in the order in which they began. A thread
  * that calls exec goes on as another, in the same lane. */
-export const lanesOf = cached(({ threads }: Profile): number[][] => {
+function threadsOfLanes({ threads }: Profile): number[][] {
   const byProcess = new Map<number, Map<number, number[]>>();
   for (let id = 1; id < threads.length; id++) {
     const { pid, tid } = threads[id];
@@ -45,18 +45,43 @@ export const lanesOf = cached(({ threads }: Profile): number[][] => {
     byProcess.set(pid, lanes.set(tid, [...(lanes.get(tid) ?? []), id]));
   }
   return [...byProcess.values()].flatMap((lanes) => [...lanes.values()]);
-});
-
-export const lanesOfThreads = cached((profile: Profile) => {
-  const lanes = new Int32Array(profile.threads.length).fill(-1);
-  lanesOf(profile).forEach((ids, lane) => ids.forEach((id) => (lanes[id] = lane)));
-  return lanes;
-});
-
-export function threadAt(profile: Profile, lane: number, time: number): number | undefined {
-  const ids = lanesOf(profile).at(lane);
-  return ids?.findLast((id) => profile.threads[id].startNs <= time) ?? ids?.[0];
 }
+
+export class Lanes {
+  /** By thread. */
+  readonly laneOf: Int32Array;
+
+  constructor(
+    private readonly profile: Profile,
+    /** From top to bottom, the threads of each. */
+    readonly threads: number[][],
+  ) {
+    this.laneOf = new Int32Array(profile.threads.length).fill(-1);
+    threads.forEach((ids, lane) => ids.forEach((id) => (this.laneOf[id] = lane)));
+  }
+
+  threadAt(lane: number, time: number): number | undefined {
+    const ids = this.threads.at(lane);
+    return ids?.findLast((id) => this.profile.threads[id].startNs <= time) ?? ids?.[0];
+  }
+}
+
+export const lanesInOrder = cached(
+  (profile: Profile) => new Lanes(profile, threadsOfLanes(profile)),
+);
+
+/** By their CPU time in the whole run, so that no filter moves them. */
+export const lanesBusiestFirst = cached((profile: Profile) => {
+  const { thread, ns } = samplesOf(profile);
+  const { laneOf, threads } = lanesInOrder(profile);
+  const cpuNs = new Float64Array(threads.length);
+  for (let i = 0; i < thread.length; i++) if (thread[i]) cpuNs[laneOf[thread[i]]] += ns[i];
+  const order = [...threads.keys()].sort((a, b) => cpuNs[b] - cpuNs[a]);
+  return new Lanes(
+    profile,
+    order.map((lane) => threads[lane]),
+  );
+});
 
 /** For each state, the share that it has of each of `count` columns. */
 export function stateShares(

@@ -6,7 +6,7 @@ import type { Profile } from "../data/profile";
 import * as format from "../ui/format";
 import type { Painter } from "../ui/hooks";
 import type { Axis } from "./axis";
-import { lanesOfThreads, lanesOf, type State, STATES, stateShares } from "./lanes";
+import { type Lanes, type State, STATES, stateShares } from "./lanes";
 import { type Curve, tracksOf } from "./tracks";
 
 export const RULER_HEIGHT = 22;
@@ -27,6 +27,7 @@ export function headHeight(profile: Profile): number {
 export interface Picture {
   scope: Scope;
   axis: Axis;
+  lanes: Lanes;
   /** How far the lanes are scrolled. */
   top: number;
   curves: Curve[];
@@ -34,8 +35,8 @@ export interface Picture {
   showsPath: boolean;
 }
 
-function laneTop({ scope, top }: Picture, thread: number): number {
-  return headHeight(scope.profile) + lanesOfThreads(scope.profile)[thread] * LANE_HEIGHT - top;
+function laneTop({ scope, lanes, top }: Picture, thread: number): number {
+  return headHeight(scope.profile) + lanes.laneOf[thread] * LANE_HEIGHT - top;
 }
 
 /** From #rrggbb, as the four bytes of a pixel. */
@@ -172,7 +173,9 @@ function paintRuler({ context, height, style }: Painter, axis: Axis): void {
   for (const time of times) {
     const x = Math.round(axis.x(time));
     context.fillStyle = style("faint");
-    context.fillText(format.moment(time, step), x + 5, RULER_HEIGHT / 2 + 1);
+    const label = format.moment(time, step);
+    if (x + 5 + context.measureText(label).width <= axis.width)
+      context.fillText(label, x + 5, RULER_HEIGHT / 2 + 1);
     context.fillStyle = style("border");
     context.fillRect(x, 4, 1, height);
   }
@@ -182,7 +185,7 @@ export function paintTimeline(painter: Painter, picture: Picture): void {
   const { profile } = picture.scope;
   const first = Math.max(Math.floor(picture.top / LANE_HEIGHT), 0);
   const count = Math.ceil((painter.height - headHeight(profile)) / LANE_HEIGHT) + 1;
-  for (const threads of lanesOf(profile).slice(first, first + count)) {
+  for (const threads of picture.lanes.threads.slice(first, first + count)) {
     paintLane(painter, picture, threads);
     for (const thread of threads) paintTracedCalls(painter, picture, thread);
   }

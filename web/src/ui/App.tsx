@@ -12,7 +12,7 @@ import { Scope } from "../analysis/scope";
 import type { Profile } from "../data/profile";
 import { findPanel, panelsOf } from "../panels";
 import type { Panel } from "../panels/panel";
-import { Timeline, timelineIsOpen } from "../timeline/Timeline";
+import { Timeline } from "../timeline/Timeline";
 import { type Address, textSetting, useAddress } from "./address";
 import { Help } from "./Help";
 import { onKeys } from "./hooks";
@@ -33,19 +33,28 @@ function useScope(profile: Profile, { read }: Address): Scope {
   return useMemo(() => new Scope(profile, filter), [profile, JSON.stringify(filter)]);
 }
 
-function useTheme({ read }: Address): string {
+/** The system's until one is chosen. The choice goes in the address, but Back leaves it alone. */
+function useTheme({ read, adjust }: Address): [theme: string, toggle: () => void] {
   const system = useMemo(() => matchMedia("(prefers-color-scheme: dark)"), []);
   const [isDark, setIsDark] = useState(system.matches);
   useEffect(() => system.addEventListener("change", () => setIsDark(system.matches)), [system]);
-  const chosen = read(chosenTheme);
+  const inAddress = read(chosenTheme);
+  const [chosen, choose] = useState(inAddress);
+  useLayoutEffect(() => {
+    if (chosen !== inAddress) adjust(chosenTheme.to(chosen));
+  }, [chosen, inAddress]);
   const theme = (chosen ? chosen === "dark" : isDark) ? "dark" : "light";
   // Now rather than in an effect, since the canvases read their colours before that would run.
   document.documentElement.dataset.theme = theme;
-  return theme;
+  return [theme, () => choose(theme === "dark" ? "light" : "dark")];
 }
 
 function focusRows(): void {
-  document.querySelector<HTMLElement>(".panel [tabindex='0']:is(.grid, .flame)")?.focus();
+  document
+    .querySelector<HTMLElement>(
+      ".panel :is(.grid, .flame, .summary, .call-graph [aria-pressed=true])",
+    )
+    ?.focus();
 }
 
 function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<string, () => void> {
@@ -63,7 +72,7 @@ function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<stri
     "/": () => document.querySelector<HTMLInputElement>(".search input")?.select(),
     "?": onHelp,
     m: () => panel.isMeasured && go(settings.measure.to(next.id)),
-    t: () => adjust(timelineIsOpen.to(!read(timelineIsOpen))),
+    t: () => adjust(settings.timelineIsOpen.to(!read(settings.timelineIsOpen))),
     Escape: () => go(...(read(settings.search) ? [settings.search.to("")] : NO_FILTERS)),
   };
 }
@@ -90,6 +99,10 @@ function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   const { profile, scope, measure } = useViewer();
   const [fault] = useErrorBoundary(reportError) as [unknown, unknown];
   useLayoutEffect(focusRows, []);
+  // What had the focus may just have given way to an empty state, or the other way round.
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) focusRows();
+  }, [scope, measure]);
   const lack = panel.lack?.(profile) ?? (panel.isMeasured ? measure.lack(profile) : null);
   if (fault instanceof Error)
     return (
@@ -111,7 +124,7 @@ function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
 export function App({ profile }: { profile: Profile }): ComponentChildren {
   const address = useAddress();
   const scope = useScope(profile, address);
-  const theme = useTheme(address);
+  const [theme, toggleTheme] = useTheme(address);
   const measure = MEASURES.find(({ id }) => id === address.read(settings.measure)) ?? CPU;
   const viewer = useMemo(
     () => ({ ...address, profile, panels: panelsOf(profile), scope, measure, theme }),
@@ -123,10 +136,7 @@ export function App({ profile }: { profile: Profile }): ComponentChildren {
   usePageKeys(pageKeys(viewer, panel, onHelp));
   return (
     <ViewerContext.Provider value={viewer}>
-      <Masthead
-        onHelp={onHelp}
-        onTheme={() => address.adjust(chosenTheme.to(theme === "dark" ? "light" : "dark"))}
-      />
+      <Masthead onHelp={onHelp} onTheme={toggleTheme} />
       <SideBar current={panel} />
       <main>
         <Timeline />

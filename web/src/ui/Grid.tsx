@@ -75,7 +75,10 @@ export function Grid<Row>(props: Props<Row>): ComponentChildren {
   const moveTo = (index: number) => () => onCursor(rows[clamp(index, 0, rows.length - 1)]);
   const page = Math.floor(viewport.height / ROW_HEIGHT) - 2;
   const onKeyDown = (event: KeyboardEvent): void => {
-    if (rows.length === 0 || event.target !== ref.current) return;
+    if (rows.length === 0) return;
+    // These two press a heading that has the focus.
+    if (event.target !== ref.current && ["Enter", " "].includes(event.key)) return;
+    if (event.key.startsWith("Arrow")) ref.current?.focus();
     onKeys({
       ...{ ArrowDown: moveTo(cursor + 1), ArrowUp: moveTo(cursor - 1) },
       ...{ PageDown: moveTo(cursor + page), PageUp: moveTo(cursor - page) },

@@ -5,7 +5,7 @@ import type { Panel } from "../panels/panel";
 import { IconButton } from "./controls";
 import * as format from "./format";
 import { Icon } from "./Icon";
-import { toView, useViewer } from "./viewer";
+import { settings, toView, useViewer } from "./viewer";
 
 function Outcome({ summary }: { summary: Summary }): ComponentChildren {
   const { finished, attached, exit_signal, exit_status } = summary;
@@ -35,7 +35,11 @@ export function Masthead(props: { onTheme: () => void; onHelp: () => void }): Co
       <Outcome summary={summary} />
       <span class="spacer" />
       {warnings.length > 0 && (
-        <button class="tag caution" title={warnings.join("\n\n")} onClick={() => go(...toView(""))}>
+        <button
+          class="tag caution"
+          title={warnings.join("\n\n")}
+          onClick={() => go(...toView(""), settings.row.to("warnings"))}
+        >
           <Icon name="warning" /> {format.counted(warnings.length, "warning")}
         </button>
       )}

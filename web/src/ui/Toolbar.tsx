@@ -1,6 +1,7 @@
 /** Above a panel: what it is weighed by, what is filtered, and its search. */
 import type { ComponentChildren } from "preact";
-import { MEASURES } from "../analysis/measures";
+import { CPU, MEASURES } from "../analysis/measures";
+import { fewSamples } from "../analysis/samples";
 import type { Panel } from "../panels/panel";
 import type { Setting } from "./address";
 import * as format from "./format";
@@ -98,6 +99,21 @@ function Filters(): ComponentChildren {
   );
 }
 
+function FewSamples(): ComponentChildren {
+  const { scope } = useViewer();
+  const count = scope.isFiltered ? fewSamples(scope) : null;
+  return (
+    count !== null && (
+      <span
+        class="tag caution"
+        title="CPU times and their shares are rough. Widen the filters, or record with a higher -F."
+      >
+        <Icon name="warning" /> {count ? `only ${format.counted(count, "sample")}` : "no samples"}
+      </span>
+    )
+  );
+}
+
 function Search({ what }: { what: string }): ComponentChildren {
   const { read, adjust } = useViewer();
   return (
@@ -109,7 +125,9 @@ function Search({ what }: { what: string }): ComponentChildren {
         placeholder={`Search ${what}`}
         spellcheck={false}
         value={read(settings.search)}
-        onInput={(event) => adjust(settings.search.to(event.currentTarget.value))}
+        onInput={(event) =>
+          adjust(settings.search.to(event.currentTarget.value), settings.place.to([]))
+        }
       />
       <kbd>/</kbd>
     </label>
@@ -117,11 +135,13 @@ function Search({ what }: { what: string }): ComponentChildren {
 }
 
 export function Toolbar({ panel }: { panel: Panel }): ComponentChildren {
+  const { measure } = useViewer();
   return (
     <header class="toolbar">
       <h1>{panel.title}</h1>
       {panel.isMeasured && <MeasureSwitch />}
       <Filters />
+      {(panel.isMeasured ? measure === CPU : panel.showsCpuTime) && <FewSamples />}
       {panel.searches && <Search what={panel.searches} />}
     </header>
   );

@@ -90,10 +90,10 @@ export function clamp(value: number, least: number, most: number): number {
 /** Runs the action for the event's key, if there is one and the browser has no claim to it. */
 export function onKeys(actions: Record<string, () => void>): (event: KeyboardEvent) => void {
   return (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key))
-      return;
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, key)) return;
     event.preventDefault();
     event.stopPropagation();
-    actions[event.key]();
+    actions[key]();
   };
 }

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { cached } from "../data/cached";
 import type { Place, Profile } from "../data/profile";
 import * as format from "./format";
-import { settings, toSource, useViewer } from "./viewer";
+import { settings, toSource, toView, useViewer } from "./viewer";
 
 /** Each has a colour in the style sheet. */
 export const CODE_KINDS = {
@@ -64,12 +64,23 @@ export function Link({ onClick, title, isInRow, children }: LinkProps): Componen
   );
 }
 
+/** Where room is short, the file's name gives way before the line's number. */
+export function PlaceName({ place }: { place: Place }): ComponentChildren {
+  const { profile } = useViewer();
+  return (
+    <span class="place">
+      <span>{format.baseName(profile.files[place.file].path)}</span>
+      {place.line > 0 && `:${place.line}`}
+    </span>
+  );
+}
+
 export function PlaceLink({ place }: { place: Place }): ComponentChildren {
   const { profile, go } = useViewer();
   return (
     place.file > 0 && (
       <Link isInRow title={profile.files[place.file].path} onClick={() => go(...toSource(place))}>
-        {format.place(profile, place)}
+        <PlaceName place={place} />
       </Link>
     )
   );
@@ -81,7 +92,18 @@ export function ThreadLinks({ threads }: { threads: number[] }): ComponentChildr
   return (
     <span class="thread-links">
       {threads.slice(0, most).map((id) => (
-        <Link key={id} title="Keep only this thread" onClick={() => go(settings.threads.to([id]))}>
+        <Link
+          key={id}
+          title="See what this thread did"
+          onClick={() =>
+            go(
+              ...toView("flame"),
+              settings.threads.to([id]),
+              settings.lane.to([]),
+              settings.measure.to("wall"),
+            )
+          }
+        >
           {format.thread(profile, id)}
         </Link>
       ))}

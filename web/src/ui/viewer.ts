@@ -7,7 +7,14 @@ import { select, type Selection } from "../analysis/selection";
 import { endOf } from "../data/events";
 import type { Place, Profile } from "../data/profile";
 import type { Panel } from "../panels/panel";
-import { type Address, type Change, intervalSetting, numbersSetting, textSetting } from "./address";
+import {
+  type Address,
+  type Change,
+  flagSetting,
+  intervalSetting,
+  numbersSetting,
+  textSetting,
+} from "./address";
 
 export const settings = {
   view: textSetting("view"),
@@ -18,6 +25,10 @@ export const settings = {
   modules: numbersSetting("modules"),
   /** The part of the run that the timeline shows. */
   window: intervalSetting("window"),
+  timelineIsOpen: flagSetting("timeline", true),
+  /** A thread whose lane is to be in sight. */
+  lane: numbersSetting("lane"),
+  foldsRecursion: flagSetting("fold"),
   search: textSetting("search"),
   /** The panel's chosen row, in whatever terms it likes. */
   row: textSetting("row"),
@@ -64,10 +75,12 @@ export function toCallers(fn: number): Change[] {
   return [...toView("functions"), settings.row.to(String(fn))];
 }
 
-/** Zooms the timeline to an interval, with as much again on either side. */
-export function toInterval(profile: Profile, start: number, end: number): Change[] {
+/** Shows an interval of one thread on the timeline, with as much again on either side. */
+export function toInterval(profile: Profile, thread: number, start: number, end: number): Change[] {
   const margin = end - start;
   return [
     settings.window.to([Math.max(start - margin, 0), Math.min(end + margin, endOf(profile))]),
+    settings.timelineIsOpen.to(true),
+    settings.lane.to([thread]),
   ];
 }
