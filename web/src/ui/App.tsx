@@ -100,7 +100,8 @@ function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   const [fault] = useErrorBoundary(reportError) as [unknown, unknown];
   useLayoutEffect(focusRows, []);
   // What had the focus may just have given way to an empty state, or the other way round.
-  useLayoutEffect(() => {
+  // Not at once: the body also has the focus while it passes from one field to the next.
+  useEffect(() => {
     if (document.activeElement === document.body) focusRows();
   }, [scope, measure]);
   const lack = panel.lack?.(profile) ?? (panel.isMeasured ? measure.lack(profile) : null);
