@@ -274,10 +274,21 @@ def test_what_cannot_be_counted_is_said(profiler, program):
     patterns = ("--count-in", "libnone", "--trace", "no_such*")
     recording = profiler.record("-q", *patterns, program("calls_lives.c"), "protected")
     assert recording.done.stdout == "777\n777\n"
-    assert "may not make code writable" in recording.warnings
+    assert "forbids making its code writable" in recording.warnings
     assert "--count-in 'libnone'" in recording.warnings
     assert "--trace 'no_such*'" in recording.warnings
     assert pairs(recording)["ticks", "tick"] == 777
+
+
+@once
+@pytest.mark.parametrize(
+    "flag, reason",
+    [("-fsplit-stack", "too small for a probe"), ("-Wl,-Ttext-segment=0x200000000", "above 1 GB")],
+)
+def test_a_file_that_is_not_safe_to_patch_runs_as_it_is(profiler, program, flag, reason):
+    recording = profiler.record("-q", "-a", "calls", program("calls_lives.c", flag))
+    assert recording.done.stdout == "777\n" and reason in recording.warnings
+    assert coverage(recording) == {"calls_lives": (0, 0)}
 
 
 SQL = (

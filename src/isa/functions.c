@@ -13,7 +13,8 @@ static void add(GArray *found, const ElfImage *image, uint64_t start, uint64_t e
                 const char *symbol)
 {
     const ElfSection *section = elf_image_code_section(image, start);
-    if (!section || is_linkage_section(section->name) || !span_holds(section->data, start))
+    if (!section || is_linkage_section(section->name) || !span_holds(section->data, start) ||
+        section->data.address + section->data.size > UINT32_MAX || start > UINT32_MAX)
         return;
     end = end > start ? MIN(end, section->data.address + section->data.size) : 0;
     g_array_append_val(found, ((Function){(uint32_t)start, (uint32_t)end, symbol}));

@@ -35,7 +35,8 @@ bool survey_decode(const Survey *survey, uint64_t address, Instruction *out)
 
 static bool is_code(const ElfSection *section)
 {
-    return (section->header.sh_flags & SHF_EXECINSTR) && section->data.size > 0;
+    const uint64_t flags = SHF_ALLOC | SHF_EXECINSTR;
+    return (section->header.sh_flags & flags) == flags && section->data.size > 0;
 }
 
 static void take_branch(Survey *survey, const Stretch *stretch, const Instruction *branch)
@@ -288,7 +289,7 @@ static const char *measure(Survey *survey)
             continue;
         if (section->header.sh_addr > HIGHEST_ADDRESS ||
             (is_code(section) && section->data.size > HIGHEST_ADDRESS - section->header.sh_addr))
-            return "it spans more than 1 GB of addresses";
+            return "it is linked at addresses above 1 GB";
         if (!is_code(section))
             continue;
         survey->low = MIN(survey->low, (uint32_t)section->data.address);

@@ -144,8 +144,7 @@ static void take_patched(Calls *calls, const WireLoaded *record, const Module *m
 {
     static const char *const problems[PATCH_OUTCOMES] = {
         [PATCH_NO_ROOM] = "there was no room for the stubs within 2 GB of its code",
-        [PATCH_FORBIDDEN] = "the process may not make code writable; look to SELinux, or to "
-                            "systemd's MemoryDenyWriteExecute",
+        [PATCH_FORBIDDEN] = "SELinux or MemoryDenyWriteExecute forbids making its code writable",
         [PATCH_DIFFERS] = "its code in memory is not the file's, as under a debugger's breakpoints",
         [PATCH_SHADOW_STACK] = "the process has a shadow stack; turn it off in GLIBC_TUNABLES",
     };
