@@ -60,8 +60,9 @@ def heap_memory(bench: Workbench) -> Benchmark:
         return [program_kb / 1e3, max(reading.anonymous_bytes for reading in readings) / 1e6]
 
     targets = [
-        Target("100M allocations: program", "MB", 1.25, peer="10M"),
-        Target("100M allocations: recorder", "MB", 1.25, peer="10M"),
+        # A byte for each allocation would be 100 MB.
+        Target("100M allocations: program", "MB", 8, absolute=True),
+        Target("100M allocations: recorder", "MB", 32, absolute=True),
     ]
     return Benchmark(measure, targets, rounds=1)
 
