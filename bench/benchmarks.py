@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from bench.calls import calls
 from bench.figures import PEER, Benchmark, Target
+from bench.heap import heap, heap_memory, heap_sample
+from bench.tracing import tracing
 from bench.viewer import viewer
 from bench.workbench import PERF_STACKS, ROOT, Workbench
 
@@ -96,7 +99,7 @@ def lock(bench: Workbench) -> Benchmark:
     probe = bench.build_probe("lock")
 
     def measure(tool: str) -> list[float]:
-        recorder = [] if tool == PEER else bench.with_threading(tool)
+        recorder = [] if tool == PEER else bench.analyser(tool, "-a", "threading")
         return [float(figure) for figure in bench.run([*recorder, probe]).split()]
 
     targets = [
@@ -112,7 +115,9 @@ def threading(bench: Workbench) -> Benchmark:
     (bench.folder / "input").write_bytes(Path(compiler).read_bytes()[: 16 << 20])
 
     def measure(tool: str) -> list[float]:
-        recorder = bench.recorder("auto") if tool == PEER else bench.with_threading(tool)
+        recorder = (
+            bench.recorder("auto") if tool == PEER else bench.analyser(tool, "-a", "threading")
+        )
         return [
             bench.seconds([*recorder, "xz", "-T2", "-3", "--block-size=256K", "-kf", "input"]) * 1e3
         ]
@@ -122,5 +127,8 @@ def threading(bench: Workbench) -> Benchmark:
 
 BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
     benchmark.__name__: benchmark
-    for benchmark in (stall, startup, answer, memory, growth, lock, threading, viewer)
+    for benchmark in (
+        *(stall, startup, answer, memory, growth, lock, threading),
+        *(calls, tracing, heap, heap_sample, heap_memory, viewer),
+    )
 }

@@ -1,7 +1,5 @@
 """What -a calls costs, beside the same program built with -pg."""
 
-from collections.abc import Callable
-
 from bench.figures import PEER, Benchmark, Target
 from bench.workbench import ROOT, Workbench
 
@@ -15,8 +13,7 @@ def calls(bench: Workbench) -> Benchmark:
         if tool == PEER:
             output = bench.run([bench.folder / "calls-pg"])
         else:
-            *start, separator = bench.recorder(tool)
-            output = bench.run([*start, "-a", "calls", separator, probe])
+            output = bench.run([*bench.analyser(tool, "-a", "calls"), probe])
         return [float(figure) for figure in output.split()]
 
     targets = [
@@ -24,6 +21,3 @@ def calls(bench: Workbench) -> Benchmark:
         Target("counted call, 273 pairs", "ns", 1, peer="-pg"),
     ]
     return Benchmark(measure, targets, rounds=5)
-
-
-BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {"calls": calls}

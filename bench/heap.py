@@ -1,16 +1,9 @@
 """What -a heap costs: beside heaptrack, beside the bare allocator, and in memory."""
 
-from collections.abc import Callable
-
 from bench.figures import PEER, Benchmark, Target
-from bench.workbench import Command, Workbench
+from bench.workbench import Workbench
 
 SAMPLE_BYTES = 512 << 10
-
-
-def _recorder(bench: Workbench, sampler: str, *options: str) -> Command:
-    *start, separator = bench.recorder(sampler)
-    return [*start, "-a", "heap", *options, separator]
 
 
 def _figures(output: str) -> list[float]:
@@ -23,7 +16,9 @@ def heap(bench: Workbench) -> Benchmark:
     probe = bench.build_probe("allocate")
 
     def measure(tool: str) -> list[float]:
-        recorder = ["heaptrack", "-o", "peer"] if tool == PEER else _recorder(bench, tool)
+        recorder = (
+            ["heaptrack", "-o", "peer"] if tool == PEER else bench.analyser(tool, "-a", "heap")
+        )
         return _figures(bench.run([*recorder, probe]))
 
     targets = [
@@ -38,7 +33,7 @@ def heap_sample(bench: Workbench) -> Benchmark:
 
     def measure(tool: str) -> list[float]:
         sampled = ("--heap-sample", str(SAMPLE_BYTES))
-        recorder = [] if tool == PEER else _recorder(bench, tool, *sampled)
+        recorder = [] if tool == PEER else bench.analyser(tool, *sampled)
         return _figures(bench.run([*recorder, probe]))
 
     targets = [
@@ -55,7 +50,7 @@ def heap_memory(bench: Workbench) -> Benchmark:
 
     def measure(tool: str) -> list[float]:
         sampler, count = ("auto", allocations // 10) if tool == PEER else (tool, allocations)
-        readings = bench.watch_memory([*_recorder(bench, sampler), probe, str(count)])
+        readings = bench.watch_memory([*bench.analyser(sampler, "-a", "heap"), probe, str(count)])
         (program_kb,) = _figures((bench.folder / "stdout").read_text())
         return [program_kb / 1e3, max(reading.anonymous_bytes for reading in readings) / 1e6]
 
@@ -65,8 +60,3 @@ def heap_memory(bench: Workbench) -> Benchmark:
         Target("100M allocations: recorder", "MB", 32, absolute=True),
     ]
     return Benchmark(measure, targets, rounds=1)
-
-
-BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
-    benchmark.__name__: benchmark for benchmark in (heap, heap_sample, heap_memory)
-}

@@ -11,8 +11,7 @@ def tracing(bench: Workbench) -> Benchmark:
     def recorder(tool: str) -> Command:
         if tool == PEER:
             return ["uftrace", "record", "--no-libcall", "-P", "tiny"]
-        *start, separator = bench.recorder(tool)
-        return [*start, "--trace", "tiny", separator]
+        return bench.analyser(tool, "--trace", "tiny")
 
     def measure(tool: str) -> list[float]:
         return [float(bench.run([*recorder(tool), probe]))]

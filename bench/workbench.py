@@ -51,9 +51,10 @@ class Workbench:
             return ["perf", "record", "--no-bpf-event", *perf_options, *common]
         return [DWELL, "run", "--sampler", tool, *common]
 
-    def with_threading(self, sampler: str) -> Command:
+    def analyser(self, sampler: str, *options: str) -> Command:
+        """Dwell's recorder, with further options."""
         *start, separator = self.recorder(sampler)
-        return [*start, "-a", "threading", separator]
+        return [*start, *options, separator]
 
     def reporter(self, tool: str) -> Command:
         if tool == PEER:
