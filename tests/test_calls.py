@@ -79,12 +79,12 @@ def assert_includes(counts, expected, label=""):
     assert {key: counts[key] for key in expected} == expected, label
 
 
-def record_builds(profiler, folder, compiler, source, variants):
+def record_builds(profiler, new_folder, compiler, source, variants):
     """One recording of every build, and their names."""
-    binaries = [folder / f"build{number}" for number in range(len(variants))]
+    binaries = [new_folder() / f"build{number}" for number in range(len(variants))]
 
     def build(binary, flags):
-        run(*compiler, *flags.split(), SOURCES / source, "-o", binary, cwd=folder)
+        run(*compiler, *flags.split(), SOURCES / source, "-o", binary, cwd=binary.parent)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(build, binaries, variants))
@@ -104,7 +104,7 @@ def test_counts_in_c_are_exact_however_it_is_built(profiler, new_folder, compile
         "-O2 -fcf-protection -Wl,-z,ibtplt",
         "-O1 -fno-asynchronous-unwind-tables -fuse-ld=gold",
     )
-    recording, names = record_builds(profiler, new_folder(), [compiler], "calls_known.c", variants)
+    recording, names = record_builds(profiler, new_folder, [compiler], "calls_known.c", variants)
     for flags, name in names.items():
         counts = pairs(recording, "--process", name)
         assert_includes(counts, IN_C, flags)
@@ -125,7 +125,7 @@ def test_counts_in_c_are_exact_however_it_is_built(profiler, new_folder, compile
     ids=["g++", "gfortran", "rustc"],
 )
 def test_counts_in_other_languages(profiler, new_folder, compiler, source, variants, expected):
-    recording, names = record_builds(profiler, new_folder(), compiler, source, variants)
+    recording, names = record_builds(profiler, new_folder, compiler, source, variants)
     for flags, name in names.items():
         assert_includes(pairs(recording, "--process", name), expected, flags)
 
