@@ -3,7 +3,7 @@
 #include <time.h>
 
 enum {
-    BATCHES = 100,
+    BATCHES = 300,
     CALLS_IN_BATCH = 5000,
 };
 
