@@ -107,10 +107,16 @@ def test_times_without_the_cycle_counter_outlive_a_killed_program(profiler, prog
 
 @pytest.mark.modes("kernel")
 def test_delay_leaves_earlier_calls_out(profiler, program):
-    script = f"{program('timed_lengths.c')}; {program('timed_unwinding.cc')}; sleep 1.2; "
-    script += str(program("timed_lengths.c"))
+    script = f"{program('timed_lengths.c')}; sleep 1.2; {program('timed_lengths.c')}"
     recording = profiler.record(*TRACE, "--delay", "1", "sh", "-c", script)
     assert 200 <= timings(recording)["timed_spin"]["calls"] < 400
+
+
+@pytest.mark.modes("agent")
+def test_limit_on_address_space_leaves_room_for_the_probe(profiler, program):
+    script = f"ulimit -v 400000; exec {program('timed_lengths.c')}"
+    recording = profiler.record(*TRACE, "sh", "-c", script)
+    assert outcomes(recording)["timed_spin"] == (200, 0)
 
 
 def test_odd_ways_in_and_out_change_nothing(profiler, program):
@@ -150,6 +156,7 @@ def test_odd_ways_in_and_out_change_nothing(profiler, program):
     assert "timed_ping" in recording.warnings and "tail calls in a row" in recording.warnings
     refusals = [line for line in recording.warnings.splitlines() if line.startswith("Not timed")]
     (own,) = (line for line in refusals if "own return address" in line)
+    assert "Not timed: timed_part. Such code is not entered by a call." in refusals
     (loader,) = (line for line in refusals if "dlsym" in line)
     assert "timed_whence" in own and "timed_jumps_to_whence" in own and "timed_next" in loader
 

@@ -144,12 +144,45 @@ static Refusal judge_piece(Examiner *examiner, Piece piece, Pieces *pieces)
     return REFUSAL_NONE;
 }
 
+static bool reads_flags(const X86Instruction *next)
+{
+    uint8_t row = next->opcode & 0xf0; /* jcc, cmovcc and setcc each fill one */
+    return next->map == 0 ? row == 0x70
+                          : next->map == 1 && (row == 0x40 || row == 0x80 || row == 0x90);
+}
+
+/* Of the instructions that compilers use to fetch a value that they spilled, the usual ones. */
+static bool loads(const X86Instruction *next)
+{
+    static const uint8_t one_byte[] = {0x03, 0x0b, 0x23, 0x2b, 0x33, 0x39, 0x3b, 0x63, 0x8a, 0x8b};
+    static const uint8_t two_byte[] = {0x10, 0x28, 0x58, 0x59, 0x6e, 0x6f, 0xaf, 0xb6, 0xb7};
+    return next->map == 0 ? memchr(one_byte, next->opcode, sizeof one_byte)
+                          : next->map == 1 && memchr(two_byte, next->opcode, sizeof two_byte);
+}
+
+/* The seldom-run part of a function that has no frame looks like a function. But it may inherit
+ * the flags, or values below the stack pointer, and the probe keeps neither. */
+static bool inherits_state(const Module *module, uint64_t start, uint64_t end)
+{
+    Cursor code = cursor_at(module_code_at(module, start), start);
+    X86Instruction next;
+    while (code.rest.address < end && x86_decode(code.rest.bytes, code.rest.size, &next)) {
+        if (code.rest.address == start && reads_flags(&next))
+            return true;
+        if (next.base == X86_RSP && next.displacement < 0)
+            return loads(&next);
+        cursor_take(&code, next.length);
+    }
+    return false;
+}
+
 Refusal examiner_judge(Examiner *examiner, const Module *module, uint64_t address, uint64_t size)
 {
     turn_to(examiner, module);
     const CfiRow *entry = row_at(examiner, address);
     if (address == elf_image_entry(module->file.image) ||
-        (entry && !return_address_is_at(entry, ARCH_STACK_POINTER, 0)))
+        (entry && !return_address_is_at(entry, ARCH_STACK_POINTER, 0)) ||
+        inherits_state(module, address, address + size))
         return REFUSAL_NOT_CALLED;
     Pieces pieces = {{{address, address + size}}, 1};
     Refusal refusal = REFUSAL_NONE;

@@ -5,7 +5,7 @@
 
 typedef enum {
     REFUSAL_NONE,
-    REFUSAL_NOT_CALLED,   /* there is no return address on top of the stack at its entry */
+    REFUSAL_NOT_CALLED,   /* it is the program's start, or a part of another function */
     REFUSAL_READS_RETURN, /* as setjmp, vfork and dlsym do */
     REFUSAL_ENDS_IN_LOADER,
     REFUSAL_IS_CLOCK,
