@@ -156,8 +156,8 @@ static bool loads(const X86Instruction *next)
 {
     static const uint8_t one_byte[] = {0x03, 0x0b, 0x23, 0x2b, 0x33, 0x39, 0x3b, 0x63, 0x8a, 0x8b};
     static const uint8_t two_byte[] = {0x10, 0x28, 0x58, 0x59, 0x6e, 0x6f, 0xaf, 0xb6, 0xb7};
-    return next->map == 0 ? memchr(one_byte, next->opcode, sizeof one_byte)
-                          : next->map == 1 && memchr(two_byte, next->opcode, sizeof two_byte);
+    return (next->map == 0 && memchr(one_byte, next->opcode, sizeof one_byte)) ||
+           (next->map == 1 && memchr(two_byte, next->opcode, sizeof two_byte));
 }
 
 /* The seldom-run part of a function that has no frame looks like a function. But it may inherit
