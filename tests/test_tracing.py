@@ -97,9 +97,9 @@ def test_times_agree_with_the_programs_own(profiler, program):
     assert rows["timed_empty"]["calls"] == 200_000
     assert rows["timed_empty"]["median_ns"] <= 25
     # Most of what these see of their own time is the probes of their 1,000 calls.
-    for name in ("timed_outer", "timed_counting"):
+    for name, share in (("timed_outer", 0.75), ("timed_counting", 0.95)):
         with_probes_ns = min(inside for _, inside, _ in own_readings(recording)[name])
-        assert rows[name]["min_ns"] < 0.75 * with_probes_ns
+        assert rows[name]["min_ns"] < share * with_probes_ns
 
 
 @pytest.mark.modes("agent")

@@ -126,20 +126,24 @@ enter_routine tallies_count
     .cfi_endproc
     .size tallies_count, . - tallies_count
 
-/* As a stub, for probe 0 and a return address of 0. */
+/* As a stub with its two jumps, for probe 0 and a return address of 0. */
     .globl tallies_mock_stub
     .hidden tallies_mock_stub
     .type tallies_mock_stub, @function
 tallies_mock_stub:
     .cfi_startproc
-    save $0
+    jmp 1f
+    .p2align 6
+1:  save $0
     lea -WIRE_RED_ZONE(%rsp), %rsp
     .cfi_adjust_cfa_offset WIRE_RED_ZONE
     save $0
     call tallies_count
     lea WIRE_RETURN_SLOT(%rsp), %rsp
     .cfi_adjust_cfa_offset -WIRE_RETURN_SLOT
-    ret
+    jmp 2f
+    .p2align 6
+2:  ret
     .cfi_endproc
     .size tallies_mock_stub, . - tallies_mock_stub
 

@@ -14,7 +14,7 @@
 
 enum {
     ROUNDS = 15,
-    CALLS_IN_ROUND = 64,
+    CALLS_IN_ROUND = 200,
 };
 
 static void do_nothing(uint64_t order)
