@@ -88,11 +88,16 @@ typedef struct {
     WireTally tallies[TIMING_TALLY_LIMIT];
 } WireTimingArea;
 
-static inline uint32_t timing_bucket_of(uint64_t ns)
+/* The buckets around `ns` are 2 to the power of this wide. */
+static inline uint32_t timing_bucket_shift(uint64_t ns)
 {
-    uint32_t shift = 63 - TIMING_BUCKET_BITS - __builtin_clzll(ns | 1 << TIMING_BUCKET_BITS);
-    uint64_t bucket = (shift << TIMING_BUCKET_BITS) + (ns >> shift);
-    return bucket < TIMING_BUCKETS ? bucket : TIMING_BUCKETS - 1;
+    return (63 ^ __builtin_clzll(ns | 1 << TIMING_BUCKET_BITS)) - TIMING_BUCKET_BITS;
+}
+
+/* `ns` is below 2^TIMING_LONGEST_BITS. */
+static inline uint64_t timing_bucket_of(uint64_t ns)
+{
+    return (timing_bucket_shift(ns) << TIMING_BUCKET_BITS) + (ns >> timing_bucket_shift(ns));
 }
 
 static inline int64_t timing_bucket_start_ns(uint32_t bucket)

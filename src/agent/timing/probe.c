@@ -88,8 +88,7 @@ KEEPS_REGISTERS void probe_end_call(const uint64_t *return_slot)
         start->thread_number == timing_thread_number ? probe_spent - start->probe_spent : 0;
     uint64_t cost = (timing.inner_cost + nested) >> PROBE_COST_FRACTION_BITS;
     int64_t ticks = (int64_t)(now_tick - start->tick - cost);
-    uint64_t ns = ticks > 0 ? (unsigned __int128)ticks * timing.tick_scale >> 32 : 0;
-    tally_add((WireTally *)((uint8_t *)timing.area + start->tally_offset), ns, start->tick,
+    tally_add((WireTally *)((uint8_t *)timing.area + start->tally_offset), ticks, start->tick,
               now_tick);
 }
 

@@ -3,6 +3,8 @@ BEGIN_INTEGER_ONLY
 
 #include "agent/timing/tally.h"
 
+#define LONGEST_NS ((UINT64_C(1) << TIMING_LONGEST_BITS) - 1)
+
 enum {
     /* A fair sample takes in this many while the calls double: its size times ln 2. */
     ADMITTED_IN_DOUBLING = TIMING_RESERVOIR_SIZE * 693 / 1000,
@@ -61,13 +63,18 @@ static void offer_span(uint32_t reservoir, const WireTally *tally, uint64_t star
     write_span(&area->reservoirs[reservoir][place], tally, start_tick, end_tick);
 }
 
-KEEPS_REGISTERS void tally_note(WireTally *tally, uint64_t ns, uint64_t start_tick,
-                                uint64_t end_tick)
+KEEPS_REGISTERS void tally_add_notable(WireTally *tally, int64_t ticks, uint64_t start_tick,
+                                       uint64_t end_tick)
 {
+    uint64_t ns = ticks > 0 ? (unsigned __int128)ticks * timing.tick_scale >> 32 : 0;
+    ns = ns < LONGEST_NS ? ns : LONGEST_NS;
     raise_to(&tally->inverted_least_ns, ~ns);
     if (raise_to(&tally->most_ns, ns))
         write_span(&tally->longest, tally, start_tick, end_tick);
-    offer_span(tally_reservoir(timing_bucket_of(ns)), tally, start_tick, end_tick);
+    tally_count(tally, ns);
+    uint32_t reservoir = tally_reservoir(ns);
+    offer_span(reservoir < TALLY_AFTER_PAUSE ? reservoir : TALLY_AFTER_PAUSE - 1, tally, start_tick,
+               end_tick);
     /* Else a flood of calls would leave nothing of a rare function, or of a quiet time. */
     if (end_tick >= tally->pause_end_tick) {
         tally->pause_end_tick = end_tick + timing.pause_ticks;

@@ -5,11 +5,13 @@
 
 enum {
     TALLY_AFTER_PAUSE = TIMING_RESERVOIRS - 1,
+    TALLY_SHORT_TICKS = 1 << 27,
 };
 
 KEEPS_REGISTERS void tally_make(_Atomic uint16_t *place, uint32_t function);
-KEEPS_REGISTERS void tally_note(WireTally *tally, uint64_t ns, uint64_t start_tick,
-                                uint64_t end_tick);
+/* As tally_add, for any call. */
+KEEPS_REGISTERS void tally_add_notable(WireTally *tally, int64_t ticks, uint64_t start_tick,
+                                       uint64_t end_tick);
 
 /* The calling thread's for that function; NULL if there is no room. */
 static inline WireTally *tally_of(WireTimingArea *area, uint32_t function)
@@ -21,26 +23,34 @@ static inline WireTally *tally_of(WireTimingArea *area, uint32_t function)
     return index < TIMING_TALLY_LIMIT ? &area->tallies[index] : NULL;
 }
 
-/* Two octaves of buckets share one. */
-static inline uint32_t tally_reservoir(uint32_t bucket)
-{
-    uint32_t reservoir = bucket >> (TIMING_BUCKET_BITS + 1);
-    return reservoir < TALLY_AFTER_PAUSE ? reservoir : TALLY_AFTER_PAUSE - 1;
-}
-
 static inline bool tally_admits(uint32_t reservoir, uint64_t end_tick)
 {
     return end_tick * GOLDEN_RATIO >= timing.area->bar[reservoir];
 }
 
-static inline void tally_add(WireTally *tally, uint64_t ns, uint64_t start_tick, uint64_t end_tick)
+/* Two octaves of lengths share one. The longest calls get a number beyond the last. */
+static inline uint32_t tally_reservoir(uint64_t ns)
 {
-    uint32_t bucket = timing_bucket_of(ns);
-    bool is_notable = ~ns > tally->inverted_least_ns || ns > tally->most_ns ||
-                      end_tick >= tally->pause_end_tick ||
-                      tally_admits(tally_reservoir(bucket), end_tick);
-    if (__builtin_expect(is_notable, false))
-        tally_note(tally, ns, start_tick, end_tick);
+    return timing_bucket_shift(ns) / 2;
+}
+
+static inline void tally_count(WireTally *tally, uint64_t ns)
+{
     tally->total_ns += ns;
-    tally->buckets[bucket]++;
+    tally->buckets[timing_bucket_of(ns)]++;
+}
+
+/* The next reading of the clock waits for all of this, so a short call needs no wide product and no
+ * check of bounds. `ticks` is the call's length less the probes. */
+static inline void tally_add(WireTally *tally, int64_t ticks, uint64_t start_tick,
+                             uint64_t end_tick)
+{
+    uint64_t ns = ticks > 0 ? ticks * timing.tick_scale >> 32 : 0;
+    bool is_notable = ticks >= TALLY_SHORT_TICKS || ~ns > tally->inverted_least_ns ||
+                      ns > tally->most_ns || end_tick >= tally->pause_end_tick ||
+                      tally_admits(tally_reservoir(ns), end_tick);
+    if (__builtin_expect(is_notable, false))
+        tally_add_notable(tally, ticks, start_tick, end_tick);
+    else
+        tally_count(tally, ns);
 }
