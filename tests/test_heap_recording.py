@@ -75,6 +75,7 @@ def test_every_entry(profiler, program, allocator):
     recording = profiler.record("-q", "-a", "heap", binary)
     assert recording.done.stdout == profiler.plain(binary).stdout
     check_entries(recording, allocator)
+    assert "missing from" not in recording.warnings
 
 
 @pytest.mark.modes("kernel")
@@ -280,6 +281,27 @@ def test_no_room_is_said(profiler, program):
     ((untracked,),) = query(recording.path, "SELECT untracked FROM heaps")
     assert by_function(recording)["late"]["allocations"] + untracked == 3000
     assert "missing from the heap's figures" in recording.warnings
+
+
+@pytest.fixture
+def interrupted(program):
+    return program("heap_signals.c", program("heap_signals.c", "-DLIBRARY", "-shared", "-fPIC"))
+
+
+@one_mode
+def test_thread_stopped_in_a_hook_does_not_hang_the_others(profiler, interrupted):
+    recording = profiler.record("-a", "heap", interrupted, "stops")
+    assert "a signal handler interrupted" in recording.warnings
+    assert "no memory" not in recording.warnings
+    assert any("after_resuming" in stack for stack in allocations_by_stack(recording))
+
+
+@one_mode
+@pytest.mark.parametrize("story", ["jumps", "cleans_up", "leaves"])
+def test_calls_missed_for_a_signal_handler_are_said(profiler, interrupted, story):
+    preload = ("env", "LD_PRELOAD=libjemalloc.so.2") if story == "jumps" else ()
+    recording = profiler.record("-a", "heap", *preload, interrupted, story)
+    assert ("a signal handler interrupted" in recording.warnings) == (story != "leaves")
 
 
 SQL = """CREATE TABLE t AS

@@ -130,6 +130,7 @@ typedef struct {
     _Atomic int64_t peak_resident_bytes; /* 0 unless it was read at exit */
     _Atomic bool has_exited;
     _Atomic bool has_tried_exec;
+    _Atomic bool was_interrupted; /* in a hook, so that other calls went unseen */
 } WireHeapBook;
 
 enum {

@@ -82,11 +82,13 @@ HOT size_t shard_find(const Shard *shard, uint64_t address)
     return at;
 }
 
-/* Fails if there is no room. `*replaced` is a block that had the address: its free went unseen. */
+/* Fails if there is no room, or the table is stuck. `*replaced` is a block that had the address:
+ * its free went unseen. */
 HOT bool blocks_put(Block block, Block *replaced)
 {
     Shard *shard = shard_of(block.address);
-    lock_take(&shard->lock);
+    if (!lock_take(&shard->lock))
+        return false;
     bool has_room = shard->room > 0 || shard_grow(shard);
     if (has_room) {
         Block *slot = &shard->slots[shard_find(shard, block.address)];
@@ -106,7 +108,8 @@ HOT bool blocks_put(Block block, Block *replaced)
 HOT Block blocks_take(const void *address)
 {
     Shard *shard = shard_of((uint64_t)address);
-    lock_take(&shard->lock);
+    if (!lock_take(&shard->lock))
+        return (Block){0};
     size_t at = shard->slots ? shard_find(shard, (uint64_t)address) : 0;
     Block block = shard->slots ? shard->slots[at] : (Block){0};
     if (block.address != 0) {

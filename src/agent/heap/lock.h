@@ -1,35 +1,36 @@
-/* A lock for the few instructions that change a table. Zeroed memory is an open lock. */
+/* A lock for the few instructions that change a table. Zeroed memory is an open lock.
+ *
+ * A signal may stop its holder, cancel it or jump out of it, at a place where the program alone
+ * would have held nothing. So nobody waits for good: figures are lost instead, and that is said. */
 #pragma once
 
 #include <sys/single_threaded.h>
 
 #include "agent/agent.h"
 
-typedef _Atomic bool Lock;
+typedef _Atomic uint8_t Lock;
 
-/* In the end it sleeps, since a real-time thread would never yield to the holder. */
-__attribute__((noinline, unused)) static void lock_wait(Lock *lock)
+enum {
+    LOCK_OPEN,
+    LOCK_HELD,
+    LOCK_STUCK, /* held for so long that nobody waits for it */
+};
+
+bool lock_wait(Lock *lock);
+
+static inline bool lock_try(Lock *lock)
 {
-    enum {
-        SPINS = 200,
-        YIELDS = 20,
-        NAP_NS = 50000,
-    };
-    for (unsigned tries = 0; atomic_exchange_explicit(lock, true, memory_order_acquire); tries++) {
-        if (tries > SPINS + YIELDS)
-            arch_syscall(SYS_nanosleep, (long)&(struct timespec){0, NAP_NS}, 0, 0, 0);
-        else if (tries > SPINS)
-            arch_syscall(SYS_sched_yield, 0, 0, 0, 0);
-    }
+    return atomic_compare_exchange_strong_explicit(lock, &(uint8_t){LOCK_OPEN}, LOCK_HELD,
+                                                   memory_order_acquire, memory_order_relaxed);
 }
 
-static inline void lock_take(Lock *lock)
+/* Fails if the lock is stuck, and notes that in the book. */
+static inline bool lock_take(Lock *lock)
 {
-    if (!__libc_single_threaded && atomic_exchange_explicit(lock, true, memory_order_acquire))
-        lock_wait(lock);
+    return __libc_single_threaded || lock_try(lock) || lock_wait(lock);
 }
 
 static inline void lock_release(Lock *lock)
 {
-    atomic_store_explicit(lock, false, memory_order_release);
+    atomic_store_explicit(lock, LOCK_OPEN, memory_order_release);
 }

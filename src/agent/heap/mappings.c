@@ -23,9 +23,9 @@ void mappings_begin(void)
     root = spare = NULL;
 }
 
-void mappings_lock(void)
+bool mappings_lock(void)
 {
-    lock_take(&lock);
+    return lock_take(&lock);
 }
 
 void mappings_unlock(void)

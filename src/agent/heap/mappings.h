@@ -12,8 +12,8 @@ typedef struct {
 /* Starts with none, also in a child. */
 void mappings_begin(void);
 
-/* The rest needs this lock. */
-void mappings_lock(void);
+/* The rest needs this lock. Taking it fails if it is stuck. */
+bool mappings_lock(void);
 void mappings_unlock(void);
 
 /* It must overlap no other. Fails if there is no room. */

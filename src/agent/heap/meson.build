@@ -2,6 +2,7 @@
 heap_agent_sources = files(
   'blocks.c',
   'ledger.c',
+  'lock.c',
   'malloc.c',
   'mappings.c',
   'mmap.c',

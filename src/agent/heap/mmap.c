@@ -16,8 +16,7 @@ static void *map(void *wanted, size_t size, int protection, int flags, int fd, o
     if (!enter(caller))
         return real.mmap(wanted, size, protection, flags, fd, offset);
     void *start = real.mmap(wanted, size, protection, flags, fd, offset);
-    if (start != MAP_FAILED) {
-        mappings_lock();
+    if (start != MAP_FAILED && mappings_lock()) {
         tracker_unmap(start, size);
         /* What cannot be touched is only a reservation of addresses, often of terabytes. */
         if ((flags & MAP_ANONYMOUS) && protection != PROT_NONE)
@@ -42,8 +41,7 @@ AGENT_HOOK int munmap(void *start, size_t size)
 {
     if (!enter(&CALLER))
         return real.munmap(start, size);
-    if ((uint64_t)start % ARCH_PAGE_SIZE == 0) {
-        mappings_lock();
+    if ((uint64_t)start % ARCH_PAGE_SIZE == 0 && mappings_lock()) {
         tracker_unmap(start, size);
         mappings_unlock();
     }
@@ -62,15 +60,16 @@ AGENT_HOOK void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     if (!enter(&caller))
         return real.mremap(old, old_size, size, flags, wanted);
     /* Held throughout, lest another thread be given the old pages and record them first. */
-    mappings_lock();
+    bool is_locked = mappings_lock();
     void *start = real.mremap(old, old_size, size, flags, wanted);
-    if (start != MAP_FAILED) {
+    if (is_locked && start != MAP_FAILED) {
         bool was_recorded = tracker_unmap(old, old_size);
         tracker_unmap(start, size);
         if (was_recorded)
             tracker_map(start, size, &caller);
     }
-    mappings_unlock();
+    if (is_locked)
+        mappings_unlock();
     tracker_leave();
     return start;
 }

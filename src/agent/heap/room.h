@@ -21,6 +21,13 @@ typedef struct {
 extern __attribute__((visibility("hidden"))) OpenBook process;
 extern __attribute__((visibility("hidden"))) uint8_t *_Atomic room_pools[WIRE_HEAP_POOLS];
 
+/* Calls went unseen, since a signal kept a hook from finishing. */
+static inline void room_note_interruption(void)
+{
+    if (process.book)
+        process.book->was_interrupted = true;
+}
+
 static inline void *room_at(WireHeapRef ref)
 {
     return atomic_load_explicit(&room_pools[wire_heap_pool(ref)], memory_order_relaxed) +

@@ -3,6 +3,10 @@
 #include "agent/heap/mappings.h"
 #include "agent/threads.h"
 
+enum {
+    NESTED_CALL_LIMIT = 200,
+};
+
 AGENT_THREAD_LOCAL HeapThread heap_thread;
 
 void tracker_begin(WireHeapBook *book)
@@ -20,7 +24,8 @@ void tracker_end_thread(void)
 {
     HeapThread *self = &heap_thread;
     self->has_ended = true;
-    self->last_borrowed = self->ledger;
+    /* One that was cancelled in a hook may have left its ledger half changed. */
+    self->last_borrowed = self->busy ? NULL : self->ledger;
     self->ledger = NULL;
     if (self->last_borrowed && process.book)
         ledger_give_back(self->last_borrowed);
@@ -29,6 +34,21 @@ void tracker_end_thread(void)
 HOT bool is_recording(void)
 {
     return process.book && !atomic_load_explicit(process.is_paused, memory_order_relaxed);
+}
+
+/* The C library's allocator never calls a hook. Others do, through that library, but not often. */
+void tracker_miss(void)
+{
+    if (real.allocator_code.size != 0 && heap_thread.busy < NESTED_CALL_LIMIT)
+        heap_thread.busy++;
+    else if (is_recording())
+        room_note_interruption();
+}
+
+/* A stuck table has been told of already, and is no lack of room. */
+static void note_untracked(void)
+{
+    process.book->untracked += !process.book->was_interrupted;
 }
 
 /* Only a thread whose end will be told keeps it. */
@@ -114,7 +134,7 @@ void tracker_record(const void *block, size_t size, const Caller *caller)
             drop_replaced(ledger, replaced);
         ledger_add(ledger, site, size, weight_of(size));
     } else {
-        process.book->untracked++;
+        note_untracked();
     }
     note_latest(block);
     close_ledger(ledger);
@@ -142,9 +162,13 @@ void tracker_settle(Block block, bool is_gone)
 
 void tracker_free_known(const void *address)
 {
-    if (!address || heap_thread.is_busy || !is_recording())
+    if (!address || !is_recording())
         return;
-    heap_thread.is_busy = true;
+    if (heap_thread.busy) {
+        tracker_miss();
+        return;
+    }
+    heap_thread.busy = 1;
     atomic_signal_fence(memory_order_seq_cst);
     Block block = blocks_take(address);
     if (block.address)

@@ -8,9 +8,9 @@
 
 typedef struct {
     uint64_t bytes_to_skip; /* before the next sample; always 0 when every block is seen */
-    bool is_busy;
-    bool is_in_new; /* an exception leaves this set, so it is only a hint */
-    bool has_drawn; /* bytes_to_skip */
+    uint8_t busy;           /* 0 outside a hook; then 1, plus the calls that came meanwhile */
+    bool is_in_new;         /* an exception leaves this set, so it is only a hint */
+    bool has_drawn;         /* bytes_to_skip */
     bool has_ended;
     Ledger *ledger; /* held until the thread ends; NULL if it borrows one for each call */
     Ledger *last_borrowed;
@@ -30,19 +30,24 @@ static inline bool tracker_skips(size_t size)
     return true;
 }
 
+/* For a call that comes while the thread is busy. */
+void tracker_miss(void);
+
 /* False if the call is the allocator's own, or interrupts a hook. Then do not leave. */
 static inline bool tracker_enter(const Caller *caller)
 {
     HeapThread *self = &heap_thread;
-    if (self->is_busy ||
+    if (self->busy ||
         (self->is_in_new && (extent_holds(real.allocator_code, caller->return_address) ||
                              extent_holds(real.agent_code, caller->return_address)))) {
         /* A sample that fell to this call is void; the outer one must not inherit it. */
         self->bytes_to_skip = 0;
         self->has_drawn = false;
+        if (self->busy && !extent_holds(real.allocator_code, caller->return_address))
+            tracker_miss();
         return false;
     }
-    self->is_busy = true;
+    self->busy = 1;
     atomic_signal_fence(memory_order_seq_cst);
     return true;
 }
@@ -50,7 +55,7 @@ static inline bool tracker_enter(const Caller *caller)
 static inline void tracker_leave(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    heap_thread.is_busy = false;
+    heap_thread.busy = 0;
 }
 
 void tracker_record(const void *block, size_t size, const Caller *caller);

@@ -37,6 +37,7 @@ typedef struct {
     uint64_t unrecorded_told;
     int64_t untracked;
     int64_t untracked_told;
+    bool has_told_of_interruption;
 } HeapCollector;
 
 static void watch_free(void *data)
@@ -166,6 +167,17 @@ static bool is_hooked(HeapCollector *self, Watch *watch, bool is_final)
     return !watch->linked_in_name;
 }
 
+static void warn_of_interruption(HeapCollector *self, const Watch *watch)
+{
+    if (self->has_told_of_interruption || !heap_book_shared(watch->book)->was_interrupted)
+        return;
+    self->has_told_of_interruption = true;
+    profile_warn(self->profile, "heap-interrupted",
+                 "Some allocations or frees are missing from the heap's figures, so a leak may be "
+                 "none: a signal handler interrupted an allocation, and then allocated, freed or "
+                 "did not return. With --heap-sample that is far less likely.");
+}
+
 /* Returns whether nothing more will come of it. */
 static bool settle_watch(HeapCollector *self, Watch *watch, int64_t now_ns, bool last)
 {
@@ -179,6 +191,7 @@ static bool settle_watch(HeapCollector *self, Watch *watch, int64_t now_ns, bool
     }
     if (is_final || now_ns >= watch->rest_until_ns)
         put_heap(self, watch, now_ns);
+    warn_of_interruption(self, watch);
     return is_final;
 }
 
