@@ -120,7 +120,7 @@ class Builder:
         self.threads = [(1, 1, 100, "app", 0, None)]
         self.entries, self.now = [], 0
         self.objects, self.waits, self.slices, self.transfers = [], [], [], []
-        self.spans, self.present_states = [], {}
+        self.spans, self.present_states, self.open_waits = [], {}, []
         self.calls, self.coverage, self.reasons, self.timings, self.buckets = [], [], [], [], []
         self.heap_sites, self.heaps, self.heap_sizes = [], [], []
         self.call_spans, self.heap_levels = [], []
@@ -171,6 +171,12 @@ class Builder:
         held = (holder, self.stack(held_in) if held_in else 0, waker, waker and end, False)
         wait = Wait(start, end, end - start, 1, reason, thread, self.stack(stack), object, *held)
         self.waits.append(wait._replace(**fields))
+        return self
+
+    def open_wait(self, stack, reason, start_ms, thread=1, object=0, holder=0):
+        """A wait in progress. The result is now unfinished."""
+        self.facts |= {"finished": 0, "exit_status": None}
+        self.open_waits.append((thread, self.stack(stack), reason, object, holder, start_ms * MS))
         return self
 
     def running(self, count, bin, start_ms, end_ms):
@@ -281,6 +287,7 @@ class Builder:
         return {
             "objects": self.objects,
             "wait_totals": list(self.wait_totals()),
+            "open_waits": self.open_waits,
             "io_totals": summed([row[1:] for row in self.transfers], 3),
             "concurrency": summed([(row[3], row[4], row[2]) for row in self.slices], 2),
             "bin_totals": summed(binned, 3),

@@ -98,7 +98,9 @@ static bool find_hangs(const Inquiry *inquiry, GError **error)
     Finding finding = {.kind = "deadlock", .cost_ns = inquiry->elapsed_ns, .view = "deadlocks"};
     for (unsigned i = 0; i < deadlocks->len; i++)
         inquiry_add(inquiry, finding, "%s", (char *)deadlocks->pdata[i]);
-    if (deadlocks->len == 0 && hang_was_cut_short(inquiry->result))
+    /* In a result that is not finished, a wait is merely in progress. */
+    if (deadlocks->len == 0 && inquiry->result->run.finished != 0 &&
+        hang_was_cut_short(inquiry->result))
         find_standstill(inquiry, stuck);
     return true;
 }

@@ -2,10 +2,19 @@
  * or a thread's start, so it ends whatever the file holds. */
 #include "analysis/path_walk.h"
 
+#include "analysis/thread_spans.h"
+
 /* The threads of a dying process do not all end at once. */
 #define EXIT_SLACK_NS 50000000
 
+/* Less than this is the difference between the clocks of a wait and of its context switches. */
+#define LEAST_UNEXPLAINED_NS 1000000
+
+/* A thread that used no CPU time for this long was not merely queueing for it. */
+#define LONGEST_READY_NS 100000000
+
 typedef struct {
+    int64_t called_ns; /* before the start, if part of the call was work */
     int64_t start_ns;
     int64_t end_ns;
     int64_t woken_ns;
@@ -16,6 +25,8 @@ typedef struct {
 typedef struct {
     GArray *waits; /* those that the walk has not passed, earliest first; NULL if it had none */
     bool ends_waiting;
+    uint32_t last_holder_id; /* of that wait */
+    int64_t last_wait_ns;    /* when it began */
     bool start_passed;
 } Track;
 
@@ -29,27 +40,107 @@ typedef struct {
     int64_t awaited_since_ns;
 } Walk;
 
+static GArray *waits_of(Track *track)
+{
+    if (!track->waits)
+        track->waits = g_array_new(false, false, sizeof(Wait));
+    return track->waits;
+}
+
 static void keep_wait(const StoreWait *row, void *context)
 {
     Track *track = &((Walk *)context)->tracks[row->thread_id];
-    track->ends_waiting |= row->unfinished;
+    if (row->unfinished) {
+        track->ends_waiting = true;
+        track->last_holder_id = row->holder_thread_id;
+        track->last_wait_ns = row->start_ns;
+    }
     if (row->count == 0 || row->end_ns <= row->start_ns)
         return;
-    Wait wait = {row->start_ns, row->end_ns, row->woken_ns, row->stack_id, row->waker_thread_id};
+    Wait wait = {row->start_ns, row->start_ns, row->end_ns,
+                 row->woken_ns, row->stack_id, row->waker_thread_id};
     if (row->unfinished || wait.waker_id == row->thread_id)
         wait.waker_id = 0;
     /* The rest of such a call was work. With a holder, the rest may be in other rows. */
     if (!wait.waker_id && !row->holder_thread_id)
         wait.start_ns = MAX(wait.start_ns, wait.end_ns - row->wait_ns);
-    if (!track->waits)
-        track->waits = g_array_new(false, false, sizeof(Wait));
-    g_array_append_val(track->waits, wait);
+    g_array_append_val(waits_of(track), wait);
 }
 
 static int earliest_first(const void *left, const void *right)
 {
     const Wait *a = left, *b = right;
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static void sort_waits(Walk *walk)
+{
+    for (uint32_t id = 0; id < walk->result->thread_count; id++)
+        if (walk->tracks[id].waits)
+            g_array_sort(walk->tracks[id].waits, earliest_first);
+}
+
+/* Appends the parts of the span that lie between the waits, and returns their length. `next` is the
+ * first wait that earlier spans have not passed. */
+static int64_t find_gaps(const ThreadSpan *span, const Wait *waits, unsigned count, unsigned *next,
+                         GArray *gaps)
+{
+    int64_t gaps_ns = 0;
+    for (int64_t at_ns = span->start_ns; at_ns < span->end_ns;) {
+        while (*next < count && waits[*next].end_ns <= at_ns)
+            ++*next;
+        int64_t until_ns = *next < count ? MIN(waits[*next].called_ns, span->end_ns) : span->end_ns;
+        if (until_ns > at_ns) {
+            g_array_append_vals(gaps, &(Wait){.start_ns = at_ns, .end_ns = until_ns}, 1);
+            gaps_ns += until_ns - at_ns;
+        }
+        at_ns = *next < count ? waits[*next].end_ns : span->end_ns;
+    }
+    return gaps_ns;
+}
+
+static int64_t blocked_ns_of(const ThreadSpan *span)
+{
+    int64_t unknown_ns =
+        span->end_ns - span->start_ns - span->running_ns - span->ready_ns - span->blocked_ns;
+    return span->blocked_ns + (unknown_ns > LONGEST_READY_NS ? unknown_ns : 0);
+}
+
+/* Blocked time that the thread's waits do not account for becomes waits without a stack. Where in
+ * a span it fell is not known, so each gap between the waits gets its share. */
+static void add_thread_blocks(Track *track, const ThreadSpan *spans, unsigned count)
+{
+    GArray *waits = waits_of(track);
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(Wait));
+    unsigned next = 0;
+    for (const ThreadSpan *span = spans; span < spans + count; span++) {
+        unsigned first = blocks->len;
+        int64_t gaps_ns = find_gaps(span, (const Wait *)waits->data, waits->len, &next, blocks);
+        int64_t unexplained_ns = blocked_ns_of(span) - (span->end_ns - span->start_ns - gaps_ns);
+        if (unexplained_ns < LEAST_UNEXPLAINED_NS)
+            g_array_set_size(blocks, first);
+        for (unsigned i = first; i < blocks->len; i++) {
+            Wait *gap = &g_array_index(blocks, Wait, i);
+            gap->start_ns = gap->end_ns - (int64_t)((__int128)(gap->end_ns - gap->start_ns) *
+                                                    unexplained_ns / MAX(gaps_ns, 1));
+        }
+    }
+    g_array_append_vals(waits, blocks->data, blocks->len);
+}
+
+static bool add_unexplained_blocks(Walk *walk, GError **error)
+{
+    g_autoptr(GArray) spans = thread_spans_read(walk->result, 0, INT64_MAX, error);
+    if (!spans)
+        return false;
+    sort_waits(walk);
+    const ThreadSpan *all = (const ThreadSpan *)spans->data;
+    for (unsigned first = 0, end = 0; first < spans->len; first = end) {
+        while (end < spans->len && all[end].thread_id == all[first].thread_id)
+            end++;
+        add_thread_blocks(&walk->tracks[all[first].thread_id], all + first, end - first);
+    }
+    return true;
 }
 
 static int64_t end_of(const Result *result, uint32_t thread_id)
@@ -82,6 +173,20 @@ static uint32_t choose_last_thread(const Walk *walk)
         }
     }
     return best;
+}
+
+/* A wait in progress has no waker yet, but its holder will be that. */
+static void follow_holders(Walk *walk)
+{
+    for (;;) {
+        Track *track = &walk->tracks[walk->thread_id];
+        uint32_t holder_id = track->last_holder_id;
+        if (!holder_id || end_of(walk->result, holder_id) < walk->now_ns)
+            return;
+        track->last_holder_id = 0; /* a cycle is gone round once */
+        walk->awaited_since_ns = track->last_wait_ns;
+        walk->thread_id = holder_id;
+    }
 }
 
 static void go_back(Walk *walk, int64_t to_ns, PathClass class, uint32_t stack_id)
@@ -140,10 +245,10 @@ static void pass_start(Walk *walk)
 
 static void walk_from_end(Walk *walk)
 {
-    for (uint32_t id = 0; id < walk->result->thread_count; id++)
-        if (walk->tracks[id].waits)
-            g_array_sort(walk->tracks[id].waits, earliest_first);
+    sort_waits(walk);
     walk->thread_id = choose_last_thread(walk);
+    if (walk->result->run.finished == 0)
+        follow_holders(walk);
     while (walk->now_ns > 0) {
         Wait wait;
         if (take_previous_wait(walk, &wait))
@@ -164,7 +269,8 @@ bool path_walk(const Result *result, PathVisitor *visit, void *context, GError *
         .now_ns = result->run.elapsed_ns,
         .awaited_since_ns = INT64_MAX,
     };
-    bool read = result_visit_waits(result, 0, INT64_MAX, keep_wait, &walk, error);
+    bool read = result_visit_waits(result, 0, INT64_MAX, keep_wait, &walk, error) &&
+                add_unexplained_blocks(&walk, error);
     if (read)
         walk_from_end(&walk);
     for (uint32_t id = 0; id < result->thread_count; id++)

@@ -15,7 +15,7 @@ typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     uint32_t thread_id;
-    uint32_t stack_id; /* of the wait; 0 while running, and before the path's first thread began */
+    uint32_t stack_id; /* of the wait; 0 while running, and if no recorded wait explains it */
     PathClass class;
 } PathSegment;
 

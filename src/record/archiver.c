@@ -94,6 +94,8 @@ static void put_rows(StoreWriter *writer, const Batch *batch)
     store_writer_add_concurrency(writer, (const StoreConcurrency *)batch->concurrency->data,
                                  batch->concurrency->len);
     store_writer_add_waits(writer, (const StoreWait *)batch->waits->data, batch->waits->len);
+    for (guint i = 0; i < batch->open_waits->len; i++)
+        store_writer_put_open_wait(writer, &g_array_index(batch->open_waits, StoreOpenWait, i));
     store_writer_add_io(writer, (const StoreIo *)batch->io->data, batch->io->len);
     store_writer_add_spans(writer, (const StoreSpan *)batch->spans->data, batch->spans->len);
 }

@@ -13,6 +13,7 @@ Batch *batch_new(void)
         .objects = g_array_new(false, false, sizeof(NewObject)),
         .concurrency = g_array_new(false, false, sizeof(StoreConcurrency)),
         .waits = g_array_new(false, false, sizeof(StoreWait)),
+        .open_waits = g_array_new(false, false, sizeof(StoreOpenWait)),
         .io = g_array_new(false, false, sizeof(StoreIo)),
         .spans = g_array_new(false, false, sizeof(StoreSpan)),
         .calls = g_array_new(false, false, sizeof(StoreCall)),
@@ -41,6 +42,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->objects);
     g_array_unref(batch->concurrency);
     g_array_unref(batch->waits);
+    g_array_unref(batch->open_waits);
     g_array_unref(batch->io);
     g_array_unref(batch->spans);
     g_array_unref(batch->calls);

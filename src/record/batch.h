@@ -40,6 +40,7 @@ typedef struct {
     GArray *objects;        /* NewObject */
     GArray *concurrency;    /* StoreConcurrency */
     GArray *waits;          /* StoreWait */
+    GArray *open_waits;     /* StoreOpenWait */
     GArray *io;             /* StoreIo */
     GArray *spans;          /* StoreSpan */
     GArray *calls;          /* StoreCall */

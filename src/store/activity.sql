@@ -29,6 +29,16 @@ CREATE TABLE wait_totals (
     PRIMARY KEY (thread, stack, reason, object, holder_stack, joined_thread)
 ) WITHOUT ROWID;
 
+-- Waits in progress, which are in no total and no block yet. Older results lack this table.
+CREATE TABLE open_waits (
+    thread INTEGER PRIMARY KEY REFERENCES threads,
+    stack INTEGER NOT NULL REFERENCES stacks,
+    reason TEXT NOT NULL,
+    object INTEGER NOT NULL,
+    holder_thread INTEGER NOT NULL,
+    start_ns INTEGER NOT NULL
+);
+
 CREATE TABLE io_totals (
     thread INTEGER NOT NULL REFERENCES threads,
     stack INTEGER NOT NULL REFERENCES stacks,

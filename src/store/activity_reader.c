@@ -1,6 +1,7 @@
 /* The reader's part for the tables of activity.sql. */
 #include "store/events.h"
 #include "store/scan.h"
+#include "store/wait_totals.h"
 
 static StoreBin bin_in(Scan *scan, int column, StoreBin last)
 {
@@ -43,6 +44,56 @@ void scan_read_wait_total(Scan *scan)
     };
     scan_require(scan, total.reason != NULL, "the reason for a wait is unknown");
     g_array_append_val(scan->source->rows[WAIT_TOTALS], total);
+}
+
+void scan_read_open_wait(Scan *scan)
+{
+    StoreWait wait = {
+        .thread_id = scan_reference(scan, 0, THREADS),
+        .stack_id = scan_reference(scan, 1, STACKS),
+        .reason = events_find_reason((const char *)sqlite3_column_text(scan->row, 2)),
+        .object_id = scan_optional_reference(scan, 3, OBJECTS),
+        .holder_thread_id = scan_optional_reference(scan, 4, THREADS),
+        .start_ns = scan_known_amount(scan, 5),
+        .count = 1,
+        .unfinished = true,
+    };
+    scan_require(scan, wait.reason != NULL, "the reason for a wait is unknown");
+    if (scan->damage)
+        return;
+    wait.end_ns = MAX(scan->result->run.elapsed_ns, wait.start_ns);
+    wait.wait_ns = wait.end_ns - wait.start_ns;
+    scan_add_up(scan, wait.wait_ns);
+    GArray *waits = scan->source->rows[OPEN_WAITS];
+    g_array_set_size(waits, scan->source->rows[THREADS]->len);
+    g_array_index(waits, StoreWait, wait.thread_id) = wait;
+}
+
+/* A blank if the thread is in none. */
+static const StoreWait *open_wait_of(const ResultSource *source, uint32_t thread_id)
+{
+    const GArray *waits = source->rows[OPEN_WAITS];
+    return &g_array_index(waits, StoreWait, thread_id < waits->len ? thread_id : 0);
+}
+
+void scan_count_open_waits(ResultSource *source)
+{
+    GArray *waits = source->rows[OPEN_WAITS], *totals = source->rows[WAIT_TOTALS];
+    if (waits->len == 1)
+        return;
+    g_autoptr(WaitTotals) sums = wait_totals_new();
+    for (unsigned i = 1; i < totals->len; i++)
+        wait_totals_add(sums, &g_array_index(totals, ResultWaitTotal, i));
+    for (unsigned i = 1; i < waits->len; i++) {
+        StoreWait *wait = &g_array_index(waits, StoreWait, i);
+        if (wait->wait_ns == 0)
+            continue;
+        wait->holder_stack_id = open_wait_of(source, wait->holder_thread_id)->stack_id;
+        ResultWaitTotal total = wait_total_of(wait);
+        wait_totals_add(sums, &total);
+    }
+    g_autoptr(GArray) list = wait_totals_list(sums);
+    g_array_append_vals(g_array_set_size(totals, 1), list->data, list->len);
 }
 
 void scan_read_io_total(Scan *scan)
@@ -98,6 +149,13 @@ typedef struct {
     void *context;
 } EventVisit;
 
+/* A recorder that is still at work may have ended an open wait since the result was loaded. */
+static bool is_covered_by_open_wait(const Scan *scan, const StoreWait *wait)
+{
+    const StoreWait *open = open_wait_of(scan->source, wait->thread_id);
+    return open->count > 0 && wait->end_ns > MAX(open->start_ns, wait->start_ns);
+}
+
 static void visit_wait(Scan *scan, const EventVisit *visit, StoreWait *wait)
 {
     scan_add_up(scan, wait->wait_ns);
@@ -106,7 +164,7 @@ static void visit_wait(Scan *scan, const EventVisit *visit, StoreWait *wait)
         scan_resolve(scan, OBJECTS, &wait->object_id) &&
         scan_resolve(scan, THREADS, &wait->holder_thread_id) &&
         scan_resolve(scan, STACKS, &wait->holder_stack_id) &&
-        scan_resolve(scan, THREADS, &wait->waker_thread_id))
+        scan_resolve(scan, THREADS, &wait->waker_thread_id) && !is_covered_by_open_wait(scan, wait))
         visit->visit.wait(wait, visit->context);
 }
 
@@ -202,8 +260,15 @@ static bool visit_events(const Result *result, int64_t from_ns, int64_t to_ns, E
 bool result_visit_waits(const Result *result, int64_t from_ns, int64_t to_ns,
                         ResultWaitVisitor *visit, void *context, GError **error)
 {
-    return visit_events(result, from_ns, to_ns,
-                        (EventVisit){EVENTS_WAITS, {.wait = visit}, context}, error);
+    if (!visit_events(result, from_ns, to_ns, (EventVisit){EVENTS_WAITS, {.wait = visit}, context},
+                      error))
+        return false;
+    for (uint32_t id = 1; id < result->thread_count; id++) {
+        const StoreWait *wait = open_wait_of(result->source, id);
+        if (wait->wait_ns > 0 && wait->start_ns < to_ns && wait->end_ns > from_ns)
+            visit(wait, context);
+    }
+    return true;
 }
 
 bool result_visit_concurrency(const Result *result, int64_t from_ns, int64_t to_ns,

@@ -177,6 +177,16 @@ void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, s
     }
 }
 
+void activity_writer_put_open_wait(ActivityWriter *writer, const StoreOpenWait *wait)
+{
+    if (wait->reason)
+        PUT(tables_of(writer), "REPLACE INTO open_waits VALUES (?, ?, ?, ?, ?, ?)",
+            number(wait->thread_id), number(wait->stack_id), text(wait->reason),
+            number(wait->object_id), number(wait->holder_thread_id), amount(wait->start_ns));
+    else
+        PUT(tables_of(writer), "DELETE FROM open_waits WHERE thread = ?", number(wait->thread_id));
+}
+
 void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurrency *rows,
                                      size_t count)
 {

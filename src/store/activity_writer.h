@@ -13,6 +13,7 @@ bool activity_writer_has_tables(const ActivityWriter *writer);
 void activity_writer_put_object(ActivityWriter *writer, const StoreObject *object);
 void activity_writer_add_bin_total(ActivityWriter *writer, const StoreSample *key, int64_t cpu_ns);
 void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, size_t count);
+void activity_writer_put_open_wait(ActivityWriter *writer, const StoreOpenWait *wait);
 void activity_writer_add_concurrency(ActivityWriter *writer, const StoreConcurrency *rows,
                                      size_t count);
 void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t count);

@@ -198,6 +198,8 @@ static const struct {
     [WAIT_TOTALS] = {"SELECT thread, stack, reason, object, holder_stack, joined_thread, waits,"
                      " wait_ns, longest_ns, unfinished FROM wait_totals",
                      scan_read_wait_total, sizeof(ResultWaitTotal)},
+    [OPEN_WAITS] = {"SELECT thread, stack, reason, object, holder_thread, start_ns FROM open_waits",
+                    scan_read_open_wait, sizeof(StoreWait)},
     [IO_TOTALS] = {"SELECT thread, stack, object, reads, read_bytes, writes, written_bytes,"
                    " other_calls, wait_ns, major_faults FROM io_totals",
                    scan_read_io_total, sizeof(StoreIo)},
@@ -278,6 +280,8 @@ static bool should_have(const ResultSource *source, TableKind table)
         return has_either_table(source->db, "heap_sites", "heaps");
     if (table >= CALLS)
         return has_either_table(source->db, "calls", "coverage");
+    if (table == OPEN_WAITS)
+        return has_either_table(source->db, "open_waits", NULL);
     return table < OBJECTS || source->has_activity;
 }
 
@@ -308,6 +312,7 @@ Result *result_open(const char *path, GError **error)
     }
     sqlite3_exec(source->db, "COMMIT", NULL, NULL, NULL);
     resolve_creators(source);
+    scan_count_open_waits(source);
 
     result->processes = rows_of(result, PROCESSES, &result->process_count);
     result->threads = rows_of(result, THREADS, &result->thread_count);

@@ -118,7 +118,8 @@ typedef void ResultSampleVisitor(const StoreSample *sample, void *context);
 bool result_visit_samples(const Result *result, int64_t from_ns, int64_t to_ns,
                           ResultSampleVisitor *visit, void *context, GError **error);
 
-/* These visit the rows that touch the range, whole, in the order in which they were recorded. */
+/* These visit the rows that touch the range, whole, in the order in which they were recorded.
+ * Waits in progress come last. Here and in the totals, they are unfinished ones that end now. */
 typedef void ResultWaitVisitor(const StoreWait *wait, void *context);
 bool result_visit_waits(const Result *result, int64_t from_ns, int64_t to_ns,
                         ResultWaitVisitor *visit, void *context, GError **error);

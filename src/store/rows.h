@@ -199,6 +199,16 @@ typedef struct {
     bool unfinished; /* the process or the recording ended first */
 } StoreWait;
 
+/* The wait that a thread is in, while it is being recorded. It replaces the thread's last. */
+typedef struct {
+    int64_t start_ns;
+    const char *reason; /* NULL if the thread waits no longer */
+    uint32_t thread_id;
+    uint32_t stack_id;
+    uint32_t object_id;
+    uint32_t holder_thread_id;
+} StoreOpenWait;
+
 /* What one thread did with one file from one stack, in the time up to `time_ns` since the last row.
  */
 typedef struct {

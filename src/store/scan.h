@@ -19,6 +19,7 @@ typedef enum {
     TOTALS,
     OBJECTS, /* from here to BIN_TOTALS is activity.sql, which a result may lack */
     WAIT_TOTALS,
+    OPEN_WAITS, /* as StoreWaits that end now, by thread; where there is none, a blank */
     IO_TOTALS,
     CONCURRENCY,
     BIN_TOTALS,
@@ -86,8 +87,12 @@ bool scan_resolve(Scan *scan, TableKind table, uint32_t *id);
 /* Likewise for a stack that may not be 0. Stacks keep their ids. */
 bool scan_resolve_stack(Scan *scan, uint32_t id);
 
+/* Once all tables are loaded: finds the open waits' holders, and adds those waits to the totals. */
+void scan_count_open_waits(ResultSource *source);
+
 RowReader scan_read_object, scan_read_wait_total, scan_read_io_total, scan_read_concurrency,
     scan_read_bin_total;
+RowReader scan_read_open_wait;
 RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
     scan_read_timing_bucket;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;

@@ -324,6 +324,11 @@ void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t 
     activity_writer_add_waits(writer->activity, waits, count);
 }
 
+void store_writer_put_open_wait(StoreWriter *writer, const StoreOpenWait *wait)
+{
+    activity_writer_put_open_wait(writer->activity, wait);
+}
+
 void store_writer_add_io(StoreWriter *writer, const StoreIo *rows, size_t count)
 {
     activity_writer_add_io(writer->activity, rows, count);

@@ -42,6 +42,9 @@ void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, s
 
 void store_writer_put_object(StoreWriter *writer, const StoreObject *object);
 
+/* A wait that has ended must be withdrawn in the commit that adds it. */
+void store_writer_put_open_wait(StoreWriter *writer, const StoreOpenWait *wait);
+
 /* These add to totals, and keep what --from, --to and the critical path need. */
 void store_writer_add_concurrency(StoreWriter *writer, const StoreConcurrency *rows, size_t count);
 void store_writer_add_waits(StoreWriter *writer, const StoreWait *waits, size_t count);

@@ -36,7 +36,8 @@ static void note_unfinished(const Result *result, const GArray *groups, Table *t
             continue;
         g_autofree char *place =
             frame_describe(result, caller_frame(result, group->total.stack_id));
-        messages_add(table->notes, "Unfinished at the end: %s %s %s in %s.",
+        messages_add(table->notes, "%s: %s %s %s in %s.",
+                     result->run.finished == 0 ? "In progress" : "Unfinished at the end",
                      units_count(group->total.unfinished).text, group->total.reason,
                      group->total.unfinished == 1 ? "wait" : "waits", place);
         noted++;

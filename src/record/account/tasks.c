@@ -6,10 +6,16 @@
 #include "record/account/cpu_quota.h"
 #include "record/account/io_ledger.h"
 #include "record/account/wait_ledger.h"
+#include "record/clock.h"
+#include "record/procfs.h"
+
+/* The more threads there are, the less often each one's name is read. */
+#define NAME_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
 
 enum {
     /* Up to this many, even sleeping threads have their rows brought up to date in every batch. */
     FEW_THREADS = 64,
+    MOST_NAMES_PER_BATCH = 256,
 };
 
 static guint hash_id(gconstpointer key)
@@ -167,6 +173,7 @@ Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t c
     if (tasks->sees_switches)
         thread->lane = lane_new(thread->row.id, STORE_STATE_READY, start_ns);
     copy_name(thread->name, name);
+    copy_name(thread->told_name, name);
     g_queue_push_tail_link(&process->threads, &thread->sibling_link);
     Thread *previous = tasks_thread(tasks, thread->id);
     if (previous)
@@ -176,7 +183,7 @@ Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t c
     return thread;
 }
 
-void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
+static void set_name(Tasks *tasks, Thread *thread, const char *name)
 {
     if (strncmp(thread->name, name, TASK_NAME_SIZE - 1) == 0)
         return;
@@ -185,6 +192,35 @@ void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
     if (thread->id.id == thread->process->id.id) {
         copy_name(thread->process->name, name);
         put_process(tasks, thread->process);
+    }
+}
+
+void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
+{
+    if (strncmp(thread->told_name, name, TASK_NAME_SIZE - 1) == 0)
+        return;
+    copy_name(thread->told_name, name);
+    set_name(tasks, thread, name);
+}
+
+/* Without the kernel's records, a thread tells of a new name only when it is sampled or ends.
+ * A first thread is left alone: its name may already be that of the next program. */
+static void read_names(Tasks *tasks, int64_t now_ns)
+{
+    int64_t interval_ns = g_hash_table_size(tasks->threads) * NAME_INTERVAL_PER_THREAD_NS;
+    int left = MOST_NAMES_PER_BATCH;
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, tasks->threads);
+    for (Thread *thread = NULL;
+         left > 0 && g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
+        pid_t pid = thread->process->id.id;
+        if (thread->id.namespace != 0 || thread->id.id == pid || thread->name_due_ns > now_ns)
+            continue;
+        g_autofree char *name = procfs_thread_name(pid, thread->id.id);
+        if (name)
+            set_name(tasks, thread, name);
+        thread->name_due_ns = now_ns + interval_ns;
+        left--;
     }
 }
 
@@ -270,6 +306,8 @@ void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
 {
     int64_t result_ns = profile_time(tasks->profile, now_ns);
     bool put_all = last || g_hash_table_size(tasks->threads) <= FEW_THREADS;
+    if (!tasks->sees_switches)
+        read_names(tasks, now_ns);
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {

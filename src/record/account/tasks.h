@@ -50,6 +50,8 @@ typedef struct {
     TaskId id;
     StoreThread row;
     char name[TASK_NAME_SIZE];
+    char told_name[TASK_NAME_SIZE]; /* by its last record, which may be behind /proc */
+    int64_t name_due_ns;            /* when /proc is next asked */
     Process *process;
     GList sibling_link;
     GArray *trail;

@@ -36,6 +36,8 @@ struct ThreadWaits {
     Waiter waiter;
     GArray *blocks; /* unclaimed */
     bool has_exited;
+    bool is_closed;
+    StoreOpenWait published;
 };
 
 typedef struct {
@@ -419,12 +421,41 @@ void wait_ledger_note_exit(WaitLedger *ledger, Thread *thread, bool whole_proces
     *recent_slot(ledger->exits, key) = (Recent){key, ledger->last_exit};
 }
 
+/* As at the end of a recording, a block that no wait explains counts as one of its own. */
+static StoreOpenWait present_wait(WaitLedger *ledger, const Thread *thread)
+{
+    const ThreadWaits *waits = thread->waits;
+    StoreWait row = {.thread_id = thread->row.id};
+    if (waits->is_open) {
+        const Thread *holder = tasks_thread(ledger->tasks, waits->awaited);
+        row = waits->row;
+        if (holder && row.holder_thread_id == 0)
+            row.holder_thread_id = holder->row.id;
+    } else if (thread->life.state == LIFE_BLOCKED && !waits->is_closed) {
+        int64_t since_ns = MAX(thread->life.since_ns, waits->row.end_ns);
+        row = stackless_wait(ledger, thread, WAIT_OTHER, (Block){since_ns, since_ns});
+    }
+    return (StoreOpenWait){row.start_ns, row.reason,    row.thread_id,
+                           row.stack_id, row.object_id, row.holder_thread_id};
+}
+
+/* Only a change is written, so a thread costs nothing for as long as it sleeps. */
+static void publish_present_wait(WaitLedger *ledger, Thread *thread)
+{
+    StoreOpenWait wait = present_wait(ledger, thread), *published = &thread->waits->published;
+    if ((wait.reason || published->reason) && memcmp(&wait, published, sizeof wait) != 0)
+        g_array_append_val(ledger->profile->batch->open_waits, wait);
+    *published = wait;
+}
+
 void wait_ledger_close_thread(WaitLedger *ledger, Thread *thread, int64_t time_ns)
 {
     ThreadWaits *waits = waits_of(thread);
     if (waits->is_open)
         close_wait(ledger, thread, profile_time(ledger->profile, time_ns), NULL);
     emit_blocks(ledger, thread, INT64_MAX, false);
+    waits->is_closed = true;
+    publish_present_wait(ledger, thread);
 }
 
 void thread_waits_free(ThreadWaits *waits)
@@ -439,8 +470,9 @@ void wait_ledger_settle(WaitLedger *ledger, int64_t now_ns)
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, ledger->tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
-        if (thread->waits)
-            emit_blocks(ledger, thread, claimed_by_ns, false);
+        waits_of(thread);
+        emit_blocks(ledger, thread, claimed_by_ns, false);
+        publish_present_wait(ledger, thread);
     }
     wait_objects_settle(ledger->objects);
 }

@@ -47,7 +47,7 @@ void wait_ledger_note_exit(WaitLedger *ledger, Thread *thread, bool whole_proces
 /* Nothing more will be heard of the thread. A wait that it is in goes down as unfinished. */
 void wait_ledger_close_thread(WaitLedger *ledger, Thread *thread, int64_t time_ns);
 
-/* Puts what is new into the profile's batch. */
+/* Puts what is new into the profile's batch, with the waits that are in progress. */
 void wait_ledger_settle(WaitLedger *ledger, int64_t now_ns);
 
 void thread_waits_free(ThreadWaits *waits);
