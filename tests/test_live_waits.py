@@ -78,6 +78,12 @@ def test_blocking_that_no_wait_explains_is_not_running_on_the_path(tmp_path):
     }
 
 
+def test_nor_is_a_long_silence_where_states_are_estimated(tmp_path):
+    result = Builder(**THREADING).add("main work", 100).write(tmp_path / "r")
+    found = path_times(result)
+    assert found["[no stack]"][1] == pytest.approx(900, abs=2) and found["work"][0] <= 100
+
+
 @pytest.mark.parametrize(
     "change", ["thread = 9", "stack = 0", "holder_thread = 9", "reason = 'x'", "start_ns = -1"]
 )

@@ -99,13 +99,6 @@ static int64_t find_gaps(const ThreadSpan *span, const Wait *waits, unsigned cou
     return gaps_ns;
 }
 
-static int64_t blocked_ns_of(const ThreadSpan *span)
-{
-    int64_t unknown_ns =
-        span->end_ns - span->start_ns - span->running_ns - span->ready_ns - span->blocked_ns;
-    return span->blocked_ns + (unknown_ns > LONGEST_READY_NS ? unknown_ns : 0);
-}
-
 /* Blocked time that the thread's waits do not account for becomes waits without a stack. Where in
  * a span it fell is not known, so each gap between the waits gets its share. */
 static void add_thread_blocks(Track *track, const ThreadSpan *spans, unsigned count)
@@ -113,10 +106,10 @@ static void add_thread_blocks(Track *track, const ThreadSpan *spans, unsigned co
     GArray *waits = waits_of(track);
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(Wait));
     unsigned next = 0;
-    for (const ThreadSpan *span = spans; span < spans + count; span++) {
+    for (const ThreadSpan *span = spans; count > 0; span++, count--) {
         unsigned first = blocks->len;
         int64_t gaps_ns = find_gaps(span, (const Wait *)waits->data, waits->len, &next, blocks);
-        int64_t unexplained_ns = blocked_ns_of(span) - (span->end_ns - span->start_ns - gaps_ns);
+        int64_t unexplained_ns = span->blocked_ns - (span->end_ns - span->start_ns - gaps_ns);
         if (unexplained_ns < LEAST_UNEXPLAINED_NS)
             g_array_set_size(blocks, first);
         for (unsigned i = first; i < blocks->len; i++) {
@@ -128,25 +121,41 @@ static void add_thread_blocks(Track *track, const ThreadSpan *spans, unsigned co
     g_array_append_vals(waits, blocks->data, blocks->len);
 }
 
-static bool add_unexplained_blocks(Walk *walk, GError **error)
-{
-    g_autoptr(GArray) spans = thread_spans_read(walk->result, 0, INT64_MAX, error);
-    if (!spans)
-        return false;
-    sort_waits(walk);
-    const ThreadSpan *all = (const ThreadSpan *)spans->data;
-    for (unsigned first = 0, end = 0; first < spans->len; first = end) {
-        while (end < spans->len && all[end].thread_id == all[first].thread_id)
-            end++;
-        add_thread_blocks(&walk->tracks[all[first].thread_id], all + first, end - first);
-    }
-    return true;
-}
-
 static int64_t end_of(const Result *result, uint32_t thread_id)
 {
     int64_t end_ns = result->threads[thread_id].end_ns;
     return end_ns < 0 ? result->run.elapsed_ns : MIN(end_ns, result->run.elapsed_ns);
+}
+
+/* Estimated spans leave out the time off a CPU whose state is in doubt. */
+static void fill_hole(GArray *spans, int64_t start_ns, int64_t end_ns)
+{
+    ThreadSpan hole = {start_ns, end_ns, .blocked_ns = end_ns - start_ns};
+    if (hole.blocked_ns > LONGEST_READY_NS)
+        g_array_append_val(spans, hole);
+}
+
+static bool add_unexplained_blocks(Walk *walk, GError **error)
+{
+    const Result *result = walk->result;
+    g_autoptr(GArray) all = thread_spans_read(result, 0, INT64_MAX, error);
+    if (!all)
+        return false;
+    sort_waits(walk);
+    unsigned next = 0;
+    for (uint32_t id = 1; id < result->thread_count; id++) {
+        g_autoptr(GArray) spans = g_array_new(false, false, sizeof(ThreadSpan));
+        int64_t at_ns = MAX(result->threads[id].start_ns, 0);
+        for (; next < all->len && g_array_index(all, ThreadSpan, next).thread_id == id; next++) {
+            const ThreadSpan *span = &g_array_index(all, ThreadSpan, next);
+            fill_hole(spans, at_ns, span->start_ns);
+            g_array_append_vals(spans, span, 1);
+            at_ns = span->end_ns;
+        }
+        fill_hole(spans, at_ns, end_of(result, id));
+        add_thread_blocks(&walk->tracks[id], (const ThreadSpan *)spans->data, spans->len);
+    }
+    return true;
 }
 
 /* The thread that ended the program was there at the end, and not in a wait. Where a signal ended

@@ -9,13 +9,13 @@
 #include "record/clock.h"
 #include "record/procfs.h"
 
-/* The more threads there are, the less often each one's name is read. */
-#define NAME_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
+/* The more threads there are, the less often /proc is asked about each. */
+#define LOOK_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
 
 enum {
     /* Up to this many, even sleeping threads have their rows brought up to date in every batch. */
     FEW_THREADS = 64,
-    MOST_NAMES_PER_BATCH = 256,
+    MOST_LOOKS_PER_BATCH = 256,
 };
 
 static guint hash_id(gconstpointer key)
@@ -203,23 +203,30 @@ void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
     set_name(tasks, thread, name);
 }
 
-/* Without the kernel's records, a thread tells of a new name only when it is sampled or ends.
- * A first thread is left alone: its name may already be that of the next program. */
-static void read_names(Tasks *tasks, int64_t now_ns)
+static void look_at_thread(Tasks *tasks, Thread *thread)
 {
-    int64_t interval_ns = g_hash_table_size(tasks->threads) * NAME_INTERVAL_PER_THREAD_NS;
-    int left = MOST_NAMES_PER_BATCH;
+    pid_t pid = thread->process->id.id, tid = thread->id.id;
+    life_take_ready_clock(&thread->life, procfs_scheduler_times(pid, tid).ready_ns);
+    thread->has_changed = true;
+    /* The first thread's name may already be that of the next program. */
+    g_autofree char *name = tid == pid ? NULL : procfs_thread_name(pid, tid);
+    if (name)
+        set_name(tasks, thread, name);
+}
+
+/* Without the kernel's records, little is heard of a thread that is never sampled. */
+static void look_at_threads(Tasks *tasks, int64_t now_ns)
+{
+    int64_t interval_ns = g_hash_table_size(tasks->threads) * LOOK_INTERVAL_PER_THREAD_NS;
+    int left = MOST_LOOKS_PER_BATCH;
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, tasks->threads);
     for (Thread *thread = NULL;
          left > 0 && g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
-        pid_t pid = thread->process->id.id;
-        if (thread->id.namespace != 0 || thread->id.id == pid || thread->name_due_ns > now_ns)
+        if (thread->id.namespace != 0 || thread->look_due_ns > now_ns)
             continue;
-        g_autofree char *name = procfs_thread_name(pid, thread->id.id);
-        if (name)
-            set_name(tasks, thread, name);
-        thread->name_due_ns = now_ns + interval_ns;
+        look_at_thread(tasks, thread);
+        thread->look_due_ns = now_ns + interval_ns;
         left--;
     }
 }
@@ -307,7 +314,7 @@ void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
     int64_t result_ns = profile_time(tasks->profile, now_ns);
     bool put_all = last || g_hash_table_size(tasks->threads) <= FEW_THREADS;
     if (!tasks->sees_switches)
-        read_names(tasks, now_ns);
+        look_at_threads(tasks, now_ns);
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {

@@ -51,7 +51,7 @@ typedef struct {
     StoreThread row;
     char name[TASK_NAME_SIZE];
     char told_name[TASK_NAME_SIZE]; /* by its last record, which may be behind /proc */
-    int64_t name_due_ns;            /* when /proc is next asked */
+    int64_t look_due_ns;            /* when /proc is next asked */
     Process *process;
     GList sibling_link;
     GArray *trail;
