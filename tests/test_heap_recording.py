@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 import sqlite3
 from collections import Counter, namedtuple
@@ -57,6 +58,7 @@ def check_entries(recording, allocator):
     assert found["maps_and_moves"] == (2, 51 * PAGE, 1, 50 * PAGE)
     if "jemalloc" in allocator:
         assert (found["seed"], found["grows_by_rallocx"]) == ((2, 2, 1, 1), (1, 768, 0, 768))
+        assert found["grows_in_place"] == (2, 210, 1, 110)
 
     mapped = query(recording.path, "SELECT sum(allocations) FROM heap_sites WHERE kind = 1")
     assert mapped == [(3,)], "the allocator's own mappings are not the program's"
@@ -171,6 +173,7 @@ def test_each_process_has_its_own_figures(profiler, program):
     )
     killed, replaced, exited = 1, 2, 3
     assert held == [(2, 50, exited), (1, 1, exited), (1, 2, replaced), (1, 3, killed)]
+    assert "The heap of 1 child process(es) was not recorded" in recording.warnings
 
 
 @both_sources
@@ -198,6 +201,12 @@ def test_only_the_runtimes_own_blocks_are_excused(profiler, program):
     assert [name for name, row in found.items() if row["leaked_bytes"]] == ["leaks_through_libc"]
     leaked = "SELECT sum(live_blocks) FROM heap_sites WHERE NOT is_runtime"
     assert query(profiler.result, leaked) == [(4,)]
+
+
+@one_mode
+def test_rusts_runtime_is_excused(profiler, program):
+    recording = profiler.record("-a", "heap", program("heap_runtime.rs"))
+    assert [row["leaked_bytes"] for row in recording.rows("leaks")] == [777]
 
 
 @one_mode
@@ -338,6 +347,7 @@ def test_real_programs_are_undisturbed(profiler):
     recording = profiler.record("-q", "-a", "heap,threading,io", "sh", "-c", script)
     assert recording.done.stdout == profiler.plain("sh", "-c", script).stdout
     allocations = {row["name"]: row["allocations"] for row in recording.rows("heap-processes")}
+    assert not re.search("missing from|not recorded", recording.warnings)
     assert allocations["cc1plus"] > 1000 and allocations["python3"] > 1000
     assert query(recording.path, "SELECT max(untracked) FROM heaps") == [(0,)]
 

@@ -320,13 +320,13 @@ def test_only_steady_growth_is_a_finding(tmp_path, shape, end, is_found):
     assert all(re.search("by 20.0 MiB a second.*hoard", said) for said in found.values())
 
 
-def churning(allocator_ms):
+def churning(allocator_ms, short=900_000):
     made = Builder(**HEAP).add("main@1 work@2", 400 - allocator_ms)
     hook = "main@1 format@3 libdwell-heap.so!malloc_seen"
     made.add(hook, 500).add(hook + " [kernel]", 50)
     made.add(["main@1", "work@2", "[dwell probe]![dwell probe]"], 50)
     made.add(hook + " libc.so.6!malloc libc.so.6!_int_malloc", allocator_ms)
-    return made.allocate("main@1 format@3", 10**6, 10**8, short=900_000).heap(1)
+    return made.allocate("main@1 format@3", 10**6, 10**8, short=short).heap(1)
 
 
 @pytest.mark.parametrize("allocator_ms", [20, 100])
@@ -338,6 +338,12 @@ def test_churn_is_a_finding_where_it_costs_time(tmp_path, allocator_ms):
     )
     found = findings(churning(allocator_ms), tmp_path)
     assert found == ({"churn": said} if allocator_ms == 100 else {})
+
+
+def test_many_lasting_blocks_are_no_churn(tmp_path):
+    found = findings(churning(100, short=200_000), tmp_path)
+    assert list(found) == ["allocator"]
+    assert found["allocator"].endswith("1,000,000 allocations: allocate in larger pieces.")
 
 
 def test_dwells_own_time_is_not_the_hottest_function(tmp_path):

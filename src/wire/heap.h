@@ -49,6 +49,8 @@ typedef struct {
     _Atomic int64_t now_ns;            /* as of the recorder's last look */
     _Atomic bool is_paused;            /* until --delay is over, and once the recording is */
     _Alignas(64) _Atomic uint32_t unrecorded_processes;
+    _Atomic uint32_t
+        unannounced_children; /* that allocated, and were made without fork's handlers */
     struct {
         int32_t segment; /* each is larger than the last, and is attached only when needed */
         uint32_t chunks;

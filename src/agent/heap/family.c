@@ -19,6 +19,7 @@ static int64_t most_resident_bytes(void)
 static void open_book(void)
 {
     process.book = NULL;
+    process.is_known = true;
     WireHeapOpened record = {
         .header.type = WIRE_HEAP_OPENED,
         .book = room_take_chunk(),
@@ -43,7 +44,9 @@ static void note_exit(void)
     process.book->has_exited = true;
 }
 
-/* A constructor, not FAMILY_JOINED, so that what the agent's others allocate is not recorded. */
+/* This must be the agent's last constructor: it needs the recording to be joined, and what the
+ * others allocate is not the program's. FAMILY_JOINED comes too early, and a priority can only move
+ * a constructor forwards. So the heap's files are linked last, and this one last of them. */
 __attribute__((constructor)) static void begin(void)
 {
     real_find_optional();

@@ -16,6 +16,7 @@ typedef struct {
     WireHeapBook *book; /* NULL while nothing is being recorded */
     const _Atomic bool *is_paused;
     uint64_t sample_bytes;
+    _Atomic bool is_known; /* the recorder has heard of this process, if only that it is left out */
 } OpenBook;
 
 extern __attribute__((visibility("hidden"))) OpenBook process;

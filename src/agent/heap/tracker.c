@@ -9,6 +9,8 @@ enum {
 
 AGENT_THREAD_LOCAL HeapThread heap_thread;
 
+static bool has_begun; /* unlike `process`, every child inherits this */
+
 void tracker_begin(WireHeapBook *book)
 {
     process.sample_bytes = (uint64_t)agent.channel.shared->heap.sample_bytes;
@@ -17,6 +19,7 @@ void tracker_begin(WireHeapBook *book)
     blocks_begin();
     mappings_begin();
     process.book = book;
+    has_begun = true;
     ledgers_begin();
 }
 
@@ -119,13 +122,23 @@ __attribute__((noinline)) static void drop_replaced(Ledger *ledger, Block block)
     ledger_subtract(ledger, block.site, weight_of(block_size(block)), false);
 }
 
+__attribute__((noinline)) static void note_unannounced_child(void)
+{
+    WireHeapShared *shared = &agent.channel.shared->heap;
+    if (!shared->is_paused && !atomic_exchange(&process.is_known, true))
+        shared->unannounced_children++;
+}
+
 void tracker_record(const void *block, size_t size, const Caller *caller)
 {
     if (process.sample_bytes && !is_sampled(&heap_thread, size))
         return;
     Ledger *ledger = is_recording() ? open_ledger() : NULL;
-    if (!ledger)
+    if (!ledger) {
+        if (has_begun && !process.is_known)
+            note_unannounced_child();
         return;
+    }
     bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
     WireHeapRef site = ledger_block_site(ledger, stacks_node(ledger, caller));
     Block replaced = {0};

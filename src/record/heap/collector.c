@@ -35,6 +35,7 @@ typedef struct {
     GQueue watches;
     uint64_t unknown_senders;
     uint64_t unrecorded_told;
+    uint32_t unannounced_told;
     int64_t untracked;
     int64_t untracked_told;
     bool has_told_of_interruption;
@@ -205,6 +206,15 @@ static void warn_of_losses(HeapCollector *self)
                      "such a process by itself.",
                      unrecorded);
     self->unrecorded_told = unrecorded;
+    uint32_t unannounced = self->shared->unannounced_children;
+    if (unannounced != self->unannounced_told)
+        profile_warn(self->profile, "heap-unannounced",
+                     "The heap of %" PRIu32
+                     " child process(es) was not recorded: they were made by "
+                     "_Fork or clone, or by a thread that the C library started. What such a child "
+                     "starts with exec is recorded.",
+                     unannounced);
+    self->unannounced_told = unannounced;
     if (self->untracked != self->untracked_told)
         profile_warn(self->profile, "heap-room",
                      "%" PRId64 " allocations or frees are missing from the heap's figures: Dwell "

@@ -27,16 +27,18 @@ static const char *const keepers[] = {
     /* C++, OpenMP and Fortran */
     "std::ios_base::Init::*", "std::ios_base::sync_with_stdio", "std::locale::*",
     "std::__*punct_cache<*", "std::__use_cache<*", "std::num_put<*", "std::num_get<*",
-    "GOMP_parallel*", "GOMP_task*", "omp_set_*", "gfortran_st_*",
+    "GOMP_parallel*", "GOMP_task*", "omp_set_*", "gfortran_st_*", "gfortran_*random_*",
     /* Rust */
-    "std::rt::lang_start_internal", "std::io::stdio::*",
+    "std::rt::lang_start_internal", "std::io::stdio::std*", "std::io::stdio::*print*",
+    "std::sync::once*std::io::stdio::*", "std::thread::current::init_current",
 };
 
 /* Rust's runtime is linked into the program. These never call back into the program's own code
  * without a frame of another name in between. */
 static const char *const runtime_functions[] = {
     "std::rt::lang_start_internal", "std::io::stdio::*", "std::sys::pal::*", "std::sys::unix::*",
-    "std::thread::Thread::*", "alloc::*", "<alloc::*",
+    "std::thread::Thread::*", "std::thread::thread::Thread*", "std::thread::current::*",
+    "std::sync::once*", "std::sys::sync::once::*", "alloc::*",
 };
 // clang-format on
 
@@ -97,6 +99,7 @@ void origins_add_runtime_module(Origins *origins, uint32_t module_id)
 
 static bool matches(const char *const *patterns, size_t count, const char *name)
 {
+    name += strspn(name, "<"); /* Rust puts a method's type in brackets */
     for (size_t i = 0; i < count; i++) {
         if (g_pattern_match_simple(patterns[i], name))
             return true;
