@@ -228,7 +228,6 @@ def test_timed_calls_nest_in_the_trace(tmp_path):
     assert "7 timed calls have no slice" in trace
 
 
-def test_a_delay_forbids_time_per_call(tmp_path):
+def test_a_delay_cuts_counts_and_times_alike(tmp_path):
     result = alter(counted().write(tmp_path / "a.dwell"), "REPLACE INTO run VALUES ('delay_ns', 5)")
-    assert {row["total_per_call_ns"] for row in rows(result, "calls")} == {None}
-    assert "--delay" in warnings(result, "calls")
+    assert by_function(rows(result, "flat"), "total_per_call_ns")["parse"] == (3 * MS,)

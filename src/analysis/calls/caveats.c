@@ -26,14 +26,10 @@ void calls_warn(const Selection *selection, GPtrArray *warnings)
     warn_of_coverage(selection->result, warnings);
     if (selection->result->call_count <= 1)
         return;
-    if (selection->has_range || selection->matched[FILTER_THREAD])
+    if (!counts_span_selection(selection))
         messages_add(warnings,
                      "Calls are counted for whole processes over their whole lives. Only the times "
                      "follow --thread, --from and --to, so there is no time per call.");
-    else if (!counts_span_selection(selection))
-        messages_add(warnings,
-                     "The counts include the calls made during --delay, and the times do not, so "
-                     "there is no time per call.");
 }
 
 CallGraph *calls_graph_for_column(const Selection *selection, Table *table)

@@ -126,8 +126,7 @@ bool *counted_processes(const Selection *selection)
 
 bool counts_span_selection(const Selection *selection)
 {
-    return !selection->has_range && !selection->matched[FILTER_THREAD] &&
-           selection->result->run.delay_ns <= 0;
+    return !selection->has_range && !selection->matched[FILTER_THREAD];
 }
 
 static void add_counts(Builder *builder)
