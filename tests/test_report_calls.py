@@ -71,6 +71,16 @@ def test_time_per_call_is_of_the_counted_calls_alone(tmp_path):
     assert "not entered" in by_function(rows(result, "uncounted"), "reason")["main"][0]
 
 
+def test_an_ifunc_has_the_time_of_its_variant(tmp_path):
+    made = Builder(analyses="calls").covered("app", 2, 2)
+    made.add("main@1 libc!__strcmp_avx2", 8).call("main@1", "libc!strcmp", 4)
+    made.add("main@2 libc!qsort libc!__strcmp_avx2", 3).call("main@2", "libc!qsort", 1)
+    made.add("main@3 libc!free", 1).add("main@3 libc!_int_free", 5).call("main@3", "libc!free", 1)
+    found = by_function(rows(made.write(tmp_path / "a.dwell"), "flat"), "calls", "self_ns")
+    assert (found["strcmp"], found["__strcmp_avx2"]) == ((4, 8 * MS), (None, 3 * MS))
+    assert (found["free"], found["_int_free"]) == ((1, MS), (None, 5 * MS))
+
+
 def test_call_graph_lists_callers_and_then_callees(result):
     found = rows(result, "call-graph", "--function", "parse")
     assert columns(found, "entry", "relation", "function", "calls", "total_per_call_ns") == [

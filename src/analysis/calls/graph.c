@@ -1,5 +1,6 @@
 #include "analysis/calls/graph.h"
 
+#include "analysis/calls/variants.h"
 #include "analysis/quality.h"
 
 #define NEVER_ENTERED "it ran, but was not entered at its start while calls were counted"
@@ -51,6 +52,10 @@ static void stacks_init(Stacks *stacks, const Selection *selection, GraphGrain g
     *stacks = (Stacks){*result, *selection, g_new0(bool, result->frame_count)};
     stacks->result.locations =
         g_memdup2(result->locations, result->location_count * sizeof(ResultLocation));
+    stacks->result.stacks =
+        grain == GRAPH_OF_MACHINE_CODE
+            ? variants_rename(result)
+            : g_memdup2(result->stacks, result->stack_count * sizeof(ResultStack));
     stacks->selection.result = &stacks->result;
     stacks->selection.by_stack =
         g_memdup2(selection->by_stack, result->stack_count * sizeof(Weight));
@@ -64,6 +69,7 @@ static void stacks_init(Stacks *stacks, const Selection *selection, GraphGrain g
 static void stacks_clear(Stacks *stacks)
 {
     g_free((void *)stacks->result.locations);
+    g_free((void *)stacks->result.stacks);
     g_free(stacks->selection.by_stack);
     g_free(stacks->selection.under_stack);
     g_free(stacks->is_outermost);
