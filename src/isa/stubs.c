@@ -1,7 +1,5 @@
 #include "isa/stubs.h"
 
-#include "agent/timing/probe.h"
-
 enum {
     STUB_ALIGNMENT = 16,
     WORD = 8,

@@ -35,6 +35,16 @@ enum {
     WIRE_PATCH_LIMIT = 12,
 };
 
+enum {
+    PROBE_FUNCTION_SHIFT = 48,
+};
+
+/* What a traced function's stub pushes before it jumps to WIRE_ROUTINE_TRACE. */
+static inline uint64_t probe_order(uint64_t resume_address, uint32_t function)
+{
+    return resume_address | (uint64_t)function << PROBE_FUNCTION_SHIFT;
+}
+
 /* Addresses in a plan are link-time ones, and assume that the stubs lie at address 0. */
 typedef struct {
     uint32_t address;

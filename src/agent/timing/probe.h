@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/detour.h"
+#include "wire/plan.h"
 
 /* A traced function's stub ends so, with the stack and all registers as at the function's entry:
  *
@@ -11,15 +12,6 @@
  * The probe goes on at the moved instructions, and changes only the flags and the return address.
  */
 void probe_enter(void);
-
-enum {
-    PROBE_FUNCTION_SHIFT = 48,
-};
-
-static inline uint64_t probe_order(uint64_t resume_address, uint32_t function)
-{
-    return resume_address | (uint64_t)function << PROBE_FUNCTION_SHIFT;
-}
 
 /* Where a function with this return address will really return to: a traced function, and any that
  * it jumps to, return through the probe. Async-signal-safe, and uses no vector register. */
