@@ -192,6 +192,7 @@ def test_awkward_entries(profiler, program, flags):
     refused = uncounted(recording)
     assert "shorter than a jump" in refused.pop("one_byte_with_no_room")
     assert "holds data" in refused.pop("holds_data")
+    assert "holds data" in refused.pop("table_without_type")
     assert "through a register" in refused.pop("llabs")
     assert not refused
     names = set(re.findall(r"^function (\w+)", source.read_text(), re.MULTILINE))
@@ -289,6 +290,22 @@ def test_a_file_that_is_not_safe_to_patch_runs_as_it_is(profiler, program, flag,
     recording = profiler.record("-q", "-a", "calls", program("calls_lives.c", flag))
     assert recording.done.stdout == "777\n" and reason in recording.warnings
     assert coverage(recording) == {"calls_lives": (0, 0)}
+
+
+@once
+def test_code_that_the_loader_rewrites_is_left_alone(profiler, program):
+    binary = program("calls_lives.c", "-fno-pie", "-mcmodel=large", "-pie", "-Wl,-z,notext")
+    recording = profiler.record("-q", "-a", "calls", binary)
+    assert recording.done.stdout == "777\n" and "build it with -fPIC" in recording.warnings
+
+
+@once
+@pytest.mark.parametrize("flag", ["-fplt", "-fno-plt"])
+def test_a_call_that_passes_through_the_executables_plt_counts_once(profiler, program, flag):
+    library = program("calls_address.c", "-shared", "-fPIC", "-DLIBRARY", flag)
+    binary = program("calls_address.c", "-fno-pie", "-no-pie", library)
+    counts = pairs(profiler.record("-q", "--count-in", "calls_address", binary))
+    assert (counts["ask_often", "getppid"], counts["main", "getppid"]) == (10, 1)
 
 
 SQL = (

@@ -10,14 +10,15 @@ bool is_linkage_section(const char *name)
 
 /* An `end` of 0 is not known. */
 static void add(GArray *found, const ElfImage *image, uint64_t start, uint64_t end,
-                const char *symbol)
+                const char *symbol, bool may_be_data)
 {
     const ElfSection *section = elf_image_code_section(image, start);
     if (!section || is_linkage_section(section->name) || !span_holds(section->data, start) ||
         section->data.address + section->data.size > UINT32_MAX || start > UINT32_MAX)
         return;
     end = end > start ? MIN(end, section->data.address + section->data.size) : 0;
-    g_array_append_val(found, ((Function){(uint32_t)start, (uint32_t)end, symbol}));
+    Function function = {(uint32_t)start, (uint32_t)end, symbol, .may_be_data = may_be_data};
+    g_array_append_val(found, function);
 }
 
 static void add_symbols(GArray *found, const ElfImage *image, const char *section_name)
@@ -33,7 +34,7 @@ static void add_symbols(GArray *found, const ElfImage *image, const char *sectio
         if (symbol.st_shndx != SHN_UNDEF &&
             (type == STT_FUNC || type == STT_GNU_IFUNC || is_untyped_routine))
             add(found, image, symbol.st_value, symbol.st_value + symbol.st_size,
-                span_string(names, symbol.st_name));
+                span_string(names, symbol.st_name), is_untyped_routine);
     }
 }
 
@@ -43,7 +44,7 @@ static void add_unwind_entries(GArray *found, const ElfImage *image)
     for (size_t row = 0; row < table->index_size; row++) {
         EhFunction entry;
         if (eh_frame_find(table, table->index_base + (uint64_t)table->index[row].function, &entry))
-            add(found, image, entry.start, entry.end, NULL);
+            add(found, image, entry.start, entry.end, NULL, false);
     }
 }
 
@@ -63,6 +64,7 @@ static void merge_aliases(GArray *found)
             all[kept++] = all[i];
         all[kept - 1].end = MAX(all[kept - 1].end, all[i].end);
         all[kept - 1].symbol = all[kept - 1].symbol ?: all[i].symbol;
+        all[kept - 1].may_be_data &= all[i].may_be_data;
     }
     g_array_set_size(found, kept);
 }

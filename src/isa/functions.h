@@ -10,6 +10,7 @@ typedef struct {
     uint64_t handlers;  /* as in an EhFunction */
     Span unwinding;     /* the instructions of its entry in the unwind table */
     bool is_entry;      /* it is called, rather than being a piece of another function, say */
+    bool may_be_data;   /* only a symbol without a type speaks of it */
 
     /* What the survey adds. */
     bool is_undecodable;

@@ -95,13 +95,13 @@ static uint32_t follow_load(Survey *survey, const Instruction *load, bool *escap
     return trail.transfer.address;
 }
 
-static uint32_t import_named(Imports *found, GHashTable *indexes, const char *name)
+static uint32_t import_of(Imports *found, GHashTable *indexes, Slot *slot)
 {
     void *index = GUINT_TO_POINTER(found->imports->len);
-    if (!g_hash_table_lookup_extended(indexes, name, NULL, &index)) {
+    if (!g_hash_table_lookup_extended(indexes, slot, NULL, &index)) {
         index = GUINT_TO_POINTER(found->imports->len);
-        g_hash_table_insert(indexes, (char *)name, index);
-        g_array_append_val(found->imports, ((Import){name}));
+        g_hash_table_insert(indexes, slot, index);
+        g_array_append_val(found->imports, ((Import){*slot}));
     }
     return GPOINTER_TO_UINT(index);
 }
@@ -110,7 +110,7 @@ Imports imports_find(Survey *survey)
 {
     Imports found = {g_array_new(false, false, sizeof(Import)),
                      g_array_new(false, false, sizeof(ImportSite))};
-    g_autoptr(GHashTable) indexes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < survey->slot_uses->len; i++) {
         Instruction use;
         if (!survey_decode(survey, g_array_index(survey->slot_uses, uint32_t, i), &use) ||
@@ -118,10 +118,10 @@ Imports imports_find(Survey *survey)
             continue;
         bool escapes = false;
         uint32_t transfer = use.is_word_load ? follow_load(survey, &use, &escapes) : use.address;
-        const char *name = g_hash_table_lookup(survey->slots, GSIZE_TO_POINTER(use.target));
-        if (!transfer || !name)
+        Slot *slot = g_hash_table_lookup(survey->slots, GSIZE_TO_POINTER(use.target));
+        if (!transfer || !slot)
             continue;
-        ImportSite site = {use.address, import_named(&found, indexes, name), transfer};
+        ImportSite site = {use.address, import_of(&found, indexes, slot), transfer};
         if (escapes)
             g_array_index(found.imports, Import, site.import).is_partly_seen = true;
         else

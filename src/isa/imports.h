@@ -2,10 +2,11 @@
  * are left as they are, so a function's address stays what it was. */
 #pragma once
 
+#include "isa/linkage.h"
 #include "isa/survey.h"
 
 typedef struct {
-    const char *name;    /* the image's own */
+    Slot slot;
     bool is_partly_seen; /* it is also called through a register that has other uses */
 } Import;
 

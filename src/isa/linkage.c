@@ -24,6 +24,19 @@ GHashTable *linkage_exports(const ElfImage *image)
     return exports;
 }
 
+GHashTable *linkage_adopted(const ElfImage *image)
+{
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    const ElfSection *table = elf_image_section(image, ".dynsym");
+    for (size_t i = 0; table && i < elf_image_symbol_count(image, table); i++) {
+        Elf64_Sym symbol = elf_image_symbol(image, table, i);
+        const char *name = span_string(elf_image_linked_data(image, table), symbol.st_name);
+        if (name && symbol.st_shndx == SHN_UNDEF && symbol.st_value != 0)
+            g_hash_table_add(names, (char *)name);
+    }
+    return names;
+}
+
 static void add_slots(GHashTable *slots, const ElfImage *image, const ElfSection *relocations)
 {
     const ElfSection *table = elf_image_section_at(image, relocations->header.sh_link);
@@ -36,13 +49,14 @@ static void add_slots(GHashTable *slots, const ElfImage *image, const ElfSection
         Elf64_Sym symbol = elf_image_symbol(image, table, ELF64_R_SYM(relocation.r_info));
         const char *name = span_string(elf_image_linked_data(image, table), symbol.st_name);
         if (name && *name && ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT)
-            g_hash_table_insert(slots, GSIZE_TO_POINTER(relocation.r_offset), (char *)name);
+            g_hash_table_insert(slots, GSIZE_TO_POINTER(relocation.r_offset),
+                                g_memdup2(&(Slot){name, kind == R_X86_64_JUMP_SLOT}, sizeof(Slot)));
     }
 }
 
 GHashTable *linkage_slots(const ElfImage *image)
 {
-    GHashTable *slots = g_hash_table_new(NULL, NULL);
+    GHashTable *slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const ElfSection *section = NULL;
     for (size_t i = 1; (section = elf_image_section_at(image, i)); i++)
         if (section->header.sh_type == SHT_RELA && (section->header.sh_flags & SHF_ALLOC))

@@ -6,7 +6,16 @@
 /* Name -> link-time address, for the functions that it exports. */
 GHashTable *linkage_exports(const ElfImage *image);
 
-/* Link-time address -> name, for the slots that the loader fills with a function's address. */
+/* The names of others' functions for which its own PLT entry serves as the address, everywhere. */
+GHashTable *linkage_adopted(const ElfImage *image);
+
+/* A place that the loader fills with a function's address. */
+typedef struct {
+    const char *name;
+    bool is_only_for_calls; /* so it leads to the function itself, even to an adopted one */
+} Slot;
+
+/* Link-time address -> Slot. */
 GHashTable *linkage_slots(const ElfImage *image);
 
 /* Whether the loader writes into its code. */

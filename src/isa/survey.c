@@ -144,6 +144,9 @@ static void read_stretch(Survey *survey, Stretch stretch, Span code, Tail *tail,
 {
     decode_stretch(survey, &stretch, code, tail);
     Function *function = stretch.function;
+    /* A table of constants may decode by chance, but seldom ends as code does. */
+    if (function && function->may_be_data && !tail->is_shut)
+        stretch.is_trusted = false;
     for (guint i = 0; i < stretch.telling->len; i++) {
         const Instruction *instruction = &g_array_index(stretch.telling, Instruction, i);
         take_instruction(survey, &stretch, instruction);

@@ -60,6 +60,7 @@ static void plan_free(void *data)
     FilePlan *plan = data;
     g_clear_pointer(&plan->bytes, g_bytes_unref);
     g_clear_pointer(&plan->imports, g_array_unref);
+    g_clear_pointer(&plan->adopted, g_hash_table_unref);
     g_array_unref(plan->starts);
     g_array_unref(plan->refusals);
     g_array_unref(plan->askers);
@@ -226,6 +227,7 @@ static void finish(Planner *planner, Job *job)
         return;
     }
     plan->imports = g_steal_pointer(&job->imports.imports);
+    plan->adopted = linkage_adopted(job->survey->image);
     planner->probes += plan->starts->len + plan->imports->len;
     g_ptr_array_add(planner->by_probe, plan);
 }

@@ -17,9 +17,10 @@ typedef struct {
     const char *problem; /* why there is no plan, or NULL */
     GBytes *bytes;       /* a WirePlan */
     uint32_t first_probe;
-    GArray *starts;   /* uint32_t: of the functions, whose probes come first */
-    GArray *imports;  /* Import */
-    GArray *refusals; /* Refusal */
+    GArray *starts;      /* uint32_t: of the functions, whose probes come first */
+    GArray *imports;     /* Import */
+    GHashTable *adopted; /* as linkage_adopted gives them */
+    GArray *refusals;    /* Refusal */
     int64_t patched;
 
     /* For the planner's user. */

@@ -10,7 +10,8 @@ typedef struct {
 typedef struct {
     GArray *files; /* Loaded, in the loader's order, without the agent */
     const Module *agent;
-    guint first_files; /* how many came at start-up, and are searched before any other */
+    const FilePlan *executable; /* NULL unless it was patched */
+    guint first_files;          /* how many came at start-up, and are searched before any other */
 } Program;
 
 typedef struct {
@@ -92,6 +93,8 @@ void programs_note_patched(Programs *programs, uint32_t number, const FilePlan *
     Loaded *file = find_file(program, plan->module->id);
     if (file && plan->imports)
         file->is_patched = true;
+    if (plan->role == ROLE_EXECUTABLE)
+        program->executable = plan;
     if (plan->imports && !plan->was_applied)
         g_array_append_val(programs->fresh, ((Applied){program, plan}));
     program->first_files = program->first_files ?: program->files->len;
@@ -154,12 +157,21 @@ static uint32_t location_id(Programs *programs, CodeLocation location)
     return stack_tree_location(programs->profile->stacks, programs->profile->batch, location);
 }
 
+/* Such a call is counted there. */
+static bool goes_through_executable(const Program *program, Slot slot)
+{
+    return program->executable && !slot.is_only_for_calls &&
+           g_hash_table_contains(program->executable->adopted, slot.name);
+}
+
 /* A function that the agent stands in for is counted where it is imported: behind the hook, its
  * caller is not known. Any other in a patched file is counted at its entry. */
 static CodeLocation imported_callee(Programs *programs, const Program *program,
                                     const FilePlan *plan, const Import *import)
 {
-    CodeLocation callee = resolve(programs, program, plan->module, import->name);
+    if (goes_through_executable(program, import->slot))
+        return 0;
+    CodeLocation callee = resolve(programs, program, plan->module, import->slot.name);
     if (!callee || (is_patched(program, callee) && !is_hooked(programs, program, callee)))
         return 0;
     return callee;
