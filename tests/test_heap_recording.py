@@ -176,6 +176,12 @@ def test_each_process_has_its_own_figures(profiler, program):
     assert "The heap of 1 child process(es) was not recorded" in recording.warnings
 
 
+@one_mode
+def test_parent_of_a_daemon_is_not_taken_for_killed(profiler, program):
+    recording = profiler.record("-a", "heap", program("heap_lives.c"), "daemonises")
+    assert by_function(recording)["early"]["leaked_bytes"] == 5
+
+
 @both_sources
 def test_killed_program_loses_nothing(profiler, program):
     process = profiler.start("-a", "heap", program("heap_lives.c"), "killed")

@@ -2,12 +2,14 @@
 #include "agent/family.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "agent/heap/new.h"
 #include "agent/heap/tracker.h"
 #include "agent/hooks.h"
 
 static int64_t resident_at_start;
+static __typeof__(daemon) *next_daemon;
 
 static int64_t most_resident_bytes(void)
 {
@@ -51,6 +53,7 @@ __attribute__((constructor)) static void begin(void)
 {
     real_find_optional();
     operators_find();
+    next_daemon = real_find("daemon");
     if (!hook_is_wanted(WIRE_HEAP))
         return;
     arch_syscall(SYS_madvise, (long)&process, sizeof process, MADV_WIPEONFORK, 0);
@@ -76,6 +79,17 @@ static void note_exec(void)
 AGENT_HOOK void _Exit(int status)
 {
     _exit(status);
+}
+
+/* Likewise: the C library ends the parent without passing any hook. */
+AGENT_HOOK int daemon(int keeps_folder, int keeps_streams)
+{
+    WireHeapBook *parents = process.book;
+    note_exit();
+    int outcome = next_daemon(keeps_folder, keeps_streams);
+    if (parents && process.book == parents)
+        parents->has_exited = false;
+    return outcome;
 }
 
 AGENT_FAMILY(heap) = {
