@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 
 import pytest
 from made_results import MS, THREADING, Builder, alter, dwell, pick
@@ -249,7 +250,9 @@ def test_warning_of_several_runs_is_given_once(save):
     "after, runs, limit, status, words",
     [
         (STEADY, 1, "10", 0, "passed: nothing was seen to rise by more than 10%"),
-        (STEADY, 1, "1", 0, "noise could hide such a rise"),
+        (STEADY, 1, "1", 1, "cannot tell: in functions with 100% of the time, noise could hide"),
+        (STEADY, 1, "5", 0, "100% of the time pass only because the whole, at +0.0%,"),
+        (STEADY | {"main sort": 327}, 1, "10", 0, "30.0% of the time, noise could hide"),
         (STEADY | {"main sort": 360}, 3, "10%", 1, "failed: the self time of sort changed by +20%"),
         (STEADY | {"main sort": 360}, 3, "25", 0, "passed"),
         (STEADY | {"main sort": 360}, 1, "10", 1, "cannot tell: the self time of sort"),
@@ -265,6 +268,25 @@ def test_gate(save, after, runs, limit, status, words):
     done = diff(save(STEADY, runs), save(after, runs), "--fail-above", limit, status=status)
     assert words in done.stderr
     assert done.stdout.startswith("Dwell diff")
+
+
+def test_gate_on_scattered_samples_leans_on_the_whole(save):
+    def side(seed, sort):
+        order, made = ["read"] * 400 + ["sort"] * sort + ["print"] * 300, Builder()
+        for function in random.Random(seed).sample(order, len(order)):
+            made.add(f"main {function}")
+        return save(made)
+
+    before, gate = side(1, 300), ("--fail-above", "10")
+    assert "leaves no room" in diff(before, side(2, 310), *gate).stderr
+    assert "leaves no room" in diff(before, side(5, 60), *gate).stderr
+    assert "noise could hide" in diff(before, side(3, 360), *gate, status=1).stderr
+    assert abs(document(before, side(4, 390), "--view", "summary")["rows"][0]["drift"]) < 0.02
+
+
+def test_gate_passes_a_flat_profile_and_says_what_it_cannot_mark(save):
+    sides = [save({f"main f{index}": 30 for index in range(100)}) for _ in range(2)]
+    assert "too small a part of the whole" in diff(*sides, "--fail-above", "10").stderr
 
 
 def test_screen(save):
@@ -328,3 +350,21 @@ def test_files(save, tmp_path):
     assert "the result itself" in dwell("diff", before, after, "-o", after, status=1).stderr
     dwell("diff", "--format", "json", "-o", tmp_path / "out", "--", before, after)
     assert json.loads((tmp_path / "out").read_text())["view"] == "functions"
+
+
+def test_output_spares_other_results(save):
+    before, after, other = save(STEADY, 3)
+    for content in (other.read_bytes(), other.read_bytes()[:200]):
+        other.write_bytes(content)
+        for call in (("diff", before, after), ("export", before, "--format", "folded")):
+            assert "is a Dwell result" in dwell(*call, "-o", other, status=1).stderr
+            assert other.read_bytes() == content
+
+
+@pytest.mark.parametrize("ending", ["json", "csv", "svg"])
+def test_format_follows_the_name_of_the_output(save, tmp_path, ending):
+    sides, out = (save(STEADY), save(STEADY)), tmp_path / f"out.{ending}"
+    diff(*sides, "-o", out)
+    assert out.read_text() == diff(*sides, "--format", ending).stdout
+    diff(*sides, "-o", out, "--format", "text")
+    assert out.read_text().startswith("Dwell diff")

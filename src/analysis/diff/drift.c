@@ -13,9 +13,13 @@
 #define WIDEST_DRIFT 3.0
 #define DRIFT_STEP 0.002
 #define PART_SPREAD 0.03
+#define LIKELY_CHANGE 0.09
 
 /* A part this many squared errors away has changed, and pulls the drift no further. */
 #define OUTLIER_COST 12
+/* Few samples cannot put a part so far away, and its change would be shared out among all parts as
+ * drift. So one part may count as changed once it is off by LIKELY_CHANGE, and by this many. */
+#define LEAST_OUTLIER_COST 3
 
 /* The logarithm of a part's ratio between two runs or sides. */
 typedef struct {
@@ -102,14 +106,25 @@ static double misfit(Ratio ratio, double drift)
     return pow(ratio.value - drift, 2) / (ratio.variance + PART_SPREAD * PART_SPREAD);
 }
 
+static double cost_of(const GArray *ratios, double drift)
+{
+    double cost = log1p(pow(drift / USUAL_DRIFT, 2)), relief = 0;
+    for (unsigned i = 0; i < ratios->len; i++) {
+        Ratio ratio = g_array_index(ratios, Ratio, i);
+        double own = fmin(misfit(ratio, drift), OUTLIER_COST);
+        double if_changed = fmax(misfit(ratio, ratio.value + LIKELY_CHANGE), LEAST_OUTLIER_COST);
+        cost += own;
+        relief = fmax(relief, own - if_changed);
+    }
+    return cost - relief;
+}
+
 /* The drift that leaves the fewest parts changed; among equals, the least. */
 static double likeliest_drift(const GArray *ratios)
 {
     double best = 0, least_cost = INFINITY;
     for (long step = -lround(WIDEST_DRIFT / DRIFT_STEP); step * DRIFT_STEP < WIDEST_DRIFT; step++) {
-        double drift = step * DRIFT_STEP, cost = log1p(pow(drift / USUAL_DRIFT, 2));
-        for (unsigned i = 0; i < ratios->len; i++)
-            cost += fmin(misfit(g_array_index(ratios, Ratio, i), drift), OUTLIER_COST);
+        double drift = step * DRIFT_STEP, cost = cost_of(ratios, drift);
         best = cost < least_cost ? drift : best;
         least_cost = fmin(cost, least_cost);
     }

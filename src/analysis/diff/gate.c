@@ -5,6 +5,12 @@
 #include "analysis/heap/caveats.h"
 
 #define LEAST_SAMPLES 100
+/* 95%, one-sided. Clearing many functions takes no higher bar than clearing one. */
+#define CLEARING_SCORE 1.645
+/* Shares of the whole. */
+#define LEAST_ROOM 0.01
+#define MOST_HIDDEN 0.5
+#define NOTABLE_SHARE 0.05
 #define WAY_TO_CERTAINTY "Record more runs a side to settle it."
 
 static char *find_unfit_run(const Runs *runs)
@@ -86,24 +92,81 @@ static char *find_slower_whole(const Diff *diff, double limit)
     return describe_rise(diff, subject, &diff->whole, limit);
 }
 
+/* The share of the time before that is in functions whose rise may be above the limit, given that
+ * none rose by more than `ceiling_ns`. */
+static double share_in_doubt(const Diff *diff, double limit, double ceiling_ns)
+{
+    double whole_ns = diff->whole.ns[BEFORE], doubted_ns = 0;
+    for (unsigned i = 0; i < diff->functions->len; i++) {
+        const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
+        double allowed_ns = fmax(limit * self->base_ns, NOISE_LEAST_SHARE * whole_ns);
+        double most_ns = fmin(self->change_ns + CLEARING_SCORE * self->error_ns, ceiling_ns);
+        doubted_ns += most_ns > allowed_ns ? self->ns[BEFORE] : 0;
+    }
+    return doubted_ns > 0 ? fmin(doubted_ns / whole_ns, 1) : 0;
+}
+
+/* The whole is read from clocks, so what marked functions leave of its change is the room for a
+ * hidden rise. A fall leaves as much room: it shows that something could offset one. */
+static double hidden_share(const Diff *diff, double limit)
+{
+    double unexplained_ns = diff->whole.change_ns;
+    for (unsigned i = 0; i < diff->functions->len; i++) {
+        const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
+        if (self->certainty != CERTAINTY_NONE)
+            unexplained_ns -= self->ns[AFTER] - self->ns[BEFORE];
+    }
+    double room_ns = fabs(unexplained_ns) + CLEARING_SCORE * diff->whole.error_ns;
+    return share_in_doubt(diff, limit, fmax(room_ns, LEAST_ROOM * diff->whole.ns[BEFORE]));
+}
+
+static char *find_hidden_majority(const Diff *diff, double limit)
+{
+    double hidden = hidden_share(diff, limit);
+    if (hidden <= MOST_HIDDEN || runs_are_noiseless(diff->runs))
+        return NULL;
+    return g_strdup_printf("cannot tell: in functions with %s of the %s, noise could hide a rise "
+                           "of more than %g%%.\nRecord longer or more runs, or raise the limit.",
+                           units_share(hidden).text, measure_facts(diff->runs->measure)->amount,
+                           limit * 100);
+}
+
+static void add_unmarkable(GString *text, const Diff *diff, double limit)
+{
+    double small_ns = 0;
+    for (unsigned i = 0; i < diff->functions->len; i++) {
+        const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
+        small_ns += NOISE_LEAST_SHARE * diff->whole.ns[BEFORE] > limit * self->base_ns
+                        ? self->ns[BEFORE]
+                        : 0;
+    }
+    double share = small_ns > 0 ? fmin(small_ns / diff->whole.ns[BEFORE], 1) : 0;
+    if (share > (runs_are_noiseless(diff->runs) ? 0 : NOTABLE_SHARE))
+        g_string_append_printf(text,
+                               "\nIn functions with %s of the %s, such a rise is too small a part "
+                               "of the whole to be marked. --function compares them alone.",
+                               units_share(share).text, measure_facts(diff->runs->measure)->amount);
+}
+
 static char *describe_pass(const Diff *diff, double limit)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "nothing was seen to rise by more than %g%%.", limit * 100);
-    double hidden_ns = 0;
-    for (unsigned i = 0; i < diff->functions->len; i++) {
-        const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
-        hidden_ns += self->hint_ns > limit * self->base_ns ? self->ns[BEFORE] : 0;
-    }
-    if (hidden_ns > 0)
-        g_string_append_printf(
-            text, "\nIn functions with %s of the %s, %s",
-            units_share(fmin(hidden_ns / diff->whole.ns[BEFORE], 1)).text,
-            measure_facts(diff->runs->measure)->amount,
-            runs_are_noiseless(diff->runs)
-                ? "such a rise is too small a part of the whole to be marked. --function compares "
-                  "them alone."
-                : "noise could hide such a rise. Longer or more runs would show it.");
+    const char *amount = measure_facts(diff->runs->measure)->amount;
+    double hidden = hidden_share(diff, limit);
+    double inferred = share_in_doubt(diff, limit, INFINITY) - hidden;
+    if (hidden > NOTABLE_SHARE)
+        g_string_append_printf(text,
+                               "\nIn functions with %s of the %s, noise could hide such a rise. "
+                               "Longer or more runs would show it.",
+                               units_share(hidden).text, amount);
+    if (inferred > NOTABLE_SHARE)
+        g_string_append_printf(text,
+                               "\nFunctions with %s of the %s pass only because the whole, at %s, "
+                               "leaves no room for such a rise unless something else fell.",
+                               units_share(inferred).text, amount,
+                               figure_of_change(estimate_change(&diff->whole)).text);
+    add_unmarkable(text, diff, limit);
     return g_string_free(text, false);
 }
 
@@ -112,7 +175,8 @@ bool gate_passes(const Diff *diff, double limit, char **reason)
     bool fails = (*reason = find_unfit_run(diff->runs)) || (*reason = find_thin_side(diff->runs)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_SURE)) ||
                  (*reason = find_slower_whole(diff, limit)) ||
-                 (*reason = find_slower_function(diff, limit, CERTAINTY_MAYBE));
+                 (*reason = find_slower_function(diff, limit, CERTAINTY_MAYBE)) ||
+                 (*reason = find_hidden_majority(diff, limit));
     if (!fails)
         *reason = describe_pass(diff, limit);
     return !fails;

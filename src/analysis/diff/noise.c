@@ -140,9 +140,9 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
         .change_ns = sides[AFTER].mean - sides[BEFORE].mean,
         .base_ns = sides[BEFORE].mean,
         .margin_ns = fmax(score * sqrt(variance), least_ns),
-        .hint_ns = noise->maybe_score * sqrt(fmax(sampling, seen)),
+        .error_ns = sqrt(fmax(sampling, seen)),
     };
-    estimate.hint_ns = CLAMP(estimate.hint_ns, least_ns, estimate.margin_ns);
+    estimate.hint_ns = CLAMP(noise->maybe_score * estimate.error_ns, least_ns, estimate.margin_ns);
     /* What stood still while all else drifted may only be less sensitive to the machine. */
     bool moved_itself = (estimate.ns[AFTER] - estimate.ns[BEFORE]) / estimate.change_ns > 0.5;
     if (fabs(estimate.change_ns) > estimate.margin_ns)

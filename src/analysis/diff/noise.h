@@ -18,6 +18,7 @@ typedef struct {
     double base_ns;   /* what that is a change of */
     double margin_ns; /* the least change that would be sure */
     double hint_ns;   /* the least that would be a maybe */
+    double error_ns;  /* the standard error of the change, as far as samples and runs show it */
     Certainty certainty;
 } Estimate;
 

@@ -10,6 +10,14 @@
  * stretches too. */
 static const double continuations[] = {-0.9, 0, -0.65, 0.65};
 
+/* In samples. A run of fewer than LEAST_WINDOWS windows says too little about its own evenness. */
+#define WINDOW 64
+#define WINDOW_STEP 16
+#define LEAST_WINDOWS 4
+/* What the windows show is itself uncertain, and blind to errors slower than a window. */
+#define EVENNESS_CAUTION 2
+#define LEAST_VARIANCE_PER_SAMPLE 0.05
+
 typedef struct {
     int64_t time_ns;
     double ns;
@@ -90,6 +98,40 @@ static void add_tick(DiffTree *tree, const uint32_t *jumps, unsigned run, const 
     }
 }
 
+/* Adds, by node, the square of how far its time leans to one half of the window. The weights are a
+ * sine, scaled so that the result is a variance per sample. `leans` is all 0, before and after. */
+static void add_window(const Tick *ticks, double *leans, double *squares)
+{
+    for (unsigned i = 0; i < WINDOW; i++)
+        leans[ticks[i].node] += ticks[i].ns * sin(2 * M_PI * (i + 0.5) / WINDOW);
+    for (unsigned i = 0; i < WINDOW; i++) {
+        squares[ticks[i].node] += pow(leans[ticks[i].node], 2) / (WINDOW / 2.0);
+        leans[ticks[i].node] = 0;
+    }
+}
+
+/* A steady loop gives each function its turn, so its samples fall more evenly than by chance, and
+ * its self times are that much surer. */
+static void credit_evenness(DiffTree *tree, unsigned run, const GArray *ticks)
+{
+    if (ticks->len < LEAST_WINDOWS * WINDOW)
+        return;
+    const Tick *list = (const Tick *)ticks->data;
+    g_autofree double *leans = g_new0(double, tree->count);
+    g_autofree double *squares = g_new0(double, tree->count);
+    g_autofree double *least = g_new0(double, tree->count);
+    unsigned windows = 0;
+    for (unsigned first = 0; first + WINDOW <= ticks->len; first += WINDOW_STEP, windows++)
+        add_window(list + first, leans, squares);
+    for (unsigned i = 0; i < ticks->len; i++)
+        least[list[i].node] += LEAST_VARIANCE_PER_SAMPLE * pow(list[i].ns, 2);
+    for (uint32_t node = 1; node < tree->count; node++) {
+        Amount *self = amounts_at(&tree->amounts, SELF, node) + run;
+        double seen = EVENNESS_CAUTION * squares[node] / windows * ticks->len;
+        self->variance = fmin(self->variance, fmax(seen, least[node]));
+    }
+}
+
 static void sum_totals(DiffTree *tree, unsigned run)
 {
     for (uint32_t node = tree->count - 1; node > 0; node--)
@@ -131,6 +173,7 @@ bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selec
     g_autofree uint32_t *jumps = lay_jumps(tree);
     for (unsigned i = 0; i < ticks->len; i++)
         add_tick(tree, jumps, run, &g_array_index(ticks, Tick, i), i);
+    credit_evenness(tree, run, ticks);
     sum_totals(tree, run);
     /* The whole is read from clocks. */
     amounts_at(amounts, TOTAL, 0)[run].variance = 0;
