@@ -146,6 +146,30 @@ def test_export_never_overwrites_the_result(result, tmp_path):
     assert result.read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    "name, format",
+    [
+        ("a.html", "html"),
+        ("a.svg", "svg"),
+        ("a.folded", "folded"),
+        ("a.pprof", "pprof"),
+        ("a.pb.gz", "pprof"),
+        ("a.speedscope.json", "speedscope"),
+        ("callgrind.out.7", "callgrind"),
+    ],
+)
+def test_export_format_follows_the_name_of_the_output(result, tmp_path, name, format):
+    dwell("export", result, "-o", tmp_path / name)
+    dwell("export", result, "-o", tmp_path / "told.svg", "--format", format)
+    assert (tmp_path / name).read_bytes() == (tmp_path / "told.svg").read_bytes()
+
+
+def test_page_with_filters_says_that_it_holds_everything(result, tmp_path):
+    call = ("export", result, "-o", tmp_path / "a.html")
+    assert "holds the whole result" in dwell(*call, "--function", "main").stderr
+    assert "holds the whole result" not in dwell(*call).stderr
+
+
 def test_write_errors_are_reported(result, tmp_path):
     for target, cause in (("/dev/full", "No space left"), (tmp_path / "no/out", "No such file")):
         done = dwell("export", result, "--format", "folded", "-o", target, status=1)
@@ -207,6 +231,7 @@ def test_odd_names_in_a_locale_without_utf8(tmp_path, name):
         ("report --from 2 --to 1", "--to must be later"),
         ("report a b", "takes one result"),
         ("export", "needs --format"),
+        ("export -o a.json", "needs --format"),
         ("export --format text", "folded"),
     ],
 )

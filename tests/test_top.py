@@ -73,6 +73,12 @@ def test_header_and_hottest_functions(top):
     screen.quit()
 
 
+def test_one_sample_is_singular(top):
+    screen = top(Builder().add("main"))
+    screen.wait_for(r"1 sample · ")
+    screen.quit()
+
+
 @pytest.mark.parametrize("measure", ["cpu", "wait"])
 def test_figures_are_those_of_the_report(top, tmp_path, measure):
     screen = top(threaded(), size=(170, 50))
@@ -299,6 +305,7 @@ def test_signal_restores_the_terminal(top, name):
         (["missing.dwell"], {}, 1, "cannot read missing.dwell"),
         ([], {}, 1, "there is no result"),
         (["-F", "10", "missing.dwell"], {}, 2, "for recording"),
+        (["missing.dwell", "--measure", "wall"], {}, 2, "takes no further arguments"),
         (["-F", "fast", "true"], {}, 125, "dwell help top"),
         (["touch", "launched"], {"TERM": "dumb"}, 125, "type 'dumb'"),
         (["touch", "launched"], {"TMPDIR": "/nonexistent"}, 125, "Set TMPDIR"),

@@ -54,7 +54,7 @@ static GOptionContext *context_new(Call *call)
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view, "functions (default), stacks or summary",
          "NAME"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &call->format,
-         "text (default), json, csv, or svg for a flame graph", "NAME"},
+         "text, json, csv, or svg for a flame graph (default: by OUT's ending, or text)", "NAME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->target, "Where to write (default: stdout)",
          "OUT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &call->top, "Show only the first N rows", "N"},
@@ -92,6 +92,15 @@ static int settle_sides(Call *call)
     return EXIT_SUCCESS;
 }
 
+static const char *format_named_by(const char *target)
+{
+    static const char *const endings[] = {".json", ".csv", ".svg"};
+    for (size_t i = 0; target && i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(target, endings[i]))
+            return endings[i] + 1;
+    return "text";
+}
+
 static int choose_output(const Call *call, DiffOptions *options)
 {
     *options = (DiffOptions){diff_views, table_formats, call->all ? G_MAXUINT : 0, call->target};
@@ -101,8 +110,7 @@ static int choose_output(const Call *call, DiffOptions *options)
         return cli_wrong_call("diff", "there is no view '%s': use functions, stacks or summary.",
                               call->view);
 
-    bool names_picture = call->target && g_str_has_suffix(call->target, ".svg");
-    const char *format = call->format ? call->format : names_picture ? "svg" : "text";
+    const char *format = call->format ?: format_named_by(call->target);
     while (options->format->name && !g_str_equal(options->format->name, format))
         options->format++;
     if (g_str_equal(format, "svg"))

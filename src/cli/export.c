@@ -11,12 +11,34 @@ static char *describe_formats(void)
     return g_string_free(help, false);
 }
 
+/* NULL if the file's name implies none. */
+static const char *format_named_by(const char *target)
+{
+    static const struct {
+        const char *pattern, *format;
+    } names[] = {
+        {"*.html", "html"},
+        {"*.svg", "svg"},
+        {"*.folded", "folded"},
+        {"*.pprof", "pprof"},
+        {"*.pb.gz", "pprof"},
+        {"*.speedscope.json", "speedscope"},
+        {"callgrind.out*", "callgrind"},
+    };
+    g_autofree char *base = g_path_get_basename(target);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_pattern_match_simple(names[i].pattern, base))
+            return names[i].format;
+    return NULL;
+}
+
 int command_export(int argc, char **argv)
 {
     g_autofree char *name = NULL;
     g_autofree char *target = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, "One of the formats below", "NAME"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &name,
+         "One of the formats below (default: by OUT's name)", "NAME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &target, "Where to write (default: stdout)",
          "OUT"},
         {0},
@@ -32,8 +54,13 @@ int command_export(int argc, char **argv)
     int status;
     if (!subject_parse(&subject, context, argc, argv, &status))
         return status;
+    if (!name && target)
+        name = g_strdup(format_named_by(target));
     if (!name)
-        return cli_wrong_call("export", "export needs --format NAME.\n%s", formats);
+        return cli_wrong_call("export",
+                              "export needs --format NAME, or an -o whose name implies one, such "
+                              "as profile.html.\n%s",
+                              formats);
     const ExportFormat *format = export_format_find(name);
     if (!format)
         return cli_wrong_call("export", "there is no format '%s'.\n%s", name, formats);

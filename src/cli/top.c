@@ -7,13 +7,11 @@
 #include "store/format.h"
 
 /* By its ending or, since -o takes any name, by what is in it. */
-static bool names_a_result(char **words)
+static bool names_a_result(const char *word)
 {
-    if (words[1])
-        return false;
-    if (g_str_has_suffix(words[0], STORE_SUFFIX))
+    if (g_str_has_suffix(word, STORE_SUFFIX))
         return true;
-    g_autoptr(Result) result = result_open(words[0], NULL);
+    g_autoptr(Result) result = result_open(word, NULL);
     return result != NULL;
 }
 
@@ -23,6 +21,12 @@ static int browse(const Request *request)
         return cli_wrong_call("top", "those options are for recording: add a command or -p PID, "
                                      "or leave them out to browse a result.");
     char **words = request->options.command;
+    if (words && words[1])
+        return cli_wrong_call(
+            "top",
+            "browsing a result takes no further arguments: leave out what follows %s.\n"
+            "Keys choose the measure and the filters, and ? lists them.",
+            words[0]);
     g_auto(Subject) subject = {.path = words ? g_strdup(words[0]) : NULL};
     if (!subject_find_result(&subject))
         return EXIT_FAILURE;
@@ -44,7 +48,7 @@ int command_top(int argc, char **argv)
     if (!request_parse(&request, &help, argc, argv, &status))
         return status;
     const RecordingOptions *options = &request.options;
-    if (!options->pid && (!options->command || names_a_result(options->command)))
+    if (!options->pid && (!options->command || names_a_result(options->command[0])))
         return browse(&request);
 
     g_autoptr(GError) error = NULL;

@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #include "output/text.h"
+#include "store/format.h"
+
+#define APPLICATION_ID_OFFSET 68 /* in the header of an SQLite file */
 
 static bool fail_to_write(GError **error, const char *name)
 {
@@ -21,6 +24,20 @@ static bool is_same_file(const char *one, const char *other)
            a.st_ino == b.st_ino;
 }
 
+/* By its header alone, so that a damaged result, or one from a newer Dwell, counts too. */
+static bool holds_a_result(const char *path)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    uint32_t id = 0;
+    ssize_t length = pread(descriptor, &id, sizeof id, APPLICATION_ID_OFFSET);
+    close(descriptor);
+    return length == sizeof id && GUINT32_FROM_BE(id) == STORE_APPLICATION_ID;
+}
+
 Target *target_open(const char *path, const char *const *results, GError **error)
 {
     Target target = {stdout, "the output"};
@@ -33,6 +50,13 @@ Target *target_open(const char *path, const char *const *results, GError **error
                         path);
             return NULL;
         }
+    }
+    if (holds_a_result(path)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_EXIST,
+                    "cannot write %s: it is a Dwell result, which would be lost.\n"
+                    "Name another file with -o, or remove this one first.",
+                    path);
+        return NULL;
     }
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0) {

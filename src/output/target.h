@@ -10,7 +10,8 @@ typedef struct {
     const char *name; /* for messages */
 } Target;
 
-/* Stdout, if `path` is NULL or "-". Refuses to write over any of `results`, which ends with NULL.
+/* Stdout, if `path` is NULL or "-". Refuses to write over a result, be it one of `results`,
+ * which are being read and end with NULL, or another.
  * What a file held stays until the first byte is written. */
 Target *target_open(const char *path, const char *const *results, GError **error);
 

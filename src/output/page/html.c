@@ -50,6 +50,9 @@ static bool write_html(const Selection *selection, FILE *out, GError **error)
                     units_bytes(MOST_DATA_BYTES).text);
         return false;
     }
+    if (selection_is_filtered(selection))
+        fputs("dwell: warning: The page opens with these filters, but holds the whole result.\n",
+              stderr);
     /* In base64, nothing of the user's can be taken for markup. */
     g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), size);
     fputs(page_start, out);

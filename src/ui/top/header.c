@@ -132,7 +132,8 @@ static void put_quality(const Browser *browser, Pen pen)
     const Snapshot *snapshot = browser->snapshot;
     const StoreRun *run = &snapshot->result->run;
     const Quality *quality = &snapshot->quality;
-    put_fact(&pen, INK_FAINT, "%s samples", units_count(snapshot->whole.samples).text);
+    put_fact(&pen, INK_FAINT, "%s sample%s", units_count(snapshot->whole.samples).text,
+             snapshot->whole.samples == 1 ? "" : "s");
     if (run->lost_samples > 0)
         put_fact(&pen, INK_WARNING, "%s lost", units_count(run->lost_samples).text);
     else if (run->lost_samples == 0)
