@@ -108,15 +108,16 @@ static double misfit(Ratio ratio, double drift)
 
 static double cost_of(const GArray *ratios, double drift)
 {
-    double cost = log1p(pow(drift / USUAL_DRIFT, 2)), relief = 0;
+    double cost = log1p(pow(drift / USUAL_DRIFT, 2)), worst = 0;
+    double if_changed = LEAST_OUTLIER_COST; /* one for all, or small parts would take the blame */
     for (unsigned i = 0; i < ratios->len; i++) {
         Ratio ratio = g_array_index(ratios, Ratio, i);
         double own = fmin(misfit(ratio, drift), OUTLIER_COST);
-        double if_changed = fmax(misfit(ratio, ratio.value + LIKELY_CHANGE), LEAST_OUTLIER_COST);
         cost += own;
-        relief = fmax(relief, own - if_changed);
+        worst = fmax(worst, own);
+        if_changed = fmax(if_changed, misfit(ratio, ratio.value + LIKELY_CHANGE));
     }
-    return cost - relief;
+    return cost - fmax(worst - if_changed, 0);
 }
 
 /* The drift that leaves the fewest parts changed; among equals, the least. */
