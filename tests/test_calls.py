@@ -193,10 +193,11 @@ def test_awkward_entries(profiler, program, flags):
     assert "shorter than a jump" in refused.pop("one_byte_with_no_room")
     assert "holds data" in refused.pop("holds_data")
     assert "holds data" in refused.pop("table_without_type")
+    assert "computed jump" in refused.pop("start_in_table")
     assert "through a register" in refused.pop("llabs")
     assert not refused
     names = set(re.findall(r"^function (\w+)", source.read_text(), re.MULTILINE))
-    expected = dict.fromkeys(names - {"one_byte_with_no_room", "holds_data"}, 100)
+    expected = dict.fromkeys(names - {"one_byte_with_no_room", "holds_data", "start_in_table"}, 100)
     rounds = sum(next(n for n in range(1, 9) if number >> n <= 2) for number in range(100))
     assert_includes(callees(recording), expected | {"helper": 200 + rounds, "labs": 200})
 
@@ -290,6 +291,14 @@ def test_a_file_that_is_not_safe_to_patch_runs_as_it_is(profiler, program, flag,
     recording = profiler.record("-q", "-a", "calls", program("calls_lives.c", flag))
     assert recording.done.stdout == "777\n" and reason in recording.warnings
     assert coverage(recording) == {"calls_lives": (0, 0)}
+
+
+@once
+def test_a_fault_is_still_thrown_as_an_exception(profiler, program):
+    binary = program("calls_faults.cc", "-fnon-call-exceptions")
+    recording = profiler.record("-q", "-a", "calls", binary)
+    assert recording.done.stdout == "caught 2\n"
+    assert "thrown as an exception" in uncounted(recording)["load"]
 
 
 @once

@@ -15,8 +15,9 @@ typedef struct {
     /* What the survey adds. */
     bool is_undecodable;
     bool has_computed_jump;
-    uint32_t first_edge; /* of those that lead into its first bytes; 0 if there is none */
-    uint32_t rejoins;    /* the start of another function into whose middle it jumps, or 0 */
+    bool has_label_at_start; /* to which such a jump leads, as a call would */
+    uint32_t first_edge;     /* of those that lead into its first bytes; 0 if there is none */
+    uint32_t rejoins;        /* the start of another function into whose middle it jumps, or 0 */
 } Function;
 
 /* In order, and apart: an alias is left out, and a second entry ends the function before it. */

@@ -23,6 +23,15 @@ static bool is_based_on_stack(const ZydisDecodedInstruction *decoded)
            decoded->raw.sib.base == MODRM_HAS_INDEX && !decoded->raw.rex.B;
 }
 
+static bool may_fault(const ZydisDecodedInstruction *decoded, const Instruction *instruction)
+{
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_DIV || decoded->mnemonic == ZYDIS_MNEMONIC_IDIV)
+        return true;
+    return (decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM) && decoded->raw.modrm.mod != 3 &&
+           decoded->mnemonic != ZYDIS_MNEMONIC_LEA && !instruction->is_padding &&
+           instruction->distance_size == 0 && !is_based_on_stack(decoded);
+}
+
 static void classify(const ZydisDecodedInstruction *decoded, Instruction *out)
 {
     switch (decoded->mnemonic) {
@@ -105,6 +114,7 @@ bool instruction_decode(Span code, uint64_t address, Instruction *out)
                          .modrm_at = decoded.raw.modrm.offset};
     read_operands(&decoded, out);
     classify(&decoded, out);
+    out->may_fault = may_fault(&decoded, out);
     return true;
 }
 

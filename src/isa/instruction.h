@@ -26,6 +26,7 @@ typedef struct {
     bool is_padding;
     bool is_landing_mark; /* endbr64, which an indirect branch may have to find */
     bool is_word_load;    /* it fills a register from the eight bytes at `target` */
+    bool may_fault;       /* it divides, or goes through a pointer other than the stack's */
     bool is_immovable;
 } Instruction;
 

@@ -76,17 +76,59 @@ static void take_instruction(Survey *survey, const Stretch *stretch, const Instr
         g_array_append_val(survey->slot_uses, instruction->address);
 }
 
+/* Two neighbours in a table. Beside a place within a function, its start is a label too. */
+static void compare_labels(Survey *survey, uint64_t one, uint64_t other)
+{
+    Function *function = functions_find(survey->functions, MIN(one, other));
+    if (function && function->has_computed_jump && function->start == MIN(one, other) &&
+        one != other && MAX(one, other) < function->end)
+        function->has_label_at_start = true;
+}
+
 /* Any address that a function with a computed jump forms may be that of a table of distances. Its
  * length is not known, so it is read for as long as it leads to instructions. */
-static void pin_jump_table(Survey *survey, uint64_t table)
+static void pin_jump_table(Survey *survey, uint64_t table, uint64_t next_table)
 {
     Cursor rest = cursor_at(elf_image_segment_at(survey->image, table), table);
-    for (;;) {
+    for (uint64_t previous = 0;;) {
         uint64_t target = table + (uint64_t)cursor_signed(&rest, 4);
         if (rest.failed || target == table || !(survey_marks(survey, target) & MARK_INSTRUCTION))
             return;
         pin(survey, target);
+        if (rest.rest.address <= next_table)
+            compare_labels(survey, previous, target);
+        previous = target;
     }
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void pin_jump_tables(Survey *survey, GArray *tables)
+{
+    g_array_sort(tables, compare_addresses);
+    for (guint i = 0; i < tables->len; i++) {
+        uint64_t next = i + 1 < tables->len ? g_array_index(tables, uint64_t, i + 1) : UINT64_MAX;
+        if (next != g_array_index(tables, uint64_t, i))
+            pin_jump_table(survey, g_array_index(tables, uint64_t, i), next);
+    }
+}
+
+/* Whether only a fault could throw in a range that has a landing pad. */
+static bool guards_fault(const Survey *survey, uint64_t start, uint64_t end)
+{
+    bool may_fault = false;
+    Instruction next;
+    for (uint64_t at = start; at < end && survey_decode(survey, at, &next); at += next.size) {
+        if (next.flow == FLOW_CALL)
+            return false;
+        may_fault |= next.may_fault;
+    }
+    return may_fault;
 }
 
 static void pin_landing_pads(Survey *survey, const Function *function)
@@ -107,6 +149,7 @@ static void pin_landing_pads(Survey *survey, const Function *function)
         if (pad == 0)
             continue;
         pin(survey, base + pad);
+        survey->throws_from_faults |= guards_fault(survey, start, end);
         range_index_add(survey->landing_pads, start, end, (uint32_t)(base + pad));
     }
 }
@@ -198,10 +241,13 @@ static void pin_addresses_in_data(Survey *survey, const ElfSection *section)
     if (!(section->header.sh_flags & SHF_ALLOC) || g_str_has_prefix(section->name, ".eh_frame"))
         return;
     Cursor words = cursor_from(section->data, -section->data.address % sizeof(uint64_t));
-    while (words.rest.size >= sizeof(uint64_t)) {
+    for (uint64_t previous = 0; words.rest.size >= sizeof(uint64_t);) {
         uint64_t address = cursor_unsigned(&words, sizeof(uint64_t));
-        if (survey_marks(survey, address) & MARK_INSTRUCTION)
-            pin(survey, address);
+        if (!(survey_marks(survey, address) & MARK_INSTRUCTION))
+            continue;
+        pin(survey, address);
+        compare_labels(survey, previous, address);
+        previous = address;
     }
 }
 
@@ -254,8 +300,7 @@ static void read_file(Survey *survey)
     for (size_t i = 1; (section = elf_image_section_at(survey->image, i)); i++)
         if (!is_code(section))
             pin_addresses_in_data(survey, section);
-    for (guint i = 0; i < tables->len; i++)
-        pin_jump_table(survey, g_array_index(tables, uint64_t, i));
+    pin_jump_tables(survey, tables);
     withdraw_reached_padding(survey);
     for (guint i = 0; i < survey->functions->len; i++) {
         Function *function = &g_array_index(survey->functions, Function, i);

@@ -40,6 +40,7 @@ typedef struct {
     uint32_t high;
     uint8_t *marks;
     bool is_at_fixed_address;
+    bool throws_from_faults; /* as with -fnon-call-exceptions; nothing unwinds from a stub */
 } Survey;
 
 /* Returns NULL, with a phrase in `problem`, for a file that is not safe to patch at all.

@@ -9,6 +9,8 @@ enum {
 #define IMMOVABLE "one of its first instructions cannot be moved"
 #define CALLS_AT_ONCE "a call returns into its first bytes"
 #define LOOPS_BACK "a short jump leads back into its first bytes, with no room nearby to divert it"
+#define MAY_THROW "a fault in its first instructions may be thrown as an exception"
+#define LABEL_AT_START "a computed jump to its first instruction cannot be told from a call"
 #define UNDECODABLE "it holds data, or instructions that Dwell does not know"
 
 typedef struct {
@@ -50,6 +52,8 @@ static const char *cover(const Survey *survey, const Function *function, uint32_
         Instruction next;
         if (!survey_decode(survey, at, &next) || (next.is_immovable && !next.is_padding))
             return IMMOVABLE;
+        if (next.may_fault && survey->throws_from_faults)
+            return MAY_THROW;
         bool is_reached = falls_on || (survey_marks(survey, at) & MARK_TARGET);
         const char *reason = last.size ? reason_to_stay(survey, &last, &next, is_reached) : NULL;
         if (reason || (next.is_immovable && is_reached))
@@ -232,6 +236,8 @@ static Window window_for_jump(const Survey *survey, const Function *function, ui
     window.used = jump_bytes;
     if (function->is_undecodable || window.start >= function->end)
         window.refusal = UNDECODABLE;
+    else if (function->has_label_at_start)
+        window.refusal = LABEL_AT_START;
     else if (window.start != function->start && (survey_marks(survey, window.start) & MARK_PINNED))
         window.refusal = ENTERED_WITHIN;
     else
