@@ -141,8 +141,8 @@ def test_peak_and_leaks(profiler, program):
 
 
 @one_mode
-def test_destructor_of_a_library_frees_in_time(profiler, program):
-    plugin = program("heap_plugin.c", "-shared", "-fPIC", "-DNAME=one")
+def test_slow_destructor_of_a_library_frees_in_time(profiler, program):
+    plugin = program("heap_plugin.c", "-shared", "-fPIC", "-DNAME=one", "-DLINGER_SECONDS=2")
     script = f"import ctypes; ctypes.CDLL('{plugin}').entry()"
     recording = profiler.record("-a", "heap", "python3", "-S", "-c", script)
     assert sums(by_function(recording)["one"]) == (1, 24, 0, 0)
@@ -183,8 +183,9 @@ def test_parent_of_a_daemon_is_not_taken_for_killed(profiler, program):
 
 
 @both_sources
-def test_killed_program_loses_nothing(profiler, program):
-    process = profiler.start("-a", "heap", program("heap_lives.c"), "killed")
+@pytest.mark.parametrize("story", ["killed", "outlives_main"])
+def test_killed_program_loses_nothing(profiler, program, story):
+    process = profiler.start("-a", "heap", program("heap_lives.c"), story)
     pid = await_ready(process)
     resident = "SELECT 1 FROM heaps WHERE peak_resident_bytes >= 40 << 20"
     command = ("sqlite3", "-readonly", profiler.result, resident)

@@ -82,10 +82,19 @@ static void take(Collector *base, WireHeader *header, size_t size)
     g_queue_push_tail(&self->watches, watch);
 }
 
+/* Without perf events, a process is given up a second after its exit began, but its libraries'
+ * destructors may take longer. */
+static bool is_still_exiting(const Watch *watch)
+{
+    return heap_book_shared(watch->book)->has_exited && watch->id.namespace == 0 &&
+           heap_levels_has_memory(watch->id.id);
+}
+
 static bool is_gone(HeapCollector *self, Watch *watch, int64_t now_ns)
 {
     const Process *process = tasks_process(self->library.records->tasks, watch->id);
-    if (!watch->gone_ns && (!process || process->row.id != watch->row.process_id))
+    if (!watch->gone_ns &&
+        (process ? process->row.id != watch->row.process_id : !is_still_exiting(watch)))
         watch->gone_ns = now_ns;
     return watch->gone_ns != 0;
 }

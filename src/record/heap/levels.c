@@ -30,6 +30,24 @@ static int64_t status_bytes(const char *status, const char *label)
     return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
 }
 
+/* A main thread that has ended before the others has no memory to tell of. */
+static char *read_status(pid_t pid)
+{
+    g_autofree char *status = procfs_read(NULL, "/proc/%d/status", pid);
+    if (!status || strstr(status, "\nVmRSS:"))
+        return g_steal_pointer(&status);
+    g_autoptr(GArray) threads = procfs_threads(pid);
+    return threads->len > 1
+               ? procfs_read(NULL, "/proc/%d/task/%d/status", pid, g_array_index(threads, pid_t, 1))
+               : NULL;
+}
+
+bool heap_levels_has_memory(pid_t pid)
+{
+    g_autofree char *status = read_status(pid);
+    return status_bytes(status, "\nVmRSS:") > 0;
+}
+
 static void put(HeapLevels *levels, Profile *profile, int64_t time_ns, int64_t bytes,
                 int64_t mapping_bytes, int64_t resident_bytes)
 {
@@ -48,7 +66,7 @@ void heap_levels_look(HeapLevels *levels, HeapBook *book, Profile *profile, pid_
                       int64_t now_ns)
 {
     const WireHeapBook *shared = heap_book_shared(book);
-    g_autofree char *status = pid ? procfs_read(NULL, "/proc/%d/status", pid) : NULL;
+    g_autofree char *status = pid ? read_status(pid) : NULL;
     /* By now the id may be that of the program that replaced this one. */
     if (shared->has_tried_exec)
         g_clear_pointer(&status, g_free);
