@@ -302,6 +302,12 @@ def test_a_fault_is_still_thrown_as_an_exception(profiler, program):
 
 
 @once
+def test_a_program_that_forbids_itself_getcpu_ends(profiler, program):
+    recording = profiler.record("-q", "-a", "calls", program("calls_sandbox.c"))
+    assert recording.done.returncode == 0 and pairs(recording)["main", "getppid"] == 10
+
+
+@once
 def test_code_that_the_loader_rewrites_is_left_alone(profiler, program):
     binary = program("calls_lives.c", "-fno-pie", "-mcmodel=large", "-pie", "-Wl,-z,notext")
     recording = profiler.record("-q", "-a", "calls", binary)

@@ -105,7 +105,8 @@ WireThread thread_describe(WireType type)
     record.header = agent_header(type);
     /* The recorder may go by who was on this CPU at this time, so the two must belong together. */
     for (uint32_t before = UINT32_MAX; before != record.header.cpu;) {
-        arch_syscall(SYS_getcpu, (long)&before, 0, 0, 0);
+        if (arch_syscall(SYS_getcpu, (long)&before, 0, 0, 0) != 0)
+            break; /* a seccomp filter forbids it, as man's does */
         record.header.time_ns = agent_clock_ns(CLOCK_MONOTONIC);
         arch_syscall(SYS_getcpu, (long)&record.header.cpu, 0, 0, 0);
     }

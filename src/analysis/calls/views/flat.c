@@ -49,9 +49,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     if (has_recursion)
         messages_add(table->notes, "Total/call leaves out a function's calls to itself.");
     if (has_some)
-        messages_add(
-            table->notes,
-            "In a library without --count-in, only some calls are counted: those from outside it.");
+        messages_add(table->notes, "In a library without --count-in, only some calls are counted: "
+                                   "those from patched code.");
     return true;
 }
 
