@@ -88,11 +88,14 @@ static int start_program(Request request, char *const *environment)
     char *room[follow ? wire_environment_room(environment, &agent.ticket) : 1];
     if (follow)
         environment = wire_environment_add(environment, &agent.ticket, room);
-    if (request.way != BY_SPAWN && request.way != BY_SPAWNP && agent_owns_process())
+    bool replaces = request.way != BY_SPAWN && request.way != BY_SPAWNP && agent_owns_process();
+    if (replaces)
         families_tell(FAMILY_EXECS);
     signals_hand_over();
     int outcome = call_next(&request, environment);
     signals_take_back();
+    if (replaces)
+        families_tell(FAMILY_EXEC_FAILED);
     return outcome;
 }
 

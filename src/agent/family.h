@@ -10,6 +10,7 @@ typedef enum {
     FAMILY_THREAD_BEGINS, /* not for the main thread */
     FAMILY_THREAD_ENDS,   /* after the program's own thread-local destructors */
     FAMILY_EXECS,         /* just before an exec, which may yet fail */
+    FAMILY_EXEC_FAILED,   /* errno must be left as it is */
     FAMILY_EXITS,         /* at exit or _exit */
     FAMILY_MOMENTS,
 } FamilyMoment;

@@ -75,6 +75,12 @@ static void note_exec(void)
         process.book->has_tried_exec = true;
 }
 
+static void note_failed_exec(void)
+{
+    if (process.book)
+        process.book->has_tried_exec = false;
+}
+
 /* Or else the process would be taken for killed. */
 AGENT_HOOK void _Exit(int status)
 {
@@ -97,5 +103,6 @@ AGENT_FAMILY(heap) = {
     {[FAMILY_FORKED] = begin_in_child,
      [FAMILY_THREAD_ENDS] = tracker_end_thread,
      [FAMILY_EXECS] = note_exec,
+     [FAMILY_EXEC_FAILED] = note_failed_exec,
      [FAMILY_EXITS] = note_exit},
 };
