@@ -250,7 +250,7 @@ def test_warning_of_several_runs_is_given_once(save):
     "after, runs, limit, status, words",
     [
         (STEADY, 1, "10", 0, "passed: nothing was seen to rise by more than 10%"),
-        (STEADY, 1, "1", 1, "cannot tell: in functions with 100% of the time, noise could hide"),
+        (STEADY, 1, "1", 0, "In functions with 100% of the time, noise could hide"),
         (STEADY, 1, "5", 0, "100% of the time pass only because the whole, at +0.0%,"),
         (STEADY | {"main sort": 327}, 1, "10", 0, "30.0% of the time, noise could hide"),
         (STEADY | {"main sort": 360}, 3, "10%", 1, "failed: the self time of sort changed by +20%"),

@@ -154,6 +154,7 @@ def test_export_never_overwrites_the_result(result, tmp_path):
         ("a.folded", "folded"),
         ("a.pprof", "pprof"),
         ("a.pb.gz", "pprof"),
+        ("a.dot", "dot"),
         ("a.speedscope.json", "speedscope"),
         ("callgrind.out.7", "callgrind"),
     ],

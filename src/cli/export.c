@@ -19,6 +19,7 @@ static const char *format_named_by(const char *target)
     } names[] = {
         {"*.html", "html"},
         {"*.svg", "svg"},
+        {"*.dot", "dot"},
         {"*.folded", "folded"},
         {"*.pprof", "pprof"},
         {"*.pb.gz", "pprof"},

@@ -10,6 +10,7 @@
 /* Shares of the whole. */
 #define LEAST_ROOM 0.01
 #define MOST_HIDDEN 0.5
+#define MOST_SUSPECT 0.25
 #define NOTABLE_SHARE 0.05
 #define WAY_TO_CERTAINTY "Record more runs a side to settle it."
 
@@ -120,10 +121,23 @@ static double hidden_share(const Diff *diff, double limit)
     return share_in_doubt(diff, limit, fmax(room_ns, LEAST_ROOM * diff->whole.ns[BEFORE]));
 }
 
+/* The share of the time before that is in functions whose rise was measured above the limit. */
+static double suspect_share(const Diff *diff, double limit)
+{
+    double suspect_ns = 0;
+    for (unsigned i = 0; i < diff->functions->len; i++) {
+        const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
+        suspect_ns += self->change_ns > limit * self->base_ns ? self->ns[BEFORE] : 0;
+    }
+    return suspect_ns / diff->whole.ns[BEFORE];
+}
+
+/* Noise alone fails no gate, or an unchanged program would seldom pass on a shared machine. */
 static char *find_hidden_majority(const Diff *diff, double limit)
 {
     double hidden = hidden_share(diff, limit);
-    if (hidden <= MOST_HIDDEN || runs_are_noiseless(diff->runs))
+    if (hidden <= MOST_HIDDEN || suspect_share(diff, limit) <= MOST_SUSPECT ||
+        runs_are_noiseless(diff->runs))
         return NULL;
     return g_strdup_printf("cannot tell: in functions with %s of the %s, noise could hide a rise "
                            "of more than %g%%.\nRecord longer or more runs, or raise the limit.",
