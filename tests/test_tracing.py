@@ -176,6 +176,12 @@ def test_c_library_functions_that_need_their_return_address_are_refused(profiler
     assert "own return address" in recording.warnings
 
 
+@pytest.mark.modes("denied")
+def test_a_file_with_its_own_way_of_catching_is_refused(profiler, program):
+    recording = profiler.record("--trace", "main", program("timed_personality.c"))
+    assert outcomes(recording) == {} and "LuaJIT" in recording.warnings
+
+
 UNWINDERS = {
     "libgcc": (),
     "static libgcc": ("-static-libgcc", "-static-libstdc++"),

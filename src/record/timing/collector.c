@@ -89,6 +89,9 @@ static void refuse(TimingCollector *self, Refusal refusal, const char *name)
         [REFUSAL_ENDS_IN_LOADER] =
             {"trace-loader", "Such a function ends by jumping to dlopen or dlsym, which go "
                              "by the return address that timing replaces. Trace its caller."},
+        [REFUSAL_OWN_HANDLERS] = {"trace-own-handlers",
+                                  "That file catches exceptions in a way of its own, as LuaJIT "
+                                  "does, which timing would upset."},
         [REFUSAL_IS_CLOCK] = {"trace-clock", "Calls are timed with that very function here."},
         [REFUSAL_TOO_MANY] =
             {"trace-too-many",

@@ -1,6 +1,7 @@
 #include "record/timing/refusal.h"
 
 #include "arch/x86_64_decode.h"
+#include "isa/linkage.h"
 #include "symbols/sections.h"
 #include "unwind/cfi.h"
 
@@ -12,6 +13,8 @@ enum {
 struct Examiner {
     const Module *module;
     GHashTable *loader_slots; /* that module's GOT slots of `loader_functions` */
+    /* They find their data by _Unwind_GetCFA, which is one too high above a trampoline. */
+    bool has_own_handlers;
     CfiScratch scratch;
 };
 
@@ -43,32 +46,28 @@ void examiner_free(Examiner *examiner)
     g_free(examiner);
 }
 
-static void add_loader_slots(Examiner *examiner, const ElfSection *relocations)
-{
-    const ElfImage *image = examiner->module->file.image;
-    const ElfSection *table = elf_image_section_at(image, relocations->header.sh_link);
-    Span names = table ? elf_image_linked_data(image, table) : (Span){0};
-    for (Cursor rest = {.rest = relocations->data}; table && rest.rest.size > 0;) {
-        Elf64_Rela relocation;
-        cursor_copy(&rest, &relocation, sizeof relocation);
-        size_t symbol = ELF64_R_SYM(relocation.r_info);
-        const char *name =
-            symbol ? span_string(names, elf_image_symbol(image, table, symbol).st_name) : NULL;
-        if (name && g_strv_contains(loader_functions, name))
-            g_hash_table_add(examiner->loader_slots, GSIZE_TO_POINTER(relocation.r_offset));
-    }
-}
-
 static void turn_to(Examiner *examiner, const Module *module)
 {
     if (examiner->module == module)
         return;
     examiner->module = module;
     g_hash_table_remove_all(examiner->loader_slots);
-    const ElfSection *section = NULL;
-    for (size_t i = 1; (section = elf_image_section_at(module->file.image, i)); i++)
-        if (section->header.sh_type == SHT_RELA)
-            add_loader_slots(examiner, section);
+    bool asks_for_frames = false;
+    bool takes_backtraces = false;
+    g_autoptr(GHashTable) slots = linkage_slots(module->file.image);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, slots);
+    for (void *address = NULL, *slot = NULL; g_hash_table_iter_next(&each, &address, &slot);) {
+        const char *name = ((const Slot *)slot)->name;
+        if (g_strv_contains(loader_functions, name))
+            g_hash_table_add(examiner->loader_slots, address);
+        asks_for_frames |= g_str_equal(name, "_Unwind_GetCFA");
+        takes_backtraces |= g_str_equal(name, "_Unwind_Backtrace");
+    }
+    /* The unwinder calls that function itself, and exports it. */
+    g_autoptr(GHashTable) exports = linkage_exports(module->file.image);
+    examiner->has_own_handlers =
+        asks_for_frames && !takes_backtraces && !g_hash_table_contains(exports, "_Unwind_GetCFA");
 }
 
 static const CfiRow *row_at(Examiner *examiner, uint64_t address)
@@ -179,6 +178,8 @@ static bool inherits_state(const Module *module, uint64_t start, uint64_t end)
 Refusal examiner_judge(Examiner *examiner, const Module *module, uint64_t address, uint64_t size)
 {
     turn_to(examiner, module);
+    if (examiner->has_own_handlers)
+        return REFUSAL_OWN_HANDLERS;
     const CfiRow *entry = row_at(examiner, address);
     if (address == elf_image_entry(module->file.image) ||
         (entry && !return_address_is_at(entry, ARCH_STACK_POINTER, 0)) ||

@@ -8,6 +8,7 @@ typedef enum {
     REFUSAL_NOT_CALLED,   /* it is the program's start, or a part of another function */
     REFUSAL_READS_RETURN, /* as setjmp, vfork and dlsym do */
     REFUSAL_ENDS_IN_LOADER,
+    REFUSAL_OWN_HANDLERS, /* its file catches exceptions in a way of its own */
     REFUSAL_IS_CLOCK,
     REFUSAL_TOO_MANY,
     REFUSALS,
