@@ -3,7 +3,7 @@
 import shutil
 
 from bench.figures import PEER, Benchmark, Target
-from bench.workbench import DWELL, ROOT, CommandFailed, Workbench
+from bench.workbench import DWELL, ROOT, Command, CommandFailed, Workbench
 
 SAMPLES = 1_000_000
 HERTZ = 20_000
@@ -17,7 +17,7 @@ def viewer(bench: Workbench) -> Benchmark:
     bench.run([*bench.recorder("agent", HERTZ), bench.build_probe("forest"), str(seconds)])
     if (samples := bench.count_samples("agent")) < 0.95 * SAMPLES:
         raise CommandFailed(f"the large profile has only {samples:,} samples.")
-    export = [DWELL, "export", bench.result, "--format"]
+    export: Command = [DWELL, "export", bench.result, "--format"]
     bench.run([*export, "speedscope", "-o", "profile.speedscope.json"])
 
     def measure(tool: str) -> list[float]:

@@ -5,6 +5,7 @@ import functools
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,12 @@ COMPILERS = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--one-mode", action="store_true", help="run each test in just one of its modes"
+    )
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "modes(*names): the modes that a `profiler` test runs in")
 
@@ -38,7 +45,10 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "mode_name" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("modes")
-        metafunc.parametrize("mode_name", marker.args if marker else MODES)
+        names = marker.args if marker else MODES
+        if metafunc.config.getoption("one_mode"):
+            names = [names[zlib.crc32(metafunc.function.__name__.encode()) % len(names)]]
+        metafunc.parametrize("mode_name", names)
 
 
 @pytest.fixture(scope="session")

@@ -62,8 +62,8 @@ static int lightest_first(const void *left, const void *right, void *nodes)
 {
     const CallNode *a = (CallNode *)nodes + *(const uint32_t *)left;
     const CallNode *b = (CallNode *)nodes + *(const uint32_t *)right;
-    if (a->total_ns != b->total_ns)
-        return a->total_ns < b->total_ns ? -1 : 1;
+    if (a->total != b->total)
+        return a->total < b->total ? -1 : 1;
     return (a->function_id < b->function_id) - (a->function_id > b->function_id);
 }
 
@@ -93,8 +93,8 @@ static CallTree *builder_finish(Builder *builder)
     g_autoptr(GArray) children = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t node = tree->count - 1; node > 0; node--) {
         CallNode *parent = &nodes[nodes[node].parent];
-        nodes[node].total_ns += nodes[node].self_ns;
-        parent->total_ns += nodes[node].total_ns;
+        nodes[node].total += nodes[node].self;
+        parent->total += nodes[node].total;
         nodes[node].next_sibling = parent->first_child;
         parent->first_child = node;
     }
@@ -111,7 +111,7 @@ CallTree *call_tree_new(const Selection *selection, CallTreeOptions options)
     builder.has_node = options.fold_recursion ? g_new0(bool, result->function_count) : NULL;
     g_autofree uint32_t *node_of_stack = g_new0(uint32_t, result->stack_count);
     for (uint32_t id = 1; id < result->stack_count; id++) {
-        if (selection->under_stack[id].cpu_ns == 0)
+        if (selection->under_stack[id].amount == 0)
             continue;
         ResultLocation location = result->locations[result->stacks[id].location_id];
         uint32_t node = node_of_stack[result->stacks[id].parent_id];
@@ -120,7 +120,7 @@ CallTree *call_tree_new(const Selection *selection, CallTreeOptions options)
             node = descend(&builder, node, options.aliases ? options.aliases[function] : function);
         }
         node_of_stack[id] = node;
-        node_at(&builder, node)->self_ns += selection->by_stack[id].cpu_ns;
+        node_at(&builder, node)->self += selection->by_stack[id].amount;
     }
     return builder_finish(&builder);
 }
@@ -130,14 +130,14 @@ CallTree *call_tree_invert(const CallTree *tree, uint32_t depth_limit)
     Builder builder = builder_new();
     builder.folded = tree->folded_recursion;
     for (uint32_t leaf = 1; leaf < tree->count; leaf++) {
-        if (tree->nodes[leaf].self_ns == 0)
+        if (tree->nodes[leaf].self == 0)
             continue;
         uint32_t node = 0;
         for (uint32_t at = leaf, depth = 0; at && depth < depth_limit; depth++) {
             node = descend(&builder, node, tree->nodes[at].function_id);
             at = tree->nodes[at].parent;
         }
-        node_at(&builder, node)->self_ns += tree->nodes[leaf].self_ns;
+        node_at(&builder, node)->self += tree->nodes[leaf].self;
     }
     return builder_finish(&builder);
 }

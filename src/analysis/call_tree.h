@@ -10,8 +10,8 @@ typedef struct {
     uint32_t first_child;
     uint32_t next_sibling;
     uint32_t depth; /* 1 for the children of node 0 */
-    int64_t self_ns;
-    int64_t total_ns;
+    int64_t self;
+    int64_t total;
 } CallNode;
 
 /* Node 0 is no function: it is the parent of the roots. */
@@ -32,7 +32,7 @@ typedef struct {
 CallTree *call_tree_new(const Selection *selection, CallTreeOptions options);
 
 /* Functions with self time are the roots, and their callers the children, down to `depth_limit`.
- * A node's total_ns is the self time of its root that came by way of it. */
+ * A node's total is the self time of its root that came by way of it. */
 CallTree *call_tree_invert(const CallTree *tree, uint32_t depth_limit);
 
 void call_tree_free(CallTree *tree);

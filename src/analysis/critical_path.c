@@ -151,7 +151,7 @@ static void weigh_stacks(CriticalPath *path)
     const Result *result = path->selection.result;
     Weight *own = path->selection.by_stack, *under = path->selection.under_stack;
     for (uint32_t id = 0; id < result->stack_count; id++)
-        own[id].cpu_ns = under[id].cpu_ns = path_time_sum(&path->by_stack[id]);
+        own[id].amount = under[id].amount = path_time_sum(&path->by_stack[id]);
     for (uint32_t id = result->stack_count - 1; id > 0; id--)
         weight_add(&under[result->stacks[id].parent_id], under[id]);
     path->selection.kept = under[0];
@@ -214,7 +214,7 @@ GArray *critical_path_functions(const CriticalPath *path)
     GArray *functions = g_array_new(false, false, sizeof(PathFunction));
     for (uint32_t id = 0; id < result->function_count; id++) {
         int64_t self_ns = path_time_sum(&self[id]);
-        PathFunction function = {id, self[id], self_ns, id ? tallies[id].total.cpu_ns : self_ns};
+        PathFunction function = {id, self[id], self_ns, id ? tallies[id].total.amount : self_ns};
         if (function.total_ns > 0)
             g_array_append_val(functions, function);
     }

@@ -174,7 +174,7 @@ Findings *findings_new(const Selection *selection, GError **error)
     g_autoptr(Findings) findings = g_new0(Findings, 1);
     findings->list = g_array_new(false, false, sizeof(Finding));
     g_array_set_clear_func(findings->list, finding_clear);
-    Inquiry inquiry = {selection, result, result->run.elapsed_ns, selection->kept.cpu_ns, findings};
+    Inquiry inquiry = {selection, result, result->run.elapsed_ns, selection->kept.amount, findings};
     if (!selection_is_filtered(selection) && selection->measure == MEASURE_CPU &&
         inquiry.elapsed_ns > 0 && !inquire(&inquiry, error))
         return NULL;

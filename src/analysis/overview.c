@@ -49,8 +49,8 @@ static GArray *find_hottest(const Selection *selection, unsigned most)
     g_autofree Tally *functions = tally_functions(selection);
     GArray *hottest = g_array_new(false, false, sizeof(Highlight));
     for (uint32_t id = 1; id < selection->result->function_count; id++) {
-        Highlight function = {.function_id = id, .ns = functions[id].self.cpu_ns};
-        if (share_of(function.ns, selection->kept.cpu_ns) >= LEAST_HOT_SHARE)
+        Highlight function = {.function_id = id, .ns = functions[id].self.amount};
+        if (share_of(function.ns, selection->kept.amount) >= LEAST_HOT_SHARE)
             g_array_append_val(hottest, function);
     }
     g_array_sort(hottest, hottest_first);
@@ -63,8 +63,8 @@ static GArray *find_hottest(const Selection *selection, unsigned most)
         for (unsigned j = 0; j < lines->len; j++) {
             const LineTally *line = &g_array_index(lines, LineTally, j);
             if (line->place.function_id == function->function_id &&
-                line->tally.self.cpu_ns > most_ns) {
-                most_ns = line->tally.self.cpu_ns;
+                line->tally.self.amount > most_ns) {
+                most_ns = line->tally.self.amount;
                 function->hottest_line = line->place;
             }
         }
@@ -129,14 +129,13 @@ static GArray *find_hot_path(const Selection *selection)
     uint32_t at = nodes[0].first_child;
     if (function_is_stand_in(selection->result, nodes[at].function_id, STORE_NOT_SAMPLED))
         at = nodes[at].next_sibling;
-    double least_ns = LEAST_PATH_SHARE * (double)nodes[at].total_ns;
+    double least_ns = LEAST_PATH_SHARE * (double)nodes[at].total;
 
     GArray *path = g_array_new(false, false, sizeof(Highlight));
     for (; at; at = nodes[at].first_child) {
-        if ((double)nodes[at].total_ns < least_ns ||
-            nodes[at].total_ns < nodes[nodes[at].parent].self_ns)
+        if ((double)nodes[at].total < least_ns || nodes[at].total < nodes[nodes[at].parent].self)
             break;
-        Highlight step = {.function_id = nodes[at].function_id, .ns = nodes[at].total_ns};
+        Highlight step = {.function_id = nodes[at].function_id, .ns = nodes[at].total};
         g_array_append_val(path, step);
     }
     drop_start_up(selection->result, path);
@@ -166,7 +165,7 @@ static void choose_next(const Selection *selection, Overview *overview)
         overview->next_reason = "see what ran, and for how long";
         return;
     }
-    if (top && share_of(top->ns, selection->kept.cpu_ns) >= DOMINANT_SHARE)
+    if (top && share_of(top->ns, selection->kept.amount) >= DOMINANT_SHARE)
         overview->next_function = argument_for(result->functions[top->function_id].name);
 
     const ResultFile *file = &result->files[top ? top->hottest_line.file_id : 0];

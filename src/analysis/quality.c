@@ -22,7 +22,7 @@ int64_t *quality_unnamed_by_module(const Selection *selection)
     for (uint32_t stack = 1; stack < result->stack_count; stack++) {
         const ResultFunction *function = &result->functions[leaf_function(result, stack)];
         if (function->unnamed)
-            unnamed_ns[function->module_id] += selection->by_stack[stack].cpu_ns;
+            unnamed_ns[function->module_id] += selection->by_stack[stack].amount;
     }
     return unnamed_ns;
 }
@@ -41,9 +41,9 @@ static void measure_stacks(const Selection *selection, Quality *quality)
         Weight under = selection->under_stack[stack];
         const ResultFunction *function = &result->functions[leaf_function(result, stack)];
         if (function->unnamed)
-            quality->unnamed_ns += selection->by_stack[stack].cpu_ns;
+            quality->unnamed_ns += selection->by_stack[stack].amount;
         if (is_root_named(result, stack, STORE_NOT_SAMPLED))
-            quality->not_sampled_ns += under.cpu_ns;
+            quality->not_sampled_ns += under.amount;
         if (is_root_named(result, stack, STORE_TRUNCATED))
             quality->truncated_samples += under.samples;
         if (is_root_named(result, result->stacks[stack].parent_id, STORE_TRUNCATED)) {
@@ -76,13 +76,13 @@ Quality quality_measure(const Selection *selection)
     Weight kept = selection->kept;
     bool has_rusage = run->rusage_user_ns >= 0 && run->rusage_system_ns >= 0;
     Quality quality = {
-        .measured_cpu_ns = kept.cpu_ns - selection->by_thread[0].cpu_ns,
+        .measured_cpu_ns = kept.amount - selection->by_thread[0].amount,
         .rusage_cpu_ns = has_rusage ? run->rusage_user_ns + run->rusage_system_ns : STORE_UNKNOWN,
     };
     measure_stacks(selection, &quality);
     count_threads(selection, &quality);
     quality.complete_stacks = share_of(kept.samples - quality.truncated_samples, kept.samples);
-    double per_ns = share_of(kept.samples, kept.cpu_ns - quality.not_sampled_ns);
+    double per_ns = share_of(kept.samples, kept.amount - quality.not_sampled_ns);
     quality.sample_rate = per_ns <= 1 ? llround(per_ns * 1e9) : STORE_UNKNOWN;
     return quality;
 }
@@ -95,6 +95,6 @@ double quality_share_margin(const Selection *selection, const Quality *quality, 
         return NAN;
     double trials = (double)kept.samples + 4;
     double share = ((double)samples + 2) / trials;
-    double sampled = share_of(kept.cpu_ns - quality->not_sampled_ns, kept.cpu_ns);
+    double sampled = share_of(kept.amount - quality->not_sampled_ns, kept.amount);
     return 1.96 * sqrt(share * (1 - share) / trials) * sampled;
 }

@@ -139,10 +139,10 @@ static void sift_site(const StoreHeapSite *site, const HeapSum *sum, void *conte
 {
     Selection *selection = context;
     int64_t amount = heap_amount(sum, selection->measure);
-    selection->whole_run.cpu_ns += amount;
+    selection->whole_run.amount += amount;
     if (selection_admits_process(selection, site->process_id) &&
         selection_admits_stack(selection, site->stack_id))
-        selection->by_stack[site->stack_id].cpu_ns += amount;
+        selection->by_stack[site->stack_id].amount += amount;
 }
 
 static void sum_upwards(Selection *selection)

@@ -3,22 +3,21 @@
 
 #include "analysis/filter.h"
 
-/* Under one of the heap's measures, `cpu_ns` is in that measure's unit, and there are no samples.
- */
+/* The heap's measures have no samples. */
 typedef struct {
-    int64_t cpu_ns;
+    int64_t amount; /* in the unit of the measure */
     int64_t samples;
 } Weight;
 
 static inline void weight_add(Weight *sum, Weight more)
 {
-    sum->cpu_ns += more.cpu_ns;
+    sum->amount += more.amount;
     sum->samples += more.samples;
 }
 
 static inline bool weight_is_zero(Weight weight)
 {
-    return weight.cpu_ns == 0 && weight.samples == 0;
+    return weight.amount == 0 && weight.samples == 0;
 }
 
 typedef struct {

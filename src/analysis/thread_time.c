@@ -13,10 +13,10 @@ ThreadTime thread_time_sum(const Selection *selection, int64_t least_cpu_ns)
     for (uint32_t id = 1; whole_lives && id < result->thread_count; id++) {
         const StoreThread *thread = &result->threads[id];
         if (thread->blocked_ns < 0 || !selection_admits_thread(selection, id) ||
-            selection->by_thread[id].cpu_ns < least_cpu_ns)
+            selection->by_thread[id].amount < least_cpu_ns)
             continue;
         sum.threads++;
-        sum.running_ns += selection->by_thread[id].cpu_ns;
+        sum.running_ns += selection->by_thread[id].amount;
         sum.ready_ns += MAX(thread->ready_ns, 0);
         sum.blocked_ns += thread->blocked_ns;
     }

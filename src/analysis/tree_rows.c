@@ -34,7 +34,7 @@ static void keep_worthiest(const CallTree *tree, NodeWorth *worth, GArray *rows,
 
 GArray *tree_rows_choose(const CallTree *tree, NodeWorth *worth, const Query *query, Table *table)
 {
-    double least = query->brief ? BRIEF_SHARE * (double)tree->nodes[0].total_ns : 0;
+    double least = query->brief ? BRIEF_SHARE * (double)tree->nodes[0].total : 0;
     GArray *rows = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t node = call_tree_next(tree, 0); node; node = call_tree_next(tree, node))
         if ((double)worth(&tree->nodes[node]) >= least)

@@ -101,11 +101,11 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
 
 static void note_shares(const Selection *selection, Table *table)
 {
-    Figure kept = measure_figure(selection->measure, selection->kept.cpu_ns),
-           whole = measure_figure(selection->measure, selection->whole_run.cpu_ns);
-    if (selection->kept.cpu_ns == 0)
+    Figure kept = measure_figure(selection->measure, selection->kept.amount),
+           whole = measure_figure(selection->measure, selection->whole_run.amount);
+    if (selection->kept.amount == 0)
         return;
-    if (measure_is_heap(selection->measure) && selection->kept.cpu_ns < selection->whole_run.cpu_ns)
+    if (measure_is_heap(selection->measure) && selection->kept.amount < selection->whole_run.amount)
         messages_add(table->notes, "Figures are %s: the filters keep %s, of %s in all.",
                      measure_facts(selection->measure)->noun, kept.text, whole.text);
     else if (measure_is_heap(selection->measure))

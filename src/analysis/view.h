@@ -49,7 +49,7 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
 /* For views: a share of the selected CPU time, and a line number of which 0 is unknown. */
 static inline Cell share_cell(const Query *query, int64_t ns)
 {
-    return (Cell){.real = share_of(ns, query->selection->kept.cpu_ns)};
+    return (Cell){.real = share_of(ns, query->selection->kept.amount)};
 }
 
 static inline Cell samples_cell(const Query *query, Weight weight)

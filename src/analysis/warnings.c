@@ -65,7 +65,7 @@ static void warn_unfinished(const StoreRun *run, GPtrArray *warnings)
 static bool mostly_waited(const Selection *selection)
 {
     int64_t elapsed_ns = selection->result->run.elapsed_ns;
-    return elapsed_ns > 5 * NOTABLE_NS && selection->whole_run.cpu_ns < elapsed_ns / 5;
+    return elapsed_ns > 5 * NOTABLE_NS && selection->whole_run.amount < elapsed_ns / 5;
 }
 
 static void warn_deadlocks(const Result *result, GPtrArray *warnings)
@@ -81,16 +81,16 @@ static void warn_deadlocks(const Result *result, GPtrArray *warnings)
 static char *explain_few_samples(const Evidence *evidence)
 {
     const Selection *selection = evidence->selection;
-    Figure cpu = units_time(selection->whole_run.cpu_ns);
+    Figure cpu = units_time(selection->whole_run.amount);
     Figure elapsed = units_time(MAX(evidence->run->elapsed_ns, 0));
     if (selection_is_filtered(selection) && selection->whole_run.samples > evidence->kept.samples)
         return g_strdup_printf("the filters keep %s of %s of CPU time, in a run of %s. Widen them.",
-                               units_time(evidence->kept.cpu_ns).text, cpu.text, elapsed.text);
+                               units_time(evidence->kept.amount).text, cpu.text, elapsed.text);
     if (mostly_waited(selection))
         return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
                                "time is sampled; -a threading records the waits.",
                                cpu.text, elapsed.text);
-    if (evidence->quality.not_sampled_ns > MAX(evidence->kept.cpu_ns / 2, NOTABLE_NS))
+    if (evidence->quality.not_sampled_ns > MAX(evidence->kept.amount / 2, NOTABLE_NS))
         return g_strdup_printf("most of the program's %s of CPU time could not be sampled.",
                                cpu.text);
     return g_strdup_printf("the program used %s of CPU time. %s it more work.", cpu.text,
@@ -184,7 +184,7 @@ static const char *explain_not_sampled(const Evidence *evidence)
 static void warn_not_sampled(const Evidence *evidence)
 {
     int64_t ns = evidence->quality.not_sampled_ns;
-    double share = share_of(ns, evidence->kept.cpu_ns);
+    double share = share_of(ns, evidence->kept.amount);
     if (ns >= NOTABLE_NS && share >= NOTABLE_SHARE)
         messages_add(evidence->warnings, "%s of the CPU time is " STORE_NOT_SAMPLED ": %s",
                      units_share(share).text, explain_not_sampled(evidence));
@@ -199,7 +199,7 @@ static void warn_low_rate(const Evidence *evidence)
                      MAX(run->lost_samples, 0) + evidence->selection->whole_run.samples);
     /* A handful of samples between long stays in the kernel says nothing of the rate. */
     bool is_scattered =
-        !is_bound_to_tick(run) && evidence->quality.not_sampled_ns > evidence->kept.cpu_ns / 2;
+        !is_bound_to_tick(run) && evidence->quality.not_sampled_ns > evidence->kept.amount / 2;
     if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered ||
         !(rate < LOW_RATE * arrived * (double)run->frequency))
         return;
@@ -237,8 +237,8 @@ static void warn_own_cost(const Evidence *evidence)
 {
     const Result *result = evidence->selection->result;
     g_autoptr(Selection) program = own_cost_remove(evidence->selection);
-    int64_t ns = program ? evidence->kept.cpu_ns - program->kept.cpu_ns : 0;
-    double share = share_of(ns, evidence->kept.cpu_ns);
+    int64_t ns = program ? evidence->kept.amount - program->kept.amount : 0;
+    double share = share_of(ns, evidence->kept.amount);
     if (ns < NOTABLE_NS || !(share >= NOTABLE_SHARE))
         return;
     bool can_sample = result_has_analysis(result, "heap") && result->run.heap_sample_bytes <= 0;
@@ -258,7 +258,7 @@ static void warn_unnamed(const Evidence *evidence)
         uint32_t worst = 0;
         for (uint32_t id = 1; id < result->module_count; id++)
             worst = unnamed_ns[id] > unnamed_ns[worst] ? id : worst;
-        double share = share_of(unnamed_ns[worst], evidence->kept.cpu_ns);
+        double share = share_of(unnamed_ns[worst], evidence->kept.amount);
         if (!(share >= NOTABLE_SHARE))
             return;
         const StoreModule *module = &result->modules[worst];
@@ -285,7 +285,7 @@ static void warn_module_problems(const Evidence *evidence)
         if (!module->problem)
             continue;
         modules = modules ? modules : tally_modules(evidence->selection);
-        if (!(share_of(modules[id].total.cpu_ns, evidence->kept.cpu_ns) >= NOTABLE_PROBLEM_SHARE))
+        if (!(share_of(modules[id].total.amount, evidence->kept.amount) >= NOTABLE_PROBLEM_SHARE))
             continue;
         messages_add(evidence->warnings, "%s: %s%s%s%s", module->name, module->problem,
                      g_str_has_suffix(module->problem, ".") ? "" : ".",

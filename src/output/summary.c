@@ -59,13 +59,13 @@ static void put_totals(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
     const StoreRun *run = &screen->result->run;
-    int64_t cpu_ns = screen->selection->whole_run.cpu_ns;
+    int64_t cpu_ns = screen->selection->whole_run.amount;
     int64_t threads = screen->quality.threads, processes = screen->quality.processes;
     if (run->elapsed_ns != STORE_UNKNOWN)
         screen_put_fact(terminal, STYLE_PLAIN, "%s elapsed", units_time(run->elapsed_ns).text);
     if (selection_is_filtered(screen->selection))
         screen_put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
-                        units_time(screen->selection->kept.cpu_ns).text, units_time(cpu_ns).text);
+                        units_time(screen->selection->kept.amount).text, units_time(cpu_ns).text);
     else if (run->elapsed_ns > 0)
         screen_put_fact(terminal, STYLE_PLAIN, "%s CPU (%.2f cores)", units_time(cpu_ns).text,
                         share_of(cpu_ns, run->elapsed_ns));
@@ -163,7 +163,7 @@ static void put_functions(const Screen *screen)
     bool has_lines = false;
     for (unsigned i = 0; i < hottest->len; i++)
         has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
-    bool is_net = screen->program_ns < screen->selection->kept.cpu_ns;
+    bool is_net = screen->program_ns < screen->selection->kept.amount;
     g_autofree char *remark = g_strconcat("own CPU time", has_lines ? ", and hottest line" : "",
                                           is_net ? "; Dwell's is left out" : "", NULL);
     screen_put_heading(screen->terminal, "Top functions", remark);
@@ -274,7 +274,7 @@ static void put_quality(const Screen *screen)
     screen_put_heading(terminal, "Data quality", "");
     put_sampling(screen);
     if (screen->selection->kept.samples > 0) {
-        double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.cpu_ns, 1));
+        double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.amount, 1));
         screen_put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
                         "%s whole stacks", units_share(quality->complete_stacks).text);
         screen_put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
@@ -388,7 +388,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
                      overview,
                      findings,
                      quality_measure(selection),
-                     program->kept.cpu_ns};
+                     program->kept.amount};
 
     int64_t least_samples = has_sections ? LEAST_SAMPLES_BESIDE_SECTIONS : 1;
     put_title(&screen);

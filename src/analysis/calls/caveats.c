@@ -56,6 +56,6 @@ CallGraph *calls_graph_for_view(const Query *query, Table *table)
         messages_add(table->notes,
                      "Times and shares are without the %s (%s) spent in Dwell's probes.",
                      units_time(graph->probe_ns).text,
-                     units_share(share_of(graph->probe_ns, selection->kept.cpu_ns)).text);
+                     units_share(share_of(graph->probe_ns, selection->kept.amount)).text);
     return graph;
 }

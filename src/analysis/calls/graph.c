@@ -278,7 +278,7 @@ static void add_times(Builder *builder)
 /* Where no sample fell, the time is too short to tell, rather than none. */
 static int64_t per_call(Weight time, int64_t calls)
 {
-    return calls > 0 && time.cpu_ns > 0 ? MAX((time.cpu_ns + calls / 2) / calls, 1) : STORE_UNKNOWN;
+    return calls > 0 && time.amount > 0 ? MAX((time.amount + calls / 2) / calls, 1) : STORE_UNKNOWN;
 }
 
 /* A function filter keeps all the time only of the chosen ones, and a module filter only self time.
@@ -322,8 +322,8 @@ CallGraph *call_graph_new(const Selection *selection, GraphGrain grain)
         .nodes = g_new0(GraphNode, selection->result->function_count),
         .arcs = (GraphArc *)g_array_append_val(builder.arcs, blank)->data,
         .arc_count = 1,
-        .time_ns = builder.stacks.selection.kept.cpu_ns,
-        .probe_ns = selection->kept.cpu_ns - builder.stacks.selection.kept.cpu_ns,
+        .time_ns = builder.stacks.selection.kept.amount,
+        .probe_ns = selection->kept.amount - builder.stacks.selection.kept.amount,
         .arc_ids = g_hash_table_new(hash_ends, NULL),
     };
     add_counts(&builder);

@@ -70,9 +70,9 @@ Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons)
     return (Noise){
         .runs = runs,
         .drift = drift,
-        .whole_ns = (double)kept.cpu_ns / runs->count,
-        .sample_ns = is_sampled ? (double)kept.cpu_ns / (double)kept.samples : grain,
-        .least_ns = NOISE_LEAST_SHARE * (double)kept.cpu_ns / runs->count,
+        .whole_ns = (double)kept.amount / runs->count,
+        .sample_ns = is_sampled ? (double)kept.amount / (double)kept.samples : grain,
+        .least_ns = NOISE_LEAST_SHARE * (double)kept.amount / runs->count,
         .sure_score = normal_score(SURE_RISK / MAX(comparisons, 1)),
         .maybe_score = normal_score(MAYBE_RISK / MAX(comparisons, 1)),
     };

@@ -73,7 +73,7 @@ static uint32_t *place_stacks(Builder *builder, const Selection *selection, cons
     const Result *result = selection->result;
     uint32_t *nodes = g_new0(uint32_t, result->stack_count);
     for (uint32_t id = 1; id < result->stack_count; id++) {
-        if (selection->under_stack[id].cpu_ns == 0)
+        if (selection->under_stack[id].amount == 0)
             continue;
         const ResultLocation *location = &result->locations[result->stacks[id].location_id];
         nodes[id] = nodes[result->stacks[id].parent_id];
@@ -110,7 +110,7 @@ static GPtrArray *grow(DiffTree *tree, const Runs *runs, const Matching *matchin
         const uint32_t *nodes = places->pdata[run];
         for (uint32_t id = 1; id < selection->result->stack_count; id++)
             amounts_at(&tree->amounts, SELF, nodes[id])[run].ns +=
-                (double)selection->by_stack[id].cpu_ns;
+                (double)selection->by_stack[id].amount;
     }
     for (uint32_t node = tree->count - 1; node > 0; node--) {
         Amount *total = amounts_at(&tree->amounts, TOTAL, node);

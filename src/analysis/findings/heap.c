@@ -104,7 +104,7 @@ static void find_churn(const Inquiry *inquiry)
     g_autofree int64_t *by_function = g_new0(int64_t, result->function_count);
     int64_t allocator_ns = 0, program_ns = 0;
     for (uint32_t id = 1; id < result->stack_count; id++) {
-        int64_t ns = inquiry->selection->by_stack[id].cpu_ns;
+        int64_t ns = inquiry->selection->by_stack[id].amount;
         program_ns += spenders[id] == SPENDER_DWELL ? 0 : ns;
         if (spenders[id] == SPENDER_ALLOCATOR) {
             allocator_ns += ns;

@@ -19,7 +19,7 @@ static const Column columns[] = {
 /* A distant caller says less than a near one. */
 static int64_t worth(const CallNode *node)
 {
-    return node->total_ns / node->depth;
+    return node->total / node->depth;
 }
 
 /* The greatest depth that is sure to stay within the budget; UINT32_MAX if every depth is. */
@@ -28,8 +28,8 @@ static uint32_t affordable_depth(const CallTree *tree)
     g_autofree uint32_t *chains_ending_at = g_new0(uint32_t, tree->count);
     uint64_t chains = 0, rows = 0;
     for (uint32_t node = 1; node < tree->count; node++) {
-        chains += tree->nodes[node].self_ns > 0;
-        chains_ending_at[tree->nodes[node].depth] += tree->nodes[node].self_ns > 0;
+        chains += tree->nodes[node].self > 0;
+        chains_ending_at[tree->nodes[node].depth] += tree->nodes[node].self > 0;
     }
     for (uint32_t depth = 1; chains > 0; depth++) {
         rows += chains;
@@ -63,9 +63,9 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         const CallNode *node = &tree->nodes[g_array_index(rows, uint32_t, i)];
         uint32_t id = node->function_id;
         TABLE_ADD(table, {.integer = node->depth - 1}, {.text = result->functions[id].name},
-                  {.text = result_module_of(result, id)->name}, {.integer = node->total_ns},
-                  share_cell(query, node->total_ns),
-                  {.integer = node->parent ? node->total_ns : functions[id].total.cpu_ns});
+                  {.text = result_module_of(result, id)->name}, {.integer = node->total},
+                  share_cell(query, node->total),
+                  {.integer = node->parent ? node->total : functions[id].total.amount});
     }
     return true;
 }

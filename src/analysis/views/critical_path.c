@@ -42,7 +42,7 @@ static void add_functions(const CriticalPath *path, G_GNUC_UNUSED const Query *q
 
 static int64_t worth(const CallNode *node)
 {
-    return node->total_ns;
+    return node->total;
 }
 
 static void add_tree(const CriticalPath *path, const Query *query, Table *table)
@@ -57,8 +57,8 @@ static void add_tree(const CriticalPath *path, const Query *query, Table *table)
         TABLE_ADD(table, {.integer = node->depth - 1},
                   {.text = result->functions[node->function_id].name},
                   {.text = result_module_of(result, node->function_id)->name},
-                  {.integer = node->total_ns}, {.real = share_of(node->total_ns, kept_ns)},
-                  {.integer = node->self_ns});
+                  {.integer = node->total}, {.real = share_of(node->total, kept_ns)},
+                  {.integer = node->self});
     }
     if (stackless_ns > 0 && (!query->top || rows->len < query->top))
         TABLE_ADD(table, {.integer = 0}, {.text = STORE_NO_STACK}, {.text = STORE_NO_STACK},

@@ -44,9 +44,9 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
             !selection_admits_module(query->selection, function->module_id))
             continue;
         TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
-                  {.integer = self.cpu_ns}, share_cell(query, self.cpu_ns),
-                  margin_cell(query, &quality, id, self), {.integer = total.cpu_ns},
-                  share_cell(query, total.cpu_ns), margin_cell(query, &quality, id, total),
+                  {.integer = self.amount}, share_cell(query, self.amount),
+                  margin_cell(query, &quality, id, self), {.integer = total.amount},
+                  share_cell(query, total.amount), margin_cell(query, &quality, id, total),
                   samples_cell(query, self), {.text = result->files[function->file_id].path},
                   line_cell(function->line), {.text = function->signature},
                   {.integer = graph ? graph->nodes[id].calls : STORE_UNKNOWN});

@@ -54,15 +54,15 @@ static int by_file(const void *left, const void *right)
 static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
 {
     const Selection *selection = query->selection;
-    int64_t lineless_ns = selection->kept.cpu_ns;
+    int64_t lineless_ns = selection->kept.amount;
     const char *changed = NULL;
     for (unsigned i = 0; i < lines->len; i++) {
         const LineTally *line = &g_array_index(lines, LineTally, i);
         const ResultFile *file = &selection->result->files[line->place.file_id];
-        lineless_ns -= line->tally.self.cpu_ns;
+        lineless_ns -= line->tally.self.amount;
         changed = file->newer_than_code ? file->path : changed;
     }
-    double share = share_of(lineless_ns, selection->kept.cpu_ns);
+    double share = share_of(lineless_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
                      "%s of the %s has no source line, and so no row. Compile with -g; "
@@ -89,15 +89,15 @@ static bool fill(const Query *query, Table *table, GError **error)
         Tally tally = g_array_index(lines, LineTally, i).tally;
         const ResultFunction *function = &result->functions[place.function_id];
         if (!selection_admits_module(query->selection, function->module_id) ||
-            (query->brief && tally.self.cpu_ns == 0))
+            (query->brief && tally.self.amount == 0))
             continue;
         if (place.file_id != listing.file_id &&
             !listing_load(&listing, result, place.file_id, error))
             return false;
         TABLE_ADD(table, {.text = result->files[place.file_id].path}, line_cell(place.line),
                   {.text = function->name}, {.text = result->modules[function->module_id].name},
-                  {.integer = tally.self.cpu_ns}, share_cell(query, tally.self.cpu_ns),
-                  {.integer = tally.total.cpu_ns}, samples_cell(query, tally.self),
+                  {.integer = tally.self.amount}, share_cell(query, tally.self.amount),
+                  {.integer = tally.total.amount}, samples_cell(query, tally.self),
                   {.text = listing_line(&listing, place.line, table)});
     }
     g_free(listing.text);

@@ -30,9 +30,9 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         Weight self = tallies[id].self;
         if (weight_is_zero(tallies[id].total) || !selection_admits_module(query->selection, id))
             continue;
-        Cell share = share_cell(query, self.cpu_ns);
-        TABLE_ADD(table, {.text = module->name}, {.integer = self.cpu_ns}, share,
-                  {.integer = tallies[id].total.cpu_ns}, {.integer = unnamed_ns[id]},
+        Cell share = share_cell(query, self.amount);
+        TABLE_ADD(table, {.text = module->name}, {.integer = self.amount}, share,
+                  {.integer = tallies[id].total.amount}, {.integer = unnamed_ns[id]},
                   samples_cell(query, self), {.text = module->names}, {.text = module->path},
                   {.text = module->build_id}, {.text = module->debug_path},
                   {.text = module->problem}, {.text = module->remedy});

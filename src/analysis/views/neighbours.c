@@ -57,8 +57,8 @@ static void add_neighbours(const Query *query, Table *table, TallyKey *key)
         Weight total = tallies[id].total;
         if (!weight_is_zero(total) || calls[id] > 0)
             TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
-                      {.integer = total.cpu_ns}, share_cell(query, total.cpu_ns),
-                      {.integer = tallies[id].self.cpu_ns},
+                      {.integer = total.amount}, share_cell(query, total.amount),
+                      {.integer = tallies[id].self.amount},
                       {.text = result->files[function->file_id].path}, line_cell(function->line),
                       {.integer = calls[id]});
     }
@@ -80,7 +80,7 @@ static bool fill_callees(const Query *query, Table *table, G_GNUC_UNUSED GError 
     g_autofree Tally *functions = tally_functions(selection);
     int64_t own_ns = 0;
     for (uint32_t id = 1; id < selection->result->function_count; id++)
-        own_ns += selection->matched[FILTER_FUNCTION][id] ? functions[id].self.cpu_ns : 0;
+        own_ns += selection->matched[FILTER_FUNCTION][id] ? functions[id].self.amount : 0;
     messages_add(table->notes, "The chosen function itself takes %s.",
                  measure_figure(selection->measure, own_ns).text);
     return true;

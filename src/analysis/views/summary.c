@@ -49,7 +49,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     ThreadTime time = thread_time_sum(query->selection, 0);
     warnings_add_grade(run, table->warnings);
     TABLE_ADD(
-        table, {.integer = run->elapsed_ns}, {.integer = kept.cpu_ns}, {.integer = kept.samples},
+        table, {.integer = run->elapsed_ns}, {.integer = kept.amount}, {.integer = kept.samples},
         {.integer = run->lost_samples}, {.real = quality.complete_stacks}, {.text = run->sampler},
         {.text = run->cpu_time_grade}, {.integer = run->exit_status},
         {.integer = run->exit_signal ? run->exit_signal : STORE_UNKNOWN},

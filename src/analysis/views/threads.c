@@ -70,7 +70,7 @@ static OffCpu *find_off_cpu_times(const Selection *selection, Table *table, GErr
     }
     for (uint32_t id = 1; id < result->thread_count; id++)
         times[id] = has_times ? (OffCpu){result->threads[id].ready_ns,
-                                         blocked_ns(result, id, selection->by_thread[id].cpu_ns)}
+                                         blocked_ns(result, id, selection->by_thread[id].amount)}
                               : (OffCpu){STORE_UNKNOWN, STORE_UNKNOWN};
     return g_steal_pointer(&times);
 }
@@ -99,15 +99,15 @@ static bool fill(const Query *query, Table *table, GError **error)
         if (!selection_admits_thread(selection, id) || !is_listed)
             continue;
         TABLE_ADD(table, {.integer = process->pid}, {.integer = thread->tid},
-                  {.text = thread->name}, {.text = process->name}, {.integer = weight.cpu_ns},
-                  share_cell(query, weight.cpu_ns), {.integer = off_cpu[id].ready_ns},
+                  {.text = thread->name}, {.text = process->name}, {.integer = weight.amount},
+                  share_cell(query, weight.amount), {.integer = off_cpu[id].ready_ns},
                   {.integer = off_cpu[id].blocked_ns}, {.integer = weight.samples},
                   {.integer = thread->start_ns}, {.integer = thread_lifetime_ns(result, id)});
     }
     table_sort(table, "cpu_ns", "lifetime_ns");
-    if (selection->by_thread[0].cpu_ns > 0)
+    if (selection->by_thread[0].amount > 0)
         messages_add(table->notes, "The kernel charged %s more, which no thread measured.",
-                     units_time(selection->by_thread[0].cpu_ns).text);
+                     units_time(selection->by_thread[0].amount).text);
     return true;
 }
 

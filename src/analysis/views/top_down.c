@@ -12,7 +12,7 @@ static const Column columns[] = {
 
 static int64_t worth(const CallNode *node)
 {
-    return node->total_ns;
+    return node->total;
 }
 
 static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
@@ -26,8 +26,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         TABLE_ADD(table, {.integer = node->depth - 1},
                   {.text = result->functions[node->function_id].name},
                   {.text = result_module_of(result, node->function_id)->name},
-                  {.integer = node->total_ns}, share_cell(query, node->total_ns),
-                  {.integer = node->self_ns});
+                  {.integer = node->total}, share_cell(query, node->total),
+                  {.integer = node->self});
     }
     return true;
 }

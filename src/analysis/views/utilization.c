@@ -76,7 +76,7 @@ static void add_rows(const Survey *survey, Table *table)
 {
     const Result *result = survey->selection->result;
     for (uint32_t id = 1; id < result->stack_count; id++)
-        usage_of(survey, id)->self_ns += survey->selection->by_stack[id].cpu_ns;
+        usage_of(survey, id)->self_ns += survey->selection->by_stack[id].amount;
     for (uint32_t id = 1; id < result->function_count; id++) {
         const Usage *usage = &survey->by_function[id];
         const int64_t *ns = usage->ns_by_bin;

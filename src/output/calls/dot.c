@@ -48,7 +48,7 @@ static void choose_best(GArray *candidates, unsigned most, bool *chosen)
 
 static double time_share(const CallGraph *graph, Weight time)
 {
-    return fmax(share_of(time.cpu_ns, graph->time_ns), 0);
+    return fmax(share_of(time.amount, graph->time_ns), 0);
 }
 
 static double call_share(const CallGraph *graph, int64_t calls)
@@ -154,13 +154,13 @@ static void write_node(const Drawing *drawing, uint32_t id)
         fputs("\\n", out);
         write_name(out, module);
     }
-    if (node->time.total.cpu_ns > 0)
+    if (node->time.total.amount > 0)
         fprintf(out, "\\ntotal %s (%s)",
-                measure_figure(drawing->measure, node->time.total.cpu_ns).text,
+                measure_figure(drawing->measure, node->time.total.amount).text,
                 units_share(time_share(graph, node->time.total)).text);
-    if (node->time.self.cpu_ns > 0)
+    if (node->time.self.amount > 0)
         fprintf(out, "\\nself %s (%s)",
-                measure_figure(drawing->measure, node->time.self.cpu_ns).text,
+                measure_figure(drawing->measure, node->time.self.amount).text,
                 units_share(time_share(graph, node->time.self)).text);
     write_calls(out, node->counting == COUNTING_SOME ? "\\nat least " : "\\n", node->calls);
     double heat = sqrt(time_share(graph, node->time.self));
@@ -171,10 +171,10 @@ static void write_node(const Drawing *drawing, uint32_t id)
 static void write_arc(const Drawing *drawing, const GraphArc *arc)
 {
     FILE *out = drawing->out;
-    bool has_time = arc->time.total.cpu_ns > 0;
+    bool has_time = arc->time.total.amount > 0;
     long heft = lround(5 * sqrt(time_share(drawing->graph, arc->time.total)));
     fprintf(out, "  f%u -> f%u [label=\" %s", arc->caller_id, arc->callee_id,
-            has_time ? measure_figure(drawing->measure, arc->time.total.cpu_ns).text : "");
+            has_time ? measure_figure(drawing->measure, arc->time.total.amount).text : "");
     write_calls(out, has_time ? "\\n " : "", arc->calls);
     fprintf(out, "\", penwidth=%ld, weight=%ld%s];\n", MAX(heft, 1), heft + 1,
             arc->is_inlined ? ", style=dashed" : "");

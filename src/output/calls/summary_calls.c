@@ -14,7 +14,7 @@ static int64_t by_calls(const GraphNode *node)
 
 static int64_t by_self_time(const GraphNode *node)
 {
-    return node->self_per_call_ns > 0 ? node->time.self.cpu_ns : 0;
+    return node->self_per_call_ns > 0 ? node->time.self.amount : 0;
 }
 
 /* Fills `ids` with the highest ranked functions, and leaves 0 where there are too few. */

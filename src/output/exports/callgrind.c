@@ -193,7 +193,7 @@ static void write_call(Writer *writer, uint32_t caller_id, uint32_t callee_id, i
 
 static void write_weight(const Writer *writer, Weight weight)
 {
-    fprintf(writer->out, " %" G_GINT64_FORMAT, weight.cpu_ns);
+    fprintf(writer->out, " %" G_GINT64_FORMAT, weight.amount);
     if (writer->measure->counted)
         fprintf(writer->out, " %" G_GINT64_FORMAT, weight.samples);
     fputc('\n', writer->out);

@@ -32,8 +32,8 @@ static bool write_folded(const Selection *selection, FILE *out, G_GNUC_UNUSED GE
         if (node->parent)
             g_string_append_c(stack, ';');
         length_at_depth[node->depth] = g_string_append(stack, names->pdata[node->function_id])->len;
-        if (node->self_ns > 0)
-            fprintf(out, "%s %" G_GINT64_FORMAT "\n", stack->str, node->self_ns);
+        if (node->self > 0)
+            fprintf(out, "%s %" G_GINT64_FORMAT "\n", stack->str, node->self);
     }
     return true;
 }

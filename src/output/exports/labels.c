@@ -120,8 +120,8 @@ GPtrArray *labels_of_caveats(const Selection *selection, GError **error)
         return NULL;
     if (selection_is_filtered(selection))
         messages_add(raw, "Filters kept %s, of %s in all.",
-                     measure_figure(selection->measure, selection->kept.cpu_ns).text,
-                     measure_figure(selection->measure, selection->whole_run.cpu_ns).text);
+                     measure_figure(selection->measure, selection->kept.amount).text,
+                     measure_figure(selection->measure, selection->whole_run.amount).text);
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < raw->len; i++)
         g_ptr_array_add(caveats, text_escape(g_strdelimit(raw->pdata[i], "\n", ' ')));

@@ -165,7 +165,7 @@ static void write_sum(G_GNUC_UNUSED void *key, void *value, void *context)
     Writer *writer = context;
     const Timed *sum = value;
     uint32_t process_id = writer->selection->result->threads[sum->thread_id].process_id;
-    int64_t values[] = {sum->weight.samples, sum->weight.cpu_ns};
+    int64_t values[] = {sum->weight.samples, sum->weight.amount};
     write_sample(writer, (Origin){sum->stack_id, sum->thread_id, process_id, "reason", sum->reason},
                  values, G_N_ELEMENTS(values));
 }

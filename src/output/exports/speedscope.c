@@ -20,7 +20,7 @@ typedef struct {
 
 static void add_step(const Timed *timed, void *steps)
 {
-    Step step = {timed->end_ns, timed->weight.cpu_ns, timed->stack_id};
+    Step step = {timed->end_ns, timed->weight.amount, timed->stack_id};
     if (step.ns > 0)
         by_thread_add(steps, timed->thread_id, &step, sizeof step);
 }
@@ -113,8 +113,8 @@ static void write_profile(Writer *writer, const char *subject, GArray *steps)
 static int heaviest_first(const void *left, const void *right, void *by_thread)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int64_t a_ns = a ? ((Weight *)by_thread)[a].cpu_ns : -1;
-    int64_t b_ns = b ? ((Weight *)by_thread)[b].cpu_ns : -1;
+    int64_t a_ns = a ? ((Weight *)by_thread)[a].amount : -1;
+    int64_t b_ns = b ? ((Weight *)by_thread)[b].amount : -1;
     return (a_ns < b_ns) - (a_ns > b_ns);
 }
 

@@ -34,8 +34,8 @@ static unsigned *paint_modules(const Selection *selection, FlamePaint *paints)
     for (unsigned paint = 0; paint < PAINT_OTHER_MODULES; paint++) {
         uint32_t best = 0;
         for (uint32_t id = 1; id < result->module_count; id++)
-            if (paint_of[id] == PAINT_OTHER_MODULES && tallies[id].total.cpu_ns > 0 &&
-                (!best || tallies[id].self.cpu_ns > tallies[best].self.cpu_ns))
+            if (paint_of[id] == PAINT_OTHER_MODULES && tallies[id].total.amount > 0 &&
+                (!best || tallies[id].self.amount > tallies[best].self.amount))
                 best = id;
         paint_of[best] = paint;
         paints[paint] = (FlamePaint){module_colours[paint], result->modules[best].name};
@@ -47,7 +47,7 @@ static char *describe(uint32_t id, const void *context)
 {
     const Graph *graph = context;
     const CallNode *node = &graph->tree->nodes[id];
-    int64_t whole_ns = graph->tree->nodes[0].total_ns;
+    int64_t whole_ns = graph->tree->nodes[0].total;
     GString *text = g_string_new(NULL);
     if (id) {
         const ResultFunction *function = &graph->result->functions[node->function_id];
@@ -56,13 +56,12 @@ static char *describe(uint32_t id, const void *context)
         g_autofree char *place = file ? text_source_line(file, function->line) : NULL;
         g_string_printf(text, "%s%s%s\n", module, place ? " · " : "", place ? place : "");
     }
-    g_string_append_printf(text, "Total: %s, %s",
-                           measure_figure(graph->measure, node->total_ns).text,
-                           units_share(share_of(node->total_ns, whole_ns)).text);
-    if (node->self_ns > 0)
+    g_string_append_printf(text, "Total: %s, %s", measure_figure(graph->measure, node->total).text,
+                           units_share(share_of(node->total, whole_ns)).text);
+    if (node->self > 0)
         g_string_append_printf(text, "\nSelf: %s, %s",
-                               measure_figure(graph->measure, node->self_ns).text,
-                               units_share(share_of(node->self_ns, whole_ns)).text);
+                               measure_figure(graph->measure, node->self).text,
+                               units_share(share_of(node->self, whole_ns)).text);
     return g_string_free(text, false);
 }
 
@@ -70,7 +69,7 @@ static char *describe_selection(const Selection *selection)
 {
     GString *text = g_string_new(NULL);
     const MeasureFacts *measure = measure_facts(selection->measure);
-    g_string_printf(text, "%s %s%s", units_figure(measure->unit, selection->kept.cpu_ns).text,
+    g_string_printf(text, "%s %s%s", units_figure(measure->unit, selection->kept.amount).text,
                     measure->unit == UNIT_COUNT ? "" : "of ", measure->noun);
     if (selection_is_filtered(selection))
         g_string_append(text, " that the filters keep");
@@ -95,11 +94,11 @@ static CallTree *grow_tree(const Selection *selection)
 static FlameNode *lay_nodes(const Graph *graph, const unsigned *paint_of_module)
 {
     FlameNode *nodes = g_new(FlameNode, graph->tree->count);
-    nodes[0] = (FlameNode){"all", 0, graph->tree->nodes[0].total_ns, PAINT_ROOT};
+    nodes[0] = (FlameNode){"all", 0, graph->tree->nodes[0].total, PAINT_ROOT};
     for (uint32_t id = 1; id < graph->tree->count; id++) {
         const CallNode *node = &graph->tree->nodes[id];
         const ResultFunction *function = &graph->result->functions[node->function_id];
-        nodes[id] = (FlameNode){function->name, node->parent, node->total_ns,
+        nodes[id] = (FlameNode){function->name, node->parent, node->total,
                                 paint_of_module[function->module_id]};
     }
     return nodes;

@@ -13,7 +13,7 @@ bool page_add_cpu_use(Page *page, GError **error)
     const Result *result = page->result;
     PageTable *overhead = page_table(page, "overhead", "stack");
     for (uint32_t id = 1; result->bin_total_count > 1 && id < result->stack_count; id++)
-        if (page->whole_run->by_stack[id].cpu_ns > 0 && stack_is_threading_overhead(result, id))
+        if (page->whole_run->by_stack[id].amount > 0 && stack_is_threading_overhead(result, id))
             PAGE_ROW(overhead, page->stack_ids[id]);
     return result_visit_concurrency(result, 0, FILTER_NO_END, add_slice,
                                     page_table(page, "slices", "+end length ns running bin"),

@@ -40,13 +40,14 @@ static const char *type_name(ColumnType type)
     }
 }
 
+/* A column without a heading shows only for the chosen row. */
 static json_t *columns_of(const Table *table)
 {
     json_t *columns = json_array();
     for (const Column *column = table->columns; column->name; column++)
-        json_array_append_new(columns,
-                              json_pack("{ss ss ss?}", "name", column->name, "type",
-                                        type_name(column->type), "heading", column->heading));
+        json_array_append_new(columns, json_pack("{ss ss ss?}", "name", column->name, "type",
+                                                 type_name(column->type), "heading",
+                                                 column->optional ? NULL : column->heading));
     return columns;
 }
 

@@ -104,14 +104,14 @@ static void put_use(const Browser *browser, Pen pen)
 {
     const Snapshot *snapshot = browser->snapshot;
     put_fact(&pen, INK_PLAIN, "%s elapsed", units_time(snapshot->elapsed_ns).text);
-    put_fact(&pen, INK_PLAIN, "%s CPU", units_time(snapshot->whole.cpu_ns).text);
+    put_fact(&pen, INK_PLAIN, "%s CPU", units_time(snapshot->whole.amount).text);
     double now = snapshot->cores[SNAPSHOT_SLICES - 1];
     if (snapshot->is_growing && isfinite(now))
         put_fact(&pen, INK_STRONG, "%.2f cores %s", now,
                  browser_is_recording(browser) ? "now" : "last seen");
     else if (snapshot->elapsed_ns > 0)
         put_fact(&pen, INK_STRONG, "%.2f cores",
-                 share_of(snapshot->whole.cpu_ns, snapshot->elapsed_ns));
+                 share_of(snapshot->whole.amount, snapshot->elapsed_ns));
     if (snapshot->quality.threads > 1 && pen_room(&pen) > 3 * LEAST_SPARKS)
         put_fact(&pen, INK_PLAIN, "%s threads", units_count(snapshot->quality.threads).text);
     put_sparks(snapshot, &pen);

@@ -60,7 +60,7 @@ static void take_whole_life(const Selection *selection, uint32_t id, Activity *a
 {
     const StoreThread *thread = &selection->result->threads[id];
     activity->whole_ns = thread_lifetime_ns(selection->result, id);
-    activity->running_ns = selection->by_thread[id].cpu_ns;
+    activity->running_ns = selection->by_thread[id].amount;
     activity->ready_ns = thread->ready_ns;
     activity->blocked_ns = thread->blocked_ns;
     if (thread->blocked_ns != STORE_UNKNOWN && activity->whole_ns != STORE_UNKNOWN)
@@ -94,7 +94,7 @@ static bool fill(const Query *query, Table *table, GError **error)
         bool is_known = !selection->has_range || time->whole_ns > 0;
         TABLE_ADD(table, {.integer = process->pid}, {.integer = thread->tid},
                   {.text = thread->name}, {.text = has_present ? state : NULL},
-                  {.text = process->name}, {.integer = selection->by_thread[id].cpu_ns},
+                  {.text = process->name}, {.integer = selection->by_thread[id].amount},
                   {.real = share_of(MIN(time->running_ns, time->whole_ns), time->whole_ns)},
                   {.real = share_of(time->ready_ns, time->whole_ns)},
                   {.real = share_of(time->blocked_ns, time->whole_ns)},

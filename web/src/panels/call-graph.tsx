@@ -7,6 +7,8 @@ import { tallyFunctions } from "../analysis/tally";
 import { countsOf } from "../data/calls";
 import { type Arc, heavyCalls } from "../graph/heavy-calls";
 import { layOutInLayers, type Spot } from "../graph/layers";
+import { flagSetting } from "../ui/address";
+import { Toggle } from "../ui/controls";
 import * as format from "../ui/format";
 import { FunctionDetail, functionKeys } from "../ui/FunctionDetail";
 import { onKeys, percent, px } from "../ui/hooks";
@@ -19,14 +21,17 @@ const BOX_WIDTH = 176;
 const BOX_HEIGHT = 42;
 const LAYER_HEIGHT = 86;
 const MARGIN = 16;
+const OVERVIEW_ZOOM = 0.6;
 const LOOP_ROOM = 56;
 // Calls back up run beside those down, so that a pair of functions that call each other shows both.
 const UPWARD_SHIFT = 28;
 
+const showsOverview = flagSetting("overview");
+
 const topOf = ({ layer }: Spot): number => MARGIN + layer * LAYER_HEIGHT;
 
 /** An SVG path, and where its label goes. */
-function trace(route: Spot[], isLabelledAtEnd: boolean): { path: string; x: number; y: number } {
+function trace(route: Spot[], isOnlyCall: boolean): { path: string; x: number; y: number } {
   const [start] = route;
   if (route.length === 1) {
     const [x, y] = [MARGIN + start.x + BOX_WIDTH / 2, topOf(start) + BOX_HEIGHT / 2];
@@ -43,9 +48,14 @@ function trace(route: Spot[], isLabelledAtEnd: boolean): { path: string; x: numb
     path += `C${xOf(i - 1)} ${middle} ${xOf(i)} ${middle} ${xOf(i)} ${entry(i)}`;
     if (i < route.length - 1) path += `V${exit(i)}`;
   }
-  const [near, far] = isLabelledAtEnd ? [route.length - 1, route.length - 2] : [0, 1];
-  const [nearY, farY] = isLabelledAtEnd ? [entry(near), exit(far)] : [exit(near), entry(far)];
-  return { path, x: xOf(near) + 7, y: nearY + (farY - nearY) * 0.3 };
+  // Where several arrows meet at a box, their labels go back along them, and so apart.
+  const last = route.length - 1;
+  const back = isOnlyCall ? 0.08 : 0.5;
+  return {
+    path,
+    x: xOf(last) + (xOf(last - 1) - xOf(last)) * back + 7,
+    y: entry(last) + (exit(last - 1) - entry(last)) * (isOnlyCall ? 0.3 : 0.5),
+  };
 }
 
 function Arrow(props: {
@@ -69,7 +79,7 @@ function Arrow(props: {
       />
       <title>{[calls, amount].filter(Boolean).join(" · ")}</title>
       <text x={x} y={y}>
-        {calls || (isChosen && amount)}
+        {(isChosen || props.isOnlyCall) && calls}
       </text>
     </g>
   );
@@ -95,10 +105,11 @@ function Body(): ComponentChildren {
   const search = read(settings.search);
   const matches = useMemo(() => findFunctions(profile, search), [profile, search]);
   const chosen = Math.max(functions.indexOf(Number(read(settings.row))), 0);
+  const isSmall = read(showsOverview);
   const chosenBox = useRef<HTMLButtonElement>(null);
   useLayoutEffect(
-    () => chosenBox.current?.scrollIntoView({ block: "nearest", inline: "nearest" }),
-    [layout],
+    () => chosenBox.current?.scrollIntoView({ block: "center", inline: "center" }),
+    [layout, isSmall],
   );
   if (functions.length === 0) return <NoRows text={`No ${selection.measure.noun}`} />;
 
@@ -115,7 +126,7 @@ function Body(): ComponentChildren {
     <>
       <div class="split">
         <div class="call-graph" role="group" aria-label="Call graph">
-          <div style={size}>
+          <div style={{ ...size, zoom: isSmall ? OVERVIEW_ZOOM : 1 }}>
             <svg style={size} aria-hidden="true">
               <marker
                 id="arrow"
@@ -178,6 +189,7 @@ function Body(): ComponentChildren {
         <FunctionDetail selection={selection} fn={functions[chosen]} />
       </div>
       <Footnote>
+        <Toggle setting={showsOverview}>Smaller</Toggle>
         Each box has its self share, of its total share
         {countsOf(profile).size > 0 && ", and its calls in the whole run"}.
         {leftOut > 0 &&

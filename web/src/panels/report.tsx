@@ -19,6 +19,7 @@ export function reportPanel(view: string, report: Report): Panel {
     .filter(({ heading }) => heading !== null)
     .map(({ name, heading, type }, i) =>
       column(name, heading ?? name, type, (row: number) => cells[row][name], {
+        width: i === 0 && type === "text" ? "minmax(150px, 3fr)" : undefined,
         show: (row) => " ".repeat(i ? 0 : depthOf(row)) + formatValue(type, cells[row][name]),
       }),
     );

@@ -20,7 +20,7 @@ export const STATES = {
   ready: "Ready",
   contended: "on a thread",
   io: "on I/O",
-  blocked: "other",
+  blocked: "otherwise",
 };
 export type State = keyof typeof STATES;
 

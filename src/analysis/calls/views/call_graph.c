@@ -28,8 +28,8 @@ typedef struct {
 
 static int heavier_first(Tally a, int64_t a_calls, Tally b, int64_t b_calls)
 {
-    if (a.total.cpu_ns != b.total.cpu_ns)
-        return a.total.cpu_ns < b.total.cpu_ns ? 1 : -1;
+    if (a.total.amount != b.total.amount)
+        return a.total.amount < b.total.amount ? 1 : -1;
     return (a_calls < b_calls) - (a_calls > b_calls);
 }
 
@@ -87,9 +87,9 @@ static void add_row(const CallGraph *graph, Row row, Table *table)
         table, {.integer = row.relation != NULL}, {.text = result->functions[row.entry_id].name},
         {.text = row.relation}, {.text = result->functions[row.function_id].name},
         {.text = result_module_of(result, row.function_id)->name},
-        {.integer = row.time.total.cpu_ns},
-        {.real = share_of(row.time.total.cpu_ns, graph->time_ns)},
-        {.integer = row.time.self.cpu_ns}, {.integer = row.calls}, {.integer = row.per_call_ns});
+        {.integer = row.time.total.amount},
+        {.real = share_of(row.time.total.amount, graph->time_ns)},
+        {.integer = row.time.self.amount}, {.integer = row.calls}, {.integer = row.per_call_ns});
 }
 
 /* Past the first `most`, only those with many calls. Returns whether any was left out. */

@@ -26,9 +26,9 @@ static void add_arc(const CallGraph *graph, const GraphArc *arc, Table *table)
               {.text = result_module_of(result, arc->caller_id)->name},
               {.text = result->functions[arc->callee_id].name},
               {.text = result_module_of(result, arc->callee_id)->name}, {.integer = arc->calls},
-              {.integer = arc->time.total.cpu_ns},
-              {.real = share_of(arc->time.total.cpu_ns, graph->time_ns)},
-              {.integer = arc->time.self.cpu_ns}, {.integer = arc->total_per_call_ns},
+              {.integer = arc->time.total.amount},
+              {.real = share_of(arc->time.total.amount, graph->time_ns)},
+              {.integer = arc->time.self.amount}, {.integer = arc->total_per_call_ns},
               {.integer = arc->time.total.samples}, {.text = result->files[site->file_id].path},
               line_cell(site->line), {.text = result->functions[inlined_id].name});
 }

@@ -24,8 +24,8 @@ static void add_node(const CallGraph *graph, uint32_t id, Table *table)
     const ResultFunction *function = &result->functions[id];
     const GraphNode *node = &graph->nodes[id];
     TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
-              {.real = share_of(node->time.self.cpu_ns, graph->time_ns)},
-              {.integer = node->time.self.cpu_ns}, {.integer = node->time.total.cpu_ns},
+              {.real = share_of(node->time.self.amount, graph->time_ns)},
+              {.integer = node->time.self.amount}, {.integer = node->time.total.amount},
               {.integer = node->calls}, {.integer = node->recursive_calls},
               {.integer = node->self_per_call_ns}, {.integer = node->total_per_call_ns},
               {.text = counting_name(node->counting)}, {.integer = node->time.self.samples},

@@ -43,8 +43,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
                          selection_admits_module(selection, function->module_id);
         if (node->counting == COUNTING_LEFT_OUT && (node->is_shown || is_listed))
             TABLE_ADD(table, {.text = function->name}, {.text = result_module_of(result, id)->name},
-                      {.text = node->reason}, {.integer = node->time.self.cpu_ns},
-                      {.integer = node->time.total.cpu_ns},
+                      {.text = node->reason}, {.integer = node->time.self.amount},
+                      {.integer = node->time.total.amount},
                       {.text = result->files[function->file_id].path}, line_cell(function->line));
     }
     table_sort(table, "self_ns", "total_ns");
