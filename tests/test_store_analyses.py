@@ -1,7 +1,8 @@
-"""Damage to the tables and blocks of calls and of the heap."""
+"""The tables and blocks of calls and of the heap: as they were first stored, and damaged."""
 
 import pytest
 
+from harness import ROOT, rows
 from made_results import allocating, alter, counted, dwell, encode_events
 
 HUGE = 1 << 60
@@ -45,3 +46,21 @@ def test_damage_is_named(tmp_path, make, script):
     dwell(*arguments)
     alter(result, script)
     assert "the result is damaged" in dwell(*arguments, status=1).stderr
+
+
+def counted_with_states():
+    return counted().span("running", 0, 600).span((300, 50, 50), 600, 1000)
+
+
+@pytest.mark.parametrize(
+    "name, make, views",
+    [
+        ("calls", counted_with_states, "calls uncounted timings timing-histogram threads"),
+        ("heap", allocating, "heap-stacks leaks heap-sizes heap-timeline heap-processes"),
+    ],
+)
+def test_the_first_version_of_these_tables_still_opens(tmp_path, name, make, views):
+    result = make().write(tmp_path / "r.dwell")
+    frozen = ROOT / f"tests/results/version-1-{name}.dwell"
+    for view in views.split():
+        assert rows(frozen, view, "--from", "0.2") == rows(result, view, "--from", "0.2") != []

@@ -5,7 +5,7 @@ import re
 import made_results
 import pytest
 from harness import rows
-from made_results import Builder, pick
+from made_results import Builder, alter, pick
 
 HEAP = ("function", "peak_bytes", "allocated_bytes", "allocations", "short_lived", "leaked_bytes")
 LEAKS = ("function", "leaked_bytes", "leaked_blocks")
@@ -127,3 +127,11 @@ def test_traced_calls(viewer, counted):
     assert re.search(r"Traced\s+parse, 40.0 ms", viewer.tooltip_at(viewer.timeline_point(0.02)))
     viewer.role("button", within=viewer.page.locator(".detail")).first().click()
     assert viewer.tooltip_at(viewer.flame_point(0.5, 0)) == "All CPU time: 40.0 ms"
+
+
+def test_poor_coverage_is_said_beside_the_counts(viewer, tmp_path):
+    result = alter(
+        made_results.counted().write(tmp_path / "r.dwell"), "UPDATE coverage SET patched = 9"
+    )
+    viewer.open(result).show("Callers and callees")
+    assert "Only 9 of the 200 functions in app were counted" in viewer.text()

@@ -15,6 +15,7 @@
 enum {
     /* Up to this many, even sleeping threads have their rows brought up to date in every batch. */
     FEW_THREADS = 64,
+    LAUNCHER_CPU_NS = 3000000, /* more than one takes to start and exec */
     MOST_LOOKS_PER_BATCH = 256,
 };
 
@@ -288,7 +289,7 @@ static StoreBin bin_of(const Tasks *tasks, const Thread *thread)
 
 void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
 {
-    if (tasks->concurrency && thread->life.cpu_ns > 0 && !thread->was_sampled) {
+    if (tasks->concurrency && thread->life.cpu_ns >= LAUNCHER_CPU_NS && !thread->was_sampled) {
         thread->was_sampled = true;
         note_usable_cpus(tasks, thread);
     }

@@ -176,7 +176,7 @@ static bool take_events(Loop *loop, int timeout_ms)
         take_keys(loop);
     if (watched[OUTPUT].revents)
         session_pass_output(session);
-    if (watched[NEWS].revents)
+    if (session && watched[NEWS].revents)
         take_news(loop);
     take_signals(loop);
     come_to_front(loop);

@@ -186,11 +186,17 @@ void sheet_rewind(Sheet *sheet)
     sheet->followed = 0;
 }
 
-/* A share that follows its time would only sort the same again. */
-static bool is_sortable(const Column *column)
+/* A share that follows its time would only sort the same again, and an empty column is not shown.
+ */
+static bool is_sortable(const Table *table, int index)
 {
-    return column->heading && column->type != COLUMN_MARGIN &&
-           !g_str_equal(column->heading, "Share");
+    const Column *column = &table->columns[index];
+    if (!column->heading || column->type == COLUMN_MARGIN || g_str_equal(column->heading, "Share"))
+        return false;
+    for (unsigned row = 0; row < table->rows->len; row++)
+        if (!cell_is_unknown(column, table_row(table, row)[index]))
+            return true;
+    return false;
 }
 
 void sheet_sort_by_next(Sheet *sheet, int step)
@@ -204,7 +210,7 @@ void sheet_sort_by_next(Sheet *sheet, int step)
     unsigned present = 0;
     for (int names = 0; names <= 1; names++) {
         for (int i = 0; i < (int)table->column_count; i++) {
-            if (!is_sortable(&table->columns[i]) || column_holds_text(&table->columns[i]) != names)
+            if (!is_sortable(table, i) || column_holds_text(&table->columns[i]) != names)
                 continue;
             present = i == sheet->sort_column ? cycle->len : present;
             g_array_append_val(cycle, i);

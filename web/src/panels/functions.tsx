@@ -9,6 +9,7 @@ import { countsAround, countsOf, hasCounts } from "../data/calls";
 import type { Profile } from "../data/profile";
 import { type Column, column, functionColumn, measuredColumn, moduleColumn } from "../ui/columns";
 import { FunctionFacts, functionKeys } from "../ui/FunctionDetail";
+import { Warnings } from "../ui/messages";
 import { FunctionName, Link } from "../ui/names";
 import { Table } from "../ui/Table";
 import { toCallers, useSelection, useViewer } from "../ui/viewer";
@@ -104,28 +105,31 @@ function Body(): ComponentChildren {
   const viewer = useViewer();
   const selection = useSelection();
   return (
-    <Table<FunctionTime>
-      label="Functions"
-      rows={rowsOf(selection)}
-      columns={[
-        functionColumn(viewer.profile, fnOf),
-        measuredColumn(selection, "self", (row) => row.self),
-        measuredColumn(selection, "total", totalOf, hasCounts(viewer.profile)),
-        ...countColumns(viewer.profile, (fn) => countsOf(viewer.profile).get(fn)?.calls),
-        moduleColumn(viewer.profile, fnOf),
-      ]}
-      keyOf={fnOf}
-      keys={(row) => functionKeys(viewer, selection, row.fn)}
-      onOpen={(row) => functionKeys(viewer, selection, row.fn).s()}
-      nothing={`No ${selection.measure.noun}`}
-      detail={(row) => (
-        <aside class="detail butterfly" aria-label="Callers and callees">
-          <Neighbours of={row} side="callers" />
-          <FunctionFacts selection={selection} fn={row.fn} />
-          <Neighbours of={row} side="callees" />
-        </aside>
-      )}
-    />
+    <>
+      {hasCounts(viewer.profile) && <Warnings texts={viewer.profile.warningsOf("calls")} />}
+      <Table<FunctionTime>
+        label="Functions"
+        rows={rowsOf(selection)}
+        columns={[
+          functionColumn(viewer.profile, fnOf),
+          measuredColumn(selection, "self", (row) => row.self),
+          measuredColumn(selection, "total", totalOf, hasCounts(viewer.profile)),
+          ...countColumns(viewer.profile, (fn) => countsOf(viewer.profile).get(fn)?.calls),
+          moduleColumn(viewer.profile, fnOf),
+        ]}
+        keyOf={fnOf}
+        keys={(row) => functionKeys(viewer, selection, row.fn)}
+        onOpen={(row) => functionKeys(viewer, selection, row.fn).s()}
+        nothing={`No ${selection.measure.noun}`}
+        detail={(row) => (
+          <aside class="detail butterfly" aria-label="Callers and callees">
+            <Neighbours of={row} side="callers" />
+            <FunctionFacts selection={selection} fn={row.fn} />
+            <Neighbours of={row} side="callees" />
+          </aside>
+        )}
+      />
+    </>
   );
 }
 
