@@ -32,7 +32,7 @@ def main() -> None:
             try:
                 lines = BENCHMARKS[name](Workbench(Path(folder))).compare(arguments.rounds)
             except CommandFailed as failure:
-                sys.exit(f"bench: {failure}\nBoth tools need perf events; see `dwell doctor`.")
+                sys.exit(f"bench: {failure}\nMost benchmarks need perf events; see `dwell doctor`.")
         print(*lines, sep="\n", flush=True)
 
 

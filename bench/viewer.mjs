@@ -1,5 +1,5 @@
 // Times a viewer in Chromium, and prints the milliseconds to its first view and to some answers.
-//   node viewer.mjs CHROMIUM dwell PAGE.html | node viewer.mjs CHROMIUM speedscope PROFILE.json
+//   node viewer.mjs CHROMIUM dwell PAGE.html | node viewer.mjs CHROMIUM speedscope PROFILE
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
@@ -50,7 +50,7 @@ async function dwell() {
   return [first, median(answers), Math.max(...answers)];
 }
 
-/** It shows one thread at a time, so its nearest thing to a filter is to go to the next. */
+/** It has no filters, so this only zooms. */
 async function speedscope() {
   await page.goto(new URL("node_modules/speedscope/dist/release/index.html", web).href);
   const first = await time(async () => {
@@ -58,7 +58,7 @@ async function speedscope() {
     await page.getByText("Left Heavy").waitFor({ state: "attached" });
   });
   const answers = [];
-  for (let i = 0; i < FIVE.length; i++) answers.push(await time(() => page.keyboard.press("n")));
+  for (let i = 0; i < FIVE.length; i++) answers.push(await time(() => page.keyboard.press("+")));
   return [first, median(answers), Math.max(...answers)];
 }
 

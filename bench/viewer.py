@@ -18,11 +18,12 @@ def viewer(bench: Workbench) -> Benchmark:
     if (samples := bench.count_samples("agent")) < 0.95 * SAMPLES:
         raise CommandFailed(f"the large profile has only {samples:,} samples.")
     export: Command = [DWELL, "export", bench.result, "--format"]
-    bench.run([*export, "speedscope", "-o", "profile.speedscope.json"])
+    # Its lightest input, without times or threads. Its own format, at this size, crashes its tab.
+    bench.run([*export, "folded", "-o", "profile.txt"])
 
     def measure(tool: str) -> list[float]:
         if tool == PEER:
-            making, opened = 0.0, ["speedscope", "profile.speedscope.json"]
+            making, opened = 0.0, ["speedscope", "profile.txt"]
         else:
             making = bench.seconds([*export, "html", "-o", "page.html"])
             opened = ["dwell", "page.html"]

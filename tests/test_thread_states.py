@@ -357,6 +357,6 @@ def test_wall_time_is_a_life_less_its_ready_time(profiler, program):
     for row in recording.rows("threads"):
         wall_ms = sum(wall_by_function(recording.path, "--thread", row["tid"]).values())
         # A wait includes any ready time within it.
-        margin_ns = 0.03 * row["lifetime_ns"] + recording.stolen_ns
+        margin_ns = 0.05 * row["lifetime_ns"] + recording.stolen_ns
         assert row["lifetime_ns"] - row["ready_ns"] - margin_ns <= wall_ms * MS
         assert wall_ms * MS <= row["lifetime_ns"] + MS

@@ -6,7 +6,7 @@ import pty
 import made_results
 import pytest
 import zstandard
-from harness import DWELL, run
+from harness import DWELL, run, wait_until
 from made_results import MS, THREADING, Builder, alter, dwell
 
 HOSTILE = "</script><img/src=x/onerror=alert(1)><!--\x1b[31m=1+1\u202e汉字"
@@ -144,7 +144,7 @@ def test_very_deep_stacks_and_many_threads(viewer, tmp_path):
     viewer.show("Top-down")
     assert len(viewer.rows("Top-down")) == 3
     viewer.press("End", "*", "End")
-    assert viewer.rows("Top-down")[-1]["depth"] > 1000
+    wait_until(lambda: viewer.rows("Top-down")[-1]["depth"] > 1000)
     viewer.page.getByLabel("Fold recursion").check()
     assert [row["self_ns"] for row in viewer.rows("Top-down")] == [0, 5000 * MS]
 
