@@ -13,9 +13,9 @@ def viewer(bench: Workbench) -> Benchmark:
     """Dwell's time includes making the page. Speedscope's file is ready, and its page is loaded."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
     # Some of each thread's time goes unsampled.
-    seconds = 1.1 * SAMPLES / HERTZ
+    seconds = 1.25 * SAMPLES / HERTZ
     bench.run([*bench.recorder("agent", HERTZ), bench.build_probe("forest"), str(seconds)])
-    if (samples := bench.count_samples("agent")) < 0.95 * SAMPLES:
+    if (samples := bench.count_samples("agent")) < SAMPLES:
         raise CommandFailed(f"the large profile has only {samples:,} samples.")
     export: Command = [DWELL, "export", bench.result, "--format"]
     # Its lightest input, without times or threads. Its own format, at this size, crashes its tab.
