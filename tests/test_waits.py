@@ -26,6 +26,9 @@ def test_a_million_waits_are_counted_in_bounded_memory(profiler, program):
         assert status == 0
         return usage.ru_maxrss * 1024
 
+    # AddressSanitizer would hold on to 256 MB of freed memory.
+    options = profiler.environment.get("ASAN_OPTIONS", "")
+    profiler.environment["ASAN_OPTIONS"] = f"{options}:quarantine_size_mb=1"
     few = peak_bytes(1000)
     assert peak_bytes(1_000_000) - few < 64 << 20
     rows = Recording(profiler.result).rows("waits")
