@@ -3,6 +3,7 @@
 
 #include "analysis/measure.h"
 #include "store/reader.h"
+#include "store/source_options.h"
 
 #define FILTER_NO_END INT64_MAX
 
@@ -27,6 +28,7 @@ typedef struct {
     int64_t from_ns;
     int64_t to_ns;
     Measure measure;
+    SourceOptions sources;
 } Filter;
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})

@@ -1,9 +1,12 @@
 analysis_sources = files()
 subdir('calls')
+subdir('code')
 subdir('diff')
+subdir('hardware')
 subdir('heap')
+subdir('system')
 
-analysis_needs = [store, libm]
+analysis_needs = [store, pmu, libm]
 analysis = declare_dependency(
   dependencies: analysis_needs,
   link_with: static_library(
@@ -25,6 +28,7 @@ analysis = declare_dependency(
     'phrases.c',
     'quality.c',
     'selection.c',
+    'source.c',
     'span_estimate.c',
     'table.c',
     'tally.c',

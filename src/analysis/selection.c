@@ -190,6 +190,7 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
 {
     g_autoptr(Selection) selection =
         of_range(result, filter->from_ns, filter->to_ns, filter->measure);
+    selection->sources = filter->sources;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         if (filter->names[kind] &&
             !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
@@ -201,6 +202,7 @@ static Selection *with_filters_of(const Selection *selection, Measure measure)
 {
     const Result *result = selection->result;
     Selection *other = of_range(result, selection->from_ns, selection->to_ns, measure);
+    other->sources = selection->sources;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         other->matched[kind] =
             g_memdup2(selection->matched[kind], filter_row_count(result, kind) * sizeof(bool));

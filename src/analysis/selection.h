@@ -26,7 +26,8 @@ typedef struct {
     bool *under_function;        /* by stack; NULL without a function filter */
     bool has_range;
     int64_t from_ns, to_ns;
-    Measure measure; /* a wait adds its time to a Weight, and counts as a sample */
+    Measure measure;       /* a wait adds its time to a Weight, and counts as a sample */
+    SourceOptions sources; /* the filter's, which must outlive the selection */
     Weight kept;
     Weight whole_run;
     Weight *by_thread;   /* the heap is no thread's */

@@ -1,8 +1,11 @@
 #include "analysis/view.h"
 
 #include "analysis/calls/views.h"
+#include "analysis/code/views.h"
+#include "analysis/hardware/views.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/views.h"
+#include "analysis/system/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
 
@@ -11,6 +14,7 @@
     DO(findings)                                                                                   \
     DO(functions)                                                                                  \
     DO(lines)                                                                                      \
+    EACH_CODE_VIEW(DO)                                                                             \
     DO(modules)                                                                                    \
     DO(top_down)                                                                                   \
     DO(bottom_up)                                                                                  \
@@ -27,6 +31,8 @@
     DO(critical_path)                                                                              \
     DO(critical_tree)                                                                              \
     DO(deadlocks)                                                                                  \
+    EACH_SYSTEM_VIEW(DO)                                                                           \
+    EACH_HARDWARE_VIEW(DO)                                                                         \
     EACH_CALLS_VIEW(DO)                                                                            \
     EACH_HEAP_VIEW(DO)
 

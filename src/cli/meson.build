@@ -7,6 +7,7 @@ cli_sources = files(
   'report.c',
   'request.c',
   'run.c',
+  'stat.c',
   'subject.c',
   'top.c',
   'view.c',

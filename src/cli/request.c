@@ -2,6 +2,7 @@
 
 #include "analysis/units.h"
 #include "cli/cli.h"
+#include "store/source_options.h"
 
 #define MOST_BYTES (INT64_C(1) << 30)
 #define LONGEST_TIME_NS (INT64_MAX / 4)
@@ -10,6 +11,7 @@
 typedef struct {
     char **analyses;
     char *frequency, *sampler, *pid, *duration, *delay, *heap_sample;
+    gboolean system;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -30,7 +32,9 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
-         "Besides hotspots, any of threading, io, calls and heap", "LIST"},
+         "Besides hotspots, any of threading, io, calls, heap and hardware", "LIST"},
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
+         "Sample these hardware or software events", "LIST"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
          "Count calls within these libraries too", "PATTERN"},
         {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->traced,
@@ -42,9 +46,15 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "HZ"},
         {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel or agent", "NAME"},
         {"pid", 'p', 0, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it", "PID"},
+        {"system", 0, 0, G_OPTION_ARG_NONE, &typed->system, "Record all processes and the kernel",
+         NULL},
+        {"cgroup", 0, 0, text, &request->cgroup, "Record all processes of this control group",
+         "PATH"},
         {"duration", 'd', 0, text, &typed->duration, "Record for this long; the program runs on",
          "SECONDS"},
         {"delay", 0, 0, text, &typed->delay, "Skip this much at the start", "SECONDS"},
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->source_maps,
+         "Find source that was built in OLD under NEW", "OLD=NEW"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "Print no summary", NULL},
         {0},
     };
@@ -115,10 +125,12 @@ static char *take_analyses(char **lists, Analyses *analyses)
             analyses->calls = true;
         else if (g_str_equal(*name, "heap") || g_str_equal(*name, "memory-consumption"))
             analyses->heap = true;
+        else if (g_str_equal(*name, "hardware") || g_str_equal(*name, "uarch-exploration"))
+            analyses->hardware = true;
         else if (!g_str_equal(*name, "hotspots"))
-            return g_strdup_printf(
-                "there is no analysis '%s': choose from hotspots, threading, io, calls and heap.",
-                *name);
+            return g_strdup_printf("there is no analysis '%s': choose from hotspots, threading, "
+                                   "io, calls, heap and hardware.",
+                                   *name);
     }
     return NULL;
 }
@@ -146,11 +158,13 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     wrong = wrong ?: take_number("-p", typed->pid, INT_MAX, &options->pid);
     wrong = wrong ?: take_time("-d", typed->duration, 1, &options->duration_ns);
     wrong = wrong ?: take_time("--delay", typed->delay, 0, &options->delay_ns);
+    wrong = wrong ?: source_options_check(&(SourceOptions){.maps = options->source_maps});
     Analyses *analyses = &options->analyses;
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
     /* An analysis's own option asks for it. */
     analyses->calls |= analyses->counted_modules || analyses->traced;
     analyses->heap |= typed->heap_sample != NULL;
+    analyses->hardware |= analyses->events != NULL;
     return wrong ?: check_target(options);
 }
 
@@ -162,14 +176,19 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
         *status = *status == EXIT_SUCCESS ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
         return false;
     }
-    request->options = (RecordingOptions){
-        .command = argv[1] ? argv + 1 : NULL,
-        .output = request->output,
-        .analyses = {.counted_modules = request->counted_modules, .traced = request->traced},
-        .frequency = RECORDING_DEFAULT_FREQUENCY};
+    request->options = (RecordingOptions){.command = argv[1] ? argv + 1 : NULL,
+                                          .output = request->output,
+                                          .analyses = {.counted_modules = request->counted_modules,
+                                                       .traced = request->traced,
+                                                       .events = request->events},
+                                          .system = typed.system,
+                                          .cgroup = request->cgroup,
+                                          .source_maps = request->source_maps,
+                                          .frequency = RECORDING_DEFAULT_FREQUENCY};
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
-                           request->counted_modules || request->traced;
+                           request->counted_modules || request->traced || request->events ||
+                           typed.system || request->cgroup;
     g_autofree char *wrong = take_options(&typed, &request->options);
     if (wrong) {
         cli_wrong_call(name, "%s", wrong);
@@ -183,4 +202,7 @@ void request_clear(Request *request)
     g_free(request->output);
     g_strfreev(request->counted_modules);
     g_strfreev(request->traced);
+    g_strfreev(request->events);
+    g_strfreev(request->source_maps);
+    g_free(request->cgroup);
 }

@@ -7,8 +7,8 @@ typedef struct {
     RecordingOptions options; /* it may have neither a command nor a pid */
     bool has_options;         /* any that concerns the recording was given */
     gboolean quiet;
-    char *output;
-    char **counted_modules, **traced;
+    char *output, *cgroup;
+    char **counted_modules, **traced, **events, **source_maps;
 } Request;
 
 /* The parts of the help that differ between those commands. */

@@ -42,6 +42,18 @@ static void add_measure(Subject *subject, GOptionContext *context)
     g_option_context_add_main_entries(context, entries, NULL);
 }
 
+static void add_sources(Subject *subject, GOptionContext *context)
+{
+    const GOptionEntry entries[] = {
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &subject->filter.sources.maps,
+         "Read source that was built in OLD from under NEW", "OLD=NEW"},
+        {"source-encoding", 0, 0, G_OPTION_ARG_FILENAME, &subject->encoding,
+         "That of source which is not UTF-8, as in GBK or latin1", "NAME"},
+        {0},
+    };
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
 static int take_arguments(Subject *subject, int argc, char **argv)
 {
     Filter *filter = &subject->filter;
@@ -58,6 +70,10 @@ static int take_arguments(Subject *subject, int argc, char **argv)
             argv[0], "'%s' is not a time: give seconds, or add ns, us, ms, s, m or h.", bad);
     if (filter->from_ns >= filter->to_ns)
         return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
+    filter->sources.encoding = subject->encoding;
+    g_autofree char *wrong = source_options_check(&filter->sources);
+    if (wrong)
+        return cli_wrong_call(argv[0], "%s", wrong);
     filter->measure = subject->measure ? measure_find(subject->measure) : MEASURE_CPU;
     if (filter->measure == MEASURES)
         return cli_wrong_call(argv[0],
@@ -71,6 +87,7 @@ bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **a
 {
     subject->filter = FILTER_NONE;
     add_measure(subject, context);
+    add_sources(subject, context);
     add_filters(subject, context);
     if (!cli_parse(context, &argc, &argv, status))
         return false;
@@ -101,4 +118,6 @@ void subject_clear(Subject *subject)
     g_free(subject->from);
     g_free(subject->to);
     g_free(subject->measure);
+    g_free(subject->encoding);
+    g_strfreev(subject->filter.sources.maps);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     char *path;
     Filter filter;
-    char *from, *to, *measure; /* as typed */
+    char *from, *to, *measure, *encoding; /* as typed */
 } Subject;
 
 /* Adds the filters to `context`, and parses the arguments as cli_parse does. `subject` starts out

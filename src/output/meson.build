@@ -14,9 +14,11 @@ output_sources = files(
   'tree_guides.c',
 )
 subdir('calls')
+subdir('code')
 subdir('diff')
 subdir('exports')
 subdir('flame')
+subdir('hardware')
 subdir('heap')
 subdir('page')
 

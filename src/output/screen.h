@@ -45,3 +45,7 @@ void screen_put_heap(const Screen *screen);
 
 /* Likewise, about counted and timed calls. */
 void screen_put_calls(const Screen *screen);
+
+/* Likewise, about what the hot instructions do, and about hardware events. */
+void screen_put_code(const Screen *screen);
+void screen_put_hardware(const Screen *screen);

@@ -12,6 +12,8 @@ typedef struct {
     char **traced;          /* patterns of the functions whose calls are also timed */
     bool heap;
     int64_t heap_sample_bytes; /* the mean distance between samples; 0 to see every block */
+    bool hardware;
+    char **events; /* each a list with commas, as typed; NULL for the usual ones */
 } Analyses;
 
 typedef enum {

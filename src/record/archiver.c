@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "record/namer.h"
+#include "store/counter_writer.h"
 
 enum {
     PATIENCE_FOR_NAMES_US = 200 * 1000,
@@ -122,6 +123,14 @@ static void put_heap(StoreWriter *writer, const Batch *batch)
     PUT_EACH(writer, batch->heap_levels, StoreHeapLevel, store_writer_add_heap_level);
 }
 
+static void put_counters(StoreWriter *writer, const Batch *batch)
+{
+    PUT_EACH(writer, batch->counters, StoreCounter, store_writer_put_counter);
+    store_writer_add_counter_samples(writer,
+                                     (const StoreCounterSample *)batch->counter_samples->data,
+                                     batch->counter_samples->len);
+}
+
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -135,6 +144,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     put_rows(archiver->writer, batch);
     put_calls(archiver->writer, batch);
     put_heap(archiver->writer, batch);
+    put_counters(archiver->writer, batch);
     if (!put_answers(archiver, deadline_us)) {
         g_autoptr(Names) names =
             namer_name(archiver->quick_namer, batch->locations, batch->objects);

@@ -26,6 +26,8 @@ Batch *batch_new(void)
         .heaps = g_array_new(false, false, sizeof(StoreHeap)),
         .heap_sizes = g_array_new(false, false, sizeof(StoreHeapSize)),
         .heap_levels = g_array_new(false, false, sizeof(StoreHeapLevel)),
+        .counters = g_array_new(false, false, sizeof(StoreCounter)),
+        .counter_samples = g_array_new(false, false, sizeof(StoreCounterSample)),
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -55,6 +57,8 @@ void batch_free(Batch *batch)
     g_array_unref(batch->heaps);
     g_array_unref(batch->heap_sizes);
     g_array_unref(batch->heap_levels);
+    g_array_unref(batch->counters);
+    g_array_unref(batch->counter_samples);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -31,29 +31,31 @@ typedef struct {
 
 typedef struct {
     StoreRun run;
-    GArray *warnings;       /* Warning */
-    GArray *processes;      /* StoreProcess */
-    GArray *threads;        /* StoreThread */
-    GArray *locations;      /* NewLocation */
-    GArray *stacks;         /* NewStack */
-    GArray *samples;        /* StoreSample */
-    GArray *objects;        /* NewObject */
-    GArray *concurrency;    /* StoreConcurrency */
-    GArray *waits;          /* StoreWait */
-    GArray *open_waits;     /* StoreOpenWait */
-    GArray *io;             /* StoreIo */
-    GArray *spans;          /* StoreSpan */
-    GArray *calls;          /* StoreCall */
-    GArray *coverage;       /* StoreCoverage */
-    GArray *uncounted;      /* StoreUncounted */
-    GArray *timings;        /* StoreTiming */
-    GArray *timing_buckets; /* StoreTimingBucket */
-    GArray *call_spans;     /* StoreCallSpan */
-    GArray *heap_sites;     /* StoreHeapSite */
-    GArray *heaps;          /* StoreHeap */
-    GArray *heap_sizes;     /* StoreHeapSize */
-    GArray *heap_levels;    /* StoreHeapLevel */
-    GStringChunk *text;     /* holds the names and messages */
+    GArray *warnings;        /* Warning */
+    GArray *processes;       /* StoreProcess */
+    GArray *threads;         /* StoreThread */
+    GArray *locations;       /* NewLocation */
+    GArray *stacks;          /* NewStack */
+    GArray *samples;         /* StoreSample */
+    GArray *objects;         /* NewObject */
+    GArray *concurrency;     /* StoreConcurrency */
+    GArray *waits;           /* StoreWait */
+    GArray *open_waits;      /* StoreOpenWait */
+    GArray *io;              /* StoreIo */
+    GArray *spans;           /* StoreSpan */
+    GArray *calls;           /* StoreCall */
+    GArray *coverage;        /* StoreCoverage */
+    GArray *uncounted;       /* StoreUncounted */
+    GArray *timings;         /* StoreTiming */
+    GArray *timing_buckets;  /* StoreTimingBucket */
+    GArray *call_spans;      /* StoreCallSpan */
+    GArray *heap_sites;      /* StoreHeapSite */
+    GArray *heaps;           /* StoreHeap */
+    GArray *heap_sizes;      /* StoreHeapSize */
+    GArray *heap_levels;     /* StoreHeapLevel */
+    GArray *counters;        /* StoreCounter */
+    GArray *counter_samples; /* StoreCounterSample */
+    GStringChunk *text;      /* holds the names and messages */
 } Batch;
 
 Batch *batch_new(void);

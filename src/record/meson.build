@@ -30,6 +30,7 @@ record_sources = files(
   'mapped_file.c',
   'modules.c',
   'namer.c',
+  'processor.c',
   'procfs.c',
   'profile.c',
   'recording.c',
@@ -45,11 +46,14 @@ record_sources = files(
   'trace/trace_source.c',
   'trace/tracefs.c',
 )
+record_needs = [store, symbols, isa]
 subdir('calls')
+subdir('code')
+subdir('hardware')
 subdir('heap')
+subdir('system')
 subdir('timing')
 
-record_needs = [store, symbols, isa]
 record = declare_dependency(
   dependencies: record_needs,
   link_with: static_library('record', record_sources, wire_sources, dependencies: record_needs),

@@ -54,8 +54,7 @@ static const char *keep(Namer *namer, const char *text)
     return text ? g_string_chunk_insert_const(namer->text, text) : NULL;
 }
 
-/* NULL if the module's file cannot be trusted to describe the code that ran. */
-static Symbols *symbols_of(Namer *namer, const Module *module)
+Symbols *namer_symbols(Namer *namer, const Module *module)
 {
     const OpenedFile *file = &module->file;
     if (!file->image || elf_image_was_overwritten(file->image))
@@ -139,7 +138,7 @@ static void name_variables(Namer *namer, const GArray *new_objects, Names *names
         if (!object->module)
             continue;
         StoreObject row = object->row;
-        Symbols *symbols = symbols_of(namer, object->module);
+        Symbols *symbols = namer_symbols(namer, object->module);
         row.name = symbols ? symbols_name_variable(symbols, object->address) : NULL;
         g_array_append_val(names->objects, row);
     }
@@ -158,7 +157,7 @@ Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_o
         namer->current = location->module;
         Symbols *symbols = NULL;
         if (!g_hash_table_lookup_extended(used, location->module, NULL, (void **)&symbols)) {
-            symbols = symbols_of(namer, location->module);
+            symbols = namer_symbols(namer, location->module);
             g_hash_table_insert(used, (void *)location->module, symbols);
         }
         name_location(namer, symbols, location, names);

@@ -28,6 +28,9 @@ Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_o
 void names_free(Names *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Names, names_free)
 
+/* NULL if the module's file cannot be trusted to describe the code that ran. */
+Symbols *namer_symbols(Namer *namer, const Module *module);
+
 /* The one being worked on, or NULL. */
 const Module *namer_current_module(const Namer *namer);
 

@@ -67,6 +67,7 @@ static bool prepare(Recording *recording, char **command, const char *program, G
     recording->writer = store_writer_new(recording->options.output, program, error);
     if (!recording->writer)
         return false;
+    store_writer_map_sources(recording->writer, recording->options.source_maps);
     recording->access = perf_access_probe();
     run->perf_denial = recording->access.denial;
     run->perf_remedy = recording->access.remedy;

@@ -22,8 +22,11 @@ enum {
 };
 
 typedef struct {
-    char **command; /* or NULL, to attach to `pid` */
+    char **command; /* or NULL, to attach to `pid` or to record the machine */
     pid_t pid;
+    bool system;        /* all processes; a command then only says for how long */
+    const char *cgroup; /* likewise, but only those of this control group; or NULL */
+    char **source_maps; /* as in SourceOptions */
     const char *output; /* NULL for PROGRAM.N.dwell */
     SamplerChoice sampler;
     Analyses analyses;

@@ -7,6 +7,7 @@
 
 #include "record/account/cpu_quota.h"
 #include "record/clock.h"
+#include "record/processor.h"
 #include "record/procfs.h"
 
 static char *quote_command(char **command)
@@ -33,6 +34,9 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
     run->started_at = g_string_chunk_insert(text, started_at);
     run->machine = g_string_chunk_insert(text, machine);
     run->cpus = g_get_num_processors();
+    g_autofree char *processor = processor_name();
+    run->processor = processor ? g_string_chunk_insert(text, processor) : NULL;
+    run->vector_bits = processor_vector_bits();
 
     cpu_set_t affinity;
     int cpus = sched_getaffinity(0, sizeof affinity, &affinity) == 0 ? CPU_COUNT(&affinity)
@@ -41,7 +45,8 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
     run->usable_millicpus = MIN((int64_t)cpus * 1000, quota ? quota : INT64_MAX);
     g_autofree char *names =
         g_strconcat("hotspots", analyses.threading ? ",threading" : "", analyses.io ? ",io" : "",
-                    analyses.calls ? ",calls" : "", analyses.heap ? ",heap" : "", NULL);
+                    analyses.calls ? ",calls" : "", analyses.heap ? ",heap" : "",
+                    analyses.hardware ? ",hardware" : "", NULL);
     run->heap_sample_bytes = analyses.heap_sample_bytes;
     run->analyses = g_string_chunk_insert(text, names);
 }

@@ -2,6 +2,7 @@
 
 #include "record/agent/agent_source.h"
 #include "record/clock.h"
+#include "record/hardware/hardware_source.h"
 #include "record/kernel/fault_probe.h"
 #include "record/kernel/kernel_source.h"
 #include "record/run_facts.h"
@@ -16,6 +17,7 @@ struct Sources {
     KernelSource *kernel;
     AgentSource *agent;
     TraceSource *trace;
+    HardwareSource *hardware;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
@@ -127,6 +129,12 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     run->cpu_time_grade = sources->kernel ? "precise" : "timer";
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
+    if (plan->analyses.hardware) {
+        sources->hardware = hardware_source_new(tasks, sources->kernel, plan->access,
+                                                &plan->analyses, plan->period_ns, error);
+        if (!sources->hardware)
+            return NULL;
+    }
     return choose_wait_source(sources, kernel_samples, error) ? g_steal_pointer(&sources) : NULL;
 }
 
@@ -135,6 +143,7 @@ void sources_free(Sources *sources)
     g_clear_pointer(&sources->agent, agent_source_free);
     g_clear_pointer(&sources->kernel, kernel_source_free);
     g_clear_pointer(&sources->trace, trace_source_free);
+    g_clear_pointer(&sources->hardware, hardware_source_free);
     g_free(sources);
 }
 
@@ -207,6 +216,8 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         lost += agent_source_settle(sources->agent, last);
     if (sources->trace)
         trace_source_settle(sources->trace, now_ns, last);
+    if (sources->hardware)
+        hardware_source_settle(sources->hardware, last);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

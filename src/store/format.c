@@ -40,6 +40,10 @@ const StoreRunField store_run_fields[] = {
     {FIELD(thread_states, false)},
     {FIELD(heap_sample_bytes, false)},
     {FIELD(dropped_call_spans, false)},
+    {FIELD(processor, true)},
+    {FIELD(vector_bits, false)},
+    {FIELD(pipeline_models, true)},
+    {FIELD(scope, true)},
     {0},
 };
 

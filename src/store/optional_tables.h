@@ -6,10 +6,16 @@
 #include "store/writer.h"
 
 typedef enum {
-    OPTIONAL_CALLS, /* calls.sql */
-    OPTIONAL_HEAP,  /* heap.sql */
+    OPTIONAL_CALLS,    /* calls.sql */
+    OPTIONAL_HEAP,     /* heap.sql */
+    OPTIONAL_CODE,     /* code.sql */
+    OPTIONAL_COUNTERS, /* counters.sql */
     OPTIONAL_KINDS,
 } OptionalTables;
 
 /* The writer's connection, on which these tables now exist. */
 Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables);
+
+/* The ids of a frame's function and of a file, which get rows if they are new. No path gives 0. */
+uint32_t store_writer_function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame);
+uint32_t store_writer_file_id(StoreWriter *writer, const char *path);

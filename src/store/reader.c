@@ -115,7 +115,8 @@ static void read_function(Scan *scan)
 static void read_location(Scan *scan)
 {
     scan_take_id(scan, LOCATIONS);
-    g_array_append_vals(scan->source->rows[LOCATIONS], &(ResultLocation){0}, 1);
+    ResultLocation location = {.address = (uint64_t)scan_integer(scan, 1)};
+    g_array_append_val(scan->source->rows[LOCATIONS], location);
 }
 
 static ResultLocation *location_at(Scan *scan, uint32_t index)
@@ -186,7 +187,7 @@ static const struct {
                sizeof(ResultFile)},
     [FUNCTIONS] = {"SELECT id, module, name, signature, file, line, unnamed FROM functions",
                    read_function, sizeof(ResultFunction)},
-    [LOCATIONS] = {"SELECT id FROM locations", read_location, sizeof(ResultLocation)},
+    [LOCATIONS] = {"SELECT id, address FROM locations", read_location, sizeof(ResultLocation)},
     [FRAMES] = {"SELECT location, depth, function, file, line FROM frames", read_frame,
                 sizeof(ResultFrame)},
     [STACKS] = {"SELECT id, parent, location FROM stacks", read_stack, sizeof(ResultStack)},
@@ -226,6 +227,8 @@ static const struct {
                scan_read_heap, sizeof(StoreHeap)},
     [HEAP_SIZES] = {"SELECT process, from_bytes, to_bytes, allocations, bytes FROM heap_sizes",
                     scan_read_heap_size, sizeof(StoreHeapSize)},
+    [ROUTINES] = {"SELECT id, module, function, address, size, optimised FROM routines",
+                  scan_read_routine, sizeof(StoreRoutine)},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -276,6 +279,8 @@ static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 /* Two tables of a group vouch for it, so that the loss of one is noticed. */
 static bool should_have(const ResultSource *source, TableKind table)
 {
+    if (table == ROUTINES)
+        return has_either_table(source->db, "routines", NULL);
     if (table >= HEAP_SITES)
         return has_either_table(source->db, "heap_sites", "heaps");
     if (table >= CALLS)
@@ -336,6 +341,7 @@ Result *result_open(const char *path, GError **error)
     result->heap_sites = rows_of(result, HEAP_SITES, &result->heap_site_count);
     result->heaps = rows_of(result, HEAPS, &result->heap_count);
     result->heap_sizes = rows_of(result, HEAP_SIZES, &result->heap_size_count);
+    result->routines = rows_of(result, ROUTINES, &result->routine_count);
     return g_steal_pointer(&result);
 }
 

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     uint32_t first_frame;
     uint32_t last_frame;
+    uint64_t address; /* in the module of its frames' functions; a caller's is within its call */
 } ResultLocation;
 
 /* A parent's id is lower than its children's. */
@@ -100,6 +101,8 @@ typedef struct {
     const StoreHeapSite *heap_sites;
     const StoreHeap *heaps; /* at most one for a process; an allocator may be NULL */
     const StoreHeapSize *heap_sizes;
+    const StoreRoutine *routines; /* code_reader.h reads their instructions */
+    uint32_t routine_count;
     uint32_t call_count, coverage_count, uncounted_count, timing_count, timing_bucket_count;
     uint32_t heap_site_count, heap_count, heap_size_count;
     uint32_t object_count, wait_total_count, bin_total_count, concurrency_count, io_total_count;

@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #include "store/call_rows.h"
+#include "store/code_rows.h"
+#include "store/counter_rows.h"
 #include "store/heap_rows.h"
 
 /* Stand-ins for what is not the program's code. Each is a module with one function of that name. */
@@ -52,6 +54,10 @@ typedef struct {
     int64_t thread_states;      /* 1 if StoreSpans were recorded */
     int64_t heap_sample_bytes;  /* the mean distance between the heap's samples; 0 if it is exact */
     int64_t dropped_call_spans; /* timed calls that are in the totals, but not on the timeline */
+    const char *processor;      /* its model's name, or NULL */
+    int64_t vector_bits;        /* of the widest vectors on which it does floating-point work */
+    const char *pipeline_models; /* of top-down level 1, for each PMU: "cpu=zen4", with commas */
+    const char *scope;           /* "system" or "cgroup"; NULL if a program was recorded */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

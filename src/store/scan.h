@@ -31,6 +31,7 @@ typedef enum {
     HEAP_SITES, /* and heap.sql */
     HEAPS,
     HEAP_SIZES,
+    ROUTINES, /* and code.sql */
     TABLES,
 } TableKind;
 
@@ -95,4 +96,5 @@ RowReader scan_read_object, scan_read_wait_total, scan_read_io_total, scan_read_
 RowReader scan_read_open_wait;
 RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
     scan_read_timing_bucket;
+RowReader scan_read_routine;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;

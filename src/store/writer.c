@@ -6,9 +6,9 @@
 
 #include "schema.h"
 #include "store/activity_writer.h"
+#include "store/embedding.h"
 #include "store/optional_tables.h"
 #include "store/placement.h"
-#include "store/source_text.h"
 #include "store/timeline.h"
 
 /* The open block is rewritten at each commit until it is this long. Blocks that span several pages
@@ -16,44 +16,12 @@
 #define BLOCK_ENTRIES 8192
 #define FINISH_PATIENCE_MS 30000
 
-/* The files with at least `least` of the weight that `times` gives by stack, and a module that was
- * built from each. */
-#define HOT_FILES_SQL(times, least)                                                                \
-    "WITH RECURSIVE " times ", hot AS (SELECT location, sum(ns) AS ns FROM times"                  \
-    "                                  JOIN stacks ON stacks.id = stack GROUP BY location)"        \
-    " SELECT files.id, files.path, modules.path FROM hot JOIN frames USING (location)"             \
-    " JOIN files ON files.id = frames.file JOIN locations ON locations.id = location"              \
-    " JOIN modules ON modules.id = locations.module WHERE files.text IS NULL GROUP BY files.id"    \
-    " HAVING sum(ns) >= " least " ORDER BY sum(ns) DESC LIMIT 200"
-#define A_THOUSANDTH "(SELECT sum(ns) FROM hot) / 1000"
-
-static const char running_files_sql[] =
-    HOT_FILES_SQL("times (stack, ns) AS (SELECT stack, cpu_ns FROM totals)", A_THOUSANDTH);
-
-/* The program's own line may lie some calls outside the one that waits or unlocks. */
-static const char waiting_files_sql[] = HOT_FILES_SQL(
-    "times (stack, ns, calls) AS ("
-    " SELECT stack, sum(wait_ns), 0 FROM wait_totals GROUP BY stack UNION ALL"
-    " SELECT holder_stack, sum(wait_ns), 0 FROM wait_totals GROUP BY holder_stack UNION ALL"
-    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 4)",
-    A_THOUSANDTH);
-
-/* A site weighs its greatest share of any measure. Containers put many calls above an allocator. */
-static const char allocating_files_sql[] = HOT_FILES_SQL(
-    "whole (n, bytes, peak, live) AS ("
-    " SELECT max(total(allocations), 1.0), max(total(allocated_bytes), 1.0),"
-    " max(total(peak_bytes), 1.0), max(total(live_bytes * (NOT is_runtime)), 1.0) FROM heap_sites),"
-    " times (stack, ns, calls) AS ("
-    " SELECT stack, sum(max(allocations / n, allocated_bytes / bytes, peak_bytes / peak,"
-    " live_bytes * (NOT is_runtime) / live)), 0 FROM whole, heap_sites GROUP BY stack UNION ALL"
-    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 8)",
-    "0.001");
-
 struct StoreWriter {
     Connection connection;
     ActivityWriter *activity;
     bool has_tables[OPTIONAL_KINDS];
     char *program;
+    char *const *source_maps;
     char *draft;              /* NULL once published */
     GHashTable *file_ids;     /* path -> id */
     GHashTable *function_ids; /* identity -> id */
@@ -192,7 +160,7 @@ static bool intern(GHashTable *ids, const char *key, uint32_t *id)
     return g_hash_table_insert(ids, g_strdup(key), GUINT_TO_POINTER(*id));
 }
 
-static uint32_t file_id(StoreWriter *writer, const char *path)
+uint32_t store_writer_file_id(StoreWriter *writer, const char *path)
 {
     uint32_t id = 0;
     if (path && intern(writer->file_ids, path, &id))
@@ -201,9 +169,9 @@ static uint32_t file_id(StoreWriter *writer, const char *path)
     return id;
 }
 
-static uint32_t function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame)
+uint32_t store_writer_function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame)
 {
-    uint32_t id, file = file_id(writer, frame->function_file);
+    uint32_t id, file = store_writer_file_id(writer, frame->function_file);
     const char *signature = g_strcmp0(frame->signature, frame->function) ? frame->signature : NULL;
     g_autofree char *identity = g_strdup_printf(
         "%u %u %u %d %zu %s%s", module_id, file, frame->function_line, frame->unnamed,
@@ -222,8 +190,8 @@ void store_writer_put_location(StoreWriter *writer, uint32_t id, uint32_t module
         number(module_id), number((int64_t)address));
     PUT(&writer->connection, "DELETE FROM frames WHERE location = ?", number(id));
     for (size_t depth = 0; depth < count; depth++) {
-        uint32_t function = function_id(writer, module_id, &frames[depth]);
-        uint32_t file = file_id(writer, frames[depth].file);
+        uint32_t function = store_writer_function_id(writer, module_id, &frames[depth]);
+        uint32_t file = store_writer_file_id(writer, frames[depth].file);
         PUT(&writer->connection, "INSERT INTO frames VALUES (?, ?, ?, ?, ?)", number(id),
             number((int64_t)depth), number(function), number_unless(file, 0),
             number_unless(frames[depth].line, 0));
@@ -351,41 +319,29 @@ void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row)
 
 Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
 {
-    static const char *const schemas[OPTIONAL_KINDS] = {STORE_CALLS_SCHEMA, STORE_HEAP_SCHEMA};
+    static const char *const schemas[OPTIONAL_KINDS] = {STORE_CALLS_SCHEMA, STORE_HEAP_SCHEMA,
+                                                        STORE_CODE_SCHEMA, STORE_COUNTERS_SCHEMA};
     if (!writer->has_tables[tables])
         connection_execute(&writer->connection, schemas[tables]);
     writer->has_tables[tables] = true;
     return &writer->connection;
 }
 
-static void embed_files(StoreWriter *writer, const char *hot_files_sql)
+void store_writer_map_sources(StoreWriter *writer, char *const *maps)
 {
-    if (writer->connection.error)
-        return;
-    g_autoptr(sqlite3_stmt) hot = NULL;
-    int status = sqlite3_prepare_v2(writer->connection.db, hot_files_sql, -1, &hot, NULL);
-    while (hot && !writer->connection.error && (status = sqlite3_step(hot)) == SQLITE_ROW) {
-        const char *path = (const char *)sqlite3_column_text(hot, 1);
-        const char *module_path = (const char *)sqlite3_column_text(hot, 2);
-        g_autoptr(GBytes) packed = source_text_pack(path);
-        if (packed)
-            PUT(&writer->connection,
-                "UPDATE files SET newer_than_code = ?2, text = ?3 WHERE id = ?1",
-                number(sqlite3_column_int64(hot, 0)),
-                number(source_text_is_newer(path, module_path)), blob(packed));
-    }
-    if (status != SQLITE_DONE)
-        connection_note_failure(&writer->connection);
+    writer->source_maps = maps;
 }
 
 void store_writer_embed_sources(StoreWriter *writer)
 {
-    embed_files(writer, running_files_sql);
     activity_writer_flush(writer->activity);
-    if (activity_writer_has_tables(writer->activity))
-        embed_files(writer, waiting_files_sql);
-    if (writer->has_tables[OPTIONAL_HEAP])
-        embed_files(writer, allocating_files_sql);
+    EmbeddingPlan plan = {
+        .maps = writer->source_maps,
+        .has_waits = activity_writer_has_tables(writer->activity),
+        .has_heap = writer->has_tables[OPTIONAL_HEAP],
+        .has_counters = writer->has_tables[OPTIONAL_COUNTERS],
+    };
+    embedding_copy_sources(&writer->connection, &plan);
 }
 
 static bool commit(StoreWriter *writer, int patience_ms, GError **error)

@@ -65,6 +65,9 @@ void store_writer_put_heap(StoreWriter *writer, const StoreHeap *row);
 void store_writer_put_heap_size(StoreWriter *writer, const StoreHeapSize *row);
 void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row);
 
+/* Says where moved source trees are, as SourceOptions does. `maps` must outlive the writer. */
+void store_writer_map_sources(StoreWriter *writer, char *const *maps);
+
 /* Copies in the source files where the samples, waits or allocations show enough to look at. */
 void store_writer_embed_sources(StoreWriter *writer);
 

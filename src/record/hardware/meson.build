@@ -1,0 +1,2 @@
+record_sources += files('hardware_source.c')
+record_needs += [pmu]

@@ -1,0 +1,2 @@
+/* The writer's part for code.sql. */
+#include "store/optional_tables.h"

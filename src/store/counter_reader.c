@@ -1,0 +1,2 @@
+/* The reader's part for counters.sql. */
+#include "store/scan.h"

@@ -1,0 +1,2 @@
+/* The block that holds a routine's instructions. */
+#include "store/code_reader.h"
