@@ -1,0 +1,21 @@
+/* A result's routines: which one has each location, and each one's facts, worked out on demand. */
+#pragma once
+
+#include "analysis/code/routine.h"
+#include "analysis/selection.h"
+
+typedef struct CodeAtlas CodeAtlas;
+
+/* Reads no listing. `result` must outlive it. */
+CodeAtlas *code_atlas_new(const Result *result);
+void code_atlas_free(CodeAtlas *atlas);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeAtlas, code_atlas_free)
+
+/* The id of the routine that has this location; 0 if its code was not stored. */
+uint32_t code_atlas_find(const CodeAtlas *atlas, uint32_t location_id);
+
+/* It stays the atlas's. NULL if the result is damaged. */
+const CodeRoutine *code_atlas_routine(CodeAtlas *atlas, uint32_t routine_id, GError **error);
+
+/* Whether the samples of the selection's measure land after the instruction that caused them. */
+bool code_measure_skids(const Selection *selection);
