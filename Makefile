@@ -8,11 +8,13 @@ BENCH_ARGS ?=
 PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest $(PYTEST_ARGS)
 PYTEST_AGAIN = $(PYTEST) --last-failed
+CROSS_ARGS = --cross-file build-guest/cross.ini -Dauto_features=enabled -Ddebuginfod=disabled \
+	-Dviewer=disabled
 
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all full demo test install lint format bench clean
+.PHONY: all full guest demo test install lint format bench clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -27,6 +29,12 @@ $(BUILD)/build.ninja: web/package-lock.json $(wildcard web/node_modules/.package
 full: $(BUILD)/build.ninja
 	meson configure $(BUILD) -Dauto_features=enabled
 	ninja -C $(BUILD)
+
+# Dwell for AArch64, and the system in which QEMU runs it.
+guest:
+	@scripts/guest build-guest
+	test -e build-aarch64/build.ninja || meson setup build-aarch64 $(CROSS_ARGS)
+	ninja -C build-aarch64
 
 demo:
 	@scripts/packages install build
@@ -62,4 +70,4 @@ bench:
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
 clean:
-	rm -rf $(BUILD) .pytest_cache .mypy_cache
+	rm -rf $(BUILD) build-aarch64 build-guest .pytest_cache .mypy_cache

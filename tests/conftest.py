@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from browser import launch_chromium
+from guest import Guest
 from harness import (
     DWELL,
     FIXTURES,
@@ -140,6 +141,11 @@ def unshare(profiler):
     if run(*profiler.mode.launcher, *words, "true", check=False).returncode != 0:
         pytest.skip("this machine denies user namespaces to this user")
     return words
+
+
+@pytest.fixture(scope="session")
+def guest(new_folder):
+    return Guest(new_folder)
 
 
 @pytest.fixture(scope="module")
