@@ -15,3 +15,8 @@ void hardware_source_free(HardwareSource *source)
 void hardware_source_settle(HardwareSource *source, bool last)
 {
 }
+
+int64_t hardware_source_pace(HardwareSource *source, int64_t now_ns)
+{
+    return INT64_MAX;
+}

@@ -11,5 +11,8 @@ HardwareSource *hardware_source_new(Tasks *tasks, KernelSource *kernel, const Pe
                                     const Analyses *analyses, int64_t period_ns, GError **error);
 void hardware_source_free(HardwareSource *source);
 
+/* After each drain. Returns how long the next may wait. */
+int64_t hardware_source_pace(HardwareSource *source, int64_t now_ns);
+
 /* Puts the counts so far into the batch. */
 void hardware_source_settle(HardwareSource *source, bool last);

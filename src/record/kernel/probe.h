@@ -19,4 +19,5 @@ struct Probe {
     void (*take)(Probe *self, KernelRecords *records, Thread *thread, const PerfRecord *record,
                  Cursor body);
     void (*free)(Probe *self);
+    void (*throttled)(Probe *self); /* the kernel has paused its samples; may be NULL */
 };
