@@ -1,5 +1,9 @@
 #include "store/embedding.h"
 
+#include <string.h>
+
+#include "store/compress.h"
+#include "store/source_options.h"
 #include "store/source_text.h"
 
 /* The files with at least `least` of the weight that `times` gives by stack, and a module that was
@@ -35,30 +39,68 @@ static const char allocating_files_sql[] = HOT_FILES_SQL(
     " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 8)",
     "0.001");
 
-static void embed_files(Connection *connection, const char *hot_files_sql)
+/* A function that is hot only through its callees has no time on its own lines. */
+static const char routine_files_sql[] =
+    "SELECT files.id, files.path, modules.path FROM routines"
+    " JOIN functions ON functions.id = function JOIN files ON files.id = functions.file"
+    " JOIN modules ON modules.id = routines.module WHERE files.text IS NULL GROUP BY files.id"
+    " ORDER BY min(routines.id) LIMIT 200";
+
+typedef struct {
+    Connection *connection;
+    char *const *maps;
+    int64_t started_s;
+} Embedding;
+
+static void embed_file(const Embedding *embedding, int64_t id, const char *path,
+                       const char *module_path)
 {
-    if (connection->error)
+    g_autofree char *moved_to = source_options_locate(embedding->maps, path);
+    char *source = source_text_read(moved_to ?: path);
+    if (!source)
+        return;
+    g_autoptr(GByteArray) bytes = g_byte_array_new_take((guint8 *)source, strlen(source));
+    g_autoptr(GBytes) packed = store_compress(&bytes, 1);
+    PUT(embedding->connection, "UPDATE files SET newer_than_code = ?2, text = ?3 WHERE id = ?1",
+        number(id),
+        number(source_text_is_newer(moved_to ?: path, module_path, embedding->started_s)),
+        blob(packed));
+}
+
+/* Does nothing in a result that lacks `table`. */
+static void embed_files(const Embedding *embedding, const char *table, const char *files_sql)
+{
+    Connection *connection = embedding->connection;
+    if (connection->error || sqlite3_table_column_metadata(connection->db, NULL, table, NULL, NULL,
+                                                           NULL, NULL, NULL, NULL) != SQLITE_OK)
         return;
     g_autoptr(sqlite3_stmt) hot = NULL;
-    int status = sqlite3_prepare_v2(connection->db, hot_files_sql, -1, &hot, NULL);
-    while (hot && !connection->error && (status = sqlite3_step(hot)) == SQLITE_ROW) {
-        const char *path = (const char *)sqlite3_column_text(hot, 1);
-        const char *module_path = (const char *)sqlite3_column_text(hot, 2);
-        g_autoptr(GBytes) packed = source_text_pack(path);
-        if (packed)
-            PUT(connection, "UPDATE files SET newer_than_code = ?2, text = ?3 WHERE id = ?1",
-                number(sqlite3_column_int64(hot, 0)),
-                number(source_text_is_newer(path, module_path)), blob(packed));
-    }
+    int status = sqlite3_prepare_v2(connection->db, files_sql, -1, &hot, NULL);
+    while (hot && !connection->error && (status = sqlite3_step(hot)) == SQLITE_ROW)
+        embed_file(embedding, sqlite3_column_int64(hot, 0),
+                   (const char *)sqlite3_column_text(hot, 1),
+                   (const char *)sqlite3_column_text(hot, 2));
     if (status != SQLITE_DONE)
         connection_note_failure(connection);
 }
 
+static int64_t read_start(Connection *connection)
+{
+    g_autoptr(sqlite3_stmt) row = NULL;
+    sqlite3_prepare_v2(connection->db,
+                       "SELECT CAST(strftime('%s', value) AS INTEGER) FROM run WHERE key = "
+                       "'started_at' AND value NOT NULL",
+                       -1, &row, NULL);
+    return sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : INT64_MAX;
+}
+
 void embedding_copy_sources(Connection *connection, const EmbeddingPlan *plan)
 {
-    embed_files(connection, running_files_sql);
-    if (plan->has_waits)
-        embed_files(connection, waiting_files_sql);
-    if (plan->has_heap)
-        embed_files(connection, allocating_files_sql);
+    if (connection->error)
+        return;
+    Embedding embedding = {connection, plan->maps, read_start(connection)};
+    embed_files(&embedding, "totals", running_files_sql);
+    embed_files(&embedding, "wait_totals", waiting_files_sql);
+    embed_files(&embedding, "heap_sites", allocating_files_sql);
+    embed_files(&embedding, "routines", routine_files_sql);
 }

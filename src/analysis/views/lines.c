@@ -1,5 +1,4 @@
-#include <string.h>
-
+#include "analysis/source.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 
@@ -18,33 +17,6 @@ static const Column columns[] = {
     {0},
 };
 
-/* The lines of one embedded file. */
-typedef struct {
-    uint32_t file_id;
-    char *text;
-    GPtrArray *lines;
-} Listing;
-
-static bool listing_load(Listing *listing, const Result *result, uint32_t file_id, GError **error)
-{
-    listing->file_id = file_id;
-    g_clear_pointer(&listing->text, g_free);
-    g_ptr_array_set_size(listing->lines, 0);
-    if (!result->files[file_id].has_text)
-        return true;
-    listing->text = result_read_source(result, file_id, error);
-    for (char *rest = listing->text; rest;)
-        g_ptr_array_add(listing->lines, strsep(&rest, "\n"));
-    return listing->text != NULL;
-}
-
-static const char *listing_line(const Listing *listing, uint32_t line, Table *table)
-{
-    if (line > listing->lines->len)
-        return NULL;
-    return g_string_chunk_insert_const(table->strings, g_strstrip(listing->lines->pdata[line - 1]));
-}
-
 static int by_file(const void *left, const void *right)
 {
     const LineTally *a = left, *b = right;
@@ -55,54 +27,98 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
 {
     const Selection *selection = query->selection;
     int64_t lineless_ns = selection->kept.amount;
-    const char *changed = NULL;
-    for (unsigned i = 0; i < lines->len; i++) {
-        const LineTally *line = &g_array_index(lines, LineTally, i);
-        const ResultFile *file = &selection->result->files[line->place.file_id];
-        lineless_ns -= line->tally.self.amount;
-        changed = file->newer_than_code ? file->path : changed;
-    }
+    for (unsigned i = 0; i < lines->len; i++)
+        lineless_ns -= g_array_index(lines, LineTally, i).tally.self.amount;
     double share = share_of(lineless_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
                      "%s of the %s has no source line, and so no row. Compile with -g; "
                      "--view modules shows what lacks debug data.",
                      units_share(share).text, measure_facts(selection->measure)->noun);
-    if (changed)
+}
+
+/* Returns the line's own weight, if it got a row. */
+static int64_t add_row(const Query *query, const LineTally *line, const SourceFile *source,
+                       Table *table)
+{
+    const Result *result = query->selection->result;
+    const ResultFunction *function = &result->functions[line->place.function_id];
+    Tally tally = line->tally;
+    if (!selection_admits_module(query->selection, function->module_id) ||
+        (query->brief && tally.self.amount == 0))
+        return 0;
+    char *text = g_strdup(source_file_line(source, line->place.line));
+    TABLE_ADD(table, {.text = result->files[line->place.file_id].path}, line_cell(line->place.line),
+              {.text = function->name}, {.text = result->modules[function->module_id].name},
+              {.integer = tally.self.amount}, share_cell(query, tally.self.amount),
+              {.integer = tally.total.amount}, samples_cell(query, tally.self),
+              {.text = table_keep(table, text ? g_strstrip(text) : NULL)});
+    return tally.self.amount;
+}
+
+/* A tree of one encoding, or one that was copied, has the same to say of every file. */
+typedef struct {
+    SourceFile *heaviest;
+    int64_t amount;
+    unsigned files;
+} Doubts;
+
+static void doubts_add(Doubts *doubts, SourceFile **source, int64_t amount)
+{
+    if ((*source)->warnings->len == 0 || (doubts->files++ > 0 && amount <= doubts->amount))
+        return;
+    g_clear_pointer(&doubts->heaviest, source_file_free);
+    doubts->heaviest = g_steal_pointer(source);
+    doubts->amount = amount;
+}
+
+static void doubts_tell(Doubts *doubts, Table *table)
+{
+    for (unsigned i = 0; doubts->heaviest && i < doubts->heaviest->warnings->len; i++)
+        messages_add(table->warnings, "%s", (const char *)doubts->heaviest->warnings->pdata[i]);
+    if (doubts->files > 1)
         messages_add(table->warnings,
-                     "%s is newer than the code built from it, so the source shown may not match "
-                     "the line numbers. Rebuild, and record again.",
-                     changed);
+                     "The source of %u more %s is in doubt too; --view annotate "
+                     "says so for each function.",
+                     doubts->files - 1, doubts->files == 2 ? "file" : "files");
+    g_clear_pointer(&doubts->heaviest, source_file_free);
+}
+
+static void note_missing_source(const Query *query, const char *path, int64_t amount, Table *table)
+{
+    if (share_of(amount, query->selection->kept.amount) >= NOTABLE_SHARE &&
+        (g_path_is_absolute(path) || query->selection->sources.maps))
+        messages_add(
+            table->notes,
+            "The result has no copy of %s. If its tree is elsewhere, give --source-map OLD=NEW.",
+            path);
 }
 
 static bool fill(const Query *query, Table *table, GError **error)
 {
-    const Result *result = query->selection->result;
     g_autoptr(GArray) lines = tally_lines(query->selection);
     g_array_sort(lines, by_file);
     warn_of_gaps(query, lines, table);
 
-    g_autoptr(GPtrArray) source_lines = g_ptr_array_new();
-    Listing listing = {.lines = source_lines};
-    for (unsigned i = 0; i < lines->len; i++) {
-        ResultFrame place = g_array_index(lines, LineTally, i).place;
-        Tally tally = g_array_index(lines, LineTally, i).tally;
-        const ResultFunction *function = &result->functions[place.function_id];
-        if (!selection_admits_module(query->selection, function->module_id) ||
-            (query->brief && tally.self.amount == 0))
-            continue;
-        if (place.file_id != listing.file_id &&
-            !listing_load(&listing, result, place.file_id, error))
-            return false;
-        TABLE_ADD(table, {.text = result->files[place.file_id].path}, line_cell(place.line),
-                  {.text = function->name}, {.text = result->modules[function->module_id].name},
-                  {.integer = tally.self.amount}, share_cell(query, tally.self.amount),
-                  {.integer = tally.total.amount}, samples_cell(query, tally.self),
-                  {.text = listing_line(&listing, place.line, table)});
+    Doubts doubts = {0};
+    const LineTally *all = (const LineTally *)lines->data;
+    unsigned next = 0;
+    while (next < lines->len) {
+        uint32_t file_id = all[next].place.file_id;
+        g_autoptr(SourceFile) source = source_file_load(query->selection, file_id, error);
+        if (!source)
+            break;
+        int64_t amount = 0;
+        for (; next < lines->len && all[next].place.file_id == file_id; next++)
+            amount += add_row(query, &all[next], source, table);
+        if (source->lines->len == 0)
+            note_missing_source(query, query->selection->result->files[file_id].path, amount,
+                                table);
+        doubts_add(&doubts, &source, amount);
     }
-    g_free(listing.text);
+    doubts_tell(&doubts, table);
     table_sort(table, "self_ns", "total_ns");
-    return true;
+    return next == lines->len;
 }
 
 const View view_lines = {
