@@ -12,6 +12,7 @@ GQuark analysis_error_quark(void);
 
 typedef enum {
     ANALYSIS_ERROR_NO_MATCH,
+    ANALYSIS_ERROR_NO_MEASURE, /* the name means nothing in this result */
 } AnalysisError;
 
 typedef enum {

@@ -8,12 +8,14 @@ typedef enum {
     MEASURE_WAIT, /* all waits but the idle ones */
     MEASURE_IDLE,
     MEASURE_WALL,        /* CPU time and all waits, with spinning counted once, as a wait */
-    MEASURE_ALLOCATIONS, /* this and the rest are the heap's */
+    MEASURE_ALLOCATIONS, /* this and the next four are the heap's */
     MEASURE_ALLOCATED,
     MEASURE_PEAK,
     MEASURE_LEAKED,
     MEASURE_SHORT_LIVED,
     MEASURES,
+    /* Each event, such as "cycles", is a measure too, with a number from here on. */
+    MEASURE_FIRST_EVENT,
 } Measure;
 
 typedef struct {
@@ -28,7 +30,17 @@ const MeasureFacts *measure_facts(Measure measure);
 
 static inline bool measure_is_heap(Measure measure)
 {
-    return measure >= MEASURE_ALLOCATIONS;
+    return measure >= MEASURE_ALLOCATIONS && measure < MEASURES;
+}
+
+static inline bool measure_is_event(Measure measure)
+{
+    return measure >= MEASURE_FIRST_EVENT;
+}
+
+static inline bool measure_is_time(Measure measure)
+{
+    return measure <= MEASURE_WALL;
 }
 
 static inline const char *measure_name(Measure measure)
@@ -42,5 +54,8 @@ static inline Figure measure_figure(Measure measure, int64_t amount)
     return units_figure(measure_facts(measure)->unit, amount);
 }
 
-/* MEASURES if there is none of that name. */
+/* That of the counters with this name. Whether a result has any is for a selection to find out. */
+Measure measure_of_event(const char *name);
+
+/* A name that is not one of the fixed measures' is taken for an event's. */
 Measure measure_find(const char *name);

@@ -1,5 +1,6 @@
 #include "analysis/selection.h"
 
+#include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/waiting.h"
 
@@ -145,6 +146,52 @@ static void sift_site(const StoreHeapSite *site, const HeapSum *sum, void *conte
         selection->by_stack[site->stack_id].amount += amount;
 }
 
+typedef struct {
+    Selection *selection;
+    const bool *counters; /* by id: those of the measure's event */
+} EventSieve;
+
+static void sift_event(const StoreCounterSample *sample, void *context)
+{
+    const EventSieve *sieve = context;
+    if (sieve->counters[sample->counter_id] &&
+        selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
+        keep(sieve->selection, sample->thread_id, sample->stack_id, (Weight){sample->count, 1});
+}
+
+static bool gather_events(Selection *selection, const bool *counters, GError **error)
+{
+    const Result *result = selection->result;
+    for (uint32_t i = 1; i < result->counter_total_count; i++) {
+        const ResultCounterTotal *total = &result->counter_totals[i];
+        if (!counters[total->counter_id])
+            continue;
+        Weight weight = {total->count, total->samples};
+        weight_add(&selection->whole_run, weight);
+        if (!selection->has_range && selection_admits(selection, total->thread_id, total->stack_id))
+            keep(selection, total->thread_id, total->stack_id, weight);
+    }
+    return !selection->has_range ||
+           result_visit_counter_samples(result, selection->from_ns, selection->to_ns, sift_event,
+                                        &(EventSieve){selection, counters}, error);
+}
+
+static bool gather(Selection *selection, GError **error)
+{
+    Measure measure = selection->measure;
+    if (measure_is_heap(measure)) {
+        heap_visit_sites(selection, false, sift_site, selection);
+        return true;
+    }
+    if (measure_is_event(measure)) {
+        g_autofree bool *counters = event_counters(selection->result, measure_name(measure), error);
+        return counters && gather_events(selection, counters, error);
+    }
+    bool weighs_cpu_time = measure == MEASURE_CPU || measure == MEASURE_WALL;
+    return (!weighs_cpu_time || gather_cpu_time(selection, error)) &&
+           (measure == MEASURE_CPU || gather_waits(selection, error));
+}
+
 static void sum_upwards(Selection *selection)
 {
     const Result *result = selection->result;
@@ -159,16 +206,11 @@ static void sum_upwards(Selection *selection)
 static bool weigh(Selection *selection, GError **error)
 {
     const Result *result = selection->result;
-    Measure measure = selection->measure;
     selection->by_thread = g_new0(Weight, result->thread_count);
     selection->by_stack = g_new0(Weight, result->stack_count);
     if (selection->matched[FILTER_FUNCTION])
         selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
-    bool weighs_cpu_time = measure == MEASURE_CPU || measure == MEASURE_WALL;
-    if (measure_is_heap(measure))
-        heap_visit_sites(selection, false, sift_site, selection);
-    else if ((weighs_cpu_time && !gather_cpu_time(selection, error)) ||
-             (measure != MEASURE_CPU && !gather_waits(selection, error)))
+    if (!gather(selection, error))
         return false;
     sum_upwards(selection);
     return true;

@@ -35,7 +35,7 @@ typedef struct {
     Weight *under_stack; /* in it and all that it calls; stack 0 has everything */
 } Selection;
 
-/* `result` must outlive the selection. */
+/* `result` must outlive the selection. An event that was not sampled is an error. */
 Selection *selection_new(const Result *result, const Filter *filter, GError **error);
 /* The same filters, with another measure. */
 Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error);

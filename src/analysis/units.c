@@ -13,13 +13,19 @@ static const struct {
 };
 #define SECONDS 3
 
+/* For three significant digits. */
+static int decimals_of(double value)
+{
+    return value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+}
+
 Figure units_time(int64_t ns)
 {
     size_t unit = 0;
     while (unit < SECONDS && (double)ns >= 999.5 * time_units[unit].ns)
         unit++;
     double value = (double)ns / time_units[unit].ns;
-    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    int decimals = unit == 0 ? 0 : decimals_of(value);
     Figure figure;
     g_snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value,
                time_units[ns ? unit : SECONDS].name);
@@ -46,9 +52,30 @@ Figure units_bytes(int64_t bytes)
     size_t unit = 0;
     for (; value >= 1023.5; unit++)
         value /= 1024;
-    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    int decimals = unit == 0 ? 0 : decimals_of(value);
     Figure figure;
     g_snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, names[unit]);
+    return figure;
+}
+
+Figure units_compact(int64_t count)
+{
+    if (count < 10000)
+        return units_count(count);
+    double value = (double)count / 1000;
+    const char *prefix = "kMGTPE";
+    for (; value >= 999.5; prefix++)
+        value /= 1000;
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.*f %c", decimals_of(value), value, *prefix);
+    return figure;
+}
+
+Figure units_ratio(double ratio)
+{
+    Figure figure = {"<0.01"};
+    if (ratio == 0 || ratio >= 0.005)
+        g_snprintf(figure.text, sizeof figure.text, "%.*f", decimals_of(ratio), ratio);
     return figure;
 }
 

@@ -9,10 +9,12 @@ typedef struct {
     char text[32];
 } Figure;
 
-Figure units_time(int64_t ns);     /* "1.25 s", "840 ms" */
-Figure units_count(int64_t count); /* "12,345" */
-Figure units_bytes(int64_t bytes); /* "512 B", "1.50 MiB" */
-Figure units_share(double share);  /* "12.5%"; never "0.0%" or "100%" unless that is exact */
+Figure units_time(int64_t ns);       /* "1.25 s", "840 ms" */
+Figure units_count(int64_t count);   /* "12,345" */
+Figure units_bytes(int64_t bytes);   /* "512 B", "1.50 MiB" */
+Figure units_compact(int64_t count); /* "9,876", "12.3 M" */
+Figure units_ratio(double ratio);    /* "0.42", "12.5", "340"; never "0.00" unless that is exact */
+Figure units_share(double share);    /* "12.5%"; never "0.0%" or "100%" unless that is exact */
 
 typedef enum {
     UNIT_TIME,

@@ -2,6 +2,7 @@
 
 #include "analysis/calls/views.h"
 #include "analysis/code/views.h"
+#include "analysis/hardware/caveats.h"
 #include "analysis/hardware/views.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/views.h"
@@ -93,6 +94,11 @@ bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GErro
         warn_of_heap(selection, warnings);
         return true;
     }
+    if (measure_is_event(selection->measure)) {
+        warnings_about_recording(selection->result, warnings);
+        event_warn(selection, warnings);
+        return true;
+    }
     if (selection->measure != MEASURE_WALL)
         warnings_about_recording(selection->result, warnings);
     else if (!warn_of_cpu_part(selection, warnings, error))
@@ -111,7 +117,10 @@ static void note_shares(const Selection *selection, Table *table)
            whole = measure_figure(selection->measure, selection->whole_run.amount);
     if (selection->kept.amount == 0)
         return;
-    if (measure_is_heap(selection->measure) && selection->kept.amount < selection->whole_run.amount)
+    if (measure_is_event(selection->measure))
+        event_note_figures(selection, table->notes);
+    else if (measure_is_heap(selection->measure) &&
+             selection->kept.amount < selection->whole_run.amount)
         messages_add(table->notes, "Figures are %s: the filters keep %s, of %s in all.",
                      measure_facts(selection->measure)->noun, kept.text, whole.text);
     else if (measure_is_heap(selection->measure))

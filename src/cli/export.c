@@ -65,7 +65,7 @@ int command_export(int argc, char **argv)
     const ExportFormat *format = export_format_find(name);
     if (!format)
         return cli_wrong_call("export", "there is no format '%s'.\n%s", name, formats);
-    if (format->needs_times && measure_is_heap(subject.filter.measure))
+    if (format->needs_times && !measure_is_time(subject.filter.measure))
         return cli_wrong_call("export",
                               "the %s format shows times, and cannot be weighed by --measure %s.\n"
                               "Leave that out, or use svg, folded, pprof, speedscope or callgrind.",
@@ -75,5 +75,5 @@ int command_export(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     return output_export(subject.path, &subject.filter, format, target, &error)
                ? EXIT_SUCCESS
-               : cli_fail(error->message);
+               : subject_fail("export", error);
 }

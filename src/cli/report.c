@@ -105,5 +105,5 @@ int command_report(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     return output_report(subject.path, &subject.filter, &options, &error)
                ? EXIT_SUCCESS
-               : cli_fail(error->message);
+               : subject_fail("report", error);
 }

@@ -34,8 +34,8 @@ static void add_measure(Subject *subject, GOptionContext *context)
 {
     const GOptionEntry entries[] = {
         {"measure", 0, 0, G_OPTION_ARG_FILENAME, &subject->measure,
-         "Weigh stacks by cpu (default), wait, idle or wall time; or by the heap's allocations, "
-         "allocated, peak, leaked or short-lived",
+         "Weigh stacks by cpu (default), wait, idle or wall time; by the heap's allocations, "
+         "allocated, peak, leaked or short-lived; or by a recorded event, such as cycles",
          "NAME"},
         {0},
     };
@@ -75,11 +75,6 @@ static int take_arguments(Subject *subject, int argc, char **argv)
     if (wrong)
         return cli_wrong_call(argv[0], "%s", wrong);
     filter->measure = subject->measure ? measure_find(subject->measure) : MEASURE_CPU;
-    if (filter->measure == MEASURES)
-        return cli_wrong_call(argv[0],
-                              "there is no measure '%s': use cpu, wait, idle or wall.\nFor the "
-                              "heap: allocations, allocated, peak, leaked or short-lived.",
-                              subject->measure);
     return EXIT_SUCCESS;
 }
 
@@ -108,6 +103,13 @@ bool subject_find_result(Subject *subject)
     g_autofree char *name = text_escape(subject->path);
     fprintf(stderr, "dwell: reading %s, the newest result here.\n", name);
     return true;
+}
+
+int subject_fail(const char *command, const GError *error)
+{
+    return g_error_matches(error, ANALYSIS_ERROR, ANALYSIS_ERROR_NO_MEASURE)
+               ? cli_wrong_call(command, "%s", error->message)
+               : cli_fail(error->message);
 }
 
 void subject_clear(Subject *subject)

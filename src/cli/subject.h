@@ -16,5 +16,8 @@ bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **a
 /* Falls back on the newest result in the folder, and says so. Prints why if there is none. */
 bool subject_find_result(Subject *subject);
 
+/* Prints the error, and returns the status: only the result can show a measure to be misspelt. */
+int subject_fail(const char *command, const GError *error);
+
 void subject_clear(Subject *subject);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)

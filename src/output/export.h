@@ -10,7 +10,7 @@ typedef struct {
     const char *name;
     const char *purpose;
     bool unfit_for_terminal;
-    bool needs_times; /* it cannot be weighed by the heap's measures */
+    bool needs_times; /* it cannot be weighed by the heap's measures, or by events */
     /* Fails only for what it could not read or make: the caller checks the stream. */
     bool (*write)(const Selection *selection, FILE *out, GError **error);
 } ExportFormat;

@@ -70,7 +70,8 @@ CREATE TABLE bin_totals (
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
-    kind INTEGER NOT NULL, -- 0 waits, 1 concurrency, 2 I/O, 3 thread states, 4 calls, 5 heap levels
+    -- 0 waits, 1 concurrency, 2 I/O, 3 thread states, 4 calls, 5 heap levels, 6 counters' samples
+    kind INTEGER NOT NULL,
     first_ns INTEGER NOT NULL,
     last_ns INTEGER NOT NULL,
     entries BLOB NOT NULL -- one zstd frame

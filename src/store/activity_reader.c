@@ -145,6 +145,7 @@ typedef struct {
         ResultSpanVisitor *span;
         ResultCallSpanVisitor *call_span;
         ResultHeapLevelVisitor *heap_level;
+        ResultCounterSampleVisitor *counter_sample;
     } visit;
     void *context;
 } EventVisit;
@@ -213,6 +214,17 @@ static void visit_heap_level(Scan *scan, const EventVisit *visit, StoreHeapLevel
         visit->visit.heap_level(level, visit->context);
 }
 
+static void visit_counter_sample(Scan *scan, const EventVisit *visit, StoreCounterSample *sample)
+{
+    scan_require(scan, sample->counter_id != 0, "a sample belongs to no counter");
+    if (!scan_resolve(scan, COUNTERS, &sample->counter_id))
+        return;
+    sample->count = scan_scale_count(scan, sample->counter_id, sample->count);
+    if (scan_resolve_stack(scan, sample->stack_id) &&
+        scan_resolve(scan, THREADS, &sample->thread_id))
+        visit->visit.counter_sample(sample, visit->context);
+}
+
 /* An interval excludes its end, but an instant is not empty. */
 static bool touches_range(const Scan *scan, EventSpan span)
 {
@@ -239,6 +251,8 @@ static void read_events(Scan *scan)
             visit_call_span(scan, visit, &g_array_index(rows, StoreCallSpan, i));
         else if (visit->kind == EVENTS_HEAP_LEVELS)
             visit_heap_level(scan, visit, &g_array_index(rows, StoreHeapLevel, i));
+        else if (visit->kind == EVENTS_COUNTER_SAMPLES)
+            visit_counter_sample(scan, visit, &g_array_index(rows, StoreCounterSample, i));
         else
             visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
     }
@@ -304,6 +318,14 @@ bool result_visit_heap_levels(const Result *result, int64_t from_ns, int64_t to_
 {
     return visit_events(result, from_ns, to_ns,
                         (EventVisit){EVENTS_HEAP_LEVELS, {.heap_level = visit}, context}, error);
+}
+
+bool result_visit_counter_samples(const Result *result, int64_t from_ns, int64_t to_ns,
+                                  ResultCounterSampleVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns,
+                        (EventVisit){EVENTS_COUNTER_SAMPLES, {.counter_sample = visit}, context},
+                        error);
 }
 
 bool result_has_analysis(const Result *result, const char *name)

@@ -235,6 +235,11 @@ void activity_writer_add_heap_level(ActivityWriter *writer, StoreHeapLevel level
     add_row(writer, EVENTS_HEAP_LEVELS, &level);
 }
 
+void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCounterSample *sample)
+{
+    add_row(writer, EVENTS_COUNTER_SAMPLES, sample);
+}
+
 void activity_writer_flush(ActivityWriter *writer)
 {
     for (int kind = 0; kind < EVENT_KINDS; kind++)

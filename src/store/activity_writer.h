@@ -20,6 +20,7 @@ void activity_writer_add_io(ActivityWriter *writer, const StoreIo *rows, size_t 
 void activity_writer_add_spans(ActivityWriter *writer, const StoreSpan *spans, size_t count);
 void activity_writer_add_call_span(ActivityWriter *writer, StoreCallSpan span);
 void activity_writer_add_heap_level(ActivityWriter *writer, StoreHeapLevel level);
+void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCounterSample *sample);
 
 /* Writes what is still in memory, as must be done before a commit. */
 void activity_writer_flush(ActivityWriter *writer);

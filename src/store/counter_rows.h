@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define STORE_MOST_COUNTERS 1024
+
 /* Written, it replaces the row with its id. */
 typedef struct {
     uint32_t id;
@@ -21,7 +23,13 @@ typedef struct {
     bool sees_kernel; /* else it counts only in user code */
 } StoreCounter;
 
-/* Events that came since the thread's last such sample, not scaled. */
+static inline bool store_counter_is_scaled(const StoreCounter *counter)
+{
+    return counter->running_ns > 0 && counter->running_ns < counter->enabled_ns;
+}
+
+/* Events that came since the thread's last such sample. They are written as they came, and read
+ * scaled up like their counter's whole count. */
 typedef struct {
     int64_t time_ns;
     int64_t count;

@@ -199,6 +199,25 @@ static void unpack_heap_level(VarintCursor *cursor, const uint64_t *numbers, voi
     };
 }
 
+static void pack_counter_sample(const void *row, uint64_t *numbers)
+{
+    const StoreCounterSample *sample = row;
+    const uint64_t packed[] = {sample->time_ns, sample->counter_id, sample->thread_id,
+                               sample->stack_id, sample->count};
+    memcpy(numbers, packed, sizeof packed);
+}
+
+static void unpack_counter_sample(VarintCursor *cursor, const uint64_t *numbers, void *row)
+{
+    *(StoreCounterSample *)row = (StoreCounterSample){
+        .time_ns = as_amount(cursor, numbers[0]),
+        .counter_id = as_id(cursor, numbers[1]),
+        .thread_id = as_id(cursor, numbers[2]),
+        .stack_id = as_id(cursor, numbers[3]),
+        .count = as_amount(cursor, numbers[4]),
+    };
+}
+
 static const struct {
     size_t row_size, start_offset, end_offset;
     size_t columns;
@@ -221,6 +240,9 @@ static const struct {
     [EVENTS_HEAP_LEVELS] = {sizeof(StoreHeapLevel), offsetof(StoreHeapLevel, time_ns),
                             offsetof(StoreHeapLevel, time_ns), 5, pack_heap_level,
                             unpack_heap_level},
+    [EVENTS_COUNTER_SAMPLES] = {sizeof(StoreCounterSample), offsetof(StoreCounterSample, time_ns),
+                                offsetof(StoreCounterSample, time_ns), 5, pack_counter_sample,
+                                unpack_counter_sample},
 };
 
 GArray *events_new(EventKind kind)

@@ -8,12 +8,13 @@
 #define EVENTS_MAX_ROWS 65536
 
 typedef enum {
-    EVENTS_WAITS,       /* StoreWait */
-    EVENTS_CONCURRENCY, /* StoreConcurrency */
-    EVENTS_IO,          /* StoreIo */
-    EVENTS_SPANS,       /* StoreSpan */
-    EVENTS_CALL_SPANS,  /* StoreCallSpan */
-    EVENTS_HEAP_LEVELS, /* StoreHeapLevel */
+    EVENTS_WAITS,           /* StoreWait */
+    EVENTS_CONCURRENCY,     /* StoreConcurrency */
+    EVENTS_IO,              /* StoreIo */
+    EVENTS_SPANS,           /* StoreSpan */
+    EVENTS_CALL_SPANS,      /* StoreCallSpan */
+    EVENTS_HEAP_LEVELS,     /* StoreHeapLevel */
+    EVENTS_COUNTER_SAMPLES, /* StoreCounterSample */
     EVENT_KINDS,
 } EventKind;
 

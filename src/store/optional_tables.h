@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "store/connection.h"
+#include "store/activity_writer.h"
 #include "store/writer.h"
 
 typedef enum {
@@ -15,6 +15,9 @@ typedef enum {
 
 /* The writer's connection, on which these tables now exist. */
 Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables);
+
+/* For rows that also go into timed blocks. */
+ActivityWriter *store_writer_activity(StoreWriter *writer);
 
 /* The ids of a frame's function and of a file, which get rows if they are new. No path gives 0. */
 uint32_t store_writer_function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame);

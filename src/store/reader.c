@@ -227,6 +227,11 @@ static const struct {
                scan_read_heap, sizeof(StoreHeap)},
     [HEAP_SIZES] = {"SELECT process, from_bytes, to_bytes, allocations, bytes FROM heap_sizes",
                     scan_read_heap_size, sizeof(StoreHeapSize)},
+    [COUNTERS] = {"SELECT id, name, pmu, problem, count, enabled_ns, running_ns, lost_samples,"
+                  " is_sampled, is_precise, sees_kernel FROM counters",
+                  scan_read_counter, sizeof(StoreCounter)},
+    [COUNTER_TOTALS] = {"SELECT counter, stack, thread, samples, count FROM counter_totals",
+                        scan_read_counter_total, sizeof(ResultCounterTotal)},
     [ROUTINES] = {"SELECT id, module, function, address, size, optimised FROM routines",
                   scan_read_routine, sizeof(StoreRoutine)},
 };
@@ -281,6 +286,8 @@ static bool should_have(const ResultSource *source, TableKind table)
 {
     if (table == ROUTINES)
         return has_either_table(source->db, "routines", NULL);
+    if (table >= COUNTERS)
+        return has_either_table(source->db, "counters", "counter_totals");
     if (table >= HEAP_SITES)
         return has_either_table(source->db, "heap_sites", "heaps");
     if (table >= CALLS)
@@ -341,6 +348,8 @@ Result *result_open(const char *path, GError **error)
     result->heap_sites = rows_of(result, HEAP_SITES, &result->heap_site_count);
     result->heaps = rows_of(result, HEAPS, &result->heap_count);
     result->heap_sizes = rows_of(result, HEAP_SIZES, &result->heap_size_count);
+    result->counters = rows_of(result, COUNTERS, &result->counter_count);
+    result->counter_totals = rows_of(result, COUNTER_TOTALS, &result->counter_total_count);
     result->routines = rows_of(result, ROUTINES, &result->routine_count);
     return g_steal_pointer(&result);
 }

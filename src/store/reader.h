@@ -72,6 +72,15 @@ typedef struct {
     int64_t unfinished;
 } ResultWaitTotal;
 
+/* All the StoreCounterSamples that agree in the first three fields. */
+typedef struct {
+    uint32_t counter_id;
+    uint32_t stack_id;
+    uint32_t thread_id;
+    int64_t samples;
+    int64_t count; /* scaled up */
+} ResultCounterTotal;
+
 typedef struct ResultSource ResultSource;
 
 typedef struct {
@@ -101,8 +110,10 @@ typedef struct {
     const StoreHeapSite *heap_sites;
     const StoreHeap *heaps; /* at most one for a process; an allocator may be NULL */
     const StoreHeapSize *heap_sizes;
+    const StoreCounter *counters; /* their names are never NULL */
+    const ResultCounterTotal *counter_totals;
     const StoreRoutine *routines; /* code_reader.h reads their instructions */
-    uint32_t routine_count;
+    uint32_t routine_count, counter_count, counter_total_count;
     uint32_t call_count, coverage_count, uncounted_count, timing_count, timing_bucket_count;
     uint32_t heap_site_count, heap_count, heap_size_count;
     uint32_t object_count, wait_total_count, bin_total_count, concurrency_count, io_total_count;
@@ -147,7 +158,12 @@ typedef void ResultHeapLevelVisitor(const StoreHeapLevel *level, void *context);
 bool result_visit_heap_levels(const Result *result, int64_t from_ns, int64_t to_ns,
                               ResultHeapLevelVisitor *visit, void *context, GError **error);
 
-/* Whether the recording was made with this analysis: "threading", "io", "calls" or "heap". */
+/* Those of all counters with from_ns <= time < to_ns, in the order in which they were recorded. */
+typedef void ResultCounterSampleVisitor(const StoreCounterSample *sample, void *context);
+bool result_visit_counter_samples(const Result *result, int64_t from_ns, int64_t to_ns,
+                                  ResultCounterSampleVisitor *visit, void *context, GError **error);
+
+/* Whether the recording was made with this analysis: "threading", "io", "heap" and so on. */
 bool result_has_analysis(const Result *result, const char *name);
 
 /* The embedded source of a file that has_text, as a string that the caller frees. */

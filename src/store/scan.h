@@ -31,6 +31,8 @@ typedef enum {
     HEAP_SITES, /* and heap.sql */
     HEAPS,
     HEAP_SIZES,
+    COUNTERS, /* and counters.sql */
+    COUNTER_TOTALS,
     ROUTINES, /* and code.sql */
     TABLES,
 } TableKind;
@@ -88,6 +90,9 @@ bool scan_resolve(Scan *scan, TableKind table, uint32_t *id);
 /* Likewise for a stack that may not be 0. Stacks keep their ids. */
 bool scan_resolve_stack(Scan *scan, uint32_t id);
 
+/* Makes up for the time in which the counter was not running, and adds the outcome up. */
+int64_t scan_scale_count(Scan *scan, uint32_t counter_id, int64_t count);
+
 /* Once all tables are loaded: finds the open waits' holders, and adds those waits to the totals. */
 void scan_count_open_waits(ResultSource *source);
 
@@ -96,5 +101,6 @@ RowReader scan_read_object, scan_read_wait_total, scan_read_io_total, scan_read_
 RowReader scan_read_open_wait;
 RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
     scan_read_timing_bucket;
+RowReader scan_read_counter, scan_read_counter_total;
 RowReader scan_read_routine;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;

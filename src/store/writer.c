@@ -327,6 +327,11 @@ Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
     return &writer->connection;
 }
 
+ActivityWriter *store_writer_activity(StoreWriter *writer)
+{
+    return writer->activity;
+}
+
 void store_writer_map_sources(StoreWriter *writer, char *const *maps)
 {
     writer->source_maps = maps;

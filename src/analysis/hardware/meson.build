@@ -1,1 +1,1 @@
-analysis_sources += files()
+analysis_sources += files('caveats.c', 'counts.c', 'event.c', 'ratios.c')
