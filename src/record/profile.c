@@ -60,26 +60,32 @@ static int64_t add(Profile *profile, StoreSample entry)
     return entry.cpu_ns;
 }
 
-int64_t profile_add_sample(Profile *profile, const Sample *sample)
+/* In the middle of exec or exit there is no user code to have called the kernel. */
+static bool is_truncated(const Sample *sample)
 {
-    if (!profile_covers(profile, sample->time_ns))
-        return 0;
-    /* In the middle of exec or exit there is no user code to have called the kernel. */
     bool only_kernel = sample->in_kernel && sample->unwound.count == 0;
-    uint32_t stack_id = 0;
-    if (sample->unwound.end != UNWIND_COMPLETE && !only_kernel) {
-        stack_id = stand_in(profile, 0, MODULE_TRUNCATED);
-        profile->run.out_of_stack_samples += sample->unwound.end == UNWIND_OUT_OF_STACK;
-    }
+    return sample->unwound.end != UNWIND_COMPLETE && !only_kernel;
+}
+
+uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
+{
+    uint32_t stack_id = is_truncated(sample) ? stand_in(profile, 0, MODULE_TRUNCATED) : 0;
     stack_id = stack_tree_descend(profile->stacks, profile->batch, stack_id, sample->frames,
                                   sample->unwound.count, sample->trail);
     bool in_probe = sample->unwound.count > 0 && sample->frames[0] == LOCATION_PROBE;
     if (sample->in_kernel && !in_probe)
-        stack_id = stand_in(profile, stack_id, MODULE_KERNEL);
-    else if (sample->unwound.count == 0)
-        stack_id = stand_in(profile, stack_id, MODULE_ANONYMOUS);
-    return add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id, stack_id,
-                                      true, sample->bin});
+        return stand_in(profile, stack_id, MODULE_KERNEL);
+    return sample->unwound.count == 0 ? stand_in(profile, stack_id, MODULE_ANONYMOUS) : stack_id;
+}
+
+int64_t profile_add_sample(Profile *profile, const Sample *sample)
+{
+    if (!profile_covers(profile, sample->time_ns))
+        return 0;
+    profile->run.out_of_stack_samples +=
+        is_truncated(sample) && sample->unwound.end == UNWIND_OUT_OF_STACK;
+    return add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id,
+                                      profile_sample_stack(profile, sample), true, sample->bin});
 }
 
 int64_t profile_add_unsampled(Profile *profile, StoreSample entry)

@@ -38,6 +38,9 @@ int64_t profile_time(const Profile *profile, int64_t time_ns);
 uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,
                        GArray *trail);
 
+/* The stack of a sample, whose time and weight do not matter. */
+uint32_t profile_sample_stack(Profile *profile, const Sample *sample);
+
 /* These return how much CPU time was kept. The second sets the entry's stack. */
 int64_t profile_add_sample(Profile *profile, const Sample *sample);
 int64_t profile_add_unsampled(Profile *profile, StoreSample entry);

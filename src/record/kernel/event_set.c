@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
@@ -13,6 +14,7 @@ struct EventSet {
     PerfRings *rings;
     struct perf_event_attr description;
     uint32_t stack_bytes;
+    bool with_kernel;
     GArray *events; /* descriptors */
     GPtrArray *probes;
     GHashTable *probes_by_id;
@@ -22,12 +24,23 @@ struct EventSet {
     GAsyncQueue *from_keepers;
 };
 
+/* What an event is opened for. */
+typedef struct {
+    pid_t tid;      /* or -1, for all that runs on a CPU */
+    int cgroup;     /* with no thread: the folder of the only group to follow, or -1 */
+    bool from_exec; /* rather than at once */
+} Target;
+
 /* What all events that share the rings have in common. */
-static void complete(struct perf_event_attr *description, uint32_t stack_bytes)
+static void complete(struct perf_event_attr *description, uint32_t stack_bytes, bool with_kernel)
 {
+    if (!with_kernel)
+        description->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+    description->exclude_callchain_kernel = !(description->sample_type & PERF_SAMPLE_CALLCHAIN);
+    description->exclude_callchain_user = 1;
     description->sample_type |= PERF_RINGS_SAMPLE_TYPE;
     description->read_format = FORMAT_LOST;
-    description->sample_id_all = description->inherit = 1;
+    description->sample_id_all = 1;
     if (!(description->sample_type & PERF_SAMPLE_STACK_USER))
         return;
     description->sample_type |= PERF_SAMPLE_REGS_USER;
@@ -54,17 +67,18 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
     if (period_ns > 0) {
         description.exclude_kernel = !with_kernel;
         description.sample_period = (uint64_t)period_ns;
-        description.sample_type = PERF_SAMPLE_STACK_USER;
+        description.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
         description.sample_stack_user = stack_bytes;
         report_mappings(&description);
     }
-    complete(&description, stack_bytes);
+    complete(&description, stack_bytes, with_kernel);
 
     EventSet *set = g_new(EventSet, 1);
     *set = (EventSet){
         .rings = rings,
         .description = description,
         .stack_bytes = stack_bytes,
+        .with_kernel = with_kernel,
         .probes = g_ptr_array_new_with_free_func(free_probe),
         .probes_by_id = g_hash_table_new(NULL, NULL),
         .events = g_array_new(false, false, sizeof(int)),
@@ -81,13 +95,18 @@ void event_set_add_probe(EventSet *set, Probe *probe)
     report_mappings(&set->description);
     set->description.mmap_data |= probe->description.mmap_data;
     probe->description.mmap_data = 0;
-    complete(&probe->description, set->stack_bytes);
+    complete(&probe->description, set->stack_bytes, set->with_kernel);
     g_ptr_array_add(set->probes, probe);
 }
 
 Probe *event_set_probe(const EventSet *set, uint64_t event_id)
 {
     return g_hash_table_lookup(set->probes_by_id, GSIZE_TO_POINTER(event_id));
+}
+
+bool event_set_has_call_chains(const EventSet *set)
+{
+    return set->description.sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 static void close_events(EventSet *set)
@@ -137,13 +156,23 @@ static bool hand_events_to_keeper(EventSet *set)
     return true;
 }
 
-static int open_event(struct perf_event_attr *description, pid_t tid, int cpu)
+static int open_for(const struct perf_event_attr *description, const Target *target, int cpu)
 {
-    int fd = perf_event_open(description, tid, cpu);
+    if (target->cgroup < 0)
+        return perf_event_open(description, target->tid, cpu);
+    return (int)syscall(SYS_perf_event_open, description, target->cgroup, cpu, -1,
+                        PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP);
+}
+
+static int open_event(struct perf_event_attr *description, const Target *target, int cpu)
+{
+    description->inherit = target->tid >= 0;
+    description->enable_on_exec = target->from_exec;
+    int fd = open_for(description, target, cpu);
     /* Linux 6.0 brought the count of losses. */
     if (fd < 0 && errno == EINVAL && description->read_format != 0) {
         description->read_format = 0;
-        fd = perf_event_open(description, tid, cpu);
+        fd = open_for(description, target, cpu);
     }
     return fd;
 }
@@ -159,12 +188,15 @@ static bool register_probe(EventSet *set, Probe *probe, int fd)
 }
 
 /* With no probe, the main event. Returns 0 or the error. */
-static int follow_with(EventSet *set, Probe *probe, pid_t tid, bool from_exec)
+static int follow_with(EventSet *set, Probe *probe, const Target *target)
 {
     struct perf_event_attr *description = probe ? &probe->description : &set->description;
-    description->enable_on_exec = from_exec;
+    bool from_exec = target->from_exec;
     for (int cpu = 0; cpu < perf_rings_cpus(set->rings); cpu++) {
-        int fd = open_event(description, tid, cpu);
+        int fd = open_event(description, target, cpu);
+        bool is_offline = fd < 0 && errno == ENODEV && target->tid < 0;
+        if (is_offline)
+            continue;
         if (fd < 0)
             return errno;
         g_array_append_val(set->events, fd);
@@ -172,18 +204,29 @@ static int follow_with(EventSet *set, Probe *probe, pid_t tid, bool from_exec)
             (probe && !register_probe(set, probe, fd)) || (!from_exec && !perf_event_enable(fd)))
             return errno;
         /* Not for a launch: the keeper would hold the pipe on which the child waits. */
-        if (!from_exec && perf_event_is_near_limit(fd))
+        if (!from_exec && target->tid >= 0 && perf_event_is_near_limit(fd))
             hand_events_to_keeper(set);
     }
     return 0;
 }
 
+static int follow(EventSet *set, const Target *target)
+{
+    int cause = follow_with(set, NULL, target);
+    for (guint i = 0; cause == 0 && i < set->probes->len; i++)
+        cause = follow_with(set, g_ptr_array_index(set->probes, i), target);
+    return cause;
+}
+
 int event_set_follow(EventSet *set, pid_t tid, bool from_exec)
 {
-    int cause = follow_with(set, NULL, tid, from_exec);
-    for (guint i = 0; cause == 0 && i < set->probes->len; i++)
-        cause = follow_with(set, g_ptr_array_index(set->probes, i), tid, from_exec);
-    return cause;
+    return follow(set, &(Target){.tid = tid, .cgroup = -1, .from_exec = from_exec});
+}
+
+int event_set_follow_machine(EventSet *set, int cgroup)
+{
+    set->description.config = PERF_COUNT_SW_CPU_CLOCK;
+    return follow(set, &(Target){.tid = -1, .cgroup = cgroup});
 }
 
 uint64_t event_set_lost(const EventSet *set)

@@ -11,7 +11,8 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
                         bool with_kernel);
 void event_set_free(EventSet *set);
 
-/* Takes `probe`. */
+/* Takes `probe`. Its PERF_SAMPLE_CALLCHAIN asks for the kernel's frames, and is cleared where the
+ * kernel may not be seen. */
 void event_set_add_probe(EventSet *set, Probe *probe);
 
 /* The probe that an event's records are for; NULL for the main event's. */
@@ -20,6 +21,13 @@ Probe *event_set_probe(const EventSet *set, uint64_t event_id);
 /* Starts at once or, with `from_exec`, when the thread next calls exec. Returns 0 or the error.
  * The limit on open files does not limit how many threads can be followed. */
 int event_set_follow(EventSet *set, pid_t tid, bool from_exec);
+
+/* Follows, from now on, all that runs on each CPU that is online, or only the tasks of the control
+ * group whose folder is open as `cgroup` (else -1). Returns 0 or the error. */
+int event_set_follow_machine(EventSet *set, int cgroup);
+
+/* Whether the main event's samples start with the kernel's call chain. */
+bool event_set_has_call_chains(const EventSet *set);
 
 /* How many records found no room in the rings; 0 where the kernel does not say. A ring tells of
  * its losses too, but only once another record fits. */

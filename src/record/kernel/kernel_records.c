@@ -226,11 +226,43 @@ uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor bod
     return profile_stack(records->tasks->profile, records->frames, unwound, thread->trail);
 }
 
+/* A precise event knows its instruction better than the registers do. */
+static void correct_leaf(KernelRecords *records, Process *process, uint64_t address)
+{
+    UnwindModule module;
+    if (address_space_find(process->space, address, &module) && !module.is_agent)
+        records->frames[0] = location_make(module.id, address - (module.id ? module.bias : 0));
+}
+
+static void read_stack(KernelRecords *records, Thread *thread, const PerfRecord *record,
+                       bool has_call_chain, Cursor body, Sample *sample)
+{
+    sample->in_kernel =
+        (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (has_call_chain)
+        cursor_split(&body, cursor_unsigned(&body, 8) * sizeof(uint64_t));
+    sample->frames = records->frames;
+    sample->trail = thread->trail;
+    sample->unwound = kernel_records_unwind(records, thread->process, body);
+    Registers registers;
+    if (!sample->in_kernel && sample->unwound.count > 0 &&
+        kernel_records_registers(&body, &registers) &&
+        registers.value[ARCH_PROGRAM_COUNTER] != perf_sample_address(record))
+        correct_leaf(records, thread->process, perf_sample_address(record));
+}
+
+uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, const Probe *probe,
+                                    const PerfRecord *sample, Cursor body)
+{
+    Sample read = {0};
+    read_stack(records, thread, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN,
+               body, &read);
+    return profile_sample_stack(records->tasks->profile, &read);
+}
+
 static void take_sample(KernelRecords *records, const PerfRecord *record, Thread *thread)
 {
-    Span whole = {(const uint8_t *)record->header, record->header->size};
-    Cursor body =
-        cursor_from(whole, sizeof *record->header + sizeof record->event_id + sizeof record->stamp);
+    Cursor body = perf_sample_body(record);
     Probe *probe = event_set_probe(records->events, record->event_id);
     if (probe) {
         probe->take(probe, records, thread, record, body);
@@ -246,14 +278,11 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
     Sample sample = {
         .time_ns = time_ns,
         .cpu_ns = meter_sample(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns),
-        .frames = records->frames,
-        .in_kernel =
-            (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
     };
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
     if (!profile_covers(tasks->profile, time_ns))
         return;
-    sample.unwound = kernel_records_unwind(records, thread->process, body);
+    read_stack(records, thread, record, event_set_has_call_chains(records->events), body, &sample);
     tasks_add_sample(tasks, thread, &sample);
 }
 

@@ -36,5 +36,11 @@ Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, in
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body);
 bool kernel_records_registers(Cursor *body, Registers *out);
 
-/* The same stack, left in `records->frames`. */
+/* For a probe that samples: the whole stack, the kernel's frames included, which ends at the
+ * sample's own instruction, as a precise event gives it. `body` is at the call chain if the probe's
+ * sample_type has PERF_SAMPLE_CALLCHAIN, else at the registers. */
+uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, const Probe *probe,
+                                    const PerfRecord *sample, Cursor body);
+
+/* The user's frames alone, left in `records->frames`. */
 UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body);

@@ -22,6 +22,18 @@ typedef struct {
     uint8_t *unwrapped; /* for the one record that may wrap around the ring's end */
 } Ring;
 
+typedef struct {
+    struct perf_event_header header;
+    uint64_t event_id;
+    uint64_t address;
+    PerfStamp stamp;
+} SampleHead;
+
+typedef struct {
+    PerfStamp stamp;
+    uint64_t event_id;
+} RecordTail;
+
 struct PerfRings {
     int cpus;
     size_t size;
@@ -142,19 +154,33 @@ static const struct perf_event_header *record_at(const PerfRings *rings, Ring *r
     return (const void *)ring->unwrapped;
 }
 
+static PerfRecord identify(const struct perf_event_header *header, int cpu)
+{
+    if (header->type == PERF_RECORD_SAMPLE) {
+        const SampleHead *head = (const void *)header;
+        return (PerfRecord){header, head->stamp, head->event_id, cpu};
+    }
+    const RecordTail *tail = (const void *)((const uint8_t *)header + header->size - sizeof *tail);
+    return (PerfRecord){header, tail->stamp, tail->event_id, cpu};
+}
+
+uint64_t perf_sample_address(const PerfRecord *sample)
+{
+    return ((const SampleHead *)sample->header)->address;
+}
+
+Cursor perf_sample_body(const PerfRecord *sample)
+{
+    Span whole = {(const uint8_t *)sample->header, sample->header->size};
+    return cursor_from(whole, sizeof(SampleHead));
+}
+
 static void collect(PerfRings *rings, int cpu, int64_t horizon_ns)
 {
     Ring *ring = &rings->rings[cpu];
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     while (ring->read_up_to < head) {
-        PerfRecord record = {.header = record_at(rings, ring), .cpu = cpu};
-        const uint8_t *body = (const uint8_t *)(record.header + 1);
-        const uint8_t *end = (const uint8_t *)record.header + record.header->size;
-        bool is_sample = record.header->type == PERF_RECORD_SAMPLE;
-        const uint8_t *id = is_sample ? body : end - sizeof record.event_id;
-        memcpy(&record.event_id, id, sizeof record.event_id);
-        memcpy(&record.stamp, is_sample ? id + sizeof record.event_id : id - sizeof record.stamp,
-               sizeof record.stamp);
+        PerfRecord record = identify(record_at(rings, ring), cpu);
         record.stamp.time_ns += (uint64_t)rings->clock_offset_ns;
         if ((int64_t)record.stamp.time_ns >= horizon_ns)
             return;

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "record/kernel/perf_event.h"
+#include "unwind/cursor.h"
 
 typedef struct PerfRings PerfRings;
 
 /* Every event that writes to the rings must have these, and sample_id_all. */
 #define PERF_RINGS_SAMPLE_TYPE                                                                     \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID)
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
+     PERF_SAMPLE_STREAM_ID)
 
-/* A sample starts with its event's id and this; any other record ends with this and the id. */
+/* A sample starts with its event's id, its instruction's address and this; any other record ends
+ * with this and the id. */
 typedef struct {
     int32_t pid;
     int32_t tid;
@@ -23,6 +26,10 @@ typedef struct {
     uint64_t event_id; /* of the event that was opened, not of an inherited copy */
     int cpu;
 } PerfRecord;
+
+/* Of a sample: the address of its instruction, and what follows its stamp. */
+uint64_t perf_sample_address(const PerfRecord *sample);
+Cursor perf_sample_body(const PerfRecord *sample);
 
 typedef void PerfRecordHandler(void *context, const PerfRecord *record);
 
