@@ -39,7 +39,7 @@ dwell = executable('dwell', cli_sources, dependencies: [output, record, top, ser
 
 parts = {}
 foreach name, sources : {
-  'core': agent_sources + calls_agent_sources + timing_agent_sources,
+  'core': agent_sources,
   'base': arch_sources + unwind_sources + wire_sources,
   'hooks': hook_sources,
   'heap': heap_agent_sources,

@@ -14,7 +14,7 @@ bool memory_is_readable(uint64_t address)
 static bool read_after_asking(StackReader *reader, uint64_t address, uint64_t *word)
 {
     LiveStack *stack = (LiveStack *)reader;
-    uint64_t page = address / ARCH_PAGE_SIZE;
+    uint64_t page = address / ARCH_SMALLEST_PAGE;
     if (address % 8 != 0 || (page != stack->readable_page && !memory_is_readable(address)))
         return false;
     stack->readable_page = page;

@@ -17,10 +17,8 @@ agent_sources = files(
   'walker.c',
 )
 
-subdir('calls')
 subdir('heap')
 subdir('io')
-subdir('timing')
 subdir('waits')
 hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
@@ -29,8 +27,16 @@ hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 agent_c_args = ['-O2', '-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fno-delete-null-pointer-checks']
 agent_c_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
 
-# Stubs call C with only the lower halves of the vector registers saved.
-agent_c_args += '-mno-avx'
+if patches_calls
+  subdir('calls')
+  subdir('timing')
+  agent_sources += calls_agent_sources + timing_agent_sources
+
+  # Stubs call C with only the lower halves of the vector registers saved.
+  agent_c_args += '-mno-avx'
+else
+  agent_sources += files('no_patches.c')
+endif
 
 # Binding lazily would run the loader inside a signal handler.
 agent_link_args = ['-Wl,-z,now', '-Wl,-z,initfirst', '-Wl,-z,nodelete']

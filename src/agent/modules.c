@@ -48,7 +48,7 @@ static bool describe(const struct dl_find_object *object, LoadedFile *out)
     }
     const Elf64_Ehdr *elf = object->dlfo_map_start;
     if (__builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > ARCH_PAGE_SIZE)
+        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > ARCH_SMALLEST_PAGE)
         return false;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
     *out = (LoadedFile){map->l_name, map->l_addr, elf->e_entry, segments, elf->e_phnum};
@@ -240,8 +240,8 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
     LoadedFile file;
     if (_dl_find_object((void *)address, &object) != 0 || !describe(&object, &file)) {
         /* Perhaps code made at run time; there is no cheap way to ask what is executable. */
-        out->start = address - address % ARCH_PAGE_SIZE;
-        out->end = out->start + ARCH_PAGE_SIZE;
+        out->start = address - address % ARCH_SMALLEST_PAGE;
+        out->end = out->start + ARCH_SMALLEST_PAGE;
         return memory_is_readable(address);
     }
 

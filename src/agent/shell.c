@@ -14,7 +14,7 @@
 #include "agent/wait.h"
 
 enum {
-    ARGUMENT_LIMIT = 32 * ARCH_PAGE_SIZE, /* the kernel's, for a single argument */
+    ARGUMENT_LIMIT = 32 * ARCH_SMALLEST_PAGE, /* the kernel's for one argument, at least */
 };
 
 static void put_quoted(FILE *out, const char *text)

@@ -34,7 +34,7 @@ static size_t signal_stack_size(uint64_t stack_size)
 {
     if (stack_size < SMALLEST_SIGNAL_STACK || soft_limit(RLIMIT_AS) != RLIM_INFINITY)
         return SMALLEST_SIGNAL_STACK;
-    return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -ARCH_PAGE_SIZE : LARGEST_SIGNAL_STACK;
+    return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -arch_page_size() : LARGEST_SIGNAL_STACK;
 }
 
 /* Not from malloc, which would give the new thread an arena that it may never have needed. */
@@ -197,7 +197,7 @@ static AgentThread *thread_prepare(const pthread_attr_t *attributes, void *argum
     pthread_attr_destroy(&defaults);
 
     /* The size includes the descriptor, which lies above what we take for the top. */
-    AgentThread *thread = thread_new(size - ARCH_PAGE_SIZE);
+    AgentThread *thread = thread_new(size - ARCH_SMALLEST_PAGE);
     if (thread)
         thread->argument = argument;
     return thread;

@@ -8,9 +8,19 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64.h"
-#else
-#error "Dwell supports only x86-64"
+#elif defined(__aarch64__)
+#include "arch/aarch64.h"
 #endif
+
+static inline long arch_syscall(long number, long a, long b, long c, long d)
+{
+    return arch_syscall6(number, a, b, c, d, 0, 0);
+}
+
+static inline uint64_t arch_round_up_to_page(uint64_t size)
+{
+    return (size + arch_page_size() - 1) & -arch_page_size();
+}
 
 /* Indexed by DWARF register number. */
 typedef struct {
@@ -36,6 +46,7 @@ typedef struct {
     bool cfa_from_frame_pointer; /* else from the stack pointer */
     int64_t cfa_offset;
     int64_t frame_pointer_slot; /* where the caller's is saved, from the CFA; 0 if it is not */
+    int64_t return_slot;        /* likewise; 0 while the address is in the link register */
 } FrameShape;
 
 /* For code without unwind tables: follows the instructions from `offset` to a return, and adds up
@@ -56,3 +67,20 @@ bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance);
 
 /* If a direct call ends at `offset`: how far from there its target is. */
 bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance);
+
+/* Only a processor with a link register has the rest, so ask ARCH_HAS_LINK_REGISTER first. */
+
+/* Code that is returned to without a call, and that no table describes. */
+typedef enum {
+    ARCH_NO_LANDMARK,
+    ARCH_SIGNAL_RETURN,
+    ARCH_GOROUTINE_END,
+} ArchLandmark;
+
+ArchLandmark arch_landmark(const uint8_t *code, size_t size, size_t offset, bool in_call);
+
+/* At ARCH_SIGNAL_RETURN: how far above the stack pointer the interrupted Registers are. */
+size_t arch_signal_registers_offset(void);
+
+/* Whether `code`, the start of a function, points the frame pointer at a record of its own. */
+bool arch_sets_frame_pointer(const uint8_t *code, size_t size);

@@ -1,1 +1,11 @@
-arch_sources = files('x86_64.c', 'x86_64_decode.c', 'x86_64_scan.c')
+cpu = host_machine.cpu_family()
+if cpu == 'x86_64'
+  arch_sources = files('x86_64.c', 'x86_64_decode.c', 'x86_64_scan.c')
+elif cpu == 'aarch64' and host_machine.endian() == 'little'
+  arch_sources = files('aarch64.c', 'aarch64_scan.c')
+else
+  error('Dwell supports only x86-64 and little-endian AArch64')
+endif
+
+# For -a calls and --trace.
+patches_calls = cpu == 'x86_64'

@@ -2,17 +2,26 @@
 
 #include <elf.h>
 
+/* A call pushes its return address, and a saved frame pointer lies just below that. */
+#define ARCH_HAS_LINK_REGISTER 0
+
 enum {
     ARCH_FRAME_POINTER = 6,
     ARCH_STACK_POINTER = 7,
     ARCH_PROGRAM_COUNTER = 16,
     ARCH_REGISTER_COUNT = 17,
+    ARCH_LINK_REGISTER = ARCH_REGISTER_COUNT,
 
     ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_ADDRESS_BITS = 47, /* unless a program asks for higher addresses */
     ARCH_JUMP_SIZE = 5,
-    ARCH_PAGE_SIZE = 4096,
+    ARCH_SMALLEST_PAGE = 4096,
+    ARCH_LARGEST_PAGE = 4096,
     ARCH_RETURN_ADDRESS_SLOT = -8, /* from the canonical frame address */
+    ARCH_HAS_OLD_CONDITIONS = true, /* glibc has two versions of pthread_cond_t */
 };
+
+typedef uint32_t RegisterSet;
 
 /* For sample_regs_user: the general registers and the program counter. */
 #define ARCH_PERF_REGISTERS 0xff01ffULL
@@ -25,6 +34,16 @@ enum {
                      :                                                                             \
                      : "c"(values)                                                                 \
                      : "rax", "memory")
+
+static inline uint64_t arch_page_size(void)
+{
+    return ARCH_SMALLEST_PAGE;
+}
+
+static inline uint64_t arch_plain_address(uint64_t address)
+{
+    return address;
+}
 
 /* It does not wait for earlier instructions to finish, which would double its cost. */
 static inline uint64_t arch_cycles(void)
@@ -54,9 +73,4 @@ static inline long arch_syscall6(long number, long a, long b, long c, long d, lo
                      : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
                      : "rcx", "r11", "memory");
     return number;
-}
-
-static inline long arch_syscall(long number, long a, long b, long c, long d)
-{
-    return arch_syscall6(number, a, b, c, d, 0, 0);
 }

@@ -1,14 +1,8 @@
-/* Finds the frame of code that has no unwind tables (linker stubs, start-up files, the assembly in
- * GMP or OpenBLAS) by running it symbolically to a return. Every path through a function leaves
- * the stack the same, so not all of them need to be followed. */
+/* What x86-64 instructions do to the stack, for scan.h. */
 #include "arch/arch.h"
 #include "arch/x86_64_decode.h"
 
 enum {
-    INSTRUCTION_BUDGET = 20000,
-    BRANCHES_REMEMBERED = 12,
-    JUMPS_REMEMBERED = 64,
-    PATHS_ENOUGH = 3,
     LAZY_BINDING_WORDS = 2,
 };
 
@@ -41,20 +35,7 @@ typedef struct {
     Saved saved;
 } Path;
 
-typedef struct {
-    const uint8_t *code;
-    size_t size;
-    Path branches[BRANCHES_REMEMBERED];
-    size_t branch_count;
-    uint32_t jumps[JUMPS_REMEMBERED];
-    size_t jump_count;
-} Scan;
-
-typedef enum {
-    PATH_GOES_ON,
-    PATH_RETURNS,
-    PATH_LOST,
-} Progress;
+#include "arch/scan.h"
 
 static const Value unknown = {BASE_UNKNOWN, 0};
 static const Value first_fp = {BASE_FRAME_POINTER, 0};
@@ -175,27 +156,6 @@ static Progress call(Path *path)
     return is_off_boundary(path, path->sp) ? PATH_LOST : PATH_GOES_ON;
 }
 
-static void remember_branch(Scan *scan, const Path *path, int64_t distance)
-{
-    if (distance <= 0 || scan->branch_count == BRANCHES_REMEMBERED)
-        return;
-    scan->branches[scan->branch_count] = *path;
-    scan->branches[scan->branch_count++].at += (size_t)distance;
-}
-
-static Progress jump(Scan *scan, Path *path, int64_t distance)
-{
-    for (size_t i = 0; i < scan->jump_count; i++) {
-        if (scan->jumps[i] == (uint32_t)path->at)
-            return PATH_LOST;
-    }
-    if (scan->jump_count == JUMPS_REMEMBERED)
-        return PATH_LOST;
-    scan->jumps[scan->jump_count++] = (uint32_t)path->at;
-    path->at += (size_t)distance;
-    return PATH_GOES_ON;
-}
-
 /* A jump through the global offset table is a tail call. The one that enters the lazy binder
  * comes straight after a push, and leaves its arguments on top of the return address. */
 static Progress leave_through_table(const Scan *scan, Path *path, size_t jump_at)
@@ -297,38 +257,23 @@ static bool shape_at_return(const Path *path, FrameShape *out)
     *out = (FrameShape){
         .cfa_from_frame_pointer = cfa.base == BASE_FRAME_POINTER,
         .cfa_offset = cfa.offset,
+        .return_slot = ARCH_RETURN_ADDRESS_SLOT,
         .frame_pointer_slot = popped ? (int64_t)path->fp_loaded_from.offset - cfa.offset : 0,
     };
     return true;
 }
 
+static bool has_called(const Path *path)
+{
+    return path->sp_at_call.base != BASE_UNKNOWN;
+}
+
 bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
 {
-    Scan scan = {.code = code, .size = size};
     Path path = {.at = offset, .sp = {BASE_STACK_POINTER, 0}, .fp = first_fp};
     if (in_call)
         path.sp_at_call = path.sp;
-
-    /* A path through a call may have run on where the call never returns, so others must agree. */
-    int paths_agreeing = 0;
-    for (int budget = INSTRUCTION_BUDGET; budget > 0; budget--) {
-        Progress progress = run_instruction(&scan, &path);
-        if (progress == PATH_GOES_ON)
-            continue;
-        FrameShape shape;
-        if (progress == PATH_RETURNS && shape_at_return(&path, &shape)) {
-            if (paths_agreeing > 0 && shape.cfa_from_frame_pointer == out->cfa_from_frame_pointer &&
-                shape.cfa_offset != out->cfa_offset)
-                return false;
-            *out = shape;
-            if (++paths_agreeing == PATHS_ENOUGH || path.sp_at_call.base == BASE_UNKNOWN)
-                break;
-        }
-        if (scan.branch_count == 0)
-            break;
-        path = scan.branches[--scan.branch_count];
-    }
-    return paths_agreeing > 0;
+    return scan_paths(code, size, path, out);
 }
 
 bool arch_follows_call(const uint8_t *code, size_t offset)

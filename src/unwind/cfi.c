@@ -5,6 +5,9 @@
 enum {
     PACKED_OPCODE = 0xc0,
     PACKED_OPERAND = 0x3f,
+    /* AArch64's: the return address is signed from here on, or no longer. */
+    TOGGLE_SIGNED_WITH_PC = 0x2c,
+    TOGGLE_SIGNED = 0x2d,
 };
 
 typedef struct {
@@ -145,6 +148,8 @@ static void run_instruction(Machine *machine)
         cursor_uleb(&machine->code);
         break;
     case DW_CFA_nop:
+    case TOGGLE_SIGNED: /* every return address is stripped, which does a plain one no harm */
+    case TOGGLE_SIGNED_WITH_PC:
         break;
     default:
         run_register_instruction(machine, opcode);
@@ -159,6 +164,17 @@ static bool run_up_to(Machine *machine, Cursor code, uint64_t address)
     return !machine->code.failed;
 }
 
+/* The caller's program counter is what its return column held. */
+static void link_return_address(CfiRow *row, uint8_t column)
+{
+    if (column >= ARCH_PROGRAM_COUNTER)
+        return;
+    CfiRegister *rule = &row->registers[column];
+    row->registers[ARCH_PROGRAM_COUNTER] =
+        rule->kind == CFI_UNCHANGED ? (CfiRegister){CFI_IN_REGISTER, column} : *rule;
+    rule->kind = CFI_UNDEFINED;
+}
+
 const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratch *scratch)
 {
     Machine machine = {.function = function, .scratch = scratch, .location = function->start};
@@ -166,7 +182,11 @@ const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratc
     if (!run_up_to(&machine, function->shared_instructions, address))
         return NULL;
     scratch->initial = scratch->row;
-    return run_up_to(&machine, function->instructions, address) ? &scratch->row : NULL;
+    if (!run_up_to(&machine, function->instructions, address))
+        return NULL;
+    if (ARCH_HAS_LINK_REGISTER)
+        link_return_address(&scratch->row, function->return_column);
+    return &scratch->row;
 }
 
 Cursor cfi_expression(const EhFrame *frame, uint64_t address)

@@ -87,10 +87,7 @@ static bool read_shared_part(Span data, uint64_t address, EhFunction *out)
         continue;
     out->code_alignment = cursor_uleb(&entry);
     out->data_alignment = cursor_sleb(&entry);
-    if (version == 1)
-        cursor_byte(&entry); /* the return address column, which the processor fixes */
-    else
-        cursor_uleb(&entry);
+    out->return_column = version == 1 ? cursor_byte(&entry) : (uint8_t)cursor_uleb(&entry);
     read_augmentation(letters, &entry, out);
     out->shared_instructions = entry;
     return !entry.failed && (version == 1 || version == 3);

@@ -23,6 +23,7 @@ typedef struct {
     uint64_t handlers; /* the address of its table of exception handlers (its LSDA), or 0 */
     uint64_t code_alignment;
     uint64_t data_alignment;
+    uint8_t return_column; /* the register that stands for the return address */
     uint8_t pointer_encoding;
     uint8_t handlers_encoding;
     bool has_augmentation_data;

@@ -15,13 +15,15 @@ typedef struct StackReader {
 
 typedef struct {
     Registers registers;
-    uint32_t known; /* a bit for each register whose value is right */
-    bool in_call;   /* the program counter is a return address, not an interrupted instruction */
+    RegisterSet known; /* those whose value is right; the stack pointer is at worst too low */
+    bool in_call; /* the program counter is a return address, not an interrupted instruction */
 } FrameState;
 
-static inline uint32_t register_bit(uint64_t number)
+#define ALL_REGISTERS (((RegisterSet)1 << ARCH_REGISTER_COUNT) - 1)
+
+static inline RegisterSet register_bit(uint64_t number)
 {
-    return number < ARCH_REGISTER_COUNT ? 1U << number : 0;
+    return number < ARCH_REGISTER_COUNT ? (RegisterSet)1 << number : 0;
 }
 
 static inline bool frame_register(const FrameState *frame, uint64_t number, uint64_t *value)

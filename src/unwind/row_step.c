@@ -7,6 +7,7 @@ typedef struct {
     StackReader *stack;
     const FrameState *frame;
     bool is_signal_frame;
+    bool has_cfa;
     uint64_t cfa;
 } Step;
 
@@ -31,7 +32,7 @@ static bool find_cfa(Step *step, const CfiRow *row)
 static bool was_popped(const Step *step, CfiKind kind, uint64_t slot)
 {
     uint64_t stack_pointer = step->frame->registers.value[ARCH_STACK_POINTER];
-    if (step->is_signal_frame || step->frame->in_call)
+    if (step->is_signal_frame || step->frame->in_call || !step->has_cfa)
         return false;
     if (kind == CFI_AT_EXPRESSION)
         return slot < stack_pointer || slot >= step->cfa;
@@ -41,6 +42,9 @@ static bool was_popped(const Step *step, CfiKind kind, uint64_t slot)
 static bool recover(const Step *step, uint64_t number, CfiRegister rule, uint64_t *value)
 {
     uint64_t slot = step->cfa + rule.operand;
+    const uint64_t *cfa = step->has_cfa ? &step->cfa : NULL;
+    if (!cfa && (rule.kind == CFI_IS_OFFSET || rule.kind == CFI_AT_OFFSET))
+        return false;
     switch (rule.kind) {
     case CFI_UNCHANGED:
         return frame_register(step->frame, number, value);
@@ -50,9 +54,9 @@ static bool recover(const Step *step, uint64_t number, CfiRegister rule, uint64_
     case CFI_IN_REGISTER:
         return frame_register(step->frame, rule.operand, value);
     case CFI_IS_EXPRESSION:
-        return evaluate(step, rule.operand, &step->cfa, value);
+        return evaluate(step, rule.operand, cfa, value);
     case CFI_AT_EXPRESSION:
-        if (!evaluate(step, rule.operand, &step->cfa, &slot))
+        if (!evaluate(step, rule.operand, cfa, &slot))
             return false;
         break;
     case CFI_AT_OFFSET:
@@ -66,14 +70,17 @@ static bool recover(const Step *step, uint64_t number, CfiRegister rule, uint64_
 }
 
 bool row_step(const EhFrame *table, uint64_t address, StackReader *stack, CfiScratch *scratch,
-              FrameState *frame)
+              FrameState *frame, bool may_lose_stack_pointer)
 {
     EhFunction function;
     if (!eh_frame_find(table, address, &function))
         return false;
     const CfiRow *row = cfi_row_at(&function, address, scratch);
-    Step step = {table, stack, frame, function.is_signal_frame, 0};
-    if (!row || row->registers[ARCH_PROGRAM_COUNTER].kind == CFI_UNCHANGED || !find_cfa(&step, row))
+    Step step = {table, stack, frame, function.is_signal_frame};
+    if (!row || row->registers[ARCH_PROGRAM_COUNTER].kind == CFI_UNCHANGED)
+        return false;
+    step.has_cfa = find_cfa(&step, row);
+    if (!step.has_cfa && !may_lose_stack_pointer)
         return false;
 
     FrameState caller = {.in_call = !function.is_signal_frame};
@@ -85,9 +92,29 @@ bool row_step(const EhFrame *table, uint64_t address, StackReader *stack, CfiScr
             caller.known |= register_bit(number);
     }
 
-    uint32_t needed = register_bit(ARCH_PROGRAM_COUNTER) | register_bit(ARCH_STACK_POINTER);
+    RegisterSet needed =
+        register_bit(ARCH_PROGRAM_COUNTER) | (step.has_cfa ? register_bit(ARCH_STACK_POINTER) : 0);
     if ((caller.known & needed) != needed)
         return false;
+    uint64_t *value = caller.registers.value;
+    value[ARCH_PROGRAM_COUNTER] = arch_plain_address(value[ARCH_PROGRAM_COUNTER]);
+    if (!step.has_cfa)
+        value[ARCH_STACK_POINTER] = frame->registers.value[ARCH_STACK_POINTER];
     *frame = caller;
+    return true;
+}
+
+bool signal_return_step(StackReader *stack, FrameState *frame)
+{
+    uint64_t saved = 0;
+    if (!ARCH_HAS_LINK_REGISTER || !frame_register(frame, ARCH_STACK_POINTER, &saved))
+        return false;
+    saved += arch_signal_registers_offset();
+    FrameState interrupted = {.known = ALL_REGISTERS};
+    for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++) {
+        if (!stack_read(stack, saved + i * sizeof(uint64_t), &interrupted.registers.value[i]))
+            return false;
+    }
+    *frame = interrupted;
     return true;
 }

@@ -16,9 +16,11 @@ static Rule rule_from_shape(FrameShape shape, RuleKind otherwise)
         .kind = shape.cfa_from_frame_pointer ? RULE_FRAME_POINTER : RULE_STACK_POINTER,
         .frame_pointer_slot = (int16_t)shape.frame_pointer_slot,
         .cfa_offset = (int32_t)shape.cfa_offset,
+        RULE_RETURN_SLOT_IS(shape.return_slot)
     };
-    bool fits =
-        rule.cfa_offset == shape.cfa_offset && rule.frame_pointer_slot == shape.frame_pointer_slot;
+    bool fits = rule.cfa_offset == shape.cfa_offset &&
+                rule.frame_pointer_slot == shape.frame_pointer_slot &&
+                RULE_RETURN_SLOT(rule) == shape.return_slot;
     return fits ? rule : plain_rule(otherwise);
 }
 
@@ -29,11 +31,12 @@ static Rule rule_from_row(const CfiRow *row)
     if (return_address.kind == CFI_UNDEFINED)
         return plain_rule(RULE_ROOT);
 
+    bool is_in_link = ARCH_HAS_LINK_REGISTER && return_address.kind == CFI_IN_REGISTER &&
+                      return_address.operand == ARCH_LINK_REGISTER;
     bool usual =
         row->cfa_expression == 0 &&
         (row->cfa_register == ARCH_STACK_POINTER || row->cfa_register == ARCH_FRAME_POINTER) &&
-        return_address.kind == CFI_AT_OFFSET &&
-        (int64_t)return_address.operand == ARCH_RETURN_ADDRESS_SLOT &&
+        (is_in_link || (return_address.kind == CFI_AT_OFFSET && return_address.operand != 0)) &&
         (frame_pointer.kind == CFI_UNCHANGED || frame_pointer.kind == CFI_AT_OFFSET) &&
         row->registers[ARCH_STACK_POINTER].kind == CFI_UNCHANGED;
     if (!usual)
@@ -42,6 +45,7 @@ static Rule rule_from_row(const CfiRow *row)
         .cfa_from_frame_pointer = row->cfa_register == ARCH_FRAME_POINTER,
         .cfa_offset = (int64_t)row->cfa_offset,
         .frame_pointer_slot = (int64_t)frame_pointer.operand,
+        .return_slot = is_in_link ? 0 : (int64_t)return_address.operand,
     };
     return rule_from_shape(shape, RULE_FULL_ROW);
 }
@@ -69,6 +73,12 @@ Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, Cf
 {
     if (!span_holds(module->code, address))
         return plain_rule(RULE_NONE);
+    size_t next_instruction = address + in_call - module->code.address;
+    ArchLandmark landmark = ARCH_NO_LANDMARK;
+    if (ARCH_HAS_LINK_REGISTER)
+        landmark = arch_landmark(module->code.bytes, module->code.size, next_instruction, in_call);
+    if (landmark == ARCH_SIGNAL_RETURN)
+        return plain_rule(RULE_SIGNAL_RETURN);
     EhFunction function;
     bool has_table = eh_frame_find(&module->eh_frame, address, &function);
     if (has_table && function.is_signal_frame)
@@ -79,11 +89,10 @@ Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, Cf
         const CfiRow *row = cfi_row_at(&function, address, scratch);
         return row ? rule_from_row(row) : plain_rule(RULE_NONE);
     }
-    if (is_entry_code(module, address))
+    if (landmark == ARCH_GOROUTINE_END || is_entry_code(module, address))
         return plain_rule(RULE_ROOT);
 
     FrameShape shape;
-    size_t next_instruction = address + in_call - module->code.address;
     if (!arch_scan_frame(module->code.bytes, module->code.size, next_instruction, in_call, &shape))
         return plain_rule(RULE_NONE);
     Rule rule = rule_from_shape(shape, RULE_NONE);

@@ -13,19 +13,50 @@ typedef enum {
     RULE_STACK_POINTER, /* the CFA is the stack pointer plus `cfa_offset` */
     RULE_FRAME_POINTER, /* likewise from the frame pointer */
     RULE_FULL_ROW,      /* too unusual to boil down: interpret the unwind table each time */
+    RULE_SIGNAL_RETURN, /* the kernel's signal frame, where no table describes it */
 } RuleKind;
 
+/* A FrameShape, packed. It is `scanned` if it comes from the instructions, not from a table. */
+#if ARCH_HAS_LINK_REGISTER
 typedef union {
     struct {
         uint8_t kind;
-        bool scanned;               /* derived from the instructions, not from an unwind table */
-        int16_t frame_pointer_slot; /* from the CFA; 0 if the register is not saved */
+        bool scanned : 1;
+        int32_t cfa_offset : 23;
+        int16_t frame_pointer_slot;
+        int16_t return_slot;
+    };
+    uint64_t bits;
+} Rule;
+#define RULE_RETURN_SLOT(rule) ((int64_t)(rule).return_slot)
+#define RULE_RETURN_SLOT_IS(slot) .return_slot = (int16_t)(slot)
+#else
+typedef union {
+    struct {
+        uint8_t kind;
+        bool scanned;
+        int16_t frame_pointer_slot;
         int32_t cfa_offset;
     };
     uint64_t bits;
 } Rule;
+#define RULE_RETURN_SLOT(rule) ((void)(rule), (int64_t)ARCH_RETURN_ADDRESS_SLOT)
+#define RULE_RETURN_SLOT_IS(slot)
+#endif
 
 _Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
+
+/* A link in the chain of frame pointers: the caller's frame pointer, then the return address. */
+#define RULE_OF_FRAME_RECORD                                                                       \
+    ((Rule){.kind = RULE_FRAME_POINTER, .frame_pointer_slot = -16, .cfa_offset = 16,               \
+            RULE_RETURN_SLOT_IS(-8)})
+
+/* Whether the frame was returned to without a call, so that the byte before is not its own. */
+static inline bool rule_is_planted(Rule rule)
+{
+    return rule.kind == RULE_FIBER_ROOT ||
+           (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN);
+}
 
 enum {
     RULE_CACHE_BITS = 15,

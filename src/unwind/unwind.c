@@ -1,6 +1,9 @@
 /* Nearly every frame needs only the stack pointer, the frame pointer and a cached rule, so a walk
  * tracks just those. If it meets a frame that hangs on another register, as the lazy binder's
- * does, it starts again and carries all of them. */
+ * does, it starts again and carries all of them.
+ *
+ * With a link register, a function may put its frame record anywhere in its frame. So a step by the
+ * frame pointer loses the stack pointer, until a table tells where some caller's record lies. */
 #include "unwind/unwind.h"
 
 #include "unwind/row_step.h"
@@ -49,35 +52,66 @@ static bool could_be_return_address(Unwinder *unwinder, uint64_t address)
     uint64_t in_file = address - module->bias;
     if (!span_holds(module->code, in_file - 1))
         return true;
+    size_t offset = in_file - module->code.address;
     EhFunction function;
-    return arch_follows_call(module->code.bytes, in_file - module->code.address) ||
+    return arch_follows_call(module->code.bytes, offset) ||
+           (ARCH_HAS_LINK_REGISTER &&
+            arch_landmark(module->code.bytes, module->code.size, offset, true)) ||
            (eh_frame_find(&module->eh_frame, in_file, &function) && function.is_signal_frame);
+}
+
+static inline bool knows_stack_pointer(const FrameState *frame)
+{
+    return !ARCH_HAS_LINK_REGISTER || (frame->known & register_bit(ARCH_STACK_POINTER));
+}
+
+static inline bool find_return_address(Rule rule, uint64_t cfa, StackReader *stack,
+                                       const FrameState *frame, uint64_t *address)
+{
+    uint64_t stack_pointer = frame->registers.value[ARCH_STACK_POINTER];
+    uint64_t slot = cfa + (uint64_t)RULE_RETURN_SLOT(rule);
+    if (ARCH_HAS_LINK_REGISTER && (slot == cfa || slot < stack_pointer))
+        return cfa >= stack_pointer && frame_register(frame, ARCH_LINK_REGISTER, address);
+    return cfa > stack_pointer && stack_read(stack, slot, address);
+}
+
+/* Go keeps its frame record's first word below the stack pointer, where a copy of the stack does
+ * not reach. So does its caller. */
+static inline bool is_go_frame(Rule rule, uint64_t slot, const uint64_t *value)
+{
+    return ARCH_HAS_LINK_REGISTER && rule.scanned &&
+           slot == value[ARCH_STACK_POINTER] - sizeof slot;
 }
 
 /* On failure `frame` is unchanged. */
 static inline bool rule_step(Rule rule, StackReader *stack, FrameState *frame)
 {
     uint64_t *value = frame->registers.value;
-    uint32_t known = frame->known & register_bit(ARCH_FRAME_POINTER);
-    if (rule.kind == RULE_FRAME_POINTER && !known)
+    RegisterSet known = frame->known & register_bit(ARCH_FRAME_POINTER);
+    if (rule.kind == RULE_FRAME_POINTER ? !known : !knows_stack_pointer(frame))
         return false;
     uint64_t base =
         value[rule.kind == RULE_FRAME_POINTER ? ARCH_FRAME_POINTER : ARCH_STACK_POINTER];
     uint64_t cfa = base + (uint64_t)rule.cfa_offset;
     uint64_t return_address = 0;
-    if (cfa <= value[ARCH_STACK_POINTER] ||
-        !stack_read(stack, cfa + (uint64_t)ARCH_RETURN_ADDRESS_SLOT, &return_address))
+    if (!find_return_address(rule, cfa, stack, frame, &return_address))
         return false;
 
-    /* A slot below the stack pointer is one that an epilogue has already popped. */
+    /* Otherwise, a slot below the stack pointer is one that an epilogue has already popped. */
     uint64_t slot = cfa + (uint64_t)rule.frame_pointer_slot;
     if (rule.frame_pointer_slot != 0 && slot >= value[ARCH_STACK_POINTER]) {
         if (!stack_read(stack, slot, &value[ARCH_FRAME_POINTER]))
             return false;
         known = register_bit(ARCH_FRAME_POINTER);
+    } else if (rule.frame_pointer_slot != 0 && is_go_frame(rule, slot, value)) {
+        bool ran_out = stack->ran_out;
+        if (!stack_read(stack, slot, &value[ARCH_FRAME_POINTER]))
+            value[ARCH_FRAME_POINTER] = cfa - sizeof slot;
+        stack->ran_out = ran_out;
+        known = register_bit(ARCH_FRAME_POINTER);
     }
     value[ARCH_STACK_POINTER] = cfa;
-    value[ARCH_PROGRAM_COUNTER] = return_address;
+    value[ARCH_PROGRAM_COUNTER] = arch_plain_address(return_address);
     frame->known = known | register_bit(ARCH_STACK_POINTER) | register_bit(ARCH_PROGRAM_COUNTER);
     frame->in_call = true;
     return true;
@@ -99,10 +133,46 @@ static bool checked_step(Walk *walk, Rule rule)
     return true;
 }
 
-static Step frame_pointer_step(Walk *walk)
+/* A function's own calls leave the link register pointing into it. So one that points after a call
+ * in another file, and that the latest record does not hold, belongs to a frame with no record. */
+static bool link_step(Walk *walk, uint32_t module_id)
 {
-    static const Rule chain = {
-        .kind = RULE_FRAME_POINTER, .frame_pointer_slot = -16, .cfa_offset = 16};
+    FrameState *frame = &walk->frame;
+    uint64_t link = 0;
+    uint64_t recorded = 0;
+    if (!frame_register(frame, ARCH_LINK_REGISTER, &link))
+        return false;
+    link = arch_plain_address(link);
+    stack_read(walk->stack, frame->registers.value[ARCH_FRAME_POINTER] + sizeof link, &recorded);
+    const UnwindModule *caller = module_at(walk->unwinder, link - 1);
+    if (!caller || caller->id == 0 || caller->id == module_id ||
+        link == arch_plain_address(recorded) || !could_be_return_address(walk->unwinder, link))
+        return false;
+    frame->registers.value[ARCH_PROGRAM_COUNTER] = link;
+    frame->known &= register_bit(ARCH_FRAME_POINTER) | register_bit(ARCH_PROGRAM_COUNTER);
+    frame->in_call = true;
+    return true;
+}
+
+static bool record_step(Walk *walk)
+{
+    FrameState *frame = &walk->frame;
+    if (ARCH_HAS_LINK_REGISTER) {
+        /* Go's record straddles the stack pointer. */
+        if (frame->registers.value[ARCH_FRAME_POINTER] + 8 ==
+            frame->registers.value[ARCH_STACK_POINTER])
+            frame->registers.value[ARCH_STACK_POINTER] -= 8;
+        frame->known &= ~register_bit(ARCH_LINK_REGISTER);
+    }
+    if (!checked_step(walk, RULE_OF_FRAME_RECORD))
+        return false;
+    if (ARCH_HAS_LINK_REGISTER)
+        frame->known &= ~register_bit(ARCH_STACK_POINTER);
+    return true;
+}
+
+static Step frame_pointer_step(Walk *walk, uint32_t module_id)
+{
     uint64_t frame_pointer = 0;
     if (!frame_register(&walk->frame, ARCH_FRAME_POINTER, &frame_pointer))
         return STEP_FAILED;
@@ -111,27 +181,52 @@ static Step frame_pointer_step(Walk *walk)
 
     /* The register may hold anything, so a wild read is no sign that the copy was too short. */
     bool ran_out = walk->stack->ran_out;
-    walk->came_by_frame_pointer = frame_pointer % 8 == 0 && checked_step(walk, chain);
+    bool is_linked = ARCH_HAS_LINK_REGISTER && link_step(walk, module_id);
+    walk->came_by_frame_pointer = !is_linked && frame_pointer % 8 == 0 && record_step(walk);
     walk->stack->ran_out = ran_out;
-    return walk->came_by_frame_pointer ? STEP_TAKEN : STEP_FAILED;
+    return is_linked || walk->came_by_frame_pointer ? STEP_TAKEN : STEP_FAILED;
 }
 
 static Step full_row_step(Walk *walk, const UnwindModule *module, uint64_t address)
 {
-    if (row_step(&module->eh_frame, address, walk->stack, &walk->unwinder->scratch, &walk->frame))
+    /* The size of a frame with SVE registers hangs on the vector length, which no sample has. */
+    bool may_lose_stack_pointer = ARCH_HAS_LINK_REGISTER && walk->all_registers;
+    if (row_step(&module->eh_frame, address, walk->stack, &walk->unwinder->scratch, &walk->frame,
+                 may_lose_stack_pointer))
         return STEP_TAKEN;
     return walk->all_registers || walk->stack->ran_out ? STEP_FAILED : STEP_NEEDS_ALL_REGISTERS;
 }
 
+/* For a function whose table counts from the stack pointer, when that is lost. */
+static Step step_by_own_record(Walk *walk, const UnwindModule *module, uint64_t address, Rule rule)
+{
+    EhFunction function;
+    if (!eh_frame_find(&module->eh_frame, address, &function) ||
+        !span_holds(module->code, function.start) ||
+        !arch_sets_frame_pointer(module->code.bytes + (function.start - module->code.address),
+                                 address - function.start))
+        return STEP_FAILED;
+    if (rule.kind == RULE_FULL_ROW)
+        return frame_pointer_step(walk, module->id);
+    rule.kind = RULE_FRAME_POINTER;
+    rule.cfa_offset = -rule.frame_pointer_slot;
+    return checked_step(walk, rule) ? STEP_TAKEN : STEP_FAILED;
+}
+
 static Step step(Walk *walk, const UnwindModule *module, uint64_t address, Rule rule)
 {
+    uint32_t module_id = module->id; /* a checked step may find other modules in its place */
     if (rule.kind == RULE_ROOT || rule.kind == RULE_FIBER_ROOT)
         return STEP_AT_ROOT;
     if (rule.kind == RULE_NONE || (rule.scanned && !checked_step(walk, rule)))
-        return frame_pointer_step(walk);
+        return frame_pointer_step(walk, module_id);
     walk->came_by_frame_pointer = false;
     if (rule.scanned)
         return STEP_TAKEN;
+    if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN)
+        return signal_return_step(walk->stack, &walk->frame) ? STEP_TAKEN : STEP_FAILED;
+    if (!knows_stack_pointer(&walk->frame) && rule.kind != RULE_FRAME_POINTER)
+        return step_by_own_record(walk, module, address, rule);
     if (rule.kind == RULE_FULL_ROW || walk->all_registers)
         return full_row_step(walk, module, address);
     return rule_step(rule, walk->stack, &walk->frame) ? STEP_TAKEN : STEP_FAILED;
@@ -197,7 +292,7 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
             rule = rule_for(unwinder->cache, module, address, in_call, &unwinder->scratch);
         if (!is_hidden && *count < capacity)
             frames[(*count)++] =
-                location_make(module->id, address + (rule.kind == RULE_FIBER_ROOT));
+                location_make(module->id, address + (rule_is_planted(rule) && in_call));
         outcome = step(walk, module, address, rule);
     }
     return outcome;
@@ -213,7 +308,7 @@ UnwindResult unwind_stack(Unwinder *unwinder, const Registers *start, StackReade
         Walk walk = {
             .unwinder = unwinder,
             .stack = stack,
-            .frame = {.registers = *start, .known = (1U << ARCH_REGISTER_COUNT) - 1},
+            .frame = {.registers = *start, .known = ALL_REGISTERS},
             .all_registers = again,
         };
         outcome = walk_frames(&walk, frames, capacity, &count);

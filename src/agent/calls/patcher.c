@@ -6,7 +6,7 @@
 #include "agent/calls/tallies.h"
 #include "agent/timing/probe.h"
 
-#define REACH ((1UL << 31) - ARCH_PAGE_SIZE)
+#define REACH ((1UL << 31) - ARCH_SMALLEST_PAGE)
 
 enum {
     LOWEST_ADDRESS = 1 << 16,
@@ -16,12 +16,12 @@ enum {
 
 static uint64_t page_start(uint64_t address)
 {
-    return address & -(uint64_t)ARCH_PAGE_SIZE;
+    return address & -(uint64_t)ARCH_SMALLEST_PAGE;
 }
 
 static size_t size_of(const WireStubs *stubs)
 {
-    return page_start(stubs->plan->code.count + ARCH_PAGE_SIZE - 1);
+    return page_start(stubs->plan->code.count + ARCH_SMALLEST_PAGE - 1);
 }
 
 /* Where the kernel likes, if `wish` is 0 or taken. Fails unless that is from `low` to `high`. */

@@ -3,12 +3,16 @@
 #include <sys/mman.h>
 
 enum {
-    FIRST_CAPACITY = ARCH_PAGE_SIZE / sizeof(Block),
+    FIRST_CAPACITY = ARCH_SMALLEST_PAGE / sizeof(Block),
     SMALL_CAPACITY = 4096, /* up to here, speed is worth more than room */
 };
 
-_Alignas(ARCH_PAGE_SIZE) Shard block_shards[1 << SHARD_BITS];
-_Alignas(ARCH_PAGE_SIZE) _Atomic uint16_t block_filter[1 << BLOCK_FILTER_BITS];
+_Alignas(ARCH_LARGEST_PAGE) Shard block_shards[SHARD_ROOM];
+_Alignas(ARCH_LARGEST_PAGE) _Atomic uint16_t block_filter[1 << BLOCK_FILTER_BITS];
+
+_Static_assert(sizeof block_shards % ARCH_LARGEST_PAGE == 0 &&
+                   sizeof block_filter % ARCH_LARGEST_PAGE == 0,
+               "nothing else shares their pages");
 
 void blocks_begin(void)
 {

@@ -55,7 +55,12 @@ typedef struct {
     Block *slots;
 } Shard;
 
-extern __attribute__((visibility("hidden"))) Shard block_shards[1 << SHARD_BITS];
+enum {
+    SHARDS_IN_PAGE = ARCH_LARGEST_PAGE / sizeof(Shard),
+    SHARD_ROOM = SHARDS_IN_PAGE > 1 << SHARD_BITS ? SHARDS_IN_PAGE : 1 << SHARD_BITS,
+};
+
+extern __attribute__((visibility("hidden"))) Shard block_shards[SHARD_ROOM];
 
 bool shard_grow(Shard *shard);
 

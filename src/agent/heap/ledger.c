@@ -6,7 +6,7 @@
 #include "agent/hooks.h"
 
 enum {
-    FIRST_EDGE_CAPACITY = ARCH_PAGE_SIZE / sizeof(Edge),
+    FIRST_EDGE_CAPACITY = ARCH_SMALLEST_PAGE / sizeof(Edge),
     /* The slack doubles until transfers are rare. */
     FIRST_SLACK = 256,
     LARGEST_SLACK = 256 << 10,

@@ -10,7 +10,7 @@ typedef struct Node {
 } Node;
 
 enum {
-    NODES_AT_ONCE = 4 * ARCH_PAGE_SIZE / sizeof(Node),
+    NODES_AT_ONCE = 4 * ARCH_SMALLEST_PAGE / sizeof(Node),
 };
 
 static Lock lock;

@@ -41,7 +41,7 @@ AGENT_HOOK int munmap(void *start, size_t size)
 {
     if (!enter(&CALLER))
         return real.munmap(start, size);
-    if ((uint64_t)start % ARCH_PAGE_SIZE == 0 && mappings_lock()) {
+    if ((uint64_t)start % arch_page_size() == 0 && mappings_lock()) {
         tracker_unmap(start, size);
         mappings_unlock();
     }

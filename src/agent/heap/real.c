@@ -102,11 +102,12 @@ void real_withdraw(const void *hook)
     Elf64_Sym *symbol = extent_holds(real.agent_code, (uint64_t)hook) ? symbol_at(hook) : NULL;
     if (!symbol || is_pinned(hook))
         return;
-    long page = (long)&symbol->st_value & -ARCH_PAGE_SIZE;
-    if (arch_syscall(SYS_mprotect, page, ARCH_PAGE_SIZE, PROT_READ | PROT_WRITE, 0) != 0)
+    long size = (long)arch_page_size();
+    long page = (long)&symbol->st_value & -size;
+    if (arch_syscall(SYS_mprotect, page, size, PROT_READ | PROT_WRITE, 0) != 0)
         return;
     symbol->st_value = 0;
-    arch_syscall(SYS_mprotect, page, ARCH_PAGE_SIZE, PROT_READ, 0);
+    arch_syscall(SYS_mprotect, page, size, PROT_READ, 0);
 }
 
 /* An executable that is not position-independent gives an address even to what it only imports. */

@@ -47,7 +47,7 @@ WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger)
     *chunk = (WireHeapChunk){book->newest_chunk, content, ledger};
     while (!atomic_compare_exchange_weak(&book->newest_chunk, &chunk->older, ref))
         continue;
-    book->own_bytes += content == WIRE_HEAP_LEDGER ? ARCH_PAGE_SIZE : WIRE_HEAP_CHUNK_SIZE;
+    book->own_bytes += content == WIRE_HEAP_LEDGER ? ARCH_SMALLEST_PAGE : WIRE_HEAP_CHUNK_SIZE;
     return ref;
 }
 

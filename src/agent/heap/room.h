@@ -12,7 +12,7 @@
  * in its parent's book. */
 typedef struct {
     /* So much else that a hook reads is at a page's start that the cache cannot hold it all. */
-    _Alignas(ARCH_PAGE_SIZE) uint8_t padding[ARCH_PAGE_SIZE / 2];
+    _Alignas(ARCH_LARGEST_PAGE) uint8_t padding[ARCH_SMALLEST_PAGE / 2];
     WireHeapBook *book; /* NULL while nothing is being recorded */
     const _Atomic bool *is_paused;
     uint64_t sample_bytes;

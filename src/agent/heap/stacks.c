@@ -74,10 +74,17 @@ static bool is_permanent(uint64_t address)
     return map == object.dlfo_link_map;
 }
 
+static bool is_plain(Rule rule)
+{
+    if (rule.kind == RULE_STACK_POINTER || rule.kind == RULE_FRAME_POINTER)
+        return !rule.scanned && rule.frame_pointer_slot <= 0 && RULE_RETURN_SLOT(rule) < 0;
+    return rule.kind == RULE_ROOT || rule.kind == RULE_FIBER_ROOT;
+}
+
 /* Any rule but a table's plain one becomes RULE_NONE. */
 __attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *known, NewFrame *step)
 {
-    uint64_t address = step->frame.return_address - 1;
+    uint64_t address = arch_plain_address(step->frame.return_address) - 1;
     UnwindModule module = {0};
     step->rule = (Rule){.kind = RULE_NONE};
     /* A traced call's return address leads into the agent, and only the walker sees through it. */
@@ -85,7 +92,7 @@ __attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *know
     if (!may_be_probe && modules_find(ledger->walker.path, address, &module) && module.id != 0) {
         uint64_t in_file = address - module.bias;
         Rule rule = rule_compile(&module, in_file, true, &ledger->walker.unwinder.scratch);
-        if (!rule.scanned && rule.kind != RULE_FULL_ROW && rule.frame_pointer_slot <= 0)
+        if (is_plain(rule))
             step->rule = rule;
         step->location = location_make(module.id, in_file + (rule.kind == RULE_FIBER_ROOT));
     }
@@ -198,9 +205,9 @@ HOT bool meets_trail(const Ledger *ledger, size_t *depth, const Caller *frame)
 __attribute__((noinline)) static bool is_readable(uint64_t address, uint64_t *readable_page)
 {
     if (address % 8 != 0 ||
-        (address / ARCH_PAGE_SIZE != *readable_page && !memory_is_readable(address)))
+        (address / ARCH_SMALLEST_PAGE != *readable_page && !memory_is_readable(address)))
         return false;
-    *readable_page = address / ARCH_PAGE_SIZE;
+    *readable_page = address / ARCH_SMALLEST_PAGE;
     return true;
 }
 
@@ -209,7 +216,7 @@ static inline bool step_out(Rule rule, Caller *frame, uint64_t top, uint64_t *re
 {
     uint64_t base = rule.kind == RULE_FRAME_POINTER ? frame->frame_pointer : frame->stack_pointer;
     uint64_t cfa = base + (uint64_t)rule.cfa_offset;
-    uint64_t return_slot = cfa + (uint64_t)ARCH_RETURN_ADDRESS_SLOT;
+    uint64_t return_slot = cfa + (uint64_t)RULE_RETURN_SLOT(rule);
     uint64_t saved_slot = cfa + (uint64_t)rule.frame_pointer_slot;
     if (cfa <= frame->stack_pointer || saved_slot < frame->stack_pointer ||
         (cfa > top &&
@@ -239,7 +246,7 @@ static inline void extend_trail(Ledger *ledger, size_t depth, size_t count)
                 ledger->checks[checks++] =
                     (TrailCheck){(const uint64_t *)(cfa + saved_at), outer->frame_pointer};
             ledger->checks[checks++] = (TrailCheck){
-                (const uint64_t *)(cfa + ARCH_RETURN_ADDRESS_SLOT), outer->return_address};
+                (const uint64_t *)(cfa + RULE_RETURN_SLOT(found->rule)), outer->return_address};
         }
         matters = found->rule.kind == RULE_FRAME_POINTER || (matters && !saved_at);
         node = ledger_node(ledger, node, found->location);
@@ -253,7 +260,7 @@ HOT bool walk_to_trail(Ledger *ledger, size_t depth, const Caller *caller)
     Caller frame = *caller;
     StackBounds bounds = own_stack();
     uint64_t top = bounds.top - frame.stack_pointer <= bounds.size ? bounds.top : 0;
-    uint64_t readable_page = frame.stack_pointer / ARCH_PAGE_SIZE;
+    uint64_t readable_page = frame.stack_pointer / ARCH_SMALLEST_PAGE;
     size_t count = 0;
     do {
         if (depth + count >= ledger->trail_capacity && !grow_trail(ledger))

@@ -5,7 +5,7 @@
 
 /* A frame's registers during a call that it makes. */
 typedef struct {
-    uint64_t return_address;
+    uint64_t return_address; /* one that was read from the stack may be signed */
     uint64_t stack_pointer;
     uint64_t frame_pointer;
 } Caller;

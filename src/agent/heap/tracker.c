@@ -203,7 +203,7 @@ static void subtract_mapping(const Mapping *before, uint64_t bytes, int pieces_l
 
 bool tracker_unmap(const void *start, size_t size)
 {
-    uint64_t end = ((uint64_t)start + size + ARCH_PAGE_SIZE - 1) & -ARCH_PAGE_SIZE;
+    uint64_t end = arch_round_up_to_page((uint64_t)start + size);
     return (uint64_t)start < end && is_recording() &&
            mappings_cut((uint64_t)start, end, subtract_mapping);
 }

@@ -67,8 +67,8 @@ static bool protect_relro(const ElfW(Phdr) * relro, uint64_t bias, int protectio
 {
     if (!relro)
         return true;
-    uint64_t start = (bias + relro->p_vaddr) & -ARCH_PAGE_SIZE;
-    uint64_t end = (bias + relro->p_vaddr + relro->p_memsz) & -ARCH_PAGE_SIZE;
+    uint64_t start = (bias + relro->p_vaddr) & -arch_page_size();
+    uint64_t end = (bias + relro->p_vaddr + relro->p_memsz) & -arch_page_size();
     return arch_syscall(SYS_mprotect, (long)start, (long)(end - start), protection, 0) == 0;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 
 enum {
     /* A page of starts serves one stretch of a stack. */
-    STARTS_IN_PAGE = ARCH_PAGE_SIZE / sizeof(CallStart),
+    STARTS_IN_PAGE = ARCH_SMALLEST_PAGE / sizeof(CallStart),
     STARTS_PAGE_BITS = 16,
     STARTS_PROBES = 64,
     STARTS_DEPTH_SHIFT = 56,

@@ -21,4 +21,7 @@ wait_hook_sources = files(
   'waiters.c',
 )
 
-wait_hook_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'versions.map']
+wait_hook_link_args = []
+if cpu == 'x86_64'
+  wait_hook_link_args += '-Wl,--version-script=' + meson.current_source_dir() / 'versions.map'
+endif

@@ -4,10 +4,11 @@
 #include <stddef.h>
 
 #include "agent/waits/hash.h"
+#include "arch/arch.h"
 
 enum {
     INDEX_BITS = 15,
-    CODE_BITS = 47,
+    CODE_BITS = ARCH_ADDRESS_BITS,
     TAG_BITS = 64 - CODE_BITS,
 };
 

@@ -9,7 +9,8 @@ RealFunctions real_functions;
 static void *find_condition_function(const char *name)
 {
     void *next = hook_find_next(name, NULL);
-    return next == hook_find_next(name, "GLIBC_2.2.5") ? hook_find_next(name, "GLIBC_2.3.2") : next;
+    bool is_old = ARCH_HAS_OLD_CONDITIONS && next == hook_find_next(name, "GLIBC_2.2.5");
+    return is_old ? hook_find_next(name, "GLIBC_2.3.2") : next;
 }
 
 const RealFunctions *real_functions_find(void)

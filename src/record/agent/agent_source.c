@@ -72,28 +72,19 @@ void agent_source_free(AgentSource *source)
     g_free(source);
 }
 
-static bool add_collector(AgentSource *source, Collector *collector)
-{
-    if (collector)
-        g_ptr_array_add(source->collectors, collector);
-    return collector != NULL;
-}
-
 bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, GError **error)
 {
     AgentRecords *records = &source->records;
     WireShared *shared = source->link->channel.shared;
-    Collector *timing = NULL;
-    if (records->duties & WIRE_TIMING) {
-        timing = timing_collector_new(records, shared, analyses, error);
-        if (!add_collector(source, timing))
-            return false;
-    }
     if ((records->duties & WIRE_CALLS) &&
-        !add_collector(source, calls_collector_new(records, shared, analyses, timing, error)))
+        !call_collectors_add(source->collectors, records, shared, analyses, error))
         return false;
-    return !(records->duties & WIRE_HEAP) ||
-           add_collector(source, heap_collector_new(records, shared, analyses, error));
+    if (!(records->duties & WIRE_HEAP))
+        return true;
+    Collector *heap = heap_collector_new(records, shared, analyses, error);
+    if (heap)
+        g_ptr_array_add(source->collectors, heap);
+    return heap != NULL;
 }
 
 bool agent_source_prepare(AgentSource *source, const char *command)
@@ -124,7 +115,7 @@ static bool still_has_agent(const AgentSource *source, const Thread *thread)
     uint64_t size = wire_shared_size(source->link->channel.ring_count);
     g_autofree char *mapping =
         g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread->id.id, start,
-                        start + ((size + ARCH_PAGE_SIZE - 1) & -ARCH_PAGE_SIZE));
+                        start + arch_round_up_to_page(size));
     return g_file_test(mapping, G_FILE_TEST_IS_SYMLINK);
 }
 

@@ -22,6 +22,6 @@ typedef Collector *CollectorMaker(AgentRecords *records, WireShared *shared,
                                   const Analyses *analyses, GError **error);
 CollectorMaker timing_collector_new, heap_collector_new;
 
-/* The same. `timing` is NULL unless functions are traced. */
-Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses,
-                               Collector *timing, GError **error);
+/* The same for counting calls and, if functions are traced, for timing them. */
+bool call_collectors_add(GPtrArray *collectors, AgentRecords *records, WireShared *shared,
+                         const Analyses *analyses, GError **error);

@@ -276,7 +276,8 @@ static WireCounts *create_segment(WireCallsShared *shared, GError **error)
     return NULL;
 }
 
-Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses,
+/* `timing` is NULL unless functions are traced. */
+static Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses,
                                Collector *timing, GError **error)
 {
     WireCounts *counts = create_segment(&shared->calls, error);
@@ -302,4 +303,20 @@ Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const 
     calls->programs = programs_new(calls->profile, calls->planner);
     calls->harvest = harvest_new(records, calls->shared, counts, calls->programs);
     return &calls->base;
+}
+
+bool call_collectors_add(GPtrArray *collectors, AgentRecords *records, WireShared *shared,
+                         const Analyses *analyses, GError **error)
+{
+    Collector *timing = NULL;
+    if (records->duties & WIRE_TIMING) {
+        timing = timing_collector_new(records, shared, analyses, error);
+        if (!timing)
+            return false;
+        g_ptr_array_add(collectors, timing);
+    }
+    Collector *calls = calls_collector_new(records, shared, analyses, timing, error);
+    if (calls)
+        g_ptr_array_add(collectors, calls);
+    return calls != NULL;
 }

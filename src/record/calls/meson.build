@@ -1,1 +1,5 @@
-record_sources += files('collector.c', 'harvest.c', 'planner.c', 'programs.c')
+if patches_calls
+  record_sources += files('collector.c', 'harvest.c', 'planner.c', 'programs.c')
+else
+  record_sources += files('no_patches.c')
+endif

@@ -1,4 +1,6 @@
-executable('step-oracle', 'step_oracle.c', dependencies: [record])
-executable('scan-probe', 'scan_probe.c', dependencies: [record])
+if cpu == 'x86_64'
+  executable('step-oracle', 'step_oracle.c', dependencies: [record])
+  executable('scan-probe', 'scan_probe.c', dependencies: [record])
+endif
 test('cpu_meter', executable('test-cpu-meter', 'test_cpu_meter.c', dependencies: [record, cmocka]))
 test('lane', executable('test-lane', 'test_lane.c', dependencies: [record, cmocka]))
