@@ -25,7 +25,11 @@ subdir('src/wire')
 subdir('src/unwind')
 subdir('src/agent')
 subdir('src/symbols')
-subdir('src/isa')
+if patches_calls
+  subdir('src/isa')
+else
+  isa = declare_dependency()
+endif
 subdir('src/pmu')
 subdir('src/store')
 subdir('src/record')
