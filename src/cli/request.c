@@ -67,7 +67,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
 
 /* These return what is wrong, or NULL. */
 
-static char *take_number(const char *option, const char *text, int limit, int *number)
+char *request_take_number(const char *option, const char *text, int limit, int *number)
 {
     gint64 value = *number;
     if (text && !g_ascii_string_to_signed(text, 10, 1, limit, &value, NULL))
@@ -77,7 +77,7 @@ static char *take_number(const char *option, const char *text, int limit, int *n
     return NULL;
 }
 
-static char *take_time(const char *option, const char *text, int64_t least_ns, int64_t *ns)
+char *request_take_time(const char *option, const char *text, int64_t least_ns, int64_t *ns)
 {
     if (!text || (units_parse_time(text, ns) && *ns >= least_ns && *ns <= LONGEST_TIME_NS))
         return NULL;
@@ -152,12 +152,12 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
 {
     char *wrong = take_analyses(typed->analyses, &options->analyses);
     wrong = wrong ?: take_sampler(typed->sampler, &options->sampler);
-    wrong =
-        wrong
-            ?: take_number("-F", typed->frequency, RECORDING_FREQUENCY_LIMIT, &options->frequency);
-    wrong = wrong ?: take_number("-p", typed->pid, INT_MAX, &options->pid);
-    wrong = wrong ?: take_time("-d", typed->duration, 1, &options->duration_ns);
-    wrong = wrong ?: take_time("--delay", typed->delay, 0, &options->delay_ns);
+    wrong = wrong
+                ?: request_take_number("-F", typed->frequency, RECORDING_FREQUENCY_LIMIT,
+                                       &options->frequency);
+    wrong = wrong ?: request_take_number("-p", typed->pid, INT_MAX, &options->pid);
+    wrong = wrong ?: request_take_time("-d", typed->duration, 1, &options->duration_ns);
+    wrong = wrong ?: request_take_time("--delay", typed->delay, 0, &options->delay_ns);
     wrong = wrong ?: source_options_check(&(SourceOptions){.maps = options->source_maps});
     Analyses *analyses = &options->analyses;
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);

@@ -24,3 +24,7 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
 
 void request_clear(Request *request);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+/* For an option's `text`, which may be NULL. These return what is wrong with it, or NULL. */
+char *request_take_number(const char *option, const char *text, int limit, int *number);
+char *request_take_time(const char *option, const char *text, int64_t least_ns, int64_t *ns);

@@ -28,6 +28,7 @@ Batch *batch_new(void)
         .heap_levels = g_array_new(false, false, sizeof(StoreHeapLevel)),
         .counters = g_array_new(false, false, sizeof(StoreCounter)),
         .counter_samples = g_array_new(false, false, sizeof(StoreCounterSample)),
+        .cpu_times = g_array_new(false, false, sizeof(StoreCpuTime)),
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -59,6 +60,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->heap_levels);
     g_array_unref(batch->counters);
     g_array_unref(batch->counter_samples);
+    g_array_unref(batch->cpu_times);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -55,6 +55,7 @@ typedef struct {
     GArray *heap_levels;     /* StoreHeapLevel */
     GArray *counters;        /* StoreCounter */
     GArray *counter_samples; /* StoreCounterSample */
+    GArray *cpu_times;       /* StoreCpuTime */
     GStringChunk *text;      /* holds the names and messages */
 } Batch;
 

@@ -9,6 +9,7 @@ void profile_init(Profile *profile)
                 .exit_status = STORE_UNKNOWN,
                 .stolen_ns = STORE_UNKNOWN,
                 .machine_busy_ns = STORE_UNKNOWN,
+                .recorder_pid = STORE_UNKNOWN,
                 .major_faults = STORE_UNKNOWN,
                 .rusage_user_ns = STORE_UNKNOWN,
                 .rusage_system_ns = STORE_UNKNOWN},

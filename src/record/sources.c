@@ -188,6 +188,8 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
         kernel_source_deliver(sources->kernel, INT64_MAX);
         wait_ns = MIN(wait_ns, kernel_source_patience_ns(sources->kernel));
     }
+    if (sources->hardware)
+        wait_ns = MIN(wait_ns, hardware_source_pace(sources->hardware, now_ns));
     return MIN(wait_ns, LONGEST_WAIT_NS);
 }
 

@@ -44,6 +44,8 @@ const StoreRunField store_run_fields[] = {
     {FIELD(vector_bits, false)},
     {FIELD(pipeline_models, true)},
     {FIELD(scope, true)},
+    {FIELD(cgroup, true)},
+    {FIELD(recorder_pid, false)},
     {0},
 };
 

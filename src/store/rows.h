@@ -4,16 +4,18 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "store/call_rows.h"
 #include "store/code_rows.h"
 #include "store/counter_rows.h"
 #include "store/heap_rows.h"
+#include "store/system_rows.h"
 
 /* Stand-ins for what is not the program's code. Each is a module with one function of that name. */
 #define STORE_NOT_SAMPLED "[not sampled]" /* a stack of its own: time that no sample saw */
 #define STORE_TRUNCATED "[truncated]"     /* the root of a stack whose outer frames are missing */
-#define STORE_KERNEL "[kernel]"           /* the leaf of a sample taken inside the kernel */
+#define STORE_KERNEL "[kernel]"           /* between the user's frames and the kernel's */
 #define STORE_NO_STACK "[no stack]"   /* a stack of its own: waits or I/O whose caller is unknown */
 #define STORE_ANONYMOUS "[anonymous]" /* the module of code that was made at run time */
 
@@ -57,6 +59,8 @@ typedef struct {
     const char *processor;      /* its model's name, or NULL */
     int64_t vector_bits;        /* of the widest vectors on which it does floating-point work */
     const char *pipeline_models; /* of top-down level 1, for each PMU: "cpu=zen4", with commas */
+    const char *cgroup;          /* the folder of the control group that was recorded, or NULL */
+    int64_t recorder_pid;        /* Dwell's own, where the scope takes it in */
     const char *scope;           /* "system" or "cgroup"; NULL if a program was recorded */
 } StoreRun;
 
@@ -120,11 +124,20 @@ typedef struct {
     const char *name;
     const char *path;
     const char *build_id;
-    const char *names; /* "dwarf", "symbols", "exports" or "none"; NULL for a stand-in */
+    const char
+        *names; /* "dwarf", "symbols", "exports", "kallsyms" or "none"; NULL for a stand-in */
     const char *debug_path;
     const char *problem; /* why the file or its debug data could not be used */
     const char *remedy;  /* how to get the missing names or lines */
 } StoreModule;
+
+/* The kernel itself, or code that was loaded into it: such a module has STORE_KERNEL as its path.
+ */
+static inline bool store_module_is_kernel(const StoreModule *module)
+{
+    return strcmp(module->name, STORE_KERNEL) == 0 ||
+           (module->path && strcmp(module->path, STORE_KERNEL) == 0);
+}
 
 /* One function at a location. The first five fields identify the function within its module. */
 typedef struct {

@@ -326,6 +326,18 @@ static void take_activity(KernelRecords *records, const PerfRecord *record)
     }
 }
 
+static void take_throttle(KernelRecords *records, const PerfRecord *record)
+{
+    Probe *probe = event_set_probe(records->events, record->event_id);
+    if (probe && probe->throttled)
+        probe->throttled(probe);
+    else
+        profile_warn(records->tasks->profile, "throttled",
+                     "The kernel paused sampling at times, to keep below "
+                     "kernel.perf_event_max_sample_rate; that time is under " STORE_NOT_SAMPLED
+                     ". Lower -F.");
+}
+
 void kernel_records_take(void *context, const PerfRecord *record)
 {
     KernelRecords *records = context;
@@ -349,10 +361,7 @@ void kernel_records_take(void *context, const PerfRecord *record)
         take_loss(records, body, record->cpu, (int64_t)record->stamp.time_ns);
         break;
     case PERF_RECORD_THROTTLE:
-        profile_warn(records->tasks->profile, "throttled",
-                     "The kernel paused sampling at times, to keep below "
-                     "kernel.perf_event_max_sample_rate; that time is under " STORE_NOT_SAMPLED
-                     ". Lower -F.");
+        take_throttle(records, record);
         break;
     default:
         break;

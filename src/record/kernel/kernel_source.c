@@ -77,6 +77,16 @@ KernelRecords *kernel_source_records(KernelSource *source)
     return source->records;
 }
 
+EventSet *kernel_source_events(KernelSource *source)
+{
+    return source->events;
+}
+
+PerfRings *kernel_source_rings(KernelSource *source)
+{
+    return source->rings;
+}
+
 void kernel_source_add_probe(KernelSource *source, Probe *probe)
 {
     event_set_add_probe(source->events, probe);

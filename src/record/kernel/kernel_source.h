@@ -12,6 +12,8 @@ KernelSource *kernel_source_new(Tasks *tasks, const PerfAccess *access, int64_t 
 void kernel_source_free(KernelSource *source);
 
 KernelRecords *kernel_source_records(KernelSource *source);
+EventSet *kernel_source_events(KernelSource *source);
+PerfRings *kernel_source_rings(KernelSource *source);
 
 /* Takes `probe`. Only before anything is followed. */
 void kernel_source_add_probe(KernelSource *source, Probe *probe);

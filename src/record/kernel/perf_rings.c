@@ -40,6 +40,7 @@ struct PerfRings {
     int64_t clock_offset_ns;
     GArray *ready; /* PerfRecord */
     guint delivered;
+    PerfRings *spare; /* or NULL */
     Ring rings[];
 };
 
@@ -122,6 +123,7 @@ PerfRings *perf_rings_new(GError **error)
 void perf_rings_free(PerfRings *rings)
 {
     close_rings(rings);
+    g_clear_pointer(&rings->spare, perf_rings_free);
     g_array_unref(rings->ready);
     g_free(rings);
 }
@@ -139,6 +141,11 @@ size_t perf_rings_size(const PerfRings *rings)
 bool perf_rings_connect(PerfRings *rings, int event, int cpu)
 {
     return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[cpu].fd) == 0;
+}
+
+void perf_rings_merge(PerfRings *rings, PerfRings *spare)
+{
+    rings->spare = spare;
 }
 
 static const struct perf_event_header *record_at(const PerfRings *rings, Ring *ring)
@@ -175,7 +182,7 @@ Cursor perf_sample_body(const PerfRecord *sample)
     return cursor_from(whole, sizeof(SampleHead));
 }
 
-static void collect(PerfRings *rings, int cpu, int64_t horizon_ns)
+static void collect(PerfRings *rings, int cpu, int64_t horizon_ns, bool only_samples, GArray *ready)
 {
     Ring *ring = &rings->rings[cpu];
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -184,7 +191,8 @@ static void collect(PerfRings *rings, int cpu, int64_t horizon_ns)
         record.stamp.time_ns += (uint64_t)rings->clock_offset_ns;
         if ((int64_t)record.stamp.time_ns >= horizon_ns)
             return;
-        g_array_append_val(rings->ready, record);
+        if (!only_samples || record.header->type == PERF_RECORD_SAMPLE)
+            g_array_append_val(ready, record);
         ring->read_up_to += record.header->size;
     }
 }
@@ -200,8 +208,9 @@ void perf_rings_collect(PerfRings *rings, int64_t horizon_ns)
 {
     g_array_set_size(rings->ready, 0);
     rings->delivered = 0;
-    for (int cpu = 0; cpu < rings->cpus; cpu++)
-        collect(rings, cpu, horizon_ns);
+    for (PerfRings *each = rings; each; each = each->spare)
+        for (int cpu = 0; cpu < each->cpus; cpu++)
+            collect(each, cpu, horizon_ns, each != rings, rings->ready);
     g_array_sort(rings->ready, compare_times);
 }
 
@@ -216,8 +225,7 @@ void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *h
             return;
         handle(context, record);
     }
-    for (int cpu = 0; cpu < rings->cpus; cpu++) {
-        Ring *ring = &rings->rings[cpu];
-        __atomic_store_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_RELEASE);
-    }
+    for (PerfRings *each = rings; each; each = each->spare)
+        for (Ring *ring = each->rings; ring < each->rings + each->cpus; ring++)
+            __atomic_store_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_RELEASE);
 }
