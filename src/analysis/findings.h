@@ -9,7 +9,9 @@ typedef struct {
     /* A rough measure of the elapsed time at stake, by which they are ranked; STORE_UNKNOWN where
      * memory is at stake. */
     int64_t cost_ns;
-    const char *view; /* the one that tells more; NULL if that takes another recording */
+    const char *view;        /* the one that tells more; NULL if that takes another recording */
+    uint32_t function_id;    /* what that view is to be about, or 0 */
+    const char *record_with; /* the options for that other recording: "-a threading"; or NULL */
 } Finding;
 
 typedef struct {

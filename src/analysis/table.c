@@ -3,11 +3,17 @@
 #include <math.h>
 #include <string.h>
 
-Table *table_new(const char *view, const Column *columns)
+static unsigned count_columns(const Column *columns)
 {
     unsigned count = 0;
     while (columns[count].name)
         count++;
+    return count;
+}
+
+Table *table_new(const char *view, const Column *columns)
+{
+    unsigned count = count_columns(columns);
     Table *table = g_new(Table, 1);
     *table = (Table){
         .view = view,
@@ -32,6 +38,8 @@ void table_free(Table *table)
     g_ptr_array_unref(table->details);
     g_string_chunk_free(table->strings);
     g_free(table->own_columns);
+    if (table->model)
+        table->free_model(table->model);
     g_free(table);
 }
 
@@ -74,13 +82,31 @@ bool cell_is_unknown(const Column *column, Cell cell)
     return column_holds_real(column) ? !isfinite(cell.real) : cell.integer < 0;
 }
 
+static Column *copy_columns(Table *table, const Column *columns)
+{
+    table->column_count = count_columns(columns);
+    Column *copy = g_memdup2(columns, (table->column_count + 1) * sizeof *copy);
+    g_free(table->own_columns);
+    table->columns = table->own_columns = copy;
+    return copy;
+}
+
+void table_set_columns(Table *table, const Column *columns)
+{
+    g_assert(table->rows->len == 0);
+    for (Column *column = copy_columns(table, columns); column->name; column++) {
+        column->name = table_keep(table, g_strdup(column->name));
+        column->heading = table_keep(table, g_strdup(column->heading));
+    }
+    g_array_unref(table->rows);
+    table->rows = g_array_new(false, false, table->column_count * sizeof(Cell));
+}
+
 void table_set_unit(Table *table, Unit unit)
 {
     if (unit == UNIT_TIME)
         return;
-    Column *columns = g_memdup2(table->columns, (table->column_count + 1) * sizeof *columns);
-    table->columns = table->own_columns = columns;
-    for (Column *column = columns; column->name; column++) {
+    for (Column *column = copy_columns(table, table->columns); column->name; column++) {
         if (column->type != COLUMN_TIME)
             continue;
         int stem = (int)(strlen(column->name) - strlen(unit_suffix(UNIT_TIME)));

@@ -12,16 +12,18 @@ typedef enum {
     COLUMN_FUNCTION,
     COLUMN_NAME, /* whose end says most, as with a file's whole path */
     COLUMN_PATH,
-    COLUMN_ID, /* this and the next six hold `integer`; anything negative is unknown */
+    COLUMN_ID, /* this and the next seven hold `integer`; anything negative is unknown */
     COLUMN_COUNT,
+    COLUMN_EVENTS, /* a count that text rounds */
     COLUMN_TIME,
     COLUMN_BYTES,
     COLUMN_FLAG,
     COLUMN_LINE,  /* in the file of the column before it */
     COLUMN_DEPTH, /* as the first column, makes the table a tree, listed depth first */
-    COLUMN_SHARE, /* this and the next two hold `real`; NAN is unknown */
+    COLUMN_SHARE, /* this and the next three hold `real`; NAN is unknown */
     COLUMN_BAR,   /* a share that text also draws */
     COLUMN_MARGIN,
+    COLUMN_RATIO,
 } ColumnType;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     const char *heading; /* NULL if text leaves the column out */
     bool optional;       /* text leaves it out where there is no room */
     bool shows_zero;     /* a time of 0 was measured, so text gives it rather than a dash */
+    bool marks_unknown;  /* text gives a dash for an unknown cell, rather than nothing */
 } Column;
 
 typedef union {
@@ -48,7 +51,10 @@ typedef struct {
     GPtrArray *notes;    /* of strings: remarks for the reader of a text */
     GPtrArray *details;  /* of strings: lines for a text to show as they are, below the rows */
     GStringChunk *strings;
-    Column *own_columns; /* NULL until table_set_unit */
+    Column *own_columns; /* NULL until table_set_columns or table_set_unit */
+    /* What a view with a text of its own draws that from, or NULL. */
+    void *model;
+    GDestroyNotify free_model;
 } Table;
 
 Table *table_new(const char *view, const Column *columns);
@@ -68,6 +74,9 @@ bool cell_is_unknown(const Column *column, Cell cell);
 
 /* Moves `text`, which may be NULL, into the table's strings. */
 const char *table_keep(Table *table, char *text);
+
+/* Copies `columns`, with their names and headings, into a table that has no rows yet. */
+void table_set_columns(Table *table, const Column *columns);
 
 /* Says that the table's time columns hold amounts of `unit`: self_ns becomes self_bytes,
  * say, and shows as bytes. */

@@ -39,8 +39,10 @@ static void write_cell(const Column *column, Cell cell, FILE *out)
 
 void output_table_csv(const Table *table, FILE *out)
 {
-    for (unsigned i = 0; i < table->column_count; i++)
-        fprintf(out, "%s%c", table->columns[i].name, i + 1 < table->column_count ? ',' : '\n');
+    for (unsigned i = 0; i < table->column_count; i++) {
+        write_text(table->columns[i].name, out);
+        fputc(i + 1 < table->column_count ? ',' : '\n', out);
+    }
     for (unsigned row = 0; row < table->rows->len && !ferror(out); row++) {
         for (unsigned i = 0; i < table->column_count; i++) {
             write_cell(&table->columns[i], table_row(table, row)[i], out);

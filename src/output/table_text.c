@@ -53,6 +53,10 @@ char *output_figure(ColumnType type, Cell cell, const Glyphs *glyphs)
         return g_strdup(cell.integer ? units_bytes(cell.integer).text : "-");
     case COLUMN_COUNT:
         return g_strdup(units_count(cell.integer).text);
+    case COLUMN_EVENTS:
+        return g_strdup(units_compact(cell.integer).text);
+    case COLUMN_RATIO:
+        return g_strdup(units_ratio(cell.real).text);
     case COLUMN_SHARE:
     case COLUMN_BAR:
         return g_strdup(cell.real > 0 ? units_share(cell.real).text : "-");
@@ -71,7 +75,7 @@ static char *cell_text(const Layout *layout, const Field *field, unsigned row)
     const Column *column = field->column;
     const Cell *cell = &table_row(layout->table, row)[field->index];
     if (cell_is_unknown(column, *cell))
-        return g_strdup("");
+        return g_strdup(column->marks_unknown ? "-" : "");
     if (column->type == COLUMN_BAR)
         return bar_text(cell->real, layout->terminal->glyphs);
     if (column->shows_zero)
@@ -96,14 +100,17 @@ static const char *guide_of(const Layout *layout, const Field *field, unsigned r
 static void add_field(Layout *layout, unsigned index)
 {
     Field field = {&layout->table->columns[index], index, 0};
+    bool has_known = false;
     for (unsigned row = 0; row < layout->table->rows->len; row++) {
+        has_known |= !cell_is_unknown(field.column, table_row(layout->table, row)[index]);
         g_autofree char *text = cell_text(layout, &field, row);
         int width = text_width(guide_of(layout, &field, row)) + text_width(text);
         field.width = MAX(field.width, width);
     }
-    if (field.width == 0)
+    if (field.width == 0 || !has_known)
         return;
-    field.width = MAX(field.width, (int)strlen(field.column->heading));
+    g_autofree char *heading = text_escape(field.column->heading);
+    field.width = MAX(field.width, text_width(heading));
     g_array_append_val(layout->fields, field);
 }
 
@@ -167,7 +174,7 @@ static void put_field(Layout *layout, const Field *field, Style style, const cha
                                                   : text_cut_end;
         g_autofree char *fitted = fit(text, end - terminal->column, terminal->glyphs->ellipsis);
         terminal_put(terminal, style, fitted);
-    } else if (field->column->type == COLUMN_BAR && text == field->column->heading) {
+    } else if (field->column->type == COLUMN_BAR && style == STYLE_ACCENT) {
         terminal_put(terminal, style, text);
     } else {
         terminal_put_right(terminal, style, text, field->width);
@@ -187,9 +194,10 @@ static void put_rows(const Table *table, Terminal *terminal)
                 add_field(&layout, i);
     fit_fields(&layout);
 
-    for (unsigned i = 0; i < fields->len; i++)
-        put_field(&layout, field_at(&layout, i), STYLE_ACCENT, "",
-                  field_at(&layout, i)->column->heading);
+    for (unsigned i = 0; i < fields->len; i++) {
+        g_autofree char *heading = text_escape(field_at(&layout, i)->column->heading);
+        put_field(&layout, field_at(&layout, i), STYLE_ACCENT, "", heading);
+    }
     terminal_end_line(terminal);
     for (unsigned row = 0; row < table->rows->len && !ferror(terminal->out); row++) {
         for (unsigned i = 0; i < fields->len; i++) {

@@ -150,7 +150,8 @@ static void find_unexplained_waiting(const Inquiry *inquiry)
     if (cpus > 0 && share_of(time.running_ns + time.ready_ns, inquiry->elapsed_ns) > 0.75 * cpus)
         return;
     int64_t cost_ns = MIN(time.blocked_ns / time.threads, inquiry->elapsed_ns);
-    inquiry_add(inquiry, (Finding){.kind = "waiting", .cost_ns = cost_ns},
+    inquiry_add(inquiry,
+                (Finding){.kind = "waiting", .cost_ns = cost_ns, .record_with = "-a threading"},
                 "%s of the %sthreads' time is spent blocked, which CPU samples cannot explain.",
                 percent_of(time.blocked_ns, life_ns).text, is_mostly_idle ? "" : "working ");
 }

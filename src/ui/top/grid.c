@@ -74,7 +74,8 @@ static void add_field(Grid *grid, unsigned index)
         return;
     ColumnType type = field.column->type;
     int usual = type == COLUMN_TIME ? TIME_WIDTH : type == COLUMN_SHARE ? SHARE_WIDTH : 0;
-    int heading = (int)strlen(field.column->heading) + ((int)index == grid->sheet->sort_column);
+    g_autofree char *safe = text_escape(field.column->heading);
+    int heading = text_width(safe) + ((int)index == grid->sheet->sort_column);
     field.width = MAX(MAX(first_rows, in_sight), MAX(usual, heading));
     g_array_append_val(grid->fields, field);
 }
@@ -165,7 +166,8 @@ static void put_heading(const Grid *grid, const Field *field, Pen *pen)
     bool is_sorted = (int)field->index == grid->sheet->sort_column;
     bool ascends = (is_name(field) || field->column->type == COLUMN_ID) != grid->sheet->is_reversed;
     const char *arrow = ascends ? canvas_symbol("▴", "^") : canvas_symbol("▾", "v");
-    g_autofree char *heading = g_strconcat(field->column->heading, is_sorted ? arrow : "", NULL);
+    g_autofree char *safe = text_escape(field->column->heading);
+    g_autofree char *heading = g_strconcat(safe, is_sorted ? arrow : "", NULL);
     put_aligned(pen, field, is_sorted ? INK_CHOSEN : INK_HEADING, INK_HEADING, heading);
 }
 
