@@ -17,18 +17,21 @@ typedef enum {
 } PipelinePart;
 
 typedef struct {
-    const char *name; /* its counter's; NULL ends the list */
-    uint64_t config;  /* for the core's own PMU, as perf_event_attr takes it */
+    const char *name;  /* its counter's; NULL ends the list */
+    uint64_t config;   /* for the core's own PMU, as perf_event_attr takes it */
+    bool starts_group; /* a further one: the core has too few counters for all at once */
 } PipelineEvent;
 
 typedef struct PipelineModel PipelineModel;
 struct PipelineModel {
     const char *name; /* results hold it, so it never changes */
     const char *title;
-    /* In the order in which they must be opened, as one group. */
+    /* In the order in which they must be opened: as one group, unless one starts another. */
     PipelineEvent events[PIPELINE_MOST_EVENTS + 1];
     /* The events cannot take samples, and are only read: Intel's metrics register. */
     bool is_read_only;
+    int width; /* slots in a cycle */
+    void (*formula)(double width, const double *counts, double *shares);
 };
 
 /* A kind of core. */
@@ -40,10 +43,14 @@ typedef struct {
     bool has_sibling_threads; /* SMT is on */
 } CoreIdentity;
 
+/* Ends with a NULL name. */
+extern const PipelineModel pipeline_models[];
+
 /* NULL if there is none. */
 const PipelineModel *pipeline_model_for(const CoreIdentity *core);
 const PipelineModel *pipeline_model_named(const char *name);
 
-/* From the counts of the model's events, in their order. False if they are too few to tell. */
+/* From the counts of the model's events, in their order. False if they are too few to tell, or
+ * contradict each other. The shares add up to less than 1 where a sibling thread took slots. */
 bool pipeline_shares(const PipelineModel *model, const double *counts,
                      double shares[PIPELINE_PARTS]);
