@@ -6,6 +6,7 @@ foreach name, file : {
   'STORE_HEAP_SCHEMA': 'heap.sql',
   'STORE_CODE_SCHEMA': 'code.sql',
   'STORE_COUNTERS_SCHEMA': 'counters.sql',
+  'STORE_SYSTEM_SCHEMA': 'system.sql',
 }
   schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
 endforeach
@@ -38,6 +39,7 @@ store = declare_dependency(
     'scan.c',
     'source_options.c',
     'source_text.c',
+    'system_tables.c',
     'timeline.c',
     'untrusted.c',
     'wait_totals.c',

@@ -10,6 +10,7 @@ typedef enum {
     OPTIONAL_HEAP,     /* heap.sql */
     OPTIONAL_CODE,     /* code.sql */
     OPTIONAL_COUNTERS, /* counters.sql */
+    OPTIONAL_SYSTEM,   /* system.sql */
     OPTIONAL_KINDS,
 } OptionalTables;
 
