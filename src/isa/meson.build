@@ -1,17 +1,28 @@
-isa_needs = [symbols, cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')]
+aarch64_listing_sources = files('aarch64/listing.c')
+
+if host_machine.cpu_family() == 'x86_64'
+  isa_needs = [
+    symbols,
+    cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
+    cc.find_library('Zycore'),
+  ]
+  isa_sources = files(
+    'functions.c',
+    'imports.c',
+    'instruction.c',
+    'linkage.c',
+    'stubs.c',
+    'survey.c',
+    'windows.c',
+    'x86/classes.c',
+    'x86/listing.c',
+  )
+else
+  isa_needs = [symbols, dependency('capstone', version: '>= 4', include_type: 'system')]
+  isa_sources = aarch64_listing_sources
+endif
+
 isa = declare_dependency(
   dependencies: isa_needs,
-  link_with: static_library(
-    'isa',
-    files(
-      'functions.c',
-      'imports.c',
-      'instruction.c',
-      'linkage.c',
-      'stubs.c',
-      'survey.c',
-      'windows.c',
-    ),
-    dependencies: isa_needs,
-  ),
+  link_with: static_library('isa', isa_sources, dependencies: isa_needs),
 )

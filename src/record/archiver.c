@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "record/code/lister.h"
 #include "record/namer.h"
 #include "store/counter_writer.h"
 
@@ -22,18 +23,28 @@ struct Archiver {
     GThreadPool *naming; /* one thread, so answers come in the order of the questions */
     GAsyncQueue *answers;
     guint unanswered;
+
+    Lister *lister; /* works on the naming thread, after each answer */
+    GAsyncQueue *listings;
 };
 
 typedef struct {
     GArray *locations;
     GArray *objects;
+    HeatNews news;
 } Question;
+
+static bool wants_names(const Question *question)
+{
+    return question->locations->len + question->objects->len > 0;
+}
 
 static void question_free(void *data)
 {
     Question *question = data;
     g_array_unref(question->locations);
     g_array_unref(question->objects);
+    heat_news_clear(&question->news);
     g_free(question);
 }
 
@@ -41,8 +52,10 @@ static void name_fully(void *data, void *context)
 {
     Question *question = data;
     Archiver *archiver = context;
-    g_async_queue_push(archiver->answers,
-                       namer_name(archiver->full_namer, question->locations, question->objects));
+    if (wants_names(question))
+        g_async_queue_push(archiver->answers, namer_name(archiver->full_namer, question->locations,
+                                                         question->objects));
+    lister_take(archiver->lister, &question->news, archiver->listings);
     question_free(question);
 }
 
@@ -72,6 +85,14 @@ static bool put_answers(Archiver *archiver, int64_t deadline_us)
         put_names(archiver->writer, names);
     }
     return true;
+}
+
+static void put_listings(Archiver *archiver)
+{
+    for (StoreListing *listing = NULL; (listing = g_async_queue_try_pop(archiver->listings));) {
+        store_writer_add_listing(archiver->writer, listing);
+        store_listing_free(listing);
+    }
 }
 
 static void put_rows(StoreWriter *writer, const Batch *batch)
@@ -136,11 +157,10 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     /* With more batches waiting, the result is late already. */
     bool is_behind = g_async_queue_length(archiver->batches) > 0;
     int64_t deadline_us = g_get_monotonic_time() + (is_behind ? 0 : PATIENCE_FOR_NAMES_US);
-    if (batch->locations->len + batch->objects->len > 0) {
-        Question question = {g_array_ref(batch->locations), g_array_ref(batch->objects)};
-        archiver->unanswered++;
-        g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
-    }
+    Question question = {g_array_ref(batch->locations), g_array_ref(batch->objects),
+                         heat_news_of(batch)};
+    archiver->unanswered += wants_names(&question);
+    g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
     put_rows(archiver->writer, batch);
     put_calls(archiver->writer, batch);
     put_heap(archiver->writer, batch);
@@ -150,6 +170,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
             namer_name(archiver->quick_namer, batch->locations, batch->objects);
         put_names(archiver->writer, names);
     }
+    put_listings(archiver);
     StoreRun run = batch->run;
     run.finished = false;
     store_writer_put_run(archiver->writer, &run);
@@ -161,6 +182,8 @@ static void finish_result(Archiver *archiver, const StoreRun *run)
     while (!put_answers(archiver, g_get_monotonic_time() + G_USEC_PER_SEC))
         continue;
     store_writer_embed_sources(archiver->writer);
+    g_thread_pool_free(g_steal_pointer(&archiver->naming), false, true);
+    put_listings(archiver);
     store_writer_put_run(archiver->writer, run);
     store_writer_finish(archiver->writer, &archiver->error);
 }
@@ -190,7 +213,9 @@ Archiver *archiver_new(StoreWriter *writer)
         .quick_namer = namer_new(SYMBOLS_QUICK),
         .full_namer = namer_new(SYMBOLS_FULL),
         .answers = g_async_queue_new_full((GDestroyNotify)names_free),
+        .listings = g_async_queue_new_full((GDestroyNotify)store_listing_free),
     };
+    archiver->lister = lister_new(archiver->full_namer);
     archiver->naming = g_thread_pool_new_full(name_fully, archiver, question_free, 1, true, NULL);
     archiver->writing = g_thread_new("writer", write_batches, archiver);
     return archiver;
@@ -219,7 +244,10 @@ bool archiver_finish(Archiver *archiver, GError **error)
         symbols_cancel_downloads();
         g_propagate_error(error, archiver->error);
     }
-    g_thread_pool_free(archiver->naming, true, true);
+    if (archiver->naming)
+        g_thread_pool_free(archiver->naming, true, true);
+    lister_free(archiver->lister);
+    g_async_queue_unref(archiver->listings);
     g_async_queue_unref(archiver->answers);
     g_async_queue_unref(archiver->batches);
     namer_free(archiver->quick_namer);

@@ -1,4 +1,4 @@
--- The machine code of hot functions. A result without any has no such table.
+-- The machine code of hot functions. A result without any has no such tables.
 
 CREATE TABLE routines (
     id INTEGER PRIMARY KEY,
@@ -8,4 +8,10 @@ CREATE TABLE routines (
     size INTEGER NOT NULL,
     optimised INTEGER,
     instructions BLOB NOT NULL -- one zstd frame
+);
+
+-- Functions that were hot enough, but of which some code is not there.
+CREATE TABLE unlisted (
+    function INTEGER PRIMARY KEY REFERENCES functions,
+    reason TEXT NOT NULL
 );

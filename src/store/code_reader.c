@@ -1,7 +1,9 @@
 /* The reader's part for code.sql. */
 #include "store/code_reader.h"
 
+#include "store/listing.h"
 #include "store/scan.h"
+#include "store/untrusted.h"
 
 void scan_read_routine(Scan *scan)
 {
@@ -9,9 +11,85 @@ void scan_read_routine(Scan *scan)
     StoreRoutine routine = {
         .module_id = scan_reference(scan, 1, MODULES),
         .function_id = scan_reference(scan, 2, FUNCTIONS),
-        .address = (uint64_t)scan_known_amount(scan, 3),
-        .size = (uint64_t)scan_known_amount(scan, 4),
-        .optimised = scan_amount(scan, 5),
+        .address = (uint64_t)scan_integer(scan, 3),
+        .size = (uint64_t)scan_integer(scan, 4),
+        .optimised = MIN(scan_amount(scan, 5), 1),
     };
+    scan_require(scan,
+                 routine.size <= STORE_LARGEST_ROUTINE &&
+                     routine.address + routine.size > routine.address,
+                 "a routine has an impossible size");
     g_array_append_val(scan->source->rows[ROUTINES], routine);
+}
+
+typedef struct {
+    const StoreRoutine *routine;
+    CodeListing *listing;
+} ListingRead;
+
+static void read_listing(Scan *scan)
+{
+    ListingRead *read = scan->context;
+    const void *block = sqlite3_column_blob(scan->row, 0);
+    code_listing_free(read->listing);
+    read->listing = listing_unpack(block, sqlite3_column_bytes(scan->row, 0), read->routine);
+    scan_require(scan, read->listing != NULL, "a routine's instructions cannot be decoded");
+    for (guint i = 1; read->listing && i < read->listing->origins->len; i++) {
+        ResultFrame *frame = &g_array_index(read->listing->origins, CodeOrigin, i).frame;
+        bool has_file = frame->file_id != 0;
+        frame->function_id = scan_index_of(scan->source, FUNCTIONS, frame->function_id);
+        frame->file_id = scan_index_of(scan->source, FILES, frame->file_id);
+        scan_require(scan, frame->function_id && (frame->file_id || !has_file),
+                     "a routine refers to a row that is missing");
+    }
+}
+
+static char *query_about(const Result *result, const char *start, TableKind table, uint32_t index)
+{
+    return g_strdup_printf("%s = %" G_GINT64_FORMAT, start,
+                           g_array_index(result->source->ids[table], int64_t, index));
+}
+
+CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GError **error)
+{
+    ListingRead read = {&result->routines[routine_id]};
+    Scan scan = {.source = result->source, .context = &read};
+    g_autofree char *query =
+        query_about(result, "SELECT instructions FROM routines WHERE id", ROUTINES, routine_id);
+    if (!scan_rows(&scan, result->path, query, read_listing, error))
+        g_clear_pointer(&read.listing, code_listing_free);
+    else if (!read.listing)
+        untrusted_fail_damaged(error, result->path, "a routine is missing");
+    return read.listing;
+}
+
+static void read_reason(Scan *scan)
+{
+    if (!scan->context)
+        scan->context = g_strdup((const char *)sqlite3_column_text(scan->row, 0));
+}
+
+char *result_explain_missing_code(const Result *result, uint32_t function_id)
+{
+    Scan scan = {.source = result->source};
+    g_autofree char *query =
+        query_about(result, "SELECT reason FROM unlisted WHERE function", FUNCTIONS, function_id);
+    /* A result in which nothing was hot has no such table. */
+    scan_rows(&scan, result->path, query, read_reason, NULL);
+    if (scan.context)
+        return scan.context;
+
+    const StoreModule *module = result_module_of(result, function_id);
+    if (result->routine_count <= 1 && result->run.vector_bits == STORE_UNKNOWN)
+        return g_strdup("the result is from a Dwell that kept no instructions; record it again");
+    if (g_str_equal(module->name, STORE_ANONYMOUS))
+        return g_strdup("its code was made at run time, and is in no file");
+    if (!module->path || !module->names)
+        return g_strdup("its code is in none of the program's files");
+    if (module->problem && g_str_equal(module->names, "none"))
+        return g_strdup_printf("%s could not be used: %s", module->name, module->problem);
+    if (result->run.finished != 1)
+        return g_strdup("it had too few samples when the result was last written");
+    return g_strdup("it has too few samples: code is kept from a thousandth of the time, and from "
+                    "two samples");
 }

@@ -19,3 +19,6 @@ typedef struct {
 CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GError **error);
 void code_listing_free(CodeListing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeListing, code_listing_free)
+
+/* Why the result lacks instructions of a function, as a clause without a full stop. */
+char *result_explain_missing_code(const Result *result, uint32_t function_id);

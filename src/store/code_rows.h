@@ -6,6 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define STORE_LARGEST_ROUTINE (256 << 10)  /* bytes */
+#define STORE_LONGEST_INSTRUCTION_TEXT 256 /* with its null */
+#define STORE_MOST_ORIGINS (1 << 19)
+#define STORE_DEEPEST_ORIGIN 256
+
+#define STORE_MULTIPLYING_SHIFT 7
+
 /* Where the processor goes after an instruction. */
 typedef enum {
     STORE_FLOW_NEXT,
@@ -44,12 +51,16 @@ enum {
     STORE_ON_STACK = 1 << 2,    /* its address is the stack or frame pointer plus a constant */
     STORE_FIXED_PLACE = 1 << 3, /* its address is a constant, as that of a global is */
     STORE_DIVIDES = 1 << 4,     /* or takes a square root */
-    STORE_ATOMIC = 1 << 5,      /* or is a fence */
+    STORE_ATOMIC = 1 << 5,      /* or is a fence, or the pause of a spin loop */
     STORE_PREFETCHES = 1 << 6,
     STORE_REPEATS = 1 << 7,       /* a string instruction: it can be interrupted part-way */
     STORE_ENTERS_KERNEL = 1 << 8, /* a system call */
     STORE_PADS = 1 << 9,          /* it does nothing */
-    STORE_ONLY_MOVES = 1 << 10,   /* it copies or rearranges, and calculates nothing */
+    STORE_ONLY_MOVES = 1 << 10, /* it copies, rearranges, clears or masks, and calculates nothing */
+    /* These two are of general registers, and show how an address moves. */
+    STORE_SUMS = 1 << 11,       /* it adds, subtracts, extends, or shifts left by less than 7 */
+    STORE_MULTIPLIES = 1 << 12, /* or shifts left by more */
+    STORE_ALL_TRAITS = (1 << 13) - 1,
 };
 
 /* In a set of registers, bits 0 to 30 are the general ones, and the vector ones follow. */
@@ -61,9 +72,10 @@ typedef struct {
     uint64_t target;  /* of a direct branch, jump or call; else 0 */
     uint64_t reads;   /* sets of registers; this one includes the next */
     uint64_t addresses_by;
-    uint64_t writes;
+    uint64_t writes;  /* for a call, all that the callee may change */
     const char *text; /* "addsd xmm0, [rdi+rax*8]"; a target outside the routine goes by its name */
     uint32_t origin;  /* an index among the routine's origins; 0 if there is none */
+    int32_t step;     /* the constant that it adds to a general register, if it does; else 0 */
     uint16_t traits;
     uint8_t size;
     uint8_t flow;  /* a StoreFlow */

@@ -239,6 +239,18 @@ int dwarf_unit_language(const DwarfUnit *unit)
     return unit->language;
 }
 
+/* The last -O counts. Its absence tells only where -g is there, so that flags were recorded. */
+int dwarf_unit_is_optimised(DwarfUnit *unit)
+{
+    const char *producer = die_string(&unit->die, DW_AT_producer);
+    if (!producer)
+        return -1;
+    const char *level = g_strrstr(producer, " -O");
+    if (level)
+        return level[strlen(" -O")] != '0';
+    return strstr(producer, " -g") ? 0 : -1;
+}
+
 static const DwarfFile *file_of(const DwarfUnits *units, const Dwarf_Die *die)
 {
     Dwarf *dwarf = dwarf_cu_getdwarf(die->cu);

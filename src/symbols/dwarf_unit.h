@@ -29,6 +29,9 @@ DwarfUnit *dwarf_units_owner(DwarfUnits *units, Dwarf_Die *die);
 /* A DW_LANG_ value. Units that dwz made have none, and give -1. */
 int dwarf_unit_language(const DwarfUnit *unit);
 
+/* 1 or 0 if the compiler's flags were recorded; else -1. */
+int dwarf_unit_is_optimised(DwarfUnit *unit);
+
 /* NULL if it has none, which the functions of LineTable accept. */
 LineTable *dwarf_unit_lines(DwarfUnit *unit);
 

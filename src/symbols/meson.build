@@ -10,6 +10,7 @@ symbols_library = static_library(
     'dwarf_file.c',
     'dwarf_function.c',
     'dwarf_unit.c',
+    'got.c',
     'image.c',
     'line_table.c',
     'mapping.c',

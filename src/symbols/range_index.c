@@ -117,3 +117,10 @@ const Range *range_index_next(const RangeIndex *index, const Range *range, uint6
     uint32_t position = first_still_open(index, range->outer, address);
     return position == NO_RANGE ? NULL : &index->ranges[position];
 }
+
+uint64_t range_index_next_start(RangeIndex *index, uint64_t address)
+{
+    const Range *before = range_index_preceding(index, address);
+    size_t next = before ? (size_t)(before - index->ranges) + 1 : 0;
+    return next < index->count ? index->ranges[next].start : UINT64_MAX;
+}

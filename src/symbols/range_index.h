@@ -26,5 +26,8 @@ const Range *range_index_find(RangeIndex *index, uint64_t address);
 /* The next range, in the same order, that holds `address`. */
 const Range *range_index_next(const RangeIndex *index, const Range *range, uint64_t address);
 
+/* Where the first range that starts after `address` does; UINT64_MAX if none does. */
+uint64_t range_index_next_start(RangeIndex *index, uint64_t address);
+
 /* The last range that starts at or before `address`, wherever it ends. */
 const Range *range_index_preceding(RangeIndex *index, uint64_t address);

@@ -336,7 +336,7 @@ static bool unsized_symbol_covers(SymbolTable *table, uint64_t start, uint64_t a
     return table->source == SYMBOLS_FROM_SYMBOL_TABLE;
 }
 
-const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address)
+static bool find_symbol(SymbolTable *table, uint64_t address, Symbol *symbol)
 {
     RangeIndex *index = table->sized;
     const Range *range = range_index_find(index, address);
@@ -344,10 +344,34 @@ const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address)
         index = table->unsized;
         range = range_index_find(index, address);
         if (!range || !unsized_symbol_covers(table, range->start, address))
-            return NULL;
+            return false;
     }
-    Symbol symbol = best_alias(table, index, range, address);
-    return describe(table, &symbol);
+    *symbol = best_alias(table, index, range, address);
+    return true;
+}
+
+const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address)
+{
+    Symbol symbol;
+    return find_symbol(table, address, &symbol) ? describe(table, &symbol) : NULL;
+}
+
+SymbolExtent symbol_table_extent(SymbolTable *table, uint64_t address)
+{
+    SymbolExtent extent = {.end = MIN(range_index_next_start(table->sized, address),
+                                      range_index_next_start(table->unsized, address))};
+    Symbol symbol;
+    if (!find_symbol(table, address, &symbol)) {
+        const Range *before = range_index_preceding(table->sized, address);
+        extent.start = before ? before->end : 0;
+        return extent;
+    }
+    extent.start = symbol.entry.st_value;
+    extent.is_exact = symbol.entry.st_size > 0;
+    extent.is_cold = strstr(symbol.name, ".cold") != NULL;
+    if (extent.is_exact)
+        extent.end = extent.start + symbol.entry.st_size;
+    return extent;
 }
 
 bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address)

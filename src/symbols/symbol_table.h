@@ -19,6 +19,15 @@ SymbolsSource symbol_table_source(SymbolTable *table);
  * that tells it from another function of the same name. */
 const SymbolFrame *symbol_table_find(SymbolTable *table, uint64_t address);
 
+/* That function's symbol covers no more than this. Where there is none, the room between others. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    bool is_exact; /* the symbol states its size */
+    bool is_cold;  /* it is the part that the compiler moved away */
+} SymbolExtent;
+SymbolExtent symbol_table_extent(SymbolTable *table, uint64_t address);
+
 /* Whether the function at `address` also has a name of the kind that the C library uses within. */
 bool symbol_table_has_reserved_name(SymbolTable *table, uint64_t address);
 

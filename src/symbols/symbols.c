@@ -3,12 +3,14 @@
 
 #include "symbols/debug_search.h"
 #include "symbols/dwarf_function.h"
+#include "symbols/got.h"
 #include "symbols/plt.h"
 #include "symbols/problem.h"
 #include "symbols/remedy.h"
 #include "symbols/sections.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
 #include <string.h>
 
 struct Symbols {
@@ -24,6 +26,7 @@ struct Symbols {
 
     SymbolTable *table;
     PltStubs *stubs;
+    GotSlots *slots;
 
     DebugFile separate;
     DebugFile shared;
@@ -84,6 +87,7 @@ Symbols *symbols_open(const ElfImage *image, const char *path, const char *root,
     symbols->problem = g_string_new(NULL);
     symbols->copies = g_hash_table_new(NULL, NULL);
     symbols->table = symbol_table_new(image, symbols->strings, symbols->problem);
+    symbols->slots = got_slots_new(image, symbols->table, symbols->strings);
     symbols->stubs = plt_stubs_new(image, symbols->table, symbols->strings);
     if (effort == SYMBOLS_FULL)
         open_debug_data(symbols);
@@ -102,6 +106,7 @@ void symbols_free(Symbols *symbols)
     dwarf_file_free(symbols->dwarf);
     dwarf_file_free(symbols->shared_dwarf);
     plt_stubs_free(symbols->stubs);
+    got_slots_free(symbols->slots);
     symbol_table_free(symbols->table);
     debug_file_clear(&symbols->separate);
     debug_file_clear(&symbols->shared);
@@ -179,12 +184,18 @@ static void insert_frame(GArray *frames, unsigned position, SymbolFrame function
     g_array_insert_val(frames, position, function);
 }
 
-void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames)
+typedef enum {
+    IN_STUB,
+    WITH_LINE,
+    WITHOUT_LINE
+} Resolution;
+
+static Resolution resolve(Symbols *symbols, uint64_t address, GArray *frames)
 {
     SymbolFrame stub;
     if (plt_stubs_find(symbols->stubs, address, &stub)) {
         g_array_append_val(frames, stub);
-        return;
+        return IN_STUB;
     }
     unsigned first = frames->len;
     SymbolFrame place = {0};
@@ -200,13 +211,95 @@ void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames)
             insert_frame(frames, first, *inlined, &place);
         place = *inlined;
     }
-    symbols->addresses_with_lines += place.file != NULL;
-    symbols->addresses_without_lines += place.file == NULL;
     const SymbolFrame *holder = find_holder(symbols, unit, scope, address);
     if (holder)
         insert_frame(frames, first, *holder, &place);
     else
         g_array_set_size(frames, first);
+    return place.file ? WITH_LINE : WITHOUT_LINE;
+}
+
+void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames)
+{
+    Resolution resolution = resolve(symbols, address, frames);
+    symbols->addresses_with_lines += resolution == WITH_LINE;
+    symbols->addresses_without_lines += resolution == WITHOUT_LINE;
+}
+
+void symbols_resolve_quietly(Symbols *symbols, uint64_t address, GArray *frames)
+{
+    resolve(symbols, address, frames);
+}
+
+static Span clip(Span code, uint64_t start, uint64_t end)
+{
+    start = MAX(start, code.address);
+    end = MIN(end, code.address + code.size);
+    if (start >= end)
+        return (Span){0};
+    return (Span){code.bytes + (start - code.address), end - start, start};
+}
+
+static bool is_in_stub_of(Symbols *symbols, uint64_t address, const char *function)
+{
+    SymbolFrame stub;
+    return plt_stubs_find(symbols->stubs, address, &stub) && stub.function == function;
+}
+
+Span symbols_routine_at(Symbols *symbols, uint64_t address)
+{
+    Span code = elf_image_segment_at(symbols->image, address);
+    const ElfSection *section = elf_image_code_section(symbols->image, address);
+    if (section)
+        code =
+            clip(code, section->header.sh_addr, section->header.sh_addr + section->header.sh_size);
+
+    SymbolFrame stub;
+    if (plt_stubs_find(symbols->stubs, address, &stub)) {
+        uint64_t start = address, end = address;
+        while (is_in_stub_of(symbols, start - 1, stub.function))
+            start--;
+        while (is_in_stub_of(symbols, end, stub.function))
+            end++;
+        return clip(code, start, end);
+    }
+    SymbolExtent extent = symbol_table_extent(symbols->table, address);
+    code = clip(code, extent.start, extent.end);
+    if (!extent.is_exact) {
+        const EhFrame *table = elf_image_unwind_table(symbols->image);
+        EhFunction entry = {0};
+        if (!eh_frame_find(table, address, &entry))
+            eh_frame_gap(table, address, &entry.start, &entry.end);
+        code = clip(code, entry.start, entry.end);
+    }
+    return span_holds(code, address) ? code : (Span){0};
+}
+
+char *symbols_name_address(Symbols *symbols, uint64_t address)
+{
+    SymbolFrame frame;
+    if (plt_stubs_find(symbols->stubs, address, &frame))
+        return g_strdup(frame.function);
+    if (got_slots_find(symbols->slots, address, &frame))
+        return g_strconcat(frame.function, "@got", NULL);
+    const SymbolFrame *function = symbol_table_find(symbols->table, address);
+    if (!function)
+        return elf_image_code_section(symbols->image, address)
+                   ? NULL
+                   : g_strdup(symbols_name_variable(symbols, address));
+    SymbolExtent extent = symbol_table_extent(symbols->table, address);
+    GString *name = g_string_new(function->function);
+    if (extent.is_cold)
+        g_string_append(name, ".cold");
+    if (address > extent.start)
+        g_string_append_printf(name, "+0x%" PRIx64, address - extent.start);
+    return g_string_free(name, false);
+}
+
+int symbols_is_optimised(Symbols *symbols, uint64_t address)
+{
+    DwarfUnit *unit = symbols->units ? dwarf_units_find(symbols->units, address) : NULL;
+    return unit ? dwarf_unit_is_optimised(unit) : -1;
 }
 
 SymbolsStatus symbols_status(Symbols *symbols)

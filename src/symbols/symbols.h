@@ -51,6 +51,20 @@ void symbols_resolve(Symbols *symbols, uint64_t address, GArray *frames);
 /* The variable at a link-time address, as in "lock" or "bank+0x28"; NULL if none is known. */
 const char *symbols_name_variable(Symbols *symbols, uint64_t address);
 
+/* For listing code: symbols_resolve, but the address has no bearing on the status. */
+void symbols_resolve_quietly(Symbols *symbols, uint64_t address, GArray *frames);
+
+/* The bytes of the function, clone, cold part or stub that holds an address. Code that neither a
+ * symbol nor an unwind entry covers counts as one routine. Empty if the file has no code there. */
+Span symbols_routine_at(Symbols *symbols, uint64_t address);
+
+/* What an instruction that refers to this address means: "parse", "parse.cold+0x12", "free@plt",
+ * "stdout@got" or "bank+0x28". It reads no DWARF. NULL if unknown; else the caller frees it. */
+char *symbols_name_address(Symbols *symbols, uint64_t address);
+
+/* 1 or 0 if the debug data tells whether the code at an address was optimised; else -1. */
+int symbols_is_optimised(Symbols *symbols, uint64_t address);
+
 /* Valid until the next call on `symbols`. Best asked last: damage shows when an address meets it.
  * Only SYMBOLS_FULL gives a remedy, and finding one takes a few milliseconds. */
 SymbolsStatus symbols_status(Symbols *symbols);

@@ -1,1 +1,1 @@
-record_sources += files()
+record_sources += files('heat.c', 'lister.c', 'routine.c')

@@ -1,0 +1,6 @@
+#include "isa/listing.h"
+
+GArray *listing_decode(const ListingRequest *request G_GNUC_UNUSED)
+{
+    return NULL;
+}
