@@ -25,11 +25,7 @@ subdir('src/wire')
 subdir('src/unwind')
 subdir('src/agent')
 subdir('src/symbols')
-if patches_calls
-  subdir('src/isa')
-else
-  isa = declare_dependency()
-endif
+subdir('src/isa')
 subdir('src/pmu')
 subdir('src/store')
 subdir('src/record')

@@ -1,6 +1,12 @@
-aarch64_listing_sources = files('aarch64/listing.c')
+aarch64_listing_sources = files(
+  'aarch64/accesses.c',
+  'aarch64/classes.c',
+  'aarch64/listing.c',
+  'aarch64/spelling.c',
+  'aarch64/vectors.c',
+)
 
-if host_machine.cpu_family() == 'x86_64'
+if patches_calls
   isa_needs = [
     symbols,
     cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),

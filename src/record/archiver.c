@@ -6,6 +6,7 @@
 #include "record/code/lister.h"
 #include "record/namer.h"
 #include "store/counter_writer.h"
+#include "store/system_tables.h"
 
 enum {
     PATIENCE_FOR_NAMES_US = 200 * 1000,
@@ -165,6 +166,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     put_calls(archiver->writer, batch);
     put_heap(archiver->writer, batch);
     put_counters(archiver->writer, batch);
+    PUT_EACH(archiver->writer, batch->cpu_times, StoreCpuTime, store_writer_put_cpu_time);
     if (!put_answers(archiver, deadline_us)) {
         g_autoptr(Names) names =
             namer_name(archiver->quick_namer, batch->locations, batch->objects);
