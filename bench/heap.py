@@ -1,7 +1,7 @@
 """What -a heap costs: beside heaptrack, beside the bare allocator, and in memory."""
 
 from bench.figures import PEER, Benchmark, Target
-from bench.workbench import Workbench
+from bench.workbench import Command, Workbench
 
 SAMPLE_BYTES = 512 << 10
 
@@ -12,35 +12,32 @@ def _figures(output: str) -> list[float]:
     return [float(figure) for figure in line.split()]
 
 
-def heap(bench: Workbench) -> Benchmark:
+def _pairs(
+    bench: Workbench, peer: Command, options: tuple[str, ...], targets: list[Target]
+) -> Benchmark:
     probe = bench.build_probe("allocate")
 
     def measure(tool: str) -> list[float]:
-        recorder = (
-            ["heaptrack", "-o", "peer"] if tool == PEER else bench.analyser(tool, "-a", "heap")
-        )
+        recorder = peer if tool == PEER else bench.analyser(tool, *options)
         return _figures(bench.run([*recorder, probe]))
 
+    return Benchmark(measure, targets, rounds=5)
+
+
+def heap(bench: Workbench) -> Benchmark:
     targets = [
         Target("malloc and free, one stack", "ns", 0.25, peer="heaptrack"),
         Target("malloc and free, 64 stacks", "ns", 0.25, peer="heaptrack"),
     ]
-    return Benchmark(measure, targets, rounds=5)
+    return _pairs(bench, ["heaptrack", "-o", "peer"], ("-a", "heap"), targets)
 
 
 def heap_sample(bench: Workbench) -> Benchmark:
-    probe = bench.build_probe("allocate")
-
-    def measure(tool: str) -> list[float]:
-        sampled = ("--heap-sample", str(SAMPLE_BYTES))
-        recorder = [] if tool == PEER else bench.analyser(tool, *sampled)
-        return _figures(bench.run([*recorder, probe]))
-
     targets = [
         Target("sampled pair, one stack", "ns", 2, peer="bare"),
         Target("sampled pair, 64 stacks", "ns", 2, peer="bare"),
     ]
-    return Benchmark(measure, targets, rounds=5)
+    return _pairs(bench, [], ("--heap-sample", str(SAMPLE_BYTES)), targets)
 
 
 def heap_memory(bench: Workbench) -> Benchmark:
