@@ -39,6 +39,16 @@ static const char allocating_files_sql[] = HOT_FILES_SQL(
     " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 8)",
     "0.001");
 
+/* Each counter weighs the same. Page faults land in memset, so its callers count too. */
+static const char counting_files_sql[] = HOT_FILES_SQL(
+    "whole (counter, events) AS ("
+    " SELECT counter, max(total(count), 1.0) FROM counter_totals GROUP BY counter),"
+    " times (stack, ns, calls) AS ("
+    " SELECT stack, sum(count / events), 0 FROM counter_totals JOIN whole USING (counter)"
+    " GROUP BY stack UNION ALL"
+    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 2)",
+    "0.001");
+
 /* A function that is hot only through its callees has no time on its own lines. */
 static const char routine_files_sql[] =
     "SELECT files.id, files.path, modules.path FROM routines"
@@ -102,5 +112,6 @@ void embedding_copy_sources(Connection *connection, const EmbeddingPlan *plan)
     embed_files(&embedding, "totals", running_files_sql);
     embed_files(&embedding, "wait_totals", waiting_files_sql);
     embed_files(&embedding, "heap_sites", allocating_files_sql);
+    embed_files(&embedding, "counter_totals", counting_files_sql);
     embed_files(&embedding, "routines", routine_files_sql);
 }
