@@ -5,6 +5,7 @@ output_sources = files(
   'json.c',
   'report.c',
   'screen.c',
+  'stat.c',
   'summary.c',
   'summary_waits.c',
   'table_text.c',

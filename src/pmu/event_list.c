@@ -7,9 +7,12 @@
 #include "pmu/vendor_names.h"
 
 /* Each pair is a group, since it makes a ratio. */
-#define USUAL_EVENTS "{cycles,instructions},{cache-references,cache-misses},{branches,branch-misses}"
+#define USUAL_EVENTS                                                                               \
+    "{cycles,instructions},{cache-references,cache-misses},{branches,branch-misses}"
 #define MODIFIER_LETTERS "ukpP"
 #define SEE_LIST "`dwell stat --list` shows what this machine has."
+
+#define INTEL_SLOTS 0x400
 
 /* Slots, of which a core has several in each cycle. */
 #define BRISK_PIPELINE_RATE INT64_C(6000000000)
@@ -17,7 +20,7 @@
 EventList *event_list_new(const Pmus *pmus)
 {
     EventList *list = g_new(EventList, 1);
-    *list = (EventList){pmus, g_array_new(false, false, sizeof(Event)), g_string_new(NULL),
+    *list = (EventList){pmus, g_array_new(false, false, sizeof(PmuEvent)), g_string_new(NULL),
                         g_string_chunk_new(256)};
     return list;
 }
@@ -30,7 +33,7 @@ void event_list_free(EventList *list)
     g_free(list);
 }
 
-bool event_is_in_kernel(const Event *event)
+bool event_is_in_kernel(const PmuEvent *event)
 {
     uint64_t id = event->code.config[0];
     return event->code.type == PERF_TYPE_TRACEPOINT ||
@@ -39,7 +42,7 @@ bool event_is_in_kernel(const Event *event)
              id == PERF_COUNT_SW_CGROUP_SWITCHES));
 }
 
-bool event_is_clock(const Event *event)
+bool event_is_clock(const PmuEvent *event)
 {
     uint64_t id = event->code.config[0];
     return event->code.type == PERF_TYPE_SOFTWARE &&
@@ -49,7 +52,7 @@ bool event_is_clock(const Event *event)
 static bool has_name(const EventList *list, const char *name)
 {
     for (guint i = 0; i < list->events->len; i++) {
-        if (g_str_equal(g_array_index(list->events, Event, i).name, name))
+        if (g_str_equal(g_array_index(list->events, PmuEvent, i).name, name))
             return true;
     }
     return false;
@@ -68,19 +71,30 @@ static const char *new_name(EventList *list, const char *stem, const char *modif
     return g_string_chunk_insert(list->text, name);
 }
 
-static void add_on(EventList *list, Event event, const Pmu *pmu)
+/* Intel's slots and its metrics have an event number of 0. The metrics take no samples, and do not
+ * count under a leader that does. */
+static bool is_of_metrics_register(const PmuEvent *event, const Pmu *pmu)
 {
+    uint64_t config = event->code.config[0];
+    return event->code.type == pmu->type &&
+           (config == INTEL_SLOTS || (config & 0x80ff) == 0x8000) &&
+           pmu_has_event(pmu, "topdown-retiring");
+}
+
+static void add_on(EventList *list, PmuEvent event, const Pmu *pmu)
+{
+    event.is_read_only |= pmu && is_of_metrics_register(&event, pmu);
     event.pmu = pmu;
     g_array_append_val(list->events, event);
 }
 
-static void add_absent(EventList *list, Event event, const char *absence)
+static void add_absent(EventList *list, PmuEvent event, const char *absence)
 {
     event.absence = absence;
     add_on(list, event, NULL);
 }
 
-static void add_on_core(EventList *list, Event event, const Pmu *core)
+static void add_on_core(EventList *list, PmuEvent event, const Pmu *core)
 {
     if (event.code.type == PERF_TYPE_RAW)
         event.code.type = core->type;
@@ -90,7 +104,7 @@ static void add_on_core(EventList *list, Event event, const Pmu *core)
 }
 
 /* On whichever PMUs its type stands for. */
-static void add_coded(EventList *list, Event event)
+static void add_coded(EventList *list, PmuEvent event)
 {
     const GPtrArray *cores = list->pmus->cores;
     uint32_t type = event.code.type;
@@ -105,7 +119,7 @@ static void add_coded(EventList *list, Event event)
     }
 }
 
-static Event coded_as(Event event, const GenericEvent *generic)
+static PmuEvent coded_as(PmuEvent event, const GenericEvent *generic)
 {
     event.code = (EventCode){generic->type, {generic->config}};
     event.brisk_rate = generic->brisk_rate;
@@ -122,12 +136,13 @@ static bool add_pipeline(EventList *list, EventModifiers modifiers)
         const PipelineModel *model = pmu_pipeline_model(core);
         if (!model)
             continue;
-        Event event = {.modifiers = modifiers,
-                       .group = ++list->groups,
-                       .brisk_rate = BRISK_PIPELINE_RATE,
-                       .is_read_only = model->is_read_only};
+        PmuEvent event = {.modifiers = modifiers,
+                          .brisk_rate = BRISK_PIPELINE_RATE,
+                          .is_read_only = model->is_read_only};
         for (const PipelineEvent *part = model->events; part->name; part++) {
             event.name = part->name;
+            event.group =
+                part == model->events || part->starts_group ? ++list->groups : event.group;
             event.code = (EventCode){core->type, {part->config}};
             add_on(list, event, core);
         }
@@ -137,7 +152,7 @@ static bool add_pipeline(EventList *list, EventModifiers modifiers)
     return list->pipeline_models->len > 0;
 }
 
-static bool add_with_terms(EventList *list, Event event, const Pmu *pmu, const char *terms,
+static bool add_with_terms(EventList *list, PmuEvent event, const Pmu *pmu, const char *terms,
                            GError **error)
 {
     const GenericEvent *generic = generic_event_named(terms);
@@ -153,7 +168,7 @@ static bool add_with_terms(EventList *list, Event event, const Pmu *pmu, const c
 }
 
 /* "cpu/event=0xc0/", where cpu stands for every kind of core. */
-static bool add_of_pmu(EventList *list, Event event, const char *typed, GError **error)
+static bool add_of_pmu(EventList *list, PmuEvent event, const char *typed, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(typed, "/", 0);
     if (g_strv_length(parts) != 3 || !*parts[1] || *parts[2]) {
@@ -194,7 +209,7 @@ static void explain_unknown(const EventList *list, const char *name, const char 
     g_set_error(error, PMU_ERROR, 0, "%s" SEE_LIST, message->str);
 }
 
-static bool add_of_vendor(EventList *list, Event event, const char *name, GError **error)
+static bool add_of_vendor(EventList *list, PmuEvent event, const char *name, GError **error)
 {
     VendorEvent found = {0};
     VendorAnswer answer = vendor_names_find(name, &found);
@@ -214,7 +229,7 @@ static bool add_of_vendor(EventList *list, Event event, const char *name, GError
 }
 
 /* A name that sysfs has for one or more PMUs, or else the processor's maker. */
-static bool add_of_machine(EventList *list, Event event, const char *name, GError **error)
+static bool add_of_machine(EventList *list, PmuEvent event, const char *name, GError **error)
 {
     guint before = list->events->len;
     for (guint i = 0; i < list->pmus->all->len; i++) {
@@ -265,9 +280,9 @@ static bool add_one(EventList *list, char *name, const char *group_modifiers, un
     g_autoptr(GString) modifiers = g_string_new(group_modifiers);
     move_modifiers(name, modifiers);
     const GenericEvent *generic = generic_event_named(name);
-    Event event = {.name = new_name(list, generic ? generic->name : name, modifiers->str),
-                   .modifiers = parse_modifiers(modifiers->str),
-                   .group = group};
+    PmuEvent event = {.name = new_name(list, generic ? generic->name : name, modifiers->str),
+                      .modifiers = parse_modifiers(modifiers->str),
+                      .group = group};
     guint64 raw = 0;
     if (generic) {
         add_coded(list, coded_as(event, generic));
@@ -346,8 +361,18 @@ bool event_list_add(EventList *list, const char *typed, GError **error)
     return is_sound;
 }
 
-void event_list_add_usual(EventList *list)
+bool event_list_choose(EventList *list, char *const *lists, GError **error)
 {
-    event_list_add(list, USUAL_EVENTS, NULL);
-    add_pipeline(list, (EventModifiers){0});
+    if (!lists) {
+        event_list_add(list, USUAL_EVENTS, NULL);
+        add_pipeline(list, (EventModifiers){0});
+    }
+    for (; lists && *lists; lists++) {
+        if (!event_list_add(list, *lists, error))
+            return false;
+    }
+    if (list->events->len > EVENT_LIST_LIMIT)
+        g_set_error(error, PMU_ERROR, 0, "that makes %u events, and the most is %d.",
+                    list->events->len, EVENT_LIST_LIMIT);
+    return list->events->len <= EVENT_LIST_LIMIT;
 }

@@ -5,6 +5,7 @@
 
 enum {
     EVENT_MOST_PRECISE = 3,
+    EVENT_LIST_LIMIT = 256, /* of those that are chosen */
 };
 
 typedef struct {
@@ -19,10 +20,10 @@ typedef struct {
     const char *absence; /* then, why */
     EventCode code;
     EventModifiers modifiers;
-    unsigned group; /* events of one group and one PMU are counted at the same times */
+    unsigned group;     /* events of one group and one PMU are counted at the same times */
     int64_t brisk_rate; /* a second; 0 if unknown */
     bool is_read_only;  /* it takes no samples, and means nothing outside its group */
-} Event;
+} PmuEvent;
 
 typedef struct {
     const Pmus *pmus;
@@ -41,11 +42,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventList, event_list_free)
  * machine has. */
 bool event_list_add(EventList *list, const char *typed, GError **error);
 
-/* Cycles, instructions, cache and branch misses, and top-down level 1 where there is a model. */
-void event_list_add_usual(EventList *list);
+/* Adds each of `lists`. For NULL, the usual events: cycles, instructions, cache and branch misses,
+ * and top-down level 1 where there is a model. */
+bool event_list_choose(EventList *list, char *const *lists, GError **error);
 
 /* The kernel counts it in its own code, and so never for those who may see only theirs. */
-bool event_is_in_kernel(const Event *event);
+bool event_is_in_kernel(const PmuEvent *event);
 
 /* Its count is of nanoseconds. */
-bool event_is_clock(const Event *event);
+bool event_is_clock(const PmuEvent *event);

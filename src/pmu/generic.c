@@ -4,12 +4,20 @@
 
 #define MILLION INT64_C(1000000)
 
-#define HARDWARE(name, alias, id, rate) {name, alias, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, rate}
-#define SOFTWARE(name, alias, id, rate) {name, alias, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, rate}
+#define HARDWARE(name, alias, id, rate)                                                            \
+    {                                                                                              \
+        name, alias, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, rate                                  \
+    }
+#define SOFTWARE(name, alias, id, rate)                                                            \
+    {                                                                                              \
+        name, alias, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, rate                                  \
+    }
 #define CACHE_EVENT(name, alias, cache, access, result)                                            \
-    {name, alias, PERF_TYPE_HW_CACHE,                                                              \
-     PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##access << 8 |                          \
-         PERF_COUNT_HW_CACHE_RESULT_##result << 16}
+    {                                                                                              \
+        name, alias, PERF_TYPE_HW_CACHE,                                                           \
+            PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##access << 8 |                   \
+                PERF_COUNT_HW_CACHE_RESULT_##result << 16                                          \
+    }
 #define CACHE_ACCESS(prefix, one, many, cache, access)                                             \
     CACHE_EVENT(prefix "-" many, prefix "-" one, cache, access, ACCESS),                           \
         CACHE_EVENT(prefix "-" one "-misses", prefix "-" many "-misses", cache, access, MISS)
@@ -21,8 +29,8 @@
 static const GenericEvent events[] = {
     HARDWARE("cycles", "cpu-cycles", CPU_CYCLES, 3000 * MILLION),
     HARDWARE("instructions", NULL, INSTRUCTIONS, 4000 * MILLION),
-    HARDWARE("cache-references", NULL, CACHE_REFERENCES, 100 * MILLION),
-    HARDWARE("cache-misses", NULL, CACHE_MISSES, 20 * MILLION),
+    HARDWARE("cache-references", NULL, CACHE_REFERENCES, 200 * MILLION),
+    HARDWARE("cache-misses", NULL, CACHE_MISSES, 40 * MILLION),
     HARDWARE("branches", "branch-instructions", BRANCH_INSTRUCTIONS, 800 * MILLION),
     HARDWARE("branch-misses", NULL, BRANCH_MISSES, 20 * MILLION),
     HARDWARE("ref-cycles", NULL, REF_CPU_CYCLES, 3000 * MILLION),
@@ -41,8 +49,8 @@ static const GenericEvent events[] = {
     CACHE("node", NODE),
     SOFTWARE("task-clock", NULL, TASK_CLOCK, 1000 * MILLION),
     SOFTWARE("cpu-clock", NULL, CPU_CLOCK, 1000 * MILLION),
-    SOFTWARE("page-faults", "faults", PAGE_FAULTS, MILLION / 2),
-    SOFTWARE("minor-faults", NULL, PAGE_FAULTS_MIN, MILLION / 2),
+    SOFTWARE("page-faults", "faults", PAGE_FAULTS, MILLION / 4),
+    SOFTWARE("minor-faults", NULL, PAGE_FAULTS_MIN, MILLION / 4),
     SOFTWARE("major-faults", NULL, PAGE_FAULTS_MAJ, MILLION / 100),
     SOFTWARE("context-switches", "cs", CONTEXT_SWITCHES, MILLION / 10),
     SOFTWARE("cpu-migrations", "migrations", CPU_MIGRATIONS, MILLION / 100),

@@ -144,6 +144,14 @@ const Pmu *pmus_of_type(const Pmus *pmus, uint32_t type)
     return NULL;
 }
 
+int pmu_first_cpu(const Pmu *pmu)
+{
+    int cpu = 0;
+    while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &pmu->cpus))
+        cpu++;
+    return cpu;
+}
+
 /* Only the first processor's lines are read: on a large machine the whole file is slow to make. */
 static char *identify_x86(CoreIdentity *core)
 {
@@ -170,9 +178,7 @@ const PipelineModel *pmu_pipeline_model(const Pmu *pmu)
 {
     if (pmu->is_unlisted)
         return NULL;
-    int cpu = 0;
-    while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &pmu->cpus))
-        cpu++;
+    int cpu = pmu_first_cpu(pmu);
     CoreIdentity core = {
         .midr = (uint32_t)number_in(read_text(CPUS "/cpu%d/regs/identification/midr_el1", cpu)),
         .pmu = pmu->name,

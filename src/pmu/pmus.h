@@ -40,6 +40,8 @@ const Pmu *pmus_named(const Pmus *pmus, const char *name);
 const Pmu *pmus_of_type(const Pmus *pmus, uint32_t type);
 const PipelineModel *pmu_pipeline_model(const Pmu *pmu);
 
+int pmu_first_cpu(const Pmu *pmu);
+
 /* The events that it has names for, in order. */
 GPtrArray *pmu_event_names(const Pmu *pmu);
 bool pmu_has_event(const Pmu *pmu, const char *name);

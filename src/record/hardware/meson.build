@@ -1,2 +1,12 @@
-record_sources += files('hardware_source.c')
+record_sources += files(
+  'counter.c',
+  'counter_set.c',
+  'counting.c',
+  'event_sampler.c',
+  'hardware_source.c',
+  'offer.c',
+  'trial.c',
+  'usage.c',
+)
+record_sources += files('../attach.c')
 record_needs += [pmu]

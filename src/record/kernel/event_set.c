@@ -2,13 +2,9 @@
 
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
-
-/* PERF_FORMAT_LOST, which older headers lack. */
-#define FORMAT_LOST (1U << 4)
 
 struct EventSet {
     PerfRings *rings;
@@ -16,36 +12,32 @@ struct EventSet {
     uint32_t stack_bytes;
     bool with_kernel;
     GArray *events; /* descriptors */
+    uint64_t read_format;
     GPtrArray *probes;
     GHashTable *probes_by_id;
+    EventFollower *follower; /* or NULL */
+    void *follower_context;
 
     GPtrArray *keepers; /* GThread */
     GAsyncQueue *to_keepers;
     GAsyncQueue *from_keepers;
 };
 
-/* What an event is opened for. */
-typedef struct {
-    pid_t tid;      /* or -1, for all that runs on a CPU */
-    int cgroup;     /* with no thread: the folder of the only group to follow, or -1 */
-    bool from_exec; /* rather than at once */
-} Target;
-
 /* What all events that share the rings have in common. */
-static void complete(struct perf_event_attr *description, uint32_t stack_bytes, bool with_kernel)
+static void complete(const EventSet *set, struct perf_event_attr *description)
 {
-    if (!with_kernel)
+    if (!set->with_kernel)
         description->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
     description->exclude_callchain_kernel = !(description->sample_type & PERF_SAMPLE_CALLCHAIN);
     description->exclude_callchain_user = 1;
     description->sample_type |= PERF_RINGS_SAMPLE_TYPE;
-    description->read_format = FORMAT_LOST;
+    description->read_format |= set->read_format;
     description->sample_id_all = 1;
     if (!(description->sample_type & PERF_SAMPLE_STACK_USER))
         return;
     description->sample_type |= PERF_SAMPLE_REGS_USER;
     description->sample_regs_user = ARCH_PERF_REGISTERS;
-    description->sample_stack_user = MIN(description->sample_stack_user, stack_bytes);
+    description->sample_stack_user = MIN(description->sample_stack_user, set->stack_bytes);
 }
 
 static void report_mappings(struct perf_event_attr *description)
@@ -71,7 +63,6 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
         description.sample_stack_user = stack_bytes;
         report_mappings(&description);
     }
-    complete(&description, stack_bytes, with_kernel);
 
     EventSet *set = g_new(EventSet, 1);
     *set = (EventSet){
@@ -79,6 +70,7 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
         .description = description,
         .stack_bytes = stack_bytes,
         .with_kernel = with_kernel,
+        .read_format = perf_event_lost_format(),
         .probes = g_ptr_array_new_with_free_func(free_probe),
         .probes_by_id = g_hash_table_new(NULL, NULL),
         .events = g_array_new(false, false, sizeof(int)),
@@ -86,17 +78,29 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
         .to_keepers = g_async_queue_new(),
         .from_keepers = g_async_queue_new(),
     };
+    complete(set, &set->description);
     return set;
 }
 
-void event_set_add_probe(EventSet *set, Probe *probe)
+void event_set_prepare_probe(EventSet *set, Probe *probe)
 {
     /* Only the main event tells of mappings, so that none is told twice. */
     report_mappings(&set->description);
     set->description.mmap_data |= probe->description.mmap_data;
     probe->description.mmap_data = 0;
-    complete(&probe->description, set->stack_bytes, set->with_kernel);
+    complete(set, &probe->description);
+}
+
+void event_set_add_probe(EventSet *set, Probe *probe)
+{
+    event_set_prepare_probe(set, probe);
     g_ptr_array_add(set->probes, probe);
+}
+
+void event_set_tell(EventSet *set, EventFollower *follower, void *context)
+{
+    set->follower = follower;
+    set->follower_context = context;
 }
 
 Probe *event_set_probe(const EventSet *set, uint64_t event_id)
@@ -156,28 +160,7 @@ static bool hand_events_to_keeper(EventSet *set)
     return true;
 }
 
-static int open_for(const struct perf_event_attr *description, const Target *target, int cpu)
-{
-    if (target->cgroup < 0)
-        return perf_event_open(description, target->tid, cpu);
-    return (int)syscall(SYS_perf_event_open, description, target->cgroup, cpu, -1,
-                        PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP);
-}
-
-static int open_event(struct perf_event_attr *description, const Target *target, int cpu)
-{
-    description->inherit = target->tid >= 0;
-    description->enable_on_exec = target->from_exec;
-    int fd = open_for(description, target, cpu);
-    /* Linux 6.0 brought the count of losses. */
-    if (fd < 0 && errno == EINVAL && description->read_format != 0) {
-        description->read_format = 0;
-        fd = open_for(description, target, cpu);
-    }
-    return fd;
-}
-
-static bool register_probe(EventSet *set, Probe *probe, int fd)
+bool event_set_claim(EventSet *set, Probe *probe, int fd)
 {
     uint64_t id = 0;
     if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
@@ -188,12 +171,12 @@ static bool register_probe(EventSet *set, Probe *probe, int fd)
 }
 
 /* With no probe, the main event. Returns 0 or the error. */
-static int follow_with(EventSet *set, Probe *probe, const Target *target)
+static int follow_with(EventSet *set, Probe *probe, const PerfTarget *target)
 {
     struct perf_event_attr *description = probe ? &probe->description : &set->description;
     bool from_exec = target->from_exec;
     for (int cpu = 0; cpu < perf_rings_cpus(set->rings); cpu++) {
-        int fd = open_event(description, target, cpu);
+        int fd = perf_event_open_for(description, target, cpu, -1);
         bool is_offline = fd < 0 && errno == ENODEV && target->tid < 0;
         if (is_offline)
             continue;
@@ -201,7 +184,7 @@ static int follow_with(EventSet *set, Probe *probe, const Target *target)
             return errno;
         g_array_append_val(set->events, fd);
         if (!perf_rings_connect(set->rings, fd, cpu) ||
-            (probe && !register_probe(set, probe, fd)) || (!from_exec && !perf_event_enable(fd)))
+            (probe && !event_set_claim(set, probe, fd)) || (!from_exec && !perf_event_enable(fd)))
             return errno;
         /* Not for a launch: the keeper would hold the pipe on which the child waits. */
         if (!from_exec && target->tid >= 0 && perf_event_is_near_limit(fd))
@@ -210,23 +193,25 @@ static int follow_with(EventSet *set, Probe *probe, const Target *target)
     return 0;
 }
 
-static int follow(EventSet *set, const Target *target)
+static int follow(EventSet *set, const PerfTarget *target)
 {
     int cause = follow_with(set, NULL, target);
     for (guint i = 0; cause == 0 && i < set->probes->len; i++)
         cause = follow_with(set, g_ptr_array_index(set->probes, i), target);
+    if (cause == 0 && set->follower)
+        set->follower(set->follower_context, target);
     return cause;
 }
 
 int event_set_follow(EventSet *set, pid_t tid, bool from_exec)
 {
-    return follow(set, &(Target){.tid = tid, .cgroup = -1, .from_exec = from_exec});
+    return follow(set, &(PerfTarget){.tid = tid, .cgroup = -1, .from_exec = from_exec});
 }
 
 int event_set_follow_machine(EventSet *set, int cgroup)
 {
     set->description.config = PERF_COUNT_SW_CPU_CLOCK;
-    return follow(set, &(Target){.tid = -1, .cgroup = cgroup});
+    return follow(set, &(PerfTarget){.tid = -1, .cgroup = cgroup});
 }
 
 uint64_t event_set_lost(const EventSet *set)

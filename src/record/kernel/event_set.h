@@ -15,6 +15,13 @@ void event_set_free(EventSet *set);
  * kernel may not be seen. */
 void event_set_add_probe(EventSet *set, Probe *probe);
 
+/* For probes whose events another opens: it prepares each probe, is told of each target that the
+ * set has begun to follow, and claims each event's samples for its probe. */
+typedef void EventFollower(void *context, const PerfTarget *target);
+void event_set_prepare_probe(EventSet *set, Probe *probe);
+void event_set_tell(EventSet *set, EventFollower *follower, void *context);
+bool event_set_claim(EventSet *set, Probe *probe, int fd);
+
 /* The probe that an event's records are for; NULL for the main event's. */
 Probe *event_set_probe(const EventSet *set, uint64_t event_id);
 

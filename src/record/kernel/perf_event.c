@@ -8,6 +8,9 @@
 
 #include "record/procfs.h"
 
+/* PERF_FORMAT_LOST, which older headers lack. */
+#define FORMAT_LOST (1U << 4)
+
 enum {
     HIGHEST_USABLE_PARANOID = 2,
     DESCRIPTORS_LEFT_FOR_FILES = 32,
@@ -33,21 +36,40 @@ int perf_event_open(const struct perf_event_attr *description, pid_t tid, int cp
     return (int)syscall(SYS_perf_event_open, description, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+int perf_event_open_for(const struct perf_event_attr *description, const PerfTarget *target,
+                        int cpu, int leader)
+{
+    struct perf_event_attr aimed = *description;
+    aimed.inherit = target->tid >= 0;
+    aimed.enable_on_exec = target->from_exec && leader < 0;
+    /* A member counts whenever its leader does. */
+    aimed.disabled = leader < 0;
+    bool is_cgroup = target->cgroup >= 0;
+    return (int)syscall(SYS_perf_event_open, &aimed, is_cgroup ? target->cgroup : target->tid, cpu,
+                        leader, PERF_FLAG_FD_CLOEXEC | (is_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
 bool perf_event_is_near_limit(int fd)
 {
     return fd >= getdtablesize() - DESCRIPTORS_LEFT_FOR_FILES;
 }
 
 /* Returns 0 or the error. */
-static int try_open(bool with_kernel)
+static int try_open(bool with_kernel, uint64_t read_format)
 {
     struct perf_event_attr description = perf_event_describe(PERF_COUNT_SW_TASK_CLOCK);
+    description.read_format = read_format;
     description.exclude_kernel = !with_kernel;
     int fd = perf_event_open(&description, 0, -1);
     if (fd < 0)
         return errno;
     close(fd);
     return 0;
+}
+
+uint64_t perf_event_lost_format(void)
+{
+    return try_open(false, FORMAT_LOST) == 0 ? FORMAT_LOST : 0;
 }
 
 static void explain_denial(PerfAccess *access, int cause)
@@ -72,9 +94,9 @@ static void explain_denial(PerfAccess *access, int cause)
 
 PerfAccess perf_access_probe(void)
 {
-    if (try_open(true) == 0)
+    if (try_open(true, 0) == 0)
         return (PerfAccess){.allowed = true, .sees_kernel = true};
-    int cause = try_open(false);
+    int cause = try_open(false, 0);
     PerfAccess access = {.allowed = cause == 0};
     if (!access.allowed)
         explain_denial(&access, cause);
@@ -90,6 +112,11 @@ void perf_access_clear(PerfAccess *access)
 bool perf_event_enable(int fd)
 {
     return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+bool perf_event_disable(int fd)
+{
+    return ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
 }
 
 int perf_event_open_pacer(pid_t tid, int64_t period_ns, int signal)

@@ -1,0 +1,211 @@
+#include "record/hardware/counting.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/attach.h"
+#include "record/child.h"
+#include "record/clock.h"
+#include "record/error.h"
+#include "record/hardware/counter_set.h"
+#include "record/hardware/trial.h"
+#include "record/procfs.h"
+#include "store/rows.h"
+
+#define USUAL_SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
+
+struct Counting {
+    CountingOptions options;
+    SignalRelay relay;
+    Child child;
+    int attached_fd; /* a pidfd, or -1 */
+    Pmus *pmus;
+    EventList *events;
+    CounterSet *counters;
+    int64_t start_ns;
+    Usage first_usage;
+    MachineTimes first_times;
+    Counted counted;
+};
+
+static bool prepare(Counting *counting, GError **error)
+{
+    const CountingOptions *options = &counting->options;
+    /* Of a whole machine, the task clock would count idle time too. */
+    if (!options->events)
+        event_list_add(
+            counting->events,
+            options->system ? USUAL_SOFTWARE_EVENTS : "task-clock," USUAL_SOFTWARE_EVENTS, NULL);
+    if (!event_list_choose(counting->events, options->events, error))
+        return false;
+    PerfAccess access = perf_access_probe();
+    counting->counters = counter_set_new(counting->events, &access);
+    perf_access_clear(&access);
+    trial_settle(counting->counters->counters, counting->pmus);
+    return true;
+}
+
+static void start_counting(Counting *counting)
+{
+    PerfTarget target = {.tid = -1, .cgroup = -1};
+    if (!counting->options.system)
+        target = (PerfTarget){counting->child.pid, .cgroup = -1, .from_exec = true};
+    attach_raise_descriptor_limit();
+    counter_set_follow(counting->counters, &target);
+    if (counting->options.system) {
+        counter_set_restart(counting->counters);
+        counting->first_times = procfs_machine_times();
+    }
+    counting->start_ns = clock_now_ns();
+}
+
+static bool launch(Counting *counting, GError **error)
+{
+    char **command = counting->options.command;
+    signal_relay_start_witness(&counting->relay);
+    if (!child_fork(&counting->child, command, NULL, &counting->relay, error))
+        return false;
+    start_counting(counting);
+    return child_release(&counting->child, command[0], error);
+}
+
+/* Threads are listed only once: one that is born later has inherited the events. */
+static bool attach(Counting *counting, GError **error)
+{
+    pid_t pid = counting->options.pid = attach_process_of(counting->options.pid);
+    counting->attached_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    int cause = counting->attached_fd < 0 ? errno : 0;
+    attach_raise_descriptor_limit();
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    for (guint i = 0; cause == 0 && i < tids->len; i++) {
+        PerfTarget target = {g_array_index(tids, pid_t, i), .cgroup = -1};
+        cause = counter_set_follow(counting->counters, &target);
+        cause = cause == ESRCH ? 0 : cause;
+    }
+    if (cause != 0) {
+        attach_explain_refusal(pid, cause, error);
+        return false;
+    }
+    counter_set_restart(counting->counters);
+    counting->first_usage = usage_of_process(pid);
+    counting->start_ns = clock_now_ns();
+    return true;
+}
+
+Counting *counting_start(const CountingOptions *options, GError **error)
+{
+    g_autoptr(GArray) inherited = child_list_descriptors();
+    for (guint i = inherited->len; options->keeps_stdout && i-- > 0;) {
+        if (g_array_index(inherited, int, i) == STDOUT_FILENO)
+            g_array_remove_index(inherited, i);
+    }
+    g_autoptr(Counting) counting = g_new(Counting, 1);
+    *counting = (Counting){
+        .options = *options,
+        .attached_fd = -1,
+        .pmus = pmus_read(),
+        .counted = {.counters = g_array_new(false, false, sizeof(StoreCounter)),
+                    .warnings = g_ptr_array_new_with_free_func(g_free)},
+    };
+    counting->events = event_list_new(counting->pmus);
+    if (!signal_relay_init(&counting->relay, error) || !prepare(counting, error))
+        return NULL;
+    if (!options->command && !options->pid)
+        start_counting(counting);
+    else if (!(options->command ? launch : attach)(counting, error))
+        return NULL;
+    child_release_descriptors(inherited);
+    return g_steal_pointer(&counting);
+}
+
+void counting_free(Counting *counting)
+{
+    g_clear_pointer(&counting->counters, counter_set_free);
+    event_list_free(counting->events);
+    pmus_free(counting->pmus);
+    signal_relay_deinit(&counting->relay);
+    if (counting->attached_fd >= 0)
+        close(counting->attached_fd);
+    g_array_unref(counting->counted.counters);
+    g_ptr_array_unref(counting->counted.warnings);
+    g_free(counting);
+}
+
+bool counting_has_child(const Counting *counting)
+{
+    return counting->child.pid != 0;
+}
+
+/* Passes signals on meanwhile. */
+static void wait_until(Counting *counting, int64_t end_ns)
+{
+    struct pollfd watched[] = {{counting->relay.fd, POLLIN}, {counting->attached_fd, POLLIN}};
+    bool is_over = false;
+    for (int64_t left_ns = 0; !is_over && (left_ns = end_ns - clock_now_ns()) > 0;) {
+        ppoll(watched, G_N_ELEMENTS(watched),
+              &(struct timespec){left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND}, NULL);
+        is_over = watched[1].revents != 0;
+        for (int number = 0; (number = signal_relay_next(&counting->relay, counting->child.pid));)
+            is_over |= signal_asks_to_end(number);
+        if (counting->options.command)
+            is_over = child_has_ended(&counting->child);
+    }
+}
+
+static Usage find_usage(const Counting *counting)
+{
+    const CountingOptions *options = &counting->options;
+    if (options->system)
+        return usage_unknown();
+    if (options->pid)
+        return usage_between(counting->first_usage, usage_of_process(options->pid));
+    return counting_has_child(counting) ? usage_of_process(counting->child.pid)
+                                        : usage_of_ended(&counting->child.usage);
+}
+
+static void fill_in_from_usage(Counting *counting)
+{
+    Counted *counted = &counting->counted;
+    for (guint i = 0; i < counted->counters->len; i++) {
+        StoreCounter *row = &g_array_index(counted->counters, StoreCounter, i);
+        int64_t count =
+            usage_count(counted->usage, &g_array_index(counting->events->events, PmuEvent, i));
+        if (row->problem && count != STORE_UNKNOWN)
+            *row = (StoreCounter){row->id,
+                                  row->name,
+                                  "rusage",
+                                  .count = count,
+                                  .enabled_ns = counted->elapsed_ns,
+                                  .running_ns = counted->elapsed_ns,
+                                  .sees_kernel = true};
+    }
+}
+
+const Counted *counting_run(Counting *counting)
+{
+    int64_t duration_ns = counting->options.duration_ns;
+    wait_until(counting, duration_ns > 0 ? counting->start_ns + duration_ns : INT64_MAX);
+
+    Counted *counted = &counting->counted;
+    counted->elapsed_ns = clock_now_ns() - counting->start_ns;
+    counter_set_read(counting->counters, counted->counters, counting->events->text);
+    counted->usage = find_usage(counting);
+    counted->cpu_ns = counting->options.system
+                          ? procfs_machine_times().busy_ns - counting->first_times.busy_ns
+                          : usage_cpu_ns(counted->usage);
+    counted->pipeline_models = counting->events->pipeline_models->str;
+    fill_in_from_usage(counting);
+    char *warning = counter_set_warning(counting->counters);
+    if (warning)
+        g_ptr_array_add(counted->warnings, warning);
+    g_clear_pointer(&counting->counters, counter_set_free);
+    return counted;
+}
+
+int counting_wait(Counting *counting)
+{
+    if (counting_has_child(counting))
+        wait_until(counting, INT64_MAX);
+    return counting->options.command ? child_exit_status(&counting->child) : 0;
+}
