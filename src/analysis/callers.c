@@ -10,7 +10,7 @@ static const char *const threading_modules[] = {
 static const char *const c_modules[] = {"libc.so", "libc-2.", "ld-musl-", "libc.musl-", NULL};
 static const char *const runtime_modules[] = {
     "libstdc++.", "libc++.", "libc++abi.",       "libgcc_s.", "librt.",     "libgfortran.",
-    "ld-linux",   "libstd-", "libboost_thread.", "[vdso]",    STORE_KERNEL, NULL};
+    "ld-linux",   "libstd-", "libboost_thread.", "[vdso]", NULL};
 
 static const char *const library_folders[] = {"/include/c++/",
                                               "-linux-gnu/c++/",
@@ -70,12 +70,17 @@ static const char *module_name_of(const Result *result, uint32_t frame)
     return result->modules[function_of(result, frame)->module_id].name;
 }
 
+static bool is_in_kernel(const Result *result, uint32_t frame)
+{
+    return store_module_is_kernel(&result->modules[function_of(result, frame)->module_id]);
+}
+
 bool frame_is_library(const Result *result, uint32_t frame)
 {
     const ResultFunction *function = function_of(result, frame);
     const char *module = module_name_of(result, frame);
     if (starts_with_any(module, threading_modules) || starts_with_any(module, c_modules) ||
-        starts_with_any(module, runtime_modules))
+        starts_with_any(module, runtime_modules) || is_in_kernel(result, frame))
         return true;
     uint32_t file_id = function->file_id ? function->file_id : result->frames[frame].file_id;
     const char *path = result->files[file_id].path;
@@ -118,7 +123,7 @@ bool stack_is_threading_overhead(const Result *result, uint32_t stack_id)
         } else if (starts_with_any(module, c_modules)) {
             if (contains_any(function_of(result, frame)->name, threading_names))
                 return true;
-        } else if (!g_str_equal(module, STORE_KERNEL) && !g_str_equal(module, "[vdso]")) {
+        } else if (!is_in_kernel(result, frame) && !g_str_equal(module, "[vdso]")) {
             return false;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "analysis/callers.h"
 #include "analysis/heap/sites.h"
+#include "analysis/system/kernel_time.h"
 
 /* Of the C library's allocator, where a tail call has left no malloc or free on the stack. */
 static const char *const allocator_insides[] = {"_int_", "tcache_", "malloc_consolidate", NULL};
@@ -22,12 +23,6 @@ static uint8_t spender_of(const Result *result, uint32_t frame)
     return starts_with_any(function->name, allocator_insides) ? SPENDER_ALLOCATOR : AS_CALLER;
 }
 
-static bool is_kernel(const Result *result, uint32_t stack_id)
-{
-    uint32_t function_id = result->frames[result_leaf_frame(result, stack_id)].function_id;
-    return g_str_equal(result_module_of(result, function_id)->name, STORE_KERNEL);
-}
-
 Spender *own_cost_spenders(const Result *result)
 {
     g_autofree uint8_t *by_location = g_new0(uint8_t, result->location_count);
@@ -39,7 +34,7 @@ Spender *own_cost_spenders(const Result *result)
         Spender caller = spenders[result->stacks[id].parent_id];
         /* A hook calls what the program asked for: read() is still the program's work. */
         if (own == AS_CALLER)
-            own = caller == SPENDER_DWELL && !is_kernel(result, id) ? SPENDER_PROGRAM : caller;
+            own = caller == SPENDER_DWELL && !stack_is_in_kernel(result, id) ? SPENDER_PROGRAM : caller;
         spenders[id] = own;
     }
     return spenders;

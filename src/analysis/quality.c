@@ -44,6 +44,8 @@ static void measure_stacks(const Selection *selection, Quality *quality)
             quality->unnamed_ns += selection->by_stack[stack].amount;
         if (is_root_named(result, stack, STORE_NOT_SAMPLED))
             quality->not_sampled_ns += under.amount;
+        if (result->run.scope && g_strcmp0(function->name, STORE_HARD_INTERRUPT) == 0)
+            quality->timed_ns += under.amount;
         if (is_root_named(result, stack, STORE_TRUNCATED))
             quality->truncated_samples += under.samples;
         if (is_root_named(result, result->stacks[stack].parent_id, STORE_TRUNCATED)) {
@@ -60,9 +62,10 @@ static void count_threads(const Selection *selection, Quality *quality)
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
     for (uint32_t id = 1; id < result->thread_count; id++) {
-        if (!selection_admits_thread(selection, id))
-            continue;
         const StoreThread *thread = &result->threads[id];
+        bool is_stand_in = result->run.scope && thread->tid == 0;
+        if (!selection_admits_thread(selection, id) || is_stand_in)
+            continue;
         g_hash_table_add(tids, GINT_TO_POINTER(thread->tid));
         g_hash_table_add(pids, GINT_TO_POINTER(result->processes[thread->process_id].pid));
     }
@@ -82,7 +85,7 @@ Quality quality_measure(const Selection *selection)
     measure_stacks(selection, &quality);
     count_threads(selection, &quality);
     quality.complete_stacks = share_of(kept.samples - quality.truncated_samples, kept.samples);
-    double per_ns = share_of(kept.samples, kept.amount - quality.not_sampled_ns);
+    double per_ns = share_of(kept.samples, kept.amount - quality.not_sampled_ns - quality.timed_ns);
     quality.sample_rate = per_ns <= 1 ? llround(per_ns * 1e9) : STORE_UNKNOWN;
     return quality;
 }
@@ -95,6 +98,6 @@ double quality_share_margin(const Selection *selection, const Quality *quality, 
         return NAN;
     double trials = (double)kept.samples + 4;
     double share = ((double)samples + 2) / trials;
-    double sampled = share_of(kept.amount - quality->not_sampled_ns, kept.amount);
+    double sampled = share_of(kept.amount - quality->not_sampled_ns - quality->timed_ns, kept.amount);
     return 1.96 * sqrt(share * (1 - share) / trials) * sampled;
 }

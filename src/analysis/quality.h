@@ -7,6 +7,7 @@
 typedef struct {
     int64_t measured_cpu_ns; /* all but what thread 0 has */
     int64_t not_sampled_ns;
+    int64_t timed_ns; /* measured without samples: that of hard interrupts */
     int64_t unnamed_ns;
     int64_t rusage_cpu_ns; /* of the whole run */
     int64_t truncated_samples;

@@ -86,6 +86,10 @@ static char *explain_few_samples(const Evidence *evidence)
     if (selection_is_filtered(selection) && selection->whole_run.samples > evidence->kept.samples)
         return g_strdup_printf("the filters keep %s of %s of CPU time, in a run of %s. Widen them.",
                                units_time(evidence->kept.amount).text, cpu.text, elapsed.text);
+    if (evidence->run->scope)
+        return g_strdup_printf("the %s used %s of CPU time in %s. Record for longer, or while it "
+                               "is busy.",
+                               evidence->run->cgroup ? "group" : "machine", cpu.text, elapsed.text);
     if (mostly_waited(selection))
         return g_strdup_printf("the program mostly waited, using %s of CPU time in %s. Only CPU "
                                "time is sampled; -a threading records the waits.",
@@ -121,7 +125,7 @@ static void warn_lost(const Evidence *evidence)
         messages_add(evidence->warnings,
                      "%s of the samples (%s) were lost because the recorder fell behind. %s",
                      units_share(share).text, units_count(lost).text,
-                     used_agent(evidence->run)
+                     used_agent(evidence->run) || evidence->run->scope
                          ? "Lower -F."
                          : "Lower -F, raise `ulimit -l`, or record with --sampler agent.");
 }
@@ -136,10 +140,13 @@ static char *explain_truncation(const Evidence *evidence)
                                units_count(MAX(run->frame_limit, 0)).text);
     if (out_of_stack)
         return g_strdup_printf("the kernel sampler's copy of a stack ends at %.0f KB, or at a page "
-                               "that the program never touched. Record with --sampler agent.",
-                               (double)MAX(run->stack_bytes, 0) / 1024);
+                               "that the program never touched. Record %swith --sampler agent.",
+                               (double)MAX(run->stack_bytes, 0) / 1024, run->scope ? "that program " : "");
     const StoreModule *module =
         &evidence->selection->result->modules[evidence->quality.truncating_module];
+    if (g_strcmp0(module->name, STORE_NO_STACK) == 0)
+        return g_strdup("most are of processes whose mappings could not be read, because they are "
+                        "another user's or had just ended. Run Dwell with sudo.");
     if (is_generated(module))
         return g_strdup("most stop in code made at run time, which keeps no frame pointers. For "
                         "Java, add -XX:+PreserveFramePointer.");
@@ -228,6 +235,7 @@ static void warn_stolen(const Evidence *evidence)
                      "The hypervisor took %s of this machine's busy time (%s), which %s. Compare "
                      "shares rather than times, or record on a quieter host.",
                      units_share(share).text, units_time(run->stolen_ns).text,
+                     run->scope ? "counts as CPU time, mostly under " STORE_NOT_SAMPLED :
                      used_timer(run)
                          ? "lengthens the elapsed time"
                          : "lengthens the elapsed time, and in short threads counts as CPU time");
@@ -262,7 +270,13 @@ static void warn_unnamed(const Evidence *evidence)
         if (!(share >= NOTABLE_SHARE))
             return;
         const StoreModule *module = &result->modules[worst];
-        if (is_generated(module))
+        if (store_module_is_kernel(module))
+            messages_add(evidence->warnings,
+                         "%s of the CPU time is in kernel code that has no name: a seccomp or "
+                         "socket filter, code that was unloaded again, or a BPF program, whose "
+                         "name takes root and net.core.bpf_jit_kallsyms=1.",
+                         units_share(share).text);
+        else if (is_generated(module))
             messages_add(evidence->warnings,
                          "%s of the CPU time is in code made at run time, as by a JIT compiler, "
                          "which Dwell cannot name. The runtime's own profiler can.",

@@ -135,8 +135,30 @@ static char *take_analyses(char **lists, Analyses *analyses)
     return NULL;
 }
 
+static char *check_machine(const RecordingOptions *options)
+{
+    const char *option = options->system ? "--system" : "--cgroup";
+    if ((options->system && options->cgroup) || options->pid)
+        return g_strdup("give only one of --system, --cgroup and -p.");
+    if (options->sampler == SAMPLER_AGENT)
+        return g_strdup_printf("the agent gets only into a program that Dwell launches: with %s, "
+                               "leave out --sampler.",
+                               option);
+    if (options->analyses.calls || options->analyses.heap)
+        return g_strdup_printf("calls and the heap are recorded only in a program that Dwell "
+                               "launches: give a command, and leave out %s.",
+                               option);
+    if (options->analyses.threading)
+        return g_strdup_printf("-a threading explains one program's waits, and most of a machine's "
+                               "threads only wait for work: give a command or -p PID in place of %s.",
+                               option);
+    return NULL;
+}
+
 static char *check_target(const RecordingOptions *options)
 {
+    if (recording_is_of_machine(options))
+        return check_machine(options);
     if (options->command && options->pid)
         return g_strdup("give either a command or -p PID, not both.");
     if (options->pid && options->sampler == SAMPLER_AGENT)

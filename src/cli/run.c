@@ -36,6 +36,9 @@ static int record_and_answer(Recording *recording, const RecordingOptions *optio
     if (interactive && options->pid && options->duration_ns == 0)
         fprintf(stderr, "dwell: recording process %d; Ctrl-C ends that and leaves it running.\n",
                 options->pid);
+    if (interactive && recording_is_of_machine(options) && !options->command &&
+        options->duration_ns == 0)
+        fputs("dwell: recording; Ctrl-C ends that and gives the summary.\n", stderr);
 
     g_autoptr(GError) error = NULL;
     bool recorded = recording_run(recording, interactive ? show_progress : NULL, &error);
@@ -71,8 +74,9 @@ int command_run(int argc, char **argv)
     int status = EXIT_SUCCESS;
     if (!request_parse(&request, &help, argc, argv, &status))
         return status;
-    if (!request.options.command && !request.options.pid) {
-        cli_wrong_call("run", "run takes either a command or -p PID.");
+    if (!request.options.command && !request.options.pid &&
+        !recording_is_of_machine(&request.options)) {
+        cli_wrong_call("run", "run takes either a command or -p PID, or --system or --cgroup.");
         return EXIT_OWN_FAILURE;
     }
 

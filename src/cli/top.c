@@ -48,7 +48,8 @@ int command_top(int argc, char **argv)
     if (!request_parse(&request, &help, argc, argv, &status))
         return status;
     const RecordingOptions *options = &request.options;
-    if (!options->pid && (!options->command || names_a_result(options->command[0])))
+    if (!options->pid && !recording_is_of_machine(options) &&
+        (!options->command || names_a_result(options->command[0])))
         return browse(&request);
 
     g_autoptr(GError) error = NULL;

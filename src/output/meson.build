@@ -7,6 +7,7 @@ output_sources = files(
   'screen.c',
   'stat.c',
   'summary.c',
+  'summary_system.c',
   'summary_waits.c',
   'table_text.c',
   'target.c',

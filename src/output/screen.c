@@ -1,5 +1,7 @@
 #include "output/screen.h"
 
+#include <math.h>
+
 #include "output/text.h"
 
 #define LABEL_WIDTH 15
@@ -29,6 +31,16 @@ void screen_put_fact(Terminal *terminal, Style style, const char *format, ...)
         terminal_put(terminal, STYLE_FAINT, separator);
     terminal_move_to(terminal, SCREEN_INDENT);
     terminal_put(terminal, style, fact);
+}
+
+void screen_put_bar(Terminal *terminal, Style style, double fill, int width)
+{
+    g_autoptr(GString) bar = g_string_new(NULL);
+    for (long eighths = MAX(lround(fill * width * 8), 1); eighths > 0; eighths -= 8)
+        g_string_append(bar, terminal->glyphs->bar[MIN(eighths, 8) - 1]);
+    int end = terminal->column + width;
+    terminal_put(terminal, style, bar->str);
+    terminal_move_to(terminal, end);
 }
 
 void screen_line_add(ScreenLine *line, const char *raw_name, const char *figure)

@@ -8,6 +8,8 @@
 
 #define SCREEN_INDENT 2
 #define SCREEN_GAP 2
+#define SCREEN_SHARE_WIDTH 5
+#define SCREEN_TIME_WIDTH 7
 
 typedef struct {
     Terminal *terminal;
@@ -23,6 +25,9 @@ void screen_put_heading(Terminal *terminal, const char *heading, const char *rem
 
 /* One of a row of short statements, which goes on in the next line if need be. */
 void screen_put_fact(Terminal *terminal, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Takes up `width` cells, of which it fills the share `fill`. */
+void screen_put_bar(Terminal *terminal, Style style, double fill, int width);
 
 /* A labelled line of names with their figures, for as many as fit. */
 typedef struct {
@@ -49,3 +54,7 @@ void screen_put_calls(const Screen *screen);
 /* Likewise, about what the hot instructions do, and about hardware events. */
 void screen_put_code(const Screen *screen);
 void screen_put_hardware(const Screen *screen);
+
+/* Likewise, about a program's time in the kernel, and about the CPUs and processes of a machine. */
+void screen_put_kernel(const Screen *screen);
+void screen_put_machine(const Screen *screen);

@@ -6,6 +6,7 @@
 #include "analysis/calls/caveats.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/own_cost.h"
+#include "analysis/system/kernel_time.h"
 #include "analysis/thread_time.h"
 #include "analysis/units.h"
 #include "analysis/warnings.h"
@@ -20,8 +21,6 @@
 #define FUNCTIONS_BESIDE_SECTIONS 4
 #define LEAST_SAMPLES_BESIDE_SECTIONS 10
 #define NOTABLE_STOLEN_SHARE 0.02
-#define SHARE_WIDTH 5
-#define TIME_WIDTH 7
 #define PATH_LINES 3
 
 static const char *plural(int64_t count, const char *ending)
@@ -36,6 +35,8 @@ static char *describe_ending(const StoreRun *run)
         return g_strdup_printf("killed by SIG%s", signal);
     if (run->exit_status != STORE_UNKNOWN)
         return g_strdup_printf("exit status %" G_GINT64_FORMAT, run->exit_status);
+    if (run->finished == 1 && run->scope)
+        return g_strdup("complete");
     return g_strdup(run->finished == 1 ? "no exit seen" : "unfinished");
 }
 
@@ -99,16 +100,6 @@ static char *place_of(const Screen *screen, const Highlight *function)
     return text_escape(row->unnamed || g_str_equal(row->name, module) ? "" : module);
 }
 
-static void put_bar(Terminal *terminal, Style style, double fill, int width)
-{
-    g_autoptr(GString) bar = g_string_new(NULL);
-    for (long eighths = MAX(lround(fill * width * 8), 1); eighths > 0; eighths -= 8)
-        g_string_append(bar, terminal->glyphs->bar[MIN(eighths, 8) - 1]);
-    int end = terminal->column + width;
-    terminal_put(terminal, style, bar->str);
-    terminal_move_to(terminal, end);
-}
-
 typedef struct {
     int bar, name, place;
 } FunctionWidths;
@@ -117,7 +108,7 @@ static FunctionWidths measure_functions(const Screen *screen)
 {
     const GArray *hottest = screen->overview->hottest;
     int room =
-        screen->terminal->width - SCREEN_INDENT - SHARE_WIDTH - TIME_WIDTH - 1 - 3 * SCREEN_GAP;
+        screen->terminal->width - SCREEN_INDENT - SCREEN_SHARE_WIDTH - SCREEN_TIME_WIDTH - 1 - 3 * SCREEN_GAP;
     FunctionWidths widths = {0};
     for (unsigned i = 0; i < hottest->len; i++) {
         g_autofree char *name = name_of(screen, highlight_at(hottest, i), MIN(room, WIDEST_NAME));
@@ -137,12 +128,12 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
     Terminal *terminal = screen->terminal;
     bool unseen = function_is_stand_in(screen->result, function->function_id, STORE_NOT_SAMPLED);
     double share = share_of(function->ns, screen->program_ns);
-    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, SCREEN_INDENT + SHARE_WIDTH);
+    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, SCREEN_INDENT + SCREEN_SHARE_WIDTH);
     terminal_move_to(terminal, terminal->column + 1);
-    put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
+    screen_put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
             share_of(function->ns, highlight_at(screen->overview->hottest, 0)->ns), widths.bar);
     terminal_put_right(terminal, STYLE_FAINT, units_time(function->ns).text,
-                       SCREEN_GAP + TIME_WIDTH);
+                       SCREEN_GAP + SCREEN_TIME_WIDTH);
 
     int name_column = terminal->column + SCREEN_GAP;
     g_autofree char *name = name_of(screen, function, widths.name);
@@ -363,6 +354,13 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
     return warnings;
 }
 
+/* The kernel's functions are then a detail, which would crowd out the program's own. */
+static bool is_about_program(const Selection *selection)
+{
+    return !selection->result->run.scope && !selection->matched[FILTER_MODULE] &&
+           !selection->matched[FILTER_FUNCTION];
+}
+
 void output_summary(const Selection *selection, const Filter *filter, unsigned top, FILE *out)
 {
     const Result *result = selection->result;
@@ -374,11 +372,13 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     bool has_sections = result_has_analysis(result, "threading") ||
                         result_has_analysis(result, "io") || result->heap_count > 1 ||
                         result->call_count > 1;
-    bool is_crowded = warnings->len > 1 || (findings && findings->list->len > 0);
+    bool is_crowded = warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
     functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
     g_autoptr(Selection) net = own_cost_remove(selection);
     const Selection *program = net ?: selection;
+    g_autoptr(Selection) folded = is_about_program(selection) ? kernel_time_fold(program) : NULL;
+    program = folded ?: program;
     g_autoptr(Overview) overview = overview_new(program, findings, top ? top : functions);
     g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
     terminal->width = MIN(terminal->width, WIDEST_SCREEN);
@@ -393,7 +393,10 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     int64_t least_samples = has_sections ? LEAST_SAMPLES_BESIDE_SECTIONS : 1;
     put_title(&screen);
     put_totals(&screen);
-    screen_put_thread_time(&screen);
+    if (result->run.scope)
+        screen_put_machine(&screen);
+    else
+        screen_put_thread_time(&screen);
     screen_put_findings(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);
@@ -401,6 +404,8 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     screen_put_calls(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
         put_functions(&screen);
+    if (folded && !has_sections)
+        screen_put_kernel(&screen);
     screen_put_code(&screen);
     screen_put_hardware(&screen);
     if (overview->hot_path->len > 1 && !has_sections)

@@ -12,6 +12,7 @@ static void module_free(void *data)
 {
     Module *module = data;
     opened_file_clear(&module->file);
+    g_clear_pointer(&module->kernel_symbols, kernel_symbols_free);
     g_free(module->name);
     g_free(module);
 }
@@ -39,6 +40,8 @@ Modules *modules_new(void)
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t id = 0; id < MODULE_FIRST_FILE; id++)
         add_module(modules, g_strdup(stand_ins[id]), (OpenedFile){0});
+    Module *kernel = g_ptr_array_index(modules->by_id, MODULE_KERNEL);
+    kernel->kernel_symbols = kernel_symbols_new();
     return modules;
 }
 
@@ -96,6 +99,11 @@ const Module *modules_open(Modules *modules, const MappedFile *file)
 const Module *modules_get(const Modules *modules, uint32_t id)
 {
     return g_ptr_array_index(modules->by_id, id);
+}
+
+KernelSymbols *modules_kernel_symbols(const Modules *modules)
+{
+    return modules_get(modules, MODULE_KERNEL)->kernel_symbols;
 }
 
 Span module_code_at(const Module *module, uint64_t address)

@@ -1,6 +1,8 @@
 /* The files whose code ran: each is opened once, however many processes map it. */
 #pragma once
 
+#include "record/kernel/kernel_location.h"
+#include "record/kernel/kernel_symbols.h"
 #include "record/mapped_file.h"
 #include "unwind/module.h"
 
@@ -15,6 +17,13 @@ enum {
     MODULE_FIRST_FILE,
 };
 
+/* The addresses of MODULE_KERNEL that are not the kernel's, but stand-ins. */
+typedef enum {
+    KERNEL_ENTRY,
+    KERNEL_HARD_INTERRUPT,
+    KERNEL_SOFT_INTERRUPT,
+} KernelStandIn;
+
 /* Never changes once made, so any thread may read it. */
 typedef struct {
     uint32_t id;
@@ -22,6 +31,7 @@ typedef struct {
     OpenedFile file;
     EhFrame eh_frame;
     bool is_agent;
+    KernelSymbols *kernel_symbols; /* NULL unless it is part of the kernel */
 } Module;
 
 typedef struct Modules Modules;
@@ -32,6 +42,8 @@ void modules_free(Modules *modules);
 /* Never NULL: a file that cannot be read gives a module without an image. */
 const Module *modules_open(Modules *modules, const MappedFile *file);
 const Module *modules_get(const Modules *modules, uint32_t id);
+
+KernelSymbols *modules_kernel_symbols(const Modules *modules);
 
 /* The bytes of the segment that holds a link-time address; none if they cannot be unwound. */
 Span module_code_at(const Module *module, uint64_t address);

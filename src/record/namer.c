@@ -10,6 +10,7 @@
 struct Namer {
     SymbolsEffort effort;
     GHashTable *symbols; /* by Module */
+    GHashTable *kernel_modules; /* Module, by interned name */
     GStringChunk *text;
     GArray *found; /* SymbolFrame */
     const Module *_Atomic current;
@@ -21,6 +22,7 @@ Namer *namer_new(SymbolsEffort effort)
     *namer = (Namer){
         .effort = effort,
         .symbols = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbols_free),
+        .kernel_modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .text = g_string_chunk_new(4096),
         .found = g_array_new(false, false, sizeof(SymbolFrame)),
     };
@@ -30,6 +32,7 @@ Namer *namer_new(SymbolsEffort effort)
 void namer_free(Namer *namer)
 {
     g_hash_table_unref(namer->symbols);
+    g_hash_table_unref(namer->kernel_modules);
     g_string_chunk_free(namer->text);
     g_array_unref(namer->found);
     g_free(namer);
@@ -77,7 +80,9 @@ static StoreModule describe_module(Namer *namer, const Module *module, Symbols *
     };
     const OpenedFile *file = &module->file;
     StoreModule row = {.id = module_row_id(module), .name = module->name, .path = file->path};
-    if (module->id == MODULE_ANONYMOUS || module->id >= MODULE_FIRST_FILE)
+    if (module->kernel_symbols && kernel_symbols_are_ready(module->kernel_symbols))
+        row.names = "kallsyms";
+    else if (module->id == MODULE_ANONYMOUS || module->id >= MODULE_FIRST_FILE)
         row.names = sources[SYMBOLS_FROM_NOTHING];
     if (file->image)
         row.build_id = elf_image_build_id(file->image);
@@ -96,7 +101,14 @@ static StoreModule describe_module(Namer *namer, const Module *module, Symbols *
 /* The nearest exported name would be a lie, so code without a name goes by where it starts. */
 static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool is_readable)
 {
+    static const char *const kernel_stand_ins[] = {
+        [KERNEL_ENTRY] = STORE_KERNEL,
+        [KERNEL_HARD_INTERRUPT] = STORE_HARD_INTERRUPT,
+        [KERNEL_SOFT_INTERRUPT] = STORE_SOFT_INTERRUPT,
+    };
     const Module *module = location->module;
+    if (module->id == MODULE_KERNEL && location->address < G_N_ELEMENTS(kernel_stand_ins))
+        return (StoreFrame){.function = kernel_stand_ins[location->address]};
     if (module->id != MODULE_ANONYMOUS && module->id < MODULE_FIRST_FILE)
         return (StoreFrame){.function = module->name};
     if (!is_readable)
@@ -131,6 +143,35 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
     g_array_append_val(names->locations, named);
 }
 
+/* Every namer must give it the same id, and one that no file's module can have. */
+static const Module *kernel_module(Namer *namer, const Module *kernel, const char *name)
+{
+    Module *module = g_hash_table_lookup(namer->kernel_modules, name);
+    if (!module) {
+        module = g_new(Module, 1);
+        *module = (Module){.id = LOCATION_MODULE_LIMIT + g_quark_from_static_string(name),
+                           .name = (char *)name,
+                           .file.path = kernel->name,
+                           .kernel_symbols = kernel->kernel_symbols};
+        g_hash_table_insert(namer->kernel_modules, (void *)name, module);
+    }
+    return module;
+}
+
+/* Returns the module that it turns out to be in. */
+static const Module *name_kernel_location(Namer *namer, const NewLocation *location, Names *names)
+{
+    const Module *module = location->module;
+    KernelPlace place = kernel_symbols_find(module->kernel_symbols, location->address);
+    if (place.module)
+        module = kernel_module(namer, module, place.module);
+    NamedLocation named = {{location->id, module, place.offset}, names->frames->len, 1};
+    StoreFrame frame = {.function = place.function ?: UNKNOWN_FUNCTION, .unnamed = !place.function};
+    g_array_append_val(names->frames, frame);
+    g_array_append_val(names->locations, named);
+    return module;
+}
+
 static void name_variables(Namer *namer, const GArray *new_objects, Names *names)
 {
     for (guint i = 0; i < new_objects->len; i++) {
@@ -152,9 +193,18 @@ Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_o
                      g_array_new(false, false, sizeof(StoreFrame)),
                      g_array_new(false, false, sizeof(StoreObject))};
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    bool has_seen_kernel = false;
     for (guint i = 0; i < new_locations->len; i++) {
         const NewLocation *location = &g_array_index(new_locations, NewLocation, i);
         namer->current = location->module;
+        KernelSymbols *kernel = location->module->kernel_symbols;
+        if (kernel && is_kernel_address(location->address)) {
+            if (!has_seen_kernel)
+                kernel_symbols_expire(kernel);
+            has_seen_kernel = true;
+            g_hash_table_insert(used, (void *)name_kernel_location(namer, location, names), NULL);
+            continue;
+        }
         Symbols *symbols = NULL;
         if (!g_hash_table_lookup_extended(used, location->module, NULL, (void **)&symbols)) {
             symbols = namer_symbols(namer, location->module);

@@ -146,6 +146,20 @@ SchedulerTimes procfs_scheduler_times(pid_t pid, pid_t tid)
     return (SchedulerTimes){running_ns, g_ascii_strtoll(rest, NULL, 10)};
 }
 
+bool *procfs_online_cpus(int cpus)
+{
+    g_autofree char *text = procfs_read(NULL, "/sys/devices/system/cpu/online");
+    bool *online = g_new(bool, cpus);
+    memset(online, !text, (size_t)cpus);
+    for (char *rest = text, *range = NULL; (range = strsep(&rest, ","));) {
+        long first = strtol(range, &range, 10);
+        long last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
+        for (long cpu = MAX(first, 0); cpu <= last && cpu < cpus; cpu++)
+            online[cpu] = true;
+    }
+    return online;
+}
+
 MachineTimes procfs_machine_times(void)
 {
     enum {

@@ -52,6 +52,9 @@ typedef struct {
 
 SchedulerTimes procfs_scheduler_times(pid_t pid, pid_t tid);
 
+/* For each of the first `cpus`; all are, if the kernel does not say. The caller frees it. */
+bool *procfs_online_cpus(int cpus);
+
 /* Of all CPUs together, since the machine was started. */
 typedef struct {
     int64_t busy_ns;

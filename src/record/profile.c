@@ -68,6 +68,18 @@ static bool is_truncated(const Sample *sample)
     return sample->unwound.end != UNWIND_COMPLETE && !only_kernel;
 }
 
+static uint32_t kernel_stack(Profile *profile, uint32_t caller_id, const Sample *sample)
+{
+    uint32_t stack_id = stand_in(profile, caller_id, MODULE_KERNEL);
+    if (sample->entered_by != KERNEL_ENTRY)
+        stack_id = stack_tree_child(profile->stacks, profile->batch, stack_id,
+                                    location_make(MODULE_KERNEL, sample->entered_by));
+    for (size_t i = sample->kernel_frame_count; i-- > 0;)
+        stack_id =
+            stack_tree_child(profile->stacks, profile->batch, stack_id, sample->kernel_frames[i]);
+    return stack_id;
+}
+
 uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
 {
     uint32_t stack_id = is_truncated(sample) ? stand_in(profile, 0, MODULE_TRUNCATED) : 0;
@@ -75,7 +87,7 @@ uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
                                   sample->unwound.count, sample->trail);
     bool in_probe = sample->unwound.count > 0 && sample->frames[0] == LOCATION_PROBE;
     if (sample->in_kernel && !in_probe)
-        return stand_in(profile, stack_id, MODULE_KERNEL);
+        return kernel_stack(profile, stack_id, sample);
     return sample->unwound.count == 0 ? stand_in(profile, stack_id, MODULE_ANONYMOUS) : stack_id;
 }
 
@@ -85,8 +97,9 @@ int64_t profile_add_sample(Profile *profile, const Sample *sample)
         return 0;
     profile->run.out_of_stack_samples +=
         is_truncated(sample) && sample->unwound.end == UNWIND_OUT_OF_STACK;
+    bool is_timed = sample->entered_by == KERNEL_HARD_INTERRUPT;
     return add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id,
-                                      profile_sample_stack(profile, sample), true, sample->bin});
+                                      profile_sample_stack(profile, sample), !is_timed, sample->bin});
 }
 
 int64_t profile_add_unsampled(Profile *profile, StoreSample entry)

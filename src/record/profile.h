@@ -23,6 +23,9 @@ typedef struct {
     const CodeLocation *frames; /* innermost first */
     UnwindResult unwound;
     bool in_kernel;
+    KernelStandIn entered_by;          /* an interrupt has no frames of the user's */
+    const CodeLocation *kernel_frames; /* innermost first */
+    size_t kernel_frame_count;
     StoreBin bin;
 } Sample;
 

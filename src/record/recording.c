@@ -45,7 +45,9 @@ static bool open_sources(Recording *recording, GError **error)
 {
     const RecordingOptions *options = &recording->options;
     SourcePlan plan = {
-        .command = options->command ? options->command[0] : NULL,
+        .command = options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
+        .system = options->system,
+        .cgroup = options->cgroup,
         .sampler = options->sampler,
         .analyses = options->analyses,
         .period_ns = (int64_t)(PERIOD_SKEW * NS_PER_SECOND / options->frequency),
@@ -62,7 +64,7 @@ static bool prepare(Recording *recording, char **command, const char *program, G
     run->program = g_string_chunk_insert(recording->text, program);
     run->frequency = recording->options.frequency;
     run->delay_ns = recording->options.delay_ns;
-    run->attached = !recording->options.command;
+    run->attached = recording->options.pid != 0;
 
     recording->writer = store_writer_new(recording->options.output, program, error);
     if (!recording->writer)
@@ -132,6 +134,28 @@ static bool attach(Recording *recording, GError **error)
     return sources_attach(recording->sources, pid, error);
 }
 
+/* A command only says for how long, and what the exit status is. */
+static bool follow_machine(Recording *recording, GError **error)
+{
+    const RecordingOptions *options = &recording->options;
+    char **command = options->command;
+    if (command)
+        signal_relay_start_witness(&recording->relay);
+    if (!prepare(recording, command ?: (char *[]){NULL}, options->system ? "system" : "cgroup", error))
+        return false;
+    run_facts_name_scope(&recording->profile.run, recording->text, options->cgroup);
+    if (command && !child_fork(&recording->child, command, NULL, &recording->relay, error))
+        return false;
+    raise_descriptor_limit();
+    if (!sources_follow_machine(recording->sources, error)) {
+        if (command)
+            child_cancel(&recording->child);
+        return false;
+    }
+    start_clock(recording);
+    return !command || child_release(&recording->child, command[0], error);
+}
+
 Recording *recording_start(const RecordingOptions *options, GError **error)
 {
     child_reserve_standard_descriptors();
@@ -142,8 +166,10 @@ Recording *recording_start(const RecordingOptions *options, GError **error)
     recording->attached_fd = -1;
     profile_init(&recording->profile);
     tasks_init(&recording->tasks, &recording->profile);
-    if (!signal_relay_init(&recording->relay, error) ||
-        !(options->command ? launch : attach)(recording, error))
+    bool (*begin)(Recording *, GError **) = options->command ? launch : attach;
+    if (recording_is_of_machine(options))
+        begin = follow_machine;
+    if (!signal_relay_init(&recording->relay, error) || !begin(recording, error))
         return NULL;
     child_release_descriptors(inherited);
     return g_steal_pointer(&recording);
@@ -244,8 +270,9 @@ static Batch *take_last_batch(Recording *recording)
     if (now_ns < profile->start_ns)
         profile_warn(profile, "delay",
                      "Nothing was recorded: the run was over before --delay was. Shorten it.");
-    if (program_has_ended(recording)) {
+    if (program_has_ended(recording))
         run_facts_note_exit(&profile->run, &recording->child);
+    if (program_has_ended(recording) && !recording_is_of_machine(&recording->options)) {
         run_facts_note_survivors(&recording->tasks);
         if (in_time && recording->options.delay_ns == 0)
             run_facts_note_usage(profile, &recording->child, now_ns);

@@ -35,6 +35,11 @@ typedef struct {
     int64_t duration_ns; /* 0 for no limit */
 } RecordingOptions;
 
+static inline bool recording_is_of_machine(const RecordingOptions *options)
+{
+    return options->system || options->cgroup;
+}
+
 typedef struct Recording Recording;
 
 /* Optional. Called now and then while the result is being finished, with the module that holds it

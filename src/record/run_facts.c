@@ -51,6 +51,13 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
     run->analyses = g_string_chunk_insert(text, names);
 }
 
+void run_facts_name_scope(StoreRun *run, GStringChunk *text, const char *cgroup)
+{
+    g_autofree char *title = g_strconcat(cgroup ? "cgroup " : "the whole system", cgroup ?: "",
+                                         *run->command ? ", during " : "", run->command, NULL);
+    run->command = g_string_chunk_insert(text, title);
+}
+
 void run_facts_note_exit(StoreRun *run, const Child *child)
 {
     run->exit_status = child_exit_status(child);

@@ -1,11 +1,17 @@
 #include "record/sources.h"
 
+#include <unistd.h>
+
 #include "record/agent/agent_source.h"
 #include "record/clock.h"
+#include "record/error.h"
 #include "record/hardware/hardware_source.h"
 #include "record/kernel/fault_probe.h"
 #include "record/kernel/kernel_source.h"
 #include "record/run_facts.h"
+#include "record/system/cgroup.h"
+#include "record/system/machine.h"
+#include "record/system/system_access.h"
 #include "record/trace/trace_source.h"
 
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
@@ -18,6 +24,7 @@ struct Sources {
     AgentSource *agent;
     TraceSource *trace;
     HardwareSource *hardware;
+    Machine *machine;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
@@ -116,12 +123,40 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
     return true;
 }
 
+static bool may_follow_machine(const SourcePlan *plan, GError **error)
+{
+    g_autofree char *denial = system_access_denial();
+    if (!denial && plan->system)
+        denial = system_access_blindness();
+    if (denial)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot record %s: %s",
+                    plan->system ? "the whole system" : "a control group", denial);
+    return !denial;
+}
+
+static bool open_machine(Sources *sources, GError **error)
+{
+    StoreRun *run = &sources->tasks->profile->run;
+    g_autofree char *folder = NULL;
+    int cgroup = sources->plan.cgroup ? cgroup_open(sources->plan.cgroup, &folder, error) : -1;
+    if (sources->plan.cgroup && cgroup < 0)
+        return false;
+    run->scope = folder ? "cgroup" : "system";
+    run->cgroup = g_intern_string(folder);
+    run->recorder_pid = getpid();
+    sources->machine = machine_new(sources->kernel, cgroup);
+    return true;
+}
+
 Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
 {
     g_autoptr(Sources) sources = g_new(Sources, 1);
     *sources = (Sources){.tasks = tasks, .plan = *plan};
     bool kernel_samples = false;
-    if (!open_kernel(sources, &kernel_samples, error))
+    bool is_of_machine = plan->system || plan->cgroup;
+    if ((is_of_machine && !may_follow_machine(plan, error)) ||
+        !open_kernel(sources, &kernel_samples, error) ||
+        (is_of_machine && !open_machine(sources, error)))
         return NULL;
 
     StoreRun *run = &tasks->profile->run;
@@ -144,6 +179,7 @@ void sources_free(Sources *sources)
     g_clear_pointer(&sources->kernel, kernel_source_free);
     g_clear_pointer(&sources->trace, trace_source_free);
     g_clear_pointer(&sources->hardware, hardware_source_free);
+    g_clear_pointer(&sources->machine, machine_free);
     g_free(sources);
 }
 
@@ -166,6 +202,11 @@ bool sources_attach(Sources *sources, pid_t pid, GError **error)
     if (sources->trace)
         trace_source_adopt_blocked(sources->trace, pid);
     return true;
+}
+
+bool sources_follow_machine(Sources *sources, GError **error)
+{
+    return machine_follow(sources->machine, error);
 }
 
 static void catch_up_with_kernel(void *kernel, int64_t time_ns)
@@ -210,6 +251,8 @@ static void end_vanished_processes(Sources *sources, int64_t now_ns, bool last)
 void sources_settle(Sources *sources, int64_t now_ns, bool last)
 {
     int64_t lost = 0;
+    if (sources->machine)
+        machine_settle(sources->machine, now_ns, last);
     if (sources->kernel)
         lost += kernel_source_settle(sources->kernel, now_ns, last);
     else

@@ -11,7 +11,9 @@
 typedef struct Sources Sources;
 
 typedef struct {
-    const char *command; /* or NULL, to attach */
+    const char *command; /* or NULL, to attach or to follow the machine */
+    bool system;
+    const char *cgroup; /* as typed, or NULL */
     SamplerChoice sampler;
     Analyses analyses;
     int64_t period_ns;
@@ -29,6 +31,9 @@ char **sources_environment(Sources *sources);
 /* Follows a child that has not yet called exec, or a running process, and all that comes of it. */
 bool sources_follow_child(Sources *sources, pid_t pid, GError **error);
 bool sources_attach(Sources *sources, pid_t pid, GError **error);
+
+/* Follows the whole system or the control group, as planned. */
+bool sources_follow_machine(Sources *sources, GError **error);
 
 /* Takes in all that happened before `now_ns`. Returns how long it can wait for the next call. */
 int64_t sources_drain(Sources *sources, int64_t now_ns);

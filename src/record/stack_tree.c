@@ -59,6 +59,9 @@ uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation locatio
     if (intern(tree->location_ids, location, &id)) {
         NewLocation new = {id, modules_get(tree->modules, location_module(location)),
                            location_address(location)};
+        if (location_is_in_kernel(location))
+            new = (NewLocation){id, modules_get(tree->modules, MODULE_KERNEL),
+                                kernel_location_address(location)};
         g_array_append_val(batch->locations, new);
     }
     return id;

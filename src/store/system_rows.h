@@ -6,7 +6,13 @@
 /* A process with pid 0, whose threads are the sources of interrupts. */
 #define STORE_INTERRUPTS "[interrupts]"
 
-/* Functions of the module [kernel], under which the time of those threads stands. */
+/* Its thread for the timer interrupts that took Dwell's samples. */
+#define STORE_SAMPLING_INTERRUPT "Dwell's samples"
+
+/* The name of a process that was gone before it could be asked, or that had given up its id. */
+#define STORE_EXITED "[exited]"
+
+/* Functions of the module [kernel], under which the time of interrupts stands. */
 #define STORE_HARD_INTERRUPT "[hard interrupt]"
 #define STORE_SOFT_INTERRUPT "[soft interrupt]"
 

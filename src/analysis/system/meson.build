@@ -1,1 +1,7 @@
-analysis_sources += files()
+analysis_sources += files(
+  'cpu_time.c',
+  'kernel_time.c',
+  'process_time.c',
+  'views/cpus.c',
+  'views/processes.c',
+)

@@ -38,6 +38,8 @@ static const Column columns[] = {
     {.name = "stolen_ns", .type = COLUMN_TIME},
     {.name = "machine_busy_ns", .type = COLUMN_TIME},
     {.name = "major_faults", .type = COLUMN_COUNT},
+    {.name = "scope", .type = COLUMN_TEXT},
+    {.name = "cgroup", .type = COLUMN_TEXT},
     {0},
 };
 
@@ -62,7 +64,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.text = run->started_at}, {.text = run->machine}, {.text = run->analyses},
         {.text = run->wait_source}, {.integer = time.ready_ns}, {.integer = time.blocked_ns},
         {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
-        {.integer = run->machine_busy_ns}, {.integer = run->major_faults});
+        {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope}, {.text = run->cgroup});
     return true;
 }
 

@@ -184,6 +184,20 @@ Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t c
     return thread;
 }
 
+Thread *tasks_start_stand_in(Tasks *tasks, StandInProcess kind, const char *process_name,
+                             const char *name)
+{
+    TaskId id = {.namespace = kind};
+    Process *process =
+        tasks_process(tasks, id) ?: tasks_start_process(tasks, id, NULL, process_name, 0);
+    Thread *thread =
+        tasks_start_thread(tasks, process, (pid_t)process->threads.length + 1, 0, name, 0);
+    thread->row.tid = 0;
+    thread->life = (Life){.state = LIFE_BLOCKED, .ready_ns = STORE_UNKNOWN};
+    thread->lane = lane_new(thread->row.id, STORE_STATE_UNKNOWN, 0);
+    return thread;
+}
+
 static void set_name(Tasks *tasks, Thread *thread, const char *name)
 {
     if (strncmp(thread->name, name, TASK_NAME_SIZE - 1) == 0)

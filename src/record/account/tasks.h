@@ -59,6 +59,7 @@ typedef struct {
     Lane lane;        /* it stays empty unless switches are seen */
     bool has_changed; /* since its row was last put */
     bool was_sampled;
+    bool has_exited; /* where whole CPUs are followed, it is seen to run a little longer */
     Load load;
     ThreadWaits *waits;
 
@@ -101,6 +102,16 @@ Process *tasks_start_process(Tasks *tasks, TaskId id, const Process *parent, con
                              int64_t time_ns);
 Thread *tasks_start_thread(Tasks *tasks, Process *process, pid_t tid, uint32_t creator_id,
                            const char *name, int64_t time_ns);
+
+/* In place of a PID namespace, for processes that are none. */
+typedef enum {
+    STAND_IN_INTERRUPTS = 1,
+    STAND_IN_EXITED,
+} StandInProcess;
+
+/* A thread of such a process. It has id 0, lasts for the whole recording, and has no states. */
+Thread *tasks_start_stand_in(Tasks *tasks, StandInProcess kind, const char *process_name,
+                             const char *name);
 
 /* A process takes the name of its first thread. */
 void tasks_rename(Tasks *tasks, Thread *thread, const char *name);

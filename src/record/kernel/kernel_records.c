@@ -44,6 +44,7 @@ KernelRecords *kernel_records_new(Tasks *tasks, const EventSet *events, int cpus
     records->running = g_new0(pid_t, cpus);
     records->heard_ns = g_new0(int64_t, cpus);
     records->events = events;
+    records->kernel.profile = tasks->profile;
     records->clocks.tick_ns = clock_tick_ns();
     records->cpus = cpus;
     records->clocks.period_ns = period_ns ?: INT64_MAX;
@@ -81,15 +82,37 @@ static Process *start_process(KernelRecords *records, pid_t pid, const Process *
     return process;
 }
 
+void kernel_records_doubt_mappings(Process *process)
+{
+    process->losses_seen = UINT64_MAX;
+}
+
+/* Some may be among the records that were lost. */
+static void update_mappings(KernelRecords *records, Process *process)
+{
+    if (process->losses_seen == records->lost_records)
+        return;
+    process->losses_seen = records->lost_records;
+    const GList *youngest = process->threads.tail;
+    while (youngest->prev && ((const Thread *)youngest->data)->has_exited)
+        youngest = youngest->prev;
+    address_space_read(process->space, records->tasks->profile->modules,
+                       ((const Thread *)youngest->data)->id.id);
+}
+
 /* A main thread that has exited has no mappings, and no way to their files. Any other has. */
 Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns)
 {
     Process *process = process_by_id(records, pid);
     if (!process) {
         g_autofree char *name = procfs_thread_name(pid, pid);
-        process = start_process(records, pid, NULL, address_space_new(NULL), name ?: "", time_ns);
+        process = start_process(records, pid, NULL, address_space_new(NULL), name ?: STORE_EXITED, time_ns);
     }
-    if (address_space_is_empty(process->space))
+    /* Of a whole machine's processes, few are ever sampled. */
+    bool can_wait = records->tasks->profile->run.scope != NULL;
+    if (can_wait && process->threads.length == 0)
+        kernel_records_doubt_mappings(process);
+    if (!can_wait && address_space_is_empty(process->space))
         address_space_read(process->space, records->tasks->profile->modules, tid);
     g_autofree char *name = procfs_thread_name(pid, tid);
     Thread *thread =
@@ -106,9 +129,11 @@ static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t ti
         return;
     }
     Process *process = parent->process;
-    if (fork->pid != fork->parent_pid)
+    if (fork->pid != fork->parent_pid) {
+        update_mappings(records, process);
         process = start_process(records, fork->pid, process, address_space_new(process->space),
                                 parent->name, time_ns);
+    }
     tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns)
         ->meter.is_calibrated = true;
 }
@@ -203,11 +228,7 @@ bool kernel_records_registers(Cursor *body, Registers *out)
 
 UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body)
 {
-    if (process->losses_seen != records->lost_records) {
-        process->losses_seen = records->lost_records;
-        const Thread *youngest = g_queue_peek_tail(&process->threads);
-        address_space_read(process->space, records->tasks->profile->modules, youngest->id.id);
-    }
+    update_mappings(records, process);
     Registers registers;
     bool is_native = kernel_records_registers(&body, &registers);
     /* The room for the stack, then the room itself, then how much of it was filled. */
@@ -234,13 +255,20 @@ static void correct_leaf(KernelRecords *records, Process *process, uint64_t addr
         records->frames[0] = location_make(module.id, address - (module.id ? module.bias : 0));
 }
 
-static void read_stack(KernelRecords *records, Thread *thread, const PerfRecord *record,
-                       bool has_call_chain, Cursor body, Sample *sample)
+void kernel_records_read_kernel_frames(KernelRecords *records, const PerfRecord *record,
+                                       bool has_call_chain, Cursor *body, Sample *sample)
 {
     sample->in_kernel =
         (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    if (has_call_chain)
-        cursor_split(&body, cursor_unsigned(&body, 8) * sizeof(uint64_t));
+    Cursor chain = cursor_split(body, has_call_chain ? 8 * cursor_unsigned(body, 8) : 0);
+    sample->kernel_frames = records->kernel.frames;
+    if (sample->in_kernel && has_call_chain)
+        sample->kernel_frame_count = kernel_frames_read(&records->kernel, record, chain);
+}
+
+void kernel_records_read_user_frames(KernelRecords *records, Thread *thread,
+                                     const PerfRecord *record, Cursor body, Sample *sample)
+{
     sample->frames = records->frames;
     sample->trail = thread->trail;
     sample->unwound = kernel_records_unwind(records, thread->process, body);
@@ -255,8 +283,8 @@ uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, cons
                                     const PerfRecord *sample, Cursor body)
 {
     Sample read = {0};
-    read_stack(records, thread, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN,
-               body, &read);
+    kernel_records_read_kernel_frames(records, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN, &body, &read);
+    kernel_records_read_user_frames(records, thread, sample, body, &read);
     return profile_sample_stack(records->tasks->profile, &read);
 }
 
@@ -282,7 +310,8 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
     if (!profile_covers(tasks->profile, time_ns))
         return;
-    read_stack(records, thread, record, event_set_has_call_chains(records->events), body, &sample);
+    kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events), &body, &sample);
+    kernel_records_read_user_frames(records, thread, record, body, &sample);
     tasks_add_sample(tasks, thread, &sample);
 }
 

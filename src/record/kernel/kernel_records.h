@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/kernel/event_set.h"
+#include "record/kernel/kernel_frames.h"
 
 struct KernelRecords {
     Tasks *tasks;
@@ -14,6 +15,7 @@ struct KernelRecords {
     MeterClocks clocks;
     RuleCache rules;
     Unwinder unwinder;
+    KernelFrames kernel;
     CodeLocation frames[UNWIND_FRAME_LIMIT];
 };
 
@@ -31,6 +33,15 @@ int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_
 
 /* Learns from /proc of a thread, and perhaps its process, whose start was not seen. */
 Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, int64_t time_ns);
+
+/* Has them read from /proc when they are next needed. */
+void kernel_records_doubt_mappings(Process *process);
+
+/* The two halves of a sample's stack. The first moves `body` past the call chain, if it has one. */
+void kernel_records_read_kernel_frames(KernelRecords *records, const PerfRecord *record,
+                                       bool has_call_chain, Cursor *body, Sample *sample);
+void kernel_records_read_user_frames(KernelRecords *records, Thread *thread,
+                                     const PerfRecord *record, Cursor body, Sample *sample);
 
 /* For a probe: the stack of the registers and stack copy at `body`, and those registers. */
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body);

@@ -26,6 +26,8 @@ struct KernelSource {
     PerfRings *rings;
     EventSet *events;
     KernelRecords *records;
+    PerfRecordHandler *diversion; /* or NULL */
+    void *diversion_context;
     bool takes_samples;
     int64_t patience_ns;
 };
@@ -93,6 +95,12 @@ void kernel_source_add_probe(KernelSource *source, Probe *probe)
     source->patience_ns = MIN(source->patience_ns, PATIENCE_WITH_PROBES_NS);
 }
 
+void kernel_source_divert(KernelSource *source, PerfRecordHandler *handle, void *context)
+{
+    source->diversion = handle;
+    source->diversion_context = context;
+}
+
 bool kernel_source_follow_child(KernelSource *source, pid_t pid, GError **error)
 {
     int cause = event_set_follow(source->events, pid, true);
@@ -109,7 +117,10 @@ void kernel_source_collect(KernelSource *source, int64_t horizon_ns)
 
 void kernel_source_deliver(KernelSource *source, int64_t until_ns)
 {
-    perf_rings_deliver(source->rings, until_ns, kernel_records_take, source->records);
+    if (source->diversion)
+        perf_rings_deliver(source->rings, until_ns, source->diversion, source->diversion_context);
+    else
+        perf_rings_deliver(source->rings, until_ns, kernel_records_take, source->records);
 }
 
 static void drain(KernelSource *source, int64_t now_ns)
@@ -127,7 +138,7 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
 {
     uint64_t lost = event_set_lost(source->events);
     /* While a loss is yet to show in the rings, who is running is not known. */
-    bool is_current = lost <= source->records->lost_records;
+    bool is_current = lost <= source->records->lost_records && !source->diversion;
 
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, source->tasks->threads);

@@ -18,6 +18,10 @@ PerfRings *kernel_source_rings(KernelSource *source);
 /* Takes `probe`. Only before anything is followed. */
 void kernel_source_add_probe(KernelSource *source, Probe *probe);
 
+/* Has all records go to `handle`, which passes on those that it does not deal with. It also takes
+ * over the threads' meters. */
+void kernel_source_divert(KernelSource *source, PerfRecordHandler *handle, void *context);
+
 bool kernel_source_follow_child(KernelSource *source, pid_t pid, GError **error);
 bool kernel_source_attach(KernelSource *source, pid_t pid, GError **error);
 

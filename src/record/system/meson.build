@@ -1,1 +1,1 @@
-record_sources += files()
+record_sources += files('cgroup.c', 'interrupts.c', 'machine.c', 'system_access.c')

@@ -1,0 +1,8 @@
+/* Finds the control group that a user names. */
+#pragma once
+
+#include <glib.h>
+
+/* `path` is the group's folder, or its place in the cgroup2 hierarchy, as /proc/PID/cgroup has it.
+ * Returns a descriptor of the folder and sets `*folder`, or returns -1. */
+int cgroup_open(const char *path, char **folder, GError **error);
