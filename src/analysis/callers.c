@@ -9,8 +9,8 @@ static const char *const threading_modules[] = {
     "libtbb.",  "libpthread.", "libpthread-", "libdwell-", NULL};
 static const char *const c_modules[] = {"libc.so", "libc-2.", "ld-musl-", "libc.musl-", NULL};
 static const char *const runtime_modules[] = {
-    "libstdc++.", "libc++.", "libc++abi.",       "libgcc_s.", "librt.",     "libgfortran.",
-    "ld-linux",   "libstd-", "libboost_thread.", "[vdso]", NULL};
+    "libstdc++.", "libc++.", "libc++abi.",       "libgcc_s.", "librt.", "libgfortran.",
+    "ld-linux",   "libstd-", "libboost_thread.", "[vdso]",    NULL};
 
 static const char *const library_folders[] = {"/include/c++/",
                                               "-linux-gnu/c++/",

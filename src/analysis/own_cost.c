@@ -34,7 +34,8 @@ Spender *own_cost_spenders(const Result *result)
         Spender caller = spenders[result->stacks[id].parent_id];
         /* A hook calls what the program asked for: read() is still the program's work. */
         if (own == AS_CALLER)
-            own = caller == SPENDER_DWELL && !stack_is_in_kernel(result, id) ? SPENDER_PROGRAM : caller;
+            own = caller == SPENDER_DWELL && !stack_is_in_kernel(result, id) ? SPENDER_PROGRAM
+                                                                             : caller;
         spenders[id] = own;
     }
     return spenders;

@@ -98,6 +98,7 @@ double quality_share_margin(const Selection *selection, const Quality *quality, 
         return NAN;
     double trials = (double)kept.samples + 4;
     double share = ((double)samples + 2) / trials;
-    double sampled = share_of(kept.amount - quality->not_sampled_ns - quality->timed_ns, kept.amount);
+    double sampled =
+        share_of(kept.amount - quality->not_sampled_ns - quality->timed_ns, kept.amount);
     return 1.96 * sqrt(share * (1 - share) / trials) * sampled;
 }

@@ -141,7 +141,8 @@ static char *explain_truncation(const Evidence *evidence)
     if (out_of_stack)
         return g_strdup_printf("the kernel sampler's copy of a stack ends at %.0f KB, or at a page "
                                "that the program never touched. Record %swith --sampler agent.",
-                               (double)MAX(run->stack_bytes, 0) / 1024, run->scope ? "that program " : "");
+                               (double)MAX(run->stack_bytes, 0) / 1024,
+                               run->scope ? "that program " : "");
     const StoreModule *module =
         &evidence->selection->result->modules[evidence->quality.truncating_module];
     if (g_strcmp0(module->name, STORE_NO_STACK) == 0)
@@ -235,8 +236,8 @@ static void warn_stolen(const Evidence *evidence)
                      "The hypervisor took %s of this machine's busy time (%s), which %s. Compare "
                      "shares rather than times, or record on a quieter host.",
                      units_share(share).text, units_time(run->stolen_ns).text,
-                     run->scope ? "counts as CPU time, mostly under " STORE_NOT_SAMPLED :
-                     used_timer(run)
+                     run->scope ? "counts as CPU time, mostly under " STORE_NOT_SAMPLED
+                     : used_timer(run)
                          ? "lengthens the elapsed time"
                          : "lengthens the elapsed time, and in short threads counts as CPU time");
 }

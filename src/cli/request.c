@@ -149,9 +149,10 @@ static char *check_machine(const RecordingOptions *options)
                                "launches: give a command, and leave out %s.",
                                option);
     if (options->analyses.threading)
-        return g_strdup_printf("-a threading explains one program's waits, and most of a machine's "
-                               "threads only wait for work: give a command or -p PID in place of %s.",
-                               option);
+        return g_strdup_printf(
+            "-a threading explains one program's waits, and most of a machine's "
+            "threads only wait for work: give a command or -p PID in place of %s.",
+            option);
     return NULL;
 }
 

@@ -107,8 +107,8 @@ typedef struct {
 static FunctionWidths measure_functions(const Screen *screen)
 {
     const GArray *hottest = screen->overview->hottest;
-    int room =
-        screen->terminal->width - SCREEN_INDENT - SCREEN_SHARE_WIDTH - SCREEN_TIME_WIDTH - 1 - 3 * SCREEN_GAP;
+    int room = screen->terminal->width - SCREEN_INDENT - SCREEN_SHARE_WIDTH - SCREEN_TIME_WIDTH -
+               1 - 3 * SCREEN_GAP;
     FunctionWidths widths = {0};
     for (unsigned i = 0; i < hottest->len; i++) {
         g_autofree char *name = name_of(screen, highlight_at(hottest, i), MIN(room, WIDEST_NAME));
@@ -128,10 +128,12 @@ static void put_function(const Screen *screen, const Highlight *function, Functi
     Terminal *terminal = screen->terminal;
     bool unseen = function_is_stand_in(screen->result, function->function_id, STORE_NOT_SAMPLED);
     double share = share_of(function->ns, screen->program_ns);
-    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text, SCREEN_INDENT + SCREEN_SHARE_WIDTH);
+    terminal_put_right(terminal, STYLE_PLAIN, units_share(share).text,
+                       SCREEN_INDENT + SCREEN_SHARE_WIDTH);
     terminal_move_to(terminal, terminal->column + 1);
     screen_put_bar(terminal, unseen ? STYLE_FAINT : STYLE_ACCENT,
-            share_of(function->ns, highlight_at(screen->overview->hottest, 0)->ns), widths.bar);
+                   share_of(function->ns, highlight_at(screen->overview->hottest, 0)->ns),
+                   widths.bar);
     terminal_put_right(terminal, STYLE_FAINT, units_time(function->ns).text,
                        SCREEN_GAP + SCREEN_TIME_WIDTH);
 
@@ -372,7 +374,8 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     bool has_sections = result_has_analysis(result, "threading") ||
                         result_has_analysis(result, "io") || result->heap_count > 1 ||
                         result->call_count > 1;
-    bool is_crowded = warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
+    bool is_crowded =
+        warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
     functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
     g_autoptr(Selection) net = own_cost_remove(selection);

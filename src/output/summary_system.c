@@ -88,11 +88,10 @@ static void put_cpus(const Screen *screen, GArray *times)
     screen_put_heading(terminal, "CPUs", remark);
     for (CpuUse use = 0; use < CPU_USES; use++)
         if (all.ns[use] > 0)
-            screen_put_fact(terminal, use == CPU_UNRECORDED ? STYLE_WARNING : STYLE_PLAIN, "%s %s%s",
-                            units_share(cpu_time_share(&all, use)).text, uses[use],
-                            use == CPU_SOFT_INTERRUPT && all.ns[CPU_HARD_INTERRUPT] <= 0
-                                ? " interrupts"
-                                : "");
+            screen_put_fact(
+                terminal, use == CPU_UNRECORDED ? STYLE_WARNING : STYLE_PLAIN, "%s %s%s",
+                units_share(cpu_time_share(&all, use)).text, uses[use],
+                use == CPU_SOFT_INTERRUPT && all.ns[CPU_HARD_INTERRUPT] <= 0 ? " interrupts" : "");
     terminal_end_line(terminal);
 
     g_array_sort(times, busiest_first);

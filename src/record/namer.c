@@ -9,7 +9,7 @@
 
 struct Namer {
     SymbolsEffort effort;
-    GHashTable *symbols; /* by Module */
+    GHashTable *symbols;        /* by Module */
     GHashTable *kernel_modules; /* Module, by interned name */
     GStringChunk *text;
     GArray *found; /* SymbolFrame */

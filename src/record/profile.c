@@ -98,8 +98,9 @@ int64_t profile_add_sample(Profile *profile, const Sample *sample)
     profile->run.out_of_stack_samples +=
         is_truncated(sample) && sample->unwound.end == UNWIND_OUT_OF_STACK;
     bool is_timed = sample->entered_by == KERNEL_HARD_INTERRUPT;
-    return add(profile, (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id,
-                                      profile_sample_stack(profile, sample), !is_timed, sample->bin});
+    return add(profile,
+               (StoreSample){sample->time_ns, sample->cpu_ns, sample->thread_id,
+                             profile_sample_stack(profile, sample), !is_timed, sample->bin});
 }
 
 int64_t profile_add_unsampled(Profile *profile, StoreSample entry)

@@ -45,7 +45,8 @@ static bool open_sources(Recording *recording, GError **error)
 {
     const RecordingOptions *options = &recording->options;
     SourcePlan plan = {
-        .command = options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
+        .command =
+            options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
         .system = options->system,
         .cgroup = options->cgroup,
         .sampler = options->sampler,
@@ -141,7 +142,8 @@ static bool follow_machine(Recording *recording, GError **error)
     char **command = options->command;
     if (command)
         signal_relay_start_witness(&recording->relay);
-    if (!prepare(recording, command ?: (char *[]){NULL}, options->system ? "system" : "cgroup", error))
+    if (!prepare(recording, command ?: (char *[]){NULL}, options->system ? "system" : "cgroup",
+                 error))
         return false;
     run_facts_name_scope(&recording->profile.run, recording->text, options->cgroup);
     if (command && !child_fork(&recording->child, command, NULL, &recording->relay, error))

@@ -18,5 +18,6 @@ void run_facts_note_survivors(Tasks *tasks);
 void run_facts_note_earlier_children(Profile *profile, pid_t attached);
 void run_facts_note_privilege(Profile *profile, const char *command);
 
-/* Where the machine or a control group is recorded, puts that before the command, if there is one. */
+/* Where the machine or a control group is recorded, puts that before the command, if there is one.
+ */
 void run_facts_name_scope(StoreRun *run, GStringChunk *text, const char *cgroup);

@@ -151,7 +151,8 @@ typedef struct {
 } StoreFrame;
 
 /* CPU time that one thread spent in one stack, up to `time_ns`. It is one sample, unless the stack
- * is [not sampled] or [hard interrupt]. Thread 0 has what the kernel charged beyond all that the threads measured. */
+ * is [not sampled] or [hard interrupt]. Thread 0 has what the kernel charged beyond all that the
+ * threads measured. */
 typedef struct {
     int64_t time_ns;
     int64_t cpu_ns;

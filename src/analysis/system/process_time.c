@@ -54,7 +54,8 @@ GArray *process_times(const Selection *selection, GError **error)
     if (!add_all(&(Sums){selection, by_process}, error))
         return NULL;
     for (uint32_t id = 1; id < result->thread_count; id++)
-        by_process[result->threads[id].process_id].threads += selection_admits_thread(selection, id);
+        by_process[result->threads[id].process_id].threads +=
+            selection_admits_thread(selection, id);
 
     /* The agent's samples give time in the kernel to the code that asked for it. */
     bool tells_kernel =

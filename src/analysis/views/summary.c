@@ -64,7 +64,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.text = run->started_at}, {.text = run->machine}, {.text = run->analyses},
         {.text = run->wait_source}, {.integer = time.ready_ns}, {.integer = time.blocked_ns},
         {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
-        {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope}, {.text = run->cgroup});
+        {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope},
+        {.text = run->cgroup});
     return true;
 }
 

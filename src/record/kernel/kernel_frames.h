@@ -1,4 +1,5 @@
-/* Turns the kernel's call chains into frames, where they can be named and that is worth its cost. */
+/* Turns the kernel's call chains into frames, where they can be named and that is worth its cost.
+ */
 #pragma once
 
 #include "record/kernel/perf_rings.h"

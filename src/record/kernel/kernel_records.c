@@ -106,7 +106,8 @@ Thread *kernel_records_discover(KernelRecords *records, pid_t pid, pid_t tid, in
     Process *process = process_by_id(records, pid);
     if (!process) {
         g_autofree char *name = procfs_thread_name(pid, pid);
-        process = start_process(records, pid, NULL, address_space_new(NULL), name ?: STORE_EXITED, time_ns);
+        process = start_process(records, pid, NULL, address_space_new(NULL), name ?: STORE_EXITED,
+                                time_ns);
     }
     /* Of a whole machine's processes, few are ever sampled. */
     bool can_wait = records->tasks->profile->run.scope != NULL;
@@ -283,7 +284,8 @@ uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, cons
                                     const PerfRecord *sample, Cursor body)
 {
     Sample read = {0};
-    kernel_records_read_kernel_frames(records, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN, &body, &read);
+    kernel_records_read_kernel_frames(
+        records, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN, &body, &read);
     kernel_records_read_user_frames(records, thread, sample, body, &read);
     return profile_sample_stack(records->tasks->profile, &read);
 }
@@ -310,7 +312,8 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
     if (!profile_covers(tasks->profile, time_ns))
         return;
-    kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events), &body, &sample);
+    kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events),
+                                      &body, &sample);
     kernel_records_read_user_frames(records, thread, record, body, &sample);
     tasks_add_sample(tasks, thread, &sample);
 }

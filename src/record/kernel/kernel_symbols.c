@@ -143,7 +143,8 @@ static int merit(const Symbol *symbol)
 {
     if (!symbol->name)
         return INT_MIN;
-    return g_str_has_prefix(symbol->name, "__ia32_") ? INT_MIN + 1 : -(int)strspn(symbol->name, "_");
+    return g_str_has_prefix(symbol->name, "__ia32_") ? INT_MIN + 1
+                                                     : -(int)strspn(symbol->name, "_");
 }
 
 static int by_address(const void *left, const void *right)
@@ -220,7 +221,7 @@ static void update_loaded(KernelSymbols *symbols)
             continue;
         for (guint j = symbols->loaded->len; j-- > 0;) {
             const KernelRegion *old = &g_array_index(symbols->loaded, Code, j).region;
-            if (old->start < new.region.end && new.region.start < old->end &&
+            if (old->start < new.region.end &&new.region.start < old->end &&
                 !is_listed(regions, sizeof(KernelRegion), old)) {
                 g_array_remove_index_fast(symbols->loaded, j);
                 symbols->generation++;

@@ -1,8 +1,8 @@
 /* Names the running kernel's code, from /proc/kallsyms. Any thread may use it.
  *
  * The kernel takes some 50 ms to write that file out, so it is read only when asked for, and no
- * further than needed. It gives no sizes: an address is named only inside code whose extent is known
- * otherwise. */
+ * further than needed. It gives no sizes: an address is named only inside code whose extent is
+ * known otherwise. */
 #pragma once
 
 #include <glib.h>

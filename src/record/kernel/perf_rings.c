@@ -140,12 +140,24 @@ size_t perf_rings_size(const PerfRings *rings)
 
 bool perf_rings_connect(PerfRings *rings, int event, int cpu)
 {
-    return ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, rings->rings[cpu].fd) == 0;
+    const Ring *ring = &rings->rings[cpu];
+    /* Another recorder may have taken the memory that these rings gave up for a moment. */
+    errno = ENOMEM;
+    return ring->control && ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 
-void perf_rings_merge(PerfRings *rings, PerfRings *spare)
+PerfRings *perf_rings_add_spare(PerfRings *rings)
 {
-    rings->spare = spare;
+    rings->spare = perf_rings_new(NULL);
+    if (rings->size <= 8 * (size_t)LARGEST_RECORD ||
+        (rings->spare && 2 * rings->spare->size >= rings->size))
+        return rings->spare;
+    g_clear_pointer(&rings->spare, perf_rings_free);
+    close_rings(rings);
+    rings->size /= 2;
+    if (open_rings(rings) == 0)
+        rings->spare = perf_rings_new(NULL);
+    return rings->spare;
 }
 
 static const struct perf_event_header *record_at(const PerfRings *rings, Ring *ring)

@@ -45,9 +45,10 @@ size_t perf_rings_wanted_size(void);
 /* Sends the records of an event that is bound to `cpu` into that CPU's ring. */
 bool perf_rings_connect(PerfRings *rings, int event, int cpu);
 
-/* Takes `spare`, whose samples join the stream. Its other records, losses too, are dropped: it is
- * for events that may overflow without costing the others anything. */
-void perf_rings_merge(PerfRings *rings, PerfRings *spare);
+/* Adds rings for events that may overflow without costing the others anything: their samples join
+ * the stream, and their other records, losses too, are dropped. Where locked memory is short, these
+ * rings give up half of theirs. Only before anything is connected. NULL if none are to be had. */
+PerfRings *perf_rings_add_spare(PerfRings *rings);
 
 /* Finds every record from before `horizon_ns`, which must not lie in the future. Whatever caused
  * one of them, on any CPU, is then among them. */

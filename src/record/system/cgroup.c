@@ -40,8 +40,9 @@ int cgroup_open(const char *path, char **folder, GError **error)
                     path);
         return -1;
     }
-    g_autofree char *found = is_folder ? g_canonicalize_filename(path, NULL)
-                                       : g_canonicalize_filename(path + strspn(path, "/"), hierarchy);
+    g_autofree char *found = is_folder
+                                 ? g_canonicalize_filename(path, NULL)
+                                 : g_canonicalize_filename(path + strspn(path, "/"), hierarchy);
     if (*path == '\0' || !is_group(found)) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
                     "cannot record cgroup %s: there is no such group in %s.\n"

@@ -9,7 +9,8 @@
 
 typedef struct Interrupts Interrupts;
 
-/* Before anything is followed. It waits for the kernel's symbols, and warns of what it cannot see. */
+/* Before anything is followed. It waits for the kernel's symbols, and warns of what it cannot see.
+ */
 Interrupts *interrupts_new(KernelSource *kernel);
 void interrupts_free(Interrupts *interrupts);
 

@@ -342,8 +342,8 @@ bool machine_follow(Machine *machine, GError **error)
                     "cannot open perf events for each CPU: %s.", g_strerror(cause));
     int64_t now_ns = clock_now_ns();
     for (int i = 0; i < machine->records->cpus; i++)
-        machine->cpus[i] =
-            (Cpu){.state = online[i] ? CPU_UNHEARD : CPU_OFFLINE, .since_ns = now_ns, .time.cpu = i};
+        machine->cpus[i] = (Cpu){
+            .state = online[i] ? CPU_UNHEARD : CPU_OFFLINE, .since_ns = now_ns, .time.cpu = i};
     return cause == 0;
 }
 

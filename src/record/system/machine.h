@@ -1,7 +1,7 @@
 /* --system and --cgroup: follows each CPU rather than a program, and accounts for all of its time.
  *
- * A task is learnt of when it first runs, and its mappings when it is first sampled. Idle time is in
- * no stack and no thread: only the CPUs' own rows have it. */
+ * A task is learnt of when it first runs, and its mappings when it is first sampled. Idle time is
+ * in no stack and no thread: only the CPUs' own rows have it. */
 #pragma once
 
 #include "record/kernel/kernel_source.h"

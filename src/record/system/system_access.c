@@ -28,11 +28,11 @@ char *system_access_denial(void)
                                (int)paranoid,
                                geteuid() == 0 ? "Give the container CAP_PERFMON" : "Run with sudo");
     PerfAccess access = perf_access_probe();
-    char *denial = access.allowed
-                       ? g_strdup_printf("the kernel answers \"%s\".", g_strerror(cause))
-                       : g_strdup_printf("that needs perf events, but %s.%s%s", access.denial,
-                                         access.remedy ? "\nTo allow them: " : "",
-                                         access.remedy ?: "");
+    char *denial =
+        access.allowed
+            ? g_strdup_printf("the kernel answers \"%s\".", g_strerror(cause))
+            : g_strdup_printf("that needs perf events, but %s.%s%s", access.denial,
+                              access.remedy ? "\nTo allow them: " : "", access.remedy ?: "");
     perf_access_clear(&access);
     return denial;
 }
