@@ -35,7 +35,11 @@ const char *phrase_function(const Result *result, uint32_t frame)
 
 char *phrase_line(const Result *result, uint32_t frame)
 {
-    const ResultFrame *place = &result->frames[frame];
+    return phrase_place(result, &result->frames[frame]);
+}
+
+char *phrase_place(const Result *result, const ResultFrame *place)
+{
     if (!place->file_id || !place->line)
         return g_strdup("");
     g_autofree char *file = g_path_get_basename(result->files[place->file_id].path);

@@ -10,6 +10,7 @@ const char *phrase_function(const Result *result, uint32_t frame);
 
 /* " (bank.c:41)", or nothing for a frame without a line. */
 char *phrase_line(const Result *result, uint32_t frame);
+char *phrase_place(const Result *result, const ResultFrame *place);
 
 /* What follows "waits for": the object's name, or failing that "a child process" and the like. */
 char *phrase_awaited(const Result *result, const char *reason, uint32_t object_id);

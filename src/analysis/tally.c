@@ -8,30 +8,25 @@ typedef struct {
     uint32_t *on_path; /* by key: how many frames between the root and here have it */
 } Walk;
 
-typedef enum {
-    ENTER,
-    LEAVE,
-} Step;
-
-static void step_through(Walk *walk, uint32_t stack, Step step)
+static void step_through(uint32_t stack, TallyStep step, void *context)
 {
+    Walk *walk = context;
     const Result *result = walk->selection->result;
     ResultLocation location = result->locations[result->stacks[stack].location_id];
     uint32_t caller = result_leaf_frame(result, result->stacks[stack].parent_id);
     uint32_t key = 0;
     for (uint32_t frame = location.first_frame; frame <= location.last_frame; caller = frame++) {
         key = walk->key_of(result, frame, caller, walk->context);
-        if (step == LEAVE)
+        if (step == TALLY_LEAVE)
             walk->on_path[key]--;
         else if (walk->on_path[key]++ == 0)
             weight_add(&walk->tallies[key].total, walk->selection->under_stack[stack]);
     }
-    if (step == ENTER)
+    if (step == TALLY_ENTER)
         weight_add(&walk->tallies[key].self, walk->selection->by_stack[stack]);
 }
 
-Tally *tally_by(const Selection *selection, uint32_t key_count, TallyKey *key_of,
-                const void *context)
+void tally_walk(const Selection *selection, TallyVisitor *visit, void *context)
 {
     const Result *result = selection->result;
     g_autofree uint32_t *unvisited_child = g_new0(uint32_t, result->stack_count);
@@ -43,19 +38,25 @@ Tally *tally_by(const Selection *selection, uint32_t key_count, TallyKey *key_of
         unvisited_child[result->stacks[id].parent_id] = id;
     }
 
-    g_autofree uint32_t *on_path = g_new0(uint32_t, key_count);
-    Walk walk = {selection, key_of, context, g_new0(Tally, key_count), on_path};
     for (uint32_t at = 0; at || unvisited_child[0];) {
         uint32_t child = unvisited_child[at];
         if (child) {
             unvisited_child[at] = next_sibling[child];
-            step_through(&walk, child, ENTER);
+            visit(child, TALLY_ENTER, context);
             at = child;
         } else {
-            step_through(&walk, at, LEAVE);
+            visit(at, TALLY_LEAVE, context);
             at = result->stacks[at].parent_id;
         }
     }
+}
+
+Tally *tally_by(const Selection *selection, uint32_t key_count, TallyKey *key_of,
+                const void *context)
+{
+    g_autofree uint32_t *on_path = g_new0(uint32_t, key_count);
+    Walk walk = {selection, key_of, context, g_new0(Tally, key_count), on_path};
+    tally_walk(selection, step_through, &walk);
     return walk.tallies;
 }
 

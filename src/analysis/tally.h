@@ -8,6 +8,15 @@ typedef struct {
     Weight total; /* where any frame has it; recursion counts once */
 } Tally;
 
+typedef enum {
+    TALLY_ENTER,
+    TALLY_LEAVE,
+} TallyStep;
+
+/* Visits, depth first, the stacks that have any weight under them. */
+typedef void TallyVisitor(uint32_t stack, TallyStep step, void *context);
+void tally_walk(const Selection *selection, TallyVisitor *visit, void *context);
+
 /* The key of a frame, or 0 to pass it over. `caller` is the frame outside it, and 0 at a root. */
 typedef uint32_t TallyKey(const Result *result, uint32_t frame, uint32_t caller,
                           const void *context);

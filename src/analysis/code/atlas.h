@@ -13,9 +13,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeAtlas, code_atlas_free)
 
 /* The id of the routine that has this location; 0 if its code was not stored. */
 uint32_t code_atlas_find(const CodeAtlas *atlas, uint32_t location_id);
+uint32_t code_atlas_find_address(const CodeAtlas *atlas, uint32_t module_id, uint64_t address);
 
 /* It stays the atlas's. NULL if the result is damaged. */
 const CodeRoutine *code_atlas_routine(CodeAtlas *atlas, uint32_t routine_id, GError **error);
 
 /* Whether the samples of the selection's measure land after the instruction that caused them. */
 bool code_measure_skids(const Selection *selection);
+
+/* Why the result has no instructions of a function, or for 0 of any, and the way out. */
+char *code_explain_absence(const Result *result, uint32_t function_id);

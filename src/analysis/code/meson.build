@@ -1,1 +1,15 @@
-analysis_sources += files()
+analysis_sources += files(
+  'access.c',
+  'annotation.c',
+  'atlas.c',
+  'blame.c',
+  'flow.c',
+  'loop_facts.c',
+  'nest.c',
+  'profile.c',
+  'routine.c',
+  'views/annotate.c',
+  'views/loops.c',
+  'views/mix.c',
+  'wording.c',
+)
