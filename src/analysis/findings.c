@@ -12,21 +12,6 @@ bool is_notable(int64_t ns, double share, int64_t whole_ns)
     return ns >= LEAST_NS && whole_ns > 0 && (double)ns >= share * (double)whole_ns;
 }
 
-Figure percent_of(int64_t part, int64_t whole)
-{
-    Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.0f%%", 100 * MIN(share_of(part, whole), 1));
-    return figure;
-}
-
-uint32_t index_of_greatest(const int64_t *values, uint32_t count)
-{
-    uint32_t greatest = 0;
-    for (uint32_t i = 1; i < count; i++)
-        greatest = values[i] > values[greatest] ? i : greatest;
-    return greatest;
-}
-
 void inquiry_add(const Inquiry *inquiry, Finding finding, const char *format, ...)
 {
     va_list arguments;

@@ -55,3 +55,10 @@ char *phrase_awaited(const Result *result, const char *reason, uint32_t object_i
             return g_strdup(reasons[i].awaited);
     return g_strdup("something that Dwell did not see");
 }
+
+Figure percent_of(int64_t part, int64_t whole)
+{
+    Figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%.0f%%", 100 * MIN(share_of(part, whole), 1));
+    return figure;
+}

@@ -125,3 +125,11 @@ GArray *tally_lines(const Selection *selection)
     }
     return lines;
 }
+
+uint32_t index_of_greatest(const int64_t *values, uint32_t count)
+{
+    uint32_t greatest = 0;
+    for (uint32_t i = 1; i < count; i++)
+        greatest = values[i] > values[greatest] ? i : greatest;
+    return greatest;
+}

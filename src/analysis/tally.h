@@ -35,3 +35,6 @@ typedef struct {
 
 /* The LineTallies of all lines that have time, by function, file and line. */
 GArray *tally_lines(const Selection *selection);
+
+/* The index of the greatest value; 0 if none is positive. */
+uint32_t index_of_greatest(const int64_t *values, uint32_t count);

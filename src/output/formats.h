@@ -4,10 +4,11 @@
 #include <stdio.h>
 
 #include "analysis/table.h"
-#include "output/terminal.h"
+#include "output/code/text.h"
 
 /* Text and JSON hold the warnings; CSV has no place for them. */
 void output_table_text(const Table *table, FILE *out);
+void output_code_text(const Table *table, CodeTextLimits limits, FILE *out);
 void output_table_json(const Table *table, FILE *out);
 void output_table_csv(const Table *table, FILE *out);
 

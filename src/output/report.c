@@ -23,11 +23,16 @@ bool output_report(const char *path, const Filter *filter, const ReportOptions *
         return output_finish(stdout, "the report", error);
     }
     Query query = {selection, options->top, format->for_people && !options->top && !options->all};
-    g_autoptr(Table) table = view_run(options->view, &query, error);
+    bool is_drawn = format->for_people && code_text_draws(options->view->name);
+    g_autoptr(Table) table =
+        view_run(options->view, is_drawn ? &(Query){selection} : &query, error);
     if (!table)
         return false;
     if (!format->holds_warnings)
         output_warn_aside(table->warnings);
-    format->write(table, stdout);
+    if (is_drawn)
+        output_code_text(table, (CodeTextLimits){options->top, options->all}, stdout);
+    else
+        format->write(table, stdout);
     return output_finish(stdout, "the report", error);
 }

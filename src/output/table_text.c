@@ -210,6 +210,15 @@ static void put_rows(const Table *table, Terminal *terminal)
     }
 }
 
+static void put_remarks(const Table *table, Terminal *terminal)
+{
+    if (table->notes->len + table->warnings->len > 0)
+        terminal_end_line(terminal);
+    for (unsigned i = 0; i < table->notes->len; i++)
+        terminal_paragraph(terminal, STYLE_FAINT, table->notes->pdata[i]);
+    terminal_warnings(terminal, table->warnings);
+}
+
 void output_table_text(const Table *table, FILE *out)
 {
     g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
@@ -223,9 +232,12 @@ void output_table_text(const Table *table, FILE *out)
         terminal_put(terminal, detail[0] == ' ' ? STYLE_PLAIN : STYLE_STRONG, fitted);
         terminal_end_line(terminal);
     }
-    if (table->notes->len + table->warnings->len > 0)
-        terminal_end_line(terminal);
-    for (unsigned i = 0; i < table->notes->len; i++)
-        terminal_paragraph(terminal, STYLE_FAINT, table->notes->pdata[i]);
-    terminal_warnings(terminal, table->warnings);
+    put_remarks(table, terminal);
+}
+
+void output_code_text(const Table *table, CodeTextLimits limits, FILE *out)
+{
+    g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
+    code_text_put(table, limits, terminal);
+    put_remarks(table, terminal);
 }

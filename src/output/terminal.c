@@ -18,6 +18,15 @@ static const Glyphs unicode = {
     .last_branch = "└ ",
     .trunk = "│ ",
     .only_child = "↳ ",
+    .shades = {"█", "▓", "▒", "░", "·"},
+    .upright = "│",
+    .level = "─",
+    .top_corner = "┌",
+    .bottom_corner = "└",
+    .arrowhead = "→",
+    .up = "↑",
+    .down = "↓",
+    .gap = "⋮",
     .bar = {"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"},
 };
 
@@ -30,12 +39,22 @@ static const Glyphs ascii = {
     .last_branch = "` ",
     .trunk = "| ",
     .only_child = "> ",
+    .shades = {"M", "F", "I", "B", "."},
+    .upright = "|",
+    .level = "-",
+    .top_corner = ",",
+    .bottom_corner = "`",
+    .arrowhead = ">",
+    .up = "^",
+    .down = "v",
+    .gap = ":",
     .bar = {"", "", "", "#", "#", "#", "#", "#"},
 };
 
 static const char *const colours[] = {
     [STYLE_STRONG] = "\033[1m",   [STYLE_FAINT] = "\033[2m",      [STYLE_ACCENT] = "\033[36m",
-    [STYLE_WARNING] = "\033[33m", [STYLE_FAILURE] = "\033[1;31m",
+    [STYLE_WARNING] = "\033[33m", [STYLE_FAILURE] = "\033[1;31m", [STYLE_GREEN] = "\033[32m",
+    [STYLE_PURPLE] = "\033[35m",
 };
 
 static int find_width(int fd, int default_width)
@@ -65,8 +84,24 @@ Terminal *terminal_new(FILE *out, int default_width)
     return terminal;
 }
 
+static void span_clear(void *span)
+{
+    g_free(((TerminalSpan *)span)->text);
+}
+
+Terminal *terminal_new_kept(int width)
+{
+    Terminal *terminal = terminal_new(stdout, width);
+    terminal->out = NULL;
+    terminal->width = MAX(width, LEAST_WIDTH);
+    terminal->spans = g_array_new(false, false, sizeof(TerminalSpan));
+    g_array_set_clear_func(terminal->spans, span_clear);
+    return terminal;
+}
+
 void terminal_free(Terminal *terminal)
 {
+    g_clear_pointer(&terminal->spans, g_array_unref);
     g_string_free(terminal->line, true);
     g_free(terminal);
 }
@@ -78,7 +113,11 @@ void terminal_put(Terminal *terminal, Style style, const char *text)
     for (; terminal->owed_spaces > 0; terminal->owed_spaces--)
         g_string_append_c(terminal->line, ' ');
     g_autofree char *safe = text_escape(text);
-    if (terminal->colour && style != STYLE_PLAIN)
+    if (terminal->spans)
+        g_array_append_vals(
+            terminal->spans,
+            (&(TerminalSpan){terminal->lines, terminal->column, style, g_strdup(safe)}), 1);
+    else if (terminal->colour && style != STYLE_PLAIN)
         g_string_append_printf(terminal->line, "%s%s\033[0m", colours[style], safe);
     else
         g_string_append(terminal->line, safe);
@@ -99,7 +138,9 @@ void terminal_move_to(Terminal *terminal, int column)
 
 void terminal_end_line(Terminal *terminal)
 {
-    fputs(g_string_append_c(terminal->line, '\n')->str, terminal->out);
+    terminal->lines++;
+    if (terminal->out)
+        fputs(g_string_append_c(terminal->line, '\n')->str, terminal->out);
     g_string_truncate(terminal->line, 0);
     terminal->column = terminal->owed_spaces = 0;
 }

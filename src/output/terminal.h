@@ -12,17 +12,31 @@ typedef enum {
     STYLE_ACCENT,
     STYLE_WARNING,
     STYLE_FAILURE,
+    STYLE_GREEN, /* this and the next only tell things apart */
+    STYLE_PURPLE,
 } Style;
 
 /* In Unicode or in ASCII, as the locale has it. */
 typedef struct {
     const char *ellipsis, *separator, *arrow, *plus_minus;
     const char *branch, *last_branch, *trunk, *only_child; /* two cells each */
-    const char *bar[8];                                    /* from one eighth of a cell to all */
+    const char *shades[5];                                 /* a cell each, and all different */
+    const char *upright, *level, *top_corner, *bottom_corner, *arrowhead; /* of jumps */
+    const char *up, *down, *gap;
+    const char *bar[8]; /* from one eighth of a cell to all */
 } Glyphs;
+
+/* A piece of a line that is kept rather than written. */
+typedef struct {
+    int line, column;
+    Style style;
+    char *text;
+} TerminalSpan;
 
 typedef struct {
     FILE *out;
+    GArray *spans; /* of TerminalSpan, where there is no stream */
+    int lines;     /* that have been ended */
     int width;
     bool colour;
     const Glyphs *glyphs;
@@ -33,6 +47,8 @@ typedef struct {
 
 /* The width is the terminal's, else $COLUMNS, else `default_width`. */
 Terminal *terminal_new(FILE *out, int default_width);
+/* One that keeps what is put, for a full screen to show. */
+Terminal *terminal_new_kept(int width);
 void terminal_free(Terminal *terminal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_free)
 

@@ -48,7 +48,7 @@ static uint64_t stepped_by(const StoreInstruction *instruction)
 static uint64_t union_of(const uint64_t *sets, uint64_t registers)
 {
     uint64_t all = 0;
-    EACH_REGISTER(r, registers)
+    EACH_REGISTER (r, registers)
         all |= sets[r];
     return all;
 }
@@ -65,7 +65,7 @@ static void find_carried(Tracer *tracer, CodeLoop *loop)
         uint64_t sources = union_of(from, reads), loaded = union_of(through_load, reads);
         if ((instruction->traits & STORE_LOADS) && !has_steady_address(instruction))
             loaded |= union_of(from, instruction->addresses_by);
-        EACH_REGISTER(r, instruction->writes & ~stepped_by(instruction)) {
+        EACH_REGISTER (r, instruction->writes & ~stepped_by(instruction)) {
             from[r] = sources;
             through_load[r] = loaded;
         }
@@ -73,10 +73,10 @@ static void find_carried(Tracer *tracer, CodeLoop *loop)
             calculated |= sources;
         written |= instruction->writes;
         tracer->spills |= (instruction->traits & STORE_STORES) && has_steady_address(instruction);
-        EACH_REGISTER(r, touches_memory(instruction) ? instruction->addresses_by : 0)
+        EACH_REGISTER (r, touches_memory(instruction) ? instruction->addresses_by : 0)
             tracer->accesses_by[r]++;
     }
-    EACH_REGISTER(r, written) {
+    EACH_REGISTER (r, written) {
         tracer->carried |= from[r] & (UINT64_C(1) << r);
         tracer->chased |= through_load[r] & (UINT64_C(1) << r);
     }
@@ -87,7 +87,7 @@ static void find_carried(Tracer *tracer, CodeLoop *loop)
 static CodeAccess wildest_of(const Tracer *tracer, uint64_t registers)
 {
     CodeAccess wildest = ACCESS_STEADY;
-    EACH_REGISTER(r, registers & ~STORE_REGISTER_FLAGS)
+    EACH_REGISTER (r, registers & ~STORE_REGISTER_FLAGS)
         wildest = MAX(wildest, tracer->changes[r]);
     return wildest;
 }
@@ -130,25 +130,25 @@ static CodeAccess result_change(const Tracer *tracer, const StoreInstruction *in
     }
     /* A counter that is masked, shifted or divided stays near its last value. A hash does not. */
     unsigned varying = 0;
-    EACH_REGISTER(r, operands)
+    EACH_REGISTER (r, operands)
         varying += tracer->changes[r] != ACCESS_STEADY;
     return change == ACCESS_SEQUENTIAL && varying == 1 ? ACCESS_SEQUENTIAL : ACCESS_SCATTERED;
 }
 
 static void take_turn(Tracer *tracer)
 {
-    EACH_REGISTER(r, tracer->written_within & ~tracer->carried)
+    EACH_REGISTER (r, tracer->written_within & ~tracer->carried)
         tracer->changes[r] = ACCESS_UNKNOWN;
-    EACH_REGISTER(r, tracer->chased)
+    EACH_REGISTER (r, tracer->chased)
         tracer->changes[r] = ACCESS_CHASED;
     for (unsigned i = 0; i < tracer->own_count; i++) {
         const StoreInstruction *instruction = &tracer->routine->instructions[tracer->own[i]];
         if (touches_memory(instruction))
             tracer->routine->facts[tracer->own[i]].access = address_change(tracer, instruction);
         CodeAccess change = result_change(tracer, instruction);
-        EACH_REGISTER(r, instruction->writes & ~stepped_by(instruction))
+        EACH_REGISTER (r, instruction->writes & ~stepped_by(instruction))
             tracer->changes[r] = change;
-        EACH_REGISTER(r, stepped_by(instruction) & tracer->carried) {
+        EACH_REGISTER (r, stepped_by(instruction) & tracer->carried) {
             /* An unrolled loop takes long steps, but touches what lies between. */
             if (llabs(instruction->step) > (int64_t)CACHE_LINE * MAX(tracer->accesses_by[r], 2))
                 tracer->changes[r] = MAX(tracer->changes[r], ACCESS_STRIDED);

@@ -28,9 +28,7 @@ static uint32_t find_hottest(const CodeProfile *profile, GPtrArray *warnings)
             stored[function_id] += profile->selection->by_stack[id].amount;
     }
     uint32_t hottest = index_of_greatest(all, result->function_count);
-    if (result->routine_count <= 1)
-        warn_once(warnings, code_explain_absence(result, 0));
-    else if (hottest && !stored[hottest])
+    if (hottest && !stored[hottest])
         warn_once(warnings, code_explain_absence(result, hottest));
     return index_of_greatest(stored, result->function_count);
 }
@@ -81,11 +79,13 @@ static void warn_of_absences(const Selection *selection, const int64_t *missing,
         messages_add(warnings, "Nor is there code for %u more of the functions that match.",
                      absent - MOST_ABSENCES);
     if (share_of(elsewhere, selection->kept.amount) >= NOTABLE_SHARE)
-        messages_add(warnings, "A further %s is in copies whose code had too few samples to be stored.",
+        messages_add(warnings,
+                     "A further %s is in copies whose code had too few samples to be stored.",
                      measure_figure(selection->measure, elsewhere).text);
 }
 
-static AnnotatedPart make_part(const CodeProfile *profile, uint32_t routine_id, const bool *subjects)
+static AnnotatedPart make_part(const CodeProfile *profile, uint32_t routine_id,
+                               const bool *subjects)
 {
     const RoutineTime *time = &profile->routines[routine_id];
     const CodeRoutine *routine = time->routine;
@@ -106,7 +106,8 @@ static AnnotatedPart make_part(const CodeProfile *profile, uint32_t routine_id, 
             continue;
         part.self += time->instructions[i].self.amount;
         /* Calls from several places in a recursive function each have all of the time. */
-        part.total += MIN(time->instructions[i].total, profile->selection->kept.amount - part.total);
+        part.total +=
+            MIN(time->instructions[i].total, profile->selection->kept.amount - part.total);
         part.function_id = time->instructions[i].total > most ? function_id : part.function_id;
         most = MAX(most, time->instructions[i].total);
     }
@@ -143,7 +144,8 @@ static bool load_sources(Annotation *annotation, const AnnotatedPart *part, GPtr
                                             module->remedy ?: "Compile with -g."));
     else if (!has_text)
         warn_once(warnings, g_strdup_printf("The result has no source text of %s. If you have it, "
-                                            "--source-map OLD=NEW says where.", module->name));
+                                            "--source-map OLD=NEW says where.",
+                                            module->name));
     return true;
 }
 
@@ -170,7 +172,8 @@ static bool weigh_events(Annotation *annotation, GError **error)
     return true;
 }
 
-static bool gather(Annotation *annotation, const bool *subjects, GPtrArray *warnings, GError **error)
+static bool gather(Annotation *annotation, const bool *subjects, GPtrArray *warnings,
+                   GError **error)
 {
     CodeProfile *profile = annotation->profile;
     if (!code_profile_weigh(profile, error))

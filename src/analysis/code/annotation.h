@@ -5,7 +5,8 @@
 #include "analysis/code/profile.h"
 #include "analysis/source.h"
 
-/* One routine that has such a function's code: its own, a clone, or a host that it is inlined in. */
+/* One routine that has such a function's code: its own, a clone, or a host that it is inlined in.
+ */
 typedef struct {
     uint32_t routine_id;
     const RoutineTime *time;

@@ -66,9 +66,9 @@ static void place_locations(CodeAtlas *atlas)
 CodeAtlas *code_atlas_new(const Result *result)
 {
     CodeAtlas *atlas = g_new(CodeAtlas, 1);
-    *atlas = (CodeAtlas){result, g_array_new(false, false, sizeof(uint32_t)),
-                         g_new0(Entry, result->routine_count),
-                         g_new0(uint32_t, result->location_count)};
+    *atlas =
+        (CodeAtlas){result, g_array_new(false, false, sizeof(uint32_t)),
+                    g_new0(Entry, result->routine_count), g_new0(uint32_t, result->location_count)};
     for (uint32_t id = 1; id < result->routine_count; id++) {
         g_array_append_val(atlas->sorted, id);
         atlas->entries[id].hits = g_array_new(false, false, sizeof(CodeHits));
@@ -122,26 +122,15 @@ bool code_measure_skids(const Selection *selection)
 
 char *code_explain_absence(const Result *result, uint32_t function_id)
 {
-    const ResultFunction *function = &result->functions[function_id];
-    const StoreModule *module = &result->modules[function->module_id];
-    if (function_id && store_module_is_kernel(module->name))
-        return g_strdup_printf("%s is the kernel's, whose code Dwell does not read. "
-                               "--view callers shows what leads to it.", function->name);
-    if (function_id && g_str_equal(module->name, STORE_ANONYMOUS))
-        return g_strdup_printf("%s was made at run time, and such code is not stored.", function->name);
-    if (function_id && !module->names)
-        return g_strdup_printf("%s stands for time that no instruction can be named for.", function->name);
-    if (result->routine_count <= 1 && result->run.finished != 1)
-        return g_strdup("Instructions are stored when the recording ends, which this one has not.");
-    if (result->routine_count <= 1 && result->run.vector_bits == STORE_UNKNOWN)
-        return g_strdup("This result is from a Dwell that stored no instructions. Record again.");
-    if (!function_id)
-        return g_strdup("This result holds no instructions: too few samples fell in code that "
-                        "could be read. Record for longer, or with a higher -F.");
-    if (module->problem)
-        return g_strdup_printf("The code of %s was not stored. %s: %s", function->name,
-                               module->name, module->problem);
-    return g_strdup_printf("The code of %s was not stored: only that of functions with a notable "
-                           "share of the samples is. Record a run that spends more time in it.",
-                           function->name);
+    if (function_id) {
+        g_autofree char *why = result_explain_missing_code(result, function_id);
+        return g_strdup_printf("There are no instructions of %s: %s.",
+                               result->functions[function_id].name, why);
+    }
+    if (result->run.vector_bits == STORE_UNKNOWN)
+        return g_strdup("This result is from a Dwell that kept no instructions. Record it again.");
+    if (result->run.finished != 1)
+        return g_strdup("This result holds no instructions so far.");
+    return g_strdup("This result holds no instructions: too few samples fell in code that is in a "
+                    "readable file. Record for longer, or with a higher -F.");
 }

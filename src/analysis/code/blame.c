@@ -56,7 +56,7 @@ static uint32_t find_predecessor(const Blamer *blamer, uint32_t instruction)
     uint32_t best = CODE_NONE, loop = routine->facts[instruction].loop;
     int64_t best_heat = 0;
     bool best_is_within = false;
-    FLOW_EACH(from, blamer->flow->predecessors, instruction) {
+    FLOW_EACH (from, blamer->flow->predecessors, instruction) {
         const StoreInstruction *way = &routine->instructions[*from];
         if (blamer->flow->is_threaded && way->flow == STORE_FLOW_JUMP && !way->target)
             continue;

@@ -17,10 +17,22 @@ static bool never_returns(const StoreInstruction *call)
         "abort", "exit", "_exit", "_Exit", "err", "errx", "longjmp", "siglongjmp", NULL,
     };
     static const char *const prefixes[] = {
-        "__stack_chk_fail",  "__assert_fail",       "__longjmp_chk", "_Unwind_Resume",
-        "__cxa_throw",       "__cxa_rethrow",       "std::__throw_", "std::terminate",
-        "core::panicking::", "core::slice::index::", "runtime.panic", "runtime.gopanic",
-        "_gfortran_runtime_error", "_gfortran_os_error", "_gfortran_stop_", NULL,
+        "__stack_chk_fail",
+        "__assert_fail",
+        "__longjmp_chk",
+        "_Unwind_Resume",
+        "__cxa_throw",
+        "__cxa_rethrow",
+        "std::__throw_",
+        "std::terminate",
+        "core::panicking::",
+        "core::slice::index::",
+        "runtime.panic",
+        "runtime.gopanic",
+        "_gfortran_runtime_error",
+        "_gfortran_os_error",
+        "_gfortran_stop_",
+        NULL,
     };
     const char *callee = strchrnul(call->text, ' ');
     callee += strspn(callee, " ");

@@ -58,7 +58,7 @@ static void collapse(Nester *nester, uint32_t head)
 {
     const Flow *flow = nester->flow;
     g_array_set_size(nester->body, 0);
-    FLOW_EACH(from, flow->predecessors, head) {
+    FLOW_EACH (from, flow->predecessors, head) {
         if (flow_descends(flow, *from, head)) {
             nester->nodes[head].is_head = true;
             absorb(nester, head, *from, 0);
@@ -66,7 +66,7 @@ static void collapse(Nester *nester, uint32_t head)
     }
     for (unsigned i = 0; i < nester->body->len; i++) {
         uint32_t node = g_array_index(nester->body, uint32_t, i);
-        FLOW_EACH(from, flow->predecessors, node)
+        FLOW_EACH (from, flow->predecessors, node)
             absorb(nester, head, *from, 0);
         for (uint32_t at = nester->nodes[node].side_entries; at;) {
             SideEntry entry = g_array_index(nester->side_entries, SideEntry, at);

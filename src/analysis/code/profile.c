@@ -93,7 +93,8 @@ static void visit_stack(uint32_t stack, TallyStep step, void *context)
     if (step == TALLY_ENTER) {
         Weight own = profile->selection->by_stack[stack];
         CodeBlame blame = code_blame_at(routine, location->address, profile->skids);
-        weight_add(&time->instructions[code_instruction_at(routine, location->address)].sampled, own);
+        weight_add(&time->instructions[code_instruction_at(routine, location->address)].sampled,
+                   own);
         weight_add(&time->instructions[blame.instruction].self, own);
         mix_add(&time->loops[routine->facts[blame.instruction].loop].self, blame, own);
         mix_add(&profile->functions[result->frames[location->last_frame].function_id], blame, own);

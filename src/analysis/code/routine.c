@@ -104,7 +104,8 @@ ResultFrame code_place_of(const CodeRoutine *routine, uint32_t instruction)
 
 const char *code_class_name(CodeClass class)
 {
-    static const char *const names[CODE_CLASSES] = {"memory", "float", "integer", "branch", "other"};
+    static const char *const names[CODE_CLASSES] = {"memory", "float", "integer", "branch",
+                                                    "other"};
     return names[class];
 }
 

@@ -48,11 +48,11 @@ typedef struct {
     uint32_t first, last;  /* by address; not all between them need be in it */
     uint32_t instructions; /* with those of its inner loops, as in the next */
     uint8_t width;         /* a StoreWidth: the widest that it calculates with */
-    uint32_t inner_loops; /* at any depth */
+    uint32_t inner_loops;  /* at any depth */
     bool is_innermost;
     uint64_t carried; /* the registers whose value comes from their own of the turn before */
     bool makes_calls;
-    bool carries_float; /* each turn calculates with a floating-point result of the one before */
+    bool carries_float;  /* each turn calculates with a floating-point result of the one before */
     bool is_irreducible; /* it has other entries than its head */
     ResultFrame place;   /* the function, perhaps inlined, that has it, and its first line */
     uint32_t last_line;

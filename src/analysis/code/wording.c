@@ -1,6 +1,7 @@
 #include "analysis/code/wording.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/phrases.h"
 #include "analysis/tally.h"
@@ -45,25 +46,37 @@ char *code_loop_place(const Result *result, const CodeRoutine *routine, const Co
 
 const char *code_width_phrase(StoreWidth width)
 {
-    static const char *const phrases[STORE_WIDTHS] = {
-        [STORE_WIDTH_128] = "128-bit", [STORE_WIDTH_256] = "256-bit", [STORE_WIDTH_512] = "512-bit"};
+    static const char *const phrases[STORE_WIDTHS] = {[STORE_WIDTH_128] = "128-bit",
+                                                      [STORE_WIDTH_256] = "256-bit",
+                                                      [STORE_WIDTH_512] = "512-bit"};
     return phrases[width] ?: code_width_name(width);
 }
 
-char *code_mix_phrase(const CodeMix *mix)
+char *code_mix_phrase(const CodeMix *mix, int64_t whole)
 {
+    enum {
+        FIRST_WIDTH = CODE_CLASSES,
+        UNKNOWN = FIRST_WIDTH + STORE_WIDTHS,
+        PARTS
+    };
+    int64_t parts[PARTS] = {[UNKNOWN] = whole - mix->all.amount};
+    memcpy(parts, mix->by_class, sizeof mix->by_class);
+    for (int width = STORE_WIDTH_X87; width < STORE_WIDTHS; width++)
+        parts[CODE_FLOAT] -= parts[FIRST_WIDTH + width] = mix->by_width[width];
+
     GString *phrase = g_string_new(NULL);
-    CodeMix rest = *mix;
-    for (int part = 0; part < MOST_PARTS; part++) {
-        CodeClass class = code_mix_class(&rest);
-        if (!(share_of(rest.by_class[class], mix->all.amount) >= NOTABLE_PART))
+    for (int i = 0; i < MOST_PARTS; i++) {
+        uint32_t part = index_of_greatest(parts, PARTS);
+        if (!(share_of(parts[part], whole) >= NOTABLE_PART))
             break;
-        g_string_append_printf(phrase, "%s%s ", part ? ", " : "",
-                               percent_of(rest.by_class[class], mix->all.amount).text);
-        if (class == CODE_FLOAT && code_mix_width(mix))
-            g_string_append_printf(phrase, "%s ", code_width_phrase(code_mix_width(mix)));
-        g_string_append(phrase, code_class_name(class));
-        rest.by_class[class] = 0;
+        g_string_append_printf(phrase, "%s%s ", i ? ", " : "", percent_of(parts[part], whole).text);
+        if (part == UNKNOWN)
+            g_string_append(phrase, "without code");
+        else if (part >= FIRST_WIDTH)
+            g_string_append_printf(phrase, "%s float", code_width_phrase(part - FIRST_WIDTH));
+        else
+            g_string_append(phrase, code_class_name(part));
+        parts[part] = 0;
     }
     return g_string_free(phrase, false);
 }
@@ -95,7 +108,8 @@ void code_warn_of_gaps(const CodeProfile *profile, Table *table)
     g_autofree char *why = gaps[greatest] >= all / 4
                                ? code_explain_absence(result, greatest)
                                : g_strdup("It is spread over functions that each had little.");
-    messages_add(table->warnings,
-                 "%s of the %s is outside the stored code, so its classes and loops are unknown. %s",
-                 units_share(share).text, measure_facts(selection->measure)->noun, why);
+    messages_add(
+        table->warnings,
+        "%s of the %s is outside the stored code, so its classes and loops are unknown. %s",
+        units_share(share).text, measure_facts(selection->measure)->noun, why);
 }

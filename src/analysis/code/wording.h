@@ -21,8 +21,8 @@ char *code_loop_place(const Result *result, const CodeRoutine *routine, const Co
 /* "scalar", "256-bit"; NULL for none. */
 const char *code_width_phrase(StoreWidth width);
 
-/* Its greatest parts: "71% scalar float, 24% memory". */
-char *code_mix_phrase(const CodeMix *mix);
+/* Its greatest parts: "71% scalar float, 24% memory". `whole` may exceed what the mix has. */
+char *code_mix_phrase(const CodeMix *mix, int64_t whole);
 
 /* Says that the figures are estimates, where they are. */
 void code_note_skid(const CodeProfile *profile, Table *table);
@@ -33,8 +33,14 @@ void code_warn_of_gaps(const CodeProfile *profile, Table *table);
 /* The columns for a CodeMix's widths, and their cells. */
 #define CODE_WIDTH_COLUMNS                                                                         \
     {"x87_ns", COLUMN_TIME}, {"scalar_ns", COLUMN_TIME}, {"v128_ns", COLUMN_TIME},                 \
-        {"v256_ns", COLUMN_TIME}, {"v512_ns", COLUMN_TIME}, {"scalable_ns", COLUMN_TIME}
+        {"v256_ns", COLUMN_TIME}, {"v512_ns", COLUMN_TIME},                                        \
+    {                                                                                              \
+        "scalable_ns", COLUMN_TIME                                                                 \
+    }
 #define CODE_WIDTH_CELLS(widths)                                                                   \
     {.integer = (widths)[STORE_WIDTH_X87]}, {.integer = (widths)[STORE_WIDTH_SCALAR]},             \
         {.integer = (widths)[STORE_WIDTH_128]}, {.integer = (widths)[STORE_WIDTH_256]},            \
-        {.integer = (widths)[STORE_WIDTH_512]}, {.integer = (widths)[STORE_WIDTH_SCALABLE]}
+        {.integer = (widths)[STORE_WIDTH_512]},                                                    \
+    {                                                                                              \
+        .integer = (widths)[STORE_WIDTH_SCALABLE]                                                  \
+    }

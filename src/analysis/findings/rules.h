@@ -3,7 +3,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/phrases.h"
-#include "analysis/units.h"
+#include "analysis/tally.h"
 #include "analysis/waiting.h"
 
 typedef struct {
@@ -20,12 +20,6 @@ bool inquiry_has(const Inquiry *inquiry, const char *kind);
 
 /* Whether `ns` is at least `share` of `whole_ns`, and long enough for anyone to care. */
 bool is_notable(int64_t ns, double share, int64_t whole_ns);
-
-/* "74%" */
-Figure percent_of(int64_t part, int64_t whole);
-
-/* The index of the greatest value; 0 if none is positive. */
-uint32_t index_of_greatest(const int64_t *values, uint32_t count);
 
 bool find_contended_locks(const Inquiry *inquiry, GError **error);
 void find_cpu_faults(const Inquiry *inquiry);

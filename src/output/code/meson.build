@@ -1,1 +1,1 @@
-output_sources += files('summary.c')
+output_sources += files('annotate_text.c', 'excerpt.c', 'mix_text.c', 'summary.c', 'text.c')

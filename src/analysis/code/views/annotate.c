@@ -5,27 +5,13 @@
 #define MOST_CALLERS 32
 
 static const Column columns[] = {
-    {"function", COLUMN_FUNCTION},
-    {"host", COLUMN_FUNCTION},
-    {"module", COLUMN_TEXT},
-    {"address", COLUMN_TEXT},
-    {"instruction", COLUMN_TEXT},
-    {"file", COLUMN_PATH},
-    {"line", COLUMN_LINE},
-    {"source", COLUMN_TEXT},
-    {"inlined_at", COLUMN_TEXT},
-    {"self_ns", COLUMN_TIME},
-    {"self_share", COLUMN_SHARE},
-    {"sampled_ns", COLUMN_TIME},
-    {"total_ns", COLUMN_TIME},
-    {"samples", COLUMN_COUNT},
-    {"class", COLUMN_TEXT},
-    {"width", COLUMN_TEXT},
-    {"access", COLUMN_TEXT},
-    {"loop", COLUMN_TEXT},
-    {"loop_depth", COLUMN_COUNT},
-    {"target", COLUMN_TEXT},
-    {0},
+    {"function", COLUMN_FUNCTION}, {"host", COLUMN_FUNCTION},    {"module", COLUMN_TEXT},
+    {"address", COLUMN_TEXT},      {"instruction", COLUMN_TEXT}, {"file", COLUMN_PATH},
+    {"line", COLUMN_LINE},         {"source", COLUMN_TEXT},      {"inlined_at", COLUMN_TEXT},
+    {"self_ns", COLUMN_TIME},      {"self_share", COLUMN_SHARE}, {"sampled_ns", COLUMN_TIME},
+    {"total_ns", COLUMN_TIME},     {"samples", COLUMN_COUNT},    {"class", COLUMN_TEXT},
+    {"width", COLUMN_TEXT},        {"access", COLUMN_TEXT},      {"loop", COLUMN_TEXT},
+    {"loop_depth", COLUMN_COUNT},  {"target", COLUMN_TEXT},      {0},
 };
 #define FIXED_COLUMNS (G_N_ELEMENTS(columns) - 1)
 
@@ -35,7 +21,8 @@ static void add_event_columns(const Annotation *annotation, Table *table)
     g_array_append_vals(all, columns, FIXED_COLUMNS);
     for (unsigned i = 0; i < annotation->events->len; i++) {
         Measure measure = g_array_index(annotation->events, AnnotatedEvent, i).selection->measure;
-        Column column = {table_keep(table, event_column_name(measure_name(measure))), COLUMN_EVENTS};
+        char *name = g_strconcat(measure_name(measure), unit_suffix(UNIT_COUNT), NULL);
+        Column column = {table_keep(table, g_strdelimit(name, "-", '_')), COLUMN_EVENTS};
         g_array_append_val(all, column);
     }
     table_set_columns(table, (const Column *)all->data);
@@ -87,20 +74,22 @@ static void add_instruction(const Query *query, Table *table, const AnnotatedPar
     };
     g_autofree Cell *cells = g_new(Cell, table->column_count);
     for (unsigned i = 0; i < table->column_count; i++)
-        cells[i] = i < FIXED_COLUMNS ? fixed[i]
-                                     : (Cell){.integer = annotation_events(
-                                                  annotation, i - FIXED_COLUMNS, part, index)};
+        cells[i] =
+            i < FIXED_COLUMNS
+                ? fixed[i]
+                : (Cell){.integer = annotation_events(annotation, i - FIXED_COLUMNS, part, index)};
     table_add(table, cells, table->column_count);
 }
 
 static bool fill(const Query *query, Table *table, GError **error)
 {
-    Annotation *annotation = table->model = annotation_new(query->selection, table->warnings, error);
+    Annotation *annotation = table->model =
+        annotation_new(query->selection, table->warnings, error);
     table->free_model = (GDestroyNotify)annotation_free;
     if (!annotation)
         return false;
     add_event_columns(annotation, table);
-    for (unsigned i = 0; !query->is_drawn && i < annotation->parts->len; i++) {
+    for (unsigned i = 0; i < annotation->parts->len; i++) {
         const AnnotatedPart *part = &g_array_index(annotation->parts, AnnotatedPart, i);
         for (uint32_t index = 0; index < part->time->routine->count; index++)
             if (part->is_subject[index])

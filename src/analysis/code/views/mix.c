@@ -70,7 +70,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     table->free_model = model_free;
     if (!code_profile_weigh(model->profile, error))
         return false;
-    for (unsigned i = 0; !query->is_drawn && i < model->functions->len; i++) {
+    for (unsigned i = 0; i < model->functions->len; i++) {
         MixedFunction function = g_array_index(model->functions, MixedFunction, i);
         add_function(query, table, function, model->profile->functions[function.function_id]);
     }
