@@ -34,7 +34,8 @@ typedef struct {
     EventSampler *sampler;
 } SamplerProbe;
 
-/* The fine samples on a CPU since its last coarse one, which stands for them too. */
+/* The fine samples on a CPU since its last coarse one, which stands for them too. That matters only
+ * at the first pause: later, each gain at a pause makes up for a loss at the end of one. */
 typedef struct {
     pid_t tid;
     int64_t count;
@@ -46,9 +47,9 @@ struct EventSampler {
     SamplerProbe coarse, fine;
     GArray *fine_events;  /* descriptors; NULL if there is no fine event */
     int64_t fine_from_ns; /* or PAUSED */
-    int64_t busy_ns;      /* when a sample last came while it was paused */
+    int64_t busy_ns;      /* when it was paused, or a sample last came since */
     double allowance;
-    Overlap *overlaps;
+    Overlap *overlaps; /* by CPU; NULL once it has been resumed */
 };
 
 /* Of a spare ring. Room comes back only after a drain, so it may hold these two together. */
@@ -98,14 +99,14 @@ static void take_coarse(Probe *probe, KernelRecords *records, Thread *thread,
     const struct perf_event_attr *description = &probe->description;
     int64_t count =
         (int64_t)(description->freq ? cursor_unsigned(&body, 8) : description->sample_period);
-    if (sampler->fine_events) {
+    if (sampler->overlaps) {
         Overlap *overlap = &sampler->overlaps[record->cpu];
         count -= overlap->tid == record->stamp.tid ? overlap->count : 0;
         *overlap = (Overlap){0};
     }
     if (is_fine(sampler, record))
         return;
-    sampler->busy_ns = (int64_t)record->stamp.time_ns;
+    sampler->busy_ns = MAX(sampler->busy_ns, (int64_t)record->stamp.time_ns);
     keep(source, records, thread, record, body, count);
 }
 
@@ -124,9 +125,11 @@ static void take_fine(Probe *probe, KernelRecords *records, Thread *thread,
     use->in_this_drain += record->header->size;
     if (!is_fine(sampler, record))
         return;
-    Overlap *overlap = &sampler->overlaps[record->cpu];
-    *overlap =
-        (Overlap){record->stamp.tid, overlap->tid == record->stamp.tid ? overlap->count + 1 : 1};
+    if (sampler->overlaps) {
+        Overlap *overlap = &sampler->overlaps[record->cpu];
+        pid_t tid = record->stamp.tid;
+        *overlap = (Overlap){tid, overlap->tid == tid ? overlap->count + 1 : 1};
+    }
     keep(source, records, thread, record, body, 1);
 
     size_t margin = FINE_SAMPLES_IN_MARGIN * (size_t)record->header->size;
@@ -135,8 +138,8 @@ static void take_fine(Probe *probe, KernelRecords *records, Thread *thread,
     if (--sampler->allowance > 0 && !may_overflow)
         return;
     sampler->fine_from_ns = PAUSED;
-    sampler->busy_ns = (int64_t)record->stamp.time_ns;
     switch_fine(sampler, perf_event_disable);
+    sampler->busy_ns = clock_now_ns();
 }
 
 static void note_throttling(Probe *probe)
@@ -318,6 +321,7 @@ void event_samplers_pace(EventSamplers *samplers, int64_t now_ns)
             now_ns - sampler->busy_ns > CALM_NS && sampler->allowance > FINE_SAMPLES_IN_RING) {
             switch_fine(sampler, perf_event_enable);
             sampler->fine_from_ns = clock_now_ns();
+            g_clear_pointer(&sampler->overlaps, g_free);
         }
     }
 }
