@@ -126,11 +126,23 @@ static PmuEvent coded_as(PmuEvent event, const GenericEvent *generic)
     return event;
 }
 
+/* A model's events are found by name, so others that have one of its names give it up. */
+static void free_name(EventList *list, guint before, const char *name)
+{
+    const char *other = new_name(list, name, "");
+    for (guint i = 0; i < before; i++) {
+        PmuEvent *event = &g_array_index(list->events, PmuEvent, i);
+        if (g_str_equal(event->name, name))
+            event->name = other;
+    }
+}
+
 /* Returns whether any kind of core has a model. */
 static bool add_pipeline(EventList *list, EventModifiers modifiers)
 {
     if (list->pipeline_models->len > 0)
         return true;
+    guint before = list->events->len;
     for (guint i = 0; i < list->pmus->cores->len; i++) {
         const Pmu *core = list->pmus->cores->pdata[i];
         const PipelineModel *model = pmu_pipeline_model(core);
@@ -140,6 +152,7 @@ static bool add_pipeline(EventList *list, EventModifiers modifiers)
                           .brisk_rate = BRISK_PIPELINE_RATE,
                           .is_read_only = model->is_read_only};
         for (const PipelineEvent *part = model->events; part->name; part++) {
+            free_name(list, before, part->name);
             event.name = part->name;
             event.group =
                 part == model->events || part->starts_group ? ++list->groups : event.group;

@@ -5,6 +5,7 @@
 
 #include "record/agent/agent_link.h"
 #include "record/clock.h"
+#include "record/hardware/offer.h"
 #include "record/kernel/perf_rings.h"
 #include "record/mapped_file.h"
 #include "record/procfs.h"
@@ -85,6 +86,24 @@ static void check_rate(GArray *checks)
             "The kernel pauses sampling above %d Hz.", (int)limit);
 }
 
+static void check_pmu(GArray *checks, const PerfAccess *access)
+{
+    g_autoptr(Pmus) pmus = pmus_read();
+    g_autofree char *problem = offer_problem(pmus, access, "cycles,instructions");
+    if (problem) {
+        add(checks, "PMU", CHECK_LIMITED, NULL, "No hardware events: %s.", problem);
+        return;
+    }
+    for (guint i = 0; i < pmus->cores->len; i++) {
+        const Pmu *core = pmus->cores->pdata[i];
+        const PipelineModel *model = pmu_pipeline_model(core);
+        add(checks, "PMU", CHECK_FINE, NULL,
+            "%s has hardware events, with %s samples and %s%s. `dwell stat --list` names them.",
+            core->name, core->most_precise > 0 ? "precise" : "no precise",
+            model ? "top-down for " : "no top-down", model ? model->title : "");
+    }
+}
+
 static void note_arrival(void *arrived, WireHeader *record, size_t size)
 {
     (void)size;
@@ -146,6 +165,7 @@ GArray *checkup_run(void)
         check_kernel_time(checks, &access);
         check_locked_memory(checks);
         check_rate(checks);
+        check_pmu(checks, &access);
     }
     check_agent(checks, &access);
     check_library_names(checks);

@@ -1,0 +1,87 @@
+"""Recording events with -e and -a hardware, on the kernel's own software events."""
+
+import pytest
+from counting import by_function, stat, stored_counters
+from harness import await_ready, wait_until
+
+RARE = ("few", "in_thread", "in_child", "after_flood")
+
+
+def assert_faults_match(recording):
+    found, truth = by_function(recording.path, "page-faults"), recording.truth
+    # The truth also holds a fault or two of the calls that the function makes.
+    assert {name: found[name] for name in RARE} == pytest.approx(
+        {name: truth[name] for name in RARE}, abs=3
+    )
+    assert found["flood"] == pytest.approx(truth["flood"], rel=0.03)
+    whole = stored_counters(recording.path)["page-faults", "software"]
+    assert 0 <= whole["count"] - sum(truth[name] for name in (*RARE, "flood")) < 2000
+    assert whole["running_ns"] == whole["enabled_ns"]
+
+
+@pytest.mark.modes("kernel", "root-agent")
+def test_rare_events_are_exact_and_a_flood_costs_no_timer_sample(profiler, program):
+    recording = profiler.record("-a", "io", "-e", "faults,cs", program("software_events.c"))
+    assert_faults_match(recording)
+    assert recording.summary["lost_samples"] == 0
+
+    switches = stored_counters(recording.path)["context-switches", "software"]
+    if profiler.mode.perf_shows == "kernel":
+        found = by_function(recording.path, "context-switches", "total_count")
+        assert found["naps"] == pytest.approx(recording.truth["naps"], abs=3)
+    else:
+        assert switches["count"] is None and "perf_event_paranoid=1" in switches["problem"]
+        assert "context-switches" in recording.done.stderr
+
+
+@pytest.mark.modes("kernel")
+def test_attaching(profiler, program):
+    target = profiler.start_plain(program("software_events.c"), "wait")
+    dwell = profiler.start("-e", "page-faults", "-p", await_ready(target))
+    wait_until(profiler.result.exists)
+    profiler.finish(target, input="\n")
+    assert_faults_match(profiler.collect(dwell))
+
+
+@pytest.mark.modes("kernel")
+def test_a_delay_skips_counts_as_well_as_samples(profiler):
+    recording = profiler.record("-e", "page-faults", "--delay", "0.3", "sleep", "0.4")
+    everything = stat(profiler, "sleep", "0")["page-faults"]
+    assert stored_counters(recording.path)["page-faults", "software"]["count"] < everything / 3
+
+
+@pytest.mark.modes("denied")
+def test_denied_events_are_one_warning_and_time_is_still_sampled(profiler, program):
+    recording = profiler.record(
+        "-a", "hardware", "sh", "-c", f"{program('known_instructions.c')} 600; exit 7", status=7
+    )
+    (line,) = [line for line in recording.warnings.splitlines() if "hardware event" in line]
+    assert "seccomp" in line and "--cap-add PERFMON" in line
+    assert recording.total_ns("heavy") > 0
+    assert {row["count"] for row in stored_counters(recording.path).values()} == {None}
+
+
+@pytest.mark.modes("auto")
+@pytest.mark.parametrize(
+    "events, complaint",
+    [
+        ("cache-mises", "Did you mean cache-misses"),
+        ("cycles,pagefaults", "Did you mean page-faults"),
+        ("cycles:z", "no event 'cycles:z'"),
+        ("r12345678123456789", "no event"),
+        ("\x1b[2J", r"no event '\x1b[2J'"),
+        ("nowhere/event=1/", "no PMU 'nowhere'"),
+        ("software/colour=1/", "no event or field 'colour'"),
+        ("software/config=x/", "takes a number"),
+        ("software/config=1/x", "PMU/TERMS/"),
+        (",".join(["cs"] * 300), "the most is 256"),
+        *(
+            (malformed, "is not a list of events")
+            for malformed in ("", "cs,", "{cs", "cs}", "{}", "{{cs}}", "{cs}x", "cpu/event=1")
+        ),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_a_wrong_name_launches_nothing(profiler, events, complaint):
+    assert complaint in profiler.run("-e", events, "touch", "launched", status=125).stderr
+    assert list(profiler.folder.iterdir()) == []
