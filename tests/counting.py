@@ -37,5 +37,5 @@ def stored_counters(result):
         return {(row["name"], row["pmu"]): row for row in database.execute("SELECT * FROM counters")}
 
 
-def by_function(result, event, column="self_count"):
+def by_function(result, event, column="total_count"):
     return {row["function"]: row[column] for row in rows(result, "functions", "--measure", event)}

@@ -8,7 +8,7 @@ RARE = ("few", "in_thread", "in_child", "after_flood")
 
 
 def assert_faults_match(recording):
-    found, truth = by_function(recording.path, "page-faults"), recording.truth
+    found, truth = by_function(recording.path, "page-faults", "self_count"), recording.truth
     # The truth also holds a fault or two of the calls that the function makes.
     assert {name: found[name] for name in RARE} == pytest.approx(
         {name: truth[name] for name in RARE}, abs=3
@@ -27,7 +27,7 @@ def test_rare_events_are_exact_and_a_flood_costs_no_timer_sample(profiler, progr
 
     switches = stored_counters(recording.path)["context-switches", "software"]
     if profiler.mode.perf_shows == "kernel":
-        found = by_function(recording.path, "context-switches", "total_count")
+        found = by_function(recording.path, "context-switches")
         assert found["naps"] == pytest.approx(recording.truth["naps"], abs=3)
     else:
         assert switches["count"] is None and "perf_event_paranoid=1" in switches["problem"]

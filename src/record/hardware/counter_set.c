@@ -182,6 +182,20 @@ static StoreCounter read_counter(const CounterSet *set, const Counter *counter,
     return row;
 }
 
+/* The zero of cores on which nothing ran must not pass for the count of an event that the other
+ * cores failed to count. */
+static void withhold_idle_zeros(StoreCounter *rows, guint count)
+{
+    for (guint i = 0; i < count; i++) {
+        for (guint j = 0; j < count && !rows[i].problem && rows[i].enabled_ns == 0; j++) {
+            if (rows[j].problem && g_str_equal(rows[i].name, rows[j].name)) {
+                rows[i].problem = rows[j].problem;
+                rows[i].count = STORE_UNKNOWN;
+            }
+        }
+    }
+}
+
 void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text)
 {
     guint first = rows->len;
@@ -189,6 +203,7 @@ void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text)
     StoreCounter *own = &g_array_index(rows, StoreCounter, first);
     for (guint i = 0; i < set->counters->len; i++)
         own[i] = read_counter(set, set->counters->pdata[i], own, text);
+    withhold_idle_zeros(own, set->counters->len);
 }
 
 char *counter_set_warning(const CounterSet *set)

@@ -216,8 +216,7 @@ static void add_fine_events(EventSamplers *all)
         EventSampler *sampler = &all->by_id[id];
         if (!sampler->counter || !comes_in_bursts(sampler->counter))
             continue;
-        if (!all->spare && (all->spare = perf_rings_new(NULL)))
-            perf_rings_merge(kernel_source_rings(all->kernel), all->spare);
+        all->spare = all->spare ?: perf_rings_add_spare(kernel_source_rings(all->kernel));
         if (all->spare)
             describe_fine(sampler);
         else
