@@ -70,7 +70,7 @@ def with_events(**facts):
     made.counter("branches", 400_000_000, sampled=False)
     branch = made.counter("branch-misses")
     faults = made.counter("page-faults", 1000, "software")
-    made.absent("ref-cycles", "This processor has no such event.")
+    made.absent("ref-cycles", "this processor has no such event")
     for stack, thread, ms, instruction_samples, cache_samples, branch_samples in (
         ("main@5 chase@21", 1, 500, 125, 450, 0),
         ("main@6 decide@31|pick@35", 1, 200, 200, 40, 380),
@@ -84,3 +84,37 @@ def with_events(**facts):
         made.events(branch, stack, branch_samples, 20_000, *when)
     made.events(faults, "main@4 fill@11 libc.so.6!memset", 75, 10)
     return made.events(faults, "work@50 add@42", 24, 10, 2, 700)
+
+
+ZEN = "ls_not_halted_cyc ex_ret_ops de_no_dispatch_per_slot.no_ops_from_frontend".split()
+ZEN += ["de_no_dispatch_per_slot.backend_stalls", "de_src_op_disp.all"]
+
+
+def with_pipeline():
+    """The same on Zen 4, which has six slots in a cycle."""
+    made = with_events(pipeline_models="cpu=zen4")
+    counters = [made.counter(name) for name in ZEN]
+    for stack, samples, slots in (
+        ("main@5 chase@21", 500, (600, 300, 4800, 900)),
+        ("work@50 add@41", 300, (4800, 600, 600, 4800)),
+        ("main@7 rare@45", 5, (3000, 0, 3000, 3000)),
+    ):
+        for counter, period in zip(counters, (1000, *slots)):
+            made.events(counter, stack, samples, period)
+    return made
+
+
+def hybrid():
+    """Two kinds of core. Only the small one's pipeline can be sampled, and it has no branch-misses."""
+    made = Counting(pipeline_models="cpu_core=lioncove,cpu_atom=gracemont").add("main@5", 1000)
+    for pmu, counted, samples in (("cpu_core", 1, 300), ("cpu_atom", 0.25, 25)):
+        made.events(made.counter("cycles", pmu=pmu, counted=counted), "main@5", samples, 1000)
+    made.events(made.counter("branch-misses", pmu="cpu_core"), "main@5", 100, 10)
+    made.counter("branch-misses", None, "cpu_atom", problem="no such event", sampled=False)
+    made.counter("branches", 50_000, "cpu_core", sampled=False)
+    parts = [f"topdown-{part}" for part in "retiring fe-bound be-bound bad-spec".split()]
+    for name, count in zip(["slots", *parts], (1000, 400, 100, 300, 200)):
+        made.counter(name, count, "cpu_core", sampled=False)
+    for name, period in zip(["cpu_clk_unhalted.core", *parts], (100, 100, 50, 300)):
+        made.events(made.counter(name, pmu="cpu_atom"), "main@5", 200, period)
+    return made

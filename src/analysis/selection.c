@@ -147,33 +147,55 @@ static void sift_site(const StoreHeapSite *site, const HeapSum *sum, void *conte
 }
 
 typedef struct {
-    Selection *selection;
-    const bool *counters; /* by id: those of the measure's event */
+    const Selection *selection;
+    SelectionEventVisitor *visit;
+    void *context;
 } EventSieve;
 
-static void sift_event(const StoreCounterSample *sample, void *context)
+static void sift_event(const EventSieve *sieve, const ResultCounterTotal *row)
 {
-    const EventSieve *sieve = context;
-    if (sieve->counters[sample->counter_id] &&
-        selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
-        keep(sieve->selection, sample->thread_id, sample->stack_id, (Weight){sample->count, 1});
+    if (selection_admits(sieve->selection, row->thread_id, row->stack_id))
+        sieve->visit(row, sieve->context);
 }
 
-static bool gather_events(Selection *selection, const bool *counters, GError **error)
+static void sift_event_sample(const StoreCounterSample *sample, void *sieve)
+{
+    sift_event(sieve, &(ResultCounterTotal){sample->counter_id, sample->stack_id, sample->thread_id,
+                                            1, sample->count});
+}
+
+bool selection_visit_events(const Selection *selection, SelectionEventVisitor *visit, void *context,
+                            GError **error)
 {
     const Result *result = selection->result;
-    for (uint32_t i = 1; i < result->counter_total_count; i++) {
-        const ResultCounterTotal *total = &result->counter_totals[i];
-        if (!counters[total->counter_id])
-            continue;
-        Weight weight = {total->count, total->samples};
-        weight_add(&selection->whole_run, weight);
-        if (!selection->has_range && selection_admits(selection, total->thread_id, total->stack_id))
-            keep(selection, total->thread_id, total->stack_id, weight);
-    }
-    return !selection->has_range ||
-           result_visit_counter_samples(result, selection->from_ns, selection->to_ns, sift_event,
-                                        &(EventSieve){selection, counters}, error);
+    EventSieve sieve = {selection, visit, context};
+    if (selection->has_range && result->counter_count > 1)
+        return result_visit_counter_samples(result, selection->from_ns, selection->to_ns,
+                                            sift_event_sample, &sieve, error);
+    for (uint32_t i = 1; i < result->counter_total_count; i++)
+        sift_event(&sieve, &result->counter_totals[i]);
+    return true;
+}
+
+typedef struct {
+    Selection *selection;
+    const bool *counters; /* by id: those of the measure's event */
+} EventScale;
+
+static void keep_event(const ResultCounterTotal *row, void *context)
+{
+    const EventScale *scale = context;
+    if (scale->counters[row->counter_id])
+        keep(scale->selection, row->thread_id, row->stack_id, (Weight){row->count, row->samples});
+}
+
+static bool gather_events(Selection *selection, GError **error)
+{
+    const char *name = measure_name(selection->measure);
+    g_autofree bool *counters = event_counters(selection->result, name, error);
+    selection->whole_run = result_event(selection->result, name).sampled;
+    return counters &&
+           selection_visit_events(selection, keep_event, &(EventScale){selection, counters}, error);
 }
 
 static bool gather(Selection *selection, GError **error)
@@ -183,10 +205,8 @@ static bool gather(Selection *selection, GError **error)
         heap_visit_sites(selection, false, sift_site, selection);
         return true;
     }
-    if (measure_is_event(measure)) {
-        g_autofree bool *counters = event_counters(selection->result, measure_name(measure), error);
-        return counters && gather_events(selection, counters, error);
-    }
+    if (measure_is_event(measure))
+        return gather_events(selection, error);
     bool weighs_cpu_time = measure == MEASURE_CPU || measure == MEASURE_WALL;
     return (!weighs_cpu_time || gather_cpu_time(selection, error)) &&
            (measure == MEASURE_CPU || gather_waits(selection, error));

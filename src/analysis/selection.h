@@ -57,6 +57,11 @@ bool selection_admits_stack(const Selection *selection, uint32_t stack_id);
 /* Whether all filters but the range let through what this thread did in this stack. */
 bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id);
 
+/* Visits what the filters keep of all counters, whatever the measure. Rows may repeat a key. */
+typedef void SelectionEventVisitor(const ResultCounterTotal *row, void *context);
+bool selection_visit_events(const Selection *selection, SelectionEventVisitor *visit, void *context,
+                            GError **error);
+
 /* The part of `amount`, spread evenly from `start_ns` to `end_ns`, that lies within the range. */
 int64_t selection_clip(const Selection *selection, int64_t start_ns, int64_t end_ns,
                        int64_t amount);

@@ -54,7 +54,8 @@ const View *view_find(const char *name)
 bool view_takes_measure(const View *view, Measure measure)
 {
     return measure == MEASURE_CPU || view->basis == BASIS_MEASURE ||
-           (view->ordered_by_measure && measure_is_heap(measure));
+           (view->ordered_by_measure &&
+            (view->basis == BASIS_EVENTS ? measure_is_event(measure) : measure_is_heap(measure)));
 }
 
 static void warn_of_heap(const Selection *selection, GPtrArray *warnings)
@@ -144,18 +145,24 @@ static void note_shares(const Selection *selection, Table *table)
                      kept.text, whole.text);
 }
 
+static bool has_basis(const View *view, const Result *result, GPtrArray *warnings)
+{
+    if (view->basis == BASIS_EVENTS)
+        return events_require(result, warnings);
+    return view->basis != BASIS_HEAP || heap_require(result, warnings);
+}
+
 Table *view_run(const View *view, const Query *query, GError **error)
 {
     const Selection *selection = query->selection;
     g_autoptr(Table) table = table_new(view->name, view->columns);
-    if (view->basis == BASIS_WAITS || view->basis == BASIS_HEAP)
+    if (view->basis != BASIS_SAMPLES && view->basis != BASIS_MEASURE)
         warnings_about_recording(selection->result, table->warnings);
     else if (view_warn_of_measure(selection, table->warnings, error))
         note_shares(selection, table);
     else
         return NULL;
-    bool has_rows = view->basis != BASIS_HEAP || heap_require(selection->result, table->warnings);
-    if (has_rows && !view->fill(query, table, error))
+    if (has_basis(view, selection->result, table->warnings) && !view->fill(query, table, error))
         return NULL;
     if (view->basis == BASIS_MEASURE)
         table_set_unit(table, measure_facts(selection->measure)->unit);

@@ -19,6 +19,7 @@ typedef enum {
     BASIS_MEASURE, /* the filter's measure, whose unit the time columns then take */
     BASIS_WAITS,   /* or I/O, or counts of threads */
     BASIS_HEAP,    /* it is filled only if the result has one */
+    BASIS_EVENTS,  /* likewise, if it has counters */
 } Basis;
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     const Column *columns;
     Basis basis;
     bool needs_function;     /* it is about the functions that the filter names */
-    bool ordered_by_measure; /* one of the heap's measures may choose the order of its rows */
+    bool ordered_by_measure; /* a measure of its basis may choose the order of its rows */
     /* Adds the rows, most important first. A tree must itself honour `top` and `brief`. */
     bool (*fill)(const Query *query, Table *table, GError **error);
 } View;

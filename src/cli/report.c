@@ -41,6 +41,16 @@ static int reject_view(const char *name)
     return cli_wrong_call("report", "there is no view '%s'.\nThe views are: %s.", name, known->str);
 }
 
+static int reject_measure(const char *name, Measure measure)
+{
+    g_autoptr(GString) takers = g_string_new(NULL);
+    for (const View *const *view = views; *view; view++)
+        if (view_takes_measure(*view, measure))
+            g_string_append_printf(takers, "%s%s", takers->len ? ", " : "", (*view)->name);
+    return cli_wrong_call("report", "--view %s takes no --measure %s.\nThese do: %s.", name,
+                          measure_name(measure), takers->str);
+}
+
 static int choose(ReportOptions *options, const Filter *filter, const char *view,
                   const char *format, const char *top)
 {
@@ -50,12 +60,7 @@ static int choose(ReportOptions *options, const Filter *filter, const char *view
     if (options->view->needs_function && !filter->names[FILTER_FUNCTION])
         return cli_wrong_call("report", "--view %s needs --function NAME.", view);
     if (!view_takes_measure(options->view, filter->measure))
-        return cli_wrong_call(
-            "report",
-            "--view %s takes no --measure %s.\nThese do: functions, lines, modules, "
-            "top-down, bottom-up, callers, callees%s.",
-            view, measure_name(filter->measure),
-            measure_is_heap(filter->measure) ? ", heap, heap-stacks" : "");
+        return reject_measure(view, filter->measure);
 
     options->format = table_formats;
     while (options->format->name && !g_str_equal(options->format->name, format))

@@ -2,6 +2,7 @@ output_needs = [analysis, dependency('jansson'), dependency('libdeflate')]
 output_sources = files(
   'csv.c',
   'export.c',
+  'gzip.c',
   'json.c',
   'report.c',
   'screen.c',

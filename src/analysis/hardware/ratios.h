@@ -1,24 +1,29 @@
 /* What one count says beside another. */
 #pragma once
 
-#include "analysis/units.h"
+#include "analysis/hardware/event.h"
+
+typedef enum {
+    RATIO_CPUS,
+    RATIO_GHZ,
+    RATIO_IPC,
+    RATIO_CPI,
+    RATIO_MISS_RATE,
+    RATIO_SHARE,
+    RATIO_PER_THOUSAND,
+    RATIO_PER_SECOND,
+    RATIO_KINDS,
+} RatioKind;
 
 typedef struct {
-    const char *event;   /* the numerator */
-    const char *divisor; /* an event, RATIO_CPU_TIME or RATIO_ELAPSED_TIME */
-    double factor;
-    const char *name;  /* in JSON and CSV */
-    const char *words; /* that follow the figure in a text */
-    bool is_share;
-} Ratio;
+    double values[RATIO_KINDS];     /* NAN where the event has no such ratio */
+    const char *words[RATIO_KINDS]; /* that follow the figure: "per cycle" */
+} Ratios;
 
-#define RATIO_CPU_TIME "[cpu]"
-#define RATIO_ELAPSED_TIME "[elapsed]"
+/* Of the whole run. `event` is one of `events`. */
+Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event);
 
-/* Ends with a NULL event. An event's most telling ratio comes first. */
-extern const Ratio ratios[];
+Figure ratio_figure(RatioKind kind, double value);
 
-/* The generic event for which `name` is another spelling, or else `name`. */
-const char *ratio_event_name(const char *name);
-
-Figure ratio_figure(const Ratio *ratio, double value);
+/* Its counts are nanoseconds. */
+bool event_is_clock(const Event *event);

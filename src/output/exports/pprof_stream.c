@@ -1,7 +1,6 @@
 #include "output/exports/pprof_stream.h"
 
-#include <libdeflate.h>
-
+#include "output/gzip.h"
 #include "output/text.h"
 
 /* Each is a gzip member. Some readers stop after the first, so most profiles must fit in one. */
@@ -25,15 +24,8 @@ PprofStream *pprof_stream_new(FILE *out)
 
 static void write_member(PprofStream *stream)
 {
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
-    if (!compressor)
-        g_error("out of memory");
-    size_t room = libdeflate_gzip_compress_bound(compressor, stream->pending->len);
-    g_autofree void *member = g_malloc(room);
-    size_t size = libdeflate_gzip_compress(compressor, stream->pending->data, stream->pending->len,
-                                           member, room);
-    fwrite(member, 1, size, stream->out);
-    libdeflate_free_compressor(compressor);
+    g_autoptr(GBytes) member = gzip_compress(stream->pending, COMPRESSION_LEVEL);
+    fwrite(g_bytes_get_data(member, NULL), 1, g_bytes_get_size(member), stream->out);
     g_byte_array_set_size(stream->pending, 0);
 }
 

@@ -30,7 +30,9 @@ static unsigned *paint_modules(const Selection *selection, FlamePaint *paints)
     g_autofree Tally *tallies = tally_modules(selection);
     unsigned *paint_of = g_new0(unsigned, result->module_count);
     for (uint32_t id = 1; id < result->module_count; id++)
-        paint_of[id] = result->modules[id].names ? PAINT_OTHER_MODULES : PAINT_STAND_IN;
+        paint_of[id] = result->modules[id].names && !store_module_is_kernel(&result->modules[id])
+                           ? PAINT_OTHER_MODULES
+                           : PAINT_STAND_IN;
     for (unsigned paint = 0; paint < PAINT_OTHER_MODULES; paint++) {
         uint32_t best = 0;
         for (uint32_t id = 1; id < result->module_count; id++)
