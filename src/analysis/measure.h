@@ -51,7 +51,8 @@ static inline const char *measure_name(Measure measure)
 /* An amount of the measure, in its unit. */
 static inline Figure measure_figure(Measure measure, int64_t amount)
 {
-    return units_figure(measure_facts(measure)->unit, amount);
+    return measure_is_event(measure) ? units_compact(amount)
+                                     : units_figure(measure_facts(measure)->unit, amount);
 }
 
 /* That of the counters with this name. Whether a result has any is for a selection to find out. */

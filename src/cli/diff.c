@@ -166,6 +166,6 @@ int command_diff(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(Diff) diff = diff_new(paths, &subject.filter, &error);
     if (!diff || !output_diff(diff, &options, &error))
-        return cli_fail(error->message);
+        return subject_fail("diff", error);
     return call.limit ? apply_gate(diff, limit) : EXIT_SUCCESS;
 }

@@ -37,6 +37,6 @@ void output_stat(const StatReport *report, const TableFormat *format, FILE *out)
     g_autoptr(Table) table = table_new("counters", counts_columns);
     for (guint i = 0; i < report->warnings->len; i++)
         messages_add(table->warnings, "%s", (char *)report->warnings->pdata[i]);
-    counts_fill(&counts, table);
+    counts_fill(&counts, format->for_people, table);
     output_table(table, format, out);
 }

@@ -94,12 +94,13 @@ static void warn_of_endings(const Runs *runs, GPtrArray *warnings)
 
 static void warn_of_pools(const Diff *diff)
 {
-    double whole_ns = diff->whole.ns[BEFORE] + diff->whole.ns[AFTER];
+    double whole_amount = diff->whole.value[BEFORE] + diff->whole.value[AFTER];
     for (unsigned i = 0; i < diff->functions->len; i++) {
         const Change *change = change_at(diff->functions, i);
         const CommonFunction *function = matching_function(diff->matching, change->function);
-        const double *ns = change->estimates[SELF].ns;
-        if (function->pool == POOL_NONE || ns[BEFORE] + ns[AFTER] < NOTABLE_POOL_SHARE * whole_ns)
+        const double *value = change->estimates[SELF].value;
+        if (function->pool == POOL_NONE ||
+            value[BEFORE] + value[AFTER] < NOTABLE_POOL_SHARE * whole_amount)
             continue;
         messages_add(diff->warnings,
                      function->pool == POOL_UNNAMED

@@ -16,8 +16,9 @@ typedef struct {
     Grouping grouping;
     Change *changes; /* by key */
     uint32_t count;
-    double *depths;       /* by key, of its mean stack */
-    double *unclaimed_ns; /* by node: the change of its self time, until a cause accounts for it */
+    double *depths; /* by key, of its mean stack */
+    double
+        *unclaimed_amount; /* by node: the change of its self time, until a cause accounts for it */
 } Inquiry;
 
 typedef struct {
@@ -46,35 +47,35 @@ static Amounts sum_by_function(const DiffTree *tree, uint32_t functions)
     return sums;
 }
 
-static double pooled_ns(const Amount *by_run, const Runs *runs)
+static double pooled_amount(const Amount *by_run, const Runs *runs)
 {
     return amounts_mean(by_run, runs, BEFORE) + amounts_mean(by_run, runs, AFTER);
 }
 
 /* What is too small to be marked cannot be marked falsely. */
-static unsigned count_comparisons(const Amounts *amounts, const Runs *runs, double whole_ns)
+static unsigned count_comparisons(const Amounts *amounts, const Runs *runs, double whole_amount)
 {
     unsigned count = 0;
     for (uint32_t key = 1; key < amounts->count; key++) {
-        double self_ns = pooled_ns(amounts_at(amounts, SELF, key), runs);
-        double total_ns = pooled_ns(amounts_at(amounts, TOTAL, key), runs);
-        count += self_ns >= NOISE_LEAST_SHARE * whole_ns;
-        count += total_ns >= NOISE_LEAST_SHARE * whole_ns && total_ns > self_ns;
+        double self_amount = pooled_amount(amounts_at(amounts, SELF, key), runs);
+        double total_amount = pooled_amount(amounts_at(amounts, TOTAL, key), runs);
+        count += self_amount >= NOISE_LEAST_SHARE * whole_amount;
+        count += total_amount >= NOISE_LEAST_SHARE * whole_amount && total_amount > self_amount;
     }
     return MIN(count, MOST_COMPARISONS);
 }
 
 static double steepness(const Estimate *estimate)
 {
-    return fabs(estimate->change_ns) / (estimate->base_ns + estimate->change_ns / 2);
+    return fabs(estimate->change) / (estimate->base + estimate->change / 2);
 }
 
 /* A total says the less about where to look, the more of the program it covers. */
 static double weigh(const Estimate *estimate, Scope scope, const Noise *noise)
 {
-    double ns = estimate->base_ns + estimate->change_ns / 2;
-    double focus = scope == SELF ? 1 : fmax(1 - pow(ns / noise->whole_ns, 2), 0) * NEARLY;
-    return focus * pow(estimate->change_ns, 2) / (ns + FEW_SAMPLES * noise->sample_ns);
+    double value = estimate->base + estimate->change / 2;
+    double focus = scope == SELF ? 1 : fmax(1 - pow(value / noise->whole, 2), 0) * NEARLY;
+    return focus * pow(estimate->change, 2) / (value + FEW_SAMPLES * noise->grain);
 }
 
 static void judge(Change *change, const Noise *noise, const Amounts *amounts, bool is_erratic)
@@ -83,7 +84,7 @@ static void judge(Change *change, const Noise *noise, const Amounts *amounts, bo
     change->weight = -1;
     for (Scope scope = SELF; scope < SCOPES; scope++) {
         const Amount *by_run = amounts_at(amounts, scope, change->key);
-        if (pooled_ns(by_run, noise->runs) == 0)
+        if (pooled_amount(by_run, noise->runs) == 0)
             continue;
         Estimate own = change->estimates[scope] = noise_judge(noise, by_run, is_erratic);
         double weight = weigh(&own, scope, noise) * (is_erratic ? ERRATIC_WEIGHT : 1);
@@ -104,14 +105,15 @@ static void survey_nodes(Inquiry *inquiry, const Runs *runs, const Drift *drift)
         const Amount *self = amounts_at(&tree->amounts, SELF, node);
         for (unsigned run = 0; run < runs->count; run++) {
             Side side = runs->list[run].side;
-            inquiry->unclaimed_ns[node] +=
-                (side == AFTER ? 1 : -1) * self[run].ns * drift->scales[run] / runs->on_side[side];
+            inquiry->unclaimed_amount[node] += (side == AFTER ? 1 : -1) * self[run].value *
+                                               drift->scales[run] / runs->on_side[side];
         }
         const Estimate *total = &inquiry->changes[key_of(inquiry, node)].estimates[TOTAL];
         if (counts_in_total(inquiry, node))
             inquiry->depths[key_of(inquiry, node)] +=
-                tree->nodes[node].depth * pooled_ns(amounts_at(&tree->amounts, TOTAL, node), runs) /
-                (total->ns[BEFORE] + total->ns[AFTER]);
+                tree->nodes[node].depth *
+                pooled_amount(amounts_at(&tree->amounts, TOTAL, node), runs) /
+                (total->value[BEFORE] + total->value[AFTER]);
     }
 }
 
@@ -123,19 +125,20 @@ static const Estimate *estimate_of(const Inquiry *inquiry, Candidate candidate)
 static void drop_explained(const Inquiry *inquiry, GArray *candidates)
 {
     const DiffTree *tree = inquiry->tree;
-    g_autofree double *under = g_memdup2(inquiry->unclaimed_ns, tree->count * sizeof *under);
+    g_autofree double *under = g_memdup2(inquiry->unclaimed_amount, tree->count * sizeof *under);
     g_autofree double *by_key = g_new0(double, (size_t)inquiry->count *SCOPES);
     for (uint32_t node = tree->count - 1; node > 0; node--) {
         double *sums = by_key + (size_t)key_of(inquiry, node) * SCOPES;
-        sums[SELF] += inquiry->unclaimed_ns[node];
+        sums[SELF] += inquiry->unclaimed_amount[node];
         sums[TOTAL] += counts_in_total(inquiry, node) ? under[node] : 0;
         under[tree->nodes[node].parent] += under[node];
     }
     for (unsigned i = candidates->len; i-- > 0;) {
         Candidate candidate = g_array_index(candidates, Candidate, i);
         const Estimate *estimate = estimate_of(inquiry, candidate);
-        double left_ns = by_key[(size_t)candidate.key * SCOPES + candidate.scope];
-        if (left_ns / estimate->change_ns < LEAST_UNEXPLAINED || fabs(left_ns) < estimate->hint_ns)
+        double left_amount = by_key[(size_t)candidate.key * SCOPES + candidate.scope];
+        if (left_amount / estimate->change < LEAST_UNEXPLAINED ||
+            fabs(left_amount) < estimate->hint)
             g_array_remove_index_fast(candidates, i);
     }
 }
@@ -167,16 +170,16 @@ static void convict(Inquiry *inquiry, Candidate cause)
         is_claimed[node] = key_of(inquiry, node) == cause.key ||
                            (cause.scope == TOTAL && is_claimed[tree->nodes[node].parent]);
         if (is_claimed[node])
-            inquiry->unclaimed_ns[node] = 0;
+            inquiry->unclaimed_amount[node] = 0;
     }
     const Estimate *estimate = estimate_of(inquiry, cause);
     Verdict slower = estimate->certainty == CERTAINTY_SURE ? VERDICT_SLOWER : VERDICT_MAYBE_SLOWER;
-    Verdict verdict = estimate->change_ns > 0 ? slower : slower + 1;
+    Verdict verdict = estimate->change > 0 ? slower : slower + 1;
     Change *change = &inquiry->changes[cause.key];
     if (verdict <= change->verdict) {
         change->verdict = verdict;
         change->scope = cause.scope;
-        change->weight = fabs(estimate->change_ns);
+        change->weight = fabs(estimate->change);
     }
 }
 
@@ -210,8 +213,8 @@ GArray *changes_find(const DiffTree *tree, const Runs *runs, const Matching *mat
     if (grouping == BY_FUNCTION)
         sums = sum_by_function(tree, matching->functions->len);
     const Amounts *amounts = grouping == BY_FUNCTION ? &sums : &tree->amounts;
-    double whole_ns = pooled_ns(amounts_at(&tree->amounts, TOTAL, 0), runs) / 2;
-    Noise noise = noise_new(runs, drift, count_comparisons(amounts, runs, whole_ns));
+    double whole_amount = pooled_amount(amounts_at(&tree->amounts, TOTAL, 0), runs) / 2;
+    Noise noise = noise_new(runs, drift, count_comparisons(amounts, runs, whole_amount));
 
     GArray *changes = g_array_set_size(g_array_new(false, true, sizeof(Change)), amounts->count);
     Change *list = (Change *)changes->data;
@@ -221,14 +224,14 @@ GArray *changes_find(const DiffTree *tree, const Runs *runs, const Matching *mat
               matching_function(matching, list[key].function)->is_stand_in);
     }
     g_autofree double *depths = g_new0(double, amounts->count);
-    g_autofree double *unclaimed_ns = g_new0(double, tree->count);
-    Inquiry inquiry = {tree, grouping, list, amounts->count, depths, unclaimed_ns};
+    g_autofree double *unclaimed_amount = g_new0(double, tree->count);
+    Inquiry inquiry = {tree, grouping, list, amounts->count, depths, unclaimed_amount};
     survey_nodes(&inquiry, runs, drift);
     find_causes(&inquiry);
 
     unsigned kept = 0;
     for (uint32_t key = 1; key < amounts->count; key++)
-        if (list[key].estimates[TOTAL].ns[BEFORE] + list[key].estimates[TOTAL].ns[AFTER] > 0)
+        if (list[key].estimates[TOTAL].value[BEFORE] + list[key].estimates[TOTAL].value[AFTER] > 0)
             list[kept++] = list[key];
     g_array_sort(g_array_set_size(changes, kept), most_important_first);
     return changes;
@@ -244,15 +247,15 @@ unsigned changes_count(const GArray *changes, Verdict verdict)
 
 const char *change_novelty(const Change *change)
 {
-    const double *ns = change->estimates[TOTAL].ns;
-    return ns[BEFORE] == 0 ? "new" : ns[AFTER] == 0 ? "gone" : NULL;
+    const double *value = change->estimates[TOTAL].value;
+    return value[BEFORE] == 0 ? "new" : value[AFTER] == 0 ? "gone" : NULL;
 }
 
 const char *verdict_name(Verdict verdict, Measure measure)
 {
     static const char *const names[VERDICTS] = {"slower",       "faster",  "maybe-slower",
                                                 "maybe-faster", "follows", "noise"};
-    static const char *const of_heap[VERDICTS] = {"larger",        "smaller", "maybe-larger",
-                                                  "maybe-smaller", "follows", "noise"};
-    return (measure_is_heap(measure) ? of_heap : names)[verdict];
+    static const char *const of_amounts[VERDICTS] = {"larger",        "smaller", "maybe-larger",
+                                                     "maybe-smaller", "follows", "noise"};
+    return (measure_is_time(measure) ? names : of_amounts)[verdict];
 }

@@ -47,5 +47,5 @@ unsigned changes_count(const GArray *changes, Verdict verdict);
 /* "new" or "gone" if only one side has it, else NULL. */
 const char *change_novelty(const Change *change);
 
-/* As in JSON: "slower", "maybe-slower" and so on; for the heap, "larger" and "smaller". */
+/* As in JSON: "slower", "maybe-slower" and so on; for sizes and counts, "larger" and "smaller". */
 const char *verdict_name(Verdict verdict, Measure measure);

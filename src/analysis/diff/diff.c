@@ -55,7 +55,7 @@ Verdict diff_whole_verdict(const Diff *diff)
 {
     if (diff->whole.certainty != CERTAINTY_SURE)
         return VERDICT_NOISE;
-    return diff->whole.change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+    return diff->whole.change > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
 static void add_count(GString *text, Measure measure, unsigned slower, unsigned faster,
@@ -73,7 +73,7 @@ char *diff_headline(const Diff *diff)
     Measure measure = diff->runs->measure;
     if (diff->functions->len == 0)
         return g_strdup_printf("There is %s to compare.",
-                               measure_is_heap(measure) ? "nothing" : "no time");
+                               measure_is_time(measure) ? "no time" : "nothing");
     unsigned counts[VERDICTS];
     for (Verdict verdict = 0; verdict < VERDICTS; verdict++)
         counts[verdict] = changes_count(diff->functions, verdict);
@@ -117,6 +117,11 @@ char *diff_grounds(const Diff *diff)
                                runs_are_noiseless(diff->runs)
                                    ? "exact, so any change of 0.5% of the whole is marked"
                                    : "estimates, and the noise is that of their sampling");
+    else if (runs_count_steady_event(diff->runs))
+        g_string_append(text,
+                        "The count hardly depends on the machine's speed, so the noise is taken "
+                        "to be that of sampling. One run a side cannot show whether the "
+                        "program itself does different work from run to run.");
     else
         g_string_append(text, "One run a side cannot show how much runs vary, so only a change of "
                               "several times is certain, and a program that became slower "

@@ -27,7 +27,7 @@ typedef struct {
     double variance;
 } Ratio;
 
-static double pooled_self_ns(const DiffTree *tree, const Runs *runs, uint32_t node)
+static double pooled_self_amount(const DiffTree *tree, const Runs *runs, uint32_t node)
 {
     const Amount *self = amounts_at(&tree->amounts, SELF, node);
     return (amounts_mean(self, runs, BEFORE) + amounts_mean(self, runs, AFTER)) / 2;
@@ -36,35 +36,36 @@ static double pooled_self_ns(const DiffTree *tree, const Runs *runs, uint32_t no
 /* Cuts the program's self time into parts that are large enough to measure: a large stack, the
  * rest of a large function, or several small functions. */
 static Amounts cut_into_parts(const DiffTree *tree, const Runs *runs, const Matching *matching,
-                              double least_ns)
+                              double least_amount)
 {
     uint32_t functions = matching->functions->len;
-    g_autofree double *rest_ns = g_new0(double, functions);
+    g_autofree double *rest_amount = g_new0(double, functions);
     for (uint32_t node = 1; node < tree->count; node++) {
-        double ns = pooled_self_ns(tree, runs, node);
-        rest_ns[tree->nodes[node].function] += ns < least_ns ? ns : 0;
+        double value = pooled_self_amount(tree, runs, node);
+        rest_amount[tree->nodes[node].function] += value < least_amount ? value : 0;
     }
     g_autofree uint32_t *part_of = g_new0(uint32_t, functions);
     uint32_t count = 1, shared = 0;
-    double shared_ns = 0;
+    double shared_amount = 0;
     for (uint32_t function = 1; function < functions; function++) {
-        if (rest_ns[function] >= least_ns) {
+        if (rest_amount[function] >= least_amount) {
             part_of[function] = count++;
             continue;
         }
-        if (shared_ns >= least_ns) {
+        if (shared_amount >= least_amount) {
             shared = count++;
-            shared_ns = 0;
+            shared_amount = 0;
         }
         part_of[function] = shared;
-        shared_ns += rest_ns[function];
+        shared_amount += rest_amount[function];
     }
     Amounts parts = amounts_new(count + PARTS + 1, runs->count);
     for (uint32_t node = 1; node < tree->count; node++) {
         uint32_t function = tree->nodes[node].function;
         if (matching_function(matching, function)->is_stand_in)
             continue;
-        uint32_t part = pooled_self_ns(tree, runs, node) >= least_ns ? count++ : part_of[function];
+        uint32_t part =
+            pooled_self_amount(tree, runs, node) >= least_amount ? count++ : part_of[function];
         amounts_add(amounts_at(&parts, SELF, part), amounts_at(&tree->amounts, SELF, node),
                     runs->count);
     }
@@ -81,7 +82,7 @@ static Amount scaled_mean(const Amount *by_run, Group group, const double *scale
     Amount mean = {0};
     for (unsigned run = group.first; run < group.first + group.count; run++) {
         double weight = scales[run] / group.count;
-        mean.ns += by_run[run].ns * weight;
+        mean.value += by_run[run].value * weight;
         mean.variance += by_run[run].variance * weight * weight;
     }
     return mean;
@@ -93,9 +94,10 @@ static GArray *ratios_between(const Amounts *parts, Group from, Group to, const 
     for (uint32_t part = 0; part < parts->count; part++) {
         Amount a = scaled_mean(amounts_at(parts, SELF, part), from, scales);
         Amount b = scaled_mean(amounts_at(parts, SELF, part), to, scales);
-        if (a.ns <= 0 || b.ns <= 0)
+        if (a.value <= 0 || b.value <= 0)
             continue;
-        Ratio ratio = {log(b.ns / a.ns), a.variance / (a.ns * a.ns) + b.variance / (b.ns * b.ns)};
+        Ratio ratio = {log(b.value / a.value),
+                       a.variance / (a.value * a.value) + b.variance / (b.value * b.value)};
         g_array_append_val(ratios, ratio);
     }
     return ratios;
@@ -152,7 +154,7 @@ static bool is_beyond_noise(const Drift *drift, const Runs *runs)
 {
     g_autofree Amount *times = g_new0(Amount, runs->count);
     for (unsigned run = 0; run < runs->count; run++)
-        times[run].ns = drift->whole_ns / drift->scales[run];
+        times[run].value = drift->whole / drift->scales[run];
     return noise_judge_whole(runs, times).certainty == CERTAINTY_SURE;
 }
 
@@ -161,8 +163,8 @@ static double spread_within_sides(const Amount *whole, const Runs *runs)
     double means[] = {amounts_mean(whole, runs, BEFORE), amounts_mean(whole, runs, AFTER)};
     double squares = 0;
     for (unsigned run = 0; run < runs->count; run++)
-        if (whole[run].ns > 0)
-            squares += pow(whole[run].ns / means[runs->list[run].side] - 1, 2);
+        if (whole[run].value > 0)
+            squares += pow(whole[run].value / means[runs->list[run].side] - 1, 2);
     return sqrt(2 * squares / MAX(runs_repeats(runs), 1));
 }
 
@@ -181,14 +183,14 @@ Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matchin
         .scales = g_new0(double, runs->count),
         .factor = 1,
         .spread = spread_within_sides(whole, runs),
-        .whole_ns = (amounts_mean(whole, runs, BEFORE) + amounts_mean(whole, runs, AFTER)) / 2,
+        .whole = (amounts_mean(whole, runs, BEFORE) + amounts_mean(whole, runs, AFTER)) / 2,
     };
     remove_nothing(drift, runs);
-    if (runs->measure != MEASURE_CPU || drift->whole_ns == 0)
+    if (runs->measure != MEASURE_CPU || drift->whole == 0)
         return drift;
 
     g_auto(Amounts) parts =
-        cut_into_parts(tree, runs, matching, fmax(drift->whole_ns / PARTS, LEAST_PART_NS));
+        cut_into_parts(tree, runs, matching, fmax(drift->whole / PARTS, LEAST_PART_NS));
     Group before = {0, runs->on_side[BEFORE]}, after = {before.count, runs->on_side[AFTER]};
     align_side(&parts, before, drift->scales);
     align_side(&parts, after, drift->scales);

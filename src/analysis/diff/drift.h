@@ -8,9 +8,9 @@ typedef struct {
     double factor;   /* from before to after */
     bool is_removed; /* false if it is too great for noise, and so counts as a change */
     double spread;   /* the standard deviation of the relative difference of two runs of a side */
-    double whole_ns; /* of a mean run */
+    double whole;    /* of a mean run */
 } Drift;
 
-/* Waits have no common drift: their factor is 1. */
+/* Only CPU time has a common drift: for other measures the factor is 1. */
 Drift *drift_new(const DiffTree *tree, const Runs *runs, const Matching *matching);
 void drift_free(Drift *drift);

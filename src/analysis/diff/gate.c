@@ -32,7 +32,7 @@ static char *find_unfit_run(const Runs *runs)
             heaps.by_end[STORE_HEAP_EXITED] == 0)
             return g_strdup_printf(
                 "cannot tell: no process exited in %s, so its leaks are unknown.", result->path);
-        if (runs->measure != MEASURE_CPU && !measure_is_heap(runs->measure) &&
+        if (runs->measure != MEASURE_CPU && measure_is_time(runs->measure) &&
             !(result_has_analysis(result, "threading") && result->run.wait_source))
             return g_strdup_printf("cannot tell: %s has no waits.\nRecord with -a threading.",
                                    result->path);
@@ -42,9 +42,11 @@ static char *find_unfit_run(const Runs *runs)
 
 static char *find_thin_side(const Runs *runs)
 {
-    for (Side side = BEFORE; side < SIDES && runs->measure == MEASURE_CPU; side++) {
+    bool is_sampled = runs->measure == MEASURE_CPU || measure_is_event(runs->measure);
+    for (Side side = BEFORE; side < SIDES && is_sampled; side++) {
         int64_t samples = runs_kept(runs, side).samples;
-        if (samples < LEAST_SAMPLES)
+        bool has_every_event = samples > 0 && samples == runs_kept(runs, side).amount;
+        if (samples < LEAST_SAMPLES && !has_every_event)
             return g_strdup_printf("cannot tell: there are only %d samples %s, and %d are needed.\n"
                                    "Give the program more work, raise -F or record more runs.",
                                    (int)samples, side_name(side), LEAST_SAMPLES);
@@ -57,13 +59,13 @@ static char *describe_rise(const Diff *diff, const char *subject, const Estimate
 {
     bool is_sure = estimate->certainty == CERTAINTY_SURE;
     g_autofree char *rise =
-        estimate->base_ns > 0
+        estimate->base > 0
             ? g_strconcat("changed by ", figure_of_change(estimate_change(estimate)).text, NULL)
             : g_strdup("rose from nothing");
     return g_strdup_printf("%s%s %s (%s), above the limit of %g%%.%s",
                            is_sure ? "" : "cannot tell: ", subject, rise,
-                           figure_of_gain(diff->runs->measure, estimate->change_ns).text,
-                           limit * 100, is_sure ? "" : "\nThat may be noise. " WAY_TO_CERTAINTY);
+                           figure_of_gain(diff->runs->measure, estimate->change).text, limit * 100,
+                           is_sure ? "" : "\nThat may be noise. " WAY_TO_CERTAINTY);
 }
 
 static char *find_slower_function(const Diff *diff, double limit, Certainty certainty)
@@ -94,42 +96,42 @@ static char *find_slower_whole(const Diff *diff, double limit)
 }
 
 /* The share of the time before that is in functions whose rise may be above the limit, given that
- * none rose by more than `ceiling_ns`. */
-static double share_in_doubt(const Diff *diff, double limit, double ceiling_ns)
+ * none rose by more than `ceiling_amount`. */
+static double share_in_doubt(const Diff *diff, double limit, double ceiling_amount)
 {
-    double whole_ns = diff->whole.ns[BEFORE], doubted_ns = 0;
+    double whole_amount = diff->whole.value[BEFORE], doubted_amount = 0;
     for (unsigned i = 0; i < diff->functions->len; i++) {
         const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
-        double allowed_ns = fmax(limit * self->base_ns, NOISE_LEAST_SHARE * whole_ns);
-        double most_ns = fmin(self->change_ns + CLEARING_SCORE * self->error_ns, ceiling_ns);
-        doubted_ns += most_ns > allowed_ns ? self->ns[BEFORE] : 0;
+        double allowed_amount = fmax(limit * self->base, NOISE_LEAST_SHARE * whole_amount);
+        double most_amount = fmin(self->change + CLEARING_SCORE * self->error, ceiling_amount);
+        doubted_amount += most_amount > allowed_amount ? self->value[BEFORE] : 0;
     }
-    return doubted_ns > 0 ? fmin(doubted_ns / whole_ns, 1) : 0;
+    return doubted_amount > 0 ? fmin(doubted_amount / whole_amount, 1) : 0;
 }
 
 /* The whole is read from clocks, so what marked functions leave of its change is the room for a
  * hidden rise. A fall leaves as much room: it shows that something could offset one. */
 static double hidden_share(const Diff *diff, double limit)
 {
-    double unexplained_ns = diff->whole.change_ns;
+    double unexplained_amount = diff->whole.change;
     for (unsigned i = 0; i < diff->functions->len; i++) {
         const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
         if (self->certainty != CERTAINTY_NONE)
-            unexplained_ns -= self->ns[AFTER] - self->ns[BEFORE];
+            unexplained_amount -= self->value[AFTER] - self->value[BEFORE];
     }
-    double room_ns = fabs(unexplained_ns) + CLEARING_SCORE * diff->whole.error_ns;
-    return share_in_doubt(diff, limit, fmax(room_ns, LEAST_ROOM * diff->whole.ns[BEFORE]));
+    double room_amount = fabs(unexplained_amount) + CLEARING_SCORE * diff->whole.error;
+    return share_in_doubt(diff, limit, fmax(room_amount, LEAST_ROOM * diff->whole.value[BEFORE]));
 }
 
 /* The share of the time before that is in functions whose rise was measured above the limit. */
 static double suspect_share(const Diff *diff, double limit)
 {
-    double suspect_ns = 0;
+    double suspect_amount = 0;
     for (unsigned i = 0; i < diff->functions->len; i++) {
         const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
-        suspect_ns += self->change_ns > limit * self->base_ns ? self->ns[BEFORE] : 0;
+        suspect_amount += self->change > limit * self->base ? self->value[BEFORE] : 0;
     }
-    return suspect_ns / diff->whole.ns[BEFORE];
+    return suspect_amount / diff->whole.value[BEFORE];
 }
 
 /* Noise alone fails no gate, or an unchanged program would seldom pass on a shared machine. */
@@ -147,14 +149,14 @@ static char *find_hidden_majority(const Diff *diff, double limit)
 
 static void add_unmarkable(GString *text, const Diff *diff, double limit)
 {
-    double small_ns = 0;
+    double small_amount = 0;
     for (unsigned i = 0; i < diff->functions->len; i++) {
         const Estimate *self = &change_at(diff->functions, i)->estimates[SELF];
-        small_ns += NOISE_LEAST_SHARE * diff->whole.ns[BEFORE] > limit * self->base_ns
-                        ? self->ns[BEFORE]
-                        : 0;
+        small_amount += NOISE_LEAST_SHARE * diff->whole.value[BEFORE] > limit * self->base
+                            ? self->value[BEFORE]
+                            : 0;
     }
-    double share = small_ns > 0 ? fmin(small_ns / diff->whole.ns[BEFORE], 1) : 0;
+    double share = small_amount > 0 ? fmin(small_amount / diff->whole.value[BEFORE], 1) : 0;
     if (share > (runs_are_noiseless(diff->runs) ? 0 : NOTABLE_SHARE))
         g_string_append_printf(text,
                                "\nIn functions with %s of the %s, such a rise is too small a part "

@@ -23,6 +23,7 @@
 #define STEADIEST_SPREAD 0.04
 #define LOOSEST_SPREAD 0.15
 #define WHOLE_SPREAD 0.06
+#define STEADY_WHOLE_SPREAD 0.005
 /* On a machine that drifts, some code feels it more than other code. */
 #define SPREAD_PER_DRIFT 0.3
 
@@ -65,14 +66,18 @@ Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons)
 {
     Weight kept = runs_kept(runs, BEFORE);
     weight_add(&kept, runs_kept(runs, AFTER));
-    bool is_sampled = runs->measure == MEASURE_CPU && kept.samples > 0;
-    double grain = measure_is_heap(runs->measure) ? heap_grain(runs) : WAIT_GRAIN_NS;
+    bool is_sampled =
+        (runs->measure == MEASURE_CPU || measure_is_event(runs->measure)) && kept.samples > 0;
+    double grain = measure_is_heap(runs->measure)    ? heap_grain(runs)
+                   : measure_is_event(runs->measure) ? 1
+                                                     : WAIT_GRAIN_NS;
     return (Noise){
         .runs = runs,
         .drift = drift,
-        .whole_ns = (double)kept.amount / runs->count,
-        .sample_ns = is_sampled ? (double)kept.amount / (double)kept.samples : grain,
-        .least_ns = NOISE_LEAST_SHARE * (double)kept.amount / runs->count,
+        .is_steady = runs_count_steady_event(runs),
+        .whole = (double)kept.amount / runs->count,
+        .grain = is_sampled ? (double)kept.amount / (double)kept.samples : grain,
+        .least = NOISE_LEAST_SHARE * (double)kept.amount / runs->count,
         .sure_score = normal_score(SURE_RISK / MAX(comparisons, 1)),
         .maybe_score = normal_score(MAYBE_RISK / MAX(comparisons, 1)),
     };
@@ -89,27 +94,27 @@ static Moments moments_of(const Noise *noise, const Amount *by_run, Side side)
 {
     unsigned first = runs_first(noise->runs, side) - noise->runs->list;
     unsigned count = noise->runs->on_side[side];
-    Moments moments = {.sampling_variance = pow(LEAST_ERROR * noise->sample_ns, 2)};
+    Moments moments = {.sampling_variance = pow(LEAST_ERROR * noise->grain, 2)};
     double squares = 0;
     for (unsigned i = 0; i < count; i++) {
         double scale = noise->drift ? noise->drift->scales[first + i] : 1;
-        double ns = by_run[first + i].ns * scale, step = ns - moments.mean;
+        double value = by_run[first + i].value * scale, step = value - moments.mean;
         moments.mean += step / (i + 1);
-        squares += step * (ns - moments.mean);
+        squares += step * (value - moments.mean);
         moments.sampling_variance += by_run[first + i].variance * scale * scale / count;
     }
     if (noise->runs->measure == MEASURE_WALL) /* Any part of it may rest on samples. */
-        moments.sampling_variance += moments.mean * noise->sample_ns;
+        moments.sampling_variance += moments.mean * noise->grain;
     moments.seen_variance = count > 1 ? squares / (count - 1) : NAN;
     return moments;
 }
 
 /* The drift is estimated from the rest of the program, whose errors are opposite to this part's. */
-static double leverage(const Noise *noise, double ns)
+static double leverage(const Noise *noise, double value)
 {
     if (!noise->drift || !noise->drift->is_removed)
         return 1;
-    return 1 / fmax(1 - ns / noise->drift->whole_ns, 1.0 / MOST_LEVERAGE);
+    return 1 / fmax(1 - value / noise->drift->whole, 1.0 / MOST_LEVERAGE);
 }
 
 /* `least_spread` counts as sampling noise does; `spread` is assumed until runs show better. */
@@ -134,20 +139,20 @@ static Estimate judge(const Noise *noise, const Amount *by_run, double least_spr
     if (repeats > 0 && excess > 0) /* Only the excess is uncertain: Satterthwaite's rule. */
         score = student_score(score, degrees * pow(variance / excess, 2));
 
-    double least_ns = noise->least_ns;
+    double least_amount = noise->least;
     Estimate estimate = {
-        .ns = {amounts_mean(by_run, runs, BEFORE), amounts_mean(by_run, runs, AFTER)},
-        .change_ns = sides[AFTER].mean - sides[BEFORE].mean,
-        .base_ns = sides[BEFORE].mean,
-        .margin_ns = fmax(score * sqrt(variance), least_ns),
-        .error_ns = sqrt(fmax(sampling, seen)),
+        .value = {amounts_mean(by_run, runs, BEFORE), amounts_mean(by_run, runs, AFTER)},
+        .change = sides[AFTER].mean - sides[BEFORE].mean,
+        .base = sides[BEFORE].mean,
+        .margin = fmax(score * sqrt(variance), least_amount),
+        .error = sqrt(fmax(sampling, seen)),
     };
-    estimate.hint_ns = CLAMP(noise->maybe_score * estimate.error_ns, least_ns, estimate.margin_ns);
+    estimate.hint = CLAMP(noise->maybe_score * estimate.error, least_amount, estimate.margin);
     /* What stood still while all else drifted may only be less sensitive to the machine. */
-    bool moved_itself = (estimate.ns[AFTER] - estimate.ns[BEFORE]) / estimate.change_ns > 0.5;
-    if (fabs(estimate.change_ns) > estimate.margin_ns)
+    bool moved_itself = (estimate.value[AFTER] - estimate.value[BEFORE]) / estimate.change > 0.5;
+    if (fabs(estimate.change) > estimate.margin)
         estimate.certainty = moved_itself ? CERTAINTY_SURE : CERTAINTY_MAYBE;
-    else if (fabs(estimate.change_ns) > estimate.hint_ns && (moved_itself || repeats > 0))
+    else if (fabs(estimate.change) > estimate.hint && (moved_itself || repeats > 0))
         estimate.certainty = CERTAINTY_MAYBE;
     return estimate;
 }
@@ -157,9 +162,12 @@ Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic)
     const Drift *drift = noise->drift;
     if (measure_is_heap(noise->runs->measure)) /* No machine makes a count vary. */
         return judge(noise, by_run, 0, 0);
-    double least = noise->runs->measure != MEASURE_CPU ? WAIT_LEAST_SPREAD
-                   : is_erratic                        ? ERRATIC_SPREAD
-                                                       : LEAST_SPREAD;
+    if (noise->is_steady)
+        return judge(noise, by_run, LEAST_SPREAD, 0);
+    Measure measure = noise->runs->measure;
+    double least = measure != MEASURE_CPU && measure_is_time(measure) ? WAIT_LEAST_SPREAD
+                   : is_erratic                                       ? ERRATIC_SPREAD
+                                                                      : LEAST_SPREAD;
     if (drift->is_removed)
         least = hypot(least, SPREAD_PER_DRIFT * log(drift->factor));
     if (runs_repeats(noise->runs) > 0)
@@ -173,20 +181,21 @@ Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)
     Noise noise = noise_new(runs, NULL, 1);
     double spread = runs_repeats(runs) > 0 ? WHOLE_SPREAD : UNMEASURED_WHOLE_SPREAD;
     if (measure_is_heap(runs->measure))
-        spread = noise.least_ns = 0;
+        spread = noise.least = 0;
+    spread = noise.is_steady ? STEADY_WHOLE_SPREAD : spread;
     Estimate whole = judge(&noise, by_run, 0, spread);
     whole.certainty = whole.certainty == CERTAINTY_SURE ? CERTAINTY_SURE : CERTAINTY_NONE;
-    whole.hint_ns = whole.margin_ns;
+    whole.hint = whole.margin;
     return whole;
 }
 
 double estimate_change(const Estimate *estimate)
 {
-    return estimate->change_ns == 0 ? 0 : estimate->change_ns / estimate->base_ns;
+    return estimate->change == 0 ? 0 : estimate->change / estimate->base;
 }
 
 double estimate_noise(const Estimate *estimate)
 {
-    return (estimate->certainty == CERTAINTY_SURE ? estimate->margin_ns : estimate->hint_ns) /
-           estimate->base_ns;
+    return (estimate->certainty == CERTAINTY_SURE ? estimate->margin : estimate->hint) /
+           estimate->base;
 }

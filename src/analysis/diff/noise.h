@@ -13,21 +13,22 @@ typedef enum {
 } Certainty;
 
 typedef struct {
-    double ns[SIDES]; /* as measured; the mean of each side's runs */
-    double change_ns; /* net of drift */
-    double base_ns;   /* what that is a change of */
-    double margin_ns; /* the least change that would be sure */
-    double hint_ns;   /* the least that would be a maybe */
-    double error_ns;  /* the standard error of the change, as far as samples and runs show it */
+    double value[SIDES]; /* as measured; the mean of each side's runs */
+    double change;       /* net of drift */
+    double base;         /* what that is a change of */
+    double margin;       /* the least change that would be sure */
+    double hint;         /* the least that would be a maybe */
+    double error;        /* the standard error of the change, as far as samples and runs show it */
     Certainty certainty;
 } Estimate;
 
 typedef struct {
     const Runs *runs;
     const Drift *drift;
-    double whole_ns;  /* that the filters keep, in a mean run */
-    double least_ns;  /* the least change that is marked */
-    double sample_ns; /* the weight of a mean sample */
+    bool is_steady; /* see runs_count_steady_event */
+    double whole;   /* that the filters keep, in a mean run */
+    double least;   /* the least change that is marked */
+    double grain;   /* the weight of a mean sample */
     double sure_score, maybe_score;
 } Noise;
 

@@ -1,5 +1,6 @@
 #include "analysis/diff/runs.h"
 
+#include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/table.h"
 
@@ -100,6 +101,18 @@ bool runs_are_noiseless(const Runs *runs)
     return measure_is_heap(runs->measure) && runs_repeats(runs) == 0 &&
            !heap_is_estimated(runs_first(runs, BEFORE)->result) &&
            !heap_is_estimated(runs_first(runs, AFTER)->result);
+}
+
+bool runs_count_steady_event(const Runs *runs)
+{
+    static const char *const kinds[] = {"instructions", "branches", "page-faults", "minor-faults"};
+    const char *name = measure_name(runs->measure);
+    bool is_steady = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        is_steady |= event_is_kind(name, kinds[i]);
+    for (unsigned i = 0; is_steady && i < runs->count; i++)
+        is_steady = !result_event(runs->list[i].result, name).is_estimate;
+    return is_steady;
 }
 
 Weight runs_kept(const Runs *runs, Side side)

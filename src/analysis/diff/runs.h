@@ -45,6 +45,9 @@ static inline unsigned runs_repeats(const Runs *runs)
 /* Whether the figures are exact counts, with no repeated run to show that they vary. */
 bool runs_are_noiseless(const Runs *runs);
 
+/* Whether the measure is an event that the program's work decides, and not the machine. */
+bool runs_count_steady_event(const Runs *runs);
+
 /* Over all runs of the side. */
 Weight runs_kept(const Runs *runs, Side side);
 

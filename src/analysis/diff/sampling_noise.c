@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 
 /* A sample alone adds its squared weight to the variance. This is what it adds besides, in the same
@@ -20,7 +21,7 @@ static const double continuations[] = {-0.9, 0, -0.65, 0.65};
 
 typedef struct {
     int64_t time_ns;
-    double ns;
+    double value;
     uint32_t thread_id;
     uint32_t node; /* 0 if the filters drop it */
 } Tick;
@@ -83,14 +84,14 @@ static void add_tick(DiffTree *tree, const uint32_t *jumps, unsigned run, const 
                      unsigned earlier_ticks)
 {
     for (Scope scope = SELF; scope < SCOPES; scope++)
-        amounts_at(&tree->amounts, scope, tick->node)[run].variance += tick->ns * tick->ns;
+        amounts_at(&tree->amounts, scope, tick->node)[run].variance += tick->value * tick->value;
     uint32_t caller = tick->node;
     bool has_stayed = true;
     for (unsigned back = 1; back <= MIN(earlier_ticks, G_N_ELEMENTS(continuations)); back++) {
         const Tick *earlier = tick - back;
         if (earlier->thread_id != tick->thread_id)
             return;
-        double part = continuations[back - 1] * pow(fmin(tick[-1].ns, tick->ns), 2);
+        double part = continuations[back - 1] * pow(fmin(tick[-1].value, tick->value), 2);
         caller = common_caller(tree->nodes, jumps, earlier->node, caller);
         has_stayed &= earlier->node == tick->node;
         amounts_at(&tree->amounts, TOTAL, caller)[run].variance += part;
@@ -103,7 +104,7 @@ static void add_tick(DiffTree *tree, const uint32_t *jumps, unsigned run, const 
 static void add_window(const Tick *ticks, double *leans, double *squares)
 {
     for (unsigned i = 0; i < WINDOW; i++)
-        leans[ticks[i].node] += ticks[i].ns * sin(2 * M_PI * (i + 0.5) / WINDOW);
+        leans[ticks[i].node] += ticks[i].value * sin(2 * M_PI * (i + 0.5) / WINDOW);
     for (unsigned i = 0; i < WINDOW; i++) {
         squares[ticks[i].node] += pow(leans[ticks[i].node], 2) / (WINDOW / 2.0);
         leans[ticks[i].node] = 0;
@@ -124,7 +125,7 @@ static void credit_evenness(DiffTree *tree, unsigned run, const GArray *ticks)
     for (unsigned first = 0; first + WINDOW <= ticks->len; first += WINDOW_STEP, windows++)
         add_window(list + first, leans, squares);
     for (unsigned i = 0; i < ticks->len; i++)
-        least[list[i].node] += LEAST_VARIANCE_PER_SAMPLE * pow(list[i].ns, 2);
+        least[list[i].node] += LEAST_VARIANCE_PER_SAMPLE * pow(list[i].value, 2);
     for (uint32_t node = 1; node < tree->count; node++) {
         Amount *self = amounts_at(&tree->amounts, SELF, node) + run;
         double seen = EVENNESS_CAUTION * squares[node] / windows * ticks->len;
@@ -154,6 +155,27 @@ static void add_site(const StoreHeapSite *site, const HeapSum *sum, void *contex
             .variance += sum->variances[noise->measure];
 }
 
+/* Samples of an event come by chance, unless each event has one. */
+static void measure_event(DiffTree *tree, unsigned run, const Selection *selection,
+                          const uint32_t *node_of_stack)
+{
+    for (uint32_t id = 1; id < selection->result->stack_count; id++) {
+        Weight weight = selection->by_stack[id];
+        if (weight.samples == 0)
+            continue;
+        double period = fmax((double)weight.amount / (double)weight.samples, 1);
+        for (Scope scope = SELF; scope < SCOPES; scope++)
+            amounts_at(&tree->amounts, scope, node_of_stack[id])[run].variance +=
+                (double)weight.amount * (period - 1);
+    }
+    sum_totals(tree, run);
+    /* The whole was counted, and is in doubt only by what the samples leave out. */
+    Event event = result_event(selection->result, measure_name(selection->measure));
+    if (!selection_is_filtered(selection) && event.count >= 0)
+        amounts_at(&tree->amounts, TOTAL, 0)[run].variance =
+            pow((double)(event.count - event.sampled.amount), 2);
+}
+
 bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
                             const uint32_t *node_of_stack, GError **error)
 {
@@ -161,6 +183,10 @@ bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selec
         heap_visit_sites(selection, true, add_site,
                          &(HeapNoise){&tree->amounts, run, selection->measure, node_of_stack});
         sum_totals(tree, run);
+        return true;
+    }
+    if (measure_is_event(selection->measure)) {
+        measure_event(tree, run, selection, node_of_stack);
         return true;
     }
     g_autoptr(GArray) ticks = g_array_new(false, false, sizeof(Tick));

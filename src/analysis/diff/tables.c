@@ -28,7 +28,7 @@ static const Column stack_columns[] = {CHANGE_COLUMNS, {"stack", COLUMN_TEXT}, {
     }
 
 static const Column whole_columns[] = {WHOLE_COLUMNS("slower", "faster"), {0}};
-static const Column heap_columns[] = {WHOLE_COLUMNS("larger", "smaller"), {0}};
+static const Column amount_columns[] = {WHOLE_COLUMNS("larger", "smaller"), {0}};
 
 static Table *start_table(const Diff *diff, const char *view, const Column *columns)
 {
@@ -39,9 +39,9 @@ static Table *start_table(const Diff *diff, const char *view, const Column *colu
     return table;
 }
 
-static Cell time_cell(double ns)
+static Cell amount_cell(double value)
 {
-    return (Cell){.integer = llround(ns)};
+    return (Cell){.integer = llround(value)};
 }
 
 static void add_change(Table *table, const Diff *diff, const Change *change, const char *stack)
@@ -55,12 +55,12 @@ static void add_change(Table *table, const Diff *diff, const Change *change, con
         {.text = change_novelty(change) ? change_novelty(change) : "both"},
         {.text = change->scope == SELF ? "self" : "total"},
         {.real = estimate_change(estimate)},
-        {.real = estimate->margin_ns / estimate->base_ns},
-        {.real = estimate->hint_ns / estimate->base_ns},
-        time_cell(change->estimates[SELF].ns[BEFORE]),
-        time_cell(change->estimates[SELF].ns[AFTER]),
-        time_cell(change->estimates[TOTAL].ns[BEFORE]),
-        time_cell(change->estimates[TOTAL].ns[AFTER]),
+        {.real = estimate->margin / estimate->base},
+        {.real = estimate->hint / estimate->base},
+        amount_cell(change->estimates[SELF].value[BEFORE]),
+        amount_cell(change->estimates[SELF].value[AFTER]),
+        amount_cell(change->estimates[TOTAL].value[BEFORE]),
+        amount_cell(change->estimates[TOTAL].value[AFTER]),
         {.text = function->file},
         {.integer = function->line ? (int64_t)function->line : STORE_UNKNOWN},
         {.text = function->signature},
@@ -92,8 +92,8 @@ static char *spell_stack(const Diff *diff, uint32_t node)
 
 bool diff_lists_stack(const Change *change)
 {
-    const double *self_ns = change->estimates[SELF].ns;
-    return self_ns[BEFORE] + self_ns[AFTER] > 0 || change->verdict < VERDICT_FOLLOWS;
+    const double *self_amount = change->estimates[SELF].value;
+    return self_amount[BEFORE] + self_amount[AFTER] > 0 || change->verdict < VERDICT_FOLLOWS;
 }
 
 Table *diff_table_of_stacks(const Diff *diff, unsigned top)
@@ -110,12 +110,12 @@ Table *diff_table_of_stacks(const Diff *diff, unsigned top)
 
 Table *diff_table_of_whole(const Diff *diff, G_GNUC_UNUSED unsigned top)
 {
-    Table *table = start_table(diff, "summary",
-                               measure_is_heap(diff->runs->measure) ? heap_columns : whole_columns);
+    Table *table = start_table(
+        diff, "summary", measure_is_time(diff->runs->measure) ? whole_columns : amount_columns);
     const Estimate *whole = &diff->whole;
     TABLE_ADD(table, {.text = verdict_name(diff_whole_verdict(diff), diff->runs->measure)},
-              {.real = estimate_change(whole)}, {.real = whole->margin_ns / whole->base_ns},
-              time_cell(whole->ns[BEFORE]), time_cell(whole->ns[AFTER]),
+              {.real = estimate_change(whole)}, {.real = whole->margin / whole->base},
+              amount_cell(whole->value[BEFORE]), amount_cell(whole->value[AFTER]),
               {.integer = diff->runs->on_side[BEFORE]}, {.integer = diff->runs->on_side[AFTER]},
               {.real = diff->drift->factor - 1}, {.integer = diff->drift->is_removed},
               {.integer = changes_count(diff->functions, VERDICT_SLOWER)},

@@ -27,7 +27,7 @@ void amounts_clear(Amounts *amounts)
 void amounts_add(Amount *sum, const Amount *more, unsigned runs)
 {
     for (unsigned run = 0; run < runs; run++) {
-        sum[run].ns += more[run].ns;
+        sum[run].value += more[run].value;
         sum[run].variance += more[run].variance;
     }
 }
@@ -37,7 +37,7 @@ double amounts_mean(const Amount *by_run, const Runs *runs, Side side)
     const Amount *own = by_run + (runs_first(runs, side) - runs->list);
     double sum = 0;
     for (unsigned i = 0; i < runs->on_side[side]; i++)
-        sum += own[i].ns;
+        sum += own[i].value;
     return sum / runs->on_side[side];
 }
 
@@ -109,7 +109,7 @@ static GPtrArray *grow(DiffTree *tree, const Runs *runs, const Matching *matchin
         const Selection *selection = selection_of(runs, run, of_backdrops);
         const uint32_t *nodes = places->pdata[run];
         for (uint32_t id = 1; id < selection->result->stack_count; id++)
-            amounts_at(&tree->amounts, SELF, nodes[id])[run].ns +=
+            amounts_at(&tree->amounts, SELF, nodes[id])[run].value +=
                 (double)selection->by_stack[id].amount;
     }
     for (uint32_t node = tree->count - 1; node > 0; node--) {
@@ -157,7 +157,7 @@ DiffTree *diff_tree_new(const Runs *runs, const Matching *matching, bool of_back
         places = grow(tree, runs, matching, of_backdrops, inlined_calls);
     }
     mark_outermost(tree, matching->functions->len);
-    bool is_sampled = runs->measure == MEASURE_CPU || measure_is_heap(runs->measure);
+    bool is_sampled = runs->measure == MEASURE_CPU || !measure_is_time(runs->measure);
     for (unsigned run = 0; run < runs->count && is_sampled; run++)
         if (!sampling_noise_measure(tree, run, selection_of(runs, run, of_backdrops),
                                     places->pdata[run], error))

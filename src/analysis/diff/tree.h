@@ -11,9 +11,9 @@ typedef struct {
     bool is_outermost; /* none of its callers is the same function */
 } DiffNode;
 
-/* Time in one run. */
+/* In one run, and in the unit of the measure. */
 typedef struct {
-    double ns;
+    double value;
     double variance; /* from sampling alone */
 } Amount;
 

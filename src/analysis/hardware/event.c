@@ -130,13 +130,13 @@ static void fail_for_unknown_name(const Result *result, const char *name, GError
     g_autoptr(GArray) events = result_sampled_events(result);
     g_autoptr(GString) sampled = g_string_new(NULL);
     for (unsigned i = 0; i < events->len; i++)
-        g_string_append_printf(sampled, "%s%s", sampled->len ? ", " : "Events in this result: ",
-                               event_at(events, i)->name);
+        g_string_append_printf(sampled, "%s%s", i ? ", " : "", event_at(events, i)->name);
     g_set_error(error, ANALYSIS_ERROR, ANALYSIS_ERROR_NO_MEASURE,
                 "there is no measure '%s': use cpu, wait, idle or wall.\n"
                 "For the heap: allocations, allocated, peak, leaked or short-lived.\n"
-                "%s.\nTo record an event: dwell run -e EVENT COMMAND",
-                name, sampled->len ? sampled->str : "This result has no sampled events");
+                "%s%s%s.\nTo record an event: dwell run -e EVENT COMMAND",
+                name, result->path, sampled->len ? " has the events " : " has no sampled events",
+                sampled->str);
 }
 
 bool *event_counters(const Result *result, const char *name, GError **error)

@@ -56,7 +56,10 @@ Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event)
     const Event *instructions = events_find_peer(events, "instructions", event->name);
     double per_ns = share_of(event->count, counts->cpu_ns > 0 ? counts->cpu_ns : event->enabled_ns);
     if (event_is_clock(event))
-        set(&ratios, RATIO_CPUS, g_str_equal(event->name, "wall-clock") ? NAN : share_of(event->count, counts->elapsed_ns), "CPUs busy");
+        set(&ratios, RATIO_CPUS,
+            g_str_equal(event->name, "wall-clock") ? NAN
+                                                   : share_of(event->count, counts->elapsed_ns),
+            "CPUs busy");
     else if (event_is_kind(event->name, "cycles") || event_is_kind(event->name, "ref-cycles"))
         set(&ratios, RATIO_GHZ, event->problem ? NAN : per_ns, "GHz");
     else if (event->is_of_hardware && instructions && instructions != event)

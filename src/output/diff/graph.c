@@ -23,7 +23,7 @@ static const FlamePaint paints[PAINTS] = {
     [PAINT_NOISE] = {"#dfe1e4", "within noise"},
 };
 
-static const char *const heap_meanings[PAINTS] = {
+static const char *const amount_meanings[PAINTS] = {
     [VERDICT_SLOWER] = "larger",
     [VERDICT_FASTER] = "smaller",
     [VERDICT_MAYBE_SLOWER] = "maybe larger",
@@ -52,7 +52,7 @@ static const Change **index_by_key(const GArray *changes, uint32_t count)
 static bool takes_functions_verdict(const Change *stack, const Change *function)
 {
     return function->verdict < MIN(stack->verdict, VERDICT_FOLLOWS) &&
-           stack->estimates[function->scope].change_ns * change_estimate(function)->change_ns > 0;
+           stack->estimates[function->scope].change * change_estimate(function)->change > 0;
 }
 
 static unsigned paint_of(const Change *stack, const Change *function)
@@ -60,19 +60,19 @@ static unsigned paint_of(const Change *stack, const Change *function)
     if (takes_functions_verdict(stack, function))
         return function->verdict;
     if (stack->verdict == VERDICT_FOLLOWS)
-        return change_estimate(stack)->change_ns > 0 ? PAINT_ABOVE_SLOWER : PAINT_ABOVE_FASTER;
+        return change_estimate(stack)->change > 0 ? PAINT_ABOVE_SLOWER : PAINT_ABOVE_FASTER;
     return stack->verdict == VERDICT_NOISE ? PAINT_NOISE : stack->verdict;
 }
 
 static void describe_estimate(GString *text, const Runs *runs, const char *scope,
                               const Estimate *estimate)
 {
-    if (estimate->ns[BEFORE] + estimate->ns[AFTER] == 0)
+    if (estimate->value[BEFORE] + estimate->value[AFTER] == 0)
         return;
     g_string_append_printf(text, "\n%s: %s → %s", scope,
-                           measure_figure(runs->measure, llround(estimate->ns[BEFORE])).text,
-                           measure_figure(runs->measure, llround(estimate->ns[AFTER])).text);
-    if (estimate->ns[BEFORE] == 0 || estimate->ns[AFTER] == 0)
+                           measure_figure(runs->measure, llround(estimate->value[BEFORE])).text,
+                           measure_figure(runs->measure, llround(estimate->value[AFTER])).text);
+    if (estimate->value[BEFORE] == 0 || estimate->value[AFTER] == 0)
         return;
     g_string_append_printf(text, ", %s", figure_of_change(estimate_change(estimate)).text);
     if (!runs_are_noiseless(runs))
@@ -109,15 +109,15 @@ static FlameNode *lay_nodes(const Lookup *lookup)
     FlameNode *nodes = g_new0(FlameNode, diff->tree->count);
     for (uint32_t id = diff->tree->count - 1; id > 0; id--) {
         const Change *stack = lookup->of_node[id];
-        const double *self_ns = stack->estimates[SELF].ns;
+        const double *self_amount = stack->estimates[SELF].value;
         nodes[id] = (FlameNode){
             .name = matching_function(diff->matching, stack->function)->name,
             .parent = diff->tree->nodes[id].parent,
-            .ns = nodes[id].ns + llround((self_ns[BEFORE] + self_ns[AFTER]) / 2),
+            .amount = nodes[id].amount + llround((self_amount[BEFORE] + self_amount[AFTER]) / 2),
             .paint = paint_of(stack, lookup->of_function[stack->function]),
             .is_outlined = change_novelty(stack) && stack->verdict != VERDICT_NOISE,
         };
-        nodes[nodes[id].parent].ns += nodes[id].ns;
+        nodes[nodes[id].parent].amount += nodes[id].amount;
     }
     Verdict whole = diff_whole_verdict(diff);
     nodes[0].name = "all";
@@ -142,7 +142,7 @@ void output_diff_graph(const Diff *diff, FILE *out)
     for (int paint = 0; paint < PAINTS; paint++)
         lookup.paints[paint] =
             (FlamePaint){paints[paint].colour,
-                         measure_is_heap(measure) ? heap_meanings[paint] : paints[paint].meaning};
+                         measure_is_time(measure) ? paints[paint].meaning : amount_meanings[paint]};
     g_autofree FlameNode *nodes = lay_nodes(&lookup);
 
     const char *before = command_of(diff, BEFORE), *after = command_of(diff, AFTER);
@@ -151,8 +151,8 @@ void output_diff_graph(const Diff *diff, FILE *out)
     g_autofree char *headline = diff_headline(diff);
     g_autofree char *subtitle =
         g_strdup_printf("%s In all, %s %s → %s (%s)%s", headline, measure_facts(measure)->noun,
-                        measure_figure(measure, llround(diff->whole.ns[BEFORE])).text,
-                        measure_figure(measure, llround(diff->whole.ns[AFTER])).text,
+                        measure_figure(measure, llround(diff->whole.value[BEFORE])).text,
+                        measure_figure(measure, llround(diff->whole.value[AFTER])).text,
                         figure_of_change(estimate_change(&diff->whole)).text,
                         selection_is_filtered(diff->runs->list[0].selection) ? ", filtered" : "");
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);

@@ -92,12 +92,12 @@ static void put_verdict(const DiffScreen *screen)
     Measure measure = diff->runs->measure;
     const Estimate *whole = &diff->whole;
     screen_put_fact(terminal, STYLE_PLAIN, "%s %s %s %s", measure_facts(measure)->noun,
-                    measure_figure(measure, llround(whole->ns[BEFORE])).text,
+                    measure_figure(measure, llround(whole->value[BEFORE])).text,
                     terminal->glyphs->arrow,
-                    measure_figure(measure, llround(whole->ns[AFTER])).text);
-    if (whole->base_ns > 0 && runs_are_noiseless(diff->runs))
+                    measure_figure(measure, llround(whole->value[AFTER])).text);
+    if (whole->base > 0 && runs_are_noiseless(diff->runs))
         screen_put_fact(terminal, STYLE_PLAIN, "%s", figure_of_change(estimate_change(whole)).text);
-    else if (whole->base_ns > 0)
+    else if (whole->base > 0)
         screen_put_fact(terminal, STYLE_PLAIN, "%s, %s noise of %s%.0f%%",
                         figure_of_change(estimate_change(whole)).text,
                         whole->certainty == CERTAINTY_SURE ? "beyond" : "within",
@@ -130,11 +130,11 @@ static void put_figures(Terminal *terminal, const Runs *runs, const Change *chan
     if (terminal->width < WIDTH_FOR_TIMES)
         return;
     terminal_put_right(terminal, STYLE_PLAIN,
-                       measure_figure(measure, llround(estimate->ns[BEFORE])).text,
+                       measure_figure(measure, llround(estimate->value[BEFORE])).text,
                        SCREEN_GAP + width);
     put_arrow(terminal);
     terminal_put_right(terminal, STYLE_PLAIN,
-                       measure_figure(measure, llround(estimate->ns[AFTER])).text, width);
+                       measure_figure(measure, llround(estimate->value[AFTER])).text, width);
 }
 
 static char *fitted_name(const DiffScreen *screen, uint32_t function, int width)
@@ -241,7 +241,8 @@ static void put_trust(const DiffScreen *screen)
         screen_put_fact(terminal, STYLE_PLAIN, "%s and %s %s",
                         units_count(runs_kept(runs, BEFORE).samples).text,
                         units_count(runs_kept(runs, AFTER).samples).text,
-                        runs->measure == MEASURE_CPU ? "samples" : "waits");
+                        runs->measure == MEASURE_CPU || measure_is_event(runs->measure) ? "samples"
+                                                                                        : "waits");
     screen_put_fact(terminal, STYLE_PLAIN, "%s function%s compared",
                     units_count(screen->diff->functions->len).text,
                     screen->diff->functions->len == 1 ? "" : "s");

@@ -1,7 +1,9 @@
 /* Readers take a function's inclusive cost to be the sum of the calls to it. So only the outermost
  * call of a recursion has a cost, and the stacks' roots are called from a function of their own. */
 #include "analysis/calls/graph.h"
+#include "analysis/hardware/event.h"
 #include "output/export.h"
+#include "output/exports/companions.h"
 #include "output/exports/labels.h"
 #include "output/text.h"
 
@@ -12,12 +14,14 @@
 typedef struct {
     ResultFrame place;
     uint32_t callee_id; /* 0 for the place's own cost */
+    uint32_t companion; /* whose weight it is */
     Weight weight;
     int64_t calls; /* 0 if they were not counted */
 } Cost;
 
 typedef struct {
     const Selection *selection;
+    uint32_t companion;
     GArray *costs;
     uint32_t *on_path; /* by function: its frames between the root and here */
 } Walk;
@@ -29,7 +33,7 @@ typedef struct {
     bool *named_modules, *named_files, *named_functions; /* each is spelled out once */
     uint32_t *home_files;                                /* by function */
     uint32_t file_id;                                    /* of the last cost */
-    const MeasureFacts *measure;
+    const Companions *companions;
 } Writer;
 
 static void enter(Walk *walk, uint32_t stack)
@@ -39,12 +43,12 @@ static void enter(Walk *walk, uint32_t stack)
     ResultLocation location = result->locations[result->stacks[stack].location_id];
     uint32_t caller = result_leaf_frame(result, result->stacks[stack].parent_id);
     for (uint32_t frame = location.first_frame; frame <= location.last_frame; caller = frame++) {
-        Cost call = {result->frames[caller], result->frames[frame].function_id,
+        Cost call = {result->frames[caller], result->frames[frame].function_id, walk->companion,
                      selection->under_stack[stack]};
         if (walk->on_path[call.callee_id]++ == 0)
             g_array_append_val(walk->costs, call);
     }
-    Cost own = {result->frames[caller], 0, selection->by_stack[stack]};
+    Cost own = {result->frames[caller], 0, walk->companion, selection->by_stack[stack]};
     if (!weight_is_zero(own.weight))
         g_array_append_val(walk->costs, own);
 }
@@ -72,13 +76,19 @@ static int by_place_and_callee(const void *left, const void *right)
     return 0;
 }
 
+static int by_key(const void *left, const void *right)
+{
+    const Cost *a = left, *b = right;
+    return by_place_and_callee(a, b) ?: (int)a->companion - (int)b->companion;
+}
+
 static void merge_costs(GArray *array)
 {
-    g_array_sort(array, by_place_and_callee);
+    g_array_sort(array, by_key);
     Cost *costs = (Cost *)array->data;
     unsigned count = 0;
     for (unsigned i = 0; i < array->len; i++) {
-        if (count > 0 && by_place_and_callee(&costs[count - 1], &costs[i]) == 0) {
+        if (count > 0 && by_key(&costs[count - 1], &costs[i]) == 0) {
             weight_add(&costs[count - 1].weight, costs[i].weight);
             costs[count - 1].calls += costs[i].calls;
         } else {
@@ -101,7 +111,7 @@ static void add_counts(const Selection *selection, GArray *costs)
     }
 }
 
-static GArray *gather_costs(const Selection *selection)
+static void add_costs(const Selection *selection, uint32_t companion, GArray *costs)
 {
     const Result *result = selection->result;
     g_autofree uint32_t *first_child = g_new0(uint32_t, result->stack_count);
@@ -113,7 +123,7 @@ static GArray *gather_costs(const Selection *selection)
         }
     }
     g_autofree uint32_t *on_path = g_new0(uint32_t, result->function_count);
-    Walk walk = {selection, g_array_new(false, false, sizeof(Cost)), on_path};
+    Walk walk = {selection, companion, costs, on_path};
     for (uint32_t at = first_child[0]; at;) {
         enter(&walk, at);
         uint32_t next = first_child[at];
@@ -123,9 +133,16 @@ static GArray *gather_costs(const Selection *selection)
         }
         at = next;
     }
-    add_counts(selection, walk.costs);
-    merge_costs(walk.costs);
-    return walk.costs;
+}
+
+static GArray *gather_costs(const Companions *companions)
+{
+    GArray *costs = g_array_new(false, false, sizeof(Cost));
+    for (uint32_t i = 0; i < companions->selections->len; i++)
+        add_costs(companion_at(companions, i), i, costs);
+    add_counts(companion_at(companions, 0), costs);
+    merge_costs(costs);
+    return costs;
 }
 
 /* A function is known by its file and name. One without a file takes that of its code. */
@@ -191,15 +208,29 @@ static void write_call(Writer *writer, uint32_t caller_id, uint32_t callee_id, i
             functions[callee_id].line);
 }
 
-static void write_weight(const Writer *writer, Weight weight)
+/* What the first measure's samples count, which has the second column; NULL if nothing. */
+static const char *counted_by(const Writer *writer)
+{
+    return measure_facts(companion_at(writer->companions, 0)->measure)->counted;
+}
+
+static void write_weight(const Writer *writer, uint32_t companion, Weight weight)
 {
     fprintf(writer->out, " %" G_GINT64_FORMAT, weight.amount);
-    if (writer->measure->counted)
+    if (companion == 0 && counted_by(writer))
         fprintf(writer->out, " %" G_GINT64_FORMAT, weight.samples);
+}
+
+static void write_totals(const Writer *writer, const char *key)
+{
+    fprintf(writer->out, "\n%s:", key);
+    for (uint32_t i = 0; i < writer->companions->selections->len; i++)
+        write_weight(writer, i, companion_at(writer->companions, i)->kept);
     fputc('\n', writer->out);
 }
 
-static void write_cost(Writer *writer, const Cost *cost)
+/* The costs up to `end` are those of one place and callee. */
+static void write_cost(Writer *writer, const Cost *cost, const Cost *end)
 {
     uint32_t home_id = writer->home_files[cost->place.function_id];
     uint32_t file_id = cost->place.file_id ? cost->place.file_id : home_id;
@@ -213,15 +244,31 @@ static void write_cost(Writer *writer, const Cost *cost)
         write_call(writer, cost->place.function_id, cost->callee_id, cost->calls);
     }
     fprintf(writer->out, "%u", line);
-    write_weight(writer, cost->weight);
+    for (uint32_t i = 0; i < writer->companions->selections->len; i++)
+        write_weight(writer, i,
+                     cost < end && cost->companion == i ? (cost++)->weight : (Weight){0});
+    fputc('\n', writer->out);
+}
+
+static void write_events(const Writer *writer)
+{
+    g_autoptr(GString) list = g_string_new("events:");
+    for (uint32_t i = 0; i < writer->companions->selections->len; i++) {
+        const MeasureFacts *measure = measure_facts(companion_at(writer->companions, i)->measure);
+        const char *suffix = unit_suffix(measure->unit);
+        g_autofree char *stem = event_identifier(measure->name);
+        g_autofree char *noun = text_escape(measure->noun);
+        fprintf(writer->out, "event: %s%s : %s (%s)\n", stem, suffix, noun, suffix + 1);
+        g_string_append_printf(list, " %s%s", stem, suffix);
+        if (i == 0 && counted_by(writer))
+            g_string_append_printf(list, " %s", counted_by(writer));
+    }
+    fputs(list->str, writer->out);
 }
 
 static void write_head(const Writer *writer, const Selection *selection, const GPtrArray *caveats)
 {
-    const MeasureFacts *measure = writer->measure;
-    const char *suffix = unit_suffix(measure->unit);
     FILE *out = writer->out;
-    g_autofree char *event = g_strdelimit(g_strconcat(measure->name, suffix, NULL), "-", '_');
     g_autofree char *command = label_of_command(selection->result);
     fprintf(out, "# callgrind format\nversion: 1\ncreator: dwell " DWELL_VERSION "\ncmd: %s\n",
             command);
@@ -232,38 +279,39 @@ static void write_head(const Writer *writer, const Selection *selection, const G
         out);
     for (unsigned i = 0; i < caveats->len; i++)
         fprintf(out, "desc: Note: %s\n", (const char *)caveats->pdata[i]);
-    fprintf(out, "positions: line\nevent: %s : %s (%s)\nevents: %s%s%s\nsummary:", event,
-            measure->noun, suffix + 1, event, measure->counted ? " " : "",
-            measure->counted ? measure->counted : "");
-    write_weight(writer, selection->kept);
+    fputs("positions: line\n", out);
+    write_events(writer);
+    write_totals(writer, "summary");
 }
 
 static bool write_callgrind(const Selection *selection, FILE *out, GError **error)
 {
     const Result *result = selection->result;
     g_autoptr(GPtrArray) caveats = labels_of_counted_caveats(selection, error);
-    if (!caveats)
+    g_autoptr(Companions) companions = caveats ? companions_new(selection, caveats, error) : NULL;
+    if (!companions)
         return false;
-    g_autoptr(GArray) costs = gather_costs(selection);
-    g_autoptr(GPtrArray) labels = labels_of_functions(selection);
+    g_autoptr(GArray) costs = gather_costs(companions);
+    g_autoptr(GPtrArray) labels = labels_of_functions_in(companions->selections);
     g_autofree bool *modules = g_new0(bool, result->module_count);
     g_autofree bool *files = g_new0(bool, result->file_count);
     g_autofree bool *functions = g_new0(bool, result->function_count);
     g_autofree uint32_t *home_files = find_home_files(result);
     Writer writer = {result, out,       labels,     modules,
-                     files,  functions, home_files, .measure = measure_facts(selection->measure)};
+                     files,  functions, home_files, .companions = companions};
 
     write_head(&writer, selection, caveats);
     start_function(&writer, 0);
     uint32_t function_id = 0;
-    for (unsigned i = 0; i < costs->len && !ferror(out); i++) {
+    for (unsigned i = 0; i < costs->len && !ferror(out);) {
         const Cost *cost = &g_array_index(costs, Cost, i);
+        while (i < costs->len && by_place_and_callee(cost, &g_array_index(costs, Cost, i)) == 0)
+            i++;
         if (cost->place.function_id != function_id)
             start_function(&writer, function_id = cost->place.function_id);
-        write_cost(&writer, cost);
+        write_cost(&writer, cost, &g_array_index(costs, Cost, i));
     }
-    fputs("\ntotals:", out);
-    write_weight(&writer, selection->kept);
+    write_totals(&writer, "totals");
     return true;
 }
 

@@ -64,13 +64,20 @@ static void note_function(uint32_t id, bool *found, GArray *ids)
     found[id] = true;
 }
 
-static GArray *find_functions(const Selection *selection)
+static bool has_weight_under(const GPtrArray *selections, uint32_t stack)
 {
-    const Result *result = selection->result;
+    for (unsigned i = 0; i < selections->len; i++)
+        if (!weight_is_zero(((const Selection *)selections->pdata[i])->under_stack[stack]))
+            return true;
+    return false;
+}
+
+static GArray *find_functions(const Result *result, const GPtrArray *selections)
+{
     g_autofree bool *found = g_new0(bool, result->function_count);
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t stack = 1; stack < result->stack_count; stack++) {
-        if (weight_is_zero(selection->under_stack[stack]))
+        if (!has_weight_under(selections, stack))
             continue;
         ResultLocation location = result->locations[result->stacks[stack].location_id];
         for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++)
@@ -86,12 +93,20 @@ static GArray *find_functions(const Selection *selection)
 
 GPtrArray *labels_of_functions(const Selection *selection)
 {
+    g_autoptr(GPtrArray) selections = g_ptr_array_new();
+    g_ptr_array_add(selections, (void *)selection);
+    return labels_of_functions_in(selections);
+}
+
+GPtrArray *labels_of_functions_in(const GPtrArray *selections)
+{
+    const Result *result = ((const Selection *)selections->pdata[0])->result;
     GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(labels, (int)selection->result->function_count);
-    g_autoptr(GArray) pending = find_functions(selection);
+    g_ptr_array_set_size(labels, (int)result->function_count);
+    g_autoptr(GArray) pending = find_functions(result, selections);
     g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
     for (int detail = BY_NAME; detail <= BY_ID; detail++)
-        label_distinct(selection->result, detail, pending, labels, uses);
+        label_distinct(result, detail, pending, labels, uses);
     return labels;
 }
 

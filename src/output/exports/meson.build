@@ -6,6 +6,7 @@ output_sources += custom_target(
 )
 output_sources += files(
   'callgrind.c',
+  'companions.c',
   'folded.c',
   'labels.c',
   'lanes.c',

@@ -2,6 +2,7 @@
  * Locations and mappings keep their ids. */
 #include "analysis/heap/sites.h"
 #include "output/export.h"
+#include "output/exports/companions.h"
 #include "output/exports/labels.h"
 #include "output/exports/pprof_stream.h"
 #include "output/exports/timed.h"
@@ -10,6 +11,8 @@
 
 typedef struct {
     const Selection *selection;
+    const Companions *companions;
+    unsigned companion; /* the one being written */
     PprofStream *stream;
     GPtrArray *labels;        /* by function */
     GHashTable *function_ids; /* function and file, as one int64_t -> pprof's id */
@@ -44,7 +47,8 @@ static int64_t text_of(const Writer *writer, const char *raw)
     return pprof_stream_text(writer->stream, raw);
 }
 
-/* The flags say that nothing is left to look up, so pprof does not try. */
+/* The flags say that nothing is left to look up, so pprof does not try. A mapping that spans
+ * everything tells it that addresses are those of the file. */
 static uint64_t mapping_of(Writer *writer, uint32_t module_id)
 {
     if (writer->has_mapping[module_id])
@@ -52,7 +56,7 @@ static uint64_t mapping_of(Writer *writer, uint32_t module_id)
     writer->has_mapping[module_id] = true;
     const StoreModule *module = &writer->selection->result->modules[module_id];
     Pprof__Mapping *mapping =
-        &PPROF(Mapping, mapping, .id = module_id,
+        &PPROF(Mapping, mapping, .id = module_id, .address_limit = UINT64_MAX,
                .path_text = text_of(writer, module->path ? module->path : module->name),
                .build_id_text = text_of(writer, module->build_id), .has_functions = true,
                .has_files = true, .has_lines = true, .has_inlining = true);
@@ -101,7 +105,7 @@ static uint64_t location_of(Writer *writer, uint32_t id)
     uint32_t module_id = result->functions[result->frames[own.first_frame].function_id].module_id;
     Pprof__Location *location =
         &PPROF(Location, location, .id = id, .mapping_id = mapping_of(writer, module_id),
-               .n_lines = count, .lines = pointers);
+               .address = own.address, .n_lines = count, .lines = pointers);
     pprof_stream_add(writer->stream, PPROF_PART(.n_locations = 1, .locations = &location));
     return id;
 }
@@ -165,9 +169,26 @@ static void write_sum(G_GNUC_UNUSED void *key, void *value, void *context)
     Writer *writer = context;
     const Timed *sum = value;
     uint32_t process_id = writer->selection->result->threads[sum->thread_id].process_id;
-    int64_t values[] = {sum->weight.samples, sum->weight.amount};
+    size_t count = 1 + writer->companions->selections->len;
+    g_autofree int64_t *values = g_new0(int64_t, count);
+    values[0] = writer->companion == 0 ? sum->weight.samples : 0;
+    values[1 + writer->companion] = sum->weight.amount;
     write_sample(writer, (Origin){sum->stack_id, sum->thread_id, process_id, "reason", sum->reason},
-                 values, G_N_ELEMENTS(values));
+                 values, count);
+}
+
+/* A stack has a sample for each measure, which readers add up. */
+static bool write_sums(Writer *writer, GError **error)
+{
+    for (; writer->companion < writer->companions->selections->len; writer->companion++) {
+        g_autoptr(GHashTable) sums =
+            g_hash_table_new_full(hash_timed, belong_together, g_free, NULL);
+        if (!timed_visit(companion_at(writer->companions, writer->companion), add_to_sums, sums,
+                         error))
+            return false;
+        g_hash_table_foreach(sums, write_sum, writer);
+    }
+    return true;
 }
 
 typedef struct {
@@ -234,14 +255,20 @@ static void write_head(Writer *writer)
     const Selection *selection = writer->selection;
     const StoreRun *run = &selection->result->run;
     Measure measure = selection->measure;
-    const Quantity times[] = {{measure_facts(measure)->counted, "count", MEASURES},
-                              {measure_name(measure), "nanoseconds", measure}};
+    size_t count = 1 + writer->companions->selections->len;
+    g_autofree Quantity *quantities = g_new(Quantity, count);
+    quantities[0] = (Quantity){measure_facts(measure)->counted, "count", MEASURES};
+    for (unsigned i = 1; i < count; i++) {
+        Measure own = companion_at(writer->companions, i - 1)->measure;
+        quantities[i] =
+            (Quantity){measure_name(own), measure_is_time(own) ? "nanoseconds" : "count", own};
+    }
     bool is_sampled = measure == MEASURE_CPU && run->frequency > 0;
     if (measure_is_heap(measure))
         write_quantities(writer, heap_quantities, G_N_ELEMENTS(heap_quantities),
                          MAX(run->heap_sample_bytes, 1));
     else
-        write_quantities(writer, times, G_N_ELEMENTS(times),
+        write_quantities(writer, quantities, count,
                          is_sampled ? NS_PER_SECOND / run->frequency : 0);
     int64_t end_ns = MIN(run->elapsed_ns, selection->to_ns);
     pprof_stream_add(
@@ -264,21 +291,23 @@ static void write_comment(Writer *writer, const char *head, const char *text)
 
 static bool write_pprof(const Selection *selection, FILE *out, GError **error)
 {
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(hash_timed, belong_together, g_free, NULL);
     g_autoptr(GPtrArray) caveats = labels_of_caveats(selection, error);
+    g_autoptr(Companions) companions = caveats ? companions_new(selection, caveats, error) : NULL;
     bool is_heap = measure_is_heap(selection->measure);
     g_autoptr(Selection) all = NULL; /* a heap profile has every measure, and so more stacks */
-    if (!caveats || (is_heap ? !(all = selection_reweigh(selection, MEASURE_ALLOCATIONS, error))
-                             : !timed_visit(selection, add_to_sums, sums, error)))
+    if (!companions ||
+        (is_heap && !(all = selection_reweigh(selection, MEASURE_ALLOCATIONS, error))))
         return false;
-    g_autoptr(GPtrArray) labels = labels_of_functions(all ?: selection);
+    g_autoptr(GPtrArray) labels =
+        all ? labels_of_functions(all) : labels_of_functions_in(companions->selections);
     g_autoptr(GArray) locations = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) function_ids =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autofree bool *has_location = g_new0(bool, selection->result->location_count);
     g_autofree bool *has_mapping = g_new0(bool, selection->result->module_count);
-    Writer writer = {selection,    pprof_stream_new(out), labels,   function_ids,
-                     has_location, has_mapping,           locations};
+    Writer writer = {
+        selection,    companions,  0,        pprof_stream_new(out), labels, function_ids,
+        has_location, has_mapping, locations};
 
     write_head(&writer);
     g_autofree char *command = label_of_command(selection->result);
@@ -287,10 +316,9 @@ static bool write_pprof(const Selection *selection, FILE *out, GError **error)
         write_comment(&writer, "Note: ", caveats->pdata[i]);
     if (is_heap)
         heap_visit_sites(selection, true, write_site, &writer);
-    else
-        g_hash_table_foreach(sums, write_sum, &writer);
+    bool is_whole = is_heap || write_sums(&writer, error);
     pprof_stream_finish(writer.stream);
-    return true;
+    return is_whole;
 }
 
 const ExportFormat export_pprof = {

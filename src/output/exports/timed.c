@@ -1,5 +1,6 @@
 #include "output/exports/timed.h"
 
+#include "analysis/hardware/event.h"
 #include "analysis/idleness.h"
 
 typedef struct {
@@ -80,6 +81,31 @@ static void pass_wait(const StoreWait *wait, void *context)
         sieve->visit(&timed, sieve->context);
 }
 
+typedef struct {
+    TimedSieve sieve;
+    const bool *counters; /* by id: those of the measure's event */
+} EventSieve;
+
+static void pass_event(const StoreCounterSample *sample, void *context)
+{
+    const EventSieve *events = context;
+    const TimedSieve *sieve = &events->sieve;
+    Timed timed = {sample->time_ns, {sample->count, 1}, NULL, sample->thread_id, sample->stack_id};
+    if (events->counters[sample->counter_id] && has_weight_in(sieve->selection, sample->stack_id) &&
+        selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
+        sieve->visit(&timed, sieve->context);
+}
+
+static bool visit_events(TimedSieve sieve, GError **error)
+{
+    const Selection *selection = sieve.selection;
+    g_autofree bool *counters =
+        event_counters(selection->result, measure_name(selection->measure), error);
+    return counters &&
+           result_visit_counter_samples(selection->result, selection->from_ns, selection->to_ns,
+                                        pass_event, &(EventSieve){sieve, counters}, error);
+}
+
 bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context, GError **error)
 {
     if (measure_is_heap(selection->measure)) {
@@ -89,6 +115,8 @@ bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context,
         return true;
     }
     TimedSieve sieve = {selection, visit, context};
+    if (measure_is_event(selection->measure))
+        return visit_events(sieve, error);
     if (!weighs_only_waits(selection) &&
         !result_visit_samples(selection->result, selection->from_ns, selection->to_ns, pass_sample,
                               &sieve, error))

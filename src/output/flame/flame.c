@@ -82,7 +82,7 @@ static GPtrArray *collect_warnings(const Flame *flame, const FlameLayout *layout
                      "%s narrow frames, of up to %s each, are not drawn; they count in their "
                      "callers. A filter such as --function draws a part in more detail.",
                      units_count(layout->too_narrow).text,
-                     measure_figure(flame->measure, layout->widest_left_out_ns).text);
+                     measure_figure(flame->measure, layout->widest_left_out_amount).text);
     if (layout->too_deep)
         messages_add(warnings,
                      "%s frames below row %d are not drawn; they count in their callers. The "
@@ -167,13 +167,13 @@ static const char *finish_of(const Flame *flame, const FlameNode *node)
 static void put_frame(FILE *out, const Flame *flame, const FlameBox *box)
 {
     const FlameNode *node = &flame->nodes[box->node];
-    double scale = GRAPH_WIDTH / (double)flame->nodes[0].ns;
-    double x = (double)box->start_ns * scale, width = (double)node->ns * scale;
+    double scale = GRAPH_WIDTH / (double)flame->nodes[0].amount;
+    double x = (double)box->start_amount * scale, width = (double)node->amount * scale;
     unsigned y = box->row * ROW_HEIGHT;
     g_autofree char *whole_name = text_escape(node->name);
     g_autofree char *name = text_shorten_function(whole_name, LONGEST_NAME, "…");
     fprintf(out, "<g data-start=\"%" G_GINT64_FORMAT "\" data-ns=\"%" G_GINT64_FORMAT "\">",
-            box->start_ns, node->ns);
+            box->start_amount, node->amount);
     put_tooltip(out, flame, box->node, name);
     fprintf(out, "<rect x=\"%s\" y=\"%u\" width=\"%s\" height=\"%d\" fill=\"%s\"%s/>",
             pixels(x).text, y, pixels(width).text, ROW_HEIGHT - 1,

@@ -12,7 +12,7 @@
 typedef struct {
     const char *name;
     uint32_t parent;
-    int64_t ns;
+    int64_t amount;
     unsigned paint;
     bool is_outlined;
 } FlameNode;

@@ -10,8 +10,8 @@ static FlameBox *box_at(const GArray *boxes, unsigned index)
 static int widest_first(const void *left, const void *right, void *context)
 {
     const FlameNode *nodes = context;
-    int64_t a = nodes[((const FlameBox *)left)->node].ns;
-    int64_t b = nodes[((const FlameBox *)right)->node].ns;
+    int64_t a = nodes[((const FlameBox *)left)->node].amount;
+    int64_t b = nodes[((const FlameBox *)right)->node].amount;
     return (a < b) - (a > b);
 }
 
@@ -33,13 +33,14 @@ static GArray *choose(const Flame *flame, FlameLayout *layout)
         FlameBox box = {node, rows[node] = rows[flame->nodes[node].parent] + 1};
         if (box.row >= FLAME_MOST_ROWS)
             layout->too_deep++;
-        else if (flame->nodes[node].ns > 0)
+        else if (flame->nodes[node].amount > 0)
             g_array_append_val(chosen, box);
     }
     if (chosen->len > FLAME_MOST_FRAMES) {
         g_array_sort_with_data(chosen, widest_first, (void *)flame->nodes);
         layout->too_narrow = chosen->len - FLAME_MOST_FRAMES;
-        layout->widest_left_out_ns = flame->nodes[box_at(chosen, FLAME_MOST_FRAMES)->node].ns;
+        layout->widest_left_out_amount =
+            flame->nodes[box_at(chosen, FLAME_MOST_FRAMES)->node].amount;
         g_array_set_size(chosen, FLAME_MOST_FRAMES);
     }
     return chosen;
@@ -48,8 +49,8 @@ static GArray *choose(const Flame *flame, FlameLayout *layout)
 static int depth_first(const void *left, const void *right)
 {
     const FlameBox *a = left, *b = right;
-    if (a->start_ns != b->start_ns)
-        return a->start_ns < b->start_ns ? -1 : 1;
+    if (a->start_amount != b->start_amount)
+        return a->start_amount < b->start_amount ? -1 : 1;
     return (a->row > b->row) - (a->row < b->row);
 }
 
@@ -58,15 +59,15 @@ FlameLayout flame_lay_out(const Flame *flame)
     FlameLayout layout = {.rows = 1};
     layout.boxes = choose(flame, &layout);
     g_array_sort_with_data(layout.boxes, by_parent_and_name, (void *)flame->nodes);
-    g_autofree int64_t *free_from_ns = g_new0(int64_t, flame->node_count);
+    g_autofree int64_t *free_from_amount = g_new0(int64_t, flame->node_count);
     for (unsigned i = 0; i < layout.boxes->len; i++) {
         FlameBox *box = box_at(layout.boxes, i);
         const FlameNode *node = &flame->nodes[box->node];
-        box->start_ns = free_from_ns[box->node] = free_from_ns[node->parent];
-        free_from_ns[node->parent] += node->ns;
+        box->start_amount = free_from_amount[box->node] = free_from_amount[node->parent];
+        free_from_amount[node->parent] += node->amount;
         layout.rows = MAX(layout.rows, box->row + 1);
     }
-    if (flame->nodes[0].ns > 0)
+    if (flame->nodes[0].amount > 0)
         g_array_append_val(layout.boxes, (FlameBox){0});
     g_array_sort(layout.boxes, depth_first);
     return layout;

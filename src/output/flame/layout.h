@@ -9,14 +9,14 @@
 typedef struct {
     uint32_t node;
     uint32_t row;
-    int64_t start_ns;
+    int64_t start_amount;
 } FlameBox;
 
 typedef struct {
     GArray *boxes; /* of FlameBox: depth first, and siblings by name */
     uint32_t rows;
-    uint32_t too_narrow, too_deep; /* frames that were left out */
-    int64_t widest_left_out_ns;    /* of the narrow ones */
+    uint32_t too_narrow, too_deep;  /* frames that were left out */
+    int64_t widest_left_out_amount; /* of the narrow ones */
 } FlameLayout;
 
 FlameLayout flame_lay_out(const Flame *flame);

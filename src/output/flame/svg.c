@@ -49,7 +49,7 @@ static char *describe(uint32_t id, const void *context)
 {
     const Graph *graph = context;
     const CallNode *node = &graph->tree->nodes[id];
-    int64_t whole_ns = graph->tree->nodes[0].total;
+    int64_t whole_amount = graph->tree->nodes[0].total;
     GString *text = g_string_new(NULL);
     if (id) {
         const ResultFunction *function = &graph->result->functions[node->function_id];
@@ -59,11 +59,11 @@ static char *describe(uint32_t id, const void *context)
         g_string_printf(text, "%s%s%s\n", module, place ? " · " : "", place ? place : "");
     }
     g_string_append_printf(text, "Total: %s, %s", measure_figure(graph->measure, node->total).text,
-                           units_share(share_of(node->total, whole_ns)).text);
+                           units_share(share_of(node->total, whole_amount)).text);
     if (node->self > 0)
         g_string_append_printf(text, "\nSelf: %s, %s",
                                measure_figure(graph->measure, node->self).text,
-                               units_share(share_of(node->self, whole_ns)).text);
+                               units_share(share_of(node->self, whole_amount)).text);
     return g_string_free(text, false);
 }
 
@@ -71,7 +71,8 @@ static char *describe_selection(const Selection *selection)
 {
     GString *text = g_string_new(NULL);
     const MeasureFacts *measure = measure_facts(selection->measure);
-    g_string_printf(text, "%s %s%s", units_figure(measure->unit, selection->kept.amount).text,
+    g_string_printf(text, "%s %s%s",
+                    measure_figure(selection->measure, selection->kept.amount).text,
                     measure->unit == UNIT_COUNT ? "" : "of ", measure->noun);
     if (selection_is_filtered(selection))
         g_string_append(text, " that the filters keep");
