@@ -42,7 +42,7 @@ const Column counts_columns[] = {
 static char *describe(const Event *event, const Ratios *ratios)
 {
     GString *text = g_string_new(event->count < 0 ? "not counted" : NULL);
-    if (event->count >= 0 && event_is_clock(event))
+    if (event->count >= 0 && event_counts_time(event))
         names_add(text, units_time(event->count).text);
     for (RatioKind kind = 0; kind < RATIO_KINDS; kind++) {
         if (isnan(ratios->values[kind]) || (event->count == 0 && kind != RATIO_MISS_RATE))
@@ -138,7 +138,7 @@ static void note_scope(const GArray *events, GPtrArray *notes)
     bool has_others = false;
     for (unsigned i = 0; i < events->len; i++) {
         const Event *event = event_at(events, i);
-        if (event->count < 0 || event->is_of_pipeline || event_is_clock(event))
+        if (event->count < 0 || event->is_of_pipeline || event_counts_time(event))
             continue;
         has_others |= event->sees_kernel;
         if (!event->sees_kernel)

@@ -21,7 +21,7 @@ static const struct {
     {"dTLB-load-misses", "dTLB-loads", RATIO_MISS_RATE, "of loads"},
 };
 
-bool event_is_clock(const Event *event)
+bool event_counts_time(const Event *event)
 {
     return strstr(event->name, "-clock") && !event->is_of_hardware;
 }
@@ -55,7 +55,7 @@ Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event)
 
     const Event *instructions = events_find_peer(events, "instructions", event->name);
     double per_ns = share_of(event->count, counts->cpu_ns > 0 ? counts->cpu_ns : event->enabled_ns);
-    if (event_is_clock(event))
+    if (event_counts_time(event))
         set(&ratios, RATIO_CPUS,
             g_str_equal(event->name, "wall-clock") ? NAN
                                                    : share_of(event->count, counts->elapsed_ns),

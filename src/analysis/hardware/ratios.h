@@ -26,4 +26,4 @@ Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event)
 Figure ratio_figure(RatioKind kind, double value);
 
 /* Its counts are nanoseconds. */
-bool event_is_clock(const Event *event);
+bool event_counts_time(const Event *event);

@@ -30,7 +30,7 @@ static void put_event(Terminal *terminal, const Event *event, const Ratios *rati
                         units_share(values[RATIO_MISS_RATE]).text, ratios->words[RATIO_MISS_RATE]);
     else
         screen_put_fact(terminal, STYLE_PLAIN, "%s %.32s",
-                        (event_is_clock(event) ? units_time : units_compact)(event->count).text,
+                        (event_counts_time(event) ? units_time : units_compact)(event->count).text,
                         event->name);
 }
 
