@@ -204,7 +204,7 @@ Classed aarch64_classify(uint32_t word, uint64_t address, Hindsight *hindsight)
         classify_with_registers(word, &out.instruction);
     else if (matches(word, 0x0e000000, 0x0e000000))
         aarch64_classify_simd(word, &out.instruction);
-    else if (matches(word, 0x1e000000, 0x04000000))
+    else if (is_sve(word))
         aarch64_classify_sve(word, &out.instruction);
     else if (matches(word, 0x9e000000, 0x80000000)) /* SME, of which only this much is told */
         out.instruction.width = STORE_WIDTH_SCALABLE;

@@ -101,6 +101,17 @@ static void classify_copy(uint32_t word, StoreInstruction *out)
     out->writes = opcode == SMOV || opcode == UMOV ? general(word, RD) : out->writes;
 }
 
+/* zip, ext and the like; and tbl, whose table spans up to four registers. */
+static void classify_permutation(uint32_t word, StoreInstruction *out)
+{
+    out->traits = STORE_ONLY_MOVES;
+    if (bit(word, 29) || bit(word, 11))
+        return;
+    for (unsigned i = 1; i <= bits(word, 14, 13); i++)
+        out->reads |= vector(word + (i << RN), RN);
+    out->reads |= bit(word, 12) ? out->writes : 0;
+}
+
 static void classify_with_constant(uint32_t word, StoreInstruction *out)
 {
     enum {
@@ -170,8 +181,8 @@ static void classify_neon(uint32_t word, StoreInstruction *out)
         classify_copy(word, out);
     else if (bit(word, 28)) /* SHA-1 and SHA-256 */
         calculate(out, false, true, false);
-    else /* tbl, zip, ext */
-        out->traits = STORE_ONLY_MOVES;
+    else
+        classify_permutation(word, out);
 }
 
 void aarch64_classify_simd(uint32_t word, StoreInstruction *out)

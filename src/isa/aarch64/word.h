@@ -30,6 +30,11 @@ static inline bool matches(uint32_t word, uint32_t mask, uint32_t value)
     return (word & mask) == value;
 }
 
+static inline bool is_sve(uint32_t word)
+{
+    return matches(word, 0x1e000000, 0x04000000);
+}
+
 /* Where the numbers of registers begin: the destination, and the sources n, a and m. */
 typedef enum {
     RD = 0,

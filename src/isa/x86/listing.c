@@ -11,7 +11,8 @@ typedef struct {
     const ListingRequest *request;
     ZydisDecoder decoder;
     ZydisFormatter formatter;
-    ZydisFormatterFunc print_number;
+    ZydisFormatterFunc print_number; /* these two are the formatter's own */
+    ZydisFormatterFunc print_mnemonic;
 } Lister;
 
 enum {
@@ -53,6 +54,16 @@ static uint8_t *mark_reached(ZydisDecoder decoder, Span code)
     return marks;
 }
 
+static ZyanStatus print_word(ZydisFormatterBuffer *buffer, ZydisTokenType type, const char *word)
+{
+    ZyanString *text = NULL;
+    ZyanStringView view;
+    ZYAN_CHECK(ZydisFormatterBufferAppend(buffer, type));
+    ZYAN_CHECK(ZydisFormatterBufferGetString(buffer, &text));
+    ZYAN_CHECK(ZyanStringViewInsideBuffer(&view, word));
+    return ZyanStringAppend(text, &view);
+}
+
 static ZyanStatus print_address(const ZydisFormatter *formatter, ZydisFormatterBuffer *buffer,
                                 ZydisFormatterContext *context)
 {
@@ -71,12 +82,25 @@ static ZyanStatus print_address(const ZydisFormatter *formatter, ZydisFormatterB
         is_thread_local || is_inner_jump ? NULL : request->name(request->context, address);
     if (!name)
         return lister->print_number(formatter, buffer, context);
-    ZyanString *text = NULL;
-    ZyanStringView view;
-    ZYAN_CHECK(ZydisFormatterBufferAppend(buffer, ZYDIS_TOKEN_SYMBOL));
-    ZYAN_CHECK(ZydisFormatterBufferGetString(buffer, &text));
-    ZYAN_CHECK(ZyanStringViewInsideBuffer(&view, name));
-    return ZyanStringAppend(text, &view);
+    return print_word(buffer, ZYDIS_TOKEN_SYMBOL, name);
+}
+
+/* Conditions as compilers and other disassemblers spell them: jg, and not jnle. */
+static ZyanStatus print_mnemonic(const ZydisFormatter *formatter, ZydisFormatterBuffer *buffer,
+                                 ZydisFormatterContext *context)
+{
+#define CONDITION(ZYDIS, usual)                                                                    \
+    [ZYDIS_MNEMONIC_J##ZYDIS] = "j" usual, [ZYDIS_MNEMONIC_SET##ZYDIS] = "set" usual,              \
+    [ZYDIS_MNEMONIC_CMOV##ZYDIS] = "cmov" usual
+    static const char *const spellings[ZYDIS_MNEMONIC_SETZ + 1] = {
+        CONDITION(Z, "e"),   CONDITION(NZ, "ne"), CONDITION(NB, "ae"),
+        CONDITION(NBE, "a"), CONDITION(NL, "ge"), CONDITION(NLE, "g"),
+    };
+    const Lister *lister = context->user_data;
+    ZydisMnemonic mnemonic = context->instruction->mnemonic;
+    if (mnemonic < G_N_ELEMENTS(spellings) && spellings[mnemonic])
+        return print_word(buffer, ZYDIS_TOKEN_MNEMONIC, spellings[mnemonic]);
+    return lister->print_mnemonic(formatter, buffer, context);
 }
 
 static void set_up_formatter(Lister *lister)
@@ -91,9 +115,13 @@ static void set_up_formatter(Lister *lister)
     ZydisFormatterInit(&lister->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         ZydisFormatterSetProperty(&lister->formatter, settings[i][0], settings[i][1]);
-    lister->print_number = print_address; /* The call swaps it for the one that it replaces. */
+    /* Each call swaps the hook for the function that it replaces. */
+    lister->print_number = print_address;
     ZydisFormatterSetHook(&lister->formatter, ZYDIS_FORMATTER_FUNC_PRINT_ADDRESS_ABS,
                           (const void **)&lister->print_number);
+    lister->print_mnemonic = print_mnemonic;
+    ZydisFormatterSetHook(&lister->formatter, ZYDIS_FORMATTER_FUNC_PRINT_MNEMONIC,
+                          (const void **)&lister->print_mnemonic);
 }
 
 /* Lists what is at the start of `room`. */
