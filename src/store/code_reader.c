@@ -90,6 +90,6 @@ char *result_explain_missing_code(const Result *result, uint32_t function_id)
         return g_strdup_printf("%s could not be used: %s", module->name, module->problem);
     if (result->run.finished != 1)
         return g_strdup("it had too few samples when the result was last written");
-    return g_strdup("it has too few samples: code is kept from a thousandth of the time, and from "
-                    "two samples");
+    return g_strdup("it has too few samples for code of its size; record for longer, or with a "
+                    "higher -F");
 }

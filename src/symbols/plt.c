@@ -2,7 +2,6 @@
  * that slot's relocation names the target. So the jump is decoded, and no order is assumed. */
 #include "symbols/plt.h"
 
-#include "symbols/names.h"
 #include "symbols/sections.h"
 
 enum {
@@ -18,15 +17,15 @@ typedef struct {
 
 struct PltStubs {
     const ElfImage *image;
-    SymbolTable *symbols;
+    GotSlots *slots;
     GStringChunk *strings;
     GHashTable *targets; /* slot -> SymbolFrame */
 };
 
-PltStubs *plt_stubs_new(const ElfImage *image, SymbolTable *symbols, GStringChunk *strings)
+PltStubs *plt_stubs_new(const ElfImage *image, GotSlots *slots, GStringChunk *strings)
 {
     PltStubs *stubs = g_new(PltStubs, 1);
-    *stubs = (PltStubs){image, symbols, strings, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *stubs = (PltStubs){image, slots, strings, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return stubs;
 }
 
@@ -121,45 +120,6 @@ static bool find_stub(const ElfImage *image, uint64_t address, Stub *stub)
     return false;
 }
 
-static SymbolFrame name_import(PltStubs *stubs, const ElfSection *relocations, size_t index)
-{
-    SymbolFrame target = {0};
-    const ElfSection *table = elf_image_section_at(stubs->image, relocations->header.sh_link);
-    if (!table)
-        return target;
-    const char *name = span_string(elf_image_linked_data(stubs->image, table),
-                                   elf_image_symbol(stubs->image, table, index).st_name);
-    if (name && *name && !name_demangle(name, stubs->strings, &target))
-        target.function = name;
-    return target;
-}
-
-static bool search_relocations(PltStubs *stubs, const ElfSection *section, uint64_t slot,
-                               SymbolFrame *target)
-{
-    bool is_64_bit = elf_image_is_64_bit(stubs->image);
-    size_t word = is_64_bit ? 8 : 4;
-    size_t rest = section->header.sh_type == SHT_RELA ? 2 * word : word;
-    Cursor cursor = cursor_from(section->data, 0);
-    while (cursor.rest.size && cursor_unsigned(&cursor, word) != slot)
-        cursor_take(&cursor, rest);
-    Cursor relocation = cursor_split(&cursor, rest);
-    if (relocation.failed)
-        return false;
-    size_t index = cursor_unsigned(&relocation, word) >> (is_64_bit ? 32 : 8);
-    if (index) {
-        *target = name_import(stubs, section, index);
-        return true;
-    }
-    /* An IRELATIVE relocation holds the address of the function's resolver, which bears its name.
-     */
-    uint64_t resolver = cursor_unsigned(&relocation, word);
-    const SymbolFrame *function = symbol_table_find(stubs->symbols, resolver);
-    if (function)
-        *target = *function;
-    return true;
-}
-
 static const char *with_plt_suffix(PltStubs *stubs, const char *name)
 {
     g_autofree char *suffixed = name ? g_strconcat(name, "@plt", NULL) : NULL;
@@ -168,15 +128,8 @@ static const char *with_plt_suffix(PltStubs *stubs, const char *name)
 
 static SymbolFrame name_slot(PltStubs *stubs, uint64_t slot)
 {
-    /* The short tables first: .rela.dyn can be megabytes long. */
-    static const char *const tables[] = {".rela.plt", ".rel.plt", ".rela.iplt", ".rela.dyn",
-                                         ".rel.dyn"};
-    SymbolFrame target = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        const ElfSection *section = elf_image_section(stubs->image, tables[i]);
-        if (section && search_relocations(stubs, section, slot, &target))
-            break;
-    }
+    SymbolFrame target;
+    got_slots_find(stubs->slots, slot, &target);
     return (SymbolFrame){.function = with_plt_suffix(stubs, target.function),
                          .signature = with_plt_suffix(stubs, target.signature)};
 }

@@ -88,7 +88,7 @@ Symbols *symbols_open(const ElfImage *image, const char *path, const char *root,
     symbols->copies = g_hash_table_new(NULL, NULL);
     symbols->table = symbol_table_new(image, symbols->strings, symbols->problem);
     symbols->slots = got_slots_new(image, symbols->table, symbols->strings);
-    symbols->stubs = plt_stubs_new(image, symbols->table, symbols->strings);
+    symbols->stubs = plt_stubs_new(image, symbols->slots, symbols->strings);
     if (effort == SYMBOLS_FULL)
         open_debug_data(symbols);
     if (elf_image_is_cut_short(image) && !symbols->separate.image)

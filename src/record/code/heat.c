@@ -1,9 +1,6 @@
 #include "record/code/heat.h"
 
-/* Being on a stack says less than being at its end. */
-enum {
-    SAMPLES_FOR_A_CALLER = 10
-};
+enum { CPU_TIME }; /* the measure that comes before the counters, which go by their ids */
 
 typedef struct {
     int64_t weight;
@@ -14,7 +11,7 @@ typedef struct {
     Routine routine;
     Tally total;
     uint64_t last_counted; /* the serial number of a sample, so that recursion counts once */
-    GArray *own;           /* Tally: CPU time, then each counter; NULL if it was never innermost */
+    GArray *own;           /* Tally, by measure; NULL if it was never innermost */
     bool is_settled;
 } Candidate;
 
@@ -185,7 +182,7 @@ void heat_add(Heat *heat, const HeatNews *news)
         const StoreSample *sample = &g_array_index(news->samples, StoreSample, i);
         if (!sample->is_sample)
             continue;
-        count_own(heat, sample->stack_id, 0, sample->cpu_ns);
+        count_own(heat, sample->stack_id, CPU_TIME, sample->cpu_ns);
         count_callers(heat, sample->stack_id, sample->cpu_ns);
     }
     for (guint i = 0; i < news->counter_samples->len; i++) {
@@ -195,28 +192,28 @@ void heat_add(Heat *heat, const HeatNews *news)
     }
 }
 
-static double share_of(const Heat *heat, const Tally *tally, guint measure, unsigned least_samples)
+static Evidence weigh(const Heat *heat, Tally tally, guint measure)
 {
-    if (tally->samples < least_samples)
-        return 0;
-    return (double)tally->weight /
-           (double)MAX(g_array_index(heat->whole, Tally, measure).weight, 1);
+    if (tally.samples < 2)
+        return (Evidence){0};
+    int64_t whole = MAX(g_array_index(heat->whole, Tally, measure).weight, 1);
+    return (Evidence){(double)tally.weight / (double)whole, tally.samples};
 }
 
-GArray *heat_survey(const Heat *heat, unsigned least_samples)
+GArray *heat_survey(const Heat *heat)
 {
     GArray *found = g_array_new(false, false, sizeof(Warmth));
     for (guint i = FIRST_ROUTINE; i < heat->candidates->len; i++) {
         const Candidate *candidate = heat->candidates->pdata[i];
         if (candidate->is_settled)
             continue;
-        Warmth warmth = {&candidate->routine, 0,
-                         share_of(heat, &candidate->total, 0, SAMPLES_FOR_A_CALLER)};
+        Warmth warmth = {&candidate->routine, .total = weigh(heat, candidate->total, CPU_TIME)};
         for (guint measure = 0; candidate->own && measure < candidate->own->len; measure++) {
-            const Tally *own = &g_array_index(candidate->own, Tally, measure);
-            warmth.own_share = MAX(warmth.own_share, share_of(heat, own, measure, least_samples));
+            Evidence own = weigh(heat, g_array_index(candidate->own, Tally, measure), measure);
+            if (own.share > warmth.own.share)
+                warmth.own = own;
         }
-        if (warmth.own_share > 0 || warmth.total_share > 0)
+        if (warmth.own.samples || warmth.total.samples)
             g_array_append_val(found, warmth);
     }
     return found;

@@ -21,10 +21,14 @@ typedef struct {
 } Routine;
 
 typedef struct {
+    double share; /* from 0 to 1 */
+    int64_t samples;
+} Evidence;
+
+typedef struct {
     const Routine *routine; /* lives as long as the Heat */
-    /* From 0 to 1, or 0 if the samples are too few to tell. */
-    double own_share;   /* of CPU time or of a counter, whichever is the greatest */
-    double total_share; /* of CPU time, with what it calls */
+    Evidence own;           /* by CPU time or by a counter, whichever gives the greatest share */
+    Evidence total;         /* by CPU time, with what it calls */
 } Warmth;
 
 typedef struct Heat Heat;
@@ -36,6 +40,6 @@ void heat_free(Heat *heat);
 /* News must come in order, and none be left out. */
 void heat_add(Heat *heat, const HeatNews *news);
 
-/* The Warmth of each routine that has `least_samples`, and has not been settled. */
-GArray *heat_survey(const Heat *heat, unsigned least_samples);
+/* The Warmth of each routine that has not been settled. One sample is no evidence. */
+GArray *heat_survey(const Heat *heat);
 void heat_settle(Heat *heat, const Routine *routine);

@@ -1,30 +1,35 @@
+/* Nothing is ever taken out again, so early routines must not use up what later ones will need.
+ * Each claim to be listed therefore has a budget of its own. */
 #include "record/code/lister.h"
 
 #include "record/code/routine.h"
 
-#define WARM_SHARE 0.001
-#define HOT_SHARE 0.01
-#define CALLER_SHARE 0.02
+#define KIB (size_t)1024
 
-enum {
-    LEAST_SAMPLES_MEANWHILE = 4,
-    LEAST_SAMPLES = 2
+typedef enum { HOT, WARM, SMALL, CALLER, CLAIMS } Claim;
+
+static const struct {
+    double least_share;
+    size_t budget; /* bytes of machine code, each of which takes about 1.5 in the result */
+} claims[CLAIMS] = {
+    [HOT] = {0.01, 2048 * KIB},
+    [WARM] = {0.001, 768 * KIB},
+    [SMALL] = {0.0002, 168 * KIB},
+    [CALLER] = {0.05, 48 * KIB},
 };
 
-typedef enum {
-    HOT,
-    WARM,
-    CALLER,
-    RANKS
-} Rank;
-
-/* In bytes of code. Each rank has a budget of its own, so that none crowds out another. */
-static const size_t budgets[RANKS] = {[HOT] = 1 << 20, [WARM] = 256 << 10, [CALLER] = 64 << 10};
+enum {
+    TELLING_SAMPLES = 12, /* with fewer, chance alone would make many routines hot early in a run */
+    /* A sample pays for so much of a SMALL routine at first, and half as much after each step. So a
+     * flat profile gets the routines that cover the most time for their size. */
+    FIRST_BYTES_PER_SAMPLE = 8 * KIB,
+    HALVING_STEP = 24 * KIB,
+};
 
 struct Lister {
     Namer *namer;
     Heat *heat;
-    size_t spent[RANKS];
+    size_t spent[CLAIMS];
 };
 
 Lister *lister_new(Namer *namer)
@@ -38,35 +43,61 @@ void lister_free(Lister *lister)
     g_free(lister);
 }
 
-static Rank rank_of(const Warmth *warmth)
+static bool has_claim(const Lister *lister, const Warmth *warmth, Claim claim, bool is_last)
 {
-    if (warmth->own_share >= WARM_SHARE)
-        return warmth->own_share >= HOT_SHARE ? HOT : WARM;
-    return warmth->total_share >= CALLER_SHARE ? CALLER : RANKS;
+    Evidence evidence = claim == CALLER ? warmth->total : warmth->own;
+    if (evidence.share < claims[claim].least_share)
+        return false;
+    if (claim != SMALL)
+        return evidence.samples >= TELLING_SAMPLES || (claim == HOT && is_last);
+    size_t bytes_per_sample = FIRST_BYTES_PER_SAMPLE >> lister->spent[SMALL] / HALVING_STEP;
+    return warmth->routine->code.size <= (size_t)evidence.samples * bytes_per_sample;
 }
 
-static int hottest_first(const void *left, const void *right)
+/* NULL if it is not due, but may be later. */
+static StoreListing *consider(Lister *lister, const Warmth *warmth, bool is_last)
 {
-    const Warmth *a = left, *b = right;
-    if (a->own_share != b->own_share)
-        return a->own_share > b->own_share ? -1 : 1;
-    return (a->total_share < b->total_share) - (a->total_share > b->total_share);
+    const Routine *routine = warmth->routine;
+    bool was_refused = false;
+    for (Claim claim = HOT; claim < CLAIMS; claim++) {
+        if (!has_claim(lister, warmth, claim, is_last))
+            continue;
+        if (routine->code.size > STORE_LARGEST_ROUTINE)
+            return routine_leave_out(lister->namer, routine, "it has more than 256 KiB of code");
+        if (lister->spent[claim] + routine->code.size <= claims[claim].budget) {
+            lister->spent[claim] += routine->code.size;
+            return routine_list(lister->namer, routine);
+        }
+        was_refused |= claim <= WARM;
+    }
+    if (!was_refused || !is_last)
+        return NULL;
+    return routine_leave_out(lister->namer, routine,
+                             "other hot functions had filled the room for code; record a shorter "
+                             "part of the run, with --delay or -d");
+}
+
+static double worth(const Warmth *warmth)
+{
+    return (warmth->own.share + warmth->total.share / 100) / (double)warmth->routine->code.size;
+}
+
+static int worthiest_first(const void *left, const void *right)
+{
+    return (worth(left) < worth(right)) - (worth(left) > worth(right));
 }
 
 void lister_take(Lister *lister, const HeatNews *news, GAsyncQueue *listings)
 {
     heat_add(lister->heat, news);
-    g_autoptr(GArray) survey =
-        heat_survey(lister->heat, news->is_last ? LEAST_SAMPLES : LEAST_SAMPLES_MEANWHILE);
-    g_array_sort(survey, hottest_first);
+    g_autoptr(GArray) survey = heat_survey(lister->heat);
+    g_array_sort(survey, worthiest_first);
     for (guint i = 0; i < survey->len; i++) {
         const Warmth *warmth = &g_array_index(survey, Warmth, i);
-        const Routine *routine = warmth->routine;
-        Rank rank = rank_of(warmth);
-        if (rank == RANKS || lister->spent[rank] + routine->code.size > budgets[rank])
-            continue;
-        lister->spent[rank] += routine->code.size;
-        heat_settle(lister->heat, routine);
-        g_async_queue_push(listings, routine_list(lister->namer, routine));
+        StoreListing *listing = consider(lister, warmth, news->is_last);
+        if (listing) {
+            heat_settle(lister->heat, warmth->routine);
+            g_async_queue_push(listings, listing);
+        }
     }
 }

@@ -97,8 +97,6 @@ StoreListing *routine_leave_out(Namer *namer, const Routine *routine, const char
 
 StoreListing *routine_list(Namer *namer, const Routine *routine)
 {
-    if (routine->code.size > STORE_LARGEST_ROUTINE)
-        return routine_leave_out(namer, routine, "it has more than 256 KiB of code");
     const Module *module = routine->sampled.module;
     StoreListing *listing = routine_leave_out(namer, routine, OVERWRITTEN);
     Naming naming = {module, namer_symbols(namer, module)};
