@@ -74,11 +74,15 @@ def unzigzag(number):
     return ~(number >> 1) if number & 1 else number >> 1
 
 
+def decode_classes(flow, work, width, traits):
+    names = " ".join(name for bit, name in enumerate(TRAITS) if traits >> bit & 1)
+    return FLOWS[flow], WORKS[work], WIDTHS[width], names
+
+
 def decode_form(cursor, address):
     size, kind, traits, writes, reads, addresses_by = (cursor.number() for _ in range(6))
     step, text = cursor.signed(), cursor.text()
-    names = " ".join(name for bit, name in enumerate(TRAITS) if traits >> bit & 1)
-    classes = (FLOWS[kind % 8], WORKS[kind // 8 % 4], WIDTHS[kind // 32], names)
+    classes = decode_classes(kind % 8, kind // 8 % 4, kind // 32, traits)
     return Instruction(text, size, *classes, 0, reads, addresses_by, writes, step, 0, address)
 
 
