@@ -103,8 +103,8 @@ def test_known_instructions_are_spelt_and_classed(processor, tmp_path):
         actual = (found.text, [word for word in classes if word not in ("next", "none")])
         actual += (found.reads, found.addresses_by, found.writes, found.step)
         if actual != expected:
-            wrong.append((actual, expected))
-    assert wrong == []
+            wrong.append(f"{actual} is not\n{expected}")
+    assert not wrong, "\n".join(wrong)
 
 
 def test_x86_data_does_not_put_the_listing_out_of_step(tmp_path):

@@ -44,18 +44,13 @@ static void read_listing(Scan *scan)
     }
 }
 
-static char *query_about(const Result *result, const char *start, TableKind table, uint32_t index)
-{
-    return g_strdup_printf("%s = %" G_GINT64_FORMAT, start,
-                           g_array_index(result->source->ids[table], int64_t, index));
-}
-
 CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GError **error)
 {
     ListingRead read = {&result->routines[routine_id]};
     Scan scan = {.source = result->source, .context = &read};
     g_autofree char *query =
-        query_about(result, "SELECT instructions FROM routines WHERE id", ROUTINES, routine_id);
+        g_strdup_printf("SELECT instructions FROM routines WHERE id = %" G_GINT64_FORMAT,
+                        g_array_index(result->source->ids[ROUTINES], int64_t, routine_id));
     if (!scan_rows(&scan, result->path, query, read_listing, error))
         g_clear_pointer(&read.listing, code_listing_free);
     else if (!read.listing)
@@ -63,21 +58,18 @@ CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GErr
     return read.listing;
 }
 
-static void read_reason(Scan *scan)
+void scan_read_unlisted(Scan *scan)
 {
-    if (!scan->context)
-        scan->context = g_strdup((const char *)sqlite3_column_text(scan->row, 0));
+    GArray *reasons = g_array_set_size(scan->source->rows[UNLISTED], scan->source->rows[FUNCTIONS]->len);
+    g_array_index(reasons, const char *, scan_reference(scan, 0, FUNCTIONS)) =
+        scan_text_or(scan, 1, NULL);
 }
 
 char *result_explain_missing_code(const Result *result, uint32_t function_id)
 {
-    Scan scan = {.source = result->source};
-    g_autofree char *query =
-        query_about(result, "SELECT reason FROM unlisted WHERE function", FUNCTIONS, function_id);
-    /* A result in which nothing was hot has no such table. */
-    scan_rows(&scan, result->path, query, read_reason, NULL);
-    if (scan.context)
-        return scan.context;
+    const GArray *reasons = result->source->rows[UNLISTED];
+    if (function_id < reasons->len && g_array_index(reasons, const char *, function_id))
+        return g_strdup(g_array_index(reasons, const char *, function_id));
 
     const StoreModule *module = result_module_of(result, function_id);
     if (result->routine_count <= 1 && result->run.vector_bits == STORE_UNKNOWN)

@@ -234,6 +234,7 @@ static const struct {
                         scan_read_counter_total, sizeof(ResultCounterTotal)},
     [ROUTINES] = {"SELECT id, module, function, address, size, optimised FROM routines",
                   scan_read_routine, sizeof(StoreRoutine)},
+    [UNLISTED] = {"SELECT function, reason FROM unlisted", scan_read_unlisted, sizeof(char *)},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -284,8 +285,8 @@ static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 /* Two tables of a group vouch for it, so that the loss of one is noticed. */
 static bool should_have(const ResultSource *source, TableKind table)
 {
-    if (table == ROUTINES)
-        return has_either_table(source->db, "routines", NULL);
+    if (table >= ROUTINES)
+        return has_either_table(source->db, "routines", "unlisted");
     if (table >= COUNTERS)
         return has_either_table(source->db, "counters", "counter_totals");
     if (table >= HEAP_SITES)

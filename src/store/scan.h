@@ -34,6 +34,7 @@ typedef enum {
     COUNTERS, /* and counters.sql */
     COUNTER_TOTALS,
     ROUTINES, /* and code.sql */
+    UNLISTED, /* each function's reason, or NULL */
     TABLES,
 } TableKind;
 
@@ -102,5 +103,5 @@ RowReader scan_read_open_wait;
 RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
     scan_read_timing_bucket;
 RowReader scan_read_counter, scan_read_counter_total;
-RowReader scan_read_routine;
+RowReader scan_read_routine, scan_read_unlisted;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;

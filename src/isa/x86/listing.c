@@ -124,6 +124,17 @@ static void set_up_formatter(Lister *lister)
                           (const void **)&lister->print_mnemonic);
 }
 
+static bool spell(Lister *lister, Decoded *decoded, uint64_t address,
+                  char text[STORE_LONGEST_INSTRUCTION_TEXT])
+{
+    ZydisDecodedInstruction *instruction = &decoded->instruction;
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP) /* Its second operand means nothing. */
+        instruction->operand_count_visible = MIN(instruction->operand_count_visible, 1);
+    return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+        &lister->formatter, instruction, decoded->operands, instruction->operand_count_visible, text,
+        STORE_LONGEST_INSTRUCTION_TEXT, address, lister));
+}
+
 /* Lists what is at the start of `room`. */
 static StoreInstruction list_one(Lister *lister, Span room, FrameState *frame)
 {
@@ -132,9 +143,7 @@ static StoreInstruction list_one(Lister *lister, Span room, FrameState *frame)
     Decoded decoded;
     if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&lister->decoder, room.bytes, room.size,
                                             &decoded.instruction, decoded.operands)) &&
-        ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-            &lister->formatter, &decoded.instruction, decoded.operands,
-            decoded.instruction.operand_count_visible, text, sizeof text, room.address, lister)))
+        spell(lister, &decoded, room.address, text))
         out = x86_classify(&decoded, room.address, frame);
     else
         g_snprintf(text, sizeof text, ".byte 0x%02" PRIx8, room.bytes[0]);
