@@ -131,3 +131,10 @@ def read_routines(path):
             " JOIN modules ON modules.id = routines.module"
         )
         return [Routine(*row[:5], *decode_block(row[2], row[5])) for row in rows]
+
+
+def read_names(path):
+    """The names of a result's functions, and the paths of its files, by id."""
+    with closing(sqlite3.connect(path)) as db:
+        functions = dict(db.execute("SELECT id, name FROM functions"))
+        return functions, {0: None} | dict(db.execute("SELECT id, path FROM files"))

@@ -11,7 +11,8 @@ typedef struct {
     const ListingRequest *request;
     ZydisDecoder decoder;
     ZydisFormatter formatter;
-    ZydisFormatterFunc print_number; /* these two are the formatter's own */
+    ZydisFormatterFunc print_number; /* these are the formatter's own */
+    ZydisFormatterFunc print_size;
     ZydisFormatterFunc print_mnemonic;
 } Lister;
 
@@ -103,9 +104,47 @@ static ZyanStatus print_mnemonic(const ZydisFormatter *formatter, ZydisFormatter
     return lister->print_mnemonic(formatter, buffer, context);
 }
 
+static bool is_size_evident(const ZydisFormatterContext *context)
+{
+    const ZydisDecodedInstruction *instruction = context->instruction;
+    if (context->operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ||
+        instruction->meta.category == ZYDIS_CATEGORY_PREFETCH ||
+        instruction->mnemonic == ZYDIS_MNEMONIC_NOP || x86_flow(instruction) != STORE_FLOW_NEXT)
+        return true;
+    for (unsigned i = 0; i < instruction->operand_count_visible; i++) {
+        const ZydisDecodedOperand *other = &context->operands[i];
+        if (other->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            other->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT)
+            continue;
+        bool is_vector =
+            other->reg.value >= ZYDIS_REGISTER_XMM0 && other->reg.value <= ZYDIS_REGISTER_ZMM31;
+        if (is_vector ? instruction->meta.category != ZYDIS_CATEGORY_CONVERT
+                      : other->size == context->operand->size)
+            return true;
+    }
+    return false;
+}
+
+/* Left to itself, the formatter gives no size even to the operand of `fld` or `idiv`. */
+static ZyanStatus print_size(const ZydisFormatter *formatter, ZydisFormatterBuffer *buffer,
+                             ZydisFormatterContext *context)
+{
+    const Lister *lister = context->user_data;
+    return is_size_evident(context) ? ZYAN_STATUS_SUCCESS
+                                    : lister->print_size(formatter, buffer, context);
+}
+
+/* Returns the function that it replaces. */
+static ZydisFormatterFunc hook(Lister *lister, ZydisFormatterFunction which, ZydisFormatterFunc own)
+{
+    ZydisFormatterSetHook(&lister->formatter, which, (const void **)&own);
+    return own;
+}
+
 static void set_up_formatter(Lister *lister)
 {
     static const ZyanUPointer settings[][2] = {
+        {ZYDIS_FORMATTER_PROP_FORCE_SIZE, true},
         {ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false},
         {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED},
         {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED},
@@ -115,13 +154,9 @@ static void set_up_formatter(Lister *lister)
     ZydisFormatterInit(&lister->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         ZydisFormatterSetProperty(&lister->formatter, settings[i][0], settings[i][1]);
-    /* Each call swaps the hook for the function that it replaces. */
-    lister->print_number = print_address;
-    ZydisFormatterSetHook(&lister->formatter, ZYDIS_FORMATTER_FUNC_PRINT_ADDRESS_ABS,
-                          (const void **)&lister->print_number);
-    lister->print_mnemonic = print_mnemonic;
-    ZydisFormatterSetHook(&lister->formatter, ZYDIS_FORMATTER_FUNC_PRINT_MNEMONIC,
-                          (const void **)&lister->print_mnemonic);
+    lister->print_number = hook(lister, ZYDIS_FORMATTER_FUNC_PRINT_ADDRESS_ABS, print_address);
+    lister->print_mnemonic = hook(lister, ZYDIS_FORMATTER_FUNC_PRINT_MNEMONIC, print_mnemonic);
+    lister->print_size = hook(lister, ZYDIS_FORMATTER_FUNC_PRINT_TYPECAST, print_size);
 }
 
 static bool spell(Lister *lister, Decoded *decoded, uint64_t address,

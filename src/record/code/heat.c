@@ -123,8 +123,23 @@ static uint32_t find_candidate(Heat *heat, const NewLocation *location, Symbols 
     return index;
 }
 
+static void name_candidates(Heat *heat, guint first)
+{
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(NewLocation));
+    g_autoptr(GArray) no_objects = g_array_new(false, false, sizeof(NewObject));
+    Candidate **added = (Candidate **)heat->candidates->pdata + first;
+    for (guint i = 0; first + i < heat->candidates->len; i++)
+        g_array_append_val(places, added[i]->routine.sampled);
+    g_autoptr(Names) names = namer_name(heat->namer, places, no_objects);
+    for (guint i = 0; i < places->len; i++) {
+        guint outermost = g_array_index(names->locations, NamedLocation, i).first_frame;
+        added[i]->routine.function = g_array_index(names->frames, StoreFrame, outermost);
+    }
+}
+
 static void add_locations(Heat *heat, const GArray *locations)
 {
+    guint known = heat->candidates->len;
     /* The namer looks at the file each time that it is asked. */
     g_autoptr(GHashTable) opened = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < locations->len; i++) {
@@ -137,6 +152,7 @@ static void add_locations(Heat *heat, const GArray *locations)
         *(uint32_t *)element(heat->by_location, location->id) =
             find_candidate(heat, location, symbols);
     }
+    name_candidates(heat, known);
 }
 
 static void count(Tally *tally, int64_t weight)

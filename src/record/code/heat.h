@@ -18,6 +18,7 @@ void heat_news_clear(HeatNews *news);
 typedef struct {
     NewLocation sampled; /* some place in it */
     Span code;
+    StoreFrame function; /* named early, since its file may be overwritten later */
 } Routine;
 
 typedef struct {

@@ -63,7 +63,7 @@ static StoreListing *consider(Lister *lister, const Warmth *warmth, bool is_last
         if (!has_claim(lister, warmth, claim, is_last))
             continue;
         if (routine->code.size > STORE_LARGEST_ROUTINE)
-            return routine_leave_out(lister->namer, routine, "it has more than 256 KiB of code");
+            return routine_leave_out(routine, "it has more than 256 KiB of code");
         if (lister->spent[claim] + routine->code.size <= claims[claim].budget) {
             lister->spent[claim] += routine->code.size;
             return routine_list(lister->namer, routine);
@@ -72,7 +72,7 @@ static StoreListing *consider(Lister *lister, const Warmth *warmth, bool is_last
     }
     if (!was_refused || !is_last)
         return NULL;
-    return routine_leave_out(lister->namer, routine,
+    return routine_leave_out(routine,
                              "other hot functions had filled the room for code; record a shorter "
                              "part of the run, with --delay or -d");
 }

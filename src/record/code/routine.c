@@ -80,17 +80,13 @@ static void trace_origins(Symbols *symbols, StoreListing *listing)
     }
 }
 
-StoreListing *routine_leave_out(Namer *namer, const Routine *routine, const char *reason)
+StoreListing *routine_leave_out(const Routine *routine, const char *reason)
 {
-    g_autoptr(GArray) locations = g_array_new(false, false, sizeof(NewLocation));
-    g_autoptr(GArray) no_objects = g_array_new(false, false, sizeof(NewObject));
-    g_autoptr(Names) names =
-        namer_name(namer, g_array_append_val(locations, routine->sampled), no_objects);
     StoreListing *listing = store_listing_new();
     listing->routine = (StoreRoutine){.module_id = module_row_id(routine->sampled.module),
                                       .address = routine->code.address,
                                       .size = routine->code.size};
-    listing->function = g_array_index(names->frames, StoreFrame, 0);
+    listing->function = routine->function;
     listing->omission = reason;
     return listing;
 }
@@ -98,7 +94,7 @@ StoreListing *routine_leave_out(Namer *namer, const Routine *routine, const char
 StoreListing *routine_list(Namer *namer, const Routine *routine)
 {
     const Module *module = routine->sampled.module;
-    StoreListing *listing = routine_leave_out(namer, routine, OVERWRITTEN);
+    StoreListing *listing = routine_leave_out(routine, OVERWRITTEN);
     Naming naming = {module, namer_symbols(namer, module)};
     if (!naming.symbols)
         return listing;

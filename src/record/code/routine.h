@@ -7,4 +7,4 @@
 /* The names in what these return live as long as the namer. The first leaves a routine out too,
  * if it cannot be listed. `reason` is a literal. */
 StoreListing *routine_list(Namer *namer, const Routine *routine);
-StoreListing *routine_leave_out(Namer *namer, const Routine *routine, const char *reason);
+StoreListing *routine_leave_out(const Routine *routine, const char *reason);
