@@ -31,7 +31,9 @@ def assert_origins_agree_with_llvm(result, binary):
     """Returns the longest chain of inlined functions."""
     functions, files = read_names(result)
     ours = {
-        one.address: [(functions[o.function], files[o.file], o.line) for o in chain_of(routine, one)]
+        one.address: [
+            (functions[o.function], files[o.file], o.line) for o in chain_of(routine, one)
+        ]
         for routine in read_routines(result)
         if routine.module == binary.name and routine.function != "bare"
         for one in routine.instructions

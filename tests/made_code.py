@@ -137,4 +137,4 @@ def read_names(path):
     """The names of a result's functions, and the paths of its files, by id."""
     with closing(sqlite3.connect(path)) as db:
         functions = dict(db.execute("SELECT id, name FROM functions"))
-        return functions, {0: None} | dict(db.execute("SELECT id, path FROM files"))
+        return functions, {0: ""} | dict(db.execute("SELECT id, path FROM files"))

@@ -12,6 +12,8 @@ from code_checks import assert_bounds_are_the_symbols, assert_origins_agree_with
 from harness import DWELL, run, wait_until
 from made_code import read_routines
 
+ZEROS = ("if=/dev/zero", "of=/dev/null")
+
 
 def record(folder, *command):
     run(DWELL, "run", "-q", "-o", "result.dwell", *command, cwd=folder)
@@ -56,7 +58,12 @@ def test_targets_and_variables_have_names(hot_code):
         for routine in routines_of(hot_code, function)
         for one in routine.instructions
     )
-    for expected in ("call inlines", "call clock_gettime@plt", r"mov \[total\], r", "j.* split.cold"):
+    for expected in (
+        "call inlines",
+        "call clock_gettime@plt",
+        r"mov \[total\], r",
+        "j.* split.cold",
+    ):
         assert re.search(f"^{expected}", texts, re.M), texts
 
 
@@ -81,7 +88,8 @@ def test_stripped_code_goes_by_its_unwind_entries(hot_code, program, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "compiler, optimised", [("gcc", 0), ("gcc -O0 -O1", 1), ("gcc -O2 -m32", 1), ("clang -O2", None)]
+    "compiler, optimised",
+    [("gcc", 0), ("gcc -O0 -O1", 1), ("gcc -O2 -m32", 1), ("clang -O2", None)],
 )
 def test_optimisation_is_known_where_flags_were_recorded(compiler, optimised, tmp_path):
     (tmp_path / "count.c").write_text("volatile int n; int main() { while (++n < 30000000); }")
@@ -92,10 +100,30 @@ def test_optimisation_is_known_where_flags_were_recorded(compiler, optimised, tm
 
 
 def test_time_in_the_kernel_counts_for_the_code_that_entered_it(tmp_path):
-    result = record(tmp_path, "dd", "if=/dev/zero", "of=/dev/null", "bs=16M", "count=100")
+    result = record(tmp_path, "dd", *ZEROS, "bs=16M", "count=100")
     ((sees_kernel,),) = query(result, "SELECT value FROM run WHERE key = 'sees_kernel'")
     traits = {one.traits for routine in read_routines(result) for one in routine.instructions}
     assert "kernel" in traits or not sees_kernel
+
+
+def test_code_is_kept_for_events_too(tmp_path):
+    result = record(
+        tmp_path, "-F", 1, "-e", "page-faults", "dd", *ZEROS, "bs=64M", "count=1", "conv=swab"
+    )
+    assert read_routines(result)
+    assert query(result, "SELECT total(samples) < 2 FROM totals") == [(1,)]
+
+
+def test_flat_profile_stays_within_the_budget_and_leaves_room(program, tmp_path):
+    result = record(tmp_path, "-F", 10000, program("flat_code.c"))
+    kept = dict(
+        query(result, "SELECT name, size FROM routines JOIN functions f ON f.id = function")
+    )
+    assert "late" in kept
+    assert 0 < sum(size for name, size in kept.items() if "flat" in name) < 300 * 6000 * 0.7
+    left_out = dict(unlisted(result))
+    assert left_out and not left_out.keys() & kept.keys()
+    assert all("filled the room for code" in reason for reason in left_out.values())
 
 
 def test_replaced_binaries_keep_the_code_that_ran(program, tmp_path):
@@ -116,7 +144,9 @@ def test_overwritten_library_gives_no_code(program, tmp_path):
     flags = ("-shared", "-fPIC", "-fpatchable-function-entry=65000")
     first, second = (program("plugin.c", *flags, f"-DWORK={name}") for name in ("first", "second"))
     host = program("plugin_host.c")
-    script = f"cp {first} p.so; {host} ./p.so; sleep 0.5; cp {second} p.so; {host} ./p.so"
+    # Dwell would keep a copy of a small file.
+    script = f"cp {first} p.so; truncate -s 5M p.so; {host} ./p.so; sleep 0.5;"
+    script += f"cp {second} p.so; {host} ./p.so"
     result = record(tmp_path, "-F", 30, "sh", "-c", script)
     assert routines_of(result, "second") and not routines_of(result, "first")
     assert unlisted(result) == [("first", "its file was overwritten during the run")]
@@ -125,7 +155,9 @@ def test_overwritten_library_gives_no_code(program, tmp_path):
 @pytest.mark.modes("agent")
 def test_killed_recording_has_code(profiler):
     def has_code():
-        tables = profiler.result.exists() and query(profiler.result, "SELECT name FROM sqlite_schema")
+        tables = profiler.result.exists() and query(
+            profiler.result, "SELECT name FROM sqlite_schema"
+        )
         return tables and ("routines",) in tables
 
     process = profiler.start("sh", "-c", "while :; do :; done")

@@ -60,7 +60,8 @@ CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GErr
 
 void scan_read_unlisted(Scan *scan)
 {
-    GArray *reasons = g_array_set_size(scan->source->rows[UNLISTED], scan->source->rows[FUNCTIONS]->len);
+    GArray *reasons =
+        g_array_set_size(scan->source->rows[UNLISTED], scan->source->rows[FUNCTIONS]->len);
     g_array_index(reasons, const char *, scan_reference(scan, 0, FUNCTIONS)) =
         scan_text_or(scan, 1, NULL);
 }

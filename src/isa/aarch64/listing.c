@@ -43,8 +43,7 @@ static void spell(Lister *lister, uint32_t word, const StoreInstruction *instruc
     }
     g_string_printf(lister->text, ".inst 0x%08" PRIx32, word);
     if (instruction->flow != STORE_FLOW_STOP)
-        g_string_append_printf(lister->text, " // %s%s",
-                               is_sve(word) ? "SVE " : "",
+        g_string_append_printf(lister->text, " // %s%s", is_sve(word) ? "SVE " : "",
                                kind_of(instruction));
 }
 

@@ -166,8 +166,8 @@ static bool spell(Lister *lister, Decoded *decoded, uint64_t address,
     if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP) /* Its second operand means nothing. */
         instruction->operand_count_visible = MIN(instruction->operand_count_visible, 1);
     return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-        &lister->formatter, instruction, decoded->operands, instruction->operand_count_visible, text,
-        STORE_LONGEST_INSTRUCTION_TEXT, address, lister));
+        &lister->formatter, instruction, decoded->operands, instruction->operand_count_visible,
+        text, STORE_LONGEST_INSTRUCTION_TEXT, address, lister));
 }
 
 /* Lists what is at the start of `room`. */

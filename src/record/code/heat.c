@@ -1,6 +1,8 @@
 #include "record/code/heat.h"
 
-enum { CPU_TIME }; /* the measure that comes before the counters, which go by their ids */
+enum {
+    CPU_TIME
+}; /* the measure that comes before the counters, which go by their ids */
 
 typedef struct {
     int64_t weight;

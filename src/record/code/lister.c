@@ -6,7 +6,13 @@
 
 #define KIB (size_t)1024
 
-typedef enum { HOT, WARM, SMALL, CALLER, CLAIMS } Claim;
+typedef enum {
+    HOT,
+    WARM,
+    SMALL,
+    CALLER,
+    CLAIMS
+} Claim;
 
 static const struct {
     double least_share;
