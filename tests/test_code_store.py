@@ -57,7 +57,11 @@ def assert_damaged(done):
 
 
 def test_documented_block_is_read(result):
-    listed = [row["instruction"] for row in rows(result, "annotate") if row["instruction"]]
+    listed = [
+        row["instruction"]
+        for row in rows(result, "annotate", "--function", "main")
+        if row["instruction"]
+    ]
     assert listed == ["mov rax, [rax]", "sub rcx, 0x1", "jne 0x10", "call far_away", "ret"]
 
 
