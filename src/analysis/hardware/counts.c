@@ -153,14 +153,19 @@ void counts_fill(const Counts *counts, bool brief, Table *table)
 {
     g_autoptr(GArray) events = counts_events(counts);
     g_autoptr(GArray) pipelines = pipelines_of(counts);
+    bool has_mpki = false;
     for (unsigned i = 0; i < events->len; i++) {
         const Event *event = event_at(events, i);
         Ratios ratios = ratios_of(counts, events, event);
+        has_mpki |=
+            event->count > 0 && g_strcmp0(ratios.words[RATIO_PER_THOUSAND], RATIO_MPKI) == 0;
         if (!brief || !(event->is_of_pipeline || (event->count < 0 && event->problem)))
             add_row(table, event, list_pmus(counts, event), &ratios, brief);
     }
     for (unsigned i = 0; i < pipelines->len; i++)
         add_pipeline(table, &g_array_index(pipelines, Pipeline, i), brief);
+    if (has_mpki)
+        messages_add(table->notes, "MPKI is misses per 1,000 instructions.");
     note_kinds_of_core(counts, events, table->notes);
     note_scope(events, table->notes);
     events_warn_of_counts(events, table->warnings);

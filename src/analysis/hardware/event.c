@@ -93,6 +93,14 @@ Event result_event(const Result *result, const char *name)
     return (Event){.count = STORE_UNKNOWN};
 }
 
+bool events_have_any(const GArray *events)
+{
+    for (unsigned i = 0; i < events->len; i++)
+        if (event_at(events, i)->count >= 0 || event_at(events, i)->is_sampled)
+            return true;
+    return false;
+}
+
 GArray *result_sampled_events(const Result *result)
 {
     Counts counts = counts_of_result(result);
@@ -162,8 +170,14 @@ bool *event_counters(const Result *result, const char *name, GError **error)
     return NULL;
 }
 
-char *event_identifier(const char *name)
+const char *event_identifier(const char *name, GHashTable *taken)
 {
-    char *identifier = g_strconcat(g_ascii_isalpha(*name) ? "" : "event_", name, NULL);
-    return g_strcanon(identifier, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+    g_autofree char *stem = g_strconcat(g_ascii_isalpha(*name) ? "" : "event_", name, NULL);
+    char *identifier = g_strdup(g_strcanon(stem, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_'));
+    for (unsigned number = 2; g_hash_table_contains(taken, identifier); number++) {
+        g_free(identifier);
+        identifier = g_strdup_printf("%s_%u", stem, number);
+    }
+    g_hash_table_add(taken, identifier);
+    return identifier;
 }

@@ -42,6 +42,9 @@ static inline const Event *event_at(const GArray *events, unsigned index)
     return &g_array_index(events, Event, index);
 }
 
+/* Whether any of them was counted, or is being sampled. */
+bool events_have_any(const GArray *events);
+
 /* Those that were sampled, and are worth showing by themselves. */
 GArray *result_sampled_events(const Result *result);
 
@@ -56,5 +59,6 @@ const Event *events_find_peer(const GArray *events, const char *generic, const c
  * the way out, unless the event was sampled. */
 bool *event_counters(const Result *result, const char *name, GError **error);
 
-/* The name with only letters, digits and underscores, for a format that takes no others. */
-char *event_identifier(const char *name);
+/* The name with only letters, digits and underscores, for a format that takes no others. It is
+ * made to differ from the strings in the set `taken`, which it joins and which must free it. */
+const char *event_identifier(const char *name, GHashTable *taken);

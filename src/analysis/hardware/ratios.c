@@ -64,7 +64,7 @@ Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event)
         set(&ratios, RATIO_GHZ, event->problem ? NAN : per_ns, "GHz");
     else if (event->is_of_hardware && instructions && instructions != event)
         set(&ratios, RATIO_PER_THOUSAND, 1000 * quotient_of(event, instructions),
-            "per 1,000 instructions");
+            strstr(event->name, "misses") ? RATIO_MPKI : "per 1,000 instructions");
     else if (!has_any)
         set(&ratios, RATIO_PER_SECOND, 1e9 * per_ns, "per CPU second");
     return ratios;

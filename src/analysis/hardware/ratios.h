@@ -3,6 +3,8 @@
 
 #include "analysis/hardware/event.h"
 
+#define RATIO_MPKI "MPKI" /* the words for misses per thousand instructions */
+
 typedef enum {
     RATIO_CPUS,
     RATIO_GHZ,

@@ -52,28 +52,19 @@ static bool is_usual(const UsualEvents *usual, const Event *event)
            event == usual->branch_misses;
 }
 
-static bool has_column(const GArray *columns, const char *name)
-{
-    for (unsigned i = 0; i < columns->len; i++)
-        if (g_str_equal(g_array_index(columns, Column, i).name, name))
-            return true;
-    return false;
-}
-
 static void add_columns(Sheet *sheet, const GArray *events)
 {
     Table *table = sheet->table;
     g_autoptr(GArray) columns = g_array_new(true, true, sizeof(Column));
     g_array_append_vals(columns, table->columns, table->column_count);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const Column *column = table->columns; column->name; column++)
+        g_hash_table_add(taken, g_strdup(column->name));
     for (unsigned i = 0; i < events->len; i++) {
         const Event *event = event_at(events, i);
         if (!event->is_sampled || event->is_of_pipeline || is_usual(&sheet->usual, event))
             continue;
-        g_autofree char *stem = event_identifier(event->name);
-        const char *name = table_keep(table, g_strdup(stem));
-        for (unsigned number = 2; has_column(columns, name); number++)
-            name = table_keep(table, g_strdup_printf("%s_%u", stem, number));
-        Column column = {name, COLUMN_EVENTS, event->name};
+        Column column = {event_identifier(event->name, taken), COLUMN_EVENTS, event->name};
         g_array_append_val(columns, column);
         g_ptr_array_add(sheet->others, (void *)event);
     }
@@ -169,38 +160,37 @@ static void drop_lineless(const Sheet *sheet, GPtrArray *spots, const Event *lea
                      units_share(share).text, leader->name);
 }
 
-static void explain(const Sheet *sheet, const GArray *events, const Event *leader)
+static void explain(const Sheet *sheet, const GArray *events, const Event *leader, SpotGrain grain)
 {
     Table *table = sheet->table;
     g_autoptr(GArray) shown = result_sampled_events(sheet->result);
-    g_autoptr(GString) covered = g_string_new(NULL);
-    g_autoptr(GString) skidding = g_string_new(NULL);
-    for (unsigned i = 0; i < shown->len; i++) {
-        const Event *event = event_at(shown, i);
-        if (!isnan(event_coverage(event))) {
-            names_add(covered, units_share(event_coverage(event)).text);
-            g_string_append_printf(covered, " of %s", event->name);
-        }
-        if (event->is_of_hardware && !event->is_precise)
-            names_add(skidding, event->name);
-    }
     events_warn_of_counts(events, table->warnings);
     events_warn_of_samples(shown, table->warnings);
     if (!leader) {
-        messages_add(table->warnings, "No event has samples. --view counters shows the counts.");
+        if (shown->len > 0 || table->warnings->len == 0)
+            messages_add(table->warnings,
+                         "No event has samples. --view counters shows the counts.");
         return;
     }
-    messages_add(table->notes, "Rows are in the order of %s, and count only their own code.%s%s%s",
-                 leader->name, covered->len ? " The samples cover " : "", covered->str,
-                 covered->len ? "." : "");
+    double coverage = NAN;
+    bool skids = false;
+    for (unsigned i = 0; i < shown->len; i++) {
+        coverage = fmin(coverage, event_coverage(event_at(shown, i)));
+        skids |= event_at(shown, i)->is_of_hardware && !event_at(shown, i)->is_precise;
+    }
+    messages_add(table->notes, "Rows are in the order of %s, and count only their own code.",
+                 leader->name);
+    if (!isnan(coverage))
+        messages_add(table->notes, "The samples cover %s%s of each event's count.",
+                     shown->len > 1 && coverage < 1 ? "at least " : "", units_share(coverage).text);
     if (sheet->usual.instructions && sheet->usual.instructions->is_sampled)
         messages_add(table->notes,
                      "CPI is cycles per instruction, and MPKI misses per 1,000 instructions. A "
                      "ratio needs %d samples of both its events, and else shows a dash.",
                      EVENT_ENOUGH_SAMPLES);
-    if (skidding->len > 0)
-        messages_add(table->notes, "Samples of %s may land some instructions after their cause.",
-                     skidding->str);
+    if (skids && grain == SPOTS_BY_LINE)
+        messages_add(table->notes, "Not all events were sampled precisely, so a sample may land "
+                                   "some instructions after its cause, on a later line.");
 }
 
 static bool fill(const Query *query, SpotGrain grain, Table *table, GError **error)
@@ -219,7 +209,7 @@ static bool fill(const Query *query, SpotGrain grain, Table *table, GError **err
 
     const Event *leader = leading_event(&sheet, events);
     add_columns(&sheet, events);
-    explain(&sheet, events, leader);
+    explain(&sheet, events, leader, grain);
     if (grain == SPOTS_BY_LINE)
         drop_lineless(&sheet, spots, leader);
     spots_sort(result, spots, leader);

@@ -25,6 +25,7 @@ typedef struct {
     const Result *result;
     const Pipeline *pipeline;
     const char *pmu; /* NULL where it need not be told */
+    bool is_only;    /* else the CPU time is not all of this kind of core */
     Table *table;
 } Listing;
 
@@ -35,7 +36,8 @@ static void add_row(const Listing *listing, uint32_t function_id, int64_t cpu_ns
     TABLE_ADD(listing->table,
               {.text = function_id ? result->functions[function_id].name : WHOLE_RUN},
               {.text = result_module_of(result, function_id)->name}, {.text = listing->pmu},
-              {.text = listing->pipeline->model->name}, {.integer = cpu_ns},
+              {.text = listing->pipeline->model->name},
+              {.integer = listing->is_only ? cpu_ns : STORE_UNKNOWN},
               {.real = shares[PIPELINE_RETIRING]}, {.real = shares[PIPELINE_FRONT_END]},
               {.real = shares[PIPELINE_BAD_SPECULATION]}, {.real = shares[PIPELINE_BACK_END]});
 }
@@ -95,6 +97,8 @@ static void warn(const Selection *selection, const Counts *counts, const GArray 
             g_array_remove_index(events, i);
     events_warn_of_counts(events, table->warnings);
     pipelines_warn(counts, pipelines, table->warnings);
+    if (!events_have_any(events))
+        return;
     if (!counts->pipeline_models || !*counts->pipeline_models)
         messages_add(table->warnings,
                      "The pipeline's events were not recorded. -a hardware without -e records them "
@@ -115,7 +119,8 @@ static bool fill(const Query *query, Table *table, GError **error)
     for (unsigned i = 0; i < pipelines->len; i++) {
         const Pipeline *pipeline = &g_array_index(pipelines, Pipeline, i);
         const char *pmu = query->brief && pipelines->len == 1 ? NULL : pipeline->pmu;
-        add_pipeline(&(Listing){result, pipeline, pmu, table}, spots, counts.cpu_ns);
+        add_pipeline(&(Listing){result, pipeline, pmu, pipelines->len == 1, table}, spots,
+                     counts.cpu_ns);
     }
     if (table->rows->len > 0)
         messages_add(table->notes,

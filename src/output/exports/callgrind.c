@@ -253,10 +253,11 @@ static void write_cost(Writer *writer, const Cost *cost, const Cost *end)
 static void write_events(const Writer *writer)
 {
     g_autoptr(GString) list = g_string_new("events:");
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < writer->companions->selections->len; i++) {
         const MeasureFacts *measure = measure_facts(companion_at(writer->companions, i)->measure);
         const char *suffix = unit_suffix(measure->unit);
-        g_autofree char *stem = event_identifier(measure->name);
+        const char *stem = event_identifier(measure->name, taken);
         g_autofree char *noun = text_escape(measure->noun);
         fprintf(writer->out, "event: %s%s : %s (%s)\n", stem, suffix, noun, suffix + 1);
         g_string_append_printf(list, " %s%s", stem, suffix);

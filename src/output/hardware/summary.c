@@ -29,7 +29,7 @@ static void put_event(Terminal *terminal, const Event *event, const Ratios *rati
         screen_put_fact(terminal, STYLE_PLAIN, "%.32s %s %s", event->name,
                         units_share(values[RATIO_MISS_RATE]).text, ratios->words[RATIO_MISS_RATE]);
     else
-        screen_put_fact(terminal, STYLE_PLAIN, "%s %.32s",
+        screen_put_fact(terminal, STYLE_PLAIN, "%s%s %.32s", event->problem ? "at least " : "",
                         (event_counts_time(event) ? units_time : units_compact)(event->count).text,
                         event->name);
 }
@@ -140,13 +140,11 @@ void screen_put_hardware(const Screen *screen)
 {
     Counts counts = counts_of_result(screen->result);
     g_autoptr(GArray) events = counts_events(&counts);
-    bool has_any = false, has_estimates = false;
-    for (unsigned i = 0; i < events->len; i++) {
-        has_any |= event_at(events, i)->count >= 0 || event_at(events, i)->is_sampled;
-        has_estimates |= event_at(events, i)->is_estimate;
-    }
-    if (!has_any)
+    if (!events_have_any(events))
         return;
+    bool has_estimates = false;
+    for (unsigned i = 0; i < events->len; i++)
+        has_estimates |= event_at(events, i)->is_estimate;
     screen_put_heading(screen->terminal, "Events",
                        has_estimates ? "estimates; more in --view counters, hardware"
                                      : "more in --view counters, hardware");

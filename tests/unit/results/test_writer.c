@@ -473,6 +473,42 @@ TEST(the_source_of_a_wait_is_embedded)
 
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
 
+static void sum_counts(const StoreCounterSample *sample, void *sums)
+{
+    ((int64_t *)sums)[sample->counter_id] += sample->count;
+}
+
+TEST(counters_come_back_scaled_in_totals_and_blocks)
+{
+    const int64_t samples = 10000; /* more than a block holds */
+    g_autoptr(StoreWriter) writer = start("app.dwell");
+    StoreCounter halved = {.id = 7, .name = "misses", .count = STORE_UNKNOWN, .is_sampled = true};
+    store_writer_put_counter(writer, &(StoreCounter){3, "cycles", .count = STORE_UNKNOWN});
+    store_writer_put_counter(writer, &halved);
+    for (int64_t i = 0; i < samples; i++) {
+        StoreCounterSample batch[] = {
+            {i * MS, 5, 7, 1, 1 + i % STACKS}, {i * MS, 100, 3, 1, 1}, {i * MS, 200, 3, 1, 1}};
+        store_writer_add_counter_samples(writer, batch, G_N_ELEMENTS(batch));
+        assert_true(i % 3000 || store_writer_commit(writer, NULL));
+    }
+    halved.enabled_ns = 2 * (halved.running_ns = MS);
+    store_writer_put_counter(writer, &halved);
+    assert_true(store_writer_finish(writer, NULL));
+
+    g_autoptr(Result) result = result_open("app.dwell", NULL);
+    assert_int_equal(result->counter_count, 1 + 2);
+    assert_int_equal(result->counters[1].count, STORE_UNKNOWN);
+    assert_int_equal(result->counter_total_count, 1 + 1 + STACKS);
+    assert_int_equal(result->counter_totals[1].samples, 2 * samples);
+    assert_int_equal(result->counter_totals[1].count, 300 * samples);
+    assert_int_equal(result->counter_totals[2].count, 10 * samples / STACKS);
+    int64_t sums[3] = {0};
+    assert_true(
+        result_visit_counter_samples(result, MS, INT64_C(9001) * MS, sum_counts, sums, NULL));
+    assert_int_equal(sums[1], 300 * 9000);
+    assert_int_equal(sums[2], 10 * 9000);
+}
+
 int main(void)
 {
     g_random_set_seed(1);
@@ -482,6 +518,7 @@ int main(void)
         IN_NEW_FOLDER(only_hot_regular_sources_are_embedded),
         IN_NEW_FOLDER(a_million_waits_are_small_and_come_back_exactly),
         IN_NEW_FOLDER(io_concurrency_and_bins_add_up_over_commits),
+        IN_NEW_FOLDER(counters_come_back_scaled_in_totals_and_blocks),
         IN_NEW_FOLDER(the_source_of_a_wait_is_embedded),
         IN_NEW_FOLDER(nothing_is_replaced_before_publishing),
         IN_NEW_FOLDER(odd_paths_are_plain_files),
