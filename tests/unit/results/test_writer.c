@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "store/counter_writer.h"
 #include "store/reader.h"
 #include "store/writer.h"
 #include "unit.h"
