@@ -20,7 +20,7 @@ static const struct {
 } claims[CLAIMS] = {
     [HOT] = {0.01, 2048 * KIB},
     [WARM] = {0.001, 768 * KIB},
-    [SMALL] = {0.0002, 168 * KIB},
+    [SMALL] = {0.0002, 128 * KIB},
     [CALLER] = {0.05, 48 * KIB},
 };
 
@@ -29,7 +29,7 @@ enum {
     /* A sample pays for so much of a SMALL routine at first, and half as much after each step. So a
      * flat profile gets the routines that cover the most time for their size. */
     FIRST_BYTES_PER_SAMPLE = 8 * KIB,
-    HALVING_STEP = 24 * KIB,
+    HALVING_STEP = 16 * KIB,
 };
 
 struct Lister {
