@@ -34,7 +34,9 @@ def stored_counters(result):
     """The rows of a result's table, by name and PMU."""
     with closing(sqlite3.connect(f"file:{result}?immutable=1", uri=True)) as database:
         database.row_factory = sqlite3.Row
-        return {(row["name"], row["pmu"]): row for row in database.execute("SELECT * FROM counters")}
+        return {
+            (row["name"], row["pmu"]): row for row in database.execute("SELECT * FROM counters")
+        }
 
 
 def by_function(result, event, column="total_count"):

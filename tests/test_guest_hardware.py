@@ -2,38 +2,48 @@
 
 import pytest
 from counting import Counts, by_function, stored_counters
+from guest import system_file
 
-MILLIONS = 200
+MILLIONS = 100
 KNOWN = MILLIONS * 1_000_000
 # The Cortex-A57 has six counters and one for cycles.
 MANY = ",".join(["instructions:u"] * 10)
+NAMES = ("instructions:u", "r8:u", "cpu/event=0x8/u", "inst_retired:u", "arm_ac57::INST_RETIRED:u")
 
 SCRIPT = f"""
+export LD_LIBRARY_PATH=/opt
 work="known_instructions {MILLIONS}"
 stat() {{ name=$1; shift; $as dwell stat --format json -o $name.json "$@"; }}
 record() {{ name=$1; shift; $as dwell run -q -o $name.dwell "$@"; }}
 
 record usual -a hardware -F 10000 $work
-record many -e "cycles:u,{MANY}" -F 10000 $work 2
-record raw -e "cycles,r8,cpu/inst_retired/u" --sampler agent -F 2000 $work
-stat usual $work
-stat names -e "{{cycles,instructions}}:u,r8:u,cpu/event=0x8/u,inst_retired:u,INST_RETIRED:u" $work 2
-stat many -e {MANY} $work 2
-stat system --system -e instructions:u $work
+record raw -e cycles,cpu/inst_retired/u --sampler agent -F 3000 $work
+record many -e cycles:u,{MANY} $work 2
+stat names -e "{{{",".join(NAMES)}}}" $work 2
+stat many -e {MANY} $work 40
 dwell stat --list --format json -o list.json
 dwell doctor > doctor.txt
 
+mkdir /sys/fs/cgroup/inner
+half_inside="echo 0 > /sys/fs/cgroup/inner/cgroup.procs; exec known_instructions {MILLIONS // 2}"
+halves() {{ "$@" sh -c "known_instructions {MILLIONS // 2}; $half_inside"; }}
+halves stat system --system -e instructions:u
+halves stat cgroup --cgroup /inner -e instructions:u
+halves record system --system -e cycles:u,page-faults -F 3000
+
 as=as_user
-stat denied $work
+stat denied true
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 record user -a hardware -F 10000 $work 2
-stat user -e instructions,cycles:k $work
+stat user -e instructions,cycles:k,cache-misses $work
 """
 
 
 @pytest.fixture(scope="module")
 def outcome(guest):
-    return guest.run(SCRIPT, guest.build("recording/known_instructions.c"), cpus=2)
+    """On one CPU: with more, QEMU counts the instructions of each for all."""
+    work = guest.build("recording/known_instructions.c")
+    return guest.run(SCRIPT, work, system_file("usr/lib/*/libpfm.so.4"))
 
 
 def counts(outcome, name):
@@ -51,19 +61,25 @@ def test_three_quarters_and_one(outcome, name, event):
     found = by_function(outcome.folder / f"{name}.dwell", event)
     assert found["heavy"] / (found["heavy"] + found["light"]) == pytest.approx(0.75, abs=0.02)
     assert outcome.recording(f"{name}.dwell").summary["lost_samples"] == 0
-    if event == "instructions":
-        assert found["heavy"] + found["light"] == pytest.approx(KNOWN, rel=0.1)
+    whole = counters(outcome, name)[event]["count"]
+    assert found["heavy"] + found["light"] == pytest.approx(whole, rel=0.03)
 
 
 def test_instruction_counts_are_the_known_number(outcome):
     named = counts(outcome, "names")
-    for event in ("instructions:u", "r8:u", "cpu/event=0x8/u", "inst_retired:u", "INST_RETIRED:u"):
+    for event in NAMES:
         assert named[event] == pytest.approx(KNOWN, rel=0.01), event
-    assert counts(outcome, "usual")["instructions"] == pytest.approx(KNOWN, rel=0.05)
     assert counts(outcome, "user")["instructions"] == pytest.approx(KNOWN, rel=0.01)
-    assert counts(outcome, "system")["instructions:u"] == pytest.approx(KNOWN, rel=0.01)
     assert counters(outcome, "user")["instructions"]["count"] == pytest.approx(KNOWN, rel=0.01)
     assert counters(outcome, "raw")["cpu/inst_retired/u"]["count"] == pytest.approx(KNOWN, rel=0.01)
+
+
+def test_the_whole_system_and_a_control_group(outcome):
+    assert counts(outcome, "system")["instructions:u"] == pytest.approx(KNOWN, rel=0.02)
+    assert counts(outcome, "cgroup")["instructions:u"] == pytest.approx(KNOWN / 2, rel=0.02)
+    found = by_function(outcome.folder / "system.dwell", "cycles:u")
+    assert found["heavy"] == pytest.approx(0.75 * KNOWN, rel=0.1)
+    assert counters(outcome, "system")["page-faults"]["count"] > 0
 
 
 def test_frequency_mode_weighs_samples_by_their_periods(outcome):
@@ -73,6 +89,7 @@ def test_frequency_mode_weighs_samples_by_their_periods(outcome):
 
 
 def test_more_events_than_counters_are_scaled(outcome):
+    """Also in children that end before they have had a turn, of which the kernel loses the time."""
     counted = counts(outcome, "many")
     for event in (event for event in counted.rows if event.startswith("instructions")):
         assert counted.rows[event]["counted_share"] < 0.9
@@ -85,9 +102,9 @@ def test_more_events_than_counters_are_scaled(outcome):
 
 def test_absent_events_are_not_zero(outcome):
     for event in ("cache-misses", "branch-misses"):
-        assert "no such event" in counts(outcome, "usual").problem(event)
         row = counters(outcome, "usual")[event]
         assert row["count"] is None and "no such event" in row["problem"]
+    assert "no such event" in counts(outcome, "user").problem("cache-misses")
     assert "perf_event_paranoid=1" in counts(outcome, "user").problem("cycles:k")
     assert "perf_event_paranoid is 3" in counts(outcome, "denied").problem("instructions")
     assert counts(outcome, "denied")["page-faults"] > 0

@@ -12,7 +12,7 @@
 /* As typed. */
 typedef struct {
     char **events;
-    char *pid, *duration, *format, *output;
+    char *pid, *duration, *cgroup, *format, *output;
     gboolean system, list;
 } Arguments;
 
@@ -21,6 +21,7 @@ static void arguments_clear(Arguments *typed)
     g_strfreev(typed->events);
     g_free(typed->pid);
     g_free(typed->duration);
+    g_free(typed->cgroup);
     g_free(typed->format);
     g_free(typed->output);
 }
@@ -35,6 +36,8 @@ static bool parse(Arguments *typed, int *argc, char ***argv, int *status)
         {"pid", 'p', 0, text, &typed->pid, "Count in this process, until Ctrl-C", "PID"},
         {"system", 0, 0, G_OPTION_ARG_NONE, &typed->system, "Count in all processes and the kernel",
          NULL},
+        {"cgroup", 0, 0, text, &typed->cgroup, "Count in all processes of this control group",
+         "PATH"},
         {"duration", 'd', 0, text, &typed->duration, "Count for this long; the program runs on",
          "SECONDS"},
         {"format", 0, 0, text, &typed->format, "text (the default), json or csv", "NAME"},
@@ -62,13 +65,15 @@ static char *take_options(const Arguments *typed, CountingOptions *options,
             return g_strdup_printf("there is no format '%s': choose text, json or csv.",
                                    typed->format);
     }
-    bool has_target = options->command || typed->pid || typed->system;
+    bool has_target = options->command || typed->pid || options->system;
     if (typed->list && (has_target || typed->events || typed->duration))
         return g_strdup("--list counts nothing, so it takes only --format and -o.");
     if (!typed->list && !has_target)
-        return g_strdup("stat takes a command, -p PID or --system.");
-    if (typed->pid && (options->command || typed->system))
-        return g_strdup("-p goes with neither a command nor --system.");
+        return g_strdup("stat takes a command, -p PID, --system or --cgroup.");
+    if (typed->system && typed->cgroup)
+        return g_strdup("give either --system or --cgroup, not both.");
+    if (typed->pid && (options->command || options->system))
+        return g_strdup("-p goes with no command, --system or --cgroup.");
     return request_take_number("-p", typed->pid, INT_MAX, &options->pid)
                ?: request_take_time("-d", typed->duration, 1, &options->duration_ns);
 }
@@ -141,7 +146,8 @@ int command_stat(int argc, char **argv)
     if (!parse(&typed, &argc, &argv, &status))
         return status == EXIT_SUCCESS ? EXIT_SUCCESS : EXIT_OWN_FAILURE;
     CountingOptions options = {.command = argv[1] ? argv + 1 : NULL,
-                               .system = typed.system,
+                               .system = typed.system || typed.cgroup,
+                               .cgroup = typed.cgroup,
                                .events = typed.events,
                                .keeps_stdout = g_strcmp0(typed.output, "-") == 0};
     const TableFormat *format = NULL;

@@ -6,10 +6,12 @@
 #include "record/agent/agent_link.h"
 #include "record/clock.h"
 #include "record/hardware/offer.h"
+#include "record/kernel/kernel_symbols.h"
 #include "record/kernel/perf_rings.h"
 #include "record/mapped_file.h"
 #include "record/procfs.h"
 #include "record/recording.h"
+#include "record/system/system_access.h"
 #include "symbols/symbols.h"
 
 static void check_clear(void *data)
@@ -52,6 +54,28 @@ static void check_kernel_time(GArray *checks, const PerfAccess *access)
     else
         add(checks, "kernel time", CHECK_LIMITED, "sudo sysctl kernel.perf_event_paranoid=1",
             "Counted, but shown as [not sampled], without the calling code.");
+}
+
+static void check_kernel_names(GArray *checks)
+{
+    g_autofree char *denial = kernel_symbols_denial();
+    if (denial)
+        add(checks, "kernel names", CHECK_LIMITED, NULL, "Unknown: %s", denial);
+    else
+        add(checks, "kernel names", CHECK_FINE, NULL, "Its functions and modules are named.");
+}
+
+static void check_whole_system(GArray *checks)
+{
+    g_autofree char *denial = system_access_denial();
+    g_autofree char *blindness = system_access_blindness();
+    if (denial)
+        add(checks, "whole system", CHECK_LIMITED, "sudo dwell run --system",
+            "No --system or --cgroup: %.*s", (int)strcspn(denial, "\n"), denial);
+    else if (blindness)
+        add(checks, "whole system", CHECK_LIMITED, NULL, "No --system: %s", blindness);
+    else
+        add(checks, "whole system", CHECK_FINE, NULL, "--system and --cgroup are allowed.");
 }
 
 static void check_locked_memory(GArray *checks)
@@ -163,6 +187,9 @@ GArray *checkup_run(void)
     check_perf_events(checks, &access);
     if (access.allowed) {
         check_kernel_time(checks, &access);
+        if (access.sees_kernel)
+            check_kernel_names(checks);
+        check_whole_system(checks);
         check_locked_memory(checks);
         check_rate(checks);
         check_pmu(checks, &access);

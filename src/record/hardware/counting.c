@@ -11,6 +11,8 @@
 #include "record/hardware/counter_set.h"
 #include "record/hardware/trial.h"
 #include "record/procfs.h"
+#include "record/system/cgroup.h"
+#include "record/system/system_access.h"
 #include "store/rows.h"
 
 #define USUAL_SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
@@ -20,6 +22,7 @@ struct Counting {
     SignalRelay relay;
     Child child;
     int attached_fd; /* a pidfd, or -1 */
+    int cgroup_fd;   /* or -1 */
     Pmus *pmus;
     EventList *events;
     CounterSet *counters;
@@ -29,15 +32,26 @@ struct Counting {
     Counted counted;
 };
 
+static bool reach_machine(Counting *counting, GError **error)
+{
+    const char *cgroup = counting->options.cgroup;
+    g_autofree char *denial = system_access_denial(), *folder = NULL;
+    if (denial)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot count %s: %s",
+                    cgroup ? "a control group" : "the whole system", denial);
+    return !denial && (!cgroup || (counting->cgroup_fd = cgroup_open(cgroup, &folder, error)) >= 0);
+}
+
 static bool prepare(Counting *counting, GError **error)
 {
     const CountingOptions *options = &counting->options;
     /* Of a whole machine, the task clock would count idle time too. */
+    if (!options->events && (!options->system || options->cgroup))
+        event_list_add(counting->events, "task-clock", NULL);
     if (!options->events)
-        event_list_add(
-            counting->events,
-            options->system ? USUAL_SOFTWARE_EVENTS : "task-clock," USUAL_SOFTWARE_EVENTS, NULL);
-    if (!event_list_choose(counting->events, options->events, error))
+        event_list_add(counting->events, USUAL_SOFTWARE_EVENTS, NULL);
+    if (!event_list_choose(counting->events, options->events, error) ||
+        (options->system && !reach_machine(counting, error)))
         return false;
     PerfAccess access = perf_access_probe();
     counting->counters = counter_set_new(counting->events, &access);
@@ -48,7 +62,7 @@ static bool prepare(Counting *counting, GError **error)
 
 static void start_counting(Counting *counting)
 {
-    PerfTarget target = {.tid = -1, .cgroup = -1};
+    PerfTarget target = {.tid = -1, .cgroup = counting->cgroup_fd};
     if (!counting->options.system)
         target = (PerfTarget){counting->child.pid, .cgroup = -1, .from_exec = true};
     attach_raise_descriptor_limit();
@@ -104,6 +118,7 @@ Counting *counting_start(const CountingOptions *options, GError **error)
     *counting = (Counting){
         .options = *options,
         .attached_fd = -1,
+        .cgroup_fd = -1,
         .pmus = pmus_read(),
         .counted = {.counters = g_array_new(false, false, sizeof(StoreCounter)),
                     .warnings = g_ptr_array_new_with_free_func(g_free)},
@@ -127,6 +142,8 @@ void counting_free(Counting *counting)
     signal_relay_deinit(&counting->relay);
     if (counting->attached_fd >= 0)
         close(counting->attached_fd);
+    if (counting->cgroup_fd >= 0)
+        close(counting->cgroup_fd);
     g_array_unref(counting->counted.counters);
     g_ptr_array_unref(counting->counted.warnings);
     g_free(counting);
@@ -191,7 +208,7 @@ const Counted *counting_run(Counting *counting)
     counted->elapsed_ns = clock_now_ns() - counting->start_ns;
     counter_set_read(counting->counters, counted->counters, counting->events->text);
     counted->usage = find_usage(counting);
-    counted->cpu_ns = counting->options.system
+    counted->cpu_ns = counting->options.system && !counting->options.cgroup
                           ? procfs_machine_times().busy_ns - counting->first_times.busy_ns
                           : usage_cpu_ns(counted->usage);
     counted->pipeline_models = counting->events->pipeline_models->str;

@@ -9,6 +9,7 @@ typedef struct {
     pid_t pid;           /* or 0 */
     bool system;         /* all CPUs, for as long as any command runs */
     char **events;       /* as in Analyses */
+    const char *cgroup;  /* with `system`: only this control group; or NULL */
     int64_t duration_ns; /* or 0 */
     bool keeps_stdout;
 } CountingOptions;
