@@ -17,6 +17,7 @@ record_sources = files(
   'agent/agent_tasks.c',
   'agent/agent_waits.c',
   'archiver.c',
+  'attach.c',
   'batch.c',
   'checkup.c',
   'child.c',

@@ -1,10 +1,12 @@
 #include "record/recording.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/archiver.h"
+#include "record/attach.h"
 #include "record/clock.h"
 #include "record/procfs.h"
 #include "record/run_facts.h"
@@ -86,15 +88,6 @@ static void start_clock(Recording *recording)
         profile->end_ns = profile->start_ns + recording->options.duration_ns;
 }
 
-/* Only once the program has been forked, so that it keeps the limit it was given. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static bool launch(Recording *recording, GError **error)
 {
     char **command = recording->options.command;
@@ -106,7 +99,7 @@ static bool launch(Recording *recording, GError **error)
     char **environment = sources_environment(recording->sources);
     if (!child_fork(&recording->child, command, environment, &recording->relay, error))
         return false;
-    raise_descriptor_limit();
+    attach_raise_descriptor_limit();
     if (!sources_follow_child(recording->sources, recording->child.pid, error)) {
         child_cancel(&recording->child);
         return false;
@@ -117,8 +110,7 @@ static bool launch(Recording *recording, GError **error)
 
 static bool attach(Recording *recording, GError **error)
 {
-    g_autofree char *process = procfs_status_field(recording->options.pid, "Tgid");
-    pid_t pid = process ? (pid_t)strtol(process, NULL, 10) : recording->options.pid;
+    pid_t pid = attach_process_of(recording->options.pid);
     g_autofree char *program = procfs_thread_name(pid, pid);
     recording->attached_fd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (!program || recording->attached_fd < 0) {
@@ -127,7 +119,7 @@ static bool attach(Recording *recording, GError **error)
         return false;
     }
     g_auto(GStrv) arguments = procfs_arguments(pid);
-    raise_descriptor_limit();
+    attach_raise_descriptor_limit();
     if (!prepare(recording, arguments ?: (char *[]){program, NULL}, program, error))
         return false;
     run_facts_note_earlier_children(&recording->profile, pid);
@@ -148,7 +140,7 @@ static bool follow_machine(Recording *recording, GError **error)
     run_facts_name_scope(&recording->profile.run, recording->text, options->cgroup);
     if (command && !child_fork(&recording->child, command, NULL, &recording->relay, error))
         return false;
-    raise_descriptor_limit();
+    attach_raise_descriptor_limit();
     if (!sources_follow_machine(recording->sources, error)) {
         if (command)
             child_cancel(&recording->child);

@@ -251,8 +251,6 @@ static void end_vanished_processes(Sources *sources, int64_t now_ns, bool last)
 void sources_settle(Sources *sources, int64_t now_ns, bool last)
 {
     int64_t lost = 0;
-    if (sources->machine)
-        machine_settle(sources->machine, now_ns, last);
     if (sources->kernel)
         lost += kernel_source_settle(sources->kernel, now_ns, last);
     else

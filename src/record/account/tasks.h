@@ -38,6 +38,7 @@ typedef struct {
 
     AddressSpace *space; /* kernel sampler */
     uint64_t losses_seen;
+    int64_t mappings_due_ns; /* before which a loss is no reason to read them again */
 
     int64_t counted_ns; /* agent: how much of the process's CPU clock is accounted for */
     int64_t last_seen_ns;

@@ -8,5 +8,4 @@ record_sources += files(
   'trial.c',
   'usage.c',
 )
-record_sources += files('../attach.c')
 record_needs += [pmu]

@@ -3,6 +3,9 @@
 #include "record/clock.h"
 #include "record/procfs.h"
 
+/* Reading those of a whole machine after every loss would only cause the next. */
+#define MACHINE_MAPPINGS_INTERVAL_NS NS_PER_SECOND
+
 /* The layouts are those of perf_event_open(2), for the fields that event_set.c asks for. */
 typedef struct {
     struct perf_event_header header;
@@ -85,6 +88,7 @@ static Process *start_process(KernelRecords *records, pid_t pid, const Process *
 void kernel_records_doubt_mappings(Process *process)
 {
     process->losses_seen = UINT64_MAX;
+    process->mappings_due_ns = 0;
 }
 
 /* Some may be among the records that were lost. */
@@ -92,6 +96,11 @@ static void update_mappings(KernelRecords *records, Process *process)
 {
     if (process->losses_seen == records->lost_records)
         return;
+    if (records->tasks->profile->run.scope) {
+        if (clock_now_ns() < process->mappings_due_ns)
+            return;
+        process->mappings_due_ns = clock_now_ns() + MACHINE_MAPPINGS_INTERVAL_NS;
+    }
     process->losses_seen = records->lost_records;
     const GList *youngest = process->threads.tail;
     while (youngest->prev && ((const Thread *)youngest->data)->has_exited)

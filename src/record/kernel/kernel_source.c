@@ -1,8 +1,6 @@
 #include "record/kernel/kernel_source.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
+#include "record/attach.h"
 #include "record/clock.h"
 #include "record/error.h"
 #include "record/procfs.h"
@@ -26,8 +24,7 @@ struct KernelSource {
     PerfRings *rings;
     EventSet *events;
     KernelRecords *records;
-    PerfRecordHandler *diversion; /* or NULL */
-    void *diversion_context;
+    Diversion diversion; /* or zero */
     bool takes_samples;
     int64_t patience_ns;
 };
@@ -95,10 +92,9 @@ void kernel_source_add_probe(KernelSource *source, Probe *probe)
     source->patience_ns = MIN(source->patience_ns, PATIENCE_WITH_PROBES_NS);
 }
 
-void kernel_source_divert(KernelSource *source, PerfRecordHandler *handle, void *context)
+void kernel_source_divert(KernelSource *source, Diversion diversion)
 {
-    source->diversion = handle;
-    source->diversion_context = context;
+    source->diversion = diversion;
 }
 
 bool kernel_source_follow_child(KernelSource *source, pid_t pid, GError **error)
@@ -117,8 +113,9 @@ void kernel_source_collect(KernelSource *source, int64_t horizon_ns)
 
 void kernel_source_deliver(KernelSource *source, int64_t until_ns)
 {
-    if (source->diversion)
-        perf_rings_deliver(source->rings, until_ns, source->diversion, source->diversion_context);
+    const Diversion *diversion = &source->diversion;
+    if (diversion->take)
+        perf_rings_deliver(source->rings, until_ns, diversion->take, diversion->context);
     else
         perf_rings_deliver(source->rings, until_ns, kernel_records_take, source->records);
 }
@@ -138,16 +135,19 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
 {
     uint64_t lost = event_set_lost(source->events);
     /* While a loss is yet to show in the rings, who is running is not known. */
-    bool is_current = lost <= source->records->lost_records && !source->diversion;
+    bool is_current = lost <= source->records->lost_records;
+    if (source->diversion.settle)
+        source->diversion.settle(source->diversion.context, now_ns, is_current, last);
+    bool may_advance = is_current && !source->diversion.settle;
 
     GHashTableIter threads;
     g_hash_table_iter_init(&threads, source->tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
         CpuMeter *meter = &thread->meter;
-        if (is_current)
+        if (may_advance)
             meter_advance(meter, &source->records->clocks, now_ns);
         int64_t stolen_ns = 0;
-        if (is_current && meter_wants_clock(meter))
+        if (may_advance && meter_wants_clock(meter))
             stolen_ns = meter_take_clock(
                 meter, &source->records->clocks,
                 procfs_scheduler_times(thread->process->id.id, thread->id.id).running_ns);
@@ -167,27 +167,6 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
                      "the threads' running and ready time shows as blocked. Raise `ulimit -l`, or "
                      "leave Dwell a CPU.");
     return kernel_records_lost_samples(source->records, lost, now_ns);
-}
-
-static void explain_refusal(pid_t pid, int cause, GError **error)
-{
-    g_autofree char *name = procfs_thread_name(pid, pid);
-    g_autofree char *owner = procfs_status_field(pid, "Uid");
-    uid_t uid = owner ? (uid_t)strtoul(owner, NULL, 10) : getuid();
-    g_autofree char *reason = NULL;
-    if (cause != EACCES && cause != EPERM) {
-        reason = g_strdup_printf("%s.", g_strerror(cause));
-    } else if (uid != getuid()) {
-        const struct passwd *user = getpwuid(uid);
-        reason = g_strdup_printf("it belongs to user %s.\nRun as that user, or with sudo.",
-                                 user ? user->pw_name : owner);
-    } else {
-        reason = g_strdup("it has privileges, or has shut out debuggers.\nRun with sudo.");
-    }
-    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot attach to %d (%s): %s", pid,
-                name ? g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS " +-._:/", '?')
-                     : "gone",
-                reason);
 }
 
 /* Returns how many threads were new, or minus the error. */
@@ -225,6 +204,6 @@ bool kernel_source_attach(KernelSource *source, pid_t pid, GError **error)
     if (followed < 0)
         cause = -followed;
     if (cause != 0)
-        explain_refusal(pid, cause, error);
+        attach_explain_refusal(pid, cause, error);
     return cause == 0;
 }

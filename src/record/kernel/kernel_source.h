@@ -18,9 +18,15 @@ PerfRings *kernel_source_rings(KernelSource *source);
 /* Takes `probe`. Only before anything is followed. */
 void kernel_source_add_probe(KernelSource *source, Probe *probe);
 
-/* Has all records go to `handle`, which passes on those that it does not deal with. It also takes
- * over the threads' meters. */
-void kernel_source_divert(KernelSource *source, PerfRecordHandler *handle, void *context);
+/* Gets all records, and passes on those that it does not deal with. It also takes over the threads'
+ * meters, which `settle` brings up to date. `is_current` unless a loss is yet to show in the rings. */
+typedef struct {
+    PerfRecordHandler *take;
+    void (*settle)(void *context, int64_t now_ns, bool is_current, bool last);
+    void *context;
+} Diversion;
+
+void kernel_source_divert(KernelSource *source, Diversion diversion);
 
 bool kernel_source_follow_child(KernelSource *source, pid_t pid, GError **error);
 bool kernel_source_attach(KernelSource *source, pid_t pid, GError **error);

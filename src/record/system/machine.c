@@ -307,46 +307,6 @@ static void take(void *context, const PerfRecord *record)
     cpu->heard_ns = machine->records->heard_ns[record->cpu] = (int64_t)record->stamp.time_ns;
 }
 
-Machine *machine_new(KernelSource *kernel, int cgroup)
-{
-    KernelRecords *records = kernel_source_records(kernel);
-    Machine *machine = g_malloc0(sizeof(Machine) + (size_t)records->cpus * sizeof(Cpu));
-    machine->kernel = kernel;
-    machine->records = records;
-    machine->tasks = records->tasks;
-    machine->interrupts = interrupts_new(kernel);
-    machine->cgroup = cgroup;
-    kernel_source_divert(kernel, take, machine);
-    return machine;
-}
-
-void machine_free(Machine *machine)
-{
-    interrupts_free(machine->interrupts);
-    if (machine->cgroup >= 0)
-        close(machine->cgroup);
-    g_free(machine);
-}
-
-bool machine_follow(Machine *machine, GError **error)
-{
-    g_autofree bool *online = procfs_online_cpus(machine->records->cpus);
-    int cause = event_set_follow_machine(kernel_source_events(machine->kernel), machine->cgroup);
-    if (!is_whole_system(machine) && (cause == ENOENT || cause == EBADF))
-        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "cannot record cgroup %s: its hierarchy lacks the perf_event controller.\n"
-                    "With cgroup v1, give a folder under /sys/fs/cgroup/perf_event.",
-                    machine->tasks->profile->run.cgroup);
-    else if (cause != 0)
-        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "cannot open perf events for each CPU: %s.", g_strerror(cause));
-    int64_t now_ns = clock_now_ns();
-    for (int i = 0; i < machine->records->cpus; i++)
-        machine->cpus[i] = (Cpu){
-            .state = online[i] ? CPU_UNHEARD : CPU_OFFLINE, .since_ns = now_ns, .time.cpu = i};
-    return cause == 0;
-}
-
 /* The kernel closes a CPU's events for good when it goes offline. */
 static void notice_hotplug(Machine *machine)
 {
@@ -395,10 +355,9 @@ static void end_exited_threads(Tasks *tasks)
     }
 }
 
-void machine_settle(Machine *machine, int64_t now_ns, bool last)
+static void settle(void *context, int64_t now_ns, bool is_current, bool last)
 {
-    /* While a loss is yet to show in the rings, who is running is not known. */
-    bool is_current = event_set_lost(machine->records->events) <= machine->records->lost_records;
+    Machine *machine = context;
     notice_hotplug(machine);
     for (Cpu *cpu = machine->cpus; cpu < machine->cpus + machine->records->cpus; cpu++) {
         if (cpu->state == CPU_OFFLINE)
@@ -416,4 +375,46 @@ void machine_settle(Machine *machine, int64_t now_ns, bool last)
     }
     interrupts_settle(machine->interrupts, now_ns);
     end_exited_threads(machine->tasks);
+}
+
+Machine *machine_new(KernelSource *kernel, int cgroup)
+{
+    KernelRecords *records = kernel_source_records(kernel);
+    Machine *machine = g_malloc0(sizeof(Machine) + (size_t)records->cpus * sizeof(Cpu));
+    machine->kernel = kernel;
+    machine->records = records;
+    machine->tasks = records->tasks;
+    machine->interrupts = interrupts_new(kernel);
+    machine->cgroup = cgroup;
+    kernel_source_divert(kernel, (Diversion){take, settle, machine});
+    return machine;
+}
+
+void machine_free(Machine *machine)
+{
+    interrupts_free(machine->interrupts);
+    if (machine->cgroup >= 0)
+        close(machine->cgroup);
+    g_free(machine);
+}
+
+bool machine_follow(Machine *machine, GError **error)
+{
+    g_autofree bool *online = procfs_online_cpus(machine->records->cpus);
+    int cause = event_set_follow_machine(kernel_source_events(machine->kernel), machine->cgroup);
+    if (!is_whole_system(machine) && (cause == ENOENT || cause == EBADF))
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot record cgroup %s: it lacks the perf_event controller.\n"
+                    "With cgroup v1, give a folder under /sys/fs/cgroup/perf_event. With cgroup2, "
+                    "it comes once any other is on:\n"
+                    "echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+                    machine->tasks->profile->run.cgroup);
+    else if (cause != 0)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot open perf events for each CPU: %s.", g_strerror(cause));
+    int64_t now_ns = clock_now_ns();
+    for (int i = 0; i < machine->records->cpus; i++)
+        machine->cpus[i] = (Cpu){
+            .state = online[i] ? CPU_UNHEARD : CPU_OFFLINE, .since_ns = now_ns, .time.cpu = i};
+    return cause == 0;
 }

@@ -14,6 +14,3 @@ Machine *machine_new(KernelSource *kernel, int cgroup);
 void machine_free(Machine *machine);
 
 bool machine_follow(Machine *machine, GError **error);
-
-/* After a drain, and before the kernel source is settled. */
-void machine_settle(Machine *machine, int64_t now_ns, bool last);
