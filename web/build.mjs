@@ -40,8 +40,22 @@ const start = `<!doctype html>
 <script id="data" type="application/octet-stream">`;
 const end = `</script>\n<script>${script}</script>\n`;
 
+// The panels themselves say which views they take the place of.
+const panels = await build({
+  absWorkingDir: folder,
+  entryPoints: ["src/panels/index.ts"],
+  write: false,
+  bundle: true,
+  format: "esm",
+});
+const { REDONE_VIEWS } = await import(
+  `data:text/javascript,${encodeURIComponent(panels.outputFiles[0].text)}`
+);
+const names = REDONE_VIEWS.map((view) => `"${view}",`).join("");
+const views = `const char *const page_redone_views[] = {${names}0};\n`;
+
 const array = (name, text) => `const char ${name}[] = {${new Int8Array(Buffer.from(text))},0};\n`;
-writeFileSync(output, array("page_start", start) + array("page_end", end));
+writeFileSync(output, array("page_start", start) + array("page_end", end) + views);
 
 const escape = (path) => path.replace(/[ #]/g, "\\$&");
 const inputs = Object.keys(metafile.inputs).map((path) => escape(resolve(folder, path)));

@@ -1,3 +1,5 @@
+#include "analysis/views/concurrency.h"
+
 #include "analysis/view.h"
 #include "analysis/waiting.h"
 
@@ -87,33 +89,40 @@ static void note_balance(const Histogram *histogram, Table *table)
     g_ptr_array_add(table->notes, g_string_free(g_string_append_c(note, '.'), false));
 }
 
-static void warn_of_limits(const Selection *selection, Table *table)
+static void warn_of_limits(const Selection *selection, GPtrArray *warnings)
 {
     if (g_strcmp0(selection->result->run.cpu_time_grade, "timer") == 0)
-        messages_add(table->warnings,
+        messages_add(warnings,
                      "Without perf events the number of running threads is an estimate: those not "
                      "in a wait, up to the number of CPUs. `dwell doctor` says how to allow them.");
     bool by_name = false;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         by_name |= selection->matched[kind] != NULL;
     if (by_name)
-        messages_add(table->warnings, "Concurrency is the whole program's: only --from and --to "
-                                      "apply. --view utilization takes the other filters.");
+        messages_add(warnings, "Concurrency is the whole program's: only --from and --to "
+                               "apply. --view utilization takes the other filters.");
+}
+
+bool concurrency_require(const Selection *selection, GPtrArray *warnings)
+{
+    if (!waiting_require_analysis(selection->result, "threading", warnings))
+        return false;
+    if (selection->result->concurrency_count == 1) {
+        messages_add(warnings,
+                     "The running threads could not be counted. That needs perf events or a "
+                     "dynamically linked program; see `dwell doctor`.");
+        return false;
+    }
+    warn_of_limits(selection, warnings);
+    return true;
 }
 
 static bool fill(const Query *query, Table *table, GError **error)
 {
     const Selection *selection = query->selection;
     const Result *result = selection->result;
-    if (!waiting_require_analysis(result, "threading", table->warnings))
+    if (!concurrency_require(selection, table->warnings))
         return true;
-    if (result->concurrency_count == 1) {
-        messages_add(table->warnings,
-                     "The running threads could not be counted. That needs perf events or a "
-                     "dynamically linked program; see `dwell doctor`.");
-        return true;
-    }
-    warn_of_limits(selection, table);
     g_autoptr(GArray) levels = g_array_new(false, false, sizeof(Level));
     Histogram histogram = {.selection = selection, .levels = levels};
     if (!selection->has_range)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/callers.h"
+#include "analysis/source.h"
 #include "output/page/parts.h"
 #include "output/text.h"
 
@@ -18,22 +19,27 @@ static void add_modules(Page *page)
     page_put(page, "modules", modules);
 }
 
-/* Escapes all but tabs and the ends of lines, which keep their numbers. */
-static json_t *listing_of(char *source)
+/* Tabs stay, and form feeds go. Other control characters are spelled out. */
+static void append_line(GString *listing, const char *line)
+{
+    for (const char *rest = line; *rest;) {
+        size_t length = strcspn(rest, "\t\f");
+        g_autofree char *raw = g_strndup(rest, length);
+        g_autofree char *safe = text_escape(raw);
+        g_string_append(listing, safe);
+        if (rest[length] == '\t')
+            g_string_append_c(listing, '\t');
+        rest += length + (rest[length] != '\0');
+    }
+}
+
+/* Null if it has no lines. */
+static json_t *text_of(const SourceFile *source)
 {
     g_autoptr(GString) listing = g_string_new(NULL);
-    char *rest = g_str_has_prefix(source, "\xef\xbb\xbf") ? source + 3 : source;
-    while (*rest) {
-        size_t length = strcspn(rest, "\t\n\r\f");
-        char stop = rest[length];
-        rest[length] = '\0';
-        g_autofree char *safe = text_escape(rest);
-        g_string_append(listing, safe);
-        rest += length + (stop != '\0');
-        if (stop == '\t' || stop == '\n' || (stop == '\r' && *rest != '\n'))
-            g_string_append_c(listing, stop == '\r' ? '\n' : stop);
-    }
-    return json_string_nocheck(listing->str);
+    for (unsigned i = 0; i < source->lines->len; i++)
+        append_line(i ? g_string_append_c(listing, '\n') : listing, source->lines->pdata[i]);
+    return source->lines->len ? json_string_nocheck(listing->str) : json_null();
 }
 
 static bool add_files(Page *page, GError **error)
@@ -41,13 +47,12 @@ static bool add_files(Page *page, GError **error)
     json_t *files = json_array();
     page_put(page, "files", files);
     for (uint32_t id = 0; id < page->result->file_count; id++) {
-        const ResultFile *file = &page->result->files[id];
-        g_autofree char *source = NULL;
-        if (file->has_text && !(source = result_read_source(page->result, id, error)))
+        g_autoptr(SourceFile) source = source_file_load(page->whole_run, id, error);
+        if (!source)
             return false;
-        json_array_append_new(files, json_pack("{so so sb}", "path", page_text(file->path ?: ""),
-                                               "text", source ? listing_of(source) : json_null(),
-                                               "isNewer", file->newer_than_code));
+        json_array_append_new(
+            files, json_pack("{so so so}", "path", page_text(page->result->files[id].path ?: ""),
+                             "text", text_of(source), "warnings", page_messages(source->warnings)));
     }
     return true;
 }

@@ -54,6 +54,7 @@ bool page_add_heap(Page *page, GError **error)
     if (owners)
         heap_visit_sites(page->whole_run, false, add_site, &sites);
     add_sizes(page);
+    page_put(page, "heapSampleBytes", page_amount(page->result->run.heap_sample_bytes));
     g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
     heap_explain_peak(page->whole_run, remarks);
     page_put(page, "heapPeakRemarks", page_messages(remarks));

@@ -1,17 +1,13 @@
-/* The viewer and a result's data as one page, which needs no server and no network. */
-#include "analysis/units.h"
+#include "output/page/html.h"
+
+#include "analysis/table.h"
 #include "output/export.h"
+#include "output/page/bundle.h"
 #include "output/page/parts.h"
+#include "output/target.h"
 
 /* Its base64 must fit in one JavaScript string, and its numbers in a browser's memory. */
 #define MOST_DATA_BYTES (256 << 20)
-
-#ifdef HAVE_VIEWER
-/* From web/build.mjs. The data goes between them. */
-extern const char page_start[], page_end[];
-#else
-static const char page_start[] = "", page_end[] = "";
-#endif
 
 #define LIST(name) page_add_##name,
 
@@ -19,8 +15,10 @@ static GBytes *pack_data(const Selection *opening, GError **error)
 {
     static PagePart *const parts[] = {EACH_PAGE_PART(LIST)};
     bool is_whole = !selection_is_filtered(opening) && opening->measure == MEASURE_CPU;
+    Filter none = FILTER_NONE;
+    none.sources = opening->sources;
     g_autoptr(Selection) own = NULL;
-    if (!is_whole && !(own = selection_new(opening->result, &FILTER_NONE, error)))
+    if (!is_whole && !(own = selection_new(opening->result, &none, error)))
         return NULL;
     g_autoptr(Page) page = page_new(own ?: opening, opening);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
@@ -29,7 +27,7 @@ static GBytes *pack_data(const Selection *opening, GError **error)
     return page_pack(page);
 }
 
-static bool write_html(const Selection *selection, FILE *out, GError **error)
+bool page_write_html(const Selection *selection, FILE *out, GError **error)
 {
     if (!*page_start) {
         g_set_error_literal(
@@ -50,14 +48,23 @@ static bool write_html(const Selection *selection, FILE *out, GError **error)
                     units_bytes(MOST_DATA_BYTES).text);
         return false;
     }
-    if (selection_is_filtered(selection))
-        fputs("dwell: warning: The page opens with these filters, but holds the whole result.\n",
-              stderr);
     /* In base64, nothing of the user's can be taken for markup. */
     g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), size);
     fputs(page_start, out);
     fputs(text, out);
     fputs(page_end, out);
+    return true;
+}
+
+/* A file may be sent on, by someone who takes it to hold no more than it first shows. */
+static bool write_html(const Selection *selection, FILE *out, GError **error)
+{
+    if (!page_write_html(selection, out, error))
+        return false;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (selection_is_filtered(selection))
+        messages_add(warnings, "The page opens with these filters, but holds the whole result.");
+    output_warn_aside(warnings);
     return true;
 }
 

@@ -10,6 +10,7 @@ output_sources += files(
   'reports.c',
   'threads.c',
   'waits.c',
+  'warnings.c',
 )
 
 web = meson.project_source_root() / 'web'

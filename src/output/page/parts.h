@@ -12,6 +12,7 @@
     DO(io)                                                                                         \
     DO(heap)                                                                                       \
     DO(calls)                                                                                      \
+    DO(warnings)                                                                                   \
     DO(reports)
 
 /* It fails only if the result is damaged. */

@@ -1,19 +1,10 @@
 /* The views of `dwell report`, for the whole run. So a view that the viewer has no panel for still
  * shows there, as a plain table. */
 #include "analysis/view.h"
+#include "output/page/bundle.h"
 #include "output/page/parts.h"
 
 #define MOST_ROWS 5000
-
-/* Panels work these out for any selection, and need nothing from here. */
-static const char *const redone[] = {
-    "functions",        "lines",       "modules",    "top-down",      "bottom-up",
-    "threads",          "locks",       "io-stacks",  "critical-path", "critical-tree",
-    "parallel-regions", "heap-stacks", "heap-sizes", "heap-timeline", "call-graph",
-    "timing-histogram", NULL};
-/* Likewise, but they show these views' warnings. */
-static const char *const redone_but_for_warnings[] = {
-    "waits", "io", "concurrency", "utilization", "heap", "leaks", "timings", NULL};
 
 static const char *type_name(ColumnType type)
 {
@@ -70,14 +61,13 @@ static json_t *rows_of(const Table *table)
 
 static json_t *report_of(const Page *page, const View *view, GError **error)
 {
-    bool has_rows = !g_strv_contains(redone_but_for_warnings, view->name);
-    Query query = {page->whole_run, MOST_ROWS, .brief = !has_rows};
+    Query query = {page->whole_run, MOST_ROWS};
     g_autoptr(Table) table = view_run(view, &query, error);
     if (!table)
         return NULL;
     return json_pack("{ss so so so so}", "purpose", view->purpose, "columns", columns_of(table),
-                     "rows", has_rows ? rows_of(table) : json_null(), "warnings",
-                     page_messages(table->warnings), "notes", page_messages(table->notes));
+                     "rows", rows_of(table), "warnings", page_messages(table->warnings), "notes",
+                     page_messages(table->notes));
 }
 
 bool page_add_reports(Page *page, GError **error)
@@ -85,7 +75,7 @@ bool page_add_reports(Page *page, GError **error)
     json_t *reports = json_object();
     page_put(page, "reports", reports);
     for (const View *const *view = views; *view; view++) {
-        if ((*view)->needs_function || g_strv_contains(redone, (*view)->name))
+        if ((*view)->needs_function || g_strv_contains(page_redone_views, (*view)->name))
             continue;
         json_t *report = report_of(page, *view, error);
         if (!report)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "output/export.h"
+#include "output/page/html.h"
 #include "output/target.h"
 #include "output/text.h"
 #include "ui/server/server.h"
@@ -18,7 +18,7 @@ static GBytes *make_page(const char *path, const Filter *filter, GError **error)
     g_autofree char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    bool written = export_format_find("html")->write(selection, out, error);
+    bool written = page_write_html(selection, out, error);
     fclose(out);
     return written ? g_bytes_new_take(g_steal_pointer(&text), size) : NULL;
 }

@@ -37,17 +37,21 @@ export const heapLevelsOf = cached(({ archive }: Profile) =>
 
 export const hasHeap = (profile: Profile): boolean => profile.hasAnalysis("heap");
 
+/** With --heap-sample, every figure is an estimate. */
+export const heapIsSampled = ({ archive }: Profile): boolean =>
+  Number(archive.value("heapSampleBytes")) > 0;
+
 export function lackOfHeap(profile: Profile): string | null {
   return heapSitesOf(profile).rows > 0
     ? null
     : profile.warningsOf("heap").join(" ") || "No allocations were seen.";
 }
 
-export function heapWarnings({ profile, filter, hasRange }: Scope, view = "heap"): string[] {
+export function heapWarnings({ profile, filter, hasRange }: Scope): string[] {
   const unapplied =
     "The heap is summed over each process's whole life. A range does not apply to it, and " +
     "choosing a thread keeps all of that thread's process.";
-  return [...profile.warningsOf(view), ...(hasRange || filter.threads.length ? [unapplied] : [])];
+  return [...profile.warningsOf("heap"), ...(hasRange || filter.threads.length ? [unapplied] : [])];
 }
 
 const keptSites = cached((scope: Scope): number[] => {
@@ -155,9 +159,14 @@ function heapMeasure(
     for (const site of keptSites(scope)) byStack[sites.stack[site]] += sites[amount][site];
     return byStack;
   };
-  const warnings = (scope: Scope): string[] =>
-    heapWarnings(scope, amount === "leaked" ? "leaks" : "heap");
-  return { ...facts, family: "Heap", lack: lackOfHeap, isOffered: hasHeap, warnings, weigh };
+  return {
+    ...facts,
+    family: "Heap",
+    lack: lackOfHeap,
+    isOffered: hasHeap,
+    warnings: heapWarnings,
+    weigh,
+  };
 }
 
 export const HEAP_MEASURES = {

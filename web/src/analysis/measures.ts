@@ -105,4 +105,13 @@ export const PATH: Measure = {
   weigh: (scope) => pathTime(scope).byStack,
 };
 
-export const MEASURES = [CPU, WAIT, IDLE, WALL, PATH, ...Object.values(HEAP_MEASURES)];
+const MEASURES = [CPU, WAIT, IDLE, WALL, PATH, ...Object.values(HEAP_MEASURES)];
+
+export function findMeasure(id: string): Measure {
+  return MEASURES.find((measure) => measure.id === id) ?? CPU;
+}
+
+/** Those in the switch. An address may have chosen one that would not be. */
+export function offeredMeasures(profile: Profile, chosen: Measure): Measure[] {
+  return MEASURES.filter((each) => each === chosen || (each.isOffered?.(profile) ?? true));
+}

@@ -14,7 +14,7 @@ export interface Module {
 export interface SourceFile {
   path: string;
   text: string | null;
-  isNewer: boolean;
+  warnings: string[];
 }
 
 export interface Thread {
@@ -63,7 +63,7 @@ export class Profile {
     this.locations = archive.table("locations", ["first", "last"]);
     this.stacks = archive.table("stacks", ["parent", "location"]);
     this.reports = archive.value("reports") as Record<string, Report>;
-    this.summary = this.reports.summary.rows?.[0] as unknown as Summary;
+    this.summary = this.reports.summary.rows[0] as unknown as Summary;
   }
 
   moduleOf(fn: number): Module {
@@ -113,6 +113,8 @@ export class Profile {
 
   /** A view's own warnings, without those that hold for the whole recording. */
   warningsOf(view: string): string[] {
+    const ofRedone = this.archive.value("warnings") as Record<string, string[]>;
+    if (view in ofRedone) return ofRedone[view];
     const general = this.reports.summary.warnings;
     return this.reports[view].warnings.filter((warning) => !general.includes(warning));
   }

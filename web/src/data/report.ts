@@ -6,8 +6,7 @@ export type Value = string | number | boolean | null;
 export interface Report {
   purpose: string;
   columns: { name: string; type: ValueType; heading: string | null }[];
-  /** Null where a panel works out the rows itself. */
-  rows: Record<string, Value>[] | null;
+  rows: Record<string, Value>[];
   warnings: string[];
   notes: string[];
 }

@@ -73,6 +73,7 @@ export const deadlocksPanel: Panel = {
   group: "Threads",
   icon: "warning",
   views: ["deadlocks"],
+  readsReports: true,
   searches: "threads",
   isOffered: (profile) => stuckOf(profile).length > 0,
   Body,

@@ -13,6 +13,7 @@ import {
   type HeapSum,
   heapTotal,
   heapWarnings,
+  heapIsSampled,
   lackOfHeap,
   stackKeyOf,
 } from "../analysis/heap";
@@ -166,7 +167,7 @@ function Leaks(): ComponentChildren {
     blocks > 0 && `${format.bytes(bytes)} in ${format.counted(blocks, "block")}`;
   return (
     <>
-      <Warnings texts={heapWarnings(scope, "leaks")} />
+      <Warnings texts={heapWarnings(scope)} />
       <Table<HeapGroup>
         label="Leaks"
         rows={heapLeaks(scope)}
@@ -244,7 +245,7 @@ function Card(): ComponentChildren {
   const { profile, scope, go } = useViewer();
   const total = heapTotal(scope);
   const [largest] = heapByFunction(scope);
-  const about = profile.warningsOf("heap").some((text) => text.includes("estimates")) ? "≈ " : "";
+  const about = heapIsSampled(profile) ? "≈ " : "";
   return (
     total.allocations > 0 && (
       <div class="figures" role="region" aria-label="Heap">

@@ -41,6 +41,9 @@ const PANELS = [
   timingsPanel,
 ];
 
+/** The build hands this list to the code that makes the page, which leaves these views out. */
+export const REDONE_VIEWS = PANELS.flatMap((panel) => (panel.readsReports ? [] : panel.views));
+
 /** Plain tables that have a better place than under More. */
 const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   flat: { title: "Flat profile", group: "Calls" },
@@ -53,7 +56,7 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
 export const panelsOf = cached((profile: Profile): Panel[] => {
   const covered = PANELS.flatMap((panel) => panel.views);
   const others = Object.entries(profile.reports)
-    .filter(([view, { rows }]) => !covered.includes(view) && rows?.length)
+    .filter(([view, { rows }]) => !covered.includes(view) && rows.length > 0)
     .map(([view, report]) => ({ ...reportPanel(view, report), ...PLACES[view] }));
   const panels = [...PANELS.filter((panel) => panel.isOffered?.(profile) ?? true), ...others];
   const groups = [...new Set(panels.map(({ group }) => group))];

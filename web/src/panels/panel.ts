@@ -11,6 +11,8 @@ export interface Panel {
   icon: IconName;
   /** The views of `dwell report` that it stands for. Findings lead here by these names. */
   views: string[];
+  /** Whether it shows those views' own rows, rather than working them out. */
+  readsReports?: boolean;
   /** Whether the switch between measures applies. */
   isMeasured?: boolean;
   /** Whether it rests on samples, though it has no such switch. */

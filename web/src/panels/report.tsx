@@ -11,7 +11,7 @@ import type { Panel } from "./panel";
 const WHOLE_RUN = "This table is about the whole run: the filters do not apply to it.";
 
 export function reportPanel(view: string, report: Report): Panel {
-  const cells = report.rows ?? [];
+  const cells = report.rows;
   const rows = [...cells.keys()];
   const depthOf = (row: number): number =>
     report.columns[0].type === "depth" ? Number(cells[row][report.columns[0].name]) : 0;

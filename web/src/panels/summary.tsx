@@ -229,6 +229,7 @@ export const summaryPanel: Panel = {
   group: "",
   icon: "summary",
   views: ["summary", "findings"],
+  readsReports: true,
   showsCpuTime: true,
   Body,
 };

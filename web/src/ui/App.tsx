@@ -7,7 +7,7 @@ import {
   useRef,
   useState,
 } from "preact/hooks";
-import { CPU, MEASURES } from "../analysis/measures";
+import { findMeasure, offeredMeasures } from "../analysis/measures";
 import { Scope } from "../analysis/scope";
 import type { Profile } from "../data/profile";
 import { findPanel, panelsOf } from "../panels";
@@ -61,9 +61,7 @@ function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<stri
   const { profile, panels, measure, read, go, adjust } = viewer;
   const show = (index: number) => () =>
     go(...toView(panels[(index + panels.length) % panels.length].id));
-  const measures = MEASURES.filter(
-    (each) => !each.lack(profile) && (each.isOffered?.(profile) ?? true),
-  );
+  const measures = offeredMeasures(profile, measure).filter((each) => !each.lack(profile));
   const next = measures[(measures.indexOf(measure) + 1) % measures.length];
   return {
     ...Object.fromEntries(panels.slice(0, 9).map((_, i) => [i + 1, show(i)])),
@@ -126,7 +124,7 @@ export function App({ profile }: { profile: Profile }): ComponentChildren {
   const address = useAddress();
   const scope = useScope(profile, address);
   const [theme, toggleTheme] = useTheme(address);
-  const measure = MEASURES.find(({ id }) => id === address.read(settings.measure)) ?? CPU;
+  const measure = findMeasure(address.read(settings.measure));
   const viewer = useMemo(
     () => ({ ...address, profile, panels: panelsOf(profile), scope, measure, theme }),
     [address, profile, scope, measure, theme],

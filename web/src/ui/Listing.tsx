@@ -41,9 +41,6 @@ function linesWithTime(selection: Selection, file: number): Line[] {
 const NO_TEXT =
   "The result does not hold this file's text: it was not at this path during the recording, or " +
   "had under a thousandth of the time. These are its lines that have time.";
-const CHANGED =
-  "This file is newer than the code built from it, so its lines may not match. Rebuild, and " +
-  "record again.";
 
 interface Props {
   selection: Selection;
@@ -115,7 +112,7 @@ export function Listing({ selection, place, onChoose }: Props): ComponentChildre
           {format.baseName(file.path)} <span class="faint">{file.path}</span>
         </h3>
       </header>
-      <Warnings texts={file.text === null ? [NO_TEXT] : file.isNewer ? [CHANGED] : []} />
+      <Warnings texts={[...(file.text === null ? [NO_TEXT] : []), ...file.warnings]} />
       <div class="listing-body">
         <div ref={ref} class="lines" tabIndex={0} aria-label="Lines" onKeyDown={onKeyDown}>
           <div style={{ height: px(lines.length * LINE_HEIGHT) }}>

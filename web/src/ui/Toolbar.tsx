@@ -1,6 +1,6 @@
 /** Above a panel: what it is weighed by, what is filtered, and its search. */
 import type { ComponentChildren } from "preact";
-import { CPU, MEASURES } from "../analysis/measures";
+import { CPU, offeredMeasures } from "../analysis/measures";
 import { fewSamples } from "../analysis/samples";
 import type { Panel } from "../panels/panel";
 import type { Setting } from "./address";
@@ -11,9 +11,7 @@ import { Link } from "./names";
 
 function MeasureSwitch(): ComponentChildren {
   const { profile, measure, go } = useViewer();
-  const offered = MEASURES.filter(
-    (each) => each === measure || (each.isOffered?.(profile) ?? true),
-  );
+  const offered = offeredMeasures(profile, measure);
   return (
     <span class="switch" role="group" aria-label="Measure">
       {offered

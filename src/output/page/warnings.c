@@ -1,0 +1,52 @@
+/* The warnings of views that panels work out by themselves, under the views' names. */
+#include "analysis/calls/timings.h"
+#include "analysis/heap/caveats.h"
+#include "analysis/views/concurrency.h"
+#include "analysis/waiting.h"
+#include "output/page/parts.h"
+
+static bool warn_of_waits(const Selection *whole_run, GPtrArray *warnings, GError **error)
+{
+    if (!waiting_require_calls(whole_run->result, "threading", warnings))
+        return true;
+    g_autoptr(GArray) waits = waiting_select(whole_run, error);
+    if (waits)
+        waiting_warn_of_gaps(whole_run->result, waits, warnings);
+    return waits != NULL;
+}
+
+static void warn_of_heap(const Selection *whole_run, GPtrArray *warnings)
+{
+    if (!heap_require(whole_run->result, warnings))
+        return;
+    heap_warn(whole_run, HEAP_FILTERS_OF_SITES, warnings);
+    heap_warn_of_endings(whole_run, warnings);
+}
+
+/* Leaves `warnings` empty for the next view. */
+static void file_under(json_t *by_view, const char *view, GPtrArray *warnings)
+{
+    json_object_set_new(by_view, view, page_messages(warnings));
+    g_ptr_array_set_size(warnings, 0);
+}
+
+bool page_add_warnings(Page *page, GError **error)
+{
+    const Selection *whole_run = page->whole_run;
+    json_t *by_view = json_object();
+    page_put(page, "warnings", by_view);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    if (!warn_of_waits(whole_run, warnings, error))
+        return false;
+    file_under(by_view, "waits", warnings);
+    waiting_require_calls(page->result, "io", warnings);
+    file_under(by_view, "io", warnings);
+    concurrency_require(whole_run, warnings);
+    file_under(by_view, "concurrency", warnings);
+    warn_of_heap(whole_run, warnings);
+    file_under(by_view, "heap", warnings);
+    g_autoptr(GArray) timings = timings_select(whole_run);
+    timings_warn(whole_run, timings, warnings);
+    file_under(by_view, "timings", warnings);
+    return true;
+}
