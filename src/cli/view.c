@@ -32,6 +32,7 @@ int command_view(int argc, char **argv)
         return EXIT_FAILURE;
     ViewingOptions options = {address ?: "127.0.0.1", number, !no_browser};
     g_autoptr(GError) error = NULL;
-    return viewing_run(subject.path, &subject.filter, &options, &error) ? EXIT_SUCCESS
-                                                                        : cli_fail(error->message);
+    return viewing_run(subject.path, &subject.filter, &options, &error)
+               ? EXIT_SUCCESS
+               : subject_fail("view", error);
 }

@@ -24,8 +24,9 @@ function applyOpening(archive: Archive): void {
 
 async function start(home: HTMLElement, data: HTMLElement): Promise<void> {
   try {
-    const archive = await Archive.open(data.textContent);
-    const profile = new Profile(archive);
+    const [packed, annex] = data.textContent.split("\n");
+    const archive = await Archive.open(packed);
+    const profile = new Profile(archive, annex);
     data.remove();
     applyOpening(archive);
     document.title = `${profile.summary.command ?? "Profile"} · Dwell`;

@@ -12,9 +12,10 @@ static void add_modules(Page *page)
     for (uint32_t id = 0; id < page->result->module_count; id++) {
         const StoreModule *module = &page->result->modules[id];
         json_array_append_new(
-            modules, json_pack("{so so so so}", "name", page_text(module->name ?: ""), "path",
-                               page_text(module->path), "names", page_text(module->names), "remedy",
-                               page_text(module->remedy)));
+            modules,
+            json_pack("{so so so so sb}", "name", page_text(module->name ?: ""), "path",
+                      page_text(module->path), "names", page_text(module->names), "remedy",
+                      page_text(module->remedy), "isKernel", id && store_module_is_kernel(module)));
     }
     page_put(page, "modules", modules);
 }

@@ -11,7 +11,7 @@
 
 #define LIST(name) page_add_##name,
 
-static GBytes *pack_data(const Selection *opening, GError **error)
+static bool pack_data(const Selection *opening, GBytes **data, GBytes **annex, GError **error)
 {
     static PagePart *const parts[] = {EACH_PAGE_PART(LIST)};
     bool is_whole = !selection_is_filtered(opening) && opening->measure == MEASURE_CPU;
@@ -19,12 +19,21 @@ static GBytes *pack_data(const Selection *opening, GError **error)
     none.sources = opening->sources;
     g_autoptr(Selection) own = NULL;
     if (!is_whole && !(own = selection_new(opening->result, &none, error)))
-        return NULL;
+        return false;
     g_autoptr(Page) page = page_new(own ?: opening, opening);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (!parts[i](page, error))
-            return NULL;
-    return page_pack(page);
+            return false;
+    *data = page_pack(page);
+    *annex = page_pack(page->annex);
+    return true;
+}
+
+/* In base64, nothing of the user's can be taken for markup. */
+static void put_base64(GBytes *data, FILE *out)
+{
+    g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), g_bytes_get_size(data));
+    fputs(text, out);
 }
 
 bool page_write_html(const Selection *selection, FILE *out, GError **error)
@@ -36,10 +45,11 @@ bool page_write_html(const Selection *selection, FILE *out, GError **error)
             "later to build.\nIn its source folder, run `make demo` and install it again.");
         return false;
     }
-    g_autoptr(GBytes) data = pack_data(selection, error);
-    if (!data)
+    g_autoptr(GBytes) data = NULL;
+    g_autoptr(GBytes) annex = NULL;
+    if (!pack_data(selection, &data, &annex, error))
         return false;
-    size_t size = g_bytes_get_size(data);
+    size_t size = g_bytes_get_size(data) + g_bytes_get_size(annex);
     if (size > MOST_DATA_BYTES) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
                     "%s makes %s of data for the viewer, whose limit is %s.\n"
@@ -48,10 +58,10 @@ bool page_write_html(const Selection *selection, FILE *out, GError **error)
                     units_bytes(MOST_DATA_BYTES).text);
         return false;
     }
-    /* In base64, nothing of the user's can be taken for markup. */
-    g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), size);
     fputs(page_start, out);
-    fputs(text, out);
+    put_base64(data, out);
+    fputc('\n', out);
+    put_base64(annex, out);
     fputs(page_end, out);
     return true;
 }

@@ -1,10 +1,12 @@
 output_sources += files(
   'calls.c',
   'code.c',
+  'counters.c',
   'cpu_use.c',
   'heap.c',
   'html.c',
   'io.c',
+  'machine_code.c',
   'opening.c',
   'page.c',
   'reports.c',

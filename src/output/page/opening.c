@@ -33,8 +33,8 @@ bool page_add_opening(Page *page, G_GNUC_UNUSED GError **error)
     json_t *range =
         opening->has_range ? json_pack("[II]", (json_int_t)opening->from_ns, to_ns) : json_array();
     page_put(page, "opening",
-             json_pack("{ss so so so so}", "measure", measure_name(opening->measure), "range",
-                       range, "threads", admitted_threads(opening), "functions",
+             json_pack("{so so so so so}", "measure", page_text(measure_name(opening->measure)),
+                       "range", range, "threads", admitted_threads(opening), "functions",
                        matched_ids(opening->matched[FILTER_FUNCTION], result->function_count),
                        "modules",
                        matched_ids(opening->matched[FILTER_MODULE], result->module_count)));

@@ -1,7 +1,6 @@
 #include "output/page/page.h"
 
-#include <libdeflate.h>
-
+#include "output/gzip.h"
 #include "output/text.h"
 #include "store/varint.h"
 
@@ -52,22 +51,28 @@ static uint32_t *number_depth_first(const Result *result)
     return numbers;
 }
 
+static Page *blank_page(void)
+{
+    Page *page = g_new0(Page, 1);
+    page->values = json_object();
+    page->tables = g_ptr_array_new_with_free_func(table_release);
+    return page;
+}
+
 Page *page_new(const Selection *whole_run, const Selection *opening)
 {
-    Page *page = g_new(Page, 1);
-    *page = (Page){
-        .whole_run = whole_run,
-        .opening = opening,
-        .result = whole_run->result,
-        .stack_ids = number_depth_first(whole_run->result),
-        .values = json_object(),
-        .tables = g_ptr_array_new_with_free_func(table_release),
-    };
+    Page *page = blank_page();
+    page->whole_run = whole_run;
+    page->opening = opening;
+    page->result = whole_run->result;
+    page->stack_ids = number_depth_first(whole_run->result);
+    page->annex = blank_page();
     return page;
 }
 
 void page_free(Page *page)
 {
+    g_clear_pointer(&page->annex, page_free);
     g_free(page->stack_ids);
     json_decref(page->values);
     g_ptr_array_unref(page->tables);
@@ -126,6 +131,12 @@ void page_add_row(PageTable *table, const int64_t *values, size_t count)
     table->rows++;
 }
 
+void page_add_blank_row(PageTable *table)
+{
+    g_autofree int64_t *zeros = g_new0(int64_t, table->column_count);
+    page_add_row(table, zeros, table->column_count);
+}
+
 static json_t *append_table(const PageTable *table, GByteArray *numbers)
 {
     json_t *columns = json_object();
@@ -139,17 +150,6 @@ static json_t *append_table(const PageTable *table, GByteArray *numbers)
     return json_pack("{sIso}", "rows", table->rows, "columns", columns);
 }
 
-static GBytes *compress(const GByteArray *plain)
-{
-    struct libdeflate_compressor *compressor =
-        libdeflate_alloc_compressor(plain->len > LARGE_BYTES ? QUICK_LEVEL : THOROUGH_LEVEL);
-    size_t room = libdeflate_gzip_compress_bound(compressor, plain->len);
-    void *packed = g_malloc(room);
-    size_t size = libdeflate_gzip_compress(compressor, plain->data, plain->len, packed, room);
-    libdeflate_free_compressor(compressor);
-    return g_bytes_new_take(packed, size);
-}
-
 GBytes *page_pack(const Page *page)
 {
     g_autoptr(GByteArray) plain = g_byte_array_new();
@@ -161,5 +161,6 @@ GBytes *page_pack(const Page *page)
     g_autoptr(json_t) head = json_pack("{sOso}", "values", page->values, "tables", shapes);
     g_autofree char *text = json_dumps(head, JSON_COMPACT);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    return compress(g_byte_array_prepend(plain, (const guint8 *)line, strlen(line)));
+    g_byte_array_prepend(plain, (const guint8 *)line, strlen(line));
+    return gzip_compress(plain, plain->len > LARGE_BYTES ? QUICK_LEVEL : THOROUGH_LEVEL);
 }

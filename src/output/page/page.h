@@ -7,7 +7,8 @@
 
 typedef struct PageTable PageTable;
 
-typedef struct {
+typedef struct Page Page;
+struct Page {
     const Selection *whole_run; /* of CPU time, with no filter */
     const Selection *opening;   /* what the page shows first */
     const Result *result;
@@ -15,7 +16,9 @@ typedef struct {
     uint32_t *stack_ids;
     json_t *values;
     GPtrArray *tables;
-} Page;
+    /* Only values and tables, which the viewer unpacks when a panel first needs them. */
+    Page *annex;
+};
 
 Page *page_new(const Selection *whole_run, const Selection *opening);
 void page_free(Page *page);
@@ -39,6 +42,8 @@ PageTable *page_table(Page *page, const char *name, const char *columns);
     page_add_row(table, (int64_t[]){__VA_ARGS__},                                                  \
                  sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
 void page_add_row(PageTable *table, const int64_t *values, size_t count);
+/* Row 0 of a table whose ids count from 1. */
+void page_add_blank_row(PageTable *table);
 
 /* Gzip of: a line of JSON with the values and the tables' shapes, then each column's numbers. */
 GBytes *page_pack(const Page *page);

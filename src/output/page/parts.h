@@ -6,12 +6,14 @@
 #define EACH_PAGE_PART(DO)                                                                         \
     DO(opening)                                                                                    \
     DO(code)                                                                                       \
+    DO(machine_code)                                                                               \
     DO(threads)                                                                                    \
     DO(waits)                                                                                      \
     DO(cpu_use)                                                                                    \
     DO(io)                                                                                         \
     DO(heap)                                                                                       \
     DO(calls)                                                                                      \
+    DO(counters)                                                                                   \
     DO(warnings)                                                                                   \
     DO(reports)
 

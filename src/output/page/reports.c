@@ -13,6 +13,7 @@ static const char *type_name(ColumnType type)
     case COLUMN_LINE:
         return "id";
     case COLUMN_COUNT:
+    case COLUMN_EVENTS:
         return "count";
     case COLUMN_TIME:
         return "time";
@@ -26,6 +27,8 @@ static const char *type_name(ColumnType type)
     case COLUMN_BAR:
     case COLUMN_MARGIN:
         return "share";
+    case COLUMN_RATIO:
+        return "ratio";
     default:
         return "text";
     }

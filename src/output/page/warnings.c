@@ -1,5 +1,6 @@
 /* The warnings of views that panels work out by themselves, under the views' names. */
 #include "analysis/calls/timings.h"
+#include "analysis/hardware/caveats.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/views/concurrency.h"
 #include "analysis/waiting.h"
@@ -21,6 +22,15 @@ static void warn_of_heap(const Selection *whole_run, GPtrArray *warnings)
         return;
     heap_warn(whole_run, HEAP_FILTERS_OF_SITES, warnings);
     heap_warn_of_endings(whole_run, warnings);
+}
+
+static void warn_of_events(const Result *result, GPtrArray *warnings)
+{
+    Counts counts = counts_of_result(result);
+    g_autoptr(GArray) events = counts_events(&counts);
+    g_autoptr(GArray) sampled = result_sampled_events(result);
+    events_warn_of_counts(events, warnings);
+    events_warn_of_samples(sampled, warnings);
 }
 
 /* Leaves `warnings` empty for the next view. */
@@ -45,6 +55,8 @@ bool page_add_warnings(Page *page, GError **error)
     file_under(by_view, "concurrency", warnings);
     warn_of_heap(whole_run, warnings);
     file_under(by_view, "heap", warnings);
+    warn_of_events(page->result, warnings);
+    file_under(by_view, "hardware", warnings);
     g_autoptr(GArray) timings = timings_select(whole_run);
     timings_warn(whole_run, timings, warnings);
     file_under(by_view, "timings", warnings);

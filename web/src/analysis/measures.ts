@@ -2,6 +2,7 @@
 import { samplesOf, sitesOf, SPIN } from "../data/events";
 import type { Profile } from "../data/profile";
 import { pathTime } from "./critical-path";
+import { eventMeasures } from "./events";
 import { HEAP_MEASURES } from "./heap";
 import { addUp, cpuByStack, keptSamples } from "./samples";
 import type { Scope } from "./scope";
@@ -18,6 +19,8 @@ export interface Measure {
   unit: Unit;
   /** Measures of one family share a place in the switch. */
   family?: string;
+  /** Whether its samples land after the instruction that caused them. */
+  skids?: boolean;
   /** What to know before trusting it, besides the summary's warnings. */
   warnings?(scope: Scope): string[];
   /** Why this result cannot be weighed so, and the way out; null if it can. */
@@ -64,6 +67,7 @@ export const CPU: Measure = {
   noun: "CPU time",
   meaning: "Time spent running",
   unit: "time",
+  skids: true,
   lack: () => null,
   weigh: cpuByStack,
 };
@@ -93,6 +97,7 @@ const WALL: Measure = {
   noun: "wall time",
   meaning: "Running and all waits, summed over threads. Time spent ready has no stack",
   ...ofWaits,
+  skids: true,
   weigh: wallTime,
 };
 
@@ -102,16 +107,21 @@ export const PATH: Measure = {
   noun: "time on the critical path",
   meaning: "The work and waits that set the elapsed time",
   ...ofWaits,
+  skids: true,
   weigh: (scope) => pathTime(scope).byStack,
 };
 
 const MEASURES = [CPU, WAIT, IDLE, WALL, PATH, ...Object.values(HEAP_MEASURES)];
 
-export function findMeasure(id: string): Measure {
-  return MEASURES.find((measure) => measure.id === id) ?? CPU;
+const measuresOf = (profile: Profile): Measure[] => [...MEASURES, ...eventMeasures(profile)];
+
+export function findMeasure(profile: Profile, id: string): Measure {
+  return measuresOf(profile).find((measure) => measure.id === id) ?? CPU;
 }
 
 /** Those in the switch. An address may have chosen one that would not be. */
 export function offeredMeasures(profile: Profile, chosen: Measure): Measure[] {
-  return MEASURES.filter((each) => each === chosen || (each.isOffered?.(profile) ?? true));
+  return measuresOf(profile).filter(
+    (each) => each === chosen || (each.isOffered?.(profile) ?? true),
+  );
 }

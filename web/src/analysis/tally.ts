@@ -42,7 +42,7 @@ export function tallyBy(
 }
 
 /** By stack, the first one after it that is not among its descendants. */
-const subtreeEnds = cached(({ stacks }: Profile) => {
+export const subtreeEnds = cached(({ stacks }: Profile) => {
   const ends = new Uint32Array(stacks.rows);
   for (let id = stacks.rows - 1; id > 0; id--) {
     ends[id] ||= id + 1;

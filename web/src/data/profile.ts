@@ -6,9 +6,11 @@ import type { Report, Summary } from "./report";
 export interface Module {
   name: string;
   path: string | null;
-  /** Where its names came from; null for a stand-in such as [kernel]. */
+  /** Where its names came from; null for a stand-in such as [truncated]. */
   names: string | null;
   remedy: string | null;
+  /** The kernel itself, or code that was loaded into it. */
+  isKernel: boolean;
 }
 
 export interface SourceFile {
@@ -52,7 +54,11 @@ export class Profile {
   readonly reports: Record<string, Report>;
   readonly summary: Summary;
 
-  constructor(readonly archive: Archive) {
+  constructor(
+    readonly archive: Archive,
+    /** A second archive, not yet opened: what the first view does not need. */
+    readonly annex: string,
+  ) {
     this.modules = archive.value("modules") as Module[];
     this.files = archive.value("files") as SourceFile[];
     this.threads = archive.value("threads") as Thread[];
@@ -68,6 +74,11 @@ export class Profile {
 
   moduleOf(fn: number): Module {
     return this.modules[this.functions.module[fn]];
+  }
+
+  /** For a report's row, which has only names; 0 if there is none. */
+  findFunction(name: string | null, module: string | null): number {
+    return functionsByName(this).get(`${module}\n${name}`) ?? 0;
   }
 
   leafFrame(stack: number): number {
@@ -119,6 +130,11 @@ export class Profile {
     return this.reports[view].warnings.filter((warning) => !general.includes(warning));
   }
 }
+
+const functionsByName = cached(
+  (profile: Profile) =>
+    new Map(profile.names.map((name, fn) => [`${profile.moduleOf(fn).name}\n${name}`, fn])),
+);
 
 export const linesOf = cached((file: SourceFile) => file.text?.split("\n") ?? []);
 

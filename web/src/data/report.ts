@@ -1,6 +1,6 @@
 /** A view of `dwell report`, worked out for the whole run when the page was made. */
 
-export type ValueType = "text" | "id" | "count" | "time" | "bytes" | "share" | "flag" | "depth";
+export type ValueType = "text" | "id" | "count" | "time" | "bytes" | "share" | "ratio" | "flag" | "depth";
 export type Value = string | number | boolean | null;
 
 export interface Report {
@@ -19,6 +19,11 @@ export interface Summary {
   wait_source: string | null;
   sampler: string | null;
   cpu_time_grade: string | null;
+  processor?: string | null;
+  /** Null if a program was recorded. */
+  scope: "system" | "cgroup" | null;
+  cgroup: string | null;
+  sees_kernel: boolean | null;
   finished: boolean;
   attached: boolean | null;
   exit_status: number | null;
@@ -44,4 +49,8 @@ export interface Finding {
   cost_ns: number;
   view: string | null;
   finding: string;
+  function: string | null;
+  module: string | null;
+  /** The options for another recording, which would tell more. */
+  record_with: string | null;
 }

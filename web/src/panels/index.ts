@@ -1,17 +1,25 @@
 import { cached } from "../data/cached";
 import type { Profile } from "../data/profile";
+import { assemblyPanel } from "./assembly";
 import { callGraphPanel } from "./call-graph";
 import { bottomUpPanel, topDownPanel } from "./calls";
 import { concurrencyPanel } from "./concurrency";
+import { countersPanel } from "./counters";
+import { cpusPanel } from "./cpus";
 import { criticalPathPanel } from "./critical-path";
 import { deadlocksPanel } from "./deadlocks";
+import { eventsPanel } from "./events";
 import { flamePanel } from "./flame";
 import { functionsPanel } from "./functions";
 import { heapPanels } from "./heap";
 import { ioPanel } from "./io";
 import { locksPanel } from "./locks";
+import { loopsPanel } from "./loops";
+import { mixPanel } from "./mix";
 import { modulesPanel } from "./modules";
 import type { Panel } from "./panel";
+import { pipelinePanel } from "./pipeline";
+import { processesPanel } from "./processes";
 import { regionsPanel } from "./regions";
 import { reportPanel } from "./report";
 import { sourcePanel } from "./source";
@@ -29,6 +37,14 @@ const PANELS = [
   sourcePanel,
   callGraphPanel,
   modulesPanel,
+  assemblyPanel,
+  loopsPanel,
+  mixPanel,
+  countersPanel,
+  eventsPanel,
+  pipelinePanel,
+  cpusPanel,
+  processesPanel,
   threadsPanel,
   concurrencyPanel,
   waitsPanel,
@@ -49,7 +65,7 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   flat: { title: "Flat profile", group: "Calls" },
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },
-  "heap-processes": { title: "Processes", group: "Heap" },
+  "heap-processes": { title: "By process", group: "Heap" },
 };
 
 /** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */

@@ -26,4 +26,6 @@ export interface Panel {
   Body: ComponentType;
   /** What it adds to the summary. */
   Card?: ComponentType;
+  /** Likewise, below the top functions: cards that share their rows with other panels'. */
+  LateCard?: ComponentType;
 }

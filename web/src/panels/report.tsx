@@ -3,12 +3,10 @@ import type { ComponentChildren } from "preact";
 import type { Report } from "../data/report";
 import { column, formatValue } from "../ui/columns";
 import { Facts } from "../ui/controls";
-import { Footnote, Prose, Warnings } from "../ui/messages";
+import { Footnote, Prose, Warnings, WHOLE_RUN } from "../ui/messages";
 import { Table } from "../ui/Table";
 import { useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
-
-const WHOLE_RUN = "This table is about the whole run: the filters do not apply to it.";
 
 export function reportPanel(view: string, report: Report): Panel {
   const cells = report.rows;

@@ -2,26 +2,29 @@
 import type { ComponentChildren } from "preact";
 import { hotFunctions, hotLines, type LineTime } from "../analysis/tally";
 import type { Selection } from "../analysis/selection";
-import type { Place } from "../data/profile";
+import { hasCode } from "../data/machine-code";
+import type { Module, Place } from "../data/profile";
 import { column, functionColumn, measuredColumn } from "../ui/columns";
 import * as format from "../ui/format";
 import { functionKeys } from "../ui/FunctionDetail";
 import { Grid } from "../ui/Grid";
-import { Listing } from "../ui/Listing";
+import { SampledListing } from "../ui/Listing";
 import { Empty, NoRows, Warnings } from "../ui/messages";
 import { PlaceName } from "../ui/names";
 import { useArrangedRows } from "../ui/Table";
-import { settings, useSelection, useViewer } from "../ui/viewer";
+import { readPlace, settings, toAssembly, useSelection, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const NOTABLE_SHARE = 0.05;
 
+/** No compiler flag would give lines to the kernel, or to time that was not sampled. */
+const couldHaveLines = ({ names, isKernel }: Module): boolean => names !== null && !isKernel;
+
 function warningsOf(selection: Selection): string[] {
   const { profile } = selection;
   const lined = hotLines(selection).reduce((sum, line) => sum + line.self, 0);
-  // No compiler flag would give lines to the kernel, or to time that was not sampled.
   const inCode = hotFunctions(selection).reduce(
-    (sum, { fn, self }) => sum + (profile.moduleOf(fn).names ? self : 0),
+    (sum, { fn, self }) => sum + (couldHaveLines(profile.moduleOf(fn)) ? self : 0),
     0,
   );
   const part = format.shareOf(inCode - lined, selection.amount);
@@ -33,15 +36,25 @@ function warningsOf(selection: Selection): string[] {
 }
 
 function NoLines({ fn }: { fn: number }): ComponentChildren {
-  const { profile } = useViewer();
-  const { name, names, remedy } = profile.moduleOf(fn);
+  const { profile, go } = useViewer();
+  const module = profile.moduleOf(fn);
+  const { name, isKernel, remedy } = module;
   const way = remedy ? `For lines: ${remedy}` : "Compile it with `-g`, and record again.";
+  const otherwise = isKernel
+    ? "The kernel gives only its functions' names."
+    : "It stands for code not seen.";
   return (
     <Empty
       icon="source"
       title={`${format.shortName(profile.names[fn])} has no source lines`}
-      text={names ? `${name} has no debug data for it. ${way}` : "It stands for code not seen."}
-    />
+      text={couldHaveLines(module) ? `${name} has no debug data for it. ${way}` : otherwise}
+    >
+      {hasCode(profile) && couldHaveLines(module) && (
+        <button class="button" onClick={() => go(...toAssembly(fn))}>
+          See its assembly
+        </button>
+      )}
+    </Empty>
   );
 }
 
@@ -58,11 +71,12 @@ function Body(): ComponentChildren {
     measuredColumn(selection, "self", (row: LineTime) => row.self),
   ];
   const arranged = useArrangedRows(hotLines(selection), columns, read(settings.search));
-  const asked = read(settings.place);
-  const [fn, file, line] = asked;
-  const isValid = asked.length === 3 && fn < profile.names.length && file < profile.files.length;
-  const place: Place | undefined = isValid ? { fn, file, line } : arranged.rows.at(0);
+  const place = readPlace(viewer) ?? arranged.rows.at(0);
   const choose = (to: Place): void => adjust(settings.place.to([to.fn, to.file, to.line]));
+  const keysAt = ({ fn, file, line }: Place): Record<string, () => void> => ({
+    ...functionKeys(viewer, selection, fn),
+    a: () => hasCode(profile) && viewer.go(...toAssembly(fn), settings.place.to([fn, file, line])),
+  });
   const cursor = arranged.rows.findIndex(
     (row) => row.file === place?.file && row.line === place.line && row.fn === place.fn,
   );
@@ -74,12 +88,12 @@ function Body(): ComponentChildren {
           {...{ ...arranged, columns, cursor }}
           label="Hottest lines"
           onCursor={choose}
-          keys={(row) => functionKeys(viewer, selection, row.fn)}
+          keys={keysAt}
           empty={<NoRows text={`No ${selection.measure.noun} on any line`} />}
         />
         {place &&
           (place.file ? (
-            <Listing selection={selection} place={place} onChoose={choose} />
+            <SampledListing {...{ selection, place }} onChoose={choose} keys={keysAt(place)} />
           ) : (
             <NoLines fn={place.fn} />
           ))}

@@ -1,19 +1,29 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { CPU } from "../analysis/measures";
+import { classedPart, mixByFunction } from "../analysis/mix";
 import { fewSamples, sampleCount } from "../analysis/samples";
-import { select } from "../analysis/selection";
-import { hotFunctions, hottestPlaceIn } from "../analysis/tally";
+import { select, type Selection } from "../analysis/selection";
+import { type FunctionTime, heaviestFirst, hotFunctions, hottestPlaceIn } from "../analysis/tally";
 import { type ThreadTime, threadTimes } from "../analysis/thread-time";
 import { endOf } from "../data/events";
+import { hasCode } from "../data/machine-code";
 import type { Finding } from "../data/report";
 import { Bar } from "../ui/columns";
-import { Facts, Figure, Legend, StackedBar } from "../ui/controls";
+import { Facts, Figure, IconButton, Legend, StackedBar } from "../ui/controls";
 import * as format from "../ui/format";
 import { Icon } from "../ui/Icon";
-import { Prose, Warnings } from "../ui/messages";
+import { Prose, Warnings, WholeRunTag } from "../ui/messages";
 import { FunctionName, Link } from "../ui/names";
-import { NO_FILTERS, settings, toCallers, toSource, toView, useViewer } from "../ui/viewer";
+import {
+  NO_FILTERS,
+  settings,
+  toAssembly,
+  toCallers,
+  toSource,
+  toView,
+  useViewer,
+} from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const MOST_FUNCTIONS = 8;
@@ -62,7 +72,7 @@ function Figures(): ComponentChildren {
         value={format.count(new Set(threads.map(({ tid }) => tid)).size)}
         note={`in ${format.counted(new Set(threads.map(({ pid }) => pid)).size, "process", "processes")}`}
       />
-      <ThreadStates />
+      {!summary.scope && <ThreadStates />}
     </div>
   );
 }
@@ -90,12 +100,23 @@ function ThreadStates(): ComponentChildren {
   );
 }
 
-function WholeRunTag(): ComponentChildren {
-  return useViewer().scope.isFiltered && <span class="tag">whole run</span>;
+function WayOn({ finding }: { finding: Finding }): ComponentChildren {
+  const { profile, go } = useViewer();
+  const { view, record_with } = finding;
+  if (!view)
+    return <p class="faint">{record_with && <Prose text={`Record with \`${record_with}\``} />}</p>;
+  const fn = finding.function ? profile.findFunction(finding.function, finding.module) : 0;
+  const there =
+    view === "annotate" && fn > 0 ? [...toAssembly(fn), settings.measure.to("")] : toView(view);
+  return (
+    <button class="button" onClick={() => go(...there, ...NO_FILTERS)}>
+      See the evidence <Icon name="chevron" />
+    </button>
+  );
 }
 
 function Findings(): ComponentChildren {
-  const { profile, go } = useViewer();
+  const { profile } = useViewer();
   const findings = profile.reports.findings.rows as unknown as Finding[];
   return (
     findings.length > 0 && (
@@ -103,24 +124,16 @@ function Findings(): ComponentChildren {
         <h2>
           Findings <WholeRunTag />
         </h2>
-        {findings.map(({ kind, finding, cost_ns, view }) => (
-          <div key={finding} class="finding">
-            <span class="tag strong">{kind}</span>
+        {findings.map((each) => (
+          <div key={each.finding} class="finding">
+            <span class="tag strong">{each.kind}</span>
             <p>
-              <Prose text={finding} />
+              <Prose text={each.finding} />
             </p>
             <span class="faint" title="A rough measure of the elapsed time at stake">
-              {cost_ns > 0 && `${format.time(cost_ns)} at stake`}
+              {each.cost_ns > 0 && `${format.time(each.cost_ns)} at stake`}
             </span>
-            {view ? (
-              <button class="button" onClick={() => go(...toView(view), ...NO_FILTERS)}>
-                See the evidence <Icon name="chevron" />
-              </button>
-            ) : (
-              <p class="faint">
-                Record with <code>-a {kind === "page-faults" ? "io" : "threading"}</code>
-              </p>
-            )}
+            <WayOn finding={each} />
           </div>
         ))}
       </section>
@@ -128,12 +141,24 @@ function Findings(): ComponentChildren {
   );
 }
 
+/** For a program, the kernel's functions count as one. Its own are what a user can change. */
+function topFunctions(selection: Selection): FunctionTime[] {
+  const { profile } = selection;
+  const all = hotFunctions(selection).filter(({ self }) => self > 0);
+  const kernel = profile.summary.scope ? 0 : profile.findFunction("[kernel]", "[kernel]");
+  const isFolded = ({ fn }: FunctionTime): boolean => kernel > 0 && profile.moduleOf(fn).isKernel;
+  const self = sum(all.filter(isFolded).map((row) => row.self));
+  const folded = self > 0 ? [{ fn: kernel, self, total: self }] : [];
+  return heaviestFirst([...all.filter((row) => !isFolded(row)), ...folded]).slice(
+    0,
+    MOST_FUNCTIONS,
+  );
+}
+
 function TopFunctions(): ComponentChildren {
   const { profile, scope, go } = useViewer();
   const selection = select(scope, CPU);
-  const hottest = hotFunctions(selection)
-    .slice(0, MOST_FUNCTIONS)
-    .filter(({ self }) => self > 0);
+  const hottest = topFunctions(selection);
   const byCpu = settings.measure.to("");
   return (
     <section class="card" aria-label="Top functions">
@@ -143,20 +168,31 @@ function TopFunctions(): ComponentChildren {
       </h2>
       {hottest.map(({ fn, self }) => {
         const place = hottestPlaceIn(selection, fn);
+        const mix = mixByFunction(selection).get(fn);
         return (
-          <button
-            key={fn}
-            class="top-function"
-            onClick={() => go(...(place.file ? toSource(place) : toCallers(fn)), byCpu)}
-          >
-            <FunctionName fn={fn} />
-            <span class="faint">{format.place(profile, place)}</span>
-            <span class="with-share">
-              <span>{format.time(self)}</span>
-              <span class="faint">{format.share(self / selection.amount)}</span>
-              <Bar part={self / selection.amount} />
-            </span>
-          </button>
+          <div key={fn} class="top-entry">
+            <button
+              class="top-row top-function"
+              onClick={() => go(...(place.file ? toSource(place) : toCallers(fn)), byCpu)}
+            >
+              <FunctionName fn={fn} />
+              <span class="faint">{format.place(profile, place)}</span>
+              <span class="with-share">
+                <span>{format.time(self)}</span>
+                <span class="faint">{format.share(self / selection.amount)}</span>
+                <Bar part={self / selection.amount} />
+              </span>
+            </button>
+            {mix && classedPart(mix) > 0 ? (
+              <IconButton
+                icon="assembly"
+                label={`The assembly of ${format.shortName(profile.names[fn])}`}
+                onClick={() => go(...toAssembly(fn), byCpu)}
+              />
+            ) : (
+              hasCode(profile) && <span class="icon-button" />
+            )}
+          </div>
         );
       })}
       {hottest.length === 0 && (
@@ -202,6 +238,7 @@ function Quality(): ComponentChildren {
           "CPU time": summary.cpu_time_grade,
           Analyses: summary.analyses?.replaceAll(",", ", "),
           Machine: summary.machine,
+          Processor: summary.processor,
           Started: summary.started_at,
         }}
       />
@@ -210,13 +247,17 @@ function Quality(): ComponentChildren {
 }
 
 function Body(): ComponentChildren {
+  const { panels } = useViewer();
   return (
     <div class="summary" tabIndex={0}>
       <Figures />
-      {useViewer().panels.map(({ id, Card }) => Card && <Card key={id} />)}
+      {panels.map(({ id, Card }) => Card && <Card key={id} />)}
       <Findings />
       <div class="columns">
-        <TopFunctions />
+        <div class="figures">
+          <TopFunctions />
+          {panels.map(({ id, LateCard }) => LateCard && <LateCard key={id} />)}
+        </div>
         <Quality />
       </div>
     </div>

@@ -5,7 +5,7 @@ import { cached } from "../data/cached";
 import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
-import { flagSetting } from "../ui/address";
+import { flagSetting, type Setting } from "../ui/address";
 import { IconButton, Legend, Toggle } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, onKeys, px, reveal, useViewport } from "../ui/hooks";
@@ -20,7 +20,9 @@ import { RangeFields } from "./RangeFields";
 import { tracksOf } from "./tracks";
 import { chooseWakeUps } from "./wake-ups";
 
-const putsBusiestFirst = flagSetting("busiest");
+/** Most of a whole machine's threads do next to nothing. */
+const putsBusiestFirst = ({ summary }: Profile): Setting<boolean> =>
+  flagSetting("busiest", Boolean(summary.scope));
 const showsWakeUps = flagSetting("wake-ups", true);
 const showsPath = flagSetting("path", true);
 
@@ -66,19 +68,19 @@ function useWindow(): Window {
 }
 
 function Body({ window }: { window: Window }): ComponentChildren {
-  const { profile, scope, read, go, adjust } = useViewer();
+  const { profile, scope, measure, read, go, adjust } = useViewer();
   const { from, to, zoom, pan } = window;
   const [ref, viewport] = useViewport();
   const [cursor, setCursor] = useState(0);
   const id = useId();
-  const arrangement = (read(putsBusiestFirst) ? lanesBusiestFirst : lanesInOrder)(profile);
+  const arrangement = (read(putsBusiestFirst(profile)) ? lanesBusiestFirst : lanesInOrder)(profile);
   const lanes = arrangement.threads;
   const width = Math.max(viewport.width - LABEL_WIDTH - END_MARGIN, 1);
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
   const chosen = scope.filter.threads.join();
   const curves = useMemo(
-    () => (viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis)) : []),
-    [chosen, axis],
+    () => (viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis, measure)) : []),
+    [chosen, axis, measure],
   );
   const [hasArrows, hasPath] = [read(showsWakeUps), read(showsPath)];
   const wakeUps = useMemo(
@@ -161,7 +163,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
             </div>
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
-                <span>{tracksOf(profile)[i].title}</span>
+                <span>{curve.title ?? tracksOf(profile)[i].title}</span>
                 <span class="faint">0 – {tracksOf(profile)[i].describe(curve.most)}</span>
               </div>
             ))}
@@ -196,7 +198,7 @@ export function Timeline(): ComponentChildren {
         )}
         <span class="spacer" />
         {isOpen && lanesInOrder(profile).threads.length > LANES_AT_FIRST && (
-          <Toggle setting={putsBusiestFirst}>Busiest first</Toggle>
+          <Toggle setting={putsBusiestFirst(profile)}>Busiest first</Toggle>
         )}
         {isOpen && profile.sawCalls("threading") && (
           <>

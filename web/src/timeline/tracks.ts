@@ -1,9 +1,11 @@
 /** The graphs above the threads' lanes. A later analysis adds its own to TRACKS. */
+import type { Measure } from "../analysis/measures";
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import type { Axis } from "./axis";
+import { EVENT_TRACK } from "./event-track";
 import { HEAP_TRACKS } from "./heap-tracks";
 
 // Any finer, and the graph would be a comb of single context switches.
@@ -14,6 +16,8 @@ export interface Curve {
   values: Float32Array;
   /** The value at the top of the graph. */
   most: number;
+  /** In place of the track's. */
+  title?: string;
 }
 
 export interface Track {
@@ -22,7 +26,7 @@ export interface Track {
   describe: (value: number) => string;
   isOffered?(profile: Profile): boolean;
   /** For the chosen threads, whatever the range. */
-  trace(scope: Scope, axis: Axis): Curve;
+  trace(scope: Scope, axis: Axis, measure: Measure): Curve;
 }
 
 /** From the threads' states, which are exact. Samples stand in where those are only estimated. */
@@ -55,7 +59,7 @@ const cpuUse: Track = {
   },
 };
 
-const TRACKS = [cpuUse, ...HEAP_TRACKS];
+const TRACKS = [cpuUse, EVENT_TRACK, ...HEAP_TRACKS];
 
 export const tracksOf = cached((profile: Profile) =>
   TRACKS.filter((track) => track.isOffered?.(profile) ?? true),

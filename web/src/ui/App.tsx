@@ -15,7 +15,7 @@ import type { Panel } from "../panels/panel";
 import { Timeline } from "../timeline/Timeline";
 import { type Address, textSetting, useAddress } from "./address";
 import { Help } from "./Help";
-import { onKeys } from "./hooks";
+import { focusRows, onKeys } from "./hooks";
 import { Masthead, SideBar } from "./Masthead";
 import { Empty, Warnings } from "./messages";
 import { Toolbar } from "./Toolbar";
@@ -47,14 +47,6 @@ function useTheme({ read, adjust }: Address): [theme: string, toggle: () => void
   // Now rather than in an effect, since the canvases read their colours before that would run.
   document.documentElement.dataset.theme = theme;
   return [theme, () => choose(theme === "dark" ? "light" : "dark")];
-}
-
-function focusRows(): void {
-  document
-    .querySelector<HTMLElement>(
-      ".panel :is(.grid, .flame, .summary, .call-graph [aria-pressed=true])",
-    )
-    ?.focus();
 }
 
 function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<string, () => void> {
@@ -124,7 +116,7 @@ export function App({ profile }: { profile: Profile }): ComponentChildren {
   const address = useAddress();
   const scope = useScope(profile, address);
   const [theme, toggleTheme] = useTheme(address);
-  const measure = findMeasure(address.read(settings.measure));
+  const measure = findMeasure(profile, address.read(settings.measure));
   const viewer = useMemo(
     () => ({ ...address, profile, panels: panelsOf(profile), scope, measure, theme }),
     [address, profile, scope, measure, theme],

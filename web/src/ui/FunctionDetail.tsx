@@ -7,13 +7,14 @@ import type { Selection } from "../analysis/selection";
 import { hotLines, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
 import { cached } from "../data/cached";
 import { countRemark, countsOf, hasCounts } from "../data/calls";
+import { hasCode } from "../data/machine-code";
 import { sourceAt } from "../data/profile";
 import { Bar } from "./columns";
 import { Facts } from "./controls";
 import * as format from "./format";
 import { Code } from "./highlight";
 import { Icon } from "./Icon";
-import { settings, toCallers, toSource, useViewer, type Viewer } from "./viewer";
+import { settings, toAssembly, toCallers, toSource, useViewer, type Viewer } from "./viewer";
 
 const MOST_LINES = 6;
 
@@ -22,10 +23,11 @@ export function functionKeys(
   { go }: Viewer,
   selection: Selection,
   fn: number,
-): Record<"s" | "c" | "f", () => void> {
+): Record<"s" | "a" | "c" | "f", () => void> {
   const measure = settings.measure.to(selection.measure === CPU ? "" : selection.measure.id);
   return {
     s: () => go(...toSource(hottestPlaceIn(selection, fn)), measure),
+    a: () => hasCode(selection.profile) && go(...toAssembly(fn), measure),
     c: () => go(...toCallers(fn), measure),
     f: () => go(settings.functions.to([fn])),
   };
@@ -43,6 +45,11 @@ export function FunctionActions({ selection, fn }: Props): ComponentChildren {
       <button class="button" title="Its hottest line (S)" onClick={keys.s}>
         <Icon name="source" /> Source
       </button>
+      {hasCode(selection.profile) && (
+        <button class="button" title="Its source and instructions (A)" onClick={keys.a}>
+          <Icon name="assembly" /> Assembly
+        </button>
+      )}
       <button class="button" title="Who calls it, and what it calls (C)" onClick={keys.c}>
         <Icon name="callers" /> Callers
       </button>

@@ -4,6 +4,7 @@ import { useId, useLayoutEffect } from "preact/hooks";
 import { type Column, formatValue } from "./columns";
 import * as format from "./format";
 import { clamp, onKeys, px, reveal, rowsInSight, useViewport } from "./hooks";
+import { Swatch } from "./names";
 
 const ROW_HEIGHT = 26;
 const HEAD_HEIGHT = 30;
@@ -41,6 +42,7 @@ function Heading<Row>(props: Props<Row> & { column: Column<Row> }): ComponentChi
       title={column.hint}
       aria-sort={order?.column === column.name ? direction : undefined}
     >
+      {column.swatch && <Swatch colour={column.swatch} />}
       {onSort ? <button onClick={() => onSort(column)}>{column.heading}</button> : column.heading}
     </div>
   );
@@ -48,8 +50,11 @@ function Heading<Row>(props: Props<Row> & { column: Column<Row> }): ComponentChi
 
 function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): ComponentChildren {
   const value = column.value(row);
-  const isExact = typeof value === "number" && (column.type === "time" || column.type === "bytes");
-  const exact = isExact && `${format.count(value)} ${column.type === "time" ? "ns" : "bytes"}`;
+  const { type } = column;
+  const exact =
+    typeof value === "number" &&
+    (type === "time" || type === "bytes" || type === "count") &&
+    format.exact(type, value);
   return (
     <div
       role="gridcell"

@@ -19,8 +19,14 @@ const KEYS = {
     Enter: "The source; in the flame graph, zoom in",
     Backspace: "Zoom the flame graph out",
     S: "The function's source",
+    A: "Its assembly",
     C: "Its callers and callees",
     F: "Keep only the stacks through it",
+  },
+  "Source and assembly": {
+    "N P": "The next or previous hottest, or match",
+    "← →": "To the source; to the assembly",
+    Enter: "Follow the jump or call",
   },
   Timeline: {
     Drag: "Select a range",

@@ -12,7 +12,7 @@ const FRAMES_AT_FIRST = 8;
 const MOST_FRAMES = 500;
 const LINES_AROUND = 2;
 
-function Snippet({ place }: { place: Place }): ComponentChildren {
+export function Snippet({ place }: { place: Place }): ComponentChildren {
   const file = useViewer().profile.files[place.file];
   const first = Math.max(place.line - LINES_AROUND, 1);
   const texts = linesOf(file).slice(first - 1, place.line + LINES_AROUND);

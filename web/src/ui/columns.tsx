@@ -20,6 +20,8 @@ export interface Column<Row> {
   width?: string;
   /** Its figure is followed by a share and a bar, so its heading goes on the left. */
   hasBar?: boolean;
+  /** A colour to show before its heading. */
+  swatch?: string;
 }
 
 export function formatValue(type: ValueType, value: Value): string {
@@ -91,6 +93,9 @@ export function timeWithShare<Row>(
 export const SELF_HINT = "In its own code";
 export const TOTAL_HINT = "With all that it calls; recursion counts once";
 
+export const amountName = (what: string, unit: Unit): string =>
+  `${what}_${unit === "time" ? "ns" : unit}`;
+
 /** The self or total amount by the selection's measure; with a bar, unless it `isPlain`. */
 export function measuredColumn<Row>(
   { measure: { unit }, amount }: Selection,
@@ -98,7 +103,7 @@ export function measuredColumn<Row>(
   value: (row: Row) => number,
   isPlain = false,
 ): Column<Row> {
-  const name = `${which}_${unit === "time" ? "ns" : unit}`;
+  const name = amountName(which, unit);
   const [heading, hint] = which === "self" ? ["Self", SELF_HINT] : ["Total", TOTAL_HINT];
   return isPlain
     ? column(name, heading, unit, value, { hint })

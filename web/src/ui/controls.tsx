@@ -38,6 +38,29 @@ export function Toggle({ setting, children }: ToggleProps): ComponentChildren {
   );
 }
 
+export function Switch(props: {
+  label: string;
+  setting: Setting<string>;
+  /** Titles by value. */
+  choices: Record<string, string>;
+}): ComponentChildren {
+  const { label, setting, choices } = props;
+  const { read, adjust } = useViewer();
+  return (
+    <span class="switch" role="group" aria-label={label}>
+      {Object.entries(choices).map(([value, title]) => (
+        <button
+          key={value}
+          aria-pressed={value === read(setting)}
+          onClick={() => adjust(setting.to(value))}
+        >
+          {title}
+        </button>
+      ))}
+    </span>
+  );
+}
+
 /** Labels by colour. */
 export function Legend({ entries }: { entries: Record<string, string> }): ComponentChildren {
   return (
@@ -56,9 +79,10 @@ export function Legend({ entries }: { entries: Record<string, string> }): Compon
 export function StackedBar(props: {
   parts: Record<string, number>;
   whole: number;
+  title?: string;
 }): ComponentChildren {
   return (
-    <span class="bar stacked">
+    <span class="bar stacked" title={props.title}>
       {Object.entries(props.parts).map(([colour, amount]) => (
         <span
           key={colour}

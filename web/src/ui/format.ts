@@ -1,13 +1,17 @@
 /** Quantities as `dwell report` writes them, and the names of things. */
+import type { Unit } from "../analysis/measures";
 import type { Place, Profile } from "../data/profile";
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
+/** For three significant digits. */
+const decimalsOf = (value: number): number => (value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2);
+
 function scaled(amount: number, units: string[], step: number): string {
   let unit = 0;
   for (; unit < units.length - 1 && amount >= step - 0.5; unit++) amount /= step;
-  const decimals = unit === 0 || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+  const decimals = unit === 0 ? 0 : decimalsOf(amount);
   return `${amount.toFixed(decimals)} ${units[unit]}`;
 }
 
@@ -16,6 +20,14 @@ export const bytes = (amount: number): string => scaled(amount, BYTE_UNITS, 1024
 
 const grouped = new Intl.NumberFormat("en-US");
 export const count = (amount: number): string => grouped.format(amount);
+
+/** "9,876", "12.3 M" */
+export const briefCount = (amount: number): string =>
+  amount < 10_000 ? count(amount) : scaled(amount, ["", "k", "M", "G", "T", "P", "E"], 1000);
+
+export function exact(unit: Unit, amount: number): string {
+  return count(amount) + { time: " ns", bytes: " bytes", count: "" }[unit];
+}
 
 export function counted(amount: number, noun: string, plural = `${noun}s`): string {
   return `${count(amount)} ${amount === 1 ? noun : plural}`;
@@ -26,6 +38,11 @@ export function share(part: number): string {
   if (part === 0 || part === 1) return `${part * 100}%`;
   if (part < 0.0005) return "<0.1%";
   return `${((part < 1 ? Math.min(part, 0.999) : part) * 100).toFixed(1)}%`;
+}
+
+/** Never "0.00" unless that is exact. */
+export function ratio(value: number): string {
+  return value > 0 && value < 0.005 ? "<0.01" : value.toFixed(decimalsOf(value));
 }
 
 export const shareOf = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
@@ -52,6 +69,11 @@ export const baseName = (path: string): string => path.slice(path.lastIndexOf("/
 /** "parser.c:41"; empty where the file is unknown. */
 export function place(profile: Profile, { file, line }: Place): string {
   return file ? baseName(profile.files[file].path) + (line ? `:${line}` : "") : "";
+}
+
+/** "parser.c:41–45" */
+export function lines(profile: Profile, span: Place & { lastLine: number }): string {
+  return place(profile, span) + (span.file && span.lastLine > span.line ? `–${span.lastLine}` : "");
 }
 
 export function thread(profile: Profile, id: number): string {

@@ -97,3 +97,11 @@ export function onKeys(actions: Record<string, () => void>): (event: KeyboardEve
     actions[key]();
   };
 }
+
+/** Gives the keys to the panel's main part. */
+export function focusRows(): void {
+  const inPanel = (parts: string): HTMLElement | null =>
+    document.querySelector(`.panel :is(${parts})`);
+  const main = ".grid, .flame, .summary, .call-graph [aria-pressed=true], .lines";
+  (inPanel(".assembly .lines") ?? inPanel(main))?.focus();
+}

@@ -20,6 +20,12 @@ export function Warnings({ texts }: { texts: string[] }): ComponentChildren {
   ));
 }
 
+export const WHOLE_RUN = "This table is about the whole run: the filters do not apply to it.";
+
+export function WholeRunTag(): ComponentChildren {
+  return useViewer().scope.isFiltered && <span class="tag">whole run</span>;
+}
+
 export function Footnote({ children }: { children: ComponentChildren }): ComponentChildren {
   return <p class="footnote">{children}</p>;
 }

@@ -17,8 +17,9 @@ export type CodeKind = keyof typeof CODE_KINDS;
 
 export const codeKinds = cached((profile: Profile): CodeKind[] => {
   const kinds = profile.names.map((_, fn): CodeKind => {
-    const { name, names } = profile.moduleOf(fn);
-    if (names === null) return name === "[kernel]" ? "kernel" : "unknown";
+    const { name, names, isKernel } = profile.moduleOf(fn);
+    if (isKernel) return "kernel";
+    if (names === null) return "unknown";
     return /\.so(\.|$)/.test(name) ? "library" : "program";
   });
   profile.frames.fn.forEach((fn, frame) => {

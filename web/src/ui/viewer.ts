@@ -71,6 +71,22 @@ export function toSource({ fn, file, line }: Place): Change[] {
   return [...toView("source"), settings.place.to([fn, file, line])];
 }
 
+/** A function, and perhaps one of its instructions. */
+export const chosenCode = numbersSetting(settings.row.name);
+
+/** Without an instruction, to the hottest one. */
+export function toAssembly(fn: number, at?: number): Change[] {
+  return [...toView("annotate"), chosenCode.to(at ? [fn, at] : [fn])];
+}
+
+/** Undefined unless the address has one that this result can have. */
+export function readPlace({ profile, read }: Viewer): Place | undefined {
+  const asked = read(settings.place);
+  const [fn, file, line] = asked;
+  const isValid = asked.length === 3 && fn < profile.names.length && file < profile.files.length;
+  return isValid ? { fn, file, line } : undefined;
+}
+
 export function toCallers(fn: number): Change[] {
   return [...toView("functions"), settings.row.to(String(fn))];
 }
