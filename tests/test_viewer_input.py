@@ -56,7 +56,7 @@ def test_users_text_stays_text(viewer, tmp_path):
     [
         (b"\xef\xbb\xbfone\r\n\ttwo\r\nthree", "\ttwo"),
         (b"one\rtwo\rthree\r", "two"),
-        (b"one\x0c\n/* caf\xe9 */\nthree\n", r"/* caf\xe9 */"),
+        (b"one\x0c\n/* caf\xe9 */\nthree\n", "/* caf\ufffd */"),
         ("一\n二\n三\n".encode(), "二"),
     ],
 )
@@ -66,6 +66,15 @@ def test_source_as_people_save_it(viewer, tmp_path, text, second):
     viewer.open(result, state="view=source")
     assert viewer.current_line() == second
     assert viewer.page.locator(".line .code").first().textContent() in ("one", "一")
+
+
+def test_source_that_has_moved_or_is_in_a_legacy_encoding(viewer, tmp_path):
+    result = Builder().add("main@2", 9).write(tmp_path / "r.dwell")
+    (tmp_path / "app.c").write_bytes("one\n/* 汉字 */\n".encode("gbk"))
+    moved = ("--source-map", f"/src={tmp_path}")
+    assert "--source-encoding" in viewer.open(result, *moved, state="view=source").text()
+    viewer.open(result, *moved, "--source-encoding", "GBK", "--to", "1", state="view=source")
+    assert viewer.current_line() == "/* 汉字 */" and "--source" not in viewer.text()
 
 
 def test_long_names_lose_their_template_arguments(viewer, tmp_path):
