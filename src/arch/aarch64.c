@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_STUB = 6 * A64_SIZE,
+    LONGEST_FIRST_STRETCH = 256 * A64_SIZE,
 };
 
 /* What the kernel leaves on the stack for a signal's handler. */
@@ -59,6 +60,16 @@ bool arch_sets_frame_pointer(const uint8_t *code, size_t size)
     return false;
 }
 
+bool arch_has_just_entered(const uint8_t *code, size_t size, size_t return_offset, size_t offset)
+{
+    size_t at = 0;
+    if (!arch_called_function(code, size, return_offset, &at) || offset - at > LONGEST_FIRST_STRETCH)
+        return false;
+    while (at < offset && !a64_ends_stretch(a64_at(code, size, at)))
+        at += A64_SIZE;
+    return at == offset;
+}
+
 bool arch_follows_call(const uint8_t *code, size_t offset)
 {
     return a64_is_call(a64_at(code, offset, offset - A64_SIZE));
@@ -87,6 +98,7 @@ bool a64_ends_stub(const uint8_t *code, size_t size, size_t offset)
            ((last & 0xffc003ff) == 0x91000210 ||                      /* add x16, x16, #n */
             last == 0x8b110210 ||                                     /* add x16, x16, x17 */
             (last & 0xff00001f) == 0x58000010 ||                      /* ldr x16, literal */
+            last == 0xa8c17bf1 || /* ldp x17, x30, [sp], #16: the lazy binder is done */
             (last & 0xffffffbf) == 0xd503219f);                       /* auti[ab]1716 */
 }
 

@@ -51,5 +51,11 @@ static inline bool a64_is_call(uint32_t instruction)
     return a64_is_direct_call(instruction) || (instruction & 0xfefff000) == 0xd63f0000;
 }
 
+/* A call, a return, or a jump with no condition. */
+static inline bool a64_ends_stretch(uint32_t instruction)
+{
+    return (instruction & 0x7c000000) == 0x14000000 || (instruction & 0xfe000000) == 0xd6000000;
+}
+
 /* Whether the instruction at `offset` is the jump that ends a linker's stub or veneer. */
 bool a64_ends_stub(const uint8_t *code, size_t size, size_t offset);

@@ -1,7 +1,7 @@
 /* What AArch64 instructions do to the stack, for scan.h.
  *
  * A call overwrites the link register. So a path that runs on from one that never returns, into the
- * next function, comes to a return with no address that it knows, and is dropped. */
+ * next function, saves or returns to an address that it does not know, and is dropped. */
 #include "arch/aarch64_decode.h"
 #include "arch/arch.h"
 
@@ -10,6 +10,7 @@
 enum {
     ZERO_REGISTER = 32, /* number 31 means this or the stack pointer, by the instruction */
     LAZY_BINDING_BYTES = 16,
+    LONGEST_PROLOGUE = 24 * A64_SIZE,
 };
 
 typedef enum {
@@ -41,6 +42,7 @@ typedef struct {
     Value spare; /* the last other register to get a known value, such as a large frame's size */
     uint8_t spare_register;
     bool has_called;
+    bool is_astray; /* it has saved a link register that a call had overwritten */
     Saved saved[2]; /* from the frame pointer and from the link register */
 } Path;
 
@@ -107,10 +109,11 @@ static void store(Path *path, unsigned reg, Value slot)
 {
     if (reg != ARCH_FRAME_POINTER && reg != ARCH_LINK_REGISTER)
         return;
-    /* While the first is there, a second is some other use of the register. */
-    Saved *saved = &path->saved[reg - ARCH_FRAME_POINTER];
-    if (saved->slot.base == BASE_UNKNOWN)
-        *saved = (Saved){slot, value_of(path, reg)};
+    Value value = value_of(path, reg);
+    if (value.is_loaded || same(value, first_fp) || same(value, first_link))
+        path->saved[reg - ARCH_FRAME_POINTER] = (Saved){slot, value};
+    else if (reg == ARCH_LINK_REGISTER)
+        path->is_astray = true;
 }
 
 static void load(Path *path, unsigned reg, Value slot)
@@ -271,7 +274,7 @@ static Progress run_instruction(Scan *scan, Path *path)
              (instruction & 0x5f20fc00) == 0x1e200000 || /* to or from floating point */
              (instruction & 0xffa0f000) == 0x04205000)
         run_arithmetic(path, instruction);
-    return PATH_GOES_ON;
+    return path->is_astray ? PATH_LOST : PATH_GOES_ON;
 }
 
 /* Where the caller's value of a register is, from the CFA: 0 if it has stayed `untouched`. */
@@ -296,12 +299,30 @@ static bool has_called(const Path *path)
     return path->has_called;
 }
 
+static Path first_path(size_t offset)
+{
+    return (Path){.at = offset, .sp = {BASE_STACK_POINTER}, .fp = first_fp, .link = first_link};
+}
+
+bool arch_last_change(const uint8_t *code, size_t size, size_t offset, unsigned reg, size_t *at)
+{
+    Scan scan = {.code = code, .size = size};
+    for (*at = offset - A64_SIZE; offset - *at <= LONGEST_PROLOGUE; *at -= A64_SIZE) {
+        uint32_t instruction = a64_at(code, size, *at);
+        Path path = first_path(*at);
+        Value before = value_of(&path, reg);
+        if (a64_ends_stretch(instruction) || run_instruction(&scan, &path) != PATH_GOES_ON)
+            return false;
+        if (!same(before, value_of(&path, reg)))
+            return true;
+    }
+    return false;
+}
+
 bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
 {
-    Path path = {.at = offset,
-                 .sp = {BASE_STACK_POINTER},
-                 .fp = first_fp,
-                 .link = in_call ? unknown : first_link,
-                 .has_called = in_call};
+    Path path = first_path(offset);
+    path.link = in_call ? unknown : first_link;
+    path.has_called = in_call;
     return scan_paths(code, size, path, out);
 }

@@ -84,3 +84,10 @@ size_t arch_signal_registers_offset(void);
 
 /* Whether `code`, the start of a function, points the frame pointer at a record of its own. */
 bool arch_sets_frame_pointer(const uint8_t *code, size_t size);
+
+/* Whether the call that ends at `return_offset` leads to `offset` with no other call between. */
+bool arch_has_just_entered(const uint8_t *code, size_t size, size_t return_offset, size_t offset);
+
+/* The instruction that last changed the stack or frame pointer `reg`, if that was shortly before
+ * `offset` and in a straight line. */
+bool arch_last_change(const uint8_t *code, size_t size, size_t offset, unsigned reg, size_t *at);

@@ -8,6 +8,7 @@ enum {
     /* AArch64's: the return address is signed from here on, or no longer. */
     TOGGLE_SIGNED_WITH_PC = 0x2c,
     TOGGLE_SIGNED = 0x2d,
+    PLT_BYTES = 16,
 };
 
 typedef struct {
@@ -164,6 +165,20 @@ static bool run_up_to(Machine *machine, Cursor code, uint64_t address)
     return !machine->code.failed;
 }
 
+/* glibc's lazy binder names a slot above its CFA, which lacks the words that the PLT pushed. */
+static void mend_lazy_binder(CfiRow *row)
+{
+    CfiRegister link = row->registers[ARCH_PROGRAM_COUNTER];
+    if (link.kind != CFI_AT_OFFSET || link.operand != PLT_BYTES - sizeof(uint64_t) ||
+        row->cfa_register != ARCH_STACK_POINTER || row->cfa_expression)
+        return;
+    row->cfa_offset += PLT_BYTES;
+    for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++) {
+        if (row->registers[i].kind == CFI_AT_OFFSET)
+            row->registers[i].operand -= PLT_BYTES;
+    }
+}
+
 /* The caller's program counter is what its return column held. */
 static void link_return_address(CfiRow *row, uint8_t column)
 {
@@ -173,6 +188,7 @@ static void link_return_address(CfiRow *row, uint8_t column)
     row->registers[ARCH_PROGRAM_COUNTER] =
         rule->kind == CFI_UNCHANGED ? (CfiRegister){CFI_IN_REGISTER, column} : *rule;
     rule->kind = CFI_UNDEFINED;
+    mend_lazy_binder(row);
 }
 
 const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratch *scratch)

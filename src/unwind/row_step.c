@@ -88,6 +88,10 @@ bool row_step(const EhFrame *table, uint64_t address, StackReader *stack, CfiScr
         CfiRegister rule = row->registers[number];
         if (number == ARCH_STACK_POINTER && rule.kind == CFI_UNCHANGED)
             rule = (CfiRegister){CFI_IS_OFFSET, 0};
+        /* A leaf's slot is out of reach then, but the next step checks what the register holds. */
+        if (number == ARCH_FRAME_POINTER && !step.has_cfa && rule.kind == CFI_AT_OFFSET &&
+            !frame->in_call)
+            rule.kind = CFI_UNCHANGED;
         if (recover(&step, number, rule, &caller.registers.value[number]))
             caller.known |= register_bit(number);
     }

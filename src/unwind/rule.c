@@ -69,6 +69,46 @@ static bool is_planted(const UnwindModule *module, uint64_t return_address)
            !arch_follows_call(module->code.bytes, return_address - module->code.address);
 }
 
+static Rule rule_from_code(const UnwindModule *module, size_t offset, bool in_call)
+{
+    FrameShape shape;
+    if (!arch_scan_frame(module->code.bytes, module->code.size, offset, in_call, &shape))
+        return plain_rule(RULE_NONE);
+    Rule rule = rule_from_shape(shape, RULE_NONE);
+    rule.scanned = true;
+    return rule;
+}
+
+/* Clang before 15 describes an AArch64 prologue only at its end, and an epilogue not at all. That
+ * shows as a row which stays the same across a change to its own base register. */
+static bool table_lags(const UnwindModule *module, const EhFunction *function, uint64_t address,
+                       CfiScratch *scratch)
+{
+    Span code = module->code;
+    uint64_t base = scratch->row.cfa_expression ? ARCH_STACK_POINTER : scratch->row.cfa_register;
+    uint64_t now[] = {scratch->row.cfa_register, scratch->row.cfa_offset,
+                      scratch->row.cfa_expression};
+    size_t changed = 0;
+    if ((base != ARCH_STACK_POINTER && base != ARCH_FRAME_POINTER) ||
+        !arch_last_change(code.bytes, code.size, address - code.address, base, &changed) ||
+        code.address + changed < function->start)
+        return false;
+    const CfiRow *then = cfi_row_at(function, code.address + changed, scratch);
+    return then && then->cfa_register == now[0] && then->cfa_offset == now[1] &&
+           then->cfa_expression == now[2];
+}
+
+static Rule rule_from_table(const UnwindModule *module, const EhFunction *function,
+                            uint64_t address, bool in_call, CfiScratch *scratch)
+{
+    const CfiRow *row = cfi_row_at(function, address, scratch);
+    Rule rule = row ? rule_from_row(row) : plain_rule(RULE_NONE);
+    if (ARCH_HAS_LINK_REGISTER && !in_call && row && rule.kind != RULE_ROOT &&
+        table_lags(module, function, address, scratch))
+        return rule_from_code(module, address - module->code.address, false);
+    return rule;
+}
+
 Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, CfiScratch *scratch)
 {
     if (!span_holds(module->code, address))
@@ -85,17 +125,9 @@ Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, Cf
         return plain_rule(RULE_FULL_ROW);
     if (in_call && (!has_table || function.end == address + 1) && is_planted(module, address + 1))
         return plain_rule(RULE_FIBER_ROOT);
-    if (has_table) {
-        const CfiRow *row = cfi_row_at(&function, address, scratch);
-        return row ? rule_from_row(row) : plain_rule(RULE_NONE);
-    }
+    if (has_table)
+        return rule_from_table(module, &function, address, in_call, scratch);
     if (landmark == ARCH_GOROUTINE_END || is_entry_code(module, address))
         return plain_rule(RULE_ROOT);
-
-    FrameShape shape;
-    if (!arch_scan_frame(module->code.bytes, module->code.size, next_instruction, in_call, &shape))
-        return plain_rule(RULE_NONE);
-    Rule rule = rule_from_shape(shape, RULE_NONE);
-    rule.scanned = true;
-    return rule;
+    return rule_from_code(module, next_instruction, in_call);
 }

@@ -133,8 +133,20 @@ static bool checked_step(Walk *walk, Rule rule)
     return true;
 }
 
-/* A function's own calls leave the link register pointing into it. So one that points after a call
- * in another file, and that the latest record does not hold, belongs to a frame with no record. */
+/* A function's own calls leave the link register pointing into it, and so into its own file. */
+static bool link_is_current(Walk *walk, uint64_t link, uint32_t module_id)
+{
+    const UnwindModule *caller = module_at(walk->unwinder, link - 1);
+    if (!caller || caller->id == 0)
+        return false;
+    if (caller->id != module_id)
+        return could_be_return_address(walk->unwinder, link);
+    uint64_t start = caller->bias + caller->code.address;
+    return arch_has_just_entered(caller->code.bytes, caller->code.size, link - start,
+                                 walk->frame.registers.value[ARCH_PROGRAM_COUNTER] - start);
+}
+
+/* For an innermost frame that has no record, or none yet. */
 static bool link_step(Walk *walk, uint32_t module_id)
 {
     FrameState *frame = &walk->frame;
@@ -144,9 +156,7 @@ static bool link_step(Walk *walk, uint32_t module_id)
         return false;
     link = arch_plain_address(link);
     stack_read(walk->stack, frame->registers.value[ARCH_FRAME_POINTER] + sizeof link, &recorded);
-    const UnwindModule *caller = module_at(walk->unwinder, link - 1);
-    if (!caller || caller->id == 0 || caller->id == module_id ||
-        link == arch_plain_address(recorded) || !could_be_return_address(walk->unwinder, link))
+    if (link == arch_plain_address(recorded) || !link_is_current(walk, link, module_id))
         return false;
     frame->registers.value[ARCH_PROGRAM_COUNTER] = link;
     frame->known &= register_bit(ARCH_FRAME_POINTER) | register_bit(ARCH_PROGRAM_COUNTER);

@@ -3,9 +3,29 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "arch/x86_64_decode.h"
 #include "record/modules.h"
 #include "unwind/rule.h"
+
+#if defined(__x86_64__)
+#include "arch/x86_64_decode.h"
+
+static int length_of(Span code)
+{
+    X86Instruction instruction;
+    return x86_decode(code.bytes, code.size, &instruction) ? instruction.length : 0;
+}
+#else
+static int length_of(Span code)
+{
+    return code.size >= 4 ? 4 : 0;
+}
+#endif
+
+/* A table may keep a slot that has been popped, or name one for a register that still has it. */
+static bool slots_agree(int64_t scanned, int64_t in_table, int64_t cfa_offset)
+{
+    return scanned == in_table || scanned == 0 || in_table == 0 || in_table + cfa_offset < 0;
+}
 
 static const char *compare(const Module *module, uint64_t address)
 {
@@ -20,10 +40,10 @@ static const char *compare(const Module *module, uint64_t address)
         return "gives-up";
     if (shape.cfa_from_frame_pointer)
         return "no-oracle";
-    /* The table keeps a slot that has been popped. */
-    int64_t slot = rule.frame_pointer_slot + rule.cfa_offset >= 0 ? rule.frame_pointer_slot : 0;
-    bool same_slot = shape.frame_pointer_slot == slot || shape.frame_pointer_slot == 0 || slot == 0;
-    return shape.cfa_offset == rule.cfa_offset && same_slot ? "agrees" : "differs";
+    bool agrees = shape.cfa_offset == rule.cfa_offset &&
+                  slots_agree(shape.frame_pointer_slot, rule.frame_pointer_slot, rule.cfa_offset) &&
+                  slots_agree(shape.return_slot, RULE_RETURN_SLOT(rule), rule.cfa_offset);
+    return agrees ? "agrees" : "differs";
 }
 
 int main(int argc, char **argv)
@@ -34,9 +54,7 @@ int main(int argc, char **argv)
     for (char line[32]; fgets(line, sizeof line, stdin);) {
         uint64_t address = strtoull(line, NULL, 16);
         Span rest = cursor_at(module_code_at(module, address), address).rest;
-        X86Instruction instruction;
-        bool known = x86_decode(rest.bytes, rest.size, &instruction);
-        printf("%d %s\n", known ? instruction.length : 0, compare(module, address));
+        printf("%d %s\n", length_of(rest), compare(module, address));
     }
     modules_free(modules);
     return 0;

@@ -5,25 +5,17 @@
  * SIGUSR2. With SKIP_START set, it begins only once the program has raised SIGSTOP. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "record/address_space.h"
+#include "shadow_stack.h"
 #include "unwind/unwind.h"
 
 enum {
     STACK_COPY = 64 << 10,
-    LONGEST_INSTRUCTION = 15,
-    SYSCALL_INSTRUCTION = 0x050f,
 };
-
-typedef struct {
-    uint64_t slot; /* the call is over once the stack pointer is above this */
-    uint64_t address;
-} ShadowFrame;
 
 typedef struct {
     pid_t pid;
@@ -34,19 +26,6 @@ typedef struct {
     Unwinder unwinder;
     long checked, wrong, cut_short;
 } Oracle;
-
-static Registers read_registers(pid_t pid)
-{
-    struct user_regs_struct r;
-    ptrace(PTRACE_GETREGS, pid, NULL, &r);
-    return (Registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
-                        r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
-}
-
-static uint64_t peek(pid_t pid, uint64_t address)
-{
-    return (uint64_t)ptrace(PTRACE_PEEKDATA, pid, address, NULL);
-}
 
 /* As the kernel sampler sees a stack: from the stack pointer up, and nothing below it. */
 static UnwindResult unwind(Oracle *oracle, const Registers *registers, CodeLocation *frames)
@@ -86,33 +65,6 @@ static void check(Oracle *oracle, const Registers *registers)
            modules_get(oracle->modules, location_module(here))->name, location_address(here));
 }
 
-static void push(Oracle *oracle, uint64_t slot, uint64_t address)
-{
-    g_array_append_val(oracle->shadow, ((ShadowFrame){slot, address}));
-}
-
-static void follow_step(Oracle *oracle, const Registers *before, const Registers *after,
-                        bool entered_handler)
-{
-    uint64_t old_pc = before->value[ARCH_PROGRAM_COUNTER];
-    uint64_t old_sp = before->value[ARCH_STACK_POINTER];
-    uint64_t sp = after->value[ARCH_STACK_POINTER];
-    GArray *shadow = oracle->shadow;
-    while (shadow->len > 0 && g_array_index(shadow, ShadowFrame, shadow->len - 1).slot < sp)
-        g_array_set_size(shadow, shadow->len - 1);
-
-    if (entered_handler)
-        push(oracle, old_sp - 1, old_pc);
-    uint64_t top = entered_handler || sp == old_sp - 8 ? peek(oracle->pid, sp) : 0;
-    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION &&
-                  after->value[ARCH_PROGRAM_COUNTER] - old_pc > LONGEST_INSTRUCTION;
-    if (entered_handler || called)
-        push(oracle, sp, top - 1);
-    if (before->value[0] != after->value[0] &&
-        (uint16_t)peek(oracle->pid, old_pc) == SYSCALL_INSTRUCTION)
-        address_space_read(oracle->space, oracle->modules, oracle->pid);
-}
-
 /* Returns the signal that stopped it; 0 if it has ended. */
 static int resume(pid_t pid, enum __ptrace_request how, long signal)
 {
@@ -128,7 +80,7 @@ static void skip_start(Oracle *oracle)
     static CodeLocation frames[UNWIND_FRAME_LIMIT];
     resume(oracle->pid, PTRACE_CONT, 0);
     address_space_read(oracle->space, oracle->modules, oracle->pid);
-    Registers registers = read_registers(oracle->pid);
+    Registers registers = shadow_read_registers(oracle->pid);
     oracle->frames_before_start = unwind(oracle, &registers, frames).count - 1;
 }
 
@@ -154,11 +106,12 @@ int main(int argc, char **argv)
     if (g_getenv("SKIP_START"))
         skip_start(&oracle);
 
-    Registers before = read_registers(oracle.pid);
+    Registers before = shadow_read_registers(oracle.pid);
     for (int pending = 0, stop = 0;
          (stop = resume(oracle.pid, PTRACE_SINGLESTEP, pending)) && stop != SIGUSR2;) {
-        Registers after = read_registers(oracle.pid);
-        follow_step(&oracle, &before, &after, pending != 0);
+        Registers after = shadow_read_registers(oracle.pid);
+        if (shadow_follow_step(oracle.shadow, oracle.pid, &before, &after, pending != 0))
+            address_space_read(oracle.space, oracle.modules, oracle.pid);
         check(&oracle, &after);
         before = after;
         pending = stop == SIGTRAP ? 0 : stop;

@@ -1,0 +1,36 @@
+#include <sys/user.h>
+
+#include "shadow_stack.h"
+
+enum {
+    LONGEST_INSTRUCTION = 15,
+    SYSCALL_INSTRUCTION = 0x050f,
+};
+
+Registers shadow_read_registers(pid_t pid)
+{
+    struct user_regs_struct r;
+    ptrace(PTRACE_GETREGS, pid, NULL, &r);
+    return (Registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+                        r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
+}
+
+bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, const Registers *after,
+                        bool entered_handler)
+{
+    uint64_t old_pc = before->value[ARCH_PROGRAM_COUNTER];
+    uint64_t old_sp = before->value[ARCH_STACK_POINTER];
+    uint64_t sp = after->value[ARCH_STACK_POINTER];
+    while (shadow_pop(shadow, sp))
+        continue;
+
+    if (entered_handler)
+        shadow_push(shadow, old_sp - 1, old_pc);
+    uint64_t top = entered_handler || sp == old_sp - 8 ? shadow_peek(pid, sp) : 0;
+    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION &&
+                  after->value[ARCH_PROGRAM_COUNTER] - old_pc > LONGEST_INSTRUCTION;
+    if (entered_handler || called)
+        shadow_push(shadow, sp, top - 1);
+    return before->value[0] != after->value[0] &&
+           (uint16_t)shadow_peek(pid, old_pc) == SYSCALL_INSTRUCTION;
+}
