@@ -2,6 +2,7 @@
 
 enum {
     LONGEST_ENTRY_CODE = 128,
+    LONGEST_QUICK_RETURN = 128,
 };
 
 static Rule plain_rule(RuleKind kind)
@@ -81,10 +82,9 @@ static Rule rule_from_code(const UnwindModule *module, size_t offset, bool in_ca
 
 /* Clang before 15 describes an AArch64 prologue only at its end, and an epilogue not at all. That
  * shows as a row which stays the same across a change to its own base register. */
-static bool table_lags(const UnwindModule *module, const EhFunction *function, uint64_t address,
+static bool table_lags(Span code, const EhFunction *function, uint64_t address,
                        CfiScratch *scratch)
 {
-    Span code = module->code;
     uint64_t base = scratch->row.cfa_expression ? ARCH_STACK_POINTER : scratch->row.cfa_register;
     uint64_t now[] = {scratch->row.cfa_register, scratch->row.cfa_offset,
                       scratch->row.cfa_expression};
@@ -98,15 +98,39 @@ static bool table_lags(const UnwindModule *module, const EhFunction *function, u
            then->cfa_expression == now[2];
 }
 
+/* It also lets the frame's row run on over a quick way out that has no frame. */
+static bool returns_without_frame(Span code, size_t offset)
+{
+    FrameShape shape;
+    size_t end = offset + LONGEST_QUICK_RETURN;
+    return arch_scan_frame(code.bytes, end < code.size ? end : code.size, offset, false, &shape) &&
+           !shape.cfa_from_frame_pointer && shape.cfa_offset == 0 && shape.return_slot == 0;
+}
+
+/* The lazy binder's row tells of the words that the PLT pushed only after its first instruction. */
+static bool begins_with_frame(Span code, const EhFunction *function, CfiScratch *scratch)
+{
+    size_t changed = 0;
+    uint64_t second = function->start + function->code_alignment;
+    const CfiRow *row = cfi_row_at(function, second, scratch);
+    return row && row->cfa_offset != 0 &&
+           !arch_last_change(code.bytes, code.size, second - code.address, ARCH_STACK_POINTER,
+                             &changed);
+}
+
 static Rule rule_from_table(const UnwindModule *module, const EhFunction *function,
                             uint64_t address, bool in_call, CfiScratch *scratch)
 {
     const CfiRow *row = cfi_row_at(function, address, scratch);
     Rule rule = row ? rule_from_row(row) : plain_rule(RULE_NONE);
-    if (ARCH_HAS_LINK_REGISTER && !in_call && row && rule.kind != RULE_ROOT &&
-        table_lags(module, function, address, scratch))
-        return rule_from_code(module, address - module->code.address, false);
-    return rule;
+    if (!ARCH_HAS_LINK_REGISTER || in_call || !row || rule.kind == RULE_ROOT)
+        return rule;
+    size_t offset = address - module->code.address;
+    bool is_untrue = address == function->start
+                         ? begins_with_frame(module->code, function, scratch)
+                         : (rule.cfa_offset != 0 && returns_without_frame(module->code, offset)) ||
+                               table_lags(module->code, function, address, scratch);
+    return is_untrue ? rule_from_code(module, offset, false) : rule;
 }
 
 Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, CfiScratch *scratch)
