@@ -12,6 +12,9 @@ from contextlib import closing
 
 import pytest
 from harness import FIXTURES, await_ready, run
+from processors import x86_64_only
+
+pytestmark = x86_64_only("only its code is patched")
 
 SOURCES = FIXTURES / "recording"
 LEVELS = ("-O0", "-O1", "-O2", "-O3")

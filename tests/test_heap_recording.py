@@ -15,7 +15,7 @@ one_mode = pytest.mark.modes("denied")
 both_sources = pytest.mark.modes("kernel", "denied")
 
 Sums = namedtuple("Sums", "allocations allocated_bytes short_lived leaked_bytes")
-PAGE = 4096
+PAGE = os.sysconf("SC_PAGE_SIZE")
 ALLOCATORS = {
     "libc.so": (),
     "libjemalloc.so": ("-l:libjemalloc.so.2",),

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import FIXTURES
+from processors import x86_64_only
 from wait_checks import THREADING, assert_blamed, assert_near, record_unnoticed
 
 GLOBALS = {
@@ -59,6 +60,7 @@ def test_errors_and_cancellation_are_unchanged(profiler, program):
     assert_near(row["wait_ns"], recording.truth["sleep_afterwards"], "the last sleep")
 
 
+@x86_64_only("only its C library has an older kind of condition")
 @pytest.mark.modes("denied")
 def test_conditions_of_old_programs_are_left_alone(profiler, program):
     record_unnoticed(profiler, program("lock_old_condition.c"))

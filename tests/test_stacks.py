@@ -1,6 +1,5 @@
 """Stacks are whole where they can be, and marked as cut where they cannot."""
 
-import platform
 import re
 
 import pytest
@@ -105,7 +104,6 @@ def test_call_to_a_function_that_never_returns(profiler, program):
     assert recording.total_ns("bystander") == 0
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the generated code is x86-64")
 @pytest.mark.parametrize("memory", ["anonymous", "memfd"])
 def test_generated_code_with_a_frame_pointer(profiler, program, memory):
     recording = profiler.record(program("generated_code.c"), memory)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 from harness import FIXTURES, IS_ROOT, MILLISECOND, await_ready, rows, run, wait_until
+from processors import MACHINE
 
 pytestmark = pytest.mark.modes("root-kernel")
 
-FUTEX = "202"
+FUTEX = {"x86_64": "202", "aarch64": "98"}[MACHINE]
 REASONS = {
     "deposit": "lock",
     "audit": "sleep",

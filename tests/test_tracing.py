@@ -9,6 +9,9 @@ from contextlib import closing
 import pytest
 import zstandard
 from harness import MILLISECOND
+from processors import x86_64_only
+
+pytestmark = x86_64_only("only its code is patched")
 
 TRACE = ("--trace", "timed_*")
 TAIL_CALLS = "-foptimize-sibling-calls"

@@ -1,12 +1,12 @@
 """A program behaves as it does without Dwell, and is sampled all the same."""
 
 import os
-import platform
 import shutil
 import signal
 
 import pytest
 from harness import AGENT, DROP_ROOT, FIXTURES, run
+from processors import x86_64_only
 
 agent_only = pytest.mark.modes("agent", "denied")
 
@@ -242,7 +242,7 @@ def test_dwell_in_a_folder_that_preload_cannot_name(profiler, program, name):
     profiler.record_unnoticed("env", program("work.c")).assert_sampled()
 
 
-x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a second ELF class")
+two_elf_classes = x86_64_only("it runs a second ELF class")
 
 
 @agent_only
@@ -252,7 +252,7 @@ x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a
     [
         ("-static", "static"),
         ("-static-pie", "static"),
-        pytest.param("-m32", "32-bit", marks=x86_64_only),
+        pytest.param("-m32", "32-bit", marks=two_elf_classes),
     ],
 )
 def test_program_that_the_agent_cannot_enter(profiler, program, flag, reason, through):
@@ -267,7 +267,7 @@ def test_no_sample_signal_reaches_a_program_without_the_agent(profiler, program)
     profiler.record_unnoticed("env", program("handles_signals.c", "-static"))
 
 
-@x86_64_only
+@two_elf_classes
 @pytest.mark.modes("kernel")
 def test_other_elf_class_gets_no_guessed_frames(profiler, program):
     recording = profiler.record_unnoticed(program("work.c", "-m32"))

@@ -6,6 +6,9 @@ import re
 
 import pytest
 from harness import BUILD, FIXTURES, run
+from processors import x86_64_only
+
+pytestmark = x86_64_only("test_guest_aarch64.py has the same oracles for AArch64")
 
 PROBES = BUILD / "tests" / "unit" / "recording"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"

@@ -14,6 +14,8 @@
 #include "agent/signals.h"
 #include "agent/threads.h"
 
+USES_NEXT(_exit)
+
 Agent agent;
 
 int64_t agent_clock_ns(clockid_t clock)
@@ -104,7 +106,6 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
     (void)argc;
     (void)argv;
     int saved_errno = errno;
-    next_functions();
     modules_stand_behind_sanitizer();
     if (wire_environment_take(environment, &agent.ticket) && attach_channel()) {
         identify_process();
@@ -135,7 +136,7 @@ __attribute__((destructor)) static void tell_of_exit(void)
 AGENT_HOOK void _exit(int status)
 {
     tell_of_exit();
-    next_functions()->_exit(status);
+    NEXT(_exit)(status);
     __builtin_unreachable();
 }
 

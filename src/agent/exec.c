@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/family.h"
@@ -12,6 +14,13 @@
 #include "agent/signals.h"
 #include "agent/threads.h"
 #include "wire/preload.h"
+
+USES_NEXT(execve)
+USES_NEXT(execveat)
+USES_NEXT(execvpe)
+USES_NEXT(fexecve)
+USES_NEXT(posix_spawn)
+USES_NEXT(posix_spawnp)
 
 typedef enum {
     BY_EXECVE,
@@ -62,19 +71,18 @@ __attribute__((noinline)) static bool should_follow_on_path(const char *name,
 
 static int call_next(const Request *request, char *const *environment)
 {
-    const NextFunctions *next = next_functions();
     switch (request->way) {
     case BY_EXECVE:
-        return next->execve(request->path, request->arguments, environment);
+        return NEXT(execve)(request->path, request->arguments, environment);
     case BY_EXECVPE:
-        return next->execvpe(request->path, request->arguments, environment);
+        return NEXT(execvpe)(request->path, request->arguments, environment);
     case BY_EXECVEAT:
-        return next->execveat(request->folder, request->path, request->arguments, environment,
+        return NEXT(execveat)(request->folder, request->path, request->arguments, environment,
                               request->flags);
     case BY_FEXECVE:
-        return next->fexecve(request->folder, request->arguments, environment);
+        return NEXT(fexecve)(request->folder, request->arguments, environment);
     default:
-        return (request->way == BY_SPAWN ? next->posix_spawn : next->posix_spawnp)(
+        return (request->way == BY_SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
             request->child, request->path, request->actions, request->attributes,
             request->arguments, environment);
     }

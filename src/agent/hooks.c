@@ -1,24 +1,11 @@
 #include "agent/hooks.h"
 
-#include <errno.h>
-
-#include "agent/calls/tallies.h"
 #include "agent/modules.h"
 #include "agent/timing/probe.h"
 #include "agent/walker.h"
 
 /* The C library's own, which neither a sanitizer nor libfaketime replaces. */
 static __typeof__(clock_gettime) *read_clock;
-
-void *hook_find_next(const char *name, const char *version)
-{
-    int saved_errno = errno;
-    tallies_are_muted = true;
-    void *next = version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
-    tallies_are_muted = false;
-    errno = saved_errno;
-    return next;
-}
 
 __attribute__((constructor)) static void find_clock(void)
 {

@@ -6,11 +6,8 @@
 
 #include <dlfcn.h>
 
+#include "agent/next.h"
 #include "agent/threads.h"
-
-/* The function that the hook `name` stands in for; `version` is NULL for the default one.
- * Unlike the rest, this is not async-signal-safe, so call it from a constructor. */
-void *hook_find_next(const char *name, const char *version);
 
 /* Whether the calling thread is to report on behalf of any of these WireAnalysis bits. */
 static inline bool hook_is_wanted(uint32_t analyses)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "agent/memory.h"
+#include "unwind/hash.h"
 
 typedef struct {
     const char *name;
@@ -115,7 +116,7 @@ static uint64_t hash_more(uint64_t hash, const void *data, size_t size)
 {
     for (Cursor bytes = {.rest = {data, size, 0}}; bytes.rest.size > 0;) {
         uint64_t word = bytes.rest.size >= 8 ? cursor_unsigned(&bytes, 8) : cursor_byte(&bytes);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL + 1;
+        hash = (hash ^ word) * GOLDEN_RATIO + 1;
         hash ^= hash >> 32;
     }
     return hash;

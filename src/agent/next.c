@@ -1,17 +1,16 @@
 #include "agent/next.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
+#include <errno.h>
 
-const NextFunctions *next_functions(void)
+#include "agent/calls/tallies.h"
+
+void *hook_find_next(const char *name, const char *version)
 {
-    static NextFunctions next;
-    static bool found;
-    if (!found) {
-#define LOOK_UP(name) next.name = dlsym(RTLD_NEXT, #name);
-        HOOKED_FUNCTIONS(LOOK_UP)
-#undef LOOK_UP
-        found = true;
-    }
-    return &next;
+    int saved_errno = errno;
+    tallies_are_muted = true;
+    void *next = version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
+    tallies_are_muted = false;
+    errno = saved_errno;
+    return next;
 }

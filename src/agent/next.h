@@ -1,40 +1,29 @@
-/* The functions that the hooks stand in for: the C library's, or another preloaded library's. */
+/* The functions that the hooks stand in for: the C library's, or another preloaded library's.
+ *
+ * They are all looked up at start-up: later, dlsym could be in a signal handler, or wait for a
+ * dlopen that waits for this thread. */
 #pragma once
 
-#include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <threads.h>
-#include <unistd.h>
+#include <stdbool.h>
 
-#define HOOKED_FUNCTIONS(X)                                                                        \
-    X(_exit)                                                                                       \
-    X(execve)                                                                                      \
-    X(execveat)                                                                                    \
-    X(execvpe)                                                                                     \
-    X(fexecve)                                                                                     \
-    X(popen)                                                                                       \
-    X(posix_spawn)                                                                                 \
-    X(posix_spawnp)                                                                                \
-    X(pthread_create)                                                                              \
-    X(pthread_kill)                                                                                \
-    X(pthread_sigmask)                                                                             \
-    X(sigaction)                                                                                   \
-    X(sigaltstack)                                                                                 \
-    X(signal)                                                                                      \
-    X(sigprocmask)                                                                                 \
-    X(sigtimedwait)                                                                                \
-    X(system)                                                                                      \
-    X(sysv_signal)                                                                                 \
-    X(thrd_create)
+/* `version` is NULL for the default one. Not async-signal-safe, so call it from a constructor. */
+void *hook_find_next(const char *name, const char *version);
 
-typedef struct {
-#define DECLARE_POINTER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
-    HOOKED_FUNCTIONS(DECLARE_POINTER)
-#undef DECLARE_POINTER
-} NextFunctions;
+/* At file scope: makes NEXT(name) usable in this file. */
+#define USES_NEXT(name) USES_NEXT_FOUND_BY(name, hook_find_next(#name, NULL))
 
-/* The first call, at start-up, looks them up. Later ones are async-signal-safe. */
-const NextFunctions *next_functions(void);
+#define USES_NEXT_FOUND_BY(name, lookup)                                                           \
+    static __typeof__(name) *next_##name;                                                          \
+    __attribute__((constructor, cold, noinline)) static void find_##name(void)                     \
+    {                                                                                              \
+        next_##name = lookup;                                                                      \
+    }
+
+/* A sanitizer's start-up may call a hook before any constructor has run. */
+#define NEXT(name) (__builtin_expect(!next_##name, false) ? find_##name() : (void)0, next_##name)
+
+/* Begins the definition of a hook that may use NEXT(name), whether or not a header declares it. */
+#define NEXT_HOOK(type, name, parameters)                                                          \
+    AGENT_HOOK type name parameters;                                                               \
+    USES_NEXT(name)                                                                                \
+    AGENT_HOOK type name parameters

@@ -10,7 +10,8 @@ uint64_t probe_true_return(uint64_t return_address)
     return return_address;
 }
 
-bool probe_find_detour(uint64_t address __attribute__((unused)), Detour *out __attribute__((unused)))
+bool probe_find_detour(uint64_t address __attribute__((unused)),
+                       Detour *out __attribute__((unused)))
 {
     return false;
 }

@@ -6,12 +6,17 @@
  */
 #include <fcntl.h>
 #include <paths.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/agent.h"
 #include "agent/exec.h"
 #include "agent/next.h"
 #include "agent/wait.h"
+
+USES_NEXT(popen)
+USES_NEXT(system)
 
 enum {
     ARGUMENT_LIMIT = 32 * ARCH_SMALLEST_PAGE, /* the kernel's for one argument, at least */
@@ -62,7 +67,7 @@ static char *with_agent(const char *command)
 AGENT_HOOK int system(const char *command)
 {
     char *wrapped = with_agent(command);
-    int status = WAIT_DURING(WAIT_CHILD, next_functions()->system(wrapped ? wrapped : command));
+    int status = WAIT_DURING(WAIT_CHILD, NEXT(system)(wrapped ? wrapped : command));
     free(wrapped);
     return status;
 }
@@ -70,7 +75,7 @@ AGENT_HOOK int system(const char *command)
 AGENT_HOOK FILE *popen(const char *command, const char *mode)
 {
     char *wrapped = with_agent(command);
-    FILE *stream = next_functions()->popen(wrapped ? wrapped : command, mode);
+    FILE *stream = NEXT(popen)(wrapped ? wrapped : command, mode);
     free(wrapped);
     return stream;
 }

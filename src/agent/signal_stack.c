@@ -1,9 +1,12 @@
 #include "agent/signal_stack.h"
 
+#include <signal.h>
 #include <sys/auxv.h>
 
 #include "agent/next.h"
 #include "agent/signals.h"
+
+USES_NEXT(sigaltstack)
 
 enum {
     SAMPLER_STACK_NEED = 4096,
@@ -53,7 +56,7 @@ static void make_room_for_samples(AgentThread *thread)
 AGENT_HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 {
     AgentThread *thread = agent_samples() ? current_thread : NULL;
-    if (next_functions()->sigaltstack(stack, old) != 0)
+    if (NEXT(sigaltstack)(stack, old) != 0)
         return -1;
     if (thread && old && old->ss_sp == thread->signal_stack) {
         int running_on_it = old->ss_flags & SS_ONSTACK;

@@ -1,12 +1,21 @@
 #include "agent/signals.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "agent/modules.h"
 #include "agent/next.h"
 #include "agent/owed_signals.h"
 #include "agent/sampler.h"
 #include "agent/wait.h"
+
+USES_NEXT(pthread_kill)
+USES_NEXT(pthread_sigmask)
+USES_NEXT(sigaction)
+USES_NEXT(signal)
+USES_NEXT(sigprocmask)
+USES_NEXT(sigtimedwait)
+USES_NEXT(sysv_signal)
 
 /* The C library's own, which no sanitizer or other preloaded library replaces. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -187,7 +196,7 @@ static int set_other_action(int number, const struct sigaction *action, struct s
         set_membership(&adjusted.sa_mask,
                        alternate_stacks_are_spared && (action->sa_flags & SA_ONSTACK));
     }
-    if (next_functions()->sigaction(number, action ? &adjusted : NULL, old) != 0)
+    if (NEXT(sigaction)(number, action ? &adjusted : NULL, old) != 0)
         return -1;
     if (old)
         set_membership(&old->sa_mask, handler_blocks[number]);
@@ -214,7 +223,7 @@ static void set_shared_action(const struct sigaction *action, struct sigaction *
 AGENT_HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     if (!agent_samples())
-        return next_functions()->sigaction(number, action, old);
+        return NEXT(sigaction)(number, action, old);
     if (number != WIRE_SAMPLE_SIGNAL)
         return set_other_action(number, action, old);
     set_shared_action(action, old);
@@ -233,12 +242,12 @@ static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler
 
 AGENT_HOOK sighandler_t signal(int number, sighandler_t handler)
 {
-    return set_handler(next_functions()->signal, number, handler, SA_RESTART);
+    return set_handler(NEXT(signal), number, handler, SA_RESTART);
 }
 
 AGENT_HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
 {
-    return set_handler(next_functions()->sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
+    return set_handler(NEXT(sysv_signal), number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
 /* What `signal` means in a program compiled as strict ISO C. */
@@ -253,7 +262,7 @@ AGENT_HOOK int pthread_kill(pthread_t target, int number)
     if (number == WIRE_SAMPLE_SIGNAL && agent_samples() && is_handler(&program_action) &&
         target != pthread_self() && owed_signals_send(target))
         return 0;
-    return next_functions()->pthread_kill(target, number);
+    return NEXT(pthread_kill)(target, number);
 }
 
 static void remember_mask(int how, SignalBits asked)
@@ -287,22 +296,22 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
 
 AGENT_HOOK int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 {
-    return change_mask(next_functions()->sigprocmask, how, set, old);
+    return change_mask(NEXT(sigprocmask), how, set, old);
 }
 
 AGENT_HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
-    return change_mask(next_functions()->pthread_sigmask, how, set, old);
+    return change_mask(NEXT(pthread_sigmask), how, set, old);
 }
 
 static int take_signal(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
     if (!agent_samples() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
-        return next_functions()->sigtimedwait(set, info, timeout);
+        return NEXT(sigtimedwait)(set, info, timeout);
     siginfo_t taken;
     int number = 0;
     do
-        number = next_functions()->sigtimedwait(set, &taken, timeout);
+        number = NEXT(sigtimedwait)(set, &taken, timeout);
     while (number == WIRE_SAMPLE_SIGNAL && !is_for_program(&taken));
 
     if (number == WIRE_SAMPLE_SIGNAL && current_thread) {

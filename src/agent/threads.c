@@ -1,14 +1,19 @@
 #include "agent/threads.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <threads.h>
 
 #include "agent/family.h"
 #include "agent/next.h"
 #include "agent/sampler.h"
 #include "agent/signal_stack.h"
+
+USES_NEXT(pthread_create)
+USES_NEXT(thrd_create)
 
 enum {
     MAIN_STACK_LIMIT = 1 << 30,
@@ -34,7 +39,8 @@ static size_t signal_stack_size(uint64_t stack_size)
 {
     if (stack_size < SMALLEST_SIGNAL_STACK || soft_limit(RLIMIT_AS) != RLIM_INFINITY)
         return SMALLEST_SIGNAL_STACK;
-    return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -arch_page_size() : LARGEST_SIGNAL_STACK;
+    return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -arch_page_size()
+                                             : LARGEST_SIGNAL_STACK;
 }
 
 /* Not from malloc, which would give the new thread an arena that it may never have needed. */
@@ -208,9 +214,9 @@ AGENT_HOOK int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
 {
     AgentThread *thread = thread_prepare(attributes, argument);
     if (!thread)
-        return next_functions()->pthread_create(handle, attributes, routine, argument);
+        return NEXT(pthread_create)(handle, attributes, routine, argument);
     thread->routine = routine;
-    int error = next_functions()->pthread_create(handle, attributes, run_thread, thread);
+    int error = NEXT(pthread_create)(handle, attributes, run_thread, thread);
     if (error != 0)
         thread_free(thread);
     return error;
@@ -220,9 +226,9 @@ AGENT_HOOK int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
 {
     AgentThread *thread = thread_prepare(NULL, argument);
     if (!thread)
-        return next_functions()->thrd_create(handle, routine, argument);
+        return NEXT(thrd_create)(handle, routine, argument);
     thread->c11_routine = routine;
-    int outcome = next_functions()->thrd_create(handle, run_c11_thread, thread);
+    int outcome = NEXT(thrd_create)(handle, run_c11_thread, thread);
     if (outcome != thrd_success)
         thread_free(thread);
     return outcome;

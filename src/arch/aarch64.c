@@ -63,7 +63,8 @@ bool arch_sets_frame_pointer(const uint8_t *code, size_t size)
 bool arch_has_just_entered(const uint8_t *code, size_t size, size_t return_offset, size_t offset)
 {
     size_t at = 0;
-    if (!arch_called_function(code, size, return_offset, &at) || offset - at > LONGEST_FIRST_STRETCH)
+    if (!arch_called_function(code, size, return_offset, &at) ||
+        offset - at > LONGEST_FIRST_STRETCH)
         return false;
     while (at < offset && !a64_ends_stretch(a64_at(code, size, at)))
         at += A64_SIZE;
@@ -99,7 +100,7 @@ bool a64_ends_stub(const uint8_t *code, size_t size, size_t offset)
             last == 0x8b110210 ||                                     /* add x16, x16, x17 */
             (last & 0xff00001f) == 0x58000010 ||                      /* ldr x16, literal */
             last == 0xa8c17bf1 || /* ldp x17, x30, [sp], #16: the lazy binder is done */
-            (last & 0xffffffbf) == 0xd503219f);                       /* auti[ab]1716 */
+            (last & 0xffffffbf) == 0xd503219f); /* auti[ab]1716 */
 }
 
 static bool is_stub(const uint8_t *code, size_t size, size_t start)

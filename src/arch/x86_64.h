@@ -17,7 +17,7 @@ enum {
     ARCH_JUMP_SIZE = 5,
     ARCH_SMALLEST_PAGE = 4096,
     ARCH_LARGEST_PAGE = 4096,
-    ARCH_RETURN_ADDRESS_SLOT = -8, /* from the canonical frame address */
+    ARCH_RETURN_ADDRESS_SLOT = -8,  /* from the canonical frame address */
     ARCH_HAS_OLD_CONDITIONS = true, /* glibc has two versions of pthread_cond_t */
 };
 

@@ -16,7 +16,7 @@ typedef struct StackReader {
 typedef struct {
     Registers registers;
     RegisterSet known; /* those whose value is right; the stack pointer is at worst too low */
-    bool in_call; /* the program counter is a return address, not an interrupted instruction */
+    bool in_call;      /* the program counter is a return address, not an interrupted instruction */
 } FrameState;
 
 #define ALL_REGISTERS (((RegisterSet)1 << ARCH_REGISTER_COUNT) - 1)

@@ -13,12 +13,10 @@ static Rule plain_rule(RuleKind kind)
 /* `otherwise` is the kind to use if the shape's numbers do not fit. */
 static Rule rule_from_shape(FrameShape shape, RuleKind otherwise)
 {
-    Rule rule = {
-        .kind = shape.cfa_from_frame_pointer ? RULE_FRAME_POINTER : RULE_STACK_POINTER,
-        .frame_pointer_slot = (int16_t)shape.frame_pointer_slot,
-        .cfa_offset = (int32_t)shape.cfa_offset,
-        RULE_RETURN_SLOT_IS(shape.return_slot)
-    };
+    Rule rule = {.kind = shape.cfa_from_frame_pointer ? RULE_FRAME_POINTER : RULE_STACK_POINTER,
+                 .frame_pointer_slot = (int16_t)shape.frame_pointer_slot,
+                 .cfa_offset = (int32_t)shape.cfa_offset,
+                 RULE_RETURN_SLOT_IS(shape.return_slot)};
     bool fits = rule.cfa_offset == shape.cfa_offset &&
                 rule.frame_pointer_slot == shape.frame_pointer_slot &&
                 RULE_RETURN_SLOT(rule) == shape.return_slot;
@@ -82,8 +80,7 @@ static Rule rule_from_code(const UnwindModule *module, size_t offset, bool in_ca
 
 /* Clang before 15 describes an AArch64 prologue only at its end, and an epilogue not at all. That
  * shows as a row which stays the same across a change to its own base register. */
-static bool table_lags(Span code, const EhFunction *function, uint64_t address,
-                       CfiScratch *scratch)
+static bool table_lags(Span code, const EhFunction *function, uint64_t address, CfiScratch *scratch)
 {
     uint64_t base = scratch->row.cfa_expression ? ARCH_STACK_POINTER : scratch->row.cfa_register;
     uint64_t now[] = {scratch->row.cfa_register, scratch->row.cfa_offset,

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "unwind/cfi.h"
+#include "unwind/hash.h"
 #include "unwind/module.h"
 
 typedef enum {
@@ -48,7 +49,9 @@ _Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
 
 /* A link in the chain of frame pointers: the caller's frame pointer, then the return address. */
 #define RULE_OF_FRAME_RECORD                                                                       \
-    ((Rule){.kind = RULE_FRAME_POINTER, .frame_pointer_slot = -16, .cfa_offset = 16,               \
+    ((Rule){.kind = RULE_FRAME_POINTER,                                                            \
+            .frame_pointer_slot = -16,                                                             \
+            .cfa_offset = 16,                                                                      \
             RULE_RETURN_SLOT_IS(-8)})
 
 /* Whether the frame was returned to without a call, so that the byte before is not its own. */
@@ -78,7 +81,7 @@ static inline Rule rule_for(RuleCache *cache, const UnwindModule *module, uint64
                             bool in_call, CfiScratch *scratch)
 {
     uint64_t key = location_make(module->id, address) ^ (in_call ? 0 : LOCATION_IN_MODULE);
-    __auto_type slot = &cache->slots[(key * 0x9e3779b97f4a7c15ULL) >> (64 - RULE_CACHE_BITS)];
+    __auto_type slot = &cache->slots[hash_bits(key, RULE_CACHE_BITS)];
     Rule rule = {.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed)};
     if ((atomic_load_explicit(&slot->check, memory_order_relaxed) ^ rule.bits) == key)
         return rule;

@@ -84,7 +84,8 @@ static inline bool is_go_frame(Rule rule, uint64_t slot, const uint64_t *value)
 }
 
 /* On failure `frame` is unchanged. */
-static inline bool rule_step(Rule rule, StackReader *stack, FrameState *frame)
+static inline __attribute__((always_inline)) bool rule_step(Rule rule, StackReader *stack,
+                                                            FrameState *frame)
 {
     uint64_t *value = frame->registers.value;
     RegisterSet known = frame->known & register_bit(ARCH_FRAME_POINTER);

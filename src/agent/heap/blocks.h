@@ -35,7 +35,7 @@ extern __attribute__((visibility("hidden"))) _Atomic uint16_t block_filter[1 << 
 
 static inline _Atomic uint16_t *block_filter_count(uint64_t address)
 {
-    return &block_filter[address * GOLDEN_RATIO >> (64 - BLOCK_FILTER_BITS)];
+    return &block_filter[hash_bits(address, BLOCK_FILTER_BITS)];
 }
 
 static inline bool blocks_may_hold(const void *address)
@@ -69,7 +69,7 @@ void shard_close_hole(Shard *shard, size_t hole);
 
 HOT Shard *shard_of(uint64_t address)
 {
-    return &block_shards[(address >> STRETCH_BITS) * GOLDEN_RATIO >> (64 - SHARD_BITS)];
+    return &block_shards[hash_bits(address >> STRETCH_BITS, SHARD_BITS)];
 }
 
 /* Close neighbours stay close, and so share their cache misses. */

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "unwind/hash.h"
 
 /* On the path of every allocation, where a call would cost as much as the work. */
 #define HOT static inline __attribute__((always_inline))
-
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 /* The kernel wipes this page in a child, so that even one made without fork's handlers cannot write
  * in its parent's book. */

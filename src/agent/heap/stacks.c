@@ -111,7 +111,7 @@ __attribute__((noinline)) static void learn_call(Ledger *ledger, KnownCall *know
 static inline void describe_call(Ledger *ledger, NewFrame *step)
 {
     uint64_t address = step->frame.return_address;
-    KnownCall *known = &known_calls[address * GOLDEN_RATIO >> (64 - KNOWN_CALL_BITS)];
+    KnownCall *known = &known_calls[hash_bits(address, KNOWN_CALL_BITS)];
     uint32_t version = known->version;
     step->rule.bits = known->rule;
     step->location = known->location;

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/io/names.h"
+#include "unwind/hash.h"
 
 enum {
     TABLE_SIZE = 1 << 16, /* higher descriptors are examined at every call */
@@ -93,7 +94,7 @@ static Blocking blocking_of(int fd, const struct stat *status)
 
 static uint64_t seal_of(FileKey key, const struct stat *status)
 {
-    return key ^ (status->st_ino * 0x9e3779b97f4a7c15 + status->st_dev);
+    return key ^ (status->st_ino * GOLDEN_RATIO + status->st_dev);
 }
 
 static void remember_key(int fd, FileKey key, const struct stat *status)

@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "agent/hooks.h"
 #include "agent/io/call.h"
-#include "agent/io/next.h"
 #include "agent/memory.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
@@ -23,13 +23,13 @@
 
 /* `descriptor` is an expression of the call's `result`. */
 #define OPENING_HOOK(type, name, parameters, arguments, descriptor)                                \
-    IO_HOOK(type, name, parameters)                                                                \
+    NEXT_HOOK(type, name, parameters)                                                              \
     {                                                                                              \
         Call call;                                                                                 \
         bool is_watched = calls_are_watched();                                                     \
         if (is_watched)                                                                            \
             call_begin_open(&call);                                                                \
-        type result = FOUND(name) arguments;                                                       \
+        type result = NEXT(name) arguments;                                                        \
         if (is_watched)                                                                            \
             call_end_open(&call, descriptor);                                                      \
         return result;                                                                             \
@@ -41,28 +41,28 @@
     OPENING_HOOK(FILE *, name, parameters, arguments, result ? result->_fileno : -1)
 
 #define OTHER_HOOK(kind, name, parameters, arguments)                                              \
-    IO_HOOK(int, name, parameters)                                                                 \
+    NEXT_HOOK(int, name, parameters)                                                               \
     {                                                                                              \
-        RETURN_WATCHED(FOUND(name) arguments, kind, fd);                                           \
+        RETURN_WATCHED(NEXT(name) arguments, kind, fd);                                            \
     }
 
 /* Forgets twice, since another thread may use the number in between. */
 #define CLOSE_HOOK(name, parameters, arguments)                                                    \
-    IO_HOOK(int, name, parameters)                                                                 \
+    NEXT_HOOK(int, name, parameters)                                                               \
     {                                                                                              \
         call_before_close(fd);                                                                     \
-        int result = FOUND(name) arguments;                                                        \
+        int result = NEXT(name) arguments;                                                         \
         descriptor_forget(fd);                                                                     \
         return result;                                                                             \
     }
 
 #define CONTROL_HOOK(name, type, sets_flags)                                                       \
-    IO_HOOK(int, name, (int fd, type command, ...))                                                \
+    NEXT_HOOK(int, name, (int fd, type command, ...))                                              \
     {                                                                                              \
         long argument = ARGUMENT_AFTER(command);                                                   \
         if (command != (sets_flags))                                                               \
-            return FOUND(name)(fd, command, argument);                                             \
-        int result = FOUND(name)(fd, command, argument);                                           \
+            return NEXT(name)(fd, command, argument);                                              \
+        int result = NEXT(name)(fd, command, argument);                                            \
         descriptors_doubt_flags();                                                                 \
         return result;                                                                             \
     }
@@ -104,16 +104,16 @@ CONTROL_HOOK(fcntl64, int, F_SETFL)
 CONTROL_HOOK(ioctl, unsigned long, FIONBIO)
 // clang-format on
 
-IO_HOOK(int, close_range, (unsigned first, unsigned last, int flags))
+NEXT_HOOK(int, close_range, (unsigned first, unsigned last, int flags))
 {
-    int result = FOUND(close_range)(first, last, flags);
+    int result = NEXT(close_range)(first, last, flags);
     descriptors_forget(first, last);
     return result;
 }
 
-IO_HOOK(void, closefrom, (int first))
+NEXT_HOOK(void, closefrom, (int first))
 {
-    FOUND(closefrom)(first);
+    NEXT(closefrom)(first);
     descriptors_forget(first > 0 ? first : 0, ~0U);
 }
 
@@ -123,11 +123,11 @@ static bool is_readable(const void *start, size_t size)
            memory_is_readable((uint64_t)start) && memory_is_readable((uint64_t)start + size - 1);
 }
 
-IO_HOOK(int, connect, (int fd, __CONST_SOCKADDR_ARG peer, socklen_t size))
+NEXT_HOOK(int, connect, (int fd, __CONST_SOCKADDR_ARG peer, socklen_t size))
 {
     if (hook_is_wanted(WIRE_INPUT_OUTPUT) && is_readable(peer.__sockaddr__, size))
         descriptor_set_peer(fd, peer.__sockaddr__, size);
-    RETURN_WATCHED(FOUND(connect)(fd, peer, size), CALL_OTHER, fd);
+    RETURN_WATCHED(NEXT(connect)(fd, peer, size), CALL_OTHER, fd);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -5,10 +5,11 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 
+#include "agent/hooks.h"
 #include "agent/io/descriptors.h"
-#include "agent/io/next.h"
 #include "agent/memory.h"
 #include "agent/wait.h"
+#include "unwind/hash.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -28,7 +29,7 @@ static const struct timespec no_time;
 
 static WatchedPipe *slot_of(int epoll_fd, uint64_t token)
 {
-    return &watched_pipes[((token + epoll_fd) * 0x9e3779b97f4a7c15 >> 32) % WATCHED_PIPE_SLOTS];
+    return &watched_pipes[((token + epoll_fd) * GOLDEN_RATIO >> 32) % WATCHED_PIPE_SLOTS];
 }
 
 static uint64_t pipe_in_events(int epoll_fd, const struct epoll_event *events, int ready)
@@ -92,70 +93,71 @@ static bool allows_waiting(const struct timespec *timeout)
         return ready;                                                                              \
     } while (0)
 
-IO_HOOK(int, poll, (struct pollfd * list, nfds_t count, int timeout))
+NEXT_HOOK(int, poll, (struct pollfd * list, nfds_t count, int timeout))
 {
-    RETURN_POLLED(timeout != 0, FOUND(poll)(list, count, 0), FOUND(poll)(list, count, timeout),
+    RETURN_POLLED(timeout != 0, NEXT(poll)(list, count, 0), NEXT(poll)(list, count, timeout),
                   pipe_in_list(list, count));
 }
 
-IO_HOOK(int, __poll_chk, (struct pollfd * list, nfds_t count, int timeout, size_t room))
+NEXT_HOOK(int, __poll_chk, (struct pollfd * list, nfds_t count, int timeout, size_t room))
 {
-    RETURN_POLLED(timeout != 0, FOUND(__poll_chk)(list, count, 0, room),
-                  FOUND(__poll_chk)(list, count, timeout, room), pipe_in_list(list, count));
+    RETURN_POLLED(timeout != 0, NEXT(__poll_chk)(list, count, 0, room),
+                  NEXT(__poll_chk)(list, count, timeout, room), pipe_in_list(list, count));
 }
 
-IO_HOOK(int, ppoll,
-        (struct pollfd * list, nfds_t count, const struct timespec *timeout, const sigset_t *mask))
+NEXT_HOOK(int, ppoll,
+          (struct pollfd * list, nfds_t count, const struct timespec *timeout,
+           const sigset_t *mask))
 {
-    RETURN_POLLED(allows_waiting(timeout), FOUND(ppoll)(list, count, &no_time, mask),
-                  FOUND(ppoll)(list, count, timeout, mask), pipe_in_list(list, count));
+    RETURN_POLLED(allows_waiting(timeout), NEXT(ppoll)(list, count, &no_time, mask),
+                  NEXT(ppoll)(list, count, timeout, mask), pipe_in_list(list, count));
 }
 
-IO_HOOK(int, __ppoll_chk,
-        (struct pollfd * list, nfds_t count, const struct timespec *timeout, const sigset_t *mask,
-         size_t room))
+NEXT_HOOK(int, __ppoll_chk,
+          (struct pollfd * list, nfds_t count, const struct timespec *timeout, const sigset_t *mask,
+           size_t room))
 {
-    RETURN_POLLED(allows_waiting(timeout), FOUND(__ppoll_chk)(list, count, &no_time, mask, room),
-                  FOUND(__ppoll_chk)(list, count, timeout, mask, room), pipe_in_list(list, count));
+    RETURN_POLLED(allows_waiting(timeout), NEXT(__ppoll_chk)(list, count, &no_time, mask, room),
+                  NEXT(__ppoll_chk)(list, count, timeout, mask, room), pipe_in_list(list, count));
 }
 
-IO_HOOK(int, select,
-        (int count, fd_set *reading, fd_set *writing, fd_set *failing, struct timeval *timeout))
+NEXT_HOOK(int, select,
+          (int count, fd_set *reading, fd_set *writing, fd_set *failing, struct timeval *timeout))
 {
     RETURN_POLLED(!timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0, 0,
-                  FOUND(select)(count, reading, writing, failing, timeout),
+                  NEXT(select)(count, reading, writing, failing, timeout),
                   pipe_in_sets(count, reading, writing, failing, ready));
 }
 
-IO_HOOK(int, pselect,
-        (int count, fd_set *reading, fd_set *writing, fd_set *failing,
-         const struct timespec *timeout, const sigset_t *mask))
+NEXT_HOOK(int, pselect,
+          (int count, fd_set *reading, fd_set *writing, fd_set *failing,
+           const struct timespec *timeout, const sigset_t *mask))
 {
     RETURN_POLLED(allows_waiting(timeout), 0,
-                  FOUND(pselect)(count, reading, writing, failing, timeout, mask),
+                  NEXT(pselect)(count, reading, writing, failing, timeout, mask),
                   pipe_in_sets(count, reading, writing, failing, ready));
 }
 
-IO_HOOK(int, epoll_wait, (int fd, struct epoll_event *events, int room, int timeout))
+NEXT_HOOK(int, epoll_wait, (int fd, struct epoll_event *events, int room, int timeout))
 {
-    RETURN_POLLED(timeout != 0, FOUND(epoll_wait)(fd, events, room, 0),
-                  FOUND(epoll_wait)(fd, events, room, timeout), pipe_in_events(fd, events, ready));
+    RETURN_POLLED(timeout != 0, NEXT(epoll_wait)(fd, events, room, 0),
+                  NEXT(epoll_wait)(fd, events, room, timeout), pipe_in_events(fd, events, ready));
 }
 
-IO_HOOK(int, epoll_pwait,
-        (int fd, struct epoll_event *events, int room, int timeout, const sigset_t *mask))
+NEXT_HOOK(int, epoll_pwait,
+          (int fd, struct epoll_event *events, int room, int timeout, const sigset_t *mask))
 {
-    RETURN_POLLED(timeout != 0, FOUND(epoll_pwait)(fd, events, room, 0, mask),
-                  FOUND(epoll_pwait)(fd, events, room, timeout, mask),
+    RETURN_POLLED(timeout != 0, NEXT(epoll_pwait)(fd, events, room, 0, mask),
+                  NEXT(epoll_pwait)(fd, events, room, timeout, mask),
                   pipe_in_events(fd, events, ready));
 }
 
-IO_HOOK(int, epoll_pwait2,
-        (int fd, struct epoll_event *events, int room, const struct timespec *timeout,
-         const sigset_t *mask))
+NEXT_HOOK(int, epoll_pwait2,
+          (int fd, struct epoll_event *events, int room, const struct timespec *timeout,
+           const sigset_t *mask))
 {
-    RETURN_POLLED(allows_waiting(timeout), FOUND(epoll_pwait2)(fd, events, room, &no_time, mask),
-                  FOUND(epoll_pwait2)(fd, events, room, timeout, mask),
+    RETURN_POLLED(allows_waiting(timeout), NEXT(epoll_pwait2)(fd, events, room, &no_time, mask),
+                  NEXT(epoll_pwait2)(fd, events, room, timeout, mask),
                   pipe_in_events(fd, events, ready));
 }
 
@@ -169,9 +171,9 @@ static void note_token(int epoll_fd, uint64_t token, uint64_t pipe)
     slot->pipe = pipe;
 }
 
-IO_HOOK(int, epoll_ctl, (int epoll_fd, int operation, int fd, struct epoll_event *event))
+NEXT_HOOK(int, epoll_ctl, (int epoll_fd, int operation, int fd, struct epoll_event *event))
 {
-    int result = FOUND(epoll_ctl)(epoll_fd, operation, fd, event);
+    int result = NEXT(epoll_ctl)(epoll_fd, operation, fd, event);
     if (result == 0 && operation != EPOLL_CTL_DEL && hook_is_wanted(WIRE_THREADING))
         note_token(epoll_fd, event->data.u64, descriptor_pipe(fd));
     return result;

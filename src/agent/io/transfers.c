@@ -4,16 +4,16 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "agent/hooks.h"
 #include "agent/io/call.h"
-#include "agent/io/next.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 /* Each has a parameter `fd`. The last arguments fill in the CallRequest after it. */
 #define TRANSFER_HOOK(kind, name, parameters, arguments, ...)                                      \
-    IO_HOOK(ssize_t, name, parameters)                                                             \
+    NEXT_HOOK(ssize_t, name, parameters)                                                           \
     {                                                                                              \
-        RETURN_WATCHED(FOUND(name) arguments, kind, fd, __VA_ARGS__);                              \
+        RETURN_WATCHED(NEXT(name) arguments, kind, fd, __VA_ARGS__);                               \
     }
 
 #define READ_HOOK(name, parameters, arguments)                                                     \
@@ -26,13 +26,13 @@
     TRANSFER_HOOK(CALL_WRITE, name, parameters, arguments, size, flags &MSG_DONTWAIT)
 
 #define COPY_HOOK(name, parameters, arguments)                                                     \
-    IO_HOOK(ssize_t, name, parameters)                                                             \
+    NEXT_HOOK(ssize_t, name, parameters)                                                           \
     {                                                                                              \
         if (!calls_are_watched())                                                                  \
-            return FOUND(name) arguments;                                                          \
+            return NEXT(name) arguments;                                                           \
         Call reading, writing;                                                                     \
         call_begin_copy(&reading, from, &writing, to);                                             \
-        ssize_t result = FOUND(name) arguments;                                                    \
+        ssize_t result = NEXT(name) arguments;                                                     \
         call_end(reading.is_timed ? &reading : &writing, result);                                  \
         call_end(reading.is_timed ? &writing : &reading, result);                                  \
         return result;                                                                             \
@@ -107,26 +107,26 @@ static ssize_t bytes_in(const struct mmsghdr *messages, int count)
     return count < 0 ? count : bytes;
 }
 
-IO_HOOK(int, recvmmsg,
-        (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout))
+NEXT_HOOK(int, recvmmsg,
+          (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout))
 {
     if (!calls_are_watched())
-        return FOUND(recvmmsg)(fd, messages, count, flags, timeout);
+        return NEXT(recvmmsg)(fd, messages, count, flags, timeout);
     Call call;
     int waits_for_all = flags & MSG_WAITFORONE ? 0 : MSG_WAITALL;
     call_begin(&call, (CallRequest){CALL_READ, fd, 0, flags | waits_for_all});
-    int received = FOUND(recvmmsg)(fd, messages, count, flags, timeout);
+    int received = NEXT(recvmmsg)(fd, messages, count, flags, timeout);
     call_end(&call, bytes_in(messages, received));
     return received;
 }
 
-IO_HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags))
+NEXT_HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags))
 {
     if (!calls_are_watched())
-        return FOUND(sendmmsg)(fd, messages, count, flags);
+        return NEXT(sendmmsg)(fd, messages, count, flags);
     Call call;
     call_begin(&call, (CallRequest){CALL_WRITE, fd, ANY_SIZE, flags & MSG_DONTWAIT});
-    int sent = FOUND(sendmmsg)(fd, messages, count, flags);
+    int sent = NEXT(sendmmsg)(fd, messages, count, flags);
     call_end(&call, bytes_in(messages, sent));
     return sent;
 }

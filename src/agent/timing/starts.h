@@ -37,7 +37,7 @@ static inline CallStart *starts_at(const uint64_t *slot, uint64_t depth)
 {
     uint64_t word = (uint64_t)slot / sizeof *slot;
     uint64_t stretch = word / STARTS_IN_PAGE | depth << STARTS_DEPTH_SHIFT;
-    uint64_t hash = stretch * GOLDEN_RATIO >> (64 - STARTS_PAGE_BITS);
+    uint64_t hash = hash_bits(stretch, STARTS_PAGE_BITS);
     for (uint64_t end = hash + STARTS_PROBES; hash < end; hash++)
         if (timing_claim(&starts.stretches[hash & starts.page_mask], stretch))
             return &starts.pages[hash & starts.page_mask][word % STARTS_IN_PAGE];

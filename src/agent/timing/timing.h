@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "unwind/hash.h"
 
 /* So that the probe reaches what is declared here without a table. */
 #define TIMING_SHARED extern __attribute__((visibility("hidden")))
@@ -10,8 +11,6 @@
  * Such a function must return nothing, and may find the stack unaligned. */
 #define KEEPS_REGISTERS                                                                            \
     __attribute__((no_caller_saved_registers, target("general-regs-only"), noinline))
-
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
     PROBE_COST_FRACTION_BITS = 4,

@@ -39,7 +39,7 @@ static inline uint64_t trampolines_depth(uint64_t return_address)
 /* The trampoline that leads to `return_address`, which is not 0; or 0 if none is left. */
 static inline uint64_t trampolines_claim(uint64_t return_address)
 {
-    uint64_t hash = return_address * GOLDEN_RATIO >> (64 - TRAMPOLINE_BITS);
+    uint64_t hash = hash_bits(return_address, TRAMPOLINE_BITS);
     for (uint64_t end = hash + TRAMPOLINE_PROBES; hash < end; hash++) {
         uint64_t index = hash % TRAMPOLINE_COUNT;
         if (!timing_claim(&probe_returns[index].next, return_address))

@@ -1,6 +1,14 @@
 /* Waits for child processes. */
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "agent/next.h"
 #include "agent/wait.h"
-#include "agent/waits/real.h"
+
+USES_NEXT(pclose)
+USES_NEXT(wait4)
+USES_NEXT(waitid)
+USES_NEXT(waitpid)
 
 /* The body of a hook. `call` uses `options`, and is first made in a way that cannot block. */
 #define REAP(options, call)                                                                        \
@@ -24,12 +32,12 @@ static WaitOutcome outcome_of(pid_t reaped)
 
 static pid_t reap(pid_t pid, int *status, int options)
 {
-    REAP(options, REAL(waitpid)(pid, status, options));
+    REAP(options, NEXT(waitpid)(pid, status, options));
 }
 
 static pid_t reap_with_usage(pid_t pid, int *status, int options, struct rusage *usage)
 {
-    REAP(options, REAL(wait4)(pid, status, options, usage));
+    REAP(options, NEXT(wait4)(pid, status, options, usage));
 }
 
 AGENT_HOOK pid_t wait(int *status)
@@ -55,15 +63,15 @@ AGENT_HOOK pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage
 AGENT_HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {
     if ((options & WNOHANG) || !wait_is_wanted())
-        return REAL(waitid)(type, id, info, options);
+        return NEXT(waitid)(type, id, info, options);
     Wait child = {WAIT_CHILD};
     wait_begin(&child);
-    int result = REAL(waitid)(type, id, info, options);
+    int result = NEXT(waitid)(type, id, info, options);
     wait_end(&child, outcome_of(result == 0 && info ? info->si_pid : result));
     return result;
 }
 
 AGENT_HOOK int pclose(FILE *stream)
 {
-    return WAIT_DURING(WAIT_CHILD, REAL(pclose)(stream));
+    return WAIT_DURING(WAIT_CHILD, NEXT(pclose)(stream));
 }

@@ -4,10 +4,13 @@
  * call and the value that they wait on. */
 #include <linux/futex.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "agent/memory.h"
-#include "agent/waits/real.h"
+#include "agent/next.h"
 #include "agent/waits/waiters.h"
+
+USES_NEXT(syscall)
 
 #define RUST_WAIT (FUTEX_WAIT_BITSET | FUTEX_PRIVATE_FLAG)
 #define RUST_MUTEX_CONTENDED 2U
@@ -35,7 +38,7 @@ static _Atomic uint64_t roles[1 << ROLE_SLOT_BITS];
 
 static _Atomic uint64_t *role_slot(const uint32_t *word)
 {
-    return &roles[hash_address((uint64_t)word, ROLE_SLOT_BITS)];
+    return &roles[hash_bits((uint64_t)word, ROLE_SLOT_BITS)];
 }
 
 static Role known_role(const uint32_t *word)
@@ -96,7 +99,7 @@ static long futex(const uint32_t *word, long operation, long value, long timeout
         Role role = known_role(word);
         waiters_release(kind_of(role), object_of(word, role));
     }
-    long result = REAL(syscall)(SYS_futex, word, operation, value, timeout, other_word, bits);
+    long result = NEXT(syscall)(SYS_futex, word, operation, value, timeout, other_word, bits);
     waiter_leave(&wait, result < 0 && errno != EAGAIN);
     return result;
 }
@@ -112,5 +115,5 @@ AGENT_HOOK long syscall(long number, ...)
     va_end(arguments);
     if (number == SYS_futex && wait_is_wanted())
         return futex((const uint32_t *)given[0], given[1], given[2], given[3], given[4], given[5]);
-    return REAL(syscall)(number, given[0], given[1], given[2], given[3], given[4], given[5]);
+    return NEXT(syscall)(number, given[0], given[1], given[2], given[3], given[4], given[5]);
 }

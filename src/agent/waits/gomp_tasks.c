@@ -1,9 +1,9 @@
 /* A thread at a barrier runs the team's tasks, which is no waiting. To see that under libgomp, each
  * task's body is replaced with a stand-in. The task's data is the runtime's to copy and to write
  * in, so it cannot say which body is meant: each body has a stand-in of its own. */
-#include "agent/waits/hash.h"
 #include "agent/waits/omp_runtime.h"
 #include "agent/waits/omp_team.h"
+#include "unwind/hash.h"
 
 enum {
     BODY_SLOT_BITS = 8,
@@ -44,7 +44,7 @@ static OmpBody *stand_in_for(OmpBody *body, const OmpRuntime *runtime)
 {
     if (runtime->is_llvm || !hook_is_wanted(WIRE_THREADING))
         return body;
-    uint64_t first = hash_address((uint64_t)body, BODY_SLOT_BITS);
+    uint64_t first = hash_bits((uint64_t)body, BODY_SLOT_BITS);
     for (uint64_t i = first; i < first + BODY_LIMIT; i++) {
         OmpBody *_Atomic *slot = &bodies[i % BODY_LIMIT];
         OmpBody *found = *slot;

@@ -1,5 +1,13 @@
+#include <pthread.h>
+#include <threads.h>
+
+#include "agent/next.h"
 #include "agent/wait.h"
-#include "agent/waits/real.h"
+
+USES_NEXT(pthread_clockjoin_np)
+USES_NEXT(pthread_join)
+USES_NEXT(pthread_timedjoin_np)
+USES_NEXT(thrd_join)
 
 /* 0 if the thread has ended. The kernel's name for a thread's clock has the id in it, inverted. */
 static int32_t tid_of(pthread_t thread)
@@ -20,22 +28,22 @@ static int32_t tid_of(pthread_t thread)
 
 AGENT_HOOK int pthread_join(pthread_t thread, void **result)
 {
-    JOIN(thread, REAL(pthread_join)(thread, result));
+    JOIN(thread, NEXT(pthread_join)(thread, result));
 }
 
 AGENT_HOOK int pthread_timedjoin_np(pthread_t thread, void **result,
                                     const struct timespec *deadline)
 {
-    JOIN(thread, REAL(pthread_timedjoin_np)(thread, result, deadline));
+    JOIN(thread, NEXT(pthread_timedjoin_np)(thread, result, deadline));
 }
 
 AGENT_HOOK int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
                                     const struct timespec *deadline)
 {
-    JOIN(thread, REAL(pthread_clockjoin_np)(thread, result, clock, deadline));
+    JOIN(thread, NEXT(pthread_clockjoin_np)(thread, result, clock, deadline));
 }
 
 AGENT_HOOK int thrd_join(thrd_t thread, int *result)
 {
-    JOIN(thread, REAL(thrd_join)(thread, result));
+    JOIN(thread, NEXT(thrd_join)(thread, result));
 }

@@ -13,7 +13,6 @@ wait_hook_sources = files(
   'omp_team.c',
   'omp_tool.c',
   'origins.c',
-  'real.c',
   'rwlock.c',
   'semaphore.c',
   'sleep.c',

@@ -3,11 +3,27 @@
 #include "agent/waits/mutex.h"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sys/single_threaded.h>
+#include <threads.h>
 
+#include "agent/next.h"
 #include "agent/waits/origins.h"
-#include "agent/waits/real.h"
 #include "agent/waits/waiters.h"
+
+USES_NEXT(mtx_destroy)
+USES_NEXT(mtx_init)
+USES_NEXT(mtx_lock)
+USES_NEXT(mtx_timedlock)
+USES_NEXT(mtx_trylock)
+USES_NEXT(mtx_unlock)
+USES_NEXT(pthread_mutex_clocklock)
+USES_NEXT(pthread_mutex_destroy)
+USES_NEXT(pthread_mutex_init)
+USES_NEXT(pthread_mutex_lock)
+USES_NEXT(pthread_mutex_timedlock)
+USES_NEXT(pthread_mutex_trylock)
+USES_NEXT(pthread_mutex_unlock)
 
 /* Bits of a mutex's kind. */
 enum {
@@ -87,38 +103,38 @@ static int leave(Wait *wait, int result)
 static __attribute__((noinline)) int lock_after_waiting(pthread_mutex_t *mutex)
 {
     Wait wait = arrive(mutex);
-    return leave(&wait, REAL(pthread_mutex_lock)(mutex));
+    return leave(&wait, NEXT(pthread_mutex_lock)(mutex));
 }
 
 static __attribute__((noinline)) int lock_in_company(pthread_mutex_t *mutex)
 {
     if (!may_try(mutex))
-        return is_held(mutex) ? lock_after_waiting(mutex) : REAL(pthread_mutex_lock)(mutex);
-    int tried = REAL(pthread_mutex_trylock)(mutex);
+        return is_held(mutex) ? lock_after_waiting(mutex) : NEXT(pthread_mutex_lock)(mutex);
+    int tried = NEXT(pthread_mutex_trylock)(mutex);
     return tried == EBUSY ? lock_after_waiting(mutex) : tried;
 }
 
 /* Split up so that the common case needs no stack frame. */
 AGENT_HOOK int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (__libc_single_threaded && lock_word(mutex) == 0 && real_functions.pthread_mutex_lock)
-        return real_functions.pthread_mutex_lock(mutex);
+    if (__libc_single_threaded && lock_word(mutex) == 0 && next_pthread_mutex_lock)
+        return next_pthread_mutex_lock(mutex);
     return lock_in_company(mutex);
 }
 
 AGENT_HOOK int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
 {
-    LOCK(mutex, REAL(pthread_mutex_trylock)(mutex), EBUSY,
-         REAL(pthread_mutex_timedlock)(mutex, deadline));
+    LOCK(mutex, NEXT(pthread_mutex_trylock)(mutex), EBUSY,
+         NEXT(pthread_mutex_timedlock)(mutex, deadline));
 }
 
 AGENT_HOOK int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                                        const struct timespec *deadline)
 {
     if (!deadline_is_valid(clock, deadline))
-        return REAL(pthread_mutex_clocklock)(mutex, clock, deadline);
-    LOCK(mutex, REAL(pthread_mutex_trylock)(mutex), EBUSY,
-         REAL(pthread_mutex_clocklock)(mutex, clock, deadline));
+        return NEXT(pthread_mutex_clocklock)(mutex, clock, deadline);
+    LOCK(mutex, NEXT(pthread_mutex_trylock)(mutex), EBUSY,
+         NEXT(pthread_mutex_clocklock)(mutex, clock, deadline));
 }
 
 void mutex_release(pthread_mutex_t *mutex)
@@ -133,55 +149,55 @@ void mutex_release(pthread_mutex_t *mutex)
 static __attribute__((noinline)) int unlock_with_release(pthread_mutex_t *mutex)
 {
     mutex_release(mutex);
-    return REAL(pthread_mutex_unlock)(mutex);
+    return NEXT(pthread_mutex_unlock)(mutex);
 }
 
 /* The count is asked first, since a load of the word would stall behind the locking instruction. */
 AGENT_HOOK int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    if (!waiters_exist(mutex) && real_functions.pthread_mutex_unlock)
-        return real_functions.pthread_mutex_unlock(mutex);
+    if (!waiters_exist(mutex) && next_pthread_mutex_unlock)
+        return next_pthread_mutex_unlock(mutex);
     return unlock_with_release(mutex);
 }
 
 AGENT_HOOK int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
 {
     ORIGIN_NOTE_CALLER(WAIT_MUTEX, mutex);
-    return REAL(pthread_mutex_init)(mutex, attributes);
+    return NEXT(pthread_mutex_init)(mutex, attributes);
 }
 
 AGENT_HOOK int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     origin_forget(WAIT_MUTEX, mutex);
-    return REAL(pthread_mutex_destroy)(mutex);
+    return NEXT(pthread_mutex_destroy)(mutex);
 }
 
 AGENT_HOOK int mtx_lock(mtx_t *mutex)
 {
-    LOCK((pthread_mutex_t *)mutex, REAL(mtx_trylock)(mutex), thrd_busy, REAL(mtx_lock)(mutex));
+    LOCK((pthread_mutex_t *)mutex, NEXT(mtx_trylock)(mutex), thrd_busy, NEXT(mtx_lock)(mutex));
 }
 
 AGENT_HOOK int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
 {
-    LOCK((pthread_mutex_t *)mutex, REAL(mtx_trylock)(mutex), thrd_busy,
-         REAL(mtx_timedlock)(mutex, deadline));
+    LOCK((pthread_mutex_t *)mutex, NEXT(mtx_trylock)(mutex), thrd_busy,
+         NEXT(mtx_timedlock)(mutex, deadline));
 }
 
 AGENT_HOOK int mtx_unlock(mtx_t *mutex)
 {
     if (waiters_exist(mutex))
         mutex_release((pthread_mutex_t *)mutex);
-    return REAL(mtx_unlock)(mutex);
+    return NEXT(mtx_unlock)(mutex);
 }
 
 AGENT_HOOK int mtx_init(mtx_t *mutex, int type)
 {
     ORIGIN_NOTE_CALLER(WAIT_MUTEX, mutex);
-    return REAL(mtx_init)(mutex, type);
+    return NEXT(mtx_init)(mutex, type);
 }
 
 AGENT_HOOK void mtx_destroy(mtx_t *mutex)
 {
     origin_forget(WAIT_MUTEX, mutex);
-    REAL(mtx_destroy)(mutex);
+    NEXT(mtx_destroy)(mutex);
 }

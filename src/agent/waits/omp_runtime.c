@@ -4,8 +4,8 @@
 #include <link.h>
 
 #include "agent/timing/probe.h"
-#include "agent/waits/hash.h"
 #include "agent/waits/omp_team.h"
+#include "unwind/hash.h"
 
 enum {
     RUNTIME_LIMIT = 256,
@@ -105,10 +105,10 @@ static bool is_llvm_only(const char *name)
 static const OmpRuntime *runtime_of_file(struct dl_find_object caller, const char *name)
 {
     /* A file that takes an unloaded one's place is unlikely to match in all of these. */
-    uint64_t key = hash_address((uint64_t)caller.dlfo_link_map + is_llvm_only(name), 64) ^
+    uint64_t key = hash_bits((uint64_t)caller.dlfo_link_map + is_llvm_only(name), 64) ^
                    (uint64_t)caller.dlfo_eh_frame << 8 ^ (uint64_t)caller.dlfo_map_end << 16;
     key = (key | 1ULL << 63) & -(uint64_t)RUNTIME_LIMIT;
-    _Atomic uint64_t *binding = &bindings[hash_address(key, BINDING_SLOT_BITS)];
+    _Atomic uint64_t *binding = &bindings[hash_bits(key, BINDING_SLOT_BITS)];
     uint64_t index = *binding ^ key;
     if (index >= RUNTIME_LIMIT) {
         int saved_errno = errno;

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "agent/waits/hash.h"
 #include "arch/arch.h"
+#include "unwind/hash.h"
 
 enum {
     INDEX_BITS = 15,
@@ -22,7 +22,7 @@ typedef struct {
 
 static Place place_of(WaitKind kind, const volatile void *object)
 {
-    uint64_t hash = hash_address((uint64_t)object, INDEX_BITS + TAG_BITS);
+    uint64_t hash = hash_bits((uint64_t)object, INDEX_BITS + TAG_BITS);
     return (Place){&origins[hash >> TAG_BITS], (hash ^ kind) << CODE_BITS};
 }
 

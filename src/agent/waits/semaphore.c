@@ -1,11 +1,22 @@
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "agent/next.h"
 #include "agent/waits/origins.h"
-#include "agent/waits/real.h"
 #include "agent/waits/waiters.h"
+
+USES_NEXT(sem_clockwait)
+USES_NEXT(sem_destroy)
+USES_NEXT(sem_init)
+USES_NEXT(sem_post)
+USES_NEXT(sem_timedwait)
+USES_NEXT(sem_trywait)
+USES_NEXT(sem_wait)
 
 static bool take_at_once(sem_t *semaphore)
 {
     int saved_errno = errno;
-    bool taken = REAL(sem_trywait)(semaphore) == 0;
+    bool taken = NEXT(sem_trywait)(semaphore) == 0;
     errno = saved_errno;
     return taken;
 }
@@ -17,42 +28,42 @@ AGENT_HOOK int sem_wait(sem_t *semaphore)
     pthread_testcancel();
     if (take_at_once(semaphore))
         return 0;
-    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_wait)(semaphore));
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_wait)(semaphore));
 }
 
 AGENT_HOOK int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
 {
     if (!deadline_is_valid(CLOCK_REALTIME, deadline))
-        return REAL(sem_timedwait)(semaphore, deadline);
+        return NEXT(sem_timedwait)(semaphore, deadline);
     pthread_testcancel();
     if (take_at_once(semaphore))
         return 0;
-    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_timedwait)(semaphore, deadline));
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_timedwait)(semaphore, deadline));
 }
 
 AGENT_HOOK int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
 {
     if (!deadline_is_valid(clock, deadline))
-        return REAL(sem_clockwait)(semaphore, clock, deadline);
+        return NEXT(sem_clockwait)(semaphore, clock, deadline);
     if (take_at_once(semaphore))
         return 0;
-    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, REAL(sem_clockwait)(semaphore, clock, deadline));
+    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_clockwait)(semaphore, clock, deadline));
 }
 
 AGENT_HOOK int sem_post(sem_t *semaphore)
 {
     waiters_release(WAIT_SEMAPHORE, semaphore);
-    return REAL(sem_post)(semaphore);
+    return NEXT(sem_post)(semaphore);
 }
 
 AGENT_HOOK int sem_init(sem_t *semaphore, int shared, unsigned value)
 {
     ORIGIN_NOTE_CALLER(WAIT_SEMAPHORE, semaphore);
-    return REAL(sem_init)(semaphore, shared, value);
+    return NEXT(sem_init)(semaphore, shared, value);
 }
 
 AGENT_HOOK int sem_destroy(sem_t *semaphore)
 {
     origin_forget(WAIT_SEMAPHORE, semaphore);
-    return REAL(sem_destroy)(semaphore);
+    return NEXT(sem_destroy)(semaphore);
 }

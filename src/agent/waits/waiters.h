@@ -6,7 +6,7 @@
 #include <errno.h>
 
 #include "agent/wait.h"
-#include "agent/waits/hash.h"
+#include "unwind/hash.h"
 
 enum {
     WAITER_SLOT_BITS = 12,
@@ -23,7 +23,7 @@ extern WaiterSlot waiter_slots[1 << WAITER_SLOT_BITS] __attribute__((visibility(
 
 static inline WaiterSlot *waiter_slot(const volatile void *object)
 {
-    return &waiter_slots[hash_address((uint64_t)object, WAITER_SLOT_BITS)];
+    return &waiter_slots[hash_bits((uint64_t)object, WAITER_SLOT_BITS)];
 }
 
 /* Both do nothing in a thread that is not to report. `since_ns` is 0 for now. */

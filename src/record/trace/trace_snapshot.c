@@ -62,7 +62,8 @@ static uint64_t find_frame_pointer(const ThreadSnapshot *snapshot, const Modules
                      snapshot->stack_pointer};
     for (Cursor words = cursor_from(searched, sizeof(uint64_t)); words.rest.size > 0;) {
         uint64_t below = words.rest.address - sizeof(uint64_t);
-        if (returns_from(process, arch_plain_address(cursor_unsigned(&words, sizeof(uint64_t))), function))
+        if (returns_from(process, arch_plain_address(cursor_unsigned(&words, sizeof(uint64_t))),
+                         function))
             return below;
     }
     return UNKNOWN_FRAME_POINTER;
