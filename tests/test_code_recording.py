@@ -114,13 +114,14 @@ def test_code_is_kept_for_events_too(tmp_path):
     assert query(result, "SELECT total(samples) < 2 FROM totals") == [(1,)]
 
 
-def test_flat_profile_stays_within_the_budget_and_leaves_room(program, tmp_path):
-    result = record(tmp_path, "-F", 10000, program("flat_code.c"))
+@pytest.mark.modes("kernel")
+def test_flat_profile_stays_within_the_budget_and_leaves_room(profiler, program):
+    result = profiler.record("-F", 10000, program("flat_code.c")).path
     kept = dict(
         query(result, "SELECT name, size FROM routines JOIN functions f ON f.id = function")
     )
     assert "late" in kept
-    assert 0 < sum(size for name, size in kept.items() if "flat" in name) < 300 * 6000 * 0.7
+    assert 0 < sum(size for name, size in kept.items() if "flat" in name) <= (768 + 128) * 1024
     left_out = dict(unlisted(result))
     assert left_out and not left_out.keys() & kept.keys()
     assert all("filled the room for code" in reason for reason in left_out.values())

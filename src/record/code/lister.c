@@ -26,9 +26,10 @@ static const struct {
 
 enum {
     TELLING_SAMPLES = 12, /* with fewer, chance alone would make many routines hot early in a run */
-    /* A sample pays for so much of a SMALL routine at first, and half as much after each step. So a
+    /* How much code a sample pays for. For SMALL it halves with each step that is spent, so that a
      * flat profile gets the routines that cover the most time for their size. */
-    FIRST_BYTES_PER_SAMPLE = 8 * KIB,
+    WARM_BYTES_PER_SAMPLE = 192,
+    SMALL_BYTES_PER_SAMPLE = 8 * KIB,
     HALVING_STEP = 16 * KIB,
 };
 
@@ -54,10 +55,19 @@ static bool has_claim(const Lister *lister, const Warmth *warmth, Claim claim, b
     Evidence evidence = claim == CALLER ? warmth->total : warmth->own;
     if (evidence.share < claims[claim].least_share)
         return false;
-    if (claim != SMALL)
-        return evidence.samples >= TELLING_SAMPLES || (claim == HOT && is_last);
-    size_t bytes_per_sample = FIRST_BYTES_PER_SAMPLE >> lister->spent[SMALL] / HALVING_STEP;
-    return warmth->routine->code.size <= (size_t)evidence.samples * bytes_per_sample;
+    bool is_telling = evidence.samples >= TELLING_SAMPLES;
+    size_t bytes_per_sample = warmth->routine->code.size / (size_t)evidence.samples;
+    switch (claim) {
+    case HOT:
+        return is_telling || is_last;
+    case WARM:
+        return is_telling && bytes_per_sample <= WARM_BYTES_PER_SAMPLE;
+    case SMALL:
+        return bytes_per_sample <= (size_t)SMALL_BYTES_PER_SAMPLE >>
+               lister->spent[SMALL] / HALVING_STEP;
+    default:
+        return is_telling;
+    }
 }
 
 /* NULL if it is not due, but may be later. */
