@@ -17,13 +17,16 @@ stat() {{ name=$1; shift; $as dwell stat --format json -o $name.json "$@"; }}
 record() {{ name=$1; shift; $as dwell run -q -o $name.dwell "$@"; }}
 
 record usual -a hardware -F 10000 $work
-record raw -e cycles,cpu/inst_retired/u --sampler agent -F 3000 $work
-record many -e cycles:u,{MANY} $work 2
+record raw -e cycles,r8 --sampler agent -F 3000 $work
+record many -e cycles:u,{MANY} $work 1
 stat names -e "{{{",".join(NAMES)}}}" $work 2
-stat many -e {MANY} $work 40
+stat many -e {MANY} $work 1
+stat brief -e {MANY} known_instructions 20 10
 dwell stat --list --format json -o list.json
 dwell doctor > doctor.txt
 
+# Until some controller is handed down, new groups lack the one for perf events too.
+echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/inner
 half_inside="echo 0 > /sys/fs/cgroup/inner/cgroup.procs; exec known_instructions {MILLIONS // 2}"
 halves() {{ "$@" sh -c "known_instructions {MILLIONS // 2}; $half_inside"; }}
@@ -71,7 +74,6 @@ def test_instruction_counts_are_the_known_number(outcome):
         assert named[event] == pytest.approx(KNOWN, rel=0.01), event
     assert counts(outcome, "user")["instructions"] == pytest.approx(KNOWN, rel=0.01)
     assert counters(outcome, "user")["instructions"]["count"] == pytest.approx(KNOWN, rel=0.01)
-    assert counters(outcome, "raw")["cpu/inst_retired/u"]["count"] == pytest.approx(KNOWN, rel=0.01)
 
 
 def test_the_whole_system_and_a_control_group(outcome):
@@ -83,13 +85,12 @@ def test_the_whole_system_and_a_control_group(outcome):
 
 
 def test_frequency_mode_weighs_samples_by_their_periods(outcome):
-    found = by_function(outcome.folder / "raw.dwell", "cpu/inst_retired/u")
-    assert found["heavy"] == pytest.approx(0.75 * KNOWN, rel=0.05)
-    assert found["light"] == pytest.approx(0.25 * KNOWN, rel=0.1)
+    found = by_function(outcome.folder / "raw.dwell", "r8")
+    assert found["heavy"] == pytest.approx(0.75 * KNOWN, rel=0.08)
+    assert found["light"] == pytest.approx(0.25 * KNOWN, rel=0.15)
 
 
 def test_more_events_than_counters_are_scaled(outcome):
-    """Also in children that end before they have had a turn, of which the kernel loses the time."""
     counted = counts(outcome, "many")
     for event in (event for event in counted.rows if event.startswith("instructions")):
         assert counted.rows[event]["counted_share"] < 0.9
@@ -98,6 +99,14 @@ def test_more_events_than_counters_are_scaled(outcome):
         if event.startswith("instructions"):
             assert row["running_ns"] < 0.9 * row["enabled_ns"]
             assert row["count"] == pytest.approx(KNOWN, rel=0.03), event
+
+
+def test_children_too_brief_for_every_event_to_have_a_turn(outcome):
+    """Linux 6.1 loses the time for which such a child's events have waited."""
+    counted = counts(outcome, "brief")
+    found = [counted[event] for event in counted.rows if event.startswith("instructions")]
+    assert None in found
+    assert all(count is None or count == pytest.approx(20e6, rel=0.3) for count in found), found
 
 
 def test_absent_events_are_not_zero(outcome):

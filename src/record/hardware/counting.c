@@ -60,28 +60,39 @@ static bool prepare(Counting *counting, GError **error)
     return true;
 }
 
-static void start_counting(Counting *counting)
+static bool follow_machine(Counting *counting, GError **error)
 {
-    PerfTarget target = {.tid = -1, .cgroup = counting->cgroup_fd};
-    if (!counting->options.system)
-        target = (PerfTarget){counting->child.pid, .cgroup = -1, .from_exec = true};
-    attach_raise_descriptor_limit();
-    counter_set_follow(counting->counters, &target);
-    if (counting->options.system) {
-        counter_set_restart(counting->counters);
-        counting->first_times = procfs_machine_times();
+    int cause = counter_set_follow(counting->counters, &(PerfTarget){-1, counting->cgroup_fd});
+    if (counting->options.cgroup && (cause == ENOENT || cause == EBADF)) {
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot count cgroup %s: the perf_event controller does not cover it.",
+                    counting->options.cgroup);
+        return false;
     }
-    counting->start_ns = clock_now_ns();
+    counter_set_restart(counting->counters);
+    counting->first_times = procfs_machine_times();
+    return true;
 }
 
+/* For a command, the whole machine, or both. */
 static bool launch(Counting *counting, GError **error)
 {
     char **command = counting->options.command;
-    signal_relay_start_witness(&counting->relay);
-    if (!child_fork(&counting->child, command, NULL, &counting->relay, error))
+    Child *child = &counting->child;
+    if (command)
+        signal_relay_start_witness(&counting->relay);
+    if (command && !child_fork(child, command, NULL, &counting->relay, error))
         return false;
-    start_counting(counting);
-    return child_release(&counting->child, command[0], error);
+    attach_raise_descriptor_limit();
+    if (!counting->options.system) {
+        counter_set_follow(counting->counters, &(PerfTarget){child->pid, -1, .from_exec = true});
+    } else if (!follow_machine(counting, error)) {
+        if (command)
+            child_cancel(child);
+        return false;
+    }
+    counting->start_ns = clock_now_ns();
+    return !command || child_release(child, command[0], error);
 }
 
 /* Threads are listed only once: one that is born later has inherited the events. */
@@ -124,11 +135,8 @@ Counting *counting_start(const CountingOptions *options, GError **error)
                     .warnings = g_ptr_array_new_with_free_func(g_free)},
     };
     counting->events = event_list_new(counting->pmus);
-    if (!signal_relay_init(&counting->relay, error) || !prepare(counting, error))
-        return NULL;
-    if (!options->command && !options->pid)
-        start_counting(counting);
-    else if (!(options->command ? launch : attach)(counting, error))
+    if (!signal_relay_init(&counting->relay, error) || !prepare(counting, error) ||
+        !(options->pid ? attach : launch)(counting, error))
         return NULL;
     child_release_descriptors(inherited);
     return g_steal_pointer(&counting);
