@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/code/atlas.h"
 #include "analysis/names.h"
 #include "analysis/quality.h"
 #include "analysis/tally.h"
@@ -151,6 +152,16 @@ static char *argument_for(const char *name)
     return strlen(plain) <= 2 * LONGEST_ARGUMENT ? g_steal_pointer(&plain) : NULL;
 }
 
+static bool has_stored_code(const Result *result, uint32_t function_id)
+{
+    g_autoptr(CodeAtlas) atlas = code_atlas_new(result);
+    for (uint32_t id = 1; id < result->location_count; id++)
+        if (result->frames[result->locations[id].last_frame].function_id == function_id &&
+            code_atlas_find(atlas, id))
+            return true;
+    return false;
+}
+
 static void choose_next(const Selection *selection, Overview *overview)
 {
     const Result *result = selection->result;
@@ -173,7 +184,7 @@ static void choose_next(const Selection *selection, Overview *overview)
         overview->next_view = "top-down";
         overview->next_reason = "see which calls the time adds up under";
     } else if (file->has_text && !g_str_has_prefix(file->path, "/usr/")) {
-        overview->next_view = "lines";
+        overview->next_view = has_stored_code(result, top->function_id) ? "annotate" : "lines";
         overview->next_reason = "see the hottest function line by line";
     } else {
         overview->next_view = "callers";
@@ -186,11 +197,17 @@ static bool follow_findings(const Selection *selection, const Findings *findings
                             Overview *overview)
 {
     bool has_heap = selection->result->heap_count > 1;
+    /* Whoever records calls or the heap wants to see those, whatever the instructions are like. */
+    bool asks_for_more = has_heap || selection->result->call_count > 1;
     for (unsigned i = 0; findings && i < findings->list->len; i++) {
         const Finding *finding = &g_array_index(findings->list, Finding, i);
-        if (g_strcmp0(finding->view, "threads") == 0 || (has_heap && !finding->view))
+        if (g_strcmp0(finding->view, "threads") == 0 || (has_heap && !finding->view) ||
+            (finding->function_id && asks_for_more))
             continue;
         overview->next_view = finding->view;
+        if (finding->function_id)
+            overview->next_function =
+                argument_for(selection->result->functions[finding->function_id].name);
         overview->next_reason = "see the evidence";
         return true;
     }

@@ -18,6 +18,7 @@ static bool never_returns(const StoreInstruction *call)
     };
     static const char *const prefixes[] = {
         "__stack_chk_fail",
+        "__libc_start_call_main",
         "__assert_fail",
         "__longjmp_chk",
         "_Unwind_Resume",

@@ -1,5 +1,6 @@
 /* CPUs that stand idle, are too few, or are wasted. */
 #include "analysis/findings/rules.h"
+#include "analysis/system/kernel_time.h"
 #include "analysis/thread_time.h"
 
 #define LEAST_POOR_SHARE 0.3
@@ -25,8 +26,10 @@ static BinTime measure_bin(const Result *result, StoreBin bin)
         const ResultBinTotal *total = &result->bin_totals[i];
         if (total->bin != bin)
             continue;
-        uint32_t frame = bin == STORE_BIN_SPIN ? caller_frame(result, total->stack_id)
-                                               : result_leaf_frame(result, total->stack_id);
+        uint32_t frame =
+            bin == STORE_BIN_SPIN
+                ? caller_frame(result, total->stack_id)
+                : result_leaf_frame(result, kernel_entry_stack(result, total->stack_id));
         by_function[result->frames[frame].function_id] += total->cpu_ns;
         time.cpu_ns += total->cpu_ns;
     }

@@ -22,6 +22,7 @@ bool inquiry_has(const Inquiry *inquiry, const char *kind);
 bool is_notable(int64_t ns, double share, int64_t whole_ns);
 
 bool find_contended_locks(const Inquiry *inquiry, GError **error);
+bool find_code_faults(const Inquiry *inquiry, GError **error);
 void find_cpu_faults(const Inquiry *inquiry);
 bool find_heap_faults(const Inquiry *inquiry, GError **error);
 void find_io_faults(const Inquiry *inquiry);

@@ -8,6 +8,7 @@
 #define BRIEF_PARTS 5
 #define LEAST_PART_SHARE 0.01
 #define HOT_SHARE 0.1
+#define LEAST_CALLEE_SHARE 0.02 /* less is mostly interrupts */
 #define LEAST_WIDTH_BESIDE 110
 #define WIDEST_SOURCE 80
 #define WIDEST_PLACE 20
@@ -275,11 +276,17 @@ static void announce_loops(const Listing *listing, uint32_t id, uint32_t index)
         g_string_append_printf(text, ", %s", drawing_amount(measure_of(listing), time->total).text);
     if (*mix && time->self.all.amount >= time->total / 2)
         g_string_append_printf(text, ": %s", mix);
-    put_divider(listing);
-    if (listing->figures && listing->text + (int)text->len <= terminal->width)
+    int indent = DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) + 2;
+    if (listing->figures)
+        terminal_move_to(terminal, indent);
+    else
+        terminal_move_to(terminal, MIN(listing->text, terminal->width - (int)text->len));
+    drawing_put_fitted(terminal, STYLE_ACCENT, text->str, text_cut_end,
+                       listing->figures ? listing->arrows - 1 : terminal->width);
+    if (terminal->column < listing->figures - 2)
+        put_divider(listing);
+    if (listing->figures)
         put_arrows(listing, excerpt_arrows_above(listing->excerpt, index, terminal->glyphs));
-    terminal_move_to(terminal, MIN(listing->text, terminal->width - (int)text->len));
-    drawing_put_fitted(terminal, STYLE_ACCENT, text->str, text_cut_end, terminal->width);
     terminal_end_line(terminal);
 }
 
@@ -379,7 +386,8 @@ static Needs measure_shown(Listing *listing)
         const char *source = annotation_source(listing->annotation, place) ?: "";
         listing->place_width = CLAMP(text_width(label), listing->place_width, WIDEST_PLACE);
         listing->address_width = (int)MAX(strlen(code_address(instruction->address).text) - 2, 2);
-        listing->has_total |= time->total > time->self.amount;
+        listing->has_total |=
+            share_of(time->total - time->self.amount, listing->part->total) >= LEAST_CALLEE_SHARE;
         needs.source =
             MAX(needs.source, (int)MIN(strlen(source + strspn(source, " \t")), WIDEST_SOURCE));
         needs.text = MAX(needs.text, (int)strlen(instruction->text));

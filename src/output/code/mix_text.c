@@ -150,7 +150,7 @@ static Layout lay_out(const Selection *selection, const GArray *lines, Terminal 
     }
     int room = terminal->width - drawing_amount_width(selection->measure) - DRAWING_SHARE_WIDTH -
                layout.bar_width - 4 * GAP;
-    layout.name_width = MIN(layout.name_width, MAX(room - PHRASE_WIDTH - room / 8, room * 3 / 5));
+    layout.name_width = MIN(layout.name_width, MAX(room - PHRASE_WIDTH - room / 8, room / 2));
     return layout;
 }
 

@@ -16,8 +16,8 @@ static void put_verdict(const Screen *screen, uint32_t function_id, const char *
         text_shorten_function(safe, terminal->width / 3, terminal->glyphs->ellipsis);
     g_autofree char *parts = code_mix_phrase(mix, mix->all.amount);
     g_autofree char *subject =
-        place ? g_strdup_printf("The hottest loop (%s, %s)", name, place) : g_strdup(name);
-    g_autofree char *text = g_strdup_printf("%s is, by estimate, %s.", subject, parts);
+        place ? g_strdup_printf("The loop in %s (%s)", name, place) : g_strdup(name);
+    g_autofree char *text = g_strdup_printf("%s is an estimated %s.", subject, parts);
     terminal_move_to(terminal, SCREEN_INDENT);
     terminal_paragraph(terminal, STYLE_PLAIN, text);
 }

@@ -40,9 +40,16 @@ static void add_main_tabs(const Browser *browser, Level *level)
 {
     add_tab(level, view_find("functions"));
     add_tab(level, &thread_states);
-    if (browser->session && !browser->session->attached)
+    const Session *session = browser->session;
+    if (session && session->has_command)
         add_tab(level, &browser_output);
+    else if (session && !session->attached)
+        add_tab(level, view_find("processes"));
     /* Those that any result can fill come first. */
+    static const char *const usual[] = {"lines", "modules", "top-down", "bottom-up",
+                                        "loops", "mix",     "annotate"};
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        add_tab(level, view_find(usual[i]));
     for (int measured = 1; measured >= 0; measured--)
         for (const View *const *view = views; *view; view++)
             if (!(*view)->needs_function && ((*view)->basis == BASIS_MEASURE) == measured)
@@ -126,6 +133,11 @@ bool browser_shows_recent(const Browser *browser)
         return false;
     return browser->span == SPAN_FITTING ? browser_is_recording(browser)
                                          : browser->span == SPAN_RECENT;
+}
+
+bool browser_shows_code(const Browser *browser)
+{
+    return browser->table && browser_tab(browser)->view == view_find("annotate");
 }
 
 Measure browser_measure(const Browser *browser)
@@ -212,7 +224,7 @@ void browser_update(Browser *browser)
     if (browser->table && tab->view == view_find("lines"))
         adapt_lines(browser);
     browser->table_failure = error ? g_strdup(error->message) : NULL;
-    sheet_load(tab->sheet, browser->table);
+    sheet_load(tab->sheet, browser_shows_code(browser) ? NULL : browser->table);
 }
 
 void browser_show(Browser *browser, Snapshot *snapshot)
@@ -257,6 +269,7 @@ void browser_open_function(Browser *browser, const char *name, const char *signa
         if ((*view)->needs_function)
             add_tab(level, *view);
     add_tab(level, view_find("lines"));
+    add_tab(level, view_find("annotate"));
     /* A walk up or down goes on in its direction. */
     level->tab = (unsigned)find_tab(level, from->needs_function ? from->name : "callers");
     browser_update(browser);

@@ -50,6 +50,7 @@ typedef struct {
     Span span;
     Measure measure;
     bool is_paused;
+    bool shows_cold_code;
     const char *remark; /* an answer to the last key, or NULL */
     Leaflet *leaflet;   /* covers the tab, unless NULL */
     const char *leaflet_title;
@@ -79,6 +80,8 @@ Level *browser_level(const Browser *browser);
 Tab *browser_tab(const Browser *browser);
 bool browser_is_recording(const Browser *browser);
 bool browser_shows_recent(const Browser *browser);
+/* Whether the tab has a listing to scroll, rather than rows to select. */
+bool browser_shows_code(const Browser *browser);
 Measure browser_measure(const Browser *browser);
 
 /* Goes to the tab of that name, leaving the levels that have none. False if there is no such. */

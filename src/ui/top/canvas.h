@@ -14,6 +14,7 @@ typedef enum {
     INK_RUNNING,
     INK_READY,
     INK_BLOCKED,
+    INK_PURPLE,
     INK_HEADING,
     INK_CHOSEN,
     INKS,

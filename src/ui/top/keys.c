@@ -1,5 +1,6 @@
 #include "ui/top/keys.h"
 
+#include "analysis/hardware/event.h"
 #include "ui/top/cells.h"
 #include "ui/top/thread_states.h"
 
@@ -10,15 +11,16 @@ static void show_help(Browser *browser)
     static const char *const help[][2] = {
         {"Up Down j k", "Select a row; also PgUp, PgDn, Home and End"},
         {"Enter", "A function's callers, callees and lines; or only this thread"},
+        {"a", "A function's source and instructions"},
         {"Esc", "Go back"},
         {"Tab Left Right", "The next or the previous view"},
         {"f t o v", "Functions, threads, the program's output, or all views"},
         {"/", "Keep the rows that contain a text"},
         {"s S I", "Sort by the next or the previous column; invert the order"},
-        {"Space", "Fold or unfold a branch of a tree"},
+        {"Space", "Fold or unfold a branch of a tree, or the cold instructions"},
         {"i", "All about the selected row, with names in full"},
         {"r", "The last " G_STRINGIFY(BROWSER_RECENT_SECONDS) " seconds, or the whole run"},
-        {"m", "Weigh by CPU time, waits, idle workers' waits, or wall time"},
+        {"m", "Weigh by CPU time, waits, wall time, memory or an event"},
         {"w", "Warnings: what to know before trusting these figures"},
         {"p", "Pause the screen; the recording goes on"},
         {"K", "Keep the result, as PROGRAM.N.dwell"},
@@ -81,6 +83,8 @@ const char *keys_enter_means(const Browser *browser)
         return browser->session->program_runs ? "type to it" : NULL;
     if (view == &browser_menu || view == &thread_states)
         return view == &browser_menu ? "show" : "narrow";
+    if (browser_shows_code(browser))
+        return NULL;
     if (function_column(browser) < 0)
         return "details";
     return view->needs_function ? view->name : "callers";
@@ -113,6 +117,14 @@ static void enter(Browser *browser)
                               text_in(browser, row, "signature"));
     else
         show_row(browser);
+}
+
+static void annotate(Browser *browser)
+{
+    const Cell *row = sheet_selected(browser_tab(browser)->sheet);
+    if (row && function_column(browser) >= 0 && row[function_column(browser)].text)
+        enter(browser);
+    browser_go_to(browser, "annotate");
 }
 
 static void search_for(Sheet *sheet, size_t length, gunichar more)
@@ -199,14 +211,32 @@ static void answer(Browser *browser, gunichar key)
     browser->mode = key == 'y' || key == 'n' ? MODE_LEAVING : MODE_BROWSING;
 }
 
+/* The fixed measures that the result has, and then its sampled events. */
+static Measure next_measure(const Result *result, Measure measure)
+{
+    Measure end = result_has_analysis(result, "heap") ? MEASURES : MEASURE_ALLOCATIONS;
+    if (measure + 1 < end)
+        return measure + 1;
+    Counts counts = counts_of_result(result);
+    g_autoptr(GArray) events = counts_events(&counts);
+    bool is_past = !measure_is_event(measure);
+    for (unsigned i = 0; i < events->len; i++) {
+        const Event *event = &g_array_index(events, Event, i);
+        if (is_past && event->is_sampled)
+            return measure_of_event(event->name);
+        is_past |= measure_of_event(event->name) == measure;
+    }
+    return MEASURE_CPU;
+}
+
 static void turn_measure(Browser *browser)
 {
     if (browser_tab(browser)->view->basis != BASIS_MEASURE) {
         browser->remark = "This view has no choice of measure; functions and call trees have.";
         return;
     }
-    bool has_heap = browser->snapshot && result_has_analysis(browser->snapshot->result, "heap");
-    browser->measure = (browser->measure + 1) % (has_heap ? MEASURES : MEASURE_ALLOCATIONS);
+    browser->measure =
+        browser->snapshot ? next_measure(browser->snapshot->result, browser->measure) : MEASURE_CPU;
     browser_update(browser);
 }
 
@@ -222,7 +252,10 @@ static void toggle_keeping(Browser *browser)
 static void press_on_sheet(Browser *browser, gunichar key)
 {
     Sheet *sheet = browser_tab(browser)->sheet;
-    if (key == '/' && browser_tab(browser)->view != &browser_output) {
+    if (key == ' ' && browser_shows_code(browser)) {
+        browser->shows_cold_code = !browser->shows_cold_code;
+    } else if (key == '/' && browser_tab(browser)->view != &browser_output &&
+               !browser_shows_code(browser)) {
         browser->mode = MODE_SEARCHING;
     } else if (key == 's' || key == '>' || key == 'S' || key == '<') {
         sheet_sort_by_next(sheet, key == 's' || key == '>' ? 1 : -1);
@@ -260,6 +293,9 @@ static void press_in_tab(Browser *browser, gunichar key)
     case 'o':
         if (!browser_go_to(browser, browser_output.name))
             browser->remark = "Only a program that top has launched shows its output here.";
+        break;
+    case 'a':
+        annotate(browser);
         break;
     case 'v':
         browser_open_menu(browser);

@@ -6,6 +6,7 @@
 #include "ui/top/grid.h"
 #include "ui/top/header.h"
 #include "ui/top/keys.h"
+#include "ui/top/listing.h"
 
 #define ROOMY_HEIGHT 20
 #define LEAST_FULL_HEIGHT 10
@@ -188,8 +189,13 @@ static void put_usual_hints(const Browser *browser, Pen *pen)
         return;
     put_hint(pen, "r", !is_live ? NULL : browser_shows_recent(browser) ? "whole run" : "recent");
     put_hint(pen, "p", browser->is_paused ? "resume" : is_live ? "pause" : NULL);
-    put_hint(pen, "/", "search");
-    put_hint(pen, is_tree ? "Space" : "s", is_tree ? "fold" : "sort");
+    if (browser_shows_code(browser)) {
+        put_hint(pen, "Space", browser->shows_cold_code ? "fold" : "unfold");
+    } else {
+        put_hint(pen, "/", "search");
+        put_hint(pen, is_tree ? "Space" : "s", is_tree ? "fold" : "sort");
+        put_hint(pen, "a", tab->view->basis == BASIS_MEASURE ? "annotate" : NULL);
+    }
     put_hint(pen, "m", tab->view->basis == BASIS_MEASURE ? "measure" : NULL);
     put_hint(pen, "K", browser->is_temporary && !browser->wants_result ? "keep" : NULL);
     put_hint(pen, "v", "all views");
@@ -237,7 +243,10 @@ static void draw_body(Browser *browser, Area area)
     }
     if (browser->session && area.height >= LEAST_FULL_HEIGHT)
         area.height -= draw_last_output(browser, area.top + area.height - 1);
-    draw_view(browser, area);
+    if (browser_shows_code(browser))
+        listing_draw(browser, area);
+    else
+        draw_view(browser, area);
 }
 
 void layout_draw(Browser *browser)

@@ -8,6 +8,7 @@ top_sources = files(
   'keys.c',
   'layout.c',
   'leaflet.c',
+  'listing.c',
   'live/keeper.c',
   'live/session.c',
   'live/transcript.c',

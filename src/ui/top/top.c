@@ -43,7 +43,7 @@ static bool follow(Session *session, SignalRelay *relay, const char *path, bool 
     loop_init(&loop, session->tty, relay, &browser, path);
     if (!loop_show_screen(&loop))
         fputs("dwell: " NO_SCREEN " The recording goes on without the screen.\n", stderr);
-    if (session->attached)
+    if (!session->has_command)
         session_signal(session, SIGTERM); /* Only the recorder is in that group. */
     loop_await_end(&loop);
     bool wants_result = browser.wants_result;

@@ -44,6 +44,7 @@ void session_init(Session *session, const RecordingOptions *options, const Tty *
 {
     *session = (Session){.tty = tty,
                          .attached = options->pid,
+                         .has_command = options->command != NULL,
                          .socket = -1,
                          .master = -1,
                          .slave = -1,
@@ -91,7 +92,7 @@ void session_take_news(Session *session)
     switch (news.kind) {
     case NEWS_STARTED:
         session->recorder = news.number;
-        session->program_runs = !session->attached;
+        session->program_runs = session->has_command;
         break;
     case NEWS_READABLE:
         session->is_readable = true;

@@ -8,7 +8,8 @@
 
 typedef struct {
     const Tty *tty;
-    pid_t attached;    /* or 0, for a launched program */
+    pid_t attached;    /* or 0 */
+    bool has_command;  /* not with -p, nor for a system or a cgroup alone */
     pid_t recorder;    /* leads the program's process group; 0 once all has ended */
     int socket;        /* readable when there is news; closing it tells the keeper to take over */
     int master, slave; /* of the program's terminal */
