@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from harness import DWELL, ROOT
 from made_results import MS, Builder, allocating, dwell, threaded, typical
+from made_routines import Coding
 from terminal import DOWN, END, ENTER, ESCAPE, LEFT, RIGHT, TERM, Terminal
 
 FIGURE = r"[\d.,]+ (?:[mun]?s|[KM]?i?B)\b|[\d.]+%"
@@ -322,3 +323,19 @@ def test_not_a_terminal(tmp_path):
     for arguments, status in ([result], 1), (["echo", "launched"], 125):
         done = dwell("top", *arguments, status=status, stdin=subprocess.DEVNULL)
         assert "`dwell run` and `dwell report`" in done.stderr and done.stdout == ""
+
+
+def test_a_function_is_annotated_and_its_cold_code_unfolded(top):
+    cold = "add r0, 1; " * 60
+    made = Coding().routine("f", f"{cold}top: mov r0, [r0]; add r2, 1 *900; jz top; ret")
+    screen = top(made, size=(80, 30))
+    screen.wait_for_selection("f")
+    screen.press("a")
+    screen.wait_for(r"all › f\s(?s:.*)⋮ 58 instructions(?s:.*)900 ms +memory 1000f0 ┌→ mov r0")
+    screen.press(" ")
+    screen.wait_for(r"100000 +add r0, 1")
+    screen.press(END)
+    screen.wait_for(r"└─ jz top(?s:.*)These are estimates")
+    screen.press(ESCAPE)
+    screen.wait_for_selection("f")
+    screen.quit()

@@ -268,8 +268,8 @@ void browser_open_function(Browser *browser, const char *name, const char *signa
     for (const View *const *view = views; *view; view++)
         if ((*view)->needs_function)
             add_tab(level, *view);
-    add_tab(level, view_find("lines"));
     add_tab(level, view_find("annotate"));
+    add_tab(level, view_find("lines"));
     /* A walk up or down goes on in its direction. */
     level->tab = (unsigned)find_tab(level, from->needs_function ? from->name : "callers");
     browser_update(browser);
