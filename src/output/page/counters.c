@@ -35,13 +35,11 @@ static json_t *value_of_event(const Page *page, const Event *event, const char *
         return NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     event_warn(selection, warnings);
-    g_autofree char *column = event_identifier(event->name);
-    return json_pack("{so so ss? sb sb sb sb sb sb so}", "name", page_text(event->name), "column",
-                     page_text(role ?: column), "role", role, "isKnown",
-                     event->sampled.samples > 0 || event->count == 0, "isWhole", !event->problem,
-                     "isOfPipeline", event->is_of_pipeline, "skids", code_measure_skids(selection),
-                     "isEstimate", event->is_estimate, "seesKernel", event->sees_kernel, "warnings",
-                     page_messages(warnings));
+    return json_pack("{so ss? sb sb sb sb sb sb so}", "name", page_text(event->name), "role", role,
+                     "isKnown", event->sampled.samples > 0 || event->count == 0, "isWhole",
+                     !event->problem, "isOfPipeline", event->is_of_pipeline, "skids",
+                     code_measure_skids(selection), "isEstimate", event->is_estimate, "seesKernel",
+                     event->sees_kernel, "warnings", page_messages(warnings));
 }
 
 bool page_add_counters(Page *page, GError **error)

@@ -8,8 +8,6 @@ export type Role = "cycles" | "instructions" | "cache_misses" | "branch_misses";
 /** One that has samples, and so can weigh stacks. */
 export interface SampledEvent {
   name: string;
-  /** Its column's name in `dwell report --format json`. */
-  column: string;
   role: Role | null;
   /** False if it occurred but has no sample, so that a zero would be untrue. */
   isKnown: boolean;

@@ -92,7 +92,7 @@ function countColumn(event: SampledEvent, index: number, spots: Spot[]): Column<
     </span>
   );
   return column(
-    event.column,
+    event.role ?? `event ${event.name}`,
     (event.isEstimate ? "≈ " : "") + event.name,
     "count",
     (row) => (event.isKnown ? row.counts[index] : null),
