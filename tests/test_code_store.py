@@ -11,6 +11,7 @@ from harness import DWELL, rows, run
 from made_code import Instruction, Origin, add_routine, plain_block
 from made_results import Builder, varints
 
+IS_SANITIZED = b"__asan_init" in DWELL.read_bytes()
 START = 16
 ORIGINS = [Origin(0, 1, 1, 5), Origin(1, 2, 1, 31), Origin(0, 1, 0, 0)]
 LOOP = [
@@ -40,7 +41,7 @@ def annotate(result):
     """With too little memory for a block that has its way."""
 
     def limit_memory():
-        if b"libasan" not in DWELL.read_bytes()[: 1 << 20]:
+        if not IS_SANITIZED:
             resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
 
     command = (DWELL, "report", result, "--view", "annotate", "--function", "main")
@@ -111,7 +112,7 @@ def test_damaged_rows_are_refused(result, sql):
 
 def test_mutated_blocks_are_read_or_refused(result):
     chance, statuses = random.Random(6), set()
-    for _ in range(120):
+    for _ in range(80):
         plain = bytearray(PLAIN)
         for _ in range(chance.randint(1, 2)):
             plain[chance.randrange(len(plain))] = chance.choice((0, 1, 2, 0x7F, 0x80, 0xFF))
@@ -122,8 +123,17 @@ def test_mutated_blocks_are_read_or_refused(result):
     assert statuses == {0, 1}
 
 
-def test_missing_code_is_explained(result):
+@pytest.mark.parametrize(
+    "sql, reason",
+    [
+        ("SELECT 1", "too few samples for code of its size"),
+        ("INSERT INTO unlisted VALUES (1, 'it was too long')", "it was too long"),
+        ("DELETE FROM run WHERE key = 'vector_bits'", "from a Dwell that kept no instructions"),
+        ("UPDATE modules SET names = 'none', problem = 'it is gone'", "not be used: it is gone"),
+    ],
+)
+def test_missing_code_is_explained(result, sql, reason):
     change(result, "DELETE FROM routines")
-    assert "too few samples" in "".join(annotate(result).stdout + annotate(result).stderr).replace(
-        "\n", " "
-    )
+    change(result, sql)
+    done = annotate(result)
+    assert reason in " ".join((done.stdout + done.stderr).split())

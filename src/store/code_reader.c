@@ -77,6 +77,8 @@ char *result_explain_missing_code(const Result *result, uint32_t function_id)
         return g_strdup("the result is from a Dwell that kept no instructions; record it again");
     if (g_str_equal(module->name, STORE_ANONYMOUS))
         return g_strdup("its code was made at run time, and is in no file");
+    if (store_module_is_kernel(module))
+        return g_strdup("the kernel's code is not kept");
     if (!module->path || !module->names)
         return g_strdup("its code is in none of the program's files");
     if (module->problem && g_str_equal(module->names, "none"))

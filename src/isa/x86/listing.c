@@ -90,12 +90,13 @@ static ZyanStatus print_address(const ZydisFormatter *formatter, ZydisFormatterB
 static ZyanStatus print_mnemonic(const ZydisFormatter *formatter, ZydisFormatterBuffer *buffer,
                                  ZydisFormatterContext *context)
 {
-#define CONDITION(ZYDIS, usual)                                                                    \
-    [ZYDIS_MNEMONIC_J##ZYDIS] = "j" usual, [ZYDIS_MNEMONIC_SET##ZYDIS] = "set" usual,              \
-    [ZYDIS_MNEMONIC_CMOV##ZYDIS] = "cmov" usual
+#define CONDITION(NAME, usual)                                                                     \
+    [ZYDIS_MNEMONIC_J##NAME] = G_STRINGIFY(j##usual),                                              \
+    [ZYDIS_MNEMONIC_SET##NAME] = G_STRINGIFY(set##usual),                                          \
+    [ZYDIS_MNEMONIC_CMOV##NAME] = G_STRINGIFY(cmov##usual)
     static const char *const spellings[ZYDIS_MNEMONIC_SETZ + 1] = {
-        CONDITION(Z, "e"),   CONDITION(NZ, "ne"), CONDITION(NB, "ae"),
-        CONDITION(NBE, "a"), CONDITION(NL, "ge"), CONDITION(NLE, "g"),
+        CONDITION(Z, e),   CONDITION(NZ, ne), CONDITION(NB, ae),
+        CONDITION(NBE, a), CONDITION(NL, ge), CONDITION(NLE, g),
     };
     const Lister *lister = context->user_data;
     ZydisMnemonic mnemonic = context->instruction->mnemonic;

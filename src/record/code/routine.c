@@ -14,7 +14,7 @@ enum {
 typedef struct {
     const Module *module;
     Symbols *symbols;
-    char name[LONGEST_NAME + sizeof "..."];
+    GString *name;
 } Naming;
 
 static const char *name_address(void *context, uint64_t address)
@@ -27,10 +27,12 @@ static const char *name_address(void *context, uint64_t address)
         name = g_strdup_printf("%s+0x%" PRIx64, module->name, address);
     if (!name)
         return NULL;
-    if (g_strlcpy(naming->name, name, sizeof naming->name) >= sizeof naming->name)
-        strcpy(g_utf8_find_prev_char(naming->name, naming->name + LONGEST_NAME) ?: naming->name,
-               "...");
-    return naming->name;
+    g_string_assign(naming->name, name);
+    if (naming->name->len > LONGEST_NAME) {
+        const char *cut = g_utf8_find_prev_char(name, name + LONGEST_NAME) ?: name;
+        g_string_append(g_string_truncate(naming->name, (size_t)(cut - name)), "...");
+    }
+    return naming->name->str;
 }
 
 static guint hash_origin(const void *key)
@@ -95,7 +97,8 @@ StoreListing *routine_list(Namer *namer, const Routine *routine)
 {
     const Module *module = routine->sampled.module;
     StoreListing *listing = routine_leave_out(routine, OVERWRITTEN);
-    Naming naming = {module, namer_symbols(namer, module)};
+    g_autoptr(GString) name = g_string_new(NULL);
+    Naming naming = {module, namer_symbols(namer, module), name};
     if (!naming.symbols)
         return listing;
 
