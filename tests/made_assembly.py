@@ -129,6 +129,7 @@ def kernels(**facts):
         ("to_blend step", 90, 1),
         ("work@70 step", 60, 2),
         ("to_blend leave", 5, 1),
+        ("to_blend inner", 2, 1),
         ("to_descend recurse recurse repeat", 70, 1),
         ("to_descend recurse brief@80", 20, 1),
         ("work@71 unpacked", 50, 2),

@@ -2,7 +2,7 @@
 import { cached } from "../data/cached";
 import type { MachineCode } from "../data/machine-code";
 import type { Selection } from "./selection";
-import { subtreeEnds, type Tally } from "./tally";
+import { subtreeEnds, type Tally, tallyFunctions } from "./tally";
 
 /** Which instruction the samples go to: the one that is blamed, or the one that they landed on. */
 export type Reading = "blamed" | "sampled";
@@ -60,6 +60,24 @@ export function tallyInstructions(
     known.get(reading) ?? tallyCode(selection, code, reading, code.instructions.rows, (at) => [at]);
   known.set(reading, tally);
   return tally;
+}
+
+/** As tallyFunctions, but a sample that is moved back may move to or from an inlined function. */
+export function tallyFunctionsAsRead(
+  selection: Selection,
+  code: MachineCode,
+  reading: Reading,
+): Tally {
+  const all = tallyFunctions(selection);
+  if (!landsLate(selection, reading)) return all;
+  const [before, after] = (["sampled", reading] as const).map((each) =>
+    tallyCode(selection, code, each, all.self.length, (at) =>
+      code.placesOf(at).map(({ fn }) => fn),
+    ),
+  );
+  const moved = (which: keyof Tally): Float64Array =>
+    all[which].map((amount, fn) => Math.max(amount + after[which][fn] - before[which][fn], 0));
+  return { self: moved("self"), total: moved("total") };
 }
 
 /** A loop's total has its inner loops and its calls; its self has neither. */

@@ -1,9 +1,10 @@
 /** One function's source and assembly, side by side. */
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { type Reading, tallyFunctionsAsRead } from "../analysis/instructions";
 import { classedPart, mixByFunction } from "../analysis/mix";
 import type { Selection } from "../analysis/selection";
-import { hotFunctions, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
+import { hotFunctions, hottestPlaceIn, type Tally } from "../analysis/tally";
 import { Annotation } from "../assembly/annotation";
 import { routinesByFunction } from "../assembly/outline";
 import { SideBySide } from "../assembly/SideBySide";
@@ -28,21 +29,30 @@ const showsSamples = flagSetting("sampled");
 interface Props {
   selection: Selection;
   code: MachineCode;
+  reading: Reading;
+  /** By function. */
+  tally: Tally;
   fn: number;
 }
 
-function Chooser({ selection, code, fn }: Props): ComponentChildren {
+/** Those that have code and an amount, hottest first. */
+function functionsToOffer(code: MachineCode, { self, total }: Tally): number[] {
+  return [...routinesByFunction(code).keys()]
+    .filter((fn) => total[fn] > 0)
+    .sort((a, b) => self[b] - self[a] || total[b] - total[a]);
+}
+
+function Chooser({ selection, code, tally, fn }: Props): ComponentChildren {
   const { profile, go } = useViewer();
-  const { self } = tallyFunctions(selection);
+  const { self } = tally;
   const choices = useMemo(() => {
-    const withCode = hotFunctions(selection).filter((row) => routinesByFunction(code).has(row.fn));
-    return [...new Set([...withCode.slice(0, MOST_CHOICES).map((row) => row.fn), fn])].map((id) => (
+    return [...new Set([...functionsToOffer(code, tally).slice(0, MOST_CHOICES), fn])].map((id) => (
       <option key={id} value={id}>
         {format.shortName(profile.names[id])}
         {id !== fn && self[id] > 0 && `  ·  ${format.share(self[id] / selection.amount)}`}
       </option>
     ));
-  }, [selection, fn]);
+  }, [tally, fn]);
   return (
     <select
       class="chooser"
@@ -60,7 +70,7 @@ function Chooser({ selection, code, fn }: Props): ComponentChildren {
 function Heading(props: Props): ComponentChildren {
   const { selection, code, fn } = props;
   const { read } = useViewer();
-  const { self, total } = tallyFunctions(selection);
+  const { self, total } = props.tally;
   const routines = [...(routinesByFunction(code).get(fn) ?? [])];
   const mix = mixByFunction(selection).get(fn);
   return (
@@ -121,8 +131,7 @@ function SourceAlone({ selection, code, fn }: Props): ComponentChildren {
   );
 }
 
-function Annotated({ selection, code, fn }: Props): ComponentChildren {
-  const reading = useViewer().read(showsSamples) ? "sampled" : "blamed";
+function Annotated({ selection, code, reading, fn }: Props): ComponentChildren {
   const annotation = useMemo(
     () => new Annotation(selection, code, reading, fn),
     [selection, code, reading, fn],
@@ -141,19 +150,20 @@ function Annotated({ selection, code, fn }: Props): ComponentChildren {
 function Chosen({ code }: { code: MachineCode }): ComponentChildren {
   const { profile, read } = useViewer();
   const selection = useSelection();
-  const withCode = routinesByFunction(code);
+  const reading = read(showsSamples) ? "sampled" : "blamed";
+  const tally = useMemo(() => tallyFunctionsAsRead(selection, code, reading), [selection, reading]);
+  const hottest = useMemo(
+    () => functionsToOffer(code, tally).at(0) ?? hotFunctions(selection).at(0)?.fn,
+    [tally],
+  );
   const [asked] = read(chosenCode);
-  const hot = hotFunctions(selection);
-  const fn =
-    asked > 0 && asked < profile.names.length
-      ? asked
-      : (hot.find((row) => withCode.has(row.fn)) ?? hot.at(0))?.fn;
+  const fn = asked > 0 && asked < profile.names.length ? asked : hottest;
   if (fn === undefined) return <NoRows text={`No ${selection.measure.noun}`} />;
-  const props = { selection, code, fn };
+  const props: Props = { selection, code, reading, tally, fn };
   return (
     <>
       <Heading {...props} />
-      {withCode.has(fn) ? <Annotated {...props} /> : <SourceAlone {...props} />}
+      {routinesByFunction(code).has(fn) ? <Annotated {...props} /> : <SourceAlone {...props} />}
     </>
   );
 }

@@ -87,7 +87,7 @@ function usePageKeys(keys: Record<string, () => void>): void {
 
 function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   const { profile, scope, measure } = useViewer();
-  const [fault] = useErrorBoundary(reportError) as [unknown, unknown];
+  const [fault] = useErrorBoundary((error) => reportError(error)) as [unknown, unknown];
   useLayoutEffect(focusRows, []);
   // What had the focus may just have given way to an empty state, or the other way round.
   // Not at once: the body also has the focus while it passes from one field to the next.
