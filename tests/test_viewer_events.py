@@ -31,7 +31,7 @@ def test_events_by_function_and_line(viewer, tmp_path, filters):
     assert_same(viewer.rows("Functions"), expected, "function", "self_count", "total_count")
     assert "cache-misses" in viewer.text(".track-labels") and "estimates" in viewer.text()
 
-    viewer.show("By function")
+    viewer.show("Events")
     for view, key in (("hardware", "function"), ("hardware-lines", "place")):
         found = [row | {"page_faults": row["event page-faults"]} for row in viewer.rows("Events")]
         assert_same(found, reported(result, view, *filters), key, *COUNTS, *RATIOS, "page_faults")
@@ -62,7 +62,7 @@ def test_hostile_names_and_events_without_samples(viewer, tmp_path):
     made = made_counters.Counting().add("main@5", 100)
     made.events(made.counter(HOSTILE), "main@5", 60, 1000).counter("unseen", 500)
     viewer.open(made.write(tmp_path / "r.dwell"))
-    for panel in ("Summary", "Counters", "Source", "By function"):
+    for panel in ("Summary", "Counters", "Source", "Events"):
         viewer.show(panel)
         assert SHOWN in viewer.text(), panel
     assert pick(viewer.rows("Events"), f"event {SHOWN}", "event unseen") == [(60_000, None)]
@@ -81,6 +81,7 @@ def test_a_whole_system(viewer, tmp_path):
     filters = ("--from", "50ms", "--to", "280ms")
     summary = viewer.open(result, *filters).text()
     assert "Idle 80.0%" in summary and "[interrupts]" in summary and "Thread time" not in summary
+    assert "soft interrupts" in viewer.text(".lanes") and "Dwell's samples" in viewer.text(".lanes")
     viewer.show("CPUs")
     assert_same(viewer.rows("CPUs"), rows(result, "cpus")[:-1], "cpu", "idle_ns", *USES)
     viewer.show("Processes")

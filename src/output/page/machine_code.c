@@ -2,6 +2,7 @@
  * what the summary needs goes in the annex. Instructions, origins and loops are numbered through
  * all routines, from 1. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/code/atlas.h"
 #include "output/page/parts.h"
@@ -101,15 +102,27 @@ static void add_loops(const Placed *placed, PageTable *table)
     }
 }
 
+/* A jump's text loses its target's address, which the viewer can work out and gzip cannot. */
+static void append_text(GString *lines, const CodeRoutine *code, uint32_t instruction)
+{
+    g_autofree char *safe = text_escape(code->instructions[instruction].text);
+    g_string_append(lines, safe);
+    uint32_t target = code->facts[instruction].target;
+    g_autofree char *ending =
+        target == CODE_NONE ? NULL
+                            : g_strdup_printf(" 0x%" PRIx64, code->instructions[target].address);
+    if (ending && g_str_has_suffix(safe, ending))
+        g_string_append_c(g_string_truncate(lines, lines->len - strlen(ending)), '\t');
+    g_string_append_c(lines, '\n');
+}
+
 /* Its address is text, since a kernel's has more digits than a JavaScript number. */
 static json_t *value_of_routine(const Placed *placed)
 {
     const CodeRoutine *code = placed->code;
     g_autoptr(GString) lines = g_string_new(NULL);
-    for (uint32_t i = 0; i < code->count; i++) {
-        g_autofree char *safe = text_escape(code->instructions[i].text);
-        g_string_append_c(g_string_append(lines, safe), '\n');
-    }
+    for (uint32_t i = 0; i < code->count; i++)
+        append_text(lines, code, i);
     return json_pack("{si so si si sb so}", "fn", code->stored->function_id, "address",
                      json_sprintf("0x%" PRIx64, code->stored->address), "first",
                      placed->instructions, "end", placed->instructions + code->count,

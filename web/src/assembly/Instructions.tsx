@@ -218,7 +218,7 @@ export function Instructions(props: Props): ComponentChildren {
         <LoopBars depth={0} />
         <span class="instruction">Instruction</span>
         <span class="kind">Class</span>
-        <span class="origin">Line</span>
+        <span class="origin">{code.placesOf(at)[0].file > 0 && "Line"}</span>
       </header>
       <HeatRows
         {...{ cursor, stops, classOf, line }}

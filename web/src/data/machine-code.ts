@@ -43,7 +43,7 @@ export interface Routine {
   first: number;
   end: number;
   isUnoptimised: boolean;
-  /** A line for each instruction. */
+  /** A line for each instruction, in which a tab stands for its target's address. */
   text: string;
 }
 
@@ -117,7 +117,10 @@ export class MachineCode {
 
   textOf(at: number): string {
     const routine = this.routineOf(at);
-    return textsOf(routine)[at - routine.first];
+    return textsOf(routine)[at - routine.first].replace(
+      "\t",
+      () => ` 0x${this.addressOf(this.targetOf(at))}`,
+    );
   }
 
   /** In hexadecimal, without 0x. */

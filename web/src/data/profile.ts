@@ -131,6 +131,10 @@ export class Profile {
   }
 }
 
+/** The same for the programs that one thread ran in turn. Sources of interrupts have no tid. */
+export const identityOf = ({ threads }: Profile, thread: number): number =>
+  threads[thread].tid || -thread;
+
 const functionsByName = cached(
   (profile: Profile) =>
     new Map(profile.names.map((name, fn) => [`${profile.moduleOf(fn).name}\n${name}`, fn])),

@@ -1,6 +1,7 @@
 /** A view of `dwell report`, worked out for the whole run when the page was made. */
 
-export type ValueType = "text" | "id" | "count" | "time" | "bytes" | "share" | "ratio" | "flag" | "depth";
+export type ValueType =
+  "text" | "id" | "count" | "time" | "bytes" | "share" | "ratio" | "flag" | "depth";
 export type Value = string | number | boolean | null;
 
 export interface Report {
@@ -19,10 +20,8 @@ export interface Summary {
   wait_source: string | null;
   sampler: string | null;
   cpu_time_grade: string | null;
-  processor?: string | null;
   /** Null if a program was recorded. */
   scope: "system" | "cgroup" | null;
-  cgroup: string | null;
   sees_kernel: boolean | null;
   finished: boolean;
   attached: boolean | null;

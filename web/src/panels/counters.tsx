@@ -138,7 +138,7 @@ function Body(): ComponentChildren {
 export const countersPanel: Panel = {
   id: "counters",
   title: "Counters",
-  group: "Events",
+  group: "Hardware",
   icon: "chip",
   views: ["counters"],
   readsReports: true,

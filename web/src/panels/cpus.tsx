@@ -2,7 +2,8 @@
 import type { ComponentChildren } from "preact";
 import type { Profile } from "../data/profile";
 import { column } from "../ui/columns";
-import { Warnings, Footnote, WHOLE_RUN, WholeRunTag } from "../ui/messages";
+import * as format from "../ui/format";
+import { Footnote, Warnings, WHOLE_RUN, WholeRunTag } from "../ui/messages";
 import { Link } from "../ui/names";
 import { type Part, PartsBar, PartsFigure } from "../ui/parts";
 import { Table } from "../ui/Table";
@@ -33,7 +34,7 @@ const partsOf = (row: Row): Part[] =>
 
 function Overall({ children }: { children?: ComponentChildren }): ComponentChildren {
   const rows = rowsOf(useViewer().profile);
-  const label = rows.length === 2 ? "The CPU" : `All ${rows.length - 1} CPUs`;
+  const label = format.counted(rows.length - 1, "CPU");
   return (
     <div class="figures">
       <PartsFigure label={label} parts={partsOf(rows[rows.length - 1])}>
@@ -98,7 +99,7 @@ export const cpusPanel: Panel = {
   icon: "chip",
   views: ["cpus"],
   readsReports: true,
-  isOffered: (profile) => "cpus" in profile.reports && rowsOf(profile).length > 0,
+  isOffered: (profile) => rowsOf(profile).length > 0,
   Body,
   Card,
 };

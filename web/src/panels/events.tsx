@@ -172,8 +172,8 @@ function Body(): ComponentChildren {
 
 export const eventsPanel: Panel = {
   id: "hardware",
-  title: "By function",
-  group: "Events",
+  title: "Events",
+  group: "Hardware",
   icon: "table",
   views: ["hardware", "hardware-lines"],
   searches: "functions",

@@ -109,7 +109,7 @@ function Body(): ComponentChildren {
 export const pipelinePanel: Panel = {
   id: "pipeline",
   title: "Pipeline",
-  group: "Events",
+  group: "Hardware",
   icon: "pipeline",
   views: ["pipeline"],
   readsReports: true,

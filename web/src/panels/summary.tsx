@@ -49,7 +49,7 @@ function Figures(): ComponentChildren {
     scope.hasRange &&
     fewSamples(scope) !== null &&
     times.some(({ runningNs }) => runningNs === undefined);
-  const threads = times.map(({ id }) => profile.threads[id]);
+  const threads = times.map(({ id }) => profile.threads[id]).filter(({ tid }) => tid);
   return (
     <div class="figures">
       <Figure
@@ -238,7 +238,6 @@ function Quality(): ComponentChildren {
           "CPU time": summary.cpu_time_grade,
           Analyses: summary.analyses?.replaceAll(",", ", "),
           Machine: summary.machine,
-          Processor: summary.processor,
           Started: summary.started_at,
         }}
       />

@@ -52,7 +52,7 @@ export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): Co
         onClick={(event) => onChoose(lane, event)}
       >
         <span>{name}</span>
-        <span class="faint">{tid}</span>
+        <span class="faint">{tid || ""}</span>
         <span class="faint">{cpuNs > 0 && format.time(cpuNs)}</span>
       </div>
     );

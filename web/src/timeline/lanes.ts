@@ -11,7 +11,7 @@ import {
   waitsByThread,
   waitsOf,
 } from "../data/events";
-import type { Profile } from "../data/profile";
+import { identityOf, type Profile } from "../data/profile";
 import type { Axis } from "./axis";
 
 /** From the bottom of a lane to its top. Each has a colour in the style sheet. */
@@ -37,10 +37,12 @@ export const siteStates = cached((profile: Profile): State[] => {
 
 /** The lanes from top to bottom: each process's together, in the order in which they began. A thread
  * that calls exec goes on as another, in the same lane. */
-function threadsOfLanes({ threads }: Profile): number[][] {
+function threadsOfLanes(profile: Profile): number[][] {
+  const { threads } = profile;
   const byProcess = new Map<number, Map<number, number[]>>();
   for (let id = 1; id < threads.length; id++) {
-    const { pid, tid } = threads[id];
+    const { pid } = threads[id];
+    const tid = identityOf(profile, id);
     const lanes = byProcess.get(pid) ?? new Map<number, number[]>();
     byProcess.set(pid, lanes.set(tid, [...(lanes.get(tid) ?? []), id]));
   }

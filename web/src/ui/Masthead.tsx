@@ -8,14 +8,9 @@ import { Icon } from "./Icon";
 import { settings, toView, useViewer } from "./viewer";
 
 function Outcome({ summary }: { summary: Summary }): ComponentChildren {
-  const { finished, attached, exit_signal, exit_status, scope, cgroup } = summary;
+  const { finished, attached, exit_signal, exit_status, scope } = summary;
   if (!finished) return <span class="tag caution">unfinished</span>;
-  if (scope)
-    return (
-      <span class="tag" title={cgroup ?? undefined}>
-        {cgroup ? `control group ${format.baseName(cgroup)}` : "whole system"}
-      </span>
-    );
+  if (scope) return null;
   if (exit_signal) return <span class="tag failure">ended by signal {exit_signal}</span>;
   if (exit_status === null) return <span class="tag">{attached ? "attached" : "ran on"}</span>;
   return <span class={`tag ${exit_status ? "failure" : ""}`}>exit status {exit_status}</span>;

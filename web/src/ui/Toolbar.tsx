@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { CPU, offeredMeasures } from "../analysis/measures";
 import { fewSamples } from "../analysis/samples";
+import { identityOf } from "../data/profile";
 import type { Panel } from "../panels/panel";
 import type { Setting } from "./address";
 import * as format from "./format";
@@ -68,7 +69,7 @@ function Filters(): ComponentChildren {
     ids.length === 1 ? nameOf(ids[0]) : format.counted(ids.length, noun);
   const ends = range.map((time) => format.moment(time, (range[1] - range[0]) / 100));
   // The programs that one thread ran, one after another, are one to the user.
-  const lasts = new Map(threads.map((id) => [profile.threads[id].tid, id]));
+  const lasts = new Map(threads.map((id) => [identityOf(profile, id), id]));
   const chips = [
     [range, settings.range, ends.join(" – ")],
     [

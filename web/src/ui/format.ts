@@ -77,7 +77,8 @@ export function lines(profile: Profile, span: Place & { lastLine: number }): str
 }
 
 export function thread(profile: Profile, id: number): string {
-  return id ? `${profile.threads[id].name} (${profile.threads[id].tid})` : "no thread";
+  const { name, tid } = profile.threads[id];
+  return id ? name + (tid ? ` (${tid})` : "") : "no thread";
 }
 
 // A name, or an operator. One that begins with < has a space before its arguments.
