@@ -20,7 +20,7 @@ def write(tmp_path):
 
 
 def text(result, view, *arguments, **environment):
-    return dwell("report", result, "--view", view, *arguments, env=environment).stdout
+    return dwell("report", result, "--view", view, *arguments, environment=environment).stdout
 
 
 def loops_by_line(result):
@@ -182,7 +182,7 @@ def test_only_events_that_skid_are_corrected(write):
     for name, precise in (("cycles", 0), ("cache-misses", 1), ("page-faults", 0)):
         made.events(made.counter(name, precise=precise), made.at("f", 3), 5, 10)
     result = write(made)
-    beside = ("cycles_count", "cache_misses_count", "page_faults_count")
+    beside = ("cycles", "cache_misses", "page_faults")
     assert pick(rows(result, "annotate"), *beside)[1:3] == [(50, 0, 0), (0, 50, 50)]
     faults = rows(result, "annotate", "--measure", "page-faults")
     assert [row["self_count"] for row in faults] == [0, 0, 50, 0, 0]
@@ -209,6 +209,7 @@ def test_an_inlined_function_is_shown_within_each_host(write):
     listing = rows(result, "annotate", "--function", "get")
     assert pick(listing, "host", "line", "inlined_at", "self_ns", "sampled_ns") == [
         ("f", 101, "f (app.c:1)", 30, 0),
+        ("f", 2, None, 1, 30),
         ("f", 103, "f (app.c:3)", 0, 1),
         ("g", 102, "g (app.c:2)", 20, 0),
         ("g", 103, "g (app.c:3)", 0, 20),
@@ -223,7 +224,7 @@ def test_cold_stretches_are_folded_and_lines_fit(write):
     made.source = "\x1b[2J\tlong " * 40 + "\n" + made.source
     result, name = write(made), ("--function", "f" * 90)
     shown = text(result, "annotate", *name, LC_ALL="C")
-    assert re.search(r": 78 instructions(?s:.*)div r1(?s:.*): 78 instructions", shown)
+    assert re.search(r": 78 instructions(?s:.*)div r1(?s:.*): 80 instructions", shown)
     for width in (40, 80, 110, 130, 200):
         whole = text(result, "annotate", *name, "--all", COLUMNS=str(width))
         whole += text(result, "mix", COLUMNS=str(width))

@@ -123,7 +123,7 @@ def test_the_heap_is_a_measure_too(top):
 
 def test_every_view_of_the_registry_is_offered(top):
     views = re.findall(r"^  ([a-z-]+) ", dwell("help", "report").stdout.split("Views")[1], re.M)
-    screen = top(None, ROOT / "tests/results/version-1.dwell", size=(100, 40))
+    screen = top(None, ROOT / "tests/results/version-1.dwell", size=(100, 60))
     screen.press("v")
     screen.wait_for("Enter show")
     offered = [line.split()[0] for line in screen.lines[6:-1] if line]

@@ -1,3 +1,4 @@
+#include "analysis/hardware/findings.h"
 #include "analysis/findings/rules.h"
 #include "analysis/hang.h"
 
@@ -128,7 +129,7 @@ static bool inquire(const Inquiry *inquiry, GError **error)
 {
     /* The rules take all threads for one program's. */
     if (inquiry->result->run.scope)
-        return find_code_faults(inquiry, error);
+        return find_code_faults(inquiry, error) && find_counter_faults(inquiry, error);
     if (!find_hangs(inquiry, error))
         return false;
     /* The time for which a program was left hanging would top every other figure. */
@@ -139,7 +140,8 @@ static bool inquire(const Inquiry *inquiry, GError **error)
     find_io_faults(inquiry);
     find_cpu_faults(inquiry);
     find_wait_on_path(inquiry);
-    return find_code_faults(inquiry, error) && find_heap_faults(inquiry, error);
+    return find_code_faults(inquiry, error) && find_counter_faults(inquiry, error) &&
+           find_heap_faults(inquiry, error);
 }
 
 static int costliest_first(const void *left, const void *right)

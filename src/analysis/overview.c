@@ -176,6 +176,11 @@ static void choose_next(const Selection *selection, Overview *overview)
         overview->next_reason = "see what ran, and for how long";
         return;
     }
+    if (result->run.scope && !selection_is_filtered(selection)) {
+        overview->next_view = "processes";
+        overview->next_reason = "see each process's share; --process narrows any view";
+        return;
+    }
     if (top && share_of(top->ns, selection->kept.amount) >= DOMINANT_SHARE)
         overview->next_function = argument_for(result->functions[top->function_id].name);
 

@@ -100,9 +100,19 @@ static AnnotatedPart make_part(const CodeProfile *profile, uint32_t routine_id,
     }
     AnnotatedPart part = {routine_id, time, g_new0(bool, routine->count), host_id};
     int64_t most = -1;
+    /* What an inlined function's samples are blamed on is of interest too, wherever it is. */
+    g_autofree uint32_t *owners = g_new0(uint32_t, routine->count);
     for (uint32_t i = 0; i < routine->count; i++) {
         uint32_t function_id = within[routine->instructions[i].origin];
-        if (!(part.is_subject[i] = function_id != 0))
+        uint32_t blamed = code_blame(routine, i, profile->skids).instruction;
+        owners[i] = function_id ?: owners[i];
+        if (time->instructions[i].sampled.amount > 0)
+            owners[blamed] = owners[blamed] ?: function_id;
+    }
+    for (uint32_t i = 0; i < routine->count; i++) {
+        uint32_t function_id = owners[i];
+        part.is_subject[i] = function_id != 0;
+        if (!function_id)
             continue;
         part.self += time->instructions[i].self.amount;
         /* Calls from several places in a recursive function each have all of the time. */

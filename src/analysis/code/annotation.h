@@ -10,7 +10,7 @@
 typedef struct {
     uint32_t routine_id;
     const RoutineTime *time;
-    bool *is_subject;     /* by instruction: whether it is such a function's */
+    bool *is_subject;     /* by instruction: whether it is theirs, or blamed for their samples */
     uint32_t function_id; /* the one that has most of it */
     int64_t self, total;  /* of those instructions */
 } AnnotatedPart;

@@ -112,8 +112,9 @@ static char *origin_text(const Listing *listing, uint32_t origin_index)
            (outer == origin || outer->frame.function_id != listing->part->function_id))
         outer = code_origin(listing->routine, outer->parent);
     g_autofree char *safe = text_escape(listing->result->functions[origin->frame.function_id].name);
-    g_autofree char *name = text_shorten_function(safe, listing->terminal->width / 5,
-                                                  listing->terminal->glyphs->ellipsis);
+    g_autofree char *name =
+        text_shorten_function(safe, listing->terminal->width / (listing->origins ? 6 : 3),
+                              listing->terminal->glyphs->ellipsis);
     g_autofree char *place = place_text(listing, outer->frame);
     const char *link = !*place ? "" : strchr(place, ':') ? ", from " : ", from line ";
     return g_strconcat("in ", name, link, place, NULL);
@@ -208,21 +209,35 @@ static bool is_same_call(const CodeOrigin *a, const CodeOrigin *b)
     return a->parent == b->parent && a->frame.function_id == b->frame.function_id;
 }
 
+/* A line that stands above an instruction, and may reach across the figures. */
+static void put_remark(const Listing *listing, uint32_t index, Style style, const char *text,
+                       int column)
+{
+    Terminal *terminal = listing->terminal;
+    terminal_move_to(terminal, column);
+    drawing_put_fitted(terminal, style, text, text_cut_end,
+                       listing->figures ? listing->arrows - 1 : terminal->width);
+    if (terminal->column < listing->figures - 2)
+        put_divider(listing);
+    if (listing->figures)
+        put_arrows(listing, excerpt_arrows_above(listing->excerpt, index, terminal->glyphs));
+    terminal_end_line(terminal);
+}
+
+static int place_column(const Listing *listing)
+{
+    return DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) + 2;
+}
+
 /* Leaves the line open if the instruction is to stand beside it. */
 static void put_context(const Listing *listing, uint32_t index, const char *origin)
 {
     Terminal *terminal = listing->terminal;
-    if (origin && !listing->origins) {
-        int column = DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) +
-                     listing->place_width + 4;
-        terminal_move_to(terminal, column);
-        drawing_put_fitted(terminal, STYLE_FAINT, origin, text_cut_end,
-                           listing->figures ? listing->figures - 3 : terminal->width);
-        put_divider(listing);
-        if (listing->figures)
-            put_arrows(listing, excerpt_arrows_above(listing->excerpt, index, terminal->glyphs));
-        terminal_end_line(terminal);
-    }
+    ResultFrame place = code_place_of(listing->routine, index);
+    const LineTotal *line = g_hash_table_lookup(listing->line_totals, &place);
+    if (origin && !listing->origins && !line->is_told)
+        put_remark(listing, index, STYLE_FAINT, origin,
+                   place_column(listing) + listing->place_width + 2);
     put_source(listing, index, listing->figures ? listing->figures - 3 : terminal->width);
     if (!listing->figures)
         terminal_end_line(terminal);
@@ -261,13 +276,13 @@ static void put_instruction(Listing *listing, uint32_t index)
 /* Says what the loops around an instruction are, unless that has been said. */
 static void announce_loops(const Listing *listing, uint32_t id, uint32_t index)
 {
-    Terminal *terminal = listing->terminal;
     const CodeLoop *loop = &listing->routine->loops[id];
     if (!id || listing->is_announced[id])
         return;
     listing->is_announced[id] = true;
-    announce_loops(listing, loop->parent, index);
-    const LoopTime *time = &listing->part->time->loops[id];
+    const LoopTime *loops = listing->part->time->loops, *time = &loops[id];
+    if (loops[loop->parent].total > time->total)
+        announce_loops(listing, loop->parent, index);
     g_autofree char *place = code_loop_place(listing->result, listing->routine, loop);
     g_autofree char *mix = code_mix_phrase(&time->self, time->self.all.amount);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -276,18 +291,9 @@ static void announce_loops(const Listing *listing, uint32_t id, uint32_t index)
         g_string_append_printf(text, ", %s", drawing_amount(measure_of(listing), time->total).text);
     if (*mix && time->self.all.amount >= time->total / 2)
         g_string_append_printf(text, ": %s", mix);
-    int indent = DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) + 2;
-    if (listing->figures)
-        terminal_move_to(terminal, indent);
-    else
-        terminal_move_to(terminal, MIN(listing->text, terminal->width - (int)text->len));
-    drawing_put_fitted(terminal, STYLE_ACCENT, text->str, text_cut_end,
-                       listing->figures ? listing->arrows - 1 : terminal->width);
-    if (terminal->column < listing->figures - 2)
-        put_divider(listing);
-    if (listing->figures)
-        put_arrows(listing, excerpt_arrows_above(listing->excerpt, index, terminal->glyphs));
-    terminal_end_line(terminal);
+    int above = MIN(listing->text, listing->terminal->width - (int)text->len);
+    put_remark(listing, index, STYLE_ACCENT, text->str,
+               listing->figures ? place_column(listing) : above);
 }
 
 /* Returns the first instruction after it. */

@@ -27,14 +27,13 @@ static int hottest_first(const void *left, const void *right, void *times)
     return (a < b) - (a > b);
 }
 
-/* An inlined function may have had samples, and yet be blamed for none. */
 static void show_hot(Excerpt *excerpt, const AnnotatedPart *part, unsigned top)
 {
     const CodeRoutine *routine = excerpt->routine;
     const InstructionTime *times = part->time->instructions;
     g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(uint32_t));
     for (uint32_t i = 0; i < routine->count; i++)
-        if (part->is_subject[i] && (times[i].total > 0 || times[i].sampled.amount > 0))
+        if (part->is_subject[i] && times[i].total > 0)
             g_array_append_val(ranked, i);
     g_array_sort_with_data(ranked, hottest_first, (void *)times);
     for (unsigned rank = 0; rank < ranked->len; rank++) {

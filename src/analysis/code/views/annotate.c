@@ -1,5 +1,6 @@
 #include "analysis/code/annotation.h"
 #include "analysis/code/wording.h"
+#include "analysis/hardware/event.h"
 #include "analysis/view.h"
 
 #define MOST_CALLERS 32
@@ -19,10 +20,12 @@ static void add_event_columns(const Annotation *annotation, Table *table)
 {
     g_autoptr(GArray) all = g_array_new(true, true, sizeof(Column));
     g_array_append_vals(all, columns, FIXED_COLUMNS);
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < FIXED_COLUMNS; i++)
+        g_hash_table_add(taken, g_strdup(columns[i].name));
     for (unsigned i = 0; i < annotation->events->len; i++) {
         Measure measure = g_array_index(annotation->events, AnnotatedEvent, i).selection->measure;
-        char *name = g_strconcat(measure_name(measure), unit_suffix(UNIT_COUNT), NULL);
-        Column column = {table_keep(table, g_strdelimit(name, "-", '_')), COLUMN_EVENTS};
+        Column column = {event_identifier(measure_name(measure), taken), COLUMN_EVENTS};
         g_array_append_val(all, column);
     }
     table_set_columns(table, (const Column *)all->data);

@@ -4,7 +4,7 @@
 static const Column columns[] = {
     {"function", COLUMN_FUNCTION, "Function", false},
     {"module", COLUMN_TEXT, NULL, false},
-    {"place", COLUMN_NAME, "Loop at", false},
+    {"place", COLUMN_PATH, "Loop at", false},
     {"file", COLUMN_PATH, NULL, false},
     {"line", COLUMN_LINE, NULL, false},
     {"last_line", COLUMN_ID, NULL, false},
@@ -14,7 +14,7 @@ static const Column columns[] = {
     {"total_share", COLUMN_SHARE, NULL, false},
     {"samples", COLUMN_COUNT, NULL, false},
     {"instructions", COLUMN_COUNT, "Instr.", true},
-    {"depth", COLUMN_COUNT, "Depth", false},
+    {"depth", COLUMN_COUNT, "Depth", true},
     {"class", COLUMN_TEXT, "Mostly", false},
     {"width", COLUMN_TEXT, "Width", false},
     {"host", COLUMN_FUNCTION, "Inlined in", true},
