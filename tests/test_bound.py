@@ -1,6 +1,5 @@
 """Real loops that are each bound by one thing are classed rightly, and found, with no PMU."""
 
-import os
 from collections import Counter
 
 import pytest
@@ -69,8 +68,11 @@ def test_unoptimised_code_is_found_and_nothing_else_in_it(profiler, program, deb
 
 
 @pytest.mark.modes("auto")
-def test_contended_atomics_are_found(profiler, program):
-    if len(os.sched_getaffinity(0)) < 2:
-        pytest.skip("needs two CPUs")
-    found = code_findings(profiler.record(program("bound.c"), 250, "contention"))
-    assert f"in atomics (bound.c:{line_of('the atomic')})" in found["atomics"]["finding"]
+def test_atomics_are_found_if_the_threads_ran_at_once(profiler, program):
+    """On a busy machine they may take turns instead. The fixture says which it was."""
+    recording = profiler.record(program("bound.c"), 250, "contention")
+    together = [float(share) for share in recording.done.stdout.split()]
+    found = code_findings(recording)
+    if min(together) > 0.6:
+        assert f"in atomics (bound.c:{line_of('the atomic')})" in found["atomics"]["finding"]
+    assert list(found) in ([[], ["atomics"]] if max(together) > 0.1 else [[]])

@@ -11,6 +11,8 @@
 #define LEAST_CALLEE_SHARE 0.02 /* less is mostly interrupts */
 #define LEAST_WIDTH_BESIDE 110
 #define WIDEST_SOURCE 80
+#define LEAST_NAME_WIDTH 12
+#define WIDEST_NAME 60
 #define WIDEST_PLACE 20
 #define CLASS_WIDTH 7
 #define EVENTS_WIDTH 7
@@ -92,6 +94,16 @@ static int event_width(const Listing *listing, unsigned index)
     return MAX(text_width(heading), EVENTS_WIDTH);
 }
 
+static int place_column(const Listing *listing)
+{
+    return DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) + 2;
+}
+
+static int source_column(const Listing *listing)
+{
+    return place_column(listing) + listing->place_width + 2;
+}
+
 /* Only the number, within the annotated function's file. */
 static char *place_text(const Listing *listing, ResultFrame place)
 {
@@ -111,12 +123,13 @@ static char *origin_text(const Listing *listing, uint32_t origin_index)
     while (outer->parent &&
            (outer == origin || outer->frame.function_id != listing->part->function_id))
         outer = code_origin(listing->routine, outer->parent);
-    g_autofree char *safe = text_escape(listing->result->functions[origin->frame.function_id].name);
-    g_autofree char *name =
-        text_shorten_function(safe, listing->terminal->width / (listing->origins ? 6 : 3),
-                              listing->terminal->glyphs->ellipsis);
     g_autofree char *place = place_text(listing, outer->frame);
     const char *link = !*place ? "" : strchr(place, ':') ? ", from " : ", from line ";
+    int room = listing->origins ? listing->terminal->width - listing->origins
+               : (listing->figures ? listing->arrows - 1 : listing->terminal->width) - source_column(listing);
+    room -= text_width("in ") + text_width(link) + text_width(place);
+    g_autofree char *safe = text_escape(listing->result->functions[origin->frame.function_id].name);
+    g_autofree char *name = text_shorten_function(safe, CLAMP(room, LEAST_NAME_WIDTH, WIDEST_NAME), listing->terminal->glyphs->ellipsis);
     return g_strconcat("in ", name, link, place, NULL);
 }
 
@@ -224,11 +237,6 @@ static void put_remark(const Listing *listing, uint32_t index, Style style, cons
     terminal_end_line(terminal);
 }
 
-static int place_column(const Listing *listing)
-{
-    return DRAWING_SHARE_WIDTH + drawing_amount_width(measure_of(listing)) + 2;
-}
-
 /* Leaves the line open if the instruction is to stand beside it. */
 static void put_context(const Listing *listing, uint32_t index, const char *origin)
 {
@@ -237,7 +245,7 @@ static void put_context(const Listing *listing, uint32_t index, const char *orig
     const LineTotal *line = g_hash_table_lookup(listing->line_totals, &place);
     if (origin && !listing->origins && !line->is_told)
         put_remark(listing, index, STYLE_FAINT, origin,
-                   place_column(listing) + listing->place_width + 2);
+                   source_column(listing));
     put_source(listing, index, listing->figures ? listing->figures - 3 : terminal->width);
     if (!listing->figures)
         terminal_end_line(terminal);
@@ -353,7 +361,7 @@ static void put_title(const Listing *listing)
     const StoreRoutine *stored = listing->routine->stored;
     const ResultFunction *function = &result->functions[part->function_id];
     drawing_put_fitted(terminal, STYLE_STRONG, function->name, text_shorten_function,
-                       terminal->width);
+                       MIN(terminal->width, WIDEST_NAME));
     if (part->function_id != stored->function_id) {
         g_autofree char *safe = text_escape(result->functions[stored->function_id].name);
         g_autofree char *host =

@@ -132,6 +132,8 @@ static void put_legend(Terminal *terminal)
 {
     terminal_end_line(terminal);
     for (int class = 0; class < CODE_CLASSES; class ++) {
+        if (terminal->column + 2 + text_width(code_class_name(class)) > terminal->width)
+            terminal_end_line(terminal);
         terminal_put(terminal, drawing_style_of(class), terminal->glyphs->shades[class]);
         terminal_move_to(terminal, terminal->column + 1);
         terminal_put(terminal, STYLE_FAINT, code_class_name(class));
