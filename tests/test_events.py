@@ -1,8 +1,12 @@
 """Recording events with -e and -a hardware, on the kernel's own software events."""
 
+import os
+import re
+import signal
+
 import pytest
 from counting import by_function, stat, stored_counters
-from harness import await_ready, wait_until
+from harness import MILLISECOND, await_ready, wait_for_cpu, wait_until
 
 RARE = ("few", "in_thread", "in_child", "after_flood")
 
@@ -41,6 +45,33 @@ def test_attaching(profiler, program):
     wait_until(profiler.result.exists)
     profiler.finish(target, input="\n")
     assert_faults_match(profiler.collect(dwell))
+
+
+@pytest.mark.modes("kernel")
+def test_too_few_descriptors_cost_events_and_never_the_timer(profiler, program):
+    target = profiler.start_plain(program("server.c"), 300)
+    limit = 128 + 16 * os.cpu_count()
+    profiler.wrapper = ["prlimit", f"--nofile={limit}:{limit}"]
+    attached = profiler.record("-e", "page-faults", "-d", "20ms", "-p", await_ready(target))
+    assert re.search(r"counted in only \d+ of 30\d threads", attached.warnings)
+
+    launched = profiler.record("-e", ",".join(["task-clock"] * 200), program("work.c"))
+    launched.assert_sampled()
+    problems = {row["problem"] for row in stored_counters(launched.path).values()}
+    assert any("too few descriptors" in (problem or "") for problem in problems)
+
+
+@pytest.mark.modes("kernel")
+def test_lost_samples_are_told_and_leave_the_count_right(profiler):
+    dwell = profiler.start("-e", "task-clock", "sh", "-c", "echo ready $$; while :; do :; done")
+    pid = await_ready(dwell)
+    dwell.send_signal(signal.SIGSTOP)
+    wait_for_cpu(pid, 300 * MILLISECOND)
+    dwell.send_signal(signal.SIGCONT)
+    dwell.send_signal(signal.SIGTERM)
+    counter = stored_counters(profiler.collect(dwell, 128 + signal.SIGTERM).path)
+    assert counter["task-clock", "software"]["lost_samples"] > 50
+    assert counter["task-clock", "software"]["count"] >= 280 * MILLISECOND
 
 
 @pytest.mark.modes("kernel")

@@ -54,10 +54,16 @@ Counter *counter_new(uint32_t id, const PmuEvent *event, const PerfAccess *acces
     return counter;
 }
 
-void counter_free(Counter *counter)
+static void close_events(Counter *counter)
 {
     for (guint i = 0; i < counter->opened->len; i++)
         close(g_array_index(counter->opened, OpenEvent, i).fd);
+    g_array_set_size(counter->opened, 0);
+}
+
+void counter_free(Counter *counter)
+{
+    close_events(counter);
     g_array_unref(counter->opened);
     g_free(counter->problem);
     g_free(counter);
@@ -90,6 +96,7 @@ void counter_refuse(Counter *counter, int cause)
 {
     if (!counter->problem)
         counter->problem = explain_refusal(counter->event.pmu, cause);
+    close_events(counter);
 }
 
 bool counter_is_software(const Counter *counter)

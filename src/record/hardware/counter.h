@@ -32,7 +32,7 @@ struct Counter {
 Counter *counter_new(uint32_t id, const PmuEvent *event, const PerfAccess *access);
 void counter_free(Counter *counter);
 
-/* After the kernel has answered with `cause`. */
+/* Gives it up, after the kernel has answered with `cause`. */
 void counter_refuse(Counter *counter, int cause);
 
 /* The kernel counts it itself, and so never runs out of counters for it. */

@@ -57,6 +57,11 @@ static const OpenEvent *last_opened(const Counter *counter)
 static int open_event(Counter *counter, const PerfTarget *target, int cpu, int leader)
 {
     OpenEvent event = {perf_event_open_for(&counter->description, target, cpu, leader), cpu};
+    if (event.fd >= 0 && perf_event_is_near_limit(event.fd)) {
+        close(event.fd);
+        errno = EMFILE;
+        return -1;
+    }
     if (event.fd >= 0)
         g_array_append_val(counter->opened, event);
     return event.fd;
@@ -76,8 +81,10 @@ static bool open_counters(CounterSet *set, const PerfTarget *target, int cpu, in
         if (fds[counter->id] < 0 && errno == ESRCH)
             return false;
         if (fds[counter->id] < 0 ||
-            (set->opened && !set->opened(set->context, counter, target, last_opened(counter))))
+            (set->opened && !set->opened(set->context, counter, target, last_opened(counter)))) {
             counter_refuse(counter, errno);
+            fds[counter->id] = -1;
+        }
     }
     return true;
 }

@@ -74,7 +74,7 @@ static void keep(const SamplerProbe *source, KernelRecords *records, Thread *thr
 {
     Profile *profile = source->sampler->all->profile;
     int64_t time_ns = (int64_t)record->stamp.time_ns;
-    if (count <= 0 || !profile_covers(profile, time_ns))
+    if (count <= 0 || source->sampler->counter->problem || !profile_covers(profile, time_ns))
         return;
     StoreCounterSample sample = {
         .time_ns = profile_time(profile, time_ns),
