@@ -218,6 +218,11 @@ def test_an_inlined_function_is_shown_within_each_host(write):
     assert re.search(r"inlined in f(?s:.*)in get, from line 1(?s:.*)inlined in g", shown)
 
 
+def test_an_inlined_function_in_which_no_sample_landed_still_has_its_blame(write):
+    result = write(Coding().routine("f", "mov r0, [r0] |get; add r1, 1 *30; ret"))
+    assert pick(rows(result, "annotate", "--function", "get"), "self_ns") == [(30,)]
+
+
 def test_cold_stretches_are_folded_and_lines_fit(write):
     cold = "add r0, 1; jz far; " * 40
     made = Coding().routine("f" * 90, f"{cold}div r1; nop *50 |{'g' * 90}; {cold}far: ret")

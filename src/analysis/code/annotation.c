@@ -63,6 +63,30 @@ static int64_t *choose_routines(CodeProfile *profile, const bool *subjects)
     return missing;
 }
 
+/* An inlined function may be blamed for samples of which none landed in it. */
+static bool choose_other_hosts(CodeProfile *profile, const bool *subjects, int64_t *missing,
+                               GError **error)
+{
+    const Result *result = profile->selection->result;
+    g_autofree bool *modules = g_new0(bool, result->module_count);
+    for (uint32_t id = 1; id < result->function_count; id++)
+        modules[result->functions[id].module_id] |= subjects[id];
+    for (uint32_t id = 1; id < profile->routine_count; id++) {
+        RoutineTime *time = &profile->routines[id];
+        if (time->is_wanted || time->self.amount == 0 || !modules[result->routines[id].module_id])
+            continue;
+        const CodeRoutine *routine = code_atlas_routine(profile->atlas, id, error);
+        if (!routine)
+            return false;
+        for (uint32_t i = 1; i < routine->listing->origins->len; i++) {
+            uint32_t function_id = code_origin(routine, i)->frame.function_id;
+            time->is_wanted |= subjects[function_id];
+            missing[function_id] = MAX(missing[function_id], 0);
+        }
+    }
+    return true;
+}
+
 static void warn_of_absences(const Selection *selection, const int64_t *missing,
                              GPtrArray *warnings)
 {
@@ -229,6 +253,8 @@ Annotation *annotation_new(const Selection *selection, GPtrArray *warnings, GErr
         subjects[id] = (named ? named[id] : id == hottest) &&
                        selection_admits_module(selection, result->functions[id].module_id);
     g_autofree int64_t *missing = choose_routines(annotation->profile, subjects);
+    if (!choose_other_hosts(annotation->profile, subjects, missing, error))
+        return NULL;
     warn_of_absences(selection, missing, warnings);
     return gather(annotation, subjects, warnings, error) ? g_steal_pointer(&annotation) : NULL;
 }

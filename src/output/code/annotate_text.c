@@ -125,11 +125,14 @@ static char *origin_text(const Listing *listing, uint32_t origin_index)
         outer = code_origin(listing->routine, outer->parent);
     g_autofree char *place = place_text(listing, outer->frame);
     const char *link = !*place ? "" : strchr(place, ':') ? ", from " : ", from line ";
-    int room = listing->origins ? listing->terminal->width - listing->origins
-               : (listing->figures ? listing->arrows - 1 : listing->terminal->width) - source_column(listing);
+    int room = listing->origins
+                   ? listing->terminal->width - listing->origins
+                   : (listing->figures ? listing->arrows - 1 : listing->terminal->width) -
+                         source_column(listing);
     room -= text_width("in ") + text_width(link) + text_width(place);
     g_autofree char *safe = text_escape(listing->result->functions[origin->frame.function_id].name);
-    g_autofree char *name = text_shorten_function(safe, CLAMP(room, LEAST_NAME_WIDTH, WIDEST_NAME), listing->terminal->glyphs->ellipsis);
+    g_autofree char *name = text_shorten_function(safe, CLAMP(room, LEAST_NAME_WIDTH, WIDEST_NAME),
+                                                  listing->terminal->glyphs->ellipsis);
     return g_strconcat("in ", name, link, place, NULL);
 }
 
@@ -244,8 +247,7 @@ static void put_context(const Listing *listing, uint32_t index, const char *orig
     ResultFrame place = code_place_of(listing->routine, index);
     const LineTotal *line = g_hash_table_lookup(listing->line_totals, &place);
     if (origin && !listing->origins && !line->is_told)
-        put_remark(listing, index, STYLE_FAINT, origin,
-                   source_column(listing));
+        put_remark(listing, index, STYLE_FAINT, origin, source_column(listing));
     put_source(listing, index, listing->figures ? listing->figures - 3 : terminal->width);
     if (!listing->figures)
         terminal_end_line(terminal);
