@@ -76,7 +76,8 @@ static inline bool find_return_address(Rule rule, uint64_t cfa, StackReader *sta
 }
 
 /* Go keeps its frame record's first word below the stack pointer, where a copy of the stack does
- * not reach. So does its caller. */
+ * not reach, and older releases leave it stale when they move a stack. But the caller's record lies
+ * in the same place. */
 static inline bool is_go_frame(Rule rule, uint64_t slot, const uint64_t *value)
 {
     return ARCH_HAS_LINK_REGISTER && rule.scanned &&
@@ -105,10 +106,7 @@ static inline __attribute__((always_inline)) bool rule_step(Rule rule, StackRead
             return false;
         known = register_bit(ARCH_FRAME_POINTER);
     } else if (rule.frame_pointer_slot != 0 && is_go_frame(rule, slot, value)) {
-        bool ran_out = stack->ran_out;
-        if (!stack_read(stack, slot, &value[ARCH_FRAME_POINTER]))
-            value[ARCH_FRAME_POINTER] = cfa - sizeof slot;
-        stack->ran_out = ran_out;
+        value[ARCH_FRAME_POINTER] = cfa - sizeof slot;
         known = register_bit(ARCH_FRAME_POINTER);
     }
     value[ARCH_STACK_POINTER] = cfa;
@@ -219,6 +217,8 @@ static Step step_by_own_record(Walk *walk, const UnwindModule *module, uint64_t 
         return STEP_FAILED;
     if (rule.kind == RULE_FULL_ROW)
         return frame_pointer_step(walk, module->id);
+    if (rule.frame_pointer_slot == 0)
+        return STEP_FAILED;
     rule.kind = RULE_FRAME_POINTER;
     rule.cfa_offset = -rule.frame_pointer_slot;
     return checked_step(walk, rule) ? STEP_TAKEN : STEP_FAILED;

@@ -210,6 +210,12 @@ static WaitStart futex_wait(const Tasks *tasks, const Thread *thread, const Syst
     return start;
 }
 
+/* Where the kernel has no pause, the C library polls nothing for ever. */
+static bool is_pause(const SystemCall *call)
+{
+    return call->number == SYS_ppoll && call->arguments[1] == 0 && call->arguments[2] == 0;
+}
+
 static WaitStart describe(const Tasks *tasks, TraceDescriptors *descriptors, const Thread *thread,
                           const SystemCall *call)
 {
@@ -224,7 +230,7 @@ static WaitStart describe(const Tasks *tasks, TraceDescriptors *descriptors, con
     case CALL_SELECT:
         return (WaitStart){(int)call->arguments[0] == 0 ? WAIT_SLEEP : WAIT_POLL};
     case CALL_POLL:
-        return (WaitStart){WAIT_POLL};
+        return (WaitStart){is_pause(call) ? WAIT_SIGNAL : WAIT_POLL};
     case CALL_SLEEP:
         return (WaitStart){WAIT_SLEEP};
     case CALL_CHILD:
