@@ -105,7 +105,7 @@ def with_pipeline():
 
 
 def hybrid():
-    """Two kinds of core. Only the small one's pipeline can be sampled, and it has no branch-misses."""
+    """Two kinds of core. The small one can sample its pipeline, but lacks branch-misses."""
     made = Counting(pipeline_models="cpu_core=lioncove,cpu_atom=gracemont").add("main@5", 1000)
     for pmu, counted, samples in (("cpu_core", 1, 300), ("cpu_atom", 0.25, 25)):
         made.events(made.counter("cycles", pmu=pmu, counted=counted), "main@5", samples, 1000)

@@ -132,7 +132,8 @@ def test_events_by_function_and_line(result):
         ("rare", 5, 15 * M, None, None, 0),
         ("memset", 0, 0, None, None, 750),
     ]
-    assert found[2]["branch_mpki"] == 19
+    assert found[2]["branch_mpki"] == 19 and found[3]["cpi_error"] is None
+    assert found[2]["cpi_error"] == pytest.approx(1.5 * 1.96 * (1 / 200 + 1 / 200) ** 0.5)
     assert rows(result, "hardware", "--measure", "page-faults")[0]["function"] == "memset"
     lines = report(result, "hardware-lines", "--measure", "page-faults", "--top", "2")
     assert pick(lines["rows"], "line", "source", "self_ns", "cpi", "page_faults") == [

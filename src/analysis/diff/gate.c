@@ -91,7 +91,8 @@ static char *find_slower_whole(const Diff *diff, double limit)
     if (estimate_change(&diff->whole) <= limit)
         return NULL;
     g_autofree char *subject =
-        g_strdup_printf("the whole %s", measure_facts(diff->runs->measure)->noun);
+        g_strdup_printf("the whole %s%s", measure_is_event(diff->runs->measure) ? "count of " : "",
+                        measure_facts(diff->runs->measure)->noun);
     return describe_rise(diff, subject, &diff->whole, limit);
 }
 

@@ -117,6 +117,14 @@ double spot_ratio(const Result *result, const Spot *spot, const Event *event, co
     return share_of(above.amount, below.amount);
 }
 
+double spot_ratio_error(const Result *result, const Spot *spot, const Event *event,
+                        const Event *divisor)
+{
+    double variance = share_of(1, spot_weight(result, spot, event).samples) +
+                      share_of(1, spot_weight(result, spot, divisor).samples);
+    return 1.96 * sqrt(variance) * spot_ratio(result, spot, event, divisor);
+}
+
 UsualEvents usual_events(const GArray *events)
 {
     const char *peer = "";

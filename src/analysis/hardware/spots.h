@@ -27,6 +27,10 @@ void spots_sort(const Result *result, GPtrArray *spots, const Event *event);
 /* NAN unless both events are whole, and have enough samples there to be believed. */
 double spot_ratio(const Result *result, const Spot *spot, const Event *event, const Event *divisor);
 
+/* How far chance may have moved that ratio: half of its 95% confidence interval. */
+double spot_ratio_error(const Result *result, const Spot *spot, const Event *event,
+                        const Event *divisor);
+
 /* The events that -a hardware samples by default. Each may be NULL, or not sampled. */
 typedef struct {
     const Event *cycles, *instructions, *cache_misses, *branch_misses;

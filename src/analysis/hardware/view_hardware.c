@@ -13,6 +13,7 @@
     {"cycles", COLUMN_EVENTS, "Cycles"}, \
     {"instructions", COLUMN_EVENTS, "Instr."}, \
     {"cpi", COLUMN_RATIO, "CPI", .marks_unknown = true}, \
+    {"cpi_error", COLUMN_RATIO, "+/-", true}, \
     {"cache_misses", COLUMN_EVENTS, "Cache miss"}, \
     {"cache_mpki", COLUMN_RATIO, "MPKI", true, .marks_unknown = true}, \
     {"branch_misses", COLUMN_EVENTS, "Branch miss"}, \
@@ -90,6 +91,7 @@ static void add_figures(Sheet *sheet, const Spot *spot)
     ADD_CELLS(sheet, {.integer = spot->cpu_ns}, count_cell(sheet, spot, usual->cycles),
               count_cell(sheet, spot, usual->instructions),
               {.real = spot_ratio(result, spot, usual->cycles, usual->instructions)},
+              {.real = spot_ratio_error(result, spot, usual->cycles, usual->instructions)},
               count_cell(sheet, spot, usual->cache_misses),
               {.real = 1000 * spot_ratio(result, spot, usual->cache_misses, usual->instructions)},
               count_cell(sheet, spot, usual->branch_misses),
