@@ -6,15 +6,16 @@ PYTEST_ARGS ?=
 BENCH_ARGS ?=
 # The distribution's python3-* packages belong to this one, whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
-PYTEST = $(PYTHON) -m pytest $(PYTEST_ARGS)
-PYTEST_AGAIN = $(PYTEST) --last-failed
+# Each has a record of failures of its own, since several may run at once.
+PYTEST = $(PYTHON) -m pytest -o cache_dir=$(BUILD)/pytest-$@ $(PYTEST_ARGS)
+HOST_TESTS = $(PYTEST) --ignore-glob='*/test_guest_*'
 CROSS_ARGS = --cross-file build-guest/cross.ini -Dauto_features=enabled -Ddebuginfod=disabled \
 	-Dviewer=disabled
 
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all full guest demo test install lint format bench clean
+.PHONY: all full guest demo test test-host test-guest install lint format bench clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -44,12 +45,24 @@ demo:
 	$(BUILD)/dwell export $(BUILD)/wordfreq.dwell --format html -o $(BUILD)/wordfreq.html
 	@echo "To explore it, open $(BUILD)/wordfreq.html, or run: $(BUILD)/dwell view $(BUILD)/wordfreq.dwell"
 
+# The host's tests keep one CPU busy, so the guest's take another. PYTEST_ARGS choose among the first.
 test:
-	@scripts/packages install build test
+	@scripts/packages install build test guest
 	@$(MAKE) full
+ifeq ($(PYTEST_ARGS),)
+	@nice -n 19 $(MAKE) -o full test-guest >$(BUILD)/guest.log 2>&1 & \
+	$(MAKE) -o full test-host; host=$$?; wait $$!; guest=$$?; cat $(BUILD)/guest.log; exit $$((host | guest))
+else
+	@$(MAKE) -o full test-host
+endif
+
+test-host: full
 	meson test -C $(BUILD) --print-errorlogs
 	@# Samples are statistics, and a hypervisor may stall a test at any moment.
-	$(PYTEST) || $(PYTEST_AGAIN) || $(PYTEST_AGAIN)
+	$(HOST_TESTS) || $(HOST_TESTS) --last-failed || $(HOST_TESTS) --last-failed
+
+test-guest: full guest
+	$(PYTEST) tests/test_guest_*.py
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'

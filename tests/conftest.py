@@ -41,6 +41,14 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "modes(*names): the modes that a `profiler` test runs in")
+    config.addinivalue_line("markers", "records: set on the tests that record in some mode")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "find_mode" in item.fixturenames:
+            item.add_marker("records")
 
 
 def pytest_generate_tests(metafunc):
