@@ -178,12 +178,12 @@ def test_the_summary_names_what_stands_out(result):
 
 def test_findings_rest_on_the_counts(tmp_path, result):
     found = by("kind", rows(result, "findings"))
-    assert re.match(r"chase .* 36.0 cache misses .* 6.00 cycles", found["cache-misses"]["text"])
+    assert re.match(r"chase .* 36.0 cache misses .* 6.00 cycles", found["cache-misses"]["finding"])
     made = with_events()
     made.events(made.counters[5][0], "main@6 decide@31|pick@35", 380, 40_000)
     made.counters[3] = (*made.counters[3][:4], 1.0, {"problem": "one kind of core lacks it"})
     other = by("kind", rows(made.write(tmp_path / "branchy.dwell"), "findings"))
-    assert re.match(r"pick .* every 26.3 cycles", other["branch-misses"]["text"])
+    assert re.match(r"pick .* every 26.3 cycles", other["branch-misses"]["finding"])
     assert "branch-misses" not in found and "cache-misses" not in other
 
 
