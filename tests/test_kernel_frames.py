@@ -95,7 +95,8 @@ def test_a_groups_absence_is_not_called_idle(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", ["user_ns = task_ns + 1", "idle_ns = -1", "hard_interrupt_ns = 1 << 62", "task_ns = 'x'"]
+    "damage",
+    ["user_ns = task_ns + 1", "idle_ns = -1", "hard_interrupt_ns = 1 << 62", "task_ns = 'x'"],
 )
 def test_damaged_cpu_times_are_refused(tmp_path, damage):
     result = alter(write_system(tmp_path / "system.dwell"), f"UPDATE cpu_times SET {damage}")

@@ -373,7 +373,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
         g_ptr_array_add(warnings, g_strconcat("No findings: ", damage->message, NULL));
     bool has_sections = result_has_analysis(result, "threading") ||
                         result_has_analysis(result, "io") || result->heap_count > 1 ||
-                        result->call_count > 1;
+                        result->call_count > 1 || result->counter_total_count > 1;
     bool is_crowded =
         warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;

@@ -34,6 +34,7 @@ Modules *modules_new(void)
         [MODULE_ANONYMOUS] = STORE_ANONYMOUS, [MODULE_NOT_SAMPLED] = STORE_NOT_SAMPLED,
         [MODULE_TRUNCATED] = STORE_TRUNCATED, [MODULE_KERNEL] = STORE_KERNEL,
         [MODULE_NO_STACK] = STORE_NO_STACK,   [MODULE_PROBE] = STORE_PROBE,
+        [MODULE_RECORDER] = STORE_RECORDER,
     };
     Modules *modules = g_new(Modules, 1);
     modules->by_id = g_ptr_array_new_with_free_func(module_free);

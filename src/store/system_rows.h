@@ -9,6 +9,9 @@
 /* Its thread for the timer interrupts that took Dwell's samples. */
 #define STORE_SAMPLING_INTERRUPT "Dwell's samples"
 
+/* A stand-in: all the code of the Dwell that made the recording. */
+#define STORE_RECORDER "[dwell]"
+
 /* The name of a process that was gone before it could be asked, or that had given up its id. */
 #define STORE_EXITED "[exited]"
 

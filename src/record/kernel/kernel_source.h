@@ -19,7 +19,8 @@ PerfRings *kernel_source_rings(KernelSource *source);
 void kernel_source_add_probe(KernelSource *source, Probe *probe);
 
 /* Gets all records, and passes on those that it does not deal with. It also takes over the threads'
- * meters, which `settle` brings up to date. `is_current` unless a loss is yet to show in the rings. */
+ * meters, which `settle` brings up to date. `is_current` unless a loss is yet to show in the rings.
+ */
 typedef struct {
     PerfRecordHandler *take;
     void (*settle)(void *context, int64_t now_ns, bool is_current, bool last);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <mntent.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 
@@ -57,4 +56,17 @@ int cgroup_open(const char *path, char **folder, GError **error)
     else
         *folder = g_steal_pointer(&found);
     return fd;
+}
+
+bool cgroup_explain_refusal(const char *folder, int cause, GError **error)
+{
+    if (cause != ENOENT && cause != EBADF)
+        return false;
+    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                "cannot record cgroup %s: it lacks the perf_event controller.\n"
+                "With cgroup v1, give a folder under /sys/fs/cgroup/perf_event.\n"
+                "With cgroup2, that controller comes once any other is on:\n"
+                "echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+                folder);
+    return true;
 }

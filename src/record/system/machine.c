@@ -5,6 +5,7 @@
 #include "record/clock.h"
 #include "record/error.h"
 #include "record/procfs.h"
+#include "record/system/cgroup.h"
 #include "record/system/interrupts.h"
 
 /* No record tells of a running task that is moved out of a control group: its samples just stop. */
@@ -190,6 +191,28 @@ static void take_idle_sample(Machine *machine, Cpu *cpu, Sample *sample)
         cpu->soft_in_idle_ns += sample->cpu_ns;
 }
 
+static void stand_in_for_frames(Machine *machine, uint32_t module_id, UnwindEnd end, Sample *sample)
+{
+    machine->records->frames[0] = location_make(module_id, 0);
+    sample->frames = machine->records->frames;
+    sample->unwound = (UnwindResult){1, end};
+}
+
+static void read_user_frames(Machine *machine, Thread *thread, const PerfRecord *record,
+                             Cursor body, Sample *sample)
+{
+    /* To name and decode its own code would be more work for Dwell, and so more such code. */
+    if (thread->process->row.pid == machine->tasks->profile->run.recorder_pid) {
+        stand_in_for_frames(machine, MODULE_RECORDER, UNWIND_COMPLETE, sample);
+        return;
+    }
+    if (thread->id.namespace == 0)
+        kernel_records_read_user_frames(machine->records, thread, record, body, sample);
+    /* Without its mappings, it cannot even be told from code that was made at run time. */
+    if (!sample->in_kernel && sample->unwound.count == 0)
+        stand_in_for_frames(machine, MODULE_NO_STACK, UNWIND_NO_RULE, sample);
+}
+
 static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const PerfRecord *record,
                              Cursor body, Sample *sample)
 {
@@ -198,15 +221,7 @@ static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const P
         thread->life.ready_ns += thread == cpu->reaped ? 0 : sample->cpu_ns;
         return;
     }
-    if (thread != cpu->reaped)
-        kernel_records_read_user_frames(machine->records, thread, record, body, sample);
-    /* Without its mappings, it cannot even be told from code that was made at run time. */
-    static const CodeLocation no_stack = LOCATION_IN_MODULE | (uint64_t)MODULE_NO_STACK
-                                                                  << LOCATION_ADDRESS_BITS;
-    if (!sample->in_kernel && sample->unwound.count == 0) {
-        sample->frames = &no_stack;
-        sample->unwound = (UnwindResult){1, UNWIND_NO_RULE};
-    }
+    read_user_frames(machine, thread, record, body, sample);
     *(sample->in_kernel ? &cpu->kernel_weight_ns : &cpu->user_weight_ns) += sample->cpu_ns;
     tasks_add_sample(machine->tasks, thread, sample);
 }
@@ -402,14 +417,8 @@ bool machine_follow(Machine *machine, GError **error)
 {
     g_autofree bool *online = procfs_online_cpus(machine->records->cpus);
     int cause = event_set_follow_machine(kernel_source_events(machine->kernel), machine->cgroup);
-    if (!is_whole_system(machine) && (cause == ENOENT || cause == EBADF))
-        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "cannot record cgroup %s: it lacks the perf_event controller.\n"
-                    "With cgroup v1, give a folder under /sys/fs/cgroup/perf_event. With cgroup2, "
-                    "it comes once any other is on:\n"
-                    "echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
-                    machine->tasks->profile->run.cgroup);
-    else if (cause != 0)
+    const char *folder = machine->tasks->profile->run.cgroup;
+    if (cause != 0 && !(folder && cgroup_explain_refusal(folder, cause, error)))
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
                     "cannot open perf events for each CPU: %s.", g_strerror(cause));
     int64_t now_ns = clock_now_ns();
