@@ -204,7 +204,7 @@ static void put_figures(const Listing *listing, uint32_t index)
 {
     const InstructionTime *time = &listing->part->time->instructions[index];
     bool is_subject = listing->part->is_subject[index];
-    put_share(listing, is_subject ? time->total : 0);
+    put_share(listing, !is_subject ? 0 : listing->has_total ? time->total : time->self.amount);
     put_amount(listing, is_subject ? STYLE_PLAIN : STYLE_FAINT, time->self.amount);
     if (listing->has_total)
         put_amount(listing, STYLE_PLAIN, time->total > time->self.amount ? time->total : 0);
