@@ -174,7 +174,8 @@ static bool load_sources(Annotation *annotation, const AnnotatedPart *part, GPtr
     }
     const StoreModule *module = &result->modules[routine->stored->module_id];
     if (!has_lines)
-        warn_once(warnings, g_strdup_printf("%s has no source lines here. For those: %s", module->name, module->remedy ?: "compile with -g"));
+        warn_once(warnings, g_strdup_printf("%s has no source lines here. For those: %s",
+                                            module->name, module->remedy ?: "compile with -g"));
     else if (!has_text)
         warn_once(warnings, g_strdup_printf("The result has no source text of %s. If you have it, "
                                             "--source-map OLD=NEW says where.",
