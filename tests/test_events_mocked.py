@@ -78,7 +78,7 @@ def test_no_pmu_is_one_line_and_then_the_timer(profiler, program):
 def test_each_kind_of_core_has_its_own_counters_and_model(hybrid, program):
     work = program("known_instructions.c")
     both = f"taskset -c 0 {work} 900; taskset -c 1 {work} 900"
-    recording = hybrid.record("-a", "hardware", "-F", "5000", "sh", "-c", both)
+    recording = hybrid.record("-a", "hardware", "-F", "2000", "sh", "-c", both)
     counters = stored_counters(recording.path)
     big, small = counters["cycles", "cpu_core"], counters["cycles", "cpu_atom"]
     # Time on the other kind of core is no reason to scale.

@@ -25,6 +25,7 @@ enum {
     FINE_SAMPLES_IN_MARGIN = 8,
     /* What the fine event may take at once; it earns more at its sampler's rate. */
     FINE_ALLOWANCE = 4096,
+    FINE_LEAST_ALLOWANCE = 128,
 };
 
 typedef struct EventSampler EventSampler;
@@ -317,7 +318,7 @@ void event_samplers_pace(EventSamplers *samplers, int64_t now_ns)
         EventSampler *sampler = &samplers->by_id[id];
         sampler->allowance = MIN(sampler->allowance + earned, FINE_ALLOWANCE);
         if (sampler->fine_events && sampler->fine_from_ns == PAUSED &&
-            now_ns - sampler->busy_ns > CALM_NS && sampler->allowance > FINE_SAMPLES_IN_RING) {
+            now_ns - sampler->busy_ns > CALM_NS && sampler->allowance > FINE_LEAST_ALLOWANCE) {
             switch_fine(sampler, perf_event_enable);
             sampler->fine_from_ns = clock_now_ns();
             g_clear_pointer(&sampler->overlaps, g_free);
