@@ -114,7 +114,7 @@ def test_the_heap_is_a_measure_too(top):
     screen.wait_for_rows(r"6\.00 MiB .* grow")
     screen.press(ENTER)
     screen.wait_for_rows(r"6\.00 MiB .* load")
-    screen.press("\t\t")
+    screen.press(LEFT)
     screen.wait_for_rows(r"6\.00 MiB .* app\.c:15")
     screen.show_view("leaks")
     screen.wait_for_rows(r"3\.00 MiB .* hoard", r"3\.91 KiB .* remember")
