@@ -28,7 +28,9 @@ MODES = {
 }
 SAMPLERS = ("kernel", "denied")
 UNNOTICED = ("cancels_threads", "handles_signals", "roomy_handler")
-SQL = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM c LIMIT 3000) SELECT sum(x) FROM c"
+SQL = (
+    "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM c LIMIT 3000) SELECT sum(x) FROM c"
+)
 
 
 def scene(name, command, modes=SAMPLERS):

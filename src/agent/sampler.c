@@ -4,6 +4,7 @@ enum {
     /* After a sample the thread runs undisturbed for this long per frame, which is several times
      * what a frame costs. So no depth and no rate can starve it. */
     REST_NS_PER_FRAME = 50,
+    LONG_WALK = 256,
     SAMPLES_BETWEEN_NAME_CHECKS = 32,
     PATIENCE_FOR_RECORDER_MS = 200,
 };
@@ -97,6 +98,14 @@ bool sampler_owns(const siginfo_t *info)
            (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timer_mark);
 }
 
+/* A slow or emulated processor takes longer for a frame, so a long walk is timed as well. */
+static int64_t end_of_rest(int64_t start_ns, size_t frames)
+{
+    int64_t rest_ns = (int64_t)frames * REST_NS_PER_FRAME;
+    int64_t walk_ns = frames > LONG_WALK ? agent_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns : 0;
+    return start_ns + (rest_ns > 2 * walk_ns ? rest_ns : 2 * walk_ns);
+}
+
 void sampler_take(const siginfo_t *info, const ucontext_t *context)
 {
     AgentThread *thread = current_thread;
@@ -125,6 +134,5 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         atomic_fetch_add(&agent.channel.shared->lost_samples, 1);
     thread->samples++;
     thread->paced_ticks = 0;
-    thread->rest_until_cpu_ns =
-        record.header.thread_cpu_ns + (int64_t)unwound.count * REST_NS_PER_FRAME;
+    thread->rest_until_cpu_ns = end_of_rest(record.header.thread_cpu_ns, unwound.count);
 }

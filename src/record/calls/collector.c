@@ -277,8 +277,8 @@ static WireCounts *create_segment(WireCallsShared *shared, GError **error)
 }
 
 /* `timing` is NULL unless functions are traced. */
-static Collector *calls_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses,
-                               Collector *timing, GError **error)
+static Collector *calls_collector_new(AgentRecords *records, WireShared *shared,
+                                      const Analyses *analyses, Collector *timing, GError **error)
 {
     WireCounts *counts = create_segment(&shared->calls, error);
     if (!counts)
