@@ -122,6 +122,14 @@ def test_from_the_summary_to_the_load_that_stalls(viewer, result):
     assert pick(lines(viewer, "Assembly").values(), "self_ns") == sampled
 
 
+def test_a_finding_leads_to_its_function(viewer, result):
+    viewer.open(result, "--thread", "worker", "--measure", "cycles").show("Summary")
+    finding = viewer.page.locator(".finding").filter(hasText="scalar-loop")
+    viewer.click("See the evidence", finding)
+    assert cursors(viewer) == ("31", "mulsd xmm0, xmm0")
+    assert lines(viewer, "Assembly")["3008"]["self_ns"] == 200 * MS
+
+
 def test_by_keyboard(viewer, result):
     viewer.open(result, state="view=functions").press("ArrowDown", "a")
     assert cursors(viewer) == ("31", "mulsd xmm0, xmm0")
@@ -174,6 +182,8 @@ def test_inlined_code_and_code_without_source_or_instructions(viewer, result):
     choose(viewer, "square")
     assert texts(viewer, ".of-routine strong") == ["Inlined in blend"]
     assert texts(viewer, ".line:not(.foreign) .instruction") == ["mulsd xmm0, xmm0"]
+    viewer.click("blend:43")
+    assert cursors(viewer) == ("43", "mulsd xmm0, xmm0") and not texts(viewer, ".foreign")
     choose(viewer, "inflate")
     assert cursors(viewer) == ("add rax, 1",) and "libz.so has no line numbers" in viewer.text()
     viewer.show("Mix")

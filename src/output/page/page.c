@@ -7,7 +7,7 @@
 /* Beyond this size the quickest level saves more of the user's time than the best saves space. */
 #define LARGE_BYTES (6 << 20)
 #define QUICK_LEVEL 1
-#define THOROUGH_LEVEL 7
+#define THOROUGH_LEVEL 6
 #define GROWTH_BYTES 4096
 
 typedef struct {

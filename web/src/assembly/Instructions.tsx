@@ -71,13 +71,12 @@ function Origin({ annotation: { code, outline }, at }: Props): ComponentChildren
   const places = code.placesOf(at);
   const [{ fn, line }] = places;
   const isNew = origin[at] !== origin[at - 1] || !outline.rowOf.has(at - 1);
-  const name = format.splitScopes(format.shortName(profile.names[fn]))[1].replace(/^::/, "");
   const chain = places.map(
     (place) => `${format.shortName(profile.names[place.fn])} ${format.place(profile, place)}`,
   );
   return (
     <span class="origin" title={chain.join("\ninlined in ")}>
-      {isNew && fn !== outline.fn && <span>{name}</span>}
+      {isNew && fn !== outline.fn && <span>{format.bareName(profile.names[fn])}</span>}
       {isNew && line > 0 && <span>{fn === outline.fn ? line : `:${line}`}</span>}
     </span>
   );

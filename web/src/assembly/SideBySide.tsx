@@ -113,8 +113,9 @@ function InstructionFacts(props: {
             title={`${profile.names[place.fn]}\n${profile.files[place.file].path}`}
             onClick={() => props.onPlace(place)}
           >
-            {i > 0 && `${format.shortName(profile.names[place.fn])} `}
-            {format.place(profile, place)}
+            {places.length > 1
+              ? `${format.bareName(profile.names[place.fn])}:${place.line}`
+              : format.place(profile, place)}
           </Link>
         ))}
       </span>
@@ -141,19 +142,15 @@ export function SideBySide({ annotation }: { annotation: Annotation }): Componen
 
   const askedPlace = readPlace(viewer);
   const [, askedAt] = read(chosenCode);
-  const start = useMemo(
-    () => lineFor(annotation, [...outline.own][0]) ?? profile.definitionOf(fn),
-    [annotation],
-  );
-  const ofAskedLine = useMemo(
-    () => askedPlace && annotation.instructionsAt(askedPlace),
-    [annotation, askedPlace?.file, askedPlace?.line],
-  );
-  const firstStop = stops.length ? outline.rows[stops[0].index].at : [...outline.own][0];
-  const at = outline.rowOf.has(askedAt) ? askedAt : (hottestOf(ofAskedLine ?? []) ?? firstStop);
-  const place = askedPlace ?? lineFor(annotation, at) ?? { ...start, line: 0 };
+  const [entry] = outline.own;
+  const firstStop = stops.length ? outline.rows[stops[0].index].at : entry;
+  const at = outline.rowOf.has(askedAt)
+    ? askedAt
+    : ((askedPlace && hottestOf(annotation.instructionsAt(askedPlace))) ?? firstStop);
+  const home = lineFor(annotation, entry) ?? profile.definitionOf(fn);
+  const place = askedPlace ?? lineFor(annotation, at) ?? { ...home, line: 0 };
   const lit = useMemo(
-    () => new Set(place.line ? (ofAskedLine ?? annotation.instructionsAt(place)) : []),
+    () => new Set(place.line ? annotation.instructionsAt(place) : []),
     [annotation, place.file, place.line],
   );
   const panes = place.file ? read(chosenPanes) : "assembly";
@@ -174,6 +171,11 @@ export function SideBySide({ annotation }: { annotation: Annotation }): Componen
   };
   const follow = (to: number): void =>
     go(...(outline.rowOf.has(to) ? toInstruction(to) : toAssembly(code.routineOf(to).fn, to)));
+  /** A line of the chain that is outside this function is shown with its own. */
+  const visit = (to: Place): void => {
+    const subject = annotation.placesOf(at).some((each) => each.fn === to.fn) ? fn : to.fn;
+    go(chosenCode.to([subject, at]), settings.place.to([subject, to.file, to.line]));
+  };
   useLayoutEffect(() => {
     if (search && stops.length) choose(firstStop);
   }, [search]);
@@ -220,10 +222,7 @@ export function SideBySide({ annotation }: { annotation: Annotation }): Componen
       </div>
       <footer class="status">
         {place.file > 0 && <Switch label="Panes" setting={chosenPanes} choices={PANES} />}
-        <InstructionFacts
-          {...{ annotation, at }}
-          onPlace={(to) => go(chosenCode.to([fn, at]), toPlace(to))}
-        />
+        <InstructionFacts {...{ annotation, at }} onPlace={visit} />
         <Stepper
           stops={stops}
           cursor={outline.rowOf.get(at) ?? -1}

@@ -21,7 +21,7 @@ import { type Outline, outlineOf, partsOf } from "./outline";
 const LEAST_OWN_SHARE = 0.1;
 
 /** Totals get their room if they add this much to the selves. */
-const NOTABLE_SHARE = 0.02;
+const NOTABLE_SHARE = 0.05;
 
 const ESTIMATED = {
   heading: "Self ≈",
@@ -40,8 +40,9 @@ export class Annotation {
   readonly heat: Float64Array;
   /** The function's instructions that have any, hottest first. */
   readonly hottest: number[];
-  /** By routine, the total of the function's part of it. */
+  /** By routine, the self of the function's part of it. */
   readonly amounts = new Map<Routine, number>();
+  private readonly byLine = new Map<string, number[]>();
 
   constructor(
     readonly selection: Selection,
@@ -57,6 +58,12 @@ export class Annotation {
     const heat = sumOver(self, own) >= LEAST_OWN_SHARE * sumOver(total, own) ? self : total;
     this.heat = heat;
     this.hottest = [...own].filter((at) => heat[at] > 0).sort((a, b) => heat[b] - heat[a]);
+    for (const at of own)
+      for (const { file, line } of this.placesOf(at)) {
+        const known = this.byLine.get(`${file}:${line}`);
+        if (known) known.push(at);
+        else this.byLine.set(`${file}:${line}`, [at]);
+      }
   }
 
   /** All its own routines, and those places where it is inlined that have an amount. */
@@ -83,9 +90,7 @@ export class Annotation {
 
   /** The function's instructions that come from this line, or were inlined at it. */
   instructionsAt({ file, line }: Place): number[] {
-    return [...this.outline.own].filter((at) =>
-      this.placesOf(at).some((place) => place.file === file && place.line === line),
-    );
+    return this.byLine.get(`${file}:${line}`) ?? [];
   }
 
   /** Only those that have something to say: room is short. */

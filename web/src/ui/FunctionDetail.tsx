@@ -83,7 +83,7 @@ function describeSamples(selection: Selection, fn: number): string | null {
 }
 
 export function amountAndShare(selection: Selection, amount: number): string {
-  return `${format[selection.measure.unit](amount)} · ${format.share(format.shareOf(amount, selection.amount))}`;
+  return `${format.amount(selection.measure.unit, amount)} · ${format.share(format.shareOf(amount, selection.amount))}`;
 }
 
 function countFacts({ profile, scope }: Selection, fn: number): Record<string, string | false> {
@@ -144,7 +144,7 @@ export function FunctionDetail({ selection, fn }: Props): ComponentChildren {
           <button key={line.key} class="frame" onClick={() => go(...toSource(line))}>
             <span class="faint">{format.place(profile, line)}</span>
             <span class="with-share">
-              <span>{format[selection.measure.unit](line.total)}</span>
+              <span>{format.amount(selection.measure.unit, line.total)}</span>
               <Bar part={line.total / tallyFunctions(selection).total[fn]} />
             </span>
             {sourceAt(profile, line) && (

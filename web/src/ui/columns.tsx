@@ -63,7 +63,7 @@ export function amountWithShare<Row>(
     const part = format.shareOf(value(row), whole);
     return (
       <span class={`with-share ${unit}`}>
-        <span>{format[unit](value(row))}</span>
+        <span>{format.amount(unit, value(row))}</span>
         <span class="faint">{format.share(part)}</span>
         <Bar part={part} />
       </span>
@@ -106,7 +106,7 @@ export function measuredColumn<Row>(
   const name = amountName(which, unit);
   const [heading, hint] = which === "self" ? ["Self", SELF_HINT] : ["Total", TOTAL_HINT];
   return isPlain
-    ? column(name, heading, unit, value, { hint })
+    ? column(name, heading, unit, value, { hint, show: (row) => format.amount(unit, value(row)) })
     : amountWithShare(name, heading, unit, value, amount, hint);
 }
 

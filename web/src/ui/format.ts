@@ -25,6 +25,11 @@ export const count = (amount: number): string => grouped.format(amount);
 export const briefCount = (amount: number): string =>
   amount < 10_000 ? count(amount) : scaled(amount, ["", "k", "M", "G", "T", "P", "E"], 1000);
 
+/** Of a measure, in a narrow place. */
+export function amount(unit: Unit, value: number): string {
+  return { time, bytes, count: value < 1e7 ? count : briefCount }[unit](value);
+}
+
 export function exact(unit: Unit, amount: number): string {
   return count(amount) + { time: " ns", bytes: " bytes", count: "" }[unit];
 }
@@ -100,4 +105,9 @@ export function shortName(name: string): string {
 export function splitScopes(name: string): [scopes: string, last: string] {
   const at = name.replace(/(::\{lambda.*|\(.*)$/, "").lastIndexOf("::");
   return at > 0 ? [name.slice(0, at), name.slice(at)] : ["", name];
+}
+
+/** "push_back", for where there is room for no more. */
+export function bareName(name: string): string {
+  return splitScopes(shortName(name))[1].replace(/^::|<…>$/g, "");
 }
