@@ -133,7 +133,7 @@ def kernels(**facts):
         ("to_descend recurse recurse repeat", 70, 1),
         ("to_descend recurse brief@80", 20, 1),
         ("work@71 unpacked", 50, 2),
-        ("to_walk load [kernel]", 15, 1),
+        ("to_walk load [kernel]", 30, 1),
     ):
         start_ms = made.now // 1_000_000
         made.add(stack, samples, thread).events(cycles, stack, samples, 3_000_000, thread, start_ms)

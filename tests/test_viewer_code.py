@@ -44,12 +44,16 @@ def assert_instructions_same(viewer, result, function, filters, unit):
     found = lines(viewer, "Assembly")
     expected = rows(result, "annotate", "--function", function, *filters)
     assert expected
+    if function in ("main", "descend"):
+        assert all(f"total_{unit}" in line for line in found.values())
     for row in expected:
         line = found[row["address"][2:]]
         assert line["text"].split() == row["instruction"].split()
-        for ours, theirs in ((f"self_{unit}",) * 2, (f"total_{unit}",) * 2):
-            assert line.get(ours, row[theirs]) == row[theirs], (row, ours)
-        assert line.get("page-faults", 0) == row.get("page_faults_count", 0)
+        self, total = f"self_{unit}", f"total_{unit}"
+        assert line[self] == row[self], row
+        if total in line:
+            assert line[total] == row[total], row
+        assert line.get("page-faults", 0) == row.get("page_faults", 0)
 
 
 def assert_tables_same(viewer, result, filters, unit):
@@ -114,7 +118,7 @@ def test_from_the_summary_to_the_load_that_stalls(viewer, result):
     assert "chasing pointers" in viewer.role("status", "Chosen instruction").innerText()
     assert "Estimated" in viewer.text()
     loaded = lines(viewer, "Source")["122"]
-    assert (loaded["self_ns"], loaded["total_ns"]) == (390 * MS, 405 * MS)
+    assert (loaded["self_ns"], loaded["total_ns"]) == (390 * MS, 420 * MS)
 
     viewer.page.getByLabel("As sampled").check()
     assert cursors(viewer) == ("121", "sub rcx, 1") and "Estimated" not in viewer.text()
@@ -139,9 +143,8 @@ def test_by_keyboard(viewer, result):
         ("p", ("31", "mulsd xmm0, xmm0")),
         ("ArrowUp", ("41", "mov eax, 64")),
         ("ArrowLeft", ("41", "mov eax, 64")),
-        ("ArrowDown", ("42", "sub eax, 1")),
-        ("ArrowRight", ("42", "sub eax, 1")),
         ("ArrowDown", ("42", "jnz 0x3008")),
+        ("ArrowRight", ("42", "jnz 0x3008")),
         ("Enter", ("31", "mulsd xmm0, xmm0")),
     ):
         viewer.press(key)

@@ -5,7 +5,7 @@ import { tallyInstructions } from "../analysis/instructions";
 import { matcher } from "../analysis/search";
 import { ACCESSES, KINDS } from "../data/machine-code";
 import type { Place } from "../data/profile";
-import { textSetting } from "../ui/address";
+import { type Change, textSetting } from "../ui/address";
 import { IconButton, Switch } from "../ui/controls";
 import * as format from "../ui/format";
 import { amountAndShare, functionKeys } from "../ui/FunctionDetail";
@@ -159,8 +159,8 @@ export function SideBySide({ annotation }: { annotation: Annotation }): Componen
     [annotation, place.file, panes],
   );
 
-  const toPlace = (to?: Place) => settings.place.to(to ? [fn, to.file, to.line] : []);
-  const toInstruction = (to: number) => [
+  const toPlace = (to?: Place): Change => settings.place.to(to ? [fn, to.file, to.line] : []);
+  const toInstruction = (to: number): Change[] => [
     chosenCode.to([fn, to]),
     toPlace(lineFor(annotation, to, place.file)),
   ];

@@ -75,9 +75,12 @@ function addRoutine(outline: Outline, code: MachineCode, routine: Routine, part:
   rows.push({ kind: "routine", routine, at: next });
   for (const at of withContext(routine, part)) {
     skipTo(at);
-    const loops = code.loopsAround(at).reverse();
-    outline.depth = Math.max(outline.depth, loops.length);
-    for (const loop of loops.filter((id) => !headed.has(id))) {
+    const innermost = code.instructions.loop[at];
+    outline.depth = Math.max(outline.depth, code.loops.depth[innermost]);
+    const entered = headed.has(innermost)
+      ? []
+      : code.loopsAround(at).filter((id) => !headed.has(id));
+    for (const loop of entered.reverse()) {
       headed.add(loop);
       rows.push({ kind: "loop", loop, at });
     }
