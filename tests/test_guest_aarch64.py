@@ -183,7 +183,7 @@ STEPPED = {
         1000,
     ),
     "assembly": ("aarch64-linux-gnu-gcc no_tables.c -O2 -Wl,-z,now", 50),
-    "sve": ("aarch64-linux-gnu-gcc vectors.c -O2 -march=armv8.2-a+sve", 30),
+    "sve": ("aarch64-linux-gnu-gcc vectors_aarch64.c -O2 -march=armv8.2-a+sve", 30),
 }
 
 

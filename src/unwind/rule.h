@@ -55,10 +55,10 @@ _Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
             RULE_RETURN_SLOT_IS(-8)})
 
 /* Whether the frame was returned to without a call, so that the byte before is not its own. */
-static inline bool rule_is_planted(Rule rule)
+static inline bool rule_is_planted(Rule rule, bool in_call)
 {
     return rule.kind == RULE_FIBER_ROOT ||
-           (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN);
+           (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN && in_call);
 }
 
 enum {

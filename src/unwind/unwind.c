@@ -303,7 +303,7 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
             rule = rule_for(unwinder->cache, module, address, in_call, &unwinder->scratch);
         if (!is_hidden && *count < capacity)
             frames[(*count)++] =
-                location_make(module->id, address + (rule_is_planted(rule) && in_call));
+                location_make(module->id, address + rule_is_planted(rule, in_call));
         outcome = step(walk, module, address, rule);
     }
     return outcome;
