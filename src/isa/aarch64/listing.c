@@ -1,6 +1,6 @@
 #include "isa/listing.h"
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <elf.h>
 #include <inttypes.h>
 
