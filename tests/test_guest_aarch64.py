@@ -102,7 +102,9 @@ def test_functions_have_the_time_that_they_measured(plain, mode):
     recording = recording_of(plain, "shares", mode)
     recording.assert_accurate("large", "small", "recursive", "in_thread", "in_child")
     recording.assert_called_through("main", "large")
-    assert recording.summary["complete_stacks"] >= 0.99
+    # This processor lets the kernel copy only those pages that a forked child has touched again.
+    in_child = recording.share("in_child") if mode == "kernel" else 0
+    assert recording.summary["complete_stacks"] + in_child >= 0.99
 
 
 @pytest.mark.parametrize("mode", SAMPLERS)
