@@ -128,10 +128,9 @@ def test_from_the_summary_to_the_load_that_stalls(viewer, result):
 
 def test_a_finding_leads_to_its_function(viewer, result):
     viewer.open(result, "--thread", "worker", "--measure", "cycles").show("Summary")
-    finding = viewer.page.locator(".finding").filter(hasText="scalar-loop")
-    viewer.click("See the evidence", finding)
-    assert cursors(viewer) == ("31", "mulsd xmm0, xmm0")
-    assert lines(viewer, "Assembly")["3008"]["self_ns"] == 200 * MS
+    viewer.click("See the evidence", viewer.page.locator(".finding").filter(hasText="stalled-load"))
+    assert cursors(viewer) == ("122", "mov rdi, [rdi]") and "row=" in viewer.page.url()
+    assert lines(viewer, "Assembly")["2004"]["self_ns"] == 390 * MS
 
 
 def test_by_keyboard(viewer, result):

@@ -13,7 +13,7 @@ static void add_modules(Page *page)
         const StoreModule *module = &page->result->modules[id];
         json_array_append_new(
             modules,
-            json_pack("{so so so so sb}", "name", page_text(module->name ?: ""), "path",
+            json_pack("{so so so so sb}", "name", page_text(id ? module->name : ""), "path",
                       page_text(module->path), "names", page_text(module->names), "remedy",
                       page_text(module->remedy), "isKernel", id && store_module_is_kernel(module)));
     }

@@ -18,12 +18,13 @@ typedef struct {
     Page *page;
     CodeAtlas *atlas;
     Placed *placed; /* by routine id */
+    uint32_t routine_count;
 } Layout;
 
 static bool place_routines(const Layout *layout, GError **error)
 {
     Placed next = {.instructions = 1};
-    for (uint32_t id = 1; id < layout->page->result->routine_count; id++) {
+    for (uint32_t id = 1; id < layout->routine_count; id++) {
         if (!(next.code = code_atlas_routine(layout->atlas, id, error)))
             return false;
         layout->placed[id] = next;
@@ -143,7 +144,7 @@ static void add_routines(const Layout *layout)
     page_add_blank_row(origins);
     page_add_blank_row(loops);
     json_t *routines = json_array();
-    for (uint32_t id = 1; id < layout->page->result->routine_count; id++) {
+    for (uint32_t id = 1; id < layout->routine_count; id++) {
         add_instructions(layout, &layout->placed[id], instructions);
         add_origins(&layout->placed[id], origins);
         add_loops(&layout->placed[id], loops);
@@ -193,8 +194,8 @@ static void add_absences(Page *page)
 bool page_add_machine_code(Page *page, GError **error)
 {
     g_autoptr(CodeAtlas) atlas = code_atlas_new(page->result);
-    g_autofree Placed *placed = g_new0(Placed, MAX(page->result->routine_count, 1));
-    Layout layout = {page, atlas, placed};
+    g_autofree Placed *placed = g_new0(Placed, page->result->routine_count);
+    Layout layout = {page, atlas, placed, page->result->routine_count};
     if (!place_routines(&layout, error))
         return false;
     add_routines(&layout);
