@@ -276,17 +276,35 @@ void kernel_records_read_kernel_frames(KernelRecords *records, const PerfRecord 
         sample->kernel_frame_count = kernel_frames_read(&records->kernel, record, chain);
 }
 
+static UnwindResult stand_in_for_frames(KernelRecords *records, uint32_t module_id, UnwindEnd end)
+{
+    records->frames[0] = location_make(module_id, 0);
+    return (UnwindResult){1, end};
+}
+
 void kernel_records_read_user_frames(KernelRecords *records, Thread *thread,
                                      const PerfRecord *record, Cursor body, Sample *sample)
 {
+    const StoreRun *run = &records->tasks->profile->run;
+    Process *process = thread->process;
     sample->frames = records->frames;
     sample->trail = thread->trail;
-    sample->unwound = kernel_records_unwind(records, thread->process, body);
+    /* To name and decode its own code would be more work for Dwell, and so more such code. */
+    if (process->row.pid == run->recorder_pid) {
+        sample->unwound = stand_in_for_frames(records, MODULE_RECORDER, UNWIND_COMPLETE);
+        return;
+    }
+    if (process->space)
+        sample->unwound = kernel_records_unwind(records, process, body);
+    if (sample->in_kernel)
+        return;
     Registers registers;
-    if (!sample->in_kernel && sample->unwound.count > 0 &&
-        kernel_records_registers(&body, &registers) &&
+    if (sample->unwound.count > 0 && kernel_records_registers(&body, &registers) &&
         registers.value[ARCH_PROGRAM_COUNTER] != perf_sample_address(record))
-        correct_leaf(records, thread->process, perf_sample_address(record));
+        correct_leaf(records, process, perf_sample_address(record));
+    /* A stranger's mappings may be out of reach. That must not pass for code made at run time. */
+    if (sample->unwound.count == 0 && run->scope)
+        sample->unwound = stand_in_for_frames(records, MODULE_NO_STACK, UNWIND_NO_RULE);
 }
 
 uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, const Probe *probe,

@@ -191,28 +191,6 @@ static void take_idle_sample(Machine *machine, Cpu *cpu, Sample *sample)
         cpu->soft_in_idle_ns += sample->cpu_ns;
 }
 
-static void stand_in_for_frames(Machine *machine, uint32_t module_id, UnwindEnd end, Sample *sample)
-{
-    machine->records->frames[0] = location_make(module_id, 0);
-    sample->frames = machine->records->frames;
-    sample->unwound = (UnwindResult){1, end};
-}
-
-static void read_user_frames(Machine *machine, Thread *thread, const PerfRecord *record,
-                             Cursor body, Sample *sample)
-{
-    /* To name and decode its own code would be more work for Dwell, and so more such code. */
-    if (thread->process->row.pid == machine->tasks->profile->run.recorder_pid) {
-        stand_in_for_frames(machine, MODULE_RECORDER, UNWIND_COMPLETE, sample);
-        return;
-    }
-    if (thread->id.namespace == 0)
-        kernel_records_read_user_frames(machine->records, thread, record, body, sample);
-    /* Without its mappings, it cannot even be told from code that was made at run time. */
-    if (!sample->in_kernel && sample->unwound.count == 0)
-        stand_in_for_frames(machine, MODULE_NO_STACK, UNWIND_NO_RULE, sample);
-}
-
 static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const PerfRecord *record,
                              Cursor body, Sample *sample)
 {
@@ -221,7 +199,7 @@ static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const P
         thread->life.ready_ns += thread == cpu->reaped ? 0 : sample->cpu_ns;
         return;
     }
-    read_user_frames(machine, thread, record, body, sample);
+    kernel_records_read_user_frames(machine->records, thread, record, body, sample);
     *(sample->in_kernel ? &cpu->kernel_weight_ns : &cpu->user_weight_ns) += sample->cpu_ns;
     tasks_add_sample(machine->tasks, thread, sample);
 }
