@@ -161,7 +161,7 @@ void screen_put_machine(const Screen *screen)
     g_autoptr(GError) damage = NULL;
     g_autoptr(GArray) cpus = cpu_times(screen->result, &damage);
     g_autoptr(GArray) processes = cpus ? process_times(screen->selection, &damage) : NULL;
-    if (damage) {
+    if (!processes) {
         terminal_paragraph(screen->terminal, STYLE_WARNING, damage->message);
         return;
     }

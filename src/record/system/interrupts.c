@@ -152,7 +152,8 @@ void interrupts_name(const Probe *probe, const PerfRecord *entry, char name[TASK
         Cursor body = perf_sample_body(entry);
         Span fields = cursor_split(&body, cursor_unsigned(&body, 4)).rest;
         Cursor field = cursor_from(fields, (uint64_t)self->name_offset);
-        text = span_string(fields, cursor_unsigned(&field, 2));
+        uint64_t offset = cursor_unsigned(&field, 2);
+        text = fields.bytes ? span_string(fields, offset) : NULL;
     }
     g_strlcpy(name, text && *text ? text : "unnamed", TASK_NAME_SIZE);
 }

@@ -87,6 +87,7 @@ static void charge(Machine *machine, Cpu *cpu, int64_t time_ns)
         }
     } else if (thread) {
         cpu->time.task_ns += ns;
+        thread->meter.since_ns = MAX(thread->meter.since_ns, profile->start_ns);
         meter_advance(&thread->meter, &machine->records->clocks, time_ns);
     } else if (cpu->state == CPU_UNRECORDED) {
         cpu->time.unrecorded_ns += ns;
