@@ -69,7 +69,7 @@ install: $(BUILD)/build.ninja
 	DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))' meson install -C $(BUILD)
 
 lint:
-	@scripts/packages install build test lint
+	@scripts/packages install build test guest lint
 	@$(MAKE) full
 	scripts/lint check $(BUILD)
 
