@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.calls import calls
+from bench.code import annotate
+from bench.events import faults, stat
 from bench.figures import PEER, Benchmark, Target
 from bench.heap import heap, heap_memory, heap_sample
 from bench.tracing import tracing
@@ -130,5 +132,6 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
     for benchmark in (
         *(stall, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer),
+        *(annotate, stat, faults),
     )
 }
