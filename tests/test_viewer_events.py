@@ -82,6 +82,7 @@ def test_a_whole_system(viewer, tmp_path):
     summary = viewer.open(result, *filters).text()
     assert "Idle 80.0%" in summary and "[interrupts]" in summary and "Thread time" not in summary
     assert "soft interrupts" in viewer.text(".lanes") and "Dwell's samples" in viewer.text(".lanes")
+    assert "Locks" not in viewer.role("navigation").innerText()
     viewer.show("CPUs")
     assert_same(viewer.rows("CPUs"), rows(result, "cpus")[:-1], "cpu", "idle_ns", *USES)
     viewer.show("Processes")

@@ -1,6 +1,6 @@
 /** What a stack can be weighed by. Every view of stacks offers each measure that is listed here. */
 import { samplesOf, sitesOf, SPIN } from "../data/events";
-import type { Profile } from "../data/profile";
+import { isWorthOffering, type Profile } from "../data/profile";
 import { pathTime } from "./critical-path";
 import { eventMeasures } from "./events";
 import { HEAP_MEASURES } from "./heap";
@@ -121,7 +121,5 @@ export function findMeasure(profile: Profile, id: string): Measure {
 
 /** Those in the switch. An address may have chosen one that would not be. */
 export function offeredMeasures(profile: Profile, chosen: Measure): Measure[] {
-  return measuresOf(profile).filter(
-    (each) => each === chosen || (each.isOffered?.(profile) ?? true),
-  );
+  return measuresOf(profile).filter((each) => each === chosen || isWorthOffering(profile, each));
 }

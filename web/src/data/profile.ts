@@ -135,6 +135,15 @@ export class Profile {
 export const identityOf = ({ threads }: Profile, thread: number): number =>
   threads[thread].tid || -thread;
 
+/** For a panel or a measure. One that lacks its data stays, to say how to record it, but a whole
+ * system cannot be recorded so. */
+export function isWorthOffering(
+  profile: Profile,
+  thing: { isOffered?: (profile: Profile) => boolean; lack?: (profile: Profile) => string | null },
+): boolean {
+  return (thing.isOffered?.(profile) ?? true) && !(profile.summary.scope && thing.lack?.(profile));
+}
+
 const functionsByName = cached(
   (profile: Profile) =>
     new Map(profile.names.map((name, fn) => [`${profile.moduleOf(fn).name}\n${name}`, fn])),

@@ -1,5 +1,5 @@
 import { cached } from "../data/cached";
-import type { Profile } from "../data/profile";
+import { isWorthOffering, type Profile } from "../data/profile";
 import { assemblyPanel } from "./assembly";
 import { callGraphPanel } from "./call-graph";
 import { bottomUpPanel, topDownPanel } from "./calls";
@@ -74,7 +74,7 @@ export const panelsOf = cached((profile: Profile): Panel[] => {
   const others = Object.entries(profile.reports)
     .filter(([view, { rows }]) => !covered.includes(view) && rows.length > 0)
     .map(([view, report]) => ({ ...reportPanel(view, report), ...PLACES[view] }));
-  const panels = [...PANELS.filter((panel) => panel.isOffered?.(profile) ?? true), ...others];
+  const panels = [...PANELS.filter((panel) => isWorthOffering(profile, panel)), ...others];
   const groups = [...new Set(panels.map(({ group }) => group))];
   return groups.flatMap((name) => panels.filter(({ group }) => group === name));
 });

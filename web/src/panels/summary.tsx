@@ -42,7 +42,8 @@ function Figures(): ComponentChildren {
   const wholeNs = summary.elapsed_ns ?? endOf(profile);
   const elapsedNs = Math.max(Math.min(scope.to, wholeNs) - scope.from, 0);
   const cpuNs = select(scope, CPU).amount;
-  const cpus = summary.usable_millicpus ? summary.usable_millicpus / 1000 : summary.cpus;
+  const cpus =
+    summary.usable_millicpus && !summary.scope ? summary.usable_millicpus / 1000 : summary.cpus;
   const times = threadTimes(scope);
   // A sample stands for a whole period, which may be longer than the range.
   const isTooShort =

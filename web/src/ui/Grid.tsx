@@ -58,7 +58,7 @@ function Cell<Row>({ column, row }: { column: Column<Row>; row: Row }): Componen
   return (
     <div
       role="gridcell"
-      class={`cell ${column.type} ${value ? "" : "nothing"}`}
+      class={`cell ${column.type} ${value || (value === 0 && type === "id") ? "" : "nothing"}`}
       title={exact || (typeof value === "string" ? value : undefined)}
       data-column={column.name}
       data-value={JSON.stringify(value)}
