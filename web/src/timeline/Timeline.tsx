@@ -79,7 +79,8 @@ function Body({ window }: { window: Window }): ComponentChildren {
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
   const chosen = scope.filter.threads.join();
   const curves = useMemo(
-    () => (viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis, measure)) : []),
+    () =>
+      viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis, measure)) : [],
     [chosen, axis, measure],
   );
   const [hasArrows, hasPath] = [read(showsWakeUps), read(showsPath)];

@@ -13,12 +13,20 @@ export const EVENT_TRACK: Track = {
   isOffered: (profile) => eventsOf(profile).length > 0,
   trace(scope, axis, measure) {
     const events = eventsOf(scope.profile);
-    const shown = Math.max(events.findIndex(({ name }) => name === measure.id), 0);
+    const shown = Math.max(
+      events.findIndex(({ name }) => name === measure.id),
+      0,
+    );
     const { rows, time, event, thread, count } = eventSamplesOf(scope.profile);
     const values = new Float32Array(Math.max(Math.round(axis.width / PIXELS_PER_VALUE), 1));
     const nsPerValue = (axis.to - axis.from) / values.length;
     for (let i = 0; i < rows; i++)
-      if (event[i] === shown && scope.threads[thread[i]] && time[i] >= axis.from && time[i] < axis.to)
+      if (
+        event[i] === shown &&
+        scope.threads[thread[i]] &&
+        time[i] >= axis.from &&
+        time[i] < axis.to
+      )
         values[Math.floor((time[i] - axis.from) / nsPerValue)] += (count[i] * 1e9) / nsPerValue;
     return { values, most: Math.max(...values, 1), title: events[shown].name };
   },
