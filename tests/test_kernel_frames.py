@@ -1,5 +1,6 @@
 """The kernel's frames under a program's own, and the reports on a whole system."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -17,6 +18,7 @@ def test_kernel_frames_are_named_under_their_caller(profiler, program):
     for path in recording.paths_to("vfs_read"):
         assert path.count("[kernel]") == 1 and path[0] != "[truncated]"
     assert recording.total_ns("vfs_read") > 0.8 * recording.truth["copy_zeros"]
+    assert not [stack for stack in recording.stacks if stack[-1] == "[kernel]"]
 
     in_kernel = recording.rows("summary", "--module", "[kernel]")[0]["cpu_ns"]
     assert in_kernel == recording.total_ns("[kernel]")
@@ -48,6 +50,25 @@ def test_a_programs_summary_keeps_the_kernel_to_one_row(tmp_path):
 
     closer = dwell("report", result, "--module", "[kernel]").stdout
     assert "120 ms" in closer and "ext4_readahead" in closer.split("Top functions")[1]
+
+
+def test_a_diff_pools_the_kernel_if_only_one_side_has_its_functions(tmp_path):
+    bare = Builder(sees_kernel=1).add("main@10 parse@20", 80)
+    bare.add("main@10 libc.so.6!read [kernel]", 90).add("main@10 libc.so.6!write [kernel]", 30)
+    old, new = bare.write(tmp_path / "old.dwell"), with_kernel_frames().write(
+        tmp_path / "new.dwell"
+    )
+    pooled = json.loads(dwell("diff", old, new, "--format", "json").stdout)
+    assert {row["function"] for row in pooled["rows"]} == {
+        "main",
+        "parse",
+        "read",
+        "write",
+        "[kernel]",
+    }
+    (warning,) = [text for text in pooled["warnings"] if "kernel" in text]
+    assert "as one function" in warning
+    assert "ext4_readahead" in dwell("diff", new, new, "--format", "json").stdout
 
 
 def test_processes_split_user_from_kernel_time(tmp_path):

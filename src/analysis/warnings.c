@@ -146,8 +146,8 @@ static char *explain_truncation(const Evidence *evidence)
     const StoreModule *module =
         &evidence->selection->result->modules[evidence->quality.truncating_module];
     if (g_strcmp0(module->name, STORE_NO_STACK) == 0)
-        return g_strdup("most are of processes whose mappings could not be read, because they are "
-                        "another user's or had just ended. Run Dwell with sudo.");
+        return g_strdup("most are of processes whose mappings could not be read, because they "
+                        "had just ended, or are another user's and Dwell ran without sudo.");
     if (is_generated(module))
         return g_strdup("most stop in code made at run time, which keeps no frame pointers. For "
                         "Java, add -XX:+PreserveFramePointer.");

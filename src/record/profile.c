@@ -50,6 +50,14 @@ uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResul
     return stack_tree_descend(profile->stacks, profile->batch, root, frames, unwound.count, trail);
 }
 
+uint32_t profile_stack_under(Profile *profile, uint32_t stack_id, const CodeLocation *frames,
+                             size_t count)
+{
+    while (count-- > 0)
+        stack_id = stack_tree_child(profile->stacks, profile->batch, stack_id, frames[count]);
+    return stack_id;
+}
+
 static int64_t add(Profile *profile, StoreSample entry)
 {
     entry.time_ns = profile_time(profile, entry.time_ns);
@@ -74,10 +82,13 @@ static uint32_t kernel_stack(Profile *profile, uint32_t caller_id, const Sample 
     if (sample->entered_by != KERNEL_ENTRY)
         stack_id = stack_tree_child(profile->stacks, profile->batch, stack_id,
                                     location_make(MODULE_KERNEL, sample->entered_by));
-    for (size_t i = sample->kernel_frame_count; i-- > 0;)
-        stack_id =
-            stack_tree_child(profile->stacks, profile->batch, stack_id, sample->kernel_frames[i]);
-    return stack_id;
+    return profile_stack_under(profile, stack_id, sample->kernel_frames,
+                               sample->kernel_frame_count);
+}
+
+bool sample_ends_in_kernel(const Sample *sample)
+{
+    return sample->in_kernel && (sample->unwound.count == 0 || sample->frames[0] != LOCATION_PROBE);
 }
 
 uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
@@ -85,8 +96,7 @@ uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
     uint32_t stack_id = is_truncated(sample) ? stand_in(profile, 0, MODULE_TRUNCATED) : 0;
     stack_id = stack_tree_descend(profile->stacks, profile->batch, stack_id, sample->frames,
                                   sample->unwound.count, sample->trail);
-    bool in_probe = sample->unwound.count > 0 && sample->frames[0] == LOCATION_PROBE;
-    if (sample->in_kernel && !in_probe)
+    if (sample_ends_in_kernel(sample))
         return kernel_stack(profile, stack_id, sample);
     return sample->unwound.count == 0 ? stand_in(profile, stack_id, MODULE_ANONYMOUS) : stack_id;
 }
@@ -141,6 +151,11 @@ Batch *profile_take_batch(Profile *profile, int64_t now_ns)
 {
     Batch *batch = profile->batch;
     profile->batch = batch_new();
+    if (profile->holds_samples && !profile->run.finished) {
+        GArray *none = profile->batch->samples;
+        profile->batch->samples = batch->samples;
+        batch->samples = none;
+    }
     profile->run.elapsed_ns = profile_time(profile, now_ns);
     batch->run = profile->run;
     return batch;

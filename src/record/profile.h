@@ -13,6 +13,7 @@ typedef struct {
     int64_t end_ns;
     int64_t cpu_ns;        /* all that has been kept */
     uint32_t objects_made; /* the last StoreObject id */
+    bool holds_samples;    /* back from all but the last batch, since their stacks may change */
 } Profile;
 
 typedef struct {
@@ -40,6 +41,13 @@ int64_t profile_time(const Profile *profile, int64_t time_ns);
 /* The stack of these frames, innermost first; [no stack] if there are none. */
 uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,
                        GArray *trail);
+
+/* A stack with more frames at its inner end. They are innermost first. */
+uint32_t profile_stack_under(Profile *profile, uint32_t stack_id, const CodeLocation *frames,
+                             size_t count);
+
+/* What the kernel does for one of Dwell's probes is the probe's own time. */
+bool sample_ends_in_kernel(const Sample *sample);
 
 /* The stack of a sample, whose time and weight do not matter. */
 uint32_t profile_sample_stack(Profile *profile, const Sample *sample);

@@ -102,6 +102,11 @@ static void warn_of_pools(const Diff *diff)
         if (function->pool == POOL_NONE ||
             value[BEFORE] + value[AFTER] < NOTABLE_POOL_SHARE * whole_amount)
             continue;
+        if (function->pool == POOL_KERNEL) {
+            messages_add(diff->warnings, "The kernel is compared as one function, since only some "
+                                         "runs have its names. Record both sides with sudo.");
+            continue;
+        }
         messages_add(diff->warnings,
                      function->pool == POOL_UNNAMED
                          ? "The unnamed code of %s is compared as one function, since no common "

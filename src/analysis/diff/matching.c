@@ -26,6 +26,7 @@ typedef struct {
     ModuleMatching *modules;
     GRegex *serial_numbers;
     GHashTable *renumbered; /* names without their numbers, where the sides disagree on those */
+    bool pools_kernel;
 } Matcher;
 
 static const char *keep(const Matcher *matcher, char *text)
@@ -66,10 +67,27 @@ static GHashTable *find_renumbered(const Matcher *matcher)
     return renumbered;
 }
 
+/* A brief or an older result has [kernel] alone, as does one of a user who may not see more. */
+static bool is_kernel_partly_named(const Runs *runs)
+{
+    bool is_named = false, is_bare = false;
+    for (const Run *run = runs->list; run < runs->list + runs->count; run++) {
+        for (uint32_t id = 1; id < run->result->module_count; id++) {
+            const StoreModule *module = &run->result->modules[id];
+            if (store_module_is_kernel(module) && !module->path)
+                *(g_strcmp0(module->names, "kallsyms") == 0 ? &is_named : &is_bare) = true;
+        }
+    }
+    return is_named && is_bare;
+}
+
 static CommonFunction describe(const Matcher *matcher, unsigned run, uint32_t id)
 {
     const Result *result = matcher->runs->list[run].result;
     const ResultFunction *row = &result->functions[id];
+    if (matcher->pools_kernel && store_module_is_kernel(&result->modules[row->module_id]))
+        return (CommonFunction){STORE_KERNEL, STORE_KERNEL, .pool = POOL_KERNEL,
+                                .is_stand_in = true};
     uint32_t index = ((const uint32_t *)matcher->modules->common->pdata[run])[row->module_id];
     const CommonModule *module = &g_array_index(matcher->modules->modules, CommonModule, index);
     CommonFunction function = {.name = row->name, .module = module->name, .module_index = index};
@@ -200,7 +218,8 @@ Matching *matching_new(const Runs *runs)
                            g_string_chunk_new(4096)};
     g_autoptr(ModuleMatching) modules = module_matching_new(runs);
     g_autoptr(GRegex) serial_numbers = g_regex_new(SERIAL_NUMBERS, G_REGEX_RAW, 0, NULL);
-    Matcher matcher = {runs, matching, modules, serial_numbers};
+    Matcher matcher = {runs, matching, modules, serial_numbers,
+                       .pools_kernel = is_kernel_partly_named(runs)};
     g_autoptr(GHashTable) renumbered = matcher.renumbered = find_renumbered(&matcher);
     for (unsigned run = 0; run < runs->count; run++)
         g_ptr_array_add(matching->common, match_run(&matcher, run));

@@ -7,6 +7,7 @@ typedef enum {
     POOL_NONE,
     POOL_UNNAMED, /* all unnamed code of a module whose builds differ */
     POOL_MODULE,  /* all of a module that has names in only some runs */
+    POOL_KERNEL,  /* all of the kernel, if only some runs have its functions */
 } Pool;
 
 /* As the last run that has it describes it. */

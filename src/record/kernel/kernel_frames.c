@@ -2,24 +2,35 @@
 
 #include "record/clock.h"
 
-/* Every program is sampled in the kernel a few times, in exec and exit. That is no reason to keep
- * its summary waiting for the kernel's symbols. A longer run reads them on the way, in case. */
-#define CHAINS_NOT_WORTH_A_WAIT 10
-#define AGE_WORTH_A_PREFETCH_NS (100 * NS_PER_MS)
+#define AGE_WORTH_A_WAIT_NS (100 * NS_PER_MS)
+
+static void restore_deferred(KernelFrames *kernel)
+{
+    Profile *profile = kernel->profile;
+    for (size_t i = 0; i < kernel->deferred_count; i++) {
+        const DeferredChain *chain = &kernel->deferred[i];
+        StoreSample *sample = &g_array_index(profile->batch->samples, StoreSample, chain->sample);
+        sample->stack_id =
+            profile_stack_under(profile, sample->stack_id, chain->frames, chain->count);
+    }
+}
 
 /* Returns why there can be no names, or NULL. */
 static char *ask_for_names(KernelFrames *kernel)
 {
     char *denial = kernel_symbols_denial();
-    if (!denial && kernel->names == KERNEL_NAMES_UNASKED)
+    if (!denial && kernel->names == KERNEL_NAMES_UNASKED) {
         kernel_symbols_prefetch(modules_kernel_symbols(kernel->profile->modules));
+        restore_deferred(kernel);
+    }
+    kernel->deferred_count = 0;
+    kernel->profile->holds_samples = false;
     kernel->names = denial ? KERNEL_NAMES_HIDDEN : KERNEL_NAMES_COMING;
     return denial;
 }
 
 bool kernel_frames_insist(KernelFrames *kernel)
 {
-    kernel->is_worth_a_wait = true;
     g_autofree char *denial = ask_for_names(kernel);
     if (denial)
         profile_warn(kernel->profile, "kernel-names",
@@ -28,21 +39,11 @@ bool kernel_frames_insist(KernelFrames *kernel)
     return !denial;
 }
 
-static bool keeps_frames(KernelFrames *kernel, int64_t time_ns)
-{
-    if (++kernel->chains_seen > CHAINS_NOT_WORTH_A_WAIT && !kernel->is_worth_a_wait)
-        kernel_frames_insist(kernel);
-    if (kernel->names == KERNEL_NAMES_UNASKED &&
-        profile_time(kernel->profile, time_ns) > AGE_WORTH_A_PREFETCH_NS)
-        g_free(ask_for_names(kernel));
-    return kernel->names == KERNEL_NAMES_COMING &&
-           (kernel->is_worth_a_wait ||
-            kernel_symbols_are_ready(modules_kernel_symbols(kernel->profile->modules)));
-}
-
 size_t kernel_frames_read(KernelFrames *kernel, const PerfRecord *sample, Cursor chain)
 {
-    if (!keeps_frames(kernel, (int64_t)sample->stamp.time_ns))
+    if (kernel->chains_seen++ == KERNEL_CHAINS_NOT_WORTH_A_WAIT)
+        kernel_frames_insist(kernel);
+    if (kernel->names == KERNEL_NAMES_HIDDEN)
         return 0;
     unsigned generation =
         kernel_symbols_generation(modules_kernel_symbols(kernel->profile->modules));
@@ -55,4 +56,31 @@ size_t kernel_frames_read(KernelFrames *kernel, const PerfRecord *sample, Cursor
             kernel->frames[count++] = kernel_location_make(within, generation);
     }
     return count;
+}
+
+void kernel_frames_defer(KernelFrames *kernel, Sample *sample)
+{
+    if (kernel->names != KERNEL_NAMES_UNASKED || sample->kernel_frame_count == 0 ||
+        !sample_ends_in_kernel(sample))
+        return;
+    DeferredChain *chain = &kernel->deferred[kernel->deferred_count++];
+    chain->sample = kernel->profile->batch->samples->len;
+    chain->count = sample->kernel_frame_count;
+    memcpy(chain->frames, sample->kernel_frames, chain->count * sizeof *chain->frames);
+    sample->kernel_frame_count = 0;
+    kernel->profile->holds_samples = true;
+}
+
+void kernel_frames_keep(KernelFrames *kernel, Sample *sample)
+{
+    if (kernel->names == KERNEL_NAMES_UNASKED && sample->kernel_frame_count > 0 &&
+        !kernel_frames_insist(kernel))
+        sample->kernel_frame_count = 0;
+}
+
+void kernel_frames_settle(KernelFrames *kernel, int64_t now_ns, bool last)
+{
+    if (!last && kernel->deferred_count > 0 &&
+        profile_time(kernel->profile, now_ns) > AGE_WORTH_A_WAIT_NS)
+        g_free(ask_for_names(kernel));
 }

@@ -1,5 +1,8 @@
 /* Turns the kernel's call chains into frames, where they can be named and that is worth its cost.
- */
+ *
+ * Every program is sampled in the kernel a few times, in exec and exit. That is no reason to keep a
+ * brief one's summary waiting for the kernel's symbols. So the first chains are put off, and a
+ * result has the frames of all its samples or of none. */
 #pragma once
 
 #include "record/kernel/perf_rings.h"
@@ -7,7 +10,14 @@
 
 enum {
     KERNEL_FRAME_LIMIT = 256,
+    KERNEL_CHAINS_NOT_WORTH_A_WAIT = 10,
 };
+
+typedef struct {
+    guint sample; /* its index in the batch */
+    size_t count;
+    CodeLocation frames[KERNEL_FRAME_LIMIT];
+} DeferredChain;
 
 /* Set `profile`; the rest starts as zero. */
 typedef struct {
@@ -17,14 +27,23 @@ typedef struct {
         KERNEL_NAMES_COMING,
         KERNEL_NAMES_HIDDEN,
     } names;
-    bool is_worth_a_wait;
     int64_t chains_seen;
     CodeLocation frames[KERNEL_FRAME_LIMIT];
+    DeferredChain deferred[KERNEL_CHAINS_NOT_WORTH_A_WAIT];
+    size_t deferred_count;
 } KernelFrames;
 
-/* Has frames kept from now on, even if the result must wait for their names. Returns false, with a
- * warning, if they can have none. */
+/* Has frames kept, even if the result must wait for their names. Returns false, with a warning, if
+ * they can have none. */
 bool kernel_frames_insist(KernelFrames *kernel);
 
 /* Puts the frames of a sample's chain into `frames`, innermost first, and returns how many. */
 size_t kernel_frames_read(KernelFrames *kernel, const PerfRecord *sample, Cursor chain);
+
+/* One of these comes before the sample's stack is made. The first may take its frames away for now,
+ * and so is only for the sample that the profile gets next. */
+void kernel_frames_defer(KernelFrames *kernel, Sample *sample);
+void kernel_frames_keep(KernelFrames *kernel, Sample *sample);
+
+/* Before each batch is taken. */
+void kernel_frames_settle(KernelFrames *kernel, int64_t now_ns, bool last);

@@ -314,6 +314,7 @@ uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, cons
     kernel_records_read_kernel_frames(
         records, sample, probe->description.sample_type & PERF_SAMPLE_CALLCHAIN, &body, &read);
     kernel_records_read_user_frames(records, thread, sample, body, &read);
+    kernel_frames_keep(&records->kernel, &read);
     return profile_sample_stack(records->tasks->profile, &read);
 }
 
@@ -342,6 +343,7 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
     kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events),
                                       &body, &sample);
     kernel_records_read_user_frames(records, thread, record, body, &sample);
+    kernel_frames_defer(&records->kernel, &sample);
     tasks_add_sample(tasks, thread, &sample);
 }
 

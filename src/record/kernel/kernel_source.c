@@ -133,11 +133,14 @@ int64_t kernel_source_patience_ns(const KernelSource *source)
 
 int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
 {
-    uint64_t lost = event_set_lost(source->events);
+    /* To read an event is to interrupt its CPU, and to wait for the answer. */
+    uint64_t lost =
+        perf_rings_may_have_overflowed(source->rings) ? event_set_lost(source->events) : 0;
     /* While a loss is yet to show in the rings, who is running is not known. */
     bool is_current = lost <= source->records->lost_records;
     if (source->diversion.settle)
         source->diversion.settle(source->diversion.context, now_ns, is_current, last);
+    kernel_frames_settle(&source->records->kernel, now_ns, last);
     bool may_advance = is_current && !source->diversion.settle;
 
     GHashTableIter threads;
@@ -162,10 +165,12 @@ int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
     }
     source->tasks->crowd.switch_cost_ns = source->records->clocks.switch_cost_ns;
     if (lost + source->records->lost_records > NOTABLE_LOST_RECORDS)
-        profile_warn(source->tasks->profile, "lost-switches",
-                     "The recorder fell behind and lost records of context switches, so some of "
-                     "the threads' running and ready time shows as blocked. Raise `ulimit -l`, or "
-                     "leave Dwell a CPU.");
+        profile_warn(
+            source->tasks->profile, "lost-switches",
+            "The recorder fell behind and lost records of context switches, so some of "
+            "the threads' running and ready time shows as blocked. %s, or leave Dwell a CPU.",
+            perf_rings_size(source->rings) < perf_rings_wanted_size() ? "Raise `ulimit -l`"
+                                                                      : "Lower -F");
     return kernel_records_lost_samples(source->records, lost, now_ns);
 }
 

@@ -40,6 +40,7 @@ struct PerfRings {
     int64_t clock_offset_ns;
     GArray *ready; /* PerfRecord */
     guint delivered;
+    bool were_crowded;
     PerfRings *spare; /* or NULL */
     Ring rings[];
 };
@@ -226,6 +227,28 @@ void perf_rings_collect(PerfRings *rings, int64_t horizon_ns)
     g_array_sort(rings->ready, compare_times);
 }
 
+static bool is_crowded(const PerfRings *rings, const Ring *ring, uint64_t tail)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_SEQ_CST) - tail > rings->size / 2;
+}
+
+static void give_room_back(PerfRings *rings)
+{
+    for (Ring *ring = rings->rings; ring < rings->rings + rings->cpus; ring++) {
+        uint64_t tail =
+            __atomic_exchange_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_SEQ_CST);
+        rings->were_crowded |= is_crowded(rings, ring, tail);
+    }
+}
+
+bool perf_rings_may_have_overflowed(const PerfRings *rings)
+{
+    for (const Ring *ring = rings->rings; ring < rings->rings + rings->cpus; ring++)
+        if (is_crowded(rings, ring, ring->control->data_tail))
+            return true;
+    return rings->were_crowded;
+}
+
 void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,
                         void *context)
 {
@@ -238,6 +261,5 @@ void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *h
         handle(context, record);
     }
     for (PerfRings *each = rings; each; each = each->spare)
-        for (Ring *ring = each->rings; ring < each->rings + each->cpus; ring++)
-            __atomic_store_n(&ring->control->data_tail, ring->read_up_to, __ATOMIC_RELEASE);
+        give_room_back(each);
 }

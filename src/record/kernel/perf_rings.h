@@ -58,3 +58,6 @@ void perf_rings_collect(PerfRings *rings, int64_t horizon_ns);
  * back. */
 void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,
                         void *context);
+
+/* False if no record can have been lost so far, for no ring was ever half full. */
+bool perf_rings_may_have_overflowed(const PerfRings *rings);
