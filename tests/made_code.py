@@ -13,7 +13,7 @@ FLOWS = "next branch jump call return stop".split()
 WORKS = "none integer float".split()
 WIDTHS = "none x87 scalar 128 256 512 scalable".split()
 TRAITS = "loads stores stack fixed divides atomic prefetches repeats kernel pads moves".split()
-TRAITS += ["sums", "multiplies"]
+TRAITS += ["sums", "multiplies", "narrows"]
 FLAGS = 1 << 31
 FIRST_VECTOR = 32
 

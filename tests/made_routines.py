@@ -21,6 +21,9 @@ MNEMONICS = {
     "addsd": "next float scalar",
     "addpd": "next float 128",
     "vaddpd": "next float 256",
+    "movapd": "next float 128 moves",
+    "comisd": "next float scalar",
+    "movzx": "next none none moves narrows",
     "fadd": "next float x87",
     "movs": "next none none repeats loads stores",
     "syscall": "next none none kernel",
@@ -45,10 +48,11 @@ def assemble(text, labels):
     address = "".join(re.findall(r"\[.*\]", operands))
     traits += ["stores" if "[" in first and mnemonic == "mov" else "loads"] * bool(address)
     traits += ["stack"] * ("r4" in address)
-    written = 0 if "[" in first or mnemonic == "cmp" or flow != "next" else registers(first)
-    reads = registers(rest if mnemonic == "mov" else operands) | FLAGS * (flow == "branch")
+    compares = mnemonic in ("cmp", "comisd")
+    written = 0 if "[" in first or compares or flow != "next" else registers(first)
+    reads = registers(rest if mnemonic.startswith("mov") else operands) | FLAGS * (flow == "branch")
     step = int(rest) if mnemonic == "add" and rest.isdigit() else 0
-    sets = (reads, registers(address), written | FLAGS * (work == "integer"))
+    sets = (reads, registers(address), written | FLAGS * (work == "integer" or compares))
     traits = " ".join(set(traits))
     return Instruction(text, SIZE, flow, work, width, traits, labels.get(operands, 0), *sets, step)
 

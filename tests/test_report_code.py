@@ -10,6 +10,7 @@ from made_results import MS, dwell, pick
 from made_routines import Coding
 
 CHASE = "mov r0, r1; top: mov r0, [r0]; add r2, 1 *900; jz top; ret"
+STORING = "top: mov v0, [r0]; addsd v0, v1; {1}; mov {0}, v0; add r0, 8 *9; jz top; ret"
 NEST = """mov r0, r1; outer: mov r2, r0; inner: addsd v0, [r2]; add r2, 8 *60 |step; cmp r2, r3 *30;
     jz inner; vaddpd v1, v0; add r0, 8 *10; jz outer; ret"""
 
@@ -104,8 +105,14 @@ def test_the_deepest_nest_in_the_largest_routine_is_cut_off(write):
         ("top: jz on; xor r1, r2; add r0, 1 *9; on: add r3, 1; jz top; ret", 1, "branch"),
         ("top: jz out; xor r1, r2; add r0, 1 *9; jmp top; out: ret", 2, "integer"),
         ("jz b; add r1, 1; jmp c *1; b: add r2, 1; addsd v0, v1 *2; c: nop *9; ret", 5, "float"),
+        ("top: addsd v0, v1 *9; comisd v0, v2; jz top; ret", 2, "float"),
+        ("top: jz on; xor r1, r2; div r0, r1 *9; on: add r3, 1; jz top; ret", 3, "integer"),
+        (STORING.format("[r0]", "nop"), 2, "float"),
+        (STORING.format("[r1]", "nop"), 4, "memory"),
+        (STORING.format("[r1]", "addsd v0, v1; addsd v0, v1"), 4, "float"),
     ],
-    ids="load head fused returned entry string syscall missed exit hotter-way".split(),
+    ids="load head fused returned entry string syscall missed exit hotter-way float-comparison "
+    "division store-in-place store-elsewhere store-of-much-work".split(),
 )
 def test_a_sample_is_blamed_on_what_ran_before(write, code, blamed, kind):
     result = write(Coding().routine("f", code))
@@ -125,6 +132,8 @@ def test_a_sample_is_blamed_on_what_ran_before(write, code, blamed, kind):
         ("add r5, 8; mov r0, [r5]", "scattered", "memory"),
         ("imul r5, r7; mov r0, r5; xor r0, r7", "scattered", "memory"),
         ("mov r0, [r0]", "chased", "memory"),
+        ("add r5, 1; movzx r6, [r5]; mov r0, r7; add r0, r6", "steady", "float"),
+        ("add r0, r5; mov r5, r0", "scattered", "memory"),
     ],
 )
 def test_what_loads_and_calculates_goes_by_its_address(write, moving, access, kind):
@@ -152,6 +161,7 @@ def test_mix_adds_up_to_each_functions_self_time(write):
     shown = text(result, "mix", COLUMNS="80", LC_ALL="C")
     assert re.search(r"40\.0 ms  25\.5%  FFFIIIIIII  f +75% integer, 25% 256-bit float", shown)
     assert re.search(r"jit +100% without code", shown) and "estimates" in shown
+    assert "[not sampled]" not in shown and "[not sampled]" in text(result, "mix", "--all")
 
 
 def test_loops_have_their_own_time_and_their_total(write):
@@ -264,6 +274,20 @@ def test_a_finding_has_its_evidence_and_leads_to_annotate(write):
     summary = text(result, "summary")
     assert "The loop in f (app.c:2-4) is an estimated 100% memory." in summary
     assert summary.endswith("--view annotate --function f\n")
+
+
+def test_the_hottest_line_is_the_one_to_blame_and_lines_says_that_its_own_is_not(write):
+    result = write(Coding().routine("f", CHASE))
+    assert re.search(r" f +app\.c:2\n", text(result, "summary"))
+    assert rows(result, "lines")[0]["line"] == 3
+    assert "annotate corrects for that" in text(result, "lines", COLUMNS="200")
+
+
+def test_a_scalar_loop_stays_one_despite_whole_moves_and_a_rare_call(write):
+    code = "top: movapd v1, v0; addsd v0, v1 *300; cmp r0, r1 *600; jz top; call g; jmp top"
+    result = write(Coding().routine("f", code))
+    assert pick(rows(result, "mix"), "scalar_ns", "v128_ns") == [(900, 0)]
+    assert "a call that is seldom made" in findings(result)["scalar-loop"]
 
 
 def test_no_finding_about_system_code_few_samples_or_full_vectors(write):

@@ -39,10 +39,42 @@ static const char *const glue_prefixes[] = {
     "core::ops::function::", "<alloc::boxed::Box<", "<core::panic::",
 };
 
+typedef struct {
+    uint64_t file_and_line;
+    int64_t amount;
+} LineSum;
+
 static int hottest_first(const void *left, const void *right)
 {
     const Highlight *a = left, *b = right;
     return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
+/* Corrected for skid, so that it is the line that `annotate` shows. */
+static ResultFrame find_hottest_line(const Selection *selection, CodeAtlas *atlas,
+                                     uint32_t function_id)
+{
+    const Result *result = selection->result;
+    bool skids = code_measure_skids(selection);
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    ResultFrame hottest = {0};
+    int64_t most = 0;
+    for (uint32_t id = 1; id < result->stack_count; id++) {
+        if (selection->by_stack[id].amount == 0)
+            continue;
+        ResultFrame line = result->frames[result_leaf_frame(result, id)];
+        if (line.function_id != function_id || !line.file_id || !line.line)
+            continue;
+        line = skids ? code_atlas_blame_line(atlas, result->stacks[id].location_id) : line;
+        LineSum blank = {(uint64_t)line.file_id << 32 | line.line};
+        LineSum *sum = g_hash_table_lookup(sums, &blank);
+        if (!sum)
+            g_hash_table_add(sums, sum = g_memdup2(&blank, sizeof blank));
+        sum->amount += selection->by_stack[id].amount;
+        hottest = sum->amount > most ? line : hottest;
+        most = MAX(most, sum->amount);
+    }
+    return hottest;
 }
 
 static GArray *find_hottest(const Selection *selection, unsigned most)
@@ -57,18 +89,10 @@ static GArray *find_hottest(const Selection *selection, unsigned most)
     g_array_sort(hottest, hottest_first);
     g_array_set_size(hottest, MIN(hottest->len, most));
 
-    g_autoptr(GArray) lines = tally_lines(selection);
+    g_autoptr(CodeAtlas) atlas = code_atlas_new(selection->result);
     for (unsigned i = 0; i < hottest->len; i++) {
         Highlight *function = &g_array_index(hottest, Highlight, i);
-        int64_t most_ns = 0;
-        for (unsigned j = 0; j < lines->len; j++) {
-            const LineTally *line = &g_array_index(lines, LineTally, j);
-            if (line->place.function_id == function->function_id &&
-                line->tally.self.amount > most_ns) {
-                most_ns = line->tally.self.amount;
-                function->hottest_line = line->place;
-            }
-        }
+        function->hottest_line = find_hottest_line(selection, atlas, function->function_id);
     }
     return hottest;
 }

@@ -19,3 +19,10 @@ int cli_print(const char *text);
  * Returns false if the command should end with `*status`: after its help, or a wrong call.
  * Declare values as G_OPTION_ARG_FILENAME, which alone keeps their bytes in every locale. */
 bool cli_parse(GOptionContext *context, int *argc, char ***argv, int *status);
+
+/* An option of every command that shows source. */
+#define CLI_SOURCE_ENCODING(place)                                                                 \
+    {                                                                                              \
+        "source-encoding", 0, 0, G_OPTION_ARG_FILENAME, place,                                     \
+            "That of source which is not UTF-8, as in GBK or latin1", "NAME"                       \
+    }

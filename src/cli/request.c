@@ -2,7 +2,6 @@
 
 #include "analysis/units.h"
 #include "cli/cli.h"
-#include "store/source_options.h"
 
 #define MOST_BYTES (INT64_C(1) << 30)
 #define LONGEST_TIME_NS (INT64_MAX / 4)
@@ -53,7 +52,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"duration", 'd', 0, text, &typed->duration, "Record for this long; the program runs on",
          "SECONDS"},
         {"delay", 0, 0, text, &typed->delay, "Skip this much at the start", "SECONDS"},
-        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->source_maps,
+        {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->sources.maps,
          "Find source that was built in OLD under NEW", "OLD=NEW"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "Print no summary", NULL},
         {0},
@@ -62,6 +61,9 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
     g_option_context_set_summary(context, help->summary);
     g_option_context_set_strict_posix(context, true);
     g_option_context_add_main_entries(context, entries, NULL);
+    if (help->shows_source)
+        g_option_context_add_main_entries(
+            context, (GOptionEntry[]){CLI_SOURCE_ENCODING(&request->source_encoding), {0}}, NULL);
     return cli_parse(context, argc, argv, status);
 }
 
@@ -181,7 +183,6 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     wrong = wrong ?: request_take_number("-p", typed->pid, INT_MAX, &options->pid);
     wrong = wrong ?: request_take_time("-d", typed->duration, 1, &options->duration_ns);
     wrong = wrong ?: request_take_time("--delay", typed->delay, 0, &options->delay_ns);
-    wrong = wrong ?: source_options_check(&(SourceOptions){.maps = options->source_maps});
     Analyses *analyses = &options->analyses;
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
     /* An analysis's own option asks for it. */
@@ -206,13 +207,15 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
                                                        .events = request->events},
                                           .system = typed.system,
                                           .cgroup = request->cgroup,
-                                          .source_maps = request->source_maps,
+                                          .source_maps = request->sources.maps,
                                           .frequency = RECORDING_DEFAULT_FREQUENCY};
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
                            typed.system || request->cgroup;
-    g_autofree char *wrong = take_options(&typed, &request->options);
+    request->sources.encoding = request->source_encoding;
+    g_autofree char *wrong =
+        take_options(&typed, &request->options) ?: source_options_check(&request->sources);
     if (wrong) {
         cli_wrong_call(name, "%s", wrong);
         *status = EXIT_OWN_FAILURE;
@@ -226,6 +229,7 @@ void request_clear(Request *request)
     g_strfreev(request->counted_modules);
     g_strfreev(request->traced);
     g_strfreev(request->events);
-    g_strfreev(request->source_maps);
+    g_strfreev(request->sources.maps);
+    g_free(request->source_encoding);
     g_free(request->cgroup);
 }

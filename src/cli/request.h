@@ -2,13 +2,15 @@
 #pragma once
 
 #include "record/recording.h"
+#include "store/source_options.h"
 
 typedef struct {
     RecordingOptions options; /* it may have neither a command nor a pid */
     bool has_options;         /* any that concerns the recording was given */
     gboolean quiet;
-    char *output, *cgroup;
-    char **counted_modules, **traced, **events, **source_maps;
+    SourceOptions sources;
+    char *output, *cgroup, *source_encoding;
+    char **counted_modules, **traced, **events;
 } Request;
 
 /* The parts of the help that differ between those commands. */
@@ -16,6 +18,7 @@ typedef struct {
     const char *operands;
     const char *summary;
     const char *output; /* describes -o */
+    bool shows_source;
 } RequestHelp;
 
 /* Parses as cli_parse does, but a wrong call's status is EXIT_OWN_FAILURE. `request` starts out

@@ -47,8 +47,7 @@ static void add_sources(Subject *subject, GOptionContext *context)
     const GOptionEntry entries[] = {
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &subject->filter.sources.maps,
          "Read source that was built in OLD from under NEW", "OLD=NEW"},
-        {"source-encoding", 0, 0, G_OPTION_ARG_FILENAME, &subject->encoding,
-         "That of source which is not UTF-8, as in GBK or latin1", "NAME"},
+        CLI_SOURCE_ENCODING(&subject->encoding),
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);

@@ -31,7 +31,8 @@ static int browse(const Request *request)
     if (!subject_find_result(&subject))
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;
-    return top_browse(subject.path, &error) ? EXIT_SUCCESS : cli_fail(error->message);
+    return top_browse(subject.path, request->sources, &error) ? EXIT_SUCCESS
+                                                              : cli_fail(error->message);
 }
 
 int command_top(int argc, char **argv)
@@ -42,6 +43,7 @@ int command_top(int argc, char **argv)
                    "result, or nothing for the newest one here, browses that. ? lists the keys.\n"
                    "The exit status is the command's.",
         .output = "Keep the result (default: only if you press K)",
+        .shows_source = true,
     };
     g_auto(Request) request = {0};
     int status = EXIT_SUCCESS;
@@ -53,7 +55,7 @@ int command_top(int argc, char **argv)
         return browse(&request);
 
     g_autoptr(GError) error = NULL;
-    status = top_watch(options, request.quiet, &error);
+    status = top_watch(options, request.sources, request.quiet, &error);
     if (error)
         cli_fail(error->message);
     return status;

@@ -12,6 +12,7 @@
 #define STORE_DEEPEST_ORIGIN 256
 
 #define STORE_MULTIPLYING_SHIFT 7
+#define STORE_NARROW_BITS 10
 
 /* Where the processor goes after an instruction. */
 typedef enum {
@@ -57,10 +58,11 @@ enum {
     STORE_ENTERS_KERNEL = 1 << 8, /* a system call */
     STORE_PADS = 1 << 9,          /* it does nothing */
     STORE_ONLY_MOVES = 1 << 10, /* it copies, rearranges, clears or masks, and calculates nothing */
-    /* These two are of general registers, and show how an address moves. */
+    /* These three are of general registers, and show how an address moves. */
     STORE_SUMS = 1 << 11,       /* it adds, subtracts, extends, or shifts left by less than 7 */
     STORE_MULTIPLIES = 1 << 12, /* or shifts left by more */
-    STORE_ALL_TRAITS = (1 << 13) - 1,
+    STORE_NARROWS = 1 << 13,    /* its result is unsigned, and of STORE_NARROW_BITS at most */
+    STORE_ALL_TRAITS = (1 << 14) - 1,
 };
 
 /* In a set of registers, bits 0 to 30 are the general ones, and the vector ones follow. */

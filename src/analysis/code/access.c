@@ -21,6 +21,8 @@ typedef struct {
     uint64_t written_within; /* by the inner loops */
     uint64_t carried;        /* whose value comes from their own of the turn before */
     uint64_t chased;         /* and does so through the address of a load */
+    uint64_t wandering;      /* or from another such register too, as a search's bounds do */
+    uint64_t narrow;         /* whose value now leads no further than across a small table */
     bool spills;             /* it stores to the stack or to a global */
     unsigned accesses_by[REGISTERS];
     CodeAccess changes[REGISTERS]; /* how each register's value does */
@@ -80,6 +82,9 @@ static void find_carried(Tracer *tracer, CodeLoop *loop)
         tracer->carried |= from[r] & (UINT64_C(1) << r);
         tracer->chased |= through_load[r] & (UINT64_C(1) << r);
     }
+    EACH_REGISTER (r, tracer->carried & GENERAL)
+        if (from[r] & tracer->carried & GENERAL & ~(UINT64_C(1) << r))
+            tracer->wandering |= UINT64_C(1) << r;
     loop->carried = tracer->carried;
     loop->carries_float = tracer->carried & calculated & VECTORS;
 }
@@ -92,14 +97,15 @@ static CodeAccess wildest_of(const Tracer *tracer, uint64_t registers)
     return wildest;
 }
 
-static CodeAccess address_change(const Tracer *tracer, const StoreInstruction *instruction)
+static CodeAccess address_change(const Tracer *tracer, const StoreInstruction *instruction,
+                                 uint64_t ignored)
 {
     if (has_steady_address(instruction))
         return ACCESS_STEADY;
     /* A string instruction is a loop in itself. */
     if (instruction->traits & STORE_REPEATS)
         return ACCESS_SEQUENTIAL;
-    return wildest_of(tracer, instruction->addresses_by);
+    return wildest_of(tracer, instruction->addresses_by & ~ignored);
 }
 
 static CodeAccess loaded_change(const Tracer *tracer, CodeAccess address)
@@ -117,7 +123,7 @@ static CodeAccess result_change(const Tracer *tracer, const StoreInstruction *in
     uint64_t operands = instruction->reads & GENERAL & ~(loads ? instruction->addresses_by : 0);
     CodeAccess change = wildest_of(tracer, operands);
     if (loads)
-        change = MAX(change, loaded_change(tracer, address_change(tracer, instruction)));
+        change = MAX(change, loaded_change(tracer, address_change(tracer, instruction, 0)));
     if (change == ACCESS_STEADY || change == ACCESS_UNKNOWN || change == ACCESS_CHASED ||
         (instruction->traits & STORE_ONLY_MOVES))
         return change;
@@ -135,8 +141,23 @@ static CodeAccess result_change(const Tracer *tracer, const StoreInstruction *in
     return change == ACCESS_SEQUENTIAL && varying == 1 ? ACCESS_SEQUENTIAL : ACCESS_SCATTERED;
 }
 
+/* A narrow value stays so when it is copied, scaled, or added to a table's address. */
+static void follow_narrow(Tracer *tracer, const StoreInstruction *instruction)
+{
+    uint64_t written = instruction->writes & ~stepped_by(instruction);
+    bool stays = (instruction->traits & (STORE_SUMS | STORE_ONLY_MOVES)) &&
+                 !(instruction->traits & STORE_LOADS) && (instruction->reads & tracer->narrow) &&
+                 wildest_of(tracer, instruction->reads & ~tracer->narrow) == ACCESS_STEADY;
+    tracer->narrow &= ~written;
+    if (stays || (instruction->traits & STORE_NARROWS))
+        tracer->narrow |= written & GENERAL;
+}
+
 static void take_turn(Tracer *tracer)
 {
+    tracer->narrow &= ~tracer->written_within;
+    EACH_REGISTER (r, tracer->wandering)
+        tracer->changes[r] = MAX(tracer->changes[r], ACCESS_SCATTERED);
     EACH_REGISTER (r, tracer->written_within & ~tracer->carried)
         tracer->changes[r] = ACCESS_UNKNOWN;
     EACH_REGISTER (r, tracer->chased)
@@ -144,7 +165,9 @@ static void take_turn(Tracer *tracer)
     for (unsigned i = 0; i < tracer->own_count; i++) {
         const StoreInstruction *instruction = &tracer->routine->instructions[tracer->own[i]];
         if (touches_memory(instruction))
-            tracer->routine->facts[tracer->own[i]].access = address_change(tracer, instruction);
+            tracer->routine->facts[tracer->own[i]].access =
+                address_change(tracer, instruction, tracer->narrow);
+        follow_narrow(tracer, instruction);
         CodeAccess change = result_change(tracer, instruction);
         EACH_REGISTER (r, instruction->writes & ~stepped_by(instruction))
             tracer->changes[r] = change;

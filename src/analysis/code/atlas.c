@@ -106,6 +106,24 @@ const CodeRoutine *code_atlas_routine(CodeAtlas *atlas, uint32_t routine_id, GEr
     return entry->routine;
 }
 
+ResultFrame code_atlas_blame_line(CodeAtlas *atlas, uint32_t location_id)
+{
+    const ResultLocation *location = &atlas->result->locations[location_id];
+    ResultFrame landed = atlas->result->frames[location->last_frame];
+    uint32_t routine_id = atlas->of_location[location_id];
+    const CodeRoutine *routine = routine_id ? code_atlas_routine(atlas, routine_id, NULL) : NULL;
+    if (!routine)
+        return landed;
+    uint32_t blamed = code_blame_at(routine, location->address, true).instruction;
+    for (uint32_t index = routine->instructions[blamed].origin; index;) {
+        const CodeOrigin *origin = code_origin(routine, index);
+        if (origin->frame.function_id == landed.function_id && origin->frame.line)
+            return origin->frame;
+        index = origin->parent;
+    }
+    return landed;
+}
+
 /* The kernel raises these in software, at the very instruction. */
 static bool is_fault(const char *event)
 {

@@ -18,6 +18,10 @@ uint32_t code_atlas_find_address(const CodeAtlas *atlas, uint32_t module_id, uin
 /* It stays the atlas's. NULL if the result is damaged. */
 const CodeRoutine *code_atlas_routine(CodeAtlas *atlas, uint32_t routine_id, GError **error);
 
+/* The line of a location's innermost function to blame for a timer's sample that landed there. It
+ * is the location's own if there is no code, or the instruction to blame is another function's. */
+ResultFrame code_atlas_blame_line(CodeAtlas *atlas, uint32_t location_id);
+
 /* Whether the samples of the selection's measure land after the instruction that caused them. */
 bool code_measure_skids(const Selection *selection);
 

@@ -3,6 +3,8 @@
 #include "analysis/code/passes.h"
 
 #define NEARBY 8 /* the instructions whose samples tell how hot a way is */
+#define FARTHEST_SOURCE 64
+#define LONG_CALCULATION 3 /* instructions */
 
 typedef struct {
     const CodeRoutine *routine;
@@ -73,17 +75,60 @@ static uint32_t find_predecessor(const Blamer *blamer, uint32_t instruction)
     return best;
 }
 
-/* A comparison and its branch may complete as one, and then no sample falls between them. */
-static bool is_fused_with_load(const Blamer *blamer, uint32_t branch, uint32_t landing)
+/* A branch waits for a floating-point comparison. An integer one and its branch may complete as
+ * one, and then no sample falls between them. */
+static bool waits_for_comparison(const Blamer *blamer, uint32_t branch, uint32_t landing)
 {
     const StoreInstruction *instructions = blamer->routine->instructions;
     if (instructions[branch].flow != STORE_FLOW_BRANCH || branch == 0)
         return false;
     const StoreInstruction *comparison = &instructions[branch - 1];
-    return comparison->flow == STORE_FLOW_NEXT && comparison->work == STORE_WORK_INTEGER &&
-           (comparison->traits & STORE_LOADS) &&
-           (comparison->writes & instructions[branch].reads & STORE_REGISTER_FLAGS) &&
-           blamer->samples[branch] <= blamer->samples[landing] / 8;
+    if (comparison->flow != STORE_FLOW_NEXT ||
+        !(comparison->writes & instructions[branch].reads & STORE_REGISTER_FLAGS))
+        return false;
+    return comparison->work == STORE_WORK_FLOAT ||
+           ((comparison->traits & STORE_LOADS) &&
+            blamer->samples[branch] <= blamer->samples[landing] / 8);
+}
+
+static bool is_trivial(const CodeRoutine *routine, uint32_t index)
+{
+    const StoreInstruction *instruction = &routine->instructions[index];
+    return instruction->flow == STORE_FLOW_NEXT && !routine->facts[index].access &&
+           instruction->width == STORE_WIDTH_NONE &&
+           !(instruction->traits &
+             (STORE_DIVIDES | STORE_MULTIPLIES | STORE_ATOMIC | STORE_ENTERS_KERNEL)) &&
+           (instruction->work == STORE_WORK_INTEGER || instruction->traits);
+}
+
+/* A store waits for its value as well as for memory. The value is the likelier if it takes a long
+ * calculation, or if a load has just fetched the place. Returns the last step of that calculation,
+ * or else `store`. */
+static uint32_t find_awaited_value(const CodeRoutine *routine, uint32_t store)
+{
+    const StoreInstruction *own = &routine->instructions[store];
+    CodeAccess access = routine->facts[store].access;
+    if ((own->traits & (STORE_STORES | STORE_LOADS | STORE_ATOMIC)) != STORE_STORES ||
+        access > ACCESS_SEQUENTIAL)
+        return store;
+    uint64_t wanted = own->reads & ~own->addresses_by;
+    uint32_t last_step = store, steps = 0;
+    bool was_fetched = access == ACCESS_STEADY;
+    for (uint32_t i = store; i-- > 0 && store - i <= FARTHEST_SOURCE;) {
+        const StoreInstruction *earlier = &routine->instructions[i];
+        if (earlier->flow != STORE_FLOW_NEXT ||
+            routine->facts[i].loop != routine->facts[store].loop)
+            break;
+        was_fetched |=
+            (earlier->traits & STORE_LOADS) && earlier->addresses_by == own->addresses_by;
+        if (!(earlier->writes & wanted))
+            continue;
+        wanted = (wanted & ~earlier->writes) | (earlier->reads & ~earlier->addresses_by);
+        if (earlier->work == STORE_WORK_FLOAT && !(earlier->traits & STORE_ONLY_MOVES) &&
+            steps++ == 0)
+            last_step = i;
+    }
+    return was_fetched || steps >= LONG_CALCULATION ? last_step : store;
 }
 
 /* After a branch that was guessed wrong, the first instruction of the right way is the one that is
@@ -91,14 +136,8 @@ static bool is_fused_with_load(const Blamer *blamer, uint32_t branch, uint32_t l
 static uint32_t find_missed_branch(const Blamer *blamer, const uint32_t *before, uint32_t first)
 {
     const CodeRoutine *routine = blamer->routine;
-    const StoreInstruction *instruction = &routine->instructions[first];
-    bool is_trivial = instruction->flow == STORE_FLOW_NEXT && !routine->facts[first].access &&
-                      instruction->width == STORE_WIDTH_NONE &&
-                      !(instruction->traits &
-                        (STORE_DIVIDES | STORE_MULTIPLIES | STORE_ATOMIC | STORE_ENTERS_KERNEL)) &&
-                      (instruction->work == STORE_WORK_INTEGER || instruction->traits);
     uint32_t branch = before[first];
-    if (!is_trivial || branch == CODE_NONE || is_head(routine, first))
+    if (!is_trivial(routine, first) || branch == CODE_NONE || is_head(routine, first))
         return CODE_NONE;
     const StoreInstruction *decider = &routine->instructions[branch];
     uint32_t target = routine->facts[branch].target, loop = routine->facts[first].loop;
@@ -118,10 +157,14 @@ static CodeBlame blame_sample(const Blamer *blamer, const uint32_t *before, uint
         return code_blame(routine, landing, false);
     if (blamed == CODE_NONE)
         return (CodeBlame){landing, CODE_BRANCH};
-    if (is_fused_with_load(blamer, blamed, landing))
+    /* An integer division is several operations, and the first may be the one to complete. */
+    if ((routine->instructions[landing].traits & STORE_DIVIDES) && is_trivial(routine, blamed))
+        return code_blame(routine, landing, false);
+    if (waits_for_comparison(blamer, blamed, landing))
         return code_blame(routine, blamed - 1, false);
     uint32_t branch = find_missed_branch(blamer, before, blamed);
-    return code_blame(routine, branch == CODE_NONE ? blamed : branch, false);
+    return code_blame(routine, branch == CODE_NONE ? find_awaited_value(routine, blamed) : branch,
+                      false);
 }
 
 void blame_assign(CodeRoutine *routine, const Flow *flow, const int64_t *samples)

@@ -82,12 +82,11 @@ static void add_part(CodeLoop *loop, CodeLoop part)
     loop->last = MAX(loop->last, part.last);
     loop->instructions += part.instructions;
     loop->width = MAX(loop->width, part.width);
-    loop->makes_calls |= part.makes_calls;
 }
 
 void nest_describe_loops(CodeRoutine *routine, GArray *const *members)
 {
-    for (uint32_t id = 1; id < routine->loop_count; id++) {
+    for (uint32_t id = 0; id < routine->loop_count; id++) {
         for (unsigned i = 0; i < members[id]->len; i++) {
             uint32_t index = g_array_index(members[id], uint32_t, i);
             const StoreInstruction *instruction = &routine->instructions[index];
@@ -97,10 +96,10 @@ void nest_describe_loops(CodeRoutine *routine, GArray *const *members)
                      (CodeLoop){.first = index,
                                 .last = index,
                                 .instructions = 1,
-                                .width = calculates ? instruction->width : STORE_WIDTH_NONE,
-                                .makes_calls = instruction->flow == STORE_FLOW_CALL});
+                                .width = calculates ? instruction->width : STORE_WIDTH_NONE});
         }
-        place_loop(routine, &routine->loops[id], members[id]);
+        if (id)
+            place_loop(routine, &routine->loops[id], members[id]);
     }
     for (uint32_t id = routine->loop_count - 1; id > 0; id--) {
         const CodeLoop *loop = &routine->loops[id];

@@ -76,6 +76,11 @@ CodeBlame code_blame(const CodeRoutine *routine, uint32_t instruction, bool skid
     if (skids)
         return facts->skid;
     uint8_t width = facts->class == CODE_FLOAT ? routine->instructions[instruction].width : 0;
+    /* Scalar code copies, clears and masks whole registers. */
+    if (width == STORE_WIDTH_128 &&
+        (routine->instructions[instruction].traits & STORE_ONLY_MOVES) &&
+        routine->loops[facts->loop].width == STORE_WIDTH_SCALAR)
+        width = STORE_WIDTH_SCALAR;
     return (CodeBlame){instruction, facts->class, width};
 }
 

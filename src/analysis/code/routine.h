@@ -18,7 +18,7 @@ typedef enum {
 /* How the address of a load or store changes from one turn of its innermost loop to the next. */
 typedef enum {
     ACCESS_NONE,       /* it touches no memory */
-    ACCESS_STEADY,     /* the stack, a global, or the same place each time */
+    ACCESS_STEADY,     /* the stack, a global, a small table, or the same place each time */
     ACCESS_SEQUENTIAL, /* by a small constant */
     ACCESS_UNKNOWN,    /* it is in no loop, or the address comes from a call */
     ACCESS_STRIDED,    /* by a large constant, or by a variable */
@@ -50,8 +50,7 @@ typedef struct {
     uint8_t width;         /* a StoreWidth: the widest that it calculates with */
     uint32_t inner_loops;  /* at any depth */
     bool is_innermost;
-    uint64_t carried; /* the registers whose value comes from their own of the turn before */
-    bool makes_calls;
+    uint64_t carried;    /* the registers whose value comes from their own of the turn before */
     bool carries_float;  /* each turn calculates with a floating-point result of the one before */
     bool is_irreducible; /* it has other entries than its head */
     ResultFrame place;   /* the function, perhaps inlined, that has it, and its first line */
@@ -64,7 +63,7 @@ typedef struct {
     const StoreInstruction *instructions; /* the listing's */
     CodeFacts *facts;                     /* one for each of them */
     uint32_t count;
-    CodeLoop *loops; /* element 0 is blank, and counted; a loop's inner loops follow it directly */
+    CodeLoop *loops; /* element 0 is the code in none; a loop's inner loops follow it directly */
     uint32_t loop_count;
 } CodeRoutine;
 

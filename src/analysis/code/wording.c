@@ -98,16 +98,19 @@ void code_warn_of_gaps(const CodeProfile *profile, Table *table)
     }
     g_autofree Tally *tallies = tally_functions(selection);
     g_autofree int64_t *gaps = g_new0(int64_t, result->function_count);
-    int64_t all = 0;
-    for (uint32_t id = 1; id < result->function_count; id++)
+    int64_t all = 0, in_kernel = 0;
+    for (uint32_t id = 1; id < result->function_count; id++) {
         all += gaps[id] = tallies[id].self.amount - profile->functions[id].all.amount;
+        in_kernel += store_module_is_kernel(result_module_of(result, id)) ? gaps[id] : 0;
+    }
     double share = share_of(all, selection->kept.amount);
     if (!(share >= NOTABLE_GAP))
         return;
     uint32_t greatest = index_of_greatest(gaps, result->function_count);
-    g_autofree char *why = gaps[greatest] >= all / 4
-                               ? code_explain_absence(result, greatest)
-                               : g_strdup("It is spread over functions that each had little.");
+    g_autofree char *why =
+        in_kernel > all / 2         ? g_strdup("Most is in the kernel, whose code is not kept.")
+        : gaps[greatest] >= all / 4 ? code_explain_absence(result, greatest)
+                                    : g_strdup("It is spread over functions that each had little.");
     messages_add(
         table->warnings,
         "%s of the %s is outside the stored code, so its classes and loops are unknown. %s",

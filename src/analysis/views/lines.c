@@ -1,3 +1,4 @@
+#include "analysis/code/atlas.h"
 #include "analysis/source.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
@@ -117,6 +118,10 @@ static bool fill(const Query *query, Table *table, GError **error)
         doubts_add(&doubts, &source, amount);
     }
     doubts_tell(&doubts, table);
+    if (table->rows->len > 0 && query->selection->result->routine_count > 1 &&
+        code_measure_skids(query->selection))
+        messages_add(table->notes, "A sample lands after the slow instruction, perhaps on the next "
+                                   "line; --view annotate corrects for that.");
     table_sort(table, "self_ns", "total_ns");
     return next == lines->len;
 }

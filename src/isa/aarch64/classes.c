@@ -171,6 +171,17 @@ static void classify_control(uint32_t word, StoreInstruction *out)
         out->writes = CALL_CHANGES;
 }
 
+static bool narrows(uint32_t word)
+{
+    unsigned rotation = bits(word, 21, 16), last = bits(word, 15, 10);
+    if (matches(word, 0x7f800000, 0x53000000)) /* ubfx, uxtb, lsr */
+        return last >= rotation && last - rotation < STORE_NARROW_BITS;
+    if (matches(word, 0x7f800000, 0x12000000)) /* and, with a run of low bits */
+        return bit(word, 31) == bit(word, 22) && rotation == 0 && last < STORE_NARROW_BITS;
+    return matches(word, 0xfec00000, 0x38400000) && /* ldrb, and not an atomic */
+           !matches(word, 0x01200c00, 0x00200000);
+}
+
 static void remember(uint32_t word, Classed *classed, Hindsight *hindsight)
 {
     StoreInstruction *out = &classed->instruction;
@@ -210,6 +221,7 @@ Classed aarch64_classify(uint32_t word, uint64_t address, Hindsight *hindsight)
         out.instruction.width = STORE_WIDTH_SCALABLE;
     else
         out.instruction.flow = STORE_FLOW_STOP;
+    out.instruction.traits |= narrows(word) ? STORE_NARROWS : 0;
     remember(word, &out, hindsight);
     return out;
 }

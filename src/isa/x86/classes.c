@@ -357,6 +357,23 @@ static unsigned arithmetic_traits(const Decoded *decoded)
     }
 }
 
+static bool narrows(const Decoded *decoded)
+{
+    const ZydisDecodedOperand *changed = &decoded->operands[0], *by = &decoded->operands[1];
+    bool is_by_constant =
+        is_register(changed) && changed->size >= 32 && by->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    switch (decoded->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_MOVZX:
+        return by->size == 8;
+    case ZYDIS_MNEMONIC_AND:
+        return is_by_constant && by->imm.value.u >> STORE_NARROW_BITS == 0;
+    case ZYDIS_MNEMONIC_SHR:
+        return is_by_constant && by->imm.value.u + STORE_NARROW_BITS >= changed->size;
+    default:
+        return false;
+    }
+}
+
 static int32_t step_of(const Decoded *decoded)
 {
     const ZydisDecodedOperand *changed = &decoded->operands[0], *by = &decoded->operands[1];
@@ -412,6 +429,8 @@ StoreInstruction x86_classify(const Decoded *decoded, uint64_t address, FrameSta
     }
     if (out.work == STORE_WORK_INTEGER && out.reads)
         out.traits |= arithmetic_traits(decoded);
+    if (out.writes && narrows(decoded))
+        out.traits |= STORE_NARROWS;
     if (out.flow == STORE_FLOW_CALL)
         out.writes = instruction->stack_width == 64 ? CALL_CHANGES : CALL_CHANGES_IN_32_BITS;
     return out;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/code/wording.h"
+#include "analysis/quality.h"
 #include "output/code/drawing.h"
 
 #define BRIEF_FUNCTIONS 15
@@ -36,12 +37,21 @@ static bool is_shown(const Selection *selection, CodeTextLimits limits, unsigned
     return rank < brief && (share_of(self, selection->kept.amount) >= (rank ? LEAST_SHARE : 1e-9));
 }
 
+/* A warning accounts for these. */
+static bool never_has_code(const Result *result, uint32_t function_id)
+{
+    return store_module_is_kernel(result_module_of(result, function_id)) ||
+           function_is_stand_in(result, function_id, STORE_NOT_SAMPLED);
+}
+
 static void add_functions(const MixModel *model, CodeTextLimits limits, GArray *lines)
 {
     const Selection *selection = model->profile->selection;
     for (unsigned i = 0; i < model->functions->len; i++) {
         MixedFunction function = g_array_index(model->functions, MixedFunction, i);
-        if (!is_shown(selection, limits, BRIEF_FUNCTIONS, i, function.self))
+        if (!limits.all && never_has_code(selection->result, function.function_id))
+            continue;
+        if (!is_shown(selection, limits, BRIEF_FUNCTIONS, lines->len, function.self))
             break;
         Line line = {&model->profile->functions[function.function_id], function.self,
                      selection->result->functions[function.function_id].name, g_strdup("")};
@@ -176,9 +186,8 @@ void draw_mix(const MixModel *model, CodeTextLimits limits, Terminal *terminal)
         put_line(&layout, &g_array_index(lines, Line, i));
     }
     put_legend(terminal);
-    g_autofree char *note =
-        g_strdup_printf("The first %u of %s functions; --top N or --all shows more.", functions,
-                        units_count(model->functions->len).text);
+    g_autofree char *note = g_strdup_printf("%u of %s functions; --top N or --all shows more.",
+                                            functions, units_count(model->functions->len).text);
     if (functions < model->functions->len)
         terminal_paragraph(terminal, STYLE_FAINT, note);
 }

@@ -79,9 +79,10 @@ static Level *push_level(Browser *browser, char *title)
     return level;
 }
 
-void browser_init(Browser *browser, Session *session)
+void browser_init(Browser *browser, Session *session, SourceOptions sources)
 {
     *browser = (Browser){.session = session,
+                         .sources = sources,
                          .levels = g_ptr_array_new_with_free_func(level_free),
                          .warnings = g_ptr_array_new_with_free_func(g_free)};
     add_main_tabs(browser, push_level(browser, NULL));
@@ -163,6 +164,7 @@ static Table *run_view(Browser *browser, const View *view, GError **error)
     Filter filter = FILTER_NONE;
     filter.names[FILTER_THREAD] = level->thread ? threads : NULL;
     filter.names[FILTER_FUNCTION] = level->function ? functions : NULL;
+    filter.sources = browser->sources;
     filter.measure = browser_measure(browser);
     if (browser_shows_recent(browser) && snapshot->elapsed_ns > RECENT_NS) {
         filter.from_ns = snapshot->elapsed_ns - RECENT_NS;

@@ -39,7 +39,8 @@ typedef enum {
 } Span;
 
 typedef struct {
-    Session *session;   /* NULL for a saved result */
+    Session *session; /* NULL for a saved result */
+    SourceOptions sources;
     Snapshot *snapshot; /* NULL until the result could be read */
     char *read_failure; /* why the last reading failed, if it did */
     int64_t interval_us;
@@ -67,7 +68,7 @@ typedef struct {
 /* These two are tabs, but no views of a result. */
 extern const View browser_output, browser_menu;
 
-void browser_init(Browser *browser, Session *session);
+void browser_init(Browser *browser, Session *session, SourceOptions sources);
 void browser_deinit(Browser *browser);
 
 /* Takes `snapshot` in place of the last. */

@@ -10,7 +10,7 @@
 
 #define NO_SCREEN "cannot draw on this terminal."
 
-bool top_browse(const char *path, GError **error)
+bool top_browse(const char *path, SourceOptions sources, GError **error)
 {
     child_reserve_standard_descriptors();
     g_autoptr(Snapshot) snapshot = snapshot_read(path, error);
@@ -20,7 +20,7 @@ bool top_browse(const char *path, GError **error)
         return false;
     Browser browser;
     Loop loop;
-    browser_init(&browser, NULL);
+    browser_init(&browser, NULL, sources);
     browser_show(&browser, g_steal_pointer(&snapshot));
     loop_init(&loop, &tty, &relay, &browser, path);
     bool was_shown = loop_show_screen(&loop);
@@ -34,11 +34,12 @@ bool top_browse(const char *path, GError **error)
 }
 
 /* Returns whether the user asked to keep the result. */
-static bool follow(Session *session, SignalRelay *relay, const char *path, bool is_temporary)
+static bool follow(Session *session, SignalRelay *relay, SourceOptions sources, const char *path,
+                   bool is_temporary)
 {
     Browser browser;
     Loop loop;
-    browser_init(&browser, session);
+    browser_init(&browser, session, sources);
     browser.is_temporary = is_temporary;
     loop_init(&loop, session->tty, relay, &browser, path);
     if (!loop_show_screen(&loop))
@@ -99,8 +100,8 @@ static bool conclude(const char *path, Fate fate, bool quiet)
     return fate == FATE_STAYS || (fate == FATE_MOVES && !kept);
 }
 
-static int watch(const RecordingOptions *options, const Tty *tty, const GArray *inherited,
-                 bool is_temporary, bool quiet, GError **error)
+static int watch(const RecordingOptions *options, SourceOptions sources, const Tty *tty,
+                 const GArray *inherited, bool is_temporary, bool quiet, GError **error)
 {
     SignalRelay relay;
     if (!signal_relay_init(&relay, error))
@@ -108,7 +109,8 @@ static int watch(const RecordingOptions *options, const Tty *tty, const GArray *
     signal_relay_start_witness(&relay);
     Session session;
     session_init(&session, options, tty, &relay, inherited);
-    bool wants_result = session.recorder && follow(&session, &relay, options->output, is_temporary);
+    bool wants_result =
+        session.recorder && follow(&session, &relay, sources, options->output, is_temporary);
     if (session.failure->len > 0)
         g_set_error_literal(error, TOP_ERROR, 0, session.failure->str);
     else if (!conclude(options->output,
@@ -123,7 +125,7 @@ static int watch(const RecordingOptions *options, const Tty *tty, const GArray *
     return status;
 }
 
-int top_watch(const RecordingOptions *options, bool quiet, GError **error)
+int top_watch(const RecordingOptions *options, SourceOptions sources, bool quiet, GError **error)
 {
     child_reserve_standard_descriptors();
     g_autoptr(GArray) inherited = child_list_descriptors();
@@ -133,12 +135,12 @@ int top_watch(const RecordingOptions *options, bool quiet, GError **error)
     int status = EXIT_OWN_FAILURE;
     g_autofree char *folder = NULL;
     if (options->output) {
-        status = watch(options, &tty, inherited, false, quiet, error);
+        status = watch(options, sources, &tty, inherited, false, quiet, error);
     } else if ((folder = g_dir_make_tmp("dwell-top-XXXXXX", NULL))) {
         g_autofree char *path = g_build_filename(folder, "result.dwell", NULL);
         RecordingOptions with_path = *options;
         with_path.output = path;
-        status = watch(&with_path, &tty, inherited, true, quiet, error);
+        status = watch(&with_path, sources, &tty, inherited, true, quiet, error);
         g_rmdir(folder);
     } else {
         g_set_error(error, TOP_ERROR, 0,

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "record/recording.h"
+#include "store/source_options.h"
 
-bool top_browse(const char *path, GError **error);
+bool top_browse(const char *path, SourceOptions sources, GError **error);
 
 /* Returns the status to exit with, which is the program's unless `error` is set. Unless `quiet`,
  * ends with the summary on stderr. */
-int top_watch(const RecordingOptions *options, bool quiet, GError **error);
+int top_watch(const RecordingOptions *options, SourceOptions sources, bool quiet, GError **error);

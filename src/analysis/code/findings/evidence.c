@@ -21,6 +21,13 @@ bool routine_is_changeable(const Result *result, const StoreRoutine *routine)
            !g_str_has_prefix(module->name, "libdwell-");
 }
 
+bool code_is_written_in(const CodeInquiry *code, uint32_t function_id, const char *suffix)
+{
+    const Result *result = code->inquiry->result;
+    uint32_t file_id = result->functions[function_id].file_id;
+    return file_id && g_str_has_suffix(result->files[file_id].path, suffix);
+}
+
 Evidence evidence_gather(const CodeInquiry *code, InstructionTest *test)
 {
     Evidence evidence = {0};

@@ -2,7 +2,7 @@
 #include "analysis/code/findings/rules.h"
 
 #define LEAST_X87_SHARE 0.1
-#define LEAST_DIVISION_SHARE 0.2
+#define LEAST_DIVISION_SHARE 0.1
 #define LEAST_STALL_SHARE 0.15
 #define LEAST_STALL_OF_LOOP 0.5
 #define LEAST_LONE_STALL_SHARE 0.3
@@ -43,8 +43,8 @@ static void find_x87(const CodeInquiry *code)
     Evidence evidence = evidence_gather(code, is_x87);
     if (code_is_notable(code, evidence.all, LEAST_X87_SHARE))
         report(code, "x87", evidence, "is in x87 code",
-               "It cannot be vectorised: use double rather than long double, and in a 32-bit "
-               "build -msse2 -mfpmath=sse.");
+               "It cannot be vectorised: use double rather than long double, and -mfpmath=sse "
+               "(with -msse2 in a 32-bit build).");
 }
 
 static void find_division(const CodeInquiry *code)
@@ -87,8 +87,8 @@ static void find_stalled_load(const CodeInquiry *code)
             {"that seem to take long strides",
              "Swap the loops so that the inner one walks adjacent elements, or tile them."},
         [ACCESS_SCATTERED] = {"at scattered addresses",
-                              "Prefetch some turns ahead (__builtin_prefetch), sort the accesses, "
-                              "or make the data smaller."},
+                              "Prefetch some turns ahead, sort the accesses, or make the data "
+                              "smaller."},
         [ACCESS_CHASED] = {"that each need the one before, as in chasing pointers",
                            "Keep the data in an array, in the order of use; or follow several "
                            "chains at once, and prefetch."},

@@ -29,6 +29,9 @@ void code_report(const CodeInquiry *code, const char *kind, int64_t ns, uint32_t
 /* "`div rsi` in mean (stats.c:41)", and that function. The caller frees it. */
 char *evidence_describe(const CodeInquiry *code, Evidence evidence, uint32_t *function_id);
 
+/* By the ending of its file's name, so false without debug data. */
+bool code_is_written_in(const CodeInquiry *code, uint32_t function_id, const char *suffix);
+
 /* Whether it is in no library or program that came with the system. */
 bool routine_is_changeable(const Result *result, const StoreRoutine *routine);
 

@@ -60,9 +60,10 @@ void find_unoptimised_code(const CodeInquiry *code)
     g_autofree char *where = code_frame_phrase(
         result, (ResultFrame){stored->function_id, function->file_id, function->line});
     code_report(code, "unoptimised", all.amount, stored->function_id,
-                "is in code that %s without optimisation, most of all %s in %s. Build with -O2 "
+                "is in code that %s without optimisation, most of all %s in %s. Build with %s "
                 "before tuning anything; -g may stay.",
                 stored->optimised == 0 ? "was compiled"
                                        : "keeps every variable on the stack, as if compiled",
-                where, result->modules[stored->module_id].name);
+                where, result->modules[stored->module_id].name,
+                code_is_written_in(code, stored->function_id, ".rs") ? "--release or -O" : "-O2");
 }
