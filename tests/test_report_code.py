@@ -108,8 +108,8 @@ def test_the_deepest_nest_in_the_largest_routine_is_cut_off(write):
         ("top: addsd v0, v1 *9; comisd v0, v2; jz top; ret", 2, "float"),
         ("top: jz on; xor r1, r2; div r0, r1 *9; on: add r3, 1; jz top; ret", 3, "integer"),
         (STORING.format("[r0]", "nop"), 2, "float"),
-        (STORING.format("[r1]", "nop"), 4, "memory"),
-        (STORING.format("[r1]", "addsd v0, v1; addsd v0, v1"), 4, "float"),
+        (STORING.format("[r0+r1]", "nop"), 4, "memory"),
+        (STORING.format("[r0+r1]", "addsd v0, v1; addsd v0, v1"), 4, "float"),
     ],
     ids="load head fused returned entry string syscall missed exit hotter-way float-comparison "
     "division store-in-place store-elsewhere store-of-much-work".split(),
@@ -281,6 +281,12 @@ def test_the_hottest_line_is_the_one_to_blame_and_lines_says_that_its_own_is_not
     assert re.search(r" f +app\.c:2\n", text(result, "summary"))
     assert rows(result, "lines")[0]["line"] == 3
     assert "annotate corrects for that" in text(result, "lines", COLUMNS="200")
+
+
+def test_annotate_names_the_file_that_it_lacks(write):
+    made = Coding().routine("f", CHASE)
+    made.source = None
+    assert any("no copy of /src/app.c" in it for it in report(write(made), "annotate")["warnings"])
 
 
 def test_a_scalar_loop_stays_one_despite_whole_moves_and_a_rare_call(write):

@@ -339,3 +339,14 @@ def test_a_function_is_annotated_and_its_cold_code_unfolded(top):
     screen.press(ESCAPE)
     screen.wait_for_selection("f")
     screen.quit()
+
+
+def test_source_options_apply_to_annotate(top, tmp_path):
+    result = Coding().routine("f", "add r0, 1; ret *9").write(tmp_path / "moved.dwell")
+    (tmp_path / "app.c").write_bytes("größe++;\n".encode("latin1"))
+    options = ("--source-map", f"/src={tmp_path}", "--source-encoding", "latin1")
+    screen = top(None, *options, result.name)
+    screen.wait_for_selection("f")
+    screen.press("a")
+    screen.wait_for(r"größe\+\+;")
+    screen.quit()

@@ -3,6 +3,9 @@
 
 #include "analysis/selection.h"
 
+#define SOURCE_MISSING                                                                             \
+    "The result has no copy of %s. If its tree is elsewhere, give --source-map OLD=NEW."
+
 typedef struct {
     GPtrArray *lines;    /* of UTF-8 strings without their ends; none if there is no text */
     GPtrArray *warnings; /* of strings: it is newer than its code, say, or its encoding unknown */

@@ -159,7 +159,7 @@ static bool load_sources(Annotation *annotation, const AnnotatedPart *part, GPtr
 {
     const Result *result = annotation->selection->result;
     const CodeRoutine *routine = part->time->routine;
-    bool has_lines = false, has_text = false;
+    uint32_t own_file = 0; /* that of the function's own lines, or else any */
     for (uint32_t i = 0; i < routine->count; i++) {
         ResultFrame place = code_place_of(routine, i);
         SourceFile **file = (SourceFile **)&annotation->sources->pdata[place.file_id];
@@ -169,17 +169,15 @@ static bool load_sources(Annotation *annotation, const AnnotatedPart *part, GPtr
             return false;
         for (unsigned j = 0; part->is_subject[i] && j < (*file)->warnings->len; j++)
             warn_once(warnings, g_strdup((*file)->warnings->pdata[j]));
-        has_lines = true;
-        has_text |= (*file)->lines->len > 0;
+        if (!own_file || place.file_id == result->functions[part->function_id].file_id)
+            own_file = place.file_id;
     }
     const StoreModule *module = &result->modules[routine->stored->module_id];
-    if (!has_lines)
+    if (!own_file)
         warn_once(warnings, g_strdup_printf("%s has no source lines here. For those: %s",
                                             module->name, module->remedy ?: "compile with -g"));
-    else if (!has_text)
-        warn_once(warnings, g_strdup_printf("The result has no source text of %s. If you have it, "
-                                            "--source-map OLD=NEW says where.",
-                                            module->name));
+    else if (((SourceFile *)annotation->sources->pdata[own_file])->lines->len == 0)
+        warn_once(warnings, g_strdup_printf(SOURCE_MISSING, result->files[own_file].path));
     return true;
 }
 

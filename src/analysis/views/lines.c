@@ -89,10 +89,7 @@ static void note_missing_source(const Query *query, const char *path, int64_t am
 {
     if (share_of(amount, query->selection->kept.amount) >= NOTABLE_SHARE &&
         (g_path_is_absolute(path) || query->selection->sources.maps))
-        messages_add(
-            table->notes,
-            "The result has no copy of %s. If its tree is elsewhere, give --source-map OLD=NEW.",
-            path);
+        messages_add(table->notes, SOURCE_MISSING, path);
 }
 
 static bool fill(const Query *query, Table *table, GError **error)
