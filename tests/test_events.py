@@ -99,6 +99,7 @@ def test_denied_events_are_one_warning_and_time_is_still_sampled(profiler, progr
         ("cache-mises", "Did you mean cache-misses"),
         ("cycles,pagefaults", "Did you mean page-faults"),
         ("cycles:z", "no event 'cycles:z'"),
+        ("cycles:G", "no event 'cycles:G'"),
         ("r12345678123456789", "no event"),
         ("\x1b[2J", r"no event '\x1b[2J'"),
         ("nowhere/event=1/", "no PMU 'nowhere'"),

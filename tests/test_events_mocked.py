@@ -10,7 +10,7 @@ pytestmark = pytest.mark.modes("kernel")
 
 BIG, SMALL = 4, 10
 Opened = namedtuple("Opened", "type cpu config config1 is_member precise no_user no_kernel")
-ALDER_LAKE = "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 151\n\n"
+ALDER_LAKE, SKYLAKE = 151, 85
 FORMAT = {
     "format/event": "config:0-7,32-35",
     "format/umask": "config:8-15",
@@ -31,9 +31,9 @@ HYBRID = {
 }
 
 
-def play(profiler, program, pmus):
+def play(profiler, program, pmus, model=ALDER_LAKE):
     root = profiler.folder / "machine"
-    files = {"proc/cpuinfo": ALDER_LAKE}
+    files = {"proc/cpuinfo": f"vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: {model}\n"}
     for pmu, own in pmus.items():
         files |= {f"sys/bus/event_source/devices/{pmu}/{name}": own[name] for name in own}
     for name, text in files.items():
@@ -89,22 +89,48 @@ def test_each_kind_of_core_has_its_own_counters_and_model(hybrid, program):
     cycles = by_function(recording.path, "cycles")
     assert cycles["heavy"] == pytest.approx(recording.total_ns("heavy"), rel=0.25)
 
+    assert counters["branches", "cpu_core"]["count"] > 0
+    assert not counters["branches", "cpu_core"]["is_sampled"]
     assert not counters["topdown-retiring", "cpu_core"]["is_sampled"]
     assert counters["topdown-retiring", "cpu_core"]["count"] > 0
     assert counters["topdown-retiring", "cpu_atom"]["is_sampled"]
-    assert opened(hybrid, 0)[0][:6] == (0, 0, BIG << 32, 0, False, 3)
+    assert opened(hybrid, 0)[0][:6] == (0, 0, BIG << 32, 0, False, 2)
     assert opened(hybrid, 1)[1][:6] == (0, 1, SMALL << 32 | 1, 0, True, 2)
+
+
+def test_a_brief_visit_to_the_small_cores_spoils_nothing(hybrid, program):
+    hybrid.wrapper = ["taskset", "-c", "1"]
+    work = ("taskset", "-c", "0", program("known_instructions.c"), 2000)
+    counts = stat(hybrid, "-e", "task-clock,ra5,topdown", *work)
+    assert counts["ra5"] == pytest.approx(counts["task-clock"], rel=0.03)
+    assert "ra5" not in counts.warnings and "Gracemont" not in counts.warnings
+    assert "cpu_atom" not in [row["pmu"] for row in counts.rows.values()]
+
+
+def test_an_event_that_opens_and_stays_at_zero(profiler, program):
+    pmu = FORMAT | {"type": BIG, "caps/pmu_name": "skylake"}
+    play(profiler, program, {"cpu": pmu}, SKYLAKE)
+    events = "cycles,cache-misses,r20d1,topdown,branches:pp,bus-cycles"
+    recording = profiler.record("-e", events, program("known_instructions.c"), 300)
+    counters = {name: row for (name, _), row in stored_counters(recording.path).items()}
+    assert "leave out :p" in counters.pop("branches:pp")["problem"]
+    assert "hypervisor" in counters.pop("bus-cycles")["problem"]
+    assert all(row["count"] > 0 and row["is_sampled"] for row in counters.values())
+    assert [name for name in counters if counters[name]["is_precise"]] == ["cycles", "r20d1"]
 
 
 def test_names_become_the_codes_that_sysfs_describes(hybrid):
     names = "cpu/event=0x1c0,umask=2,inv/,mem-loads,cpu_core/mem-loads,ldlat=30/u,r1234"
-    counts = stat(hybrid, "-e", names, "-e", "cpu_atom/branches/,L1-dcache-loads", "true")
+    counts = stat(
+        hybrid, "-e", names, "-e", "cpu_atom/branches/,L1-dcache-loads,topdown-retiring", "true"
+    )
     codes = [[(e.type, e.config, e.config1) for e in opened(hybrid, cpu)] for cpu in (0, 1)]
     assert codes == [
         [(BIG, 0x1008002C0, 0), (BIG, 0x1CD, 3), (BIG, 0x1CD, 30), (BIG, 0x1234, 0)],
         [(SMALL, 0x1008002C0, 0), (SMALL, 0x1234, 0), (0, SMALL << 32 | 4, 0)],
     ]
     assert "no such event" in counts.problem("L1-dcache-loads")
+    assert "behind slots" in counts.problem("topdown-retiring")
     wide = hybrid.plain(hybrid.dwell, "stat", "-e", "cpu/umask=256/", "true", status=125)
     assert "up to 8 bits" in wide.stderr
     listed = hybrid.plain(hybrid.dwell, "stat", "--list", "--format", "csv").stdout
@@ -125,11 +151,11 @@ def test_counters_that_take_turns_or_never_get_one(hybrid, program):
 
 
 def test_precision_and_samples_are_given_up_only_where_they_must_be(hybrid, program):
-    recording = hybrid.record("-e", "r1:p,ra4:pp,ra3,r2", program("known_instructions.c"), 300)
+    recording = hybrid.record("-e", "r1:p,ra4:pp,ra3,r2:ppp", program("known_instructions.c"), 300)
     counters = stored_counters(recording.path)
     assert [event.precise for event in opened(hybrid, 0)] == [1, 0, 0, 3]
-    big = [counters[name, "cpu_core"] for name in ("r1:p", "ra4:pp", "ra3", "r2")]
+    big = [counters[name, "cpu_core"] for name in ("r1:p", "ra4:pp", "ra3", "r2:ppp")]
     assert [row["is_precise"] for row in big] == [False, False, False, True]
     assert [row["is_sampled"] for row in big] == [True, True, False, True]
-    assert "ra4:pp as precisely" in recording.warnings
-    assert by_function(recording.path, "r2")["heavy"] > 0
+    assert "sample ra4:pp as precisely" in recording.warnings
+    assert by_function(recording.path, "r2:ppp")["heavy"] > 0

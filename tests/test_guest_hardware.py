@@ -33,12 +33,20 @@ halves() {{ "$@" sh -c "known_instructions {MILLIONS // 2}; $half_inside"; }}
 halves stat system --system -e instructions:u
 halves stat cgroup --cgroup /inner -e instructions:u
 halves record system --system -e cycles:u,page-faults -F 3000
+halves record cgroup --cgroup /inner -e cycles:u -F 3000
+
+known_instructions 9000 &
+record attached -p $! -d 30ms -e cycles -F 5000
+kill $!
 
 as=as_user
 stat denied true
 echo 2 > /proc/sys/kernel/perf_event_paranoid
 record user -a hardware -F 10000 $work 2
 stat user -e instructions,cycles:k,cache-misses $work
+
+echo 1000 > /proc/sys/kernel/perf_event_max_sample_rate
+record throttled -e cycles -F 10000 known_instructions 20
 """
 
 
@@ -82,6 +90,19 @@ def test_the_whole_system_and_a_control_group(outcome):
     found = by_function(outcome.folder / "system.dwell", "cycles:u")
     assert found["heavy"] == pytest.approx(0.75 * KNOWN, rel=0.1)
     assert counters(outcome, "system")["page-faults"]["count"] > 0
+
+
+def test_sampling_a_control_group_and_a_running_process(outcome):
+    found = by_function(outcome.folder / "cgroup.dwell", "cycles:u")
+    assert found["heavy"] == pytest.approx(0.75 * KNOWN / 2, rel=0.1)
+    # A cycle takes a nanosecond.
+    found = by_function(outcome.folder / "attached.dwell", "cycles")
+    assert found["heavy"] == pytest.approx(outcome.recording("attached.dwell").cpu_ns, rel=0.15)
+
+
+def test_throttling_is_told(outcome):
+    assert "paused events" in outcome.recording("throttled.dwell").warnings
+    assert "paused events" not in outcome.recording("usual.dwell").warnings
 
 
 def test_frequency_mode_weighs_samples_by_their_periods(outcome):

@@ -4,7 +4,6 @@ import csv
 import os
 import signal
 
-
 import pytest
 from counting import Counts, stat
 from harness import await_ready, run, wait_until
@@ -94,6 +93,14 @@ def test_the_program_does_not_notice(profiler):
     started = profiler.start_plain(profiler.dwell, "stat", "sh", "-c", state)
     counted = profiler.finish(started, input="typed")
     assert counted.stdout == plain.stdout and "page-faults" in counted.stderr
+
+
+@pytest.mark.modes("kernel")
+def test_a_setuid_program_gives_no_zeros(profiler):
+    if not profiler.mode.launcher and os.geteuid() == 0:
+        pytest.skip("this machine denies perf events to an ordinary user")
+    counts = stat(profiler, "-e", "faults,faults:u", "/usr/bin/mount", "--version")
+    assert counts["page-faults"] > 20 and "setuid" in counts.problem("page-faults:u")
 
 
 @pytest.mark.modes("auto")

@@ -6,9 +6,7 @@
 #include "pmu/generic.h"
 #include "pmu/vendor_names.h"
 
-/* Each pair is a group, since it makes a ratio. */
-#define USUAL_EVENTS                                                                               \
-    "{cycles,instructions},{cache-references,cache-misses},{branches,branch-misses}"
+#define MOST_PRECISE 3
 #define MODIFIER_LETTERS "ukpP"
 #define SEE_LIST "`dwell stat --list` shows what this machine has."
 
@@ -83,7 +81,8 @@ static bool is_of_metrics_register(const PmuEvent *event, const Pmu *pmu)
 
 static void add_on(EventList *list, PmuEvent event, const Pmu *pmu)
 {
-    event.is_read_only |= pmu && is_of_metrics_register(&event, pmu);
+    event.needs_group |= pmu && is_of_metrics_register(&event, pmu);
+    event.is_unsampled |= event.needs_group;
     event.pmu = pmu;
     g_array_append_val(list->events, event);
 }
@@ -150,7 +149,7 @@ static bool add_pipeline(EventList *list, EventModifiers modifiers)
             continue;
         PmuEvent event = {.modifiers = modifiers,
                           .brisk_rate = BRISK_PIPELINE_RATE,
-                          .is_read_only = model->is_read_only};
+                          .needs_group = model->is_read_only};
         for (const PipelineEvent *part = model->events; part->name; part++) {
             free_name(list, before, part->name);
             event.name = part->name;
@@ -231,7 +230,9 @@ static bool add_of_vendor(EventList *list, PmuEvent event, const char *name, GEr
     event.modifiers.user |= found.skips_kernel;
     event.modifiers.kernel |= found.skips_user;
     if (answer == VENDOR_NAME_FOREIGN)
-        add_absent(list, event, "only other processors have this event; see `dwell stat --list`");
+        add_absent(list, event,
+                   "libpfm4 knows it only on other processors; give its raw code, or see `dwell "
+                   "stat --list`");
     else if (answer != VENDOR_NAME_FOUND)
         explain_unknown(list, name, answer == VENDOR_NAME_MISUSED ? found.complaint : NULL, error);
     else if (owner) /* On another kind of core, its code would mean something else. */
@@ -276,7 +277,7 @@ static EventModifiers parse_modifiers(const char *letters)
 {
     EventModifiers modifiers = {strchr(letters, 'u'), strchr(letters, 'k')};
     for (; *letters; letters++)
-        modifiers.precision = MIN(modifiers.precision + (*letters == 'p'), EVENT_MOST_PRECISE);
+        modifiers.precision = MIN(modifiers.precision + (*letters == 'p'), MOST_PRECISE);
     return modifiers;
 }
 
@@ -374,10 +375,23 @@ bool event_list_add(EventList *list, const char *typed, GError **error)
     return is_sound;
 }
 
+/* What they are misses of comes up to 50 times as often on some processors as on others, which no
+ * period suits. The misses lead, since the kernel tells only a leader that it throttles a group. */
+static void add_miss_rate(EventList *list, const char *misses, const char *attempts)
+{
+    PmuEvent event = {.name = misses, .group = ++list->groups};
+    add_coded(list, coded_as(event, generic_event_named(misses)));
+    event.name = attempts;
+    event.is_unsampled = true;
+    add_coded(list, coded_as(event, generic_event_named(attempts)));
+}
+
 bool event_list_choose(EventList *list, char *const *lists, GError **error)
 {
     if (!lists) {
-        event_list_add(list, USUAL_EVENTS, NULL);
+        event_list_add(list, "{cycles,instructions}", NULL);
+        add_miss_rate(list, "cache-misses", "cache-references");
+        add_miss_rate(list, "branch-misses", "branches");
         add_pipeline(list, (EventModifiers){0});
     }
     for (; lists && *lists; lists++) {

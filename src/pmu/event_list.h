@@ -4,13 +4,12 @@
 #include "pmu/pmus.h"
 
 enum {
-    EVENT_MOST_PRECISE = 3,
     EVENT_LIST_LIMIT = 256, /* of those that are chosen */
 };
 
 typedef struct {
     bool user, kernel; /* neither: wherever that is allowed */
-    int precision;     /* the precise_ip that was asked for, or 0 for the best there is */
+    int precision;     /* the precise_ip that was asked for, or 0 */
 } EventModifiers;
 
 /* One event on one PMU. A name gives one for each kind of core. */
@@ -22,7 +21,8 @@ typedef struct {
     EventModifiers modifiers;
     unsigned group;     /* events of one group and one PMU are counted at the same times */
     int64_t brisk_rate; /* a second; 0 if unknown */
-    bool is_read_only;  /* it takes no samples, and means nothing outside its group */
+    bool is_unsampled;
+    bool needs_group; /* it means nothing outside it */
 } PmuEvent;
 
 typedef struct {

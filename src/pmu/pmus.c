@@ -68,6 +68,16 @@ static Pmu *pmu_new(const char *name, uint32_t type)
     return pmu;
 }
 
+/* The kernel lets any of their events be precise, but one that PEBS lacks then counts nothing. */
+static bool has_few_precise_events(const char *name)
+{
+    static const char *const designs[] = {
+        "bonnell", "silvermont", "knights-landing", "sandybridge", "ivybridge",
+        "haswell", "broadwell",  "skylake",         "goldmont",    NULL};
+    g_autofree char *design = read_text(DEVICES "/%s/caps/pmu_name", name);
+    return design && g_strv_contains(designs, design);
+}
+
 static Pmu *pmu_read(const char *name)
 {
     Pmu *pmu = pmu_new(name, (uint32_t)number_in(read_text(DEVICES "/%s/type", name)));
@@ -80,6 +90,7 @@ static Pmu *pmu_read(const char *name)
     /* Trying would not tell: Arm's driver takes any precise_ip, and ignores it. */
     if (pmu->is_core)
         pmu->most_precise = (int)number_in(read_text(DEVICES "/%s/caps/max_precise", name));
+    pmu->has_few_precise_events = pmu->most_precise > 0 && has_few_precise_events(name);
     return pmu;
 }
 
@@ -150,6 +161,22 @@ int pmu_first_cpu(const Pmu *pmu)
     while (cpu < CPU_SETSIZE - 1 && !CPU_ISSET(cpu, &pmu->cpus))
         cpu++;
     return cpu;
+}
+
+/* Cycles, for which the kernel has a stand-in, and Intel's retired loads and stores. */
+static bool is_among_few_precise(const EventCode *code)
+{
+    uint64_t number = code->config[0] & 0xff;
+    if (code->type == PERF_TYPE_HARDWARE)
+        return number == PERF_COUNT_HW_CPU_CYCLES;
+    return code->type == PERF_TYPE_RAW && (number == 0xcd || (number >= 0xd0 && number <= 0xd3));
+}
+
+/* Only one or two counters have a higher level than PMU_NO_SKID, so events would queue for them. */
+int pmu_precision(const Pmu *pmu, const EventCode *code, int asked)
+{
+    int usual = !pmu->has_few_precise_events || is_among_few_precise(code) ? PMU_NO_SKID : 0;
+    return MIN(asked ?: usual, pmu->most_precise);
 }
 
 /* Only the first processor's lines are read: on a large machine the whole file is slow to make. */

@@ -14,6 +14,10 @@ typedef struct {
     uint64_t config[3];
 } EventCode;
 
+enum {
+    PMU_NO_SKID = 2, /* as precise_ip */
+};
+
 typedef struct {
     char *name;
     uint32_t type;
@@ -22,6 +26,7 @@ typedef struct {
     bool is_unlisted; /* sysfs has no core PMU. It may just not be mounted, so this one is tried */
     cpu_set_t cpus;   /* on which its events are opened */
     int most_precise; /* the highest precise_ip that it honours */
+    bool has_few_precise_events;
 } Pmu;
 
 typedef struct {
@@ -41,6 +46,9 @@ const Pmu *pmus_of_type(const Pmus *pmus, uint32_t type);
 const PipelineModel *pmu_pipeline_model(const Pmu *pmu);
 
 int pmu_first_cpu(const Pmu *pmu);
+
+/* The precise_ip for an event's samples, where `asked` is the user's or 0. */
+int pmu_precision(const Pmu *pmu, const EventCode *code, int asked);
 
 /* The events that it has names for, in order. */
 GPtrArray *pmu_event_names(const Pmu *pmu);

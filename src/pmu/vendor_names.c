@@ -87,6 +87,11 @@ VendorAnswer vendor_names_find(const char *name, VendorEvent *out)
         .skips_kernel = description.exclude_kernel,
         .complaint = library.strerror(answer),
     };
+    if (answer == PFM_SUCCESS &&
+        (description.exclude_host || (description.exclude_user && description.exclude_kernel))) {
+        out->complaint = "Dwell cannot count only in a guest or a hypervisor";
+        return VENDOR_NAME_MISUSED;
+    }
     if (answer == PFM_ERR_NOTFOUND)
         return is_foreign(name) ? VENDOR_NAME_FOREIGN : VENDOR_NAME_UNKNOWN;
     return answer == PFM_SUCCESS ? VENDOR_NAME_FOUND : VENDOR_NAME_MISUSED;

@@ -101,7 +101,8 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
     if (thin->len > 0)
         messages_add(warnings,
                      "The samples cover only %s; the rest is in no row. What follows a thread's "
-                     "last sample has no stack, so short threads lose most.",
+                     "last sample has no stack, so rare events and short threads lose most. Raise "
+                     "-F, or record a longer run.",
                      thin->str);
 }
 

@@ -19,7 +19,7 @@ Counts counts_of_result(const Result *result)
     return counts;
 }
 
-static bool is_of_hardware(const StoreCounter *counter)
+bool counter_is_of_hardware(const StoreCounter *counter)
 {
     return g_strcmp0(counter->pmu, "software") != 0 && g_strcmp0(counter->pmu, "rusage") != 0;
 }
@@ -40,7 +40,7 @@ static Event event_among(const StoreCounter *counters, size_t count, const char 
         event.lost_samples += counter->lost_samples;
         event.is_estimate |= store_counter_is_scaled(counter);
         event.is_sampled |= counter->is_sampled;
-        event.is_of_hardware |= is_of_hardware(counter);
+        event.is_of_hardware |= counter_is_of_hardware(counter);
         event.is_precise &= counter->is_precise;
         event.sees_kernel &= counter->sees_kernel;
         event.enabled_ns += counter->enabled_ns;

@@ -13,6 +13,8 @@ typedef struct {
     const Result *result;        /* that has their samples, or NULL */
 } Counts;
 
+bool counter_is_of_hardware(const StoreCounter *counter);
+
 /* It points into the result. */
 Counts counts_of_result(const Result *result);
 

@@ -4,6 +4,8 @@
 
 #include "analysis/table.h"
 
+#define LEAST_SHARE_OF_TIME 0.02
+
 static const struct {
     const char *words, *name;
 } parts[PIPELINE_PARTS] = {
@@ -38,6 +40,17 @@ static bool find_counters(const Counts *counts, const char *pmu, Pipeline *pipel
     return true;
 }
 
+static bool was_hardly_used(const Counts *counts, const StoreCounter *first)
+{
+    int64_t longest_ns = 0;
+    for (size_t i = 0; i < counts->counter_count; i++)
+        if (g_strcmp0(counts->counters[i].pmu, first->pmu) != 0 &&
+            counter_is_of_hardware(&counts->counters[i]))
+            longest_ns = MAX(longest_ns, counts->counters[i].enabled_ns);
+    return first->count >= 0 &&
+           (double)first->enabled_ns <= LEAST_SHARE_OF_TIME * (double)longest_ns;
+}
+
 GArray *pipelines_of(const Counts *counts)
 {
     GArray *pipelines = g_array_new(false, false, sizeof(Pipeline));
@@ -46,8 +59,10 @@ GArray *pipelines_of(const Counts *counts)
         char *name = *pair;
         const char *pmu = strsep(&name, "=");
         Pipeline pipeline = {pipeline_model_named(name)};
-        if (pipeline.model && find_counters(counts, pmu, &pipeline))
-            g_array_append_val(pipelines, pipeline);
+        if (!pipeline.model || !find_counters(counts, pmu, &pipeline))
+            continue;
+        pipeline.was_hardly_used = was_hardly_used(counts, pipeline.counters[0]);
+        g_array_append_val(pipelines, pipeline);
     }
     return pipelines;
 }
@@ -71,7 +86,7 @@ bool pipeline_whole_run(const Pipeline *pipeline, double shares[PIPELINE_PARTS])
             return false;
         counts[i] = (double)pipeline->counters[i]->count;
     }
-    return pipeline_shares(pipeline->model, counts, shares);
+    return !pipeline->was_hardly_used && pipeline_shares(pipeline->model, counts, shares);
 }
 
 void pipelines_warn(const Counts *counts, const GArray *pipelines, GPtrArray *warnings)
@@ -83,10 +98,8 @@ void pipelines_warn(const Counts *counts, const GArray *pipelines, GPtrArray *wa
                      counts->pipeline_models);
     for (unsigned i = 0; i < pipelines->len; i++) {
         const Pipeline *pipeline = &g_array_index(pipelines, Pipeline, i);
-        const StoreCounter *first = pipeline->counters[0];
-        bool was_unused = first->count == 0 && first->enabled_ns == 0;
         double shares[PIPELINE_PARTS];
-        if (!was_unused && !pipeline_whole_run(pipeline, shares))
+        if (!pipeline->was_hardly_used && !pipeline_whole_run(pipeline, shares))
             messages_add(warnings,
                          "There are no pipeline shares for %s: its counts are missing, or "
                          "contradict each other. A virtual machine may offer only some events.",

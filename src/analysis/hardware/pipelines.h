@@ -7,6 +7,7 @@
 typedef struct {
     const PipelineModel *model;
     const char *pmu;
+    bool was_hardly_used; /* its kind of core; its shares would say nothing of the program */
     unsigned event_count;
     const StoreCounter *counters[PIPELINE_MOST_EVENTS]; /* in the order of the model's events */
 } Pipeline;

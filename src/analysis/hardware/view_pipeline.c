@@ -4,9 +4,9 @@
 #include "analysis/view.h"
 
 #define WHOLE_RUN "[whole run]"
-#define LEAST_SAMPLES                                                                              \
-    (2 * EVENT_ENOUGH_SAMPLES) /* some formulas subtract one count from another                    \
-                                */
+
+/* Some formulas subtract one count from another. */
+#define LEAST_SAMPLES (2 * EVENT_ENOUGH_SAMPLES)
 
 static const Column columns[] = {
     {"function", COLUMN_FUNCTION, "Function"},

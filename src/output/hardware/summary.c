@@ -130,8 +130,7 @@ static void put_spots(const Screen *screen)
         const Event *event = event_at(events, i);
         bool is_believable =
             event->sampled.samples >= EVENT_ENOUGH_SAMPLES || event_coverage(event) == 1;
-        if (is_believable && !(has_cpi && (event == usual.cycles || event == usual.instructions)) &&
-            !(is_divisor(event) && events->len > MOST_LINES))
+        if (is_believable && !(has_cpi && (event == usual.cycles || event == usual.instructions)))
             lines += put_functions(screen, spots, event);
     }
 }

@@ -69,10 +69,12 @@ void counter_free(Counter *counter)
     g_free(counter);
 }
 
-static char *explain_refusal(const Pmu *pmu, int cause)
+static char *explain_refusal(const PmuEvent *event, int cause)
 {
-    if (pmu->is_unlisted && (cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP))
+    if (event->pmu->is_unlisted && (cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP))
         return g_strdup(NO_PMU);
+    if (event->needs_group && cause == EINVAL)
+        return g_strdup("it counts only in a group behind slots, as in '{slots,topdown-retiring}'");
     switch (cause) {
     case ENOENT:
     case EOPNOTSUPP:
@@ -95,7 +97,7 @@ static char *explain_refusal(const Pmu *pmu, int cause)
 void counter_refuse(Counter *counter, int cause)
 {
     if (!counter->problem)
-        counter->problem = explain_refusal(counter->event.pmu, cause);
+        counter->problem = explain_refusal(&counter->event, cause);
     close_events(counter);
 }
 

@@ -7,14 +7,13 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "record/clock.h"
 #include "store/rows.h"
 
 /* The stopwatch starts and stops a moment apart from a counter. Taking turns costs far more. */
 #define SHARE_OF_WHOLE_RUN 0.98
 
-enum {
-    NO_SKID = 2, /* as precise_ip */
-};
+#define TIME_FOR_ANY_GENERIC_EVENT_NS (10 * NS_PER_MS)
 
 CounterSet *counter_set_new(const EventList *events, const PerfAccess *access)
 {
@@ -141,9 +140,17 @@ void counter_set_restart(CounterSet *set)
     counter_restart(set->stopwatch);
 }
 
-static void scale(StoreCounter *row, uint64_t count, int64_t possible_ns)
+int64_t counter_set_watched_ns(const CounterSet *set)
 {
-    bool is_whole = (double)row->running_ns >= SHARE_OF_WHOLE_RUN * (double)possible_ns;
+    return (int64_t)counter_read(set->stopwatch, set->stopwatch).running_ns;
+}
+
+/* A visit to another kind of core is often too brief for every group to have a turn there. */
+static void scale(StoreCounter *row, uint64_t count, int64_t possible_ns, int64_t watched_ns)
+{
+    bool is_whole = (double)row->running_ns >= SHARE_OF_WHOLE_RUN * (double)possible_ns ||
+                    (row->running_ns == 0 &&
+                     (double)possible_ns < (1 - SHARE_OF_WHOLE_RUN) * (double)watched_ns);
     row->enabled_ns = is_whole ? row->running_ns : possible_ns;
     if (is_whole)
         row->count = (int64_t)count;
@@ -154,8 +161,23 @@ static void scale(StoreCounter *row, uint64_t count, int64_t possible_ns)
                        "a counter with `sudo sysctl kernel.nmi_watchdog=0`";
 }
 
+/* A hypervisor lets an event that it withholds be opened, and so does PEBS one that it lacks. Both
+ * are for processors with one kind of core; on others, a visit may truly cause no miss. */
+static void doubt_zero(const CounterSet *set, const Counter *counter, StoreCounter *row)
+{
+    if (row->count != 0 || row->running_ns < TIME_FOR_ANY_GENERIC_EVENT_NS ||
+        counter->description.type != PERF_TYPE_HARDWARE || pmus_are_hybrid(set->events->pmus))
+        return;
+    row->count = STORE_UNKNOWN;
+    row->is_sampled = row->is_precise = false;
+    row->problem = counter->event.modifiers.precision && counter->description.precise_ip
+                       ? "the PMU took it, but never counted one; leave out :p"
+                       : "the PMU took it, but never counted one, as when a hypervisor withholds "
+                         "it; a bare-metal machine has more";
+}
+
 /* `rows` holds the counters before it, and so its leader. */
-static StoreCounter read_counter(const CounterSet *set, const Counter *counter,
+static StoreCounter read_counter(const CounterSet *set, const Counter *counter, int64_t watched_ns,
                                  const StoreCounter *rows, GStringChunk *text)
 {
     const Pmu *pmu = counter->event.pmu;
@@ -168,8 +190,9 @@ static StoreCounter read_counter(const CounterSet *set, const Counter *counter,
         .problem = counter->problem ? g_string_chunk_insert(text, counter->problem) : NULL,
         .count = STORE_UNKNOWN,
         .is_sampled = counter_is_sampled(counter),
-        .is_precise = counter_is_sampled(counter) && !event_is_clock(&counter->event) &&
-                      (counter_is_software(counter) || counter->description.precise_ip >= NO_SKID),
+        .is_precise =
+            counter_is_sampled(counter) && !event_is_clock(&counter->event) &&
+            (counter_is_software(counter) || counter->description.precise_ip >= PMU_NO_SKID),
         .sees_kernel = !counter->description.exclude_kernel,
     };
     if (counter->problem)
@@ -185,7 +208,8 @@ static StoreCounter read_counter(const CounterSet *set, const Counter *counter,
     Reading reading = counter_read(counter, counter);
     row.running_ns = leader ? leader->running_ns : (int64_t)reading.running_ns;
     row.lost_samples = (int64_t)reading.lost_samples;
-    scale(&row, reading.count, possible_ns);
+    scale(&row, reading.count, possible_ns, watched_ns);
+    doubt_zero(set, counter, &row);
     return row;
 }
 
@@ -208,8 +232,9 @@ void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text)
     guint first = rows->len;
     g_array_set_size(rows, first + set->counters->len);
     StoreCounter *own = &g_array_index(rows, StoreCounter, first);
+    int64_t watched_ns = counter_set_watched_ns(set);
     for (guint i = 0; i < set->counters->len; i++)
-        own[i] = read_counter(set, set->counters->pdata[i], own, text);
+        own[i] = read_counter(set, set->counters->pdata[i], watched_ns, own, text);
     withhold_idle_zeros(own, set->counters->len);
 }
 

@@ -17,6 +17,14 @@
 
 #define USUAL_SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
 
+/* More than the kernel takes to drop the events of a setuid program, and less than any exec. */
+#define MOMENT_NS (NS_PER_MS / 10)
+/* rusage has more than the events do: the launch, and the last moments of each process. */
+#define USUAL_UNWATCHED_NS (20 * NS_PER_MS)
+#define CHANGED_USER                                                                               \
+    "the kernel stops counting in a process that changes its user, as a setuid program does; "     \
+    "run Dwell as that user"
+
 struct Counting {
     CountingOptions options;
     SignalRelay relay;
@@ -189,6 +197,24 @@ static Usage find_usage(const Counting *counting)
                                         : usage_of_ended(&counting->child.usage);
 }
 
+static void check_command_was_watched(Counting *counting)
+{
+    Counted *counted = &counting->counted;
+    int64_t watched_ns = counter_set_watched_ns(counting->counters);
+    if (watched_ns < MIN(MOMENT_NS, counted->cpu_ns / 10)) {
+        for (guint i = 0; i < counted->counters->len; i++) {
+            StoreCounter *row = &g_array_index(counted->counters, StoreCounter, i);
+            row->problem = row->problem ?: CHANGED_USER;
+            row->count = STORE_UNKNOWN;
+        }
+    } else if (2 * watched_ns + USUAL_UNWATCHED_NS < counted->cpu_ns) {
+        g_ptr_array_add(
+            counted->warnings,
+            g_strdup_printf("The counts cover only %.0f%% of the CPU time: " CHANGED_USER ".",
+                            100 * (double)watched_ns / (double)counted->cpu_ns));
+    }
+}
+
 static void fill_in_from_usage(Counting *counting)
 {
     Counted *counted = &counting->counted;
@@ -220,6 +246,8 @@ const Counted *counting_run(Counting *counting)
                           ? procfs_machine_times().busy_ns - counting->first_times.busy_ns
                           : usage_cpu_ns(counted->usage);
     counted->pipeline_models = counting->events->pipeline_models->str;
+    if (counting->options.command && !counting->options.system)
+        check_command_was_watched(counting);
     fill_in_from_usage(counting);
     char *warning = counter_set_warning(counting->counters);
     if (warning)

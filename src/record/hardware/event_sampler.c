@@ -17,6 +17,7 @@
 
 enum {
     SAMPLES_PER_PERIOD = 2,
+    USUAL_COUNTERS = 6, /* more events take turns, and no samples while they wait */
     /* A sample takes up the room for its stack whether it fills it or not. */
     STACK_BYTES = 32 << 10,
     SOFTWARE_STACK_BYTES = 16 << 10,
@@ -147,8 +148,8 @@ static void note_throttling(Probe *probe)
 {
     profile_warn(((SamplerProbe *)probe)->sampler->all->profile, "events-throttled",
                  "The kernel paused events at times, to keep below "
-                 "kernel.perf_event_max_sample_rate, so their samples and counts are too low. "
-                 "Lower -F.");
+                 "kernel.perf_event_max_sample_rate, so their samples and counts are too low, and "
+                 "their ratios unsure. Lower -F.");
 }
 
 /* A period that shares a factor with a loop's own would keep to the same few instructions. */
@@ -175,8 +176,7 @@ static void describe_coarse(EventSampler *sampler, Counter *counter)
     struct perf_event_attr description = counter->description;
     description.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
     description.sample_stack_user = comes_in_bursts(counter) ? SOFTWARE_STACK_BYTES : STACK_BYTES;
-    description.precise_ip =
-        MIN(event->modifiers.precision ?: EVENT_MOST_PRECISE, event->pmu->most_precise);
+    description.precise_ip = pmu_precision(event->pmu, &event->code, event->modifiers.precision);
     /* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample every time. */
     if (event->brisk_rate > 0) {
         description.sample_period =
@@ -229,18 +229,21 @@ static void add_fine_events(EventSamplers *all)
 
 static bool can_sample(const Counter *counter)
 {
-    return !counter->problem && !counter->event.is_read_only && !counter->event.pmu->is_shared;
+    return !counter->problem && !counter->event.is_unsampled && !counter->event.pmu->is_shared;
 }
 
-/* On the CPU that has the most. Events that the machine lacks take no share. */
+/* At once, on the CPU that has the most. Events that the machine lacks take no share. */
 static int count_sampled(const GPtrArray *counters, int cpus)
 {
     int most = 0;
     for (int cpu = 0; cpu < cpus; cpu++) {
-        int count = 0;
-        for (guint i = 0; i < counters->len; i++)
-            count += can_sample(counters->pdata[i]) && counter_runs_on(counters->pdata[i], cpu);
-        most = MAX(most, count);
+        int software = 0, hardware = 0;
+        for (guint i = 0; i < counters->len; i++) {
+            const Counter *counter = counters->pdata[i];
+            if (can_sample(counter) && counter_runs_on(counter, cpu))
+                ++*(counter_is_software(counter) ? &software : &hardware);
+        }
+        most = MAX(most, software + MIN(hardware, USUAL_COUNTERS));
     }
     return most;
 }

@@ -44,15 +44,23 @@ static void warn_of_nothing(const HardwareSource *source, bool were_named)
 
 static void warn_of_skid(const HardwareSource *source)
 {
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *last = "";
     for (guint i = 0; i < source->counters->counters->len; i++) {
         const Counter *counter = source->counters->counters->pdata[i];
-        if (counter_is_sampled(counter) && !counter_is_software(counter) &&
-            (int)counter->description.precise_ip < counter->event.modifiers.precision)
-            profile_warn(source->profile, "events-skid",
-                         "This processor cannot sample %s as precisely as was asked, so a sample "
-                         "may land some instructions after its cause.",
-                         counter->event.name);
+        int wanted = MIN(counter->event.modifiers.precision, PMU_NO_SKID);
+        if (!counter_is_sampled(counter) || counter_is_software(counter) ||
+            (int)counter->description.precise_ip >= wanted ||
+            g_str_equal(counter->event.name, last))
+            continue;
+        last = counter->event.name;
+        g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", last);
     }
+    if (names->len > 0)
+        profile_warn(source->profile, "events-skid",
+                     "This processor cannot sample %s as precisely as was asked, so a sample may "
+                     "land some instructions after its cause.",
+                     names->str);
 }
 
 /* The first trial tells which events there are to share the samples among. */

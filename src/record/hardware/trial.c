@@ -31,7 +31,9 @@ static int try_precisely(const Group *group, Counter *counter, int leader)
     struct perf_event_attr changed = counter->description;
     int fd = try_as(group, counter, changed, leader);
     while (fd < 0 && changed.precise_ip > 0) {
-        changed.precise_ip--;
+        /* A kernel that is locked down refuses the event's registers. */
+        if (--changed.precise_ip == 0)
+            changed.sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_INTR;
         fd = try_as(group, counter, changed, leader);
     }
     return fd;
@@ -64,7 +66,7 @@ static void disband(const Group *group, const Counter *leader)
 {
     for (guint i = 0; i < group->members->len; i++) {
         Counter *counter = group->members->pdata[i];
-        if (counter->leader == leader && !counter->event.is_read_only)
+        if (counter->leader == leader && !counter->event.needs_group)
             counter->leader = counter;
     }
 }
