@@ -104,7 +104,7 @@ def test_a_brief_visit_to_the_small_cores_spoils_nothing(hybrid, program):
     counts = stat(hybrid, "-e", "task-clock,ra5,topdown", *work)
     assert counts["ra5"] == pytest.approx(counts["task-clock"], rel=0.03)
     assert "ra5" not in counts.warnings and "Gracemont" not in counts.warnings
-    assert "cpu_atom" not in [row["pmu"] for row in counts.rows.values()]
+    assert counts.rows.get("pipeline:retiring", {}).get("pmu") != "cpu_atom"
 
 
 def test_an_event_that_opens_and_stays_at_zero(profiler, program):
@@ -138,14 +138,15 @@ def test_names_become_the_codes_that_sysfs_describes(hybrid):
 
 
 def test_counters_that_take_turns_or_never_get_one(hybrid, program):
-    events = "task-clock,ra0,ra1,{r1,ra2},{r2,r3,r4,r5,r6,r7}"
+    events = "task-clock,ra0,ra1,ra6,{r1,ra2},{r2,r3,r4,r5,r6,r7}"
     hybrid.wrapper = ["taskset", "-c", "0"]
     counts = stat(hybrid, "-e", events, program("known_instructions.c"), 200)
     for event in ("ra0", "r1", "ra2", "r2", "r7"):
         assert counts[event] == pytest.approx(counts["task-clock"], rel=0.03), event
     assert counts.rows["ra0"]["counted_share"] == pytest.approx(0.25, abs=0.01)
     assert counts.rows["r7"]["counted_share"] == 1
-    assert "never got a turn" in counts.problem("ra1")
+    assert "hardly got a turn" in counts.problem("ra1")
+    assert "hardly got a turn" in counts.problem("ra6")
     members = [event.config for event in opened(hybrid, 0) if event.is_member]
     assert members == [3, 4, 5, 7]
 

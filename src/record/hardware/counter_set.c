@@ -13,6 +13,7 @@
 /* The stopwatch starts and stops a moment apart from a counter. Taking turns costs far more. */
 #define SHARE_OF_WHOLE_RUN 0.98
 
+#define MOST_SCALING 20
 #define TIME_FOR_ANY_GENERIC_EVENT_NS (10 * NS_PER_MS)
 
 CounterSet *counter_set_new(const EventList *events, const PerfAccess *access)
@@ -145,20 +146,35 @@ int64_t counter_set_watched_ns(const CounterSet *set)
     return (int64_t)counter_read(set->stopwatch, set->stopwatch).running_ns;
 }
 
-/* A visit to another kind of core is often too brief for every group to have a turn there. */
-static void scale(StoreCounter *row, uint64_t count, int64_t possible_ns, int64_t watched_ns)
+static void withhold(StoreCounter *row, const char *problem)
 {
-    bool is_whole = (double)row->running_ns >= SHARE_OF_WHOLE_RUN * (double)possible_ns ||
-                    (row->running_ns == 0 &&
-                     (double)possible_ns < (1 - SHARE_OF_WHOLE_RUN) * (double)watched_ns);
+    row->problem = problem;
+    row->count = STORE_UNKNOWN;
+    row->running_ns = 0;
+    row->is_sampled = row->is_precise = false;
+}
+
+/* Fair turns give each group more. With less, it has seen only how short processes start. */
+static bool was_starved(const CounterSet *set, int64_t running_ns, int64_t possible_ns)
+{
+    return running_ns * MAX(MOST_SCALING, 2 * set->counters->len) < possible_ns;
+}
+
+/* A visit to another kind of core is often too brief for every group to have a turn there. */
+static void scale(const CounterSet *set, StoreCounter *row, int64_t possible_ns, int64_t watched_ns)
+{
+    bool is_starved = was_starved(set, row->running_ns, possible_ns);
+    bool is_whole =
+        (double)row->running_ns >= SHARE_OF_WHOLE_RUN * (double)possible_ns ||
+        (is_starved && (double)possible_ns < (1 - SHARE_OF_WHOLE_RUN) * (double)watched_ns);
     row->enabled_ns = is_whole ? row->running_ns : possible_ns;
     if (is_whole)
-        row->count = (int64_t)count;
-    else if (row->running_ns > 0)
-        row->count = (int64_t)((double)count * (double)possible_ns / (double)row->running_ns);
+        return;
+    if (is_starved)
+        withhold(row, "it hardly got a turn on the PMU; name fewer events, run for longer, or free "
+                      "a counter with `sudo sysctl kernel.nmi_watchdog=0`");
     else
-        row->problem = "it never got a turn on the PMU; name fewer events, run for longer, or free "
-                       "a counter with `sudo sysctl kernel.nmi_watchdog=0`";
+        row->count = (int64_t)((double)row->count * (double)possible_ns / (double)row->running_ns);
 }
 
 /* A hypervisor lets an event that it withholds be opened, and so does PEBS one that it lacks. Both
@@ -168,12 +184,10 @@ static void doubt_zero(const CounterSet *set, const Counter *counter, StoreCount
     if (row->count != 0 || row->running_ns < TIME_FOR_ANY_GENERIC_EVENT_NS ||
         counter->description.type != PERF_TYPE_HARDWARE || pmus_are_hybrid(set->events->pmus))
         return;
-    row->count = STORE_UNKNOWN;
-    row->is_sampled = row->is_precise = false;
-    row->problem = counter->event.modifiers.precision && counter->description.precise_ip
-                       ? "the PMU took it, but never counted one; leave out :p"
-                       : "the PMU took it, but never counted one, as when a hypervisor withholds "
-                         "it; a bare-metal machine has more";
+    withhold(row, counter->event.modifiers.precision && counter->description.precise_ip
+                      ? "the PMU took it, but never counted one; leave out :p"
+                      : "the PMU took it, but never counted one, as when a hypervisor withholds "
+                        "it; a bare-metal machine has more");
 }
 
 /* `rows` holds the counters before it, and so its leader. */
@@ -197,9 +211,10 @@ static StoreCounter read_counter(const CounterSet *set, const Counter *counter, 
     };
     if (counter->problem)
         return row;
-    const StoreCounter *leader = counter->leader != counter && !counter->leader->problem
-                                     ? &rows[counter->leader->id - 1]
-                                     : NULL;
+    const StoreCounter *leader =
+        counter->leader != counter && !rows[counter->leader->id - 1].problem
+            ? &rows[counter->leader->id - 1]
+            : NULL;
     /* The stopwatch is read first, so that a program that runs on cannot make it the longer. */
     int64_t possible_ns = leader ? leader->enabled_ns
                           : counter_is_software(counter)
@@ -208,7 +223,8 @@ static StoreCounter read_counter(const CounterSet *set, const Counter *counter, 
     Reading reading = counter_read(counter, counter);
     row.running_ns = leader ? leader->running_ns : (int64_t)reading.running_ns;
     row.lost_samples = (int64_t)reading.lost_samples;
-    scale(&row, reading.count, possible_ns, watched_ns);
+    row.count = (int64_t)reading.count;
+    scale(set, &row, possible_ns, watched_ns);
     doubt_zero(set, counter, &row);
     return row;
 }
@@ -219,10 +235,8 @@ static void withhold_idle_zeros(StoreCounter *rows, guint count)
 {
     for (guint i = 0; i < count; i++) {
         for (guint j = 0; j < count && !rows[i].problem && rows[i].enabled_ns == 0; j++) {
-            if (rows[j].problem && g_str_equal(rows[i].name, rows[j].name)) {
-                rows[i].problem = rows[j].problem;
-                rows[i].count = STORE_UNKNOWN;
-            }
+            if (rows[j].problem && g_str_equal(rows[i].name, rows[j].name))
+                withhold(&rows[i], rows[j].problem);
         }
     }
 }
