@@ -2,8 +2,9 @@
 
 import pytest
 from harness import ROOT, rows, run
-from made_assembly import Assembled, counts, kernels, to
-from made_results import MS, pick
+from made_assembly import RCX, RDI, Assembled, counts, kernels, to
+from made_code import Instruction, Origin, add_routine
+from made_results import MS, Builder, alter, pick
 from test_viewer_input import HOSTILE, SHOWN
 
 CLASSES = ("memory", "float", "integer", "branch", "other")
@@ -195,6 +196,25 @@ def test_inlined_code_and_code_without_source_or_instructions(viewer, result):
     for nonsense in ("row=999-5", "row=1-99999&place=1-1-99999", "row=0&panes=x&place=1-0-0"):
         viewer.visit(f"{viewer.file.as_uri()}#view=annotate&{nonsense}")
         assert cursors(viewer)
+
+
+def test_a_moved_tree_gives_only_the_files_that_have_time(viewer, tmp_path):
+    """No sample lands in list.h, but its load is blamed."""
+    result = Builder().add("main@1", 90).write(tmp_path / "r.dwell")
+    for id, name in ((2, "list.h"), (3, "cold.h")):
+        alter(result, f"INSERT INTO files VALUES ({id}, '/src/{name}', 0, NULL)")
+        (tmp_path / name).write_text(f"text of {name}")
+    code = [
+        Instruction("mov rdi, [rdi]", traits="loads moves", reads=RDI, writes=RDI, origin=2),
+        Instruction("sub rcx, 1", **counts(RCX), origin=1),
+        Instruction("ret", flow="return", origin=3),
+    ]
+    add_routine(result, 1, 12, code, [Origin(0, 1, file, 1) for file in (1, 2, 3)])
+    viewer.open(result, "--source-map", f"/src={tmp_path}", state="view=annotate")
+    assert cursors(viewer) == ("1", "mov rdi, [rdi]") and "text of list.h" in viewer.text()
+    viewer.role("region", "Assembly").getByText("ret", exact=True).click()
+    assert "no time is spent in it" in viewer.role("note").innerText()
+    assert "text of" not in viewer.text()
 
 
 def test_a_huge_function_with_hostile_text(viewer, tmp_path):

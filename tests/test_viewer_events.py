@@ -58,10 +58,22 @@ def test_counters_and_the_pipeline(viewer, tmp_path):
     assert chosen.locator("[data-column=cache-misses]").innerText() == "800 k"
 
 
+def test_slots_that_a_sibling_thread_took_are_not_shared_out(viewer, tmp_path):
+    made = made_counters.Counting(pipeline_models="cpu=zen4").add("main@5", 100)
+    for name, period in zip(made_counters.ZEN, (1000, 1200, 600, 1200, 1200)):
+        made.events(made.counter(name), "main@5", 100, period)
+    viewer.open(made.write(tmp_path / "r.dwell"), "--to", "50ms").show("Pipeline")
+    assert "Retiring 20.0%" in viewer.role("group", "Pipeline slots").innerText()
+    assert "dwell report --view pipeline" in viewer.text()
+    assert "ls_not" not in viewer.text(".track-labels")
+
+
 def test_hostile_names_and_events_without_samples(viewer, tmp_path):
     made = made_counters.Counting().add("main@5", 100)
-    made.events(made.counter(HOSTILE), "main@5", 60, 1000).counter("unseen", 500)
+    made.counter("unseen", 500)
+    made.events(made.counter(HOSTILE), "main@5", 60, 1000)
     viewer.open(made.write(tmp_path / "r.dwell"))
+    assert "unseen" not in viewer.text(".track-labels")
     for panel in ("Summary", "Counters", "Source", "Events"):
         viewer.show(panel)
         assert SHOWN in viewer.text(), panel

@@ -77,6 +77,25 @@ def test_source_that_has_moved_or_is_in_a_legacy_encoding(viewer, tmp_path):
     assert viewer.current_line() == "/* 汉字 */" and "--source" not in viewer.text()
 
 
+def test_a_panel_that_fails_takes_no_other_with_it(viewer, tmp_path):
+    made = Builder().add("main@2", 9)
+    made.source = "poison\n" * 3
+    viewer.open(made.write(tmp_path / "r.dwell"))
+    viewer.page.evaluate(
+        """window.reportError = (fault) => (window.reported = fault.message);
+        const { split } = String.prototype;
+        String.prototype.split = function (by) {
+            if (this.startsWith("poison")) throw Error("no lines today");
+            return split.call(this, by);
+        }; 0"""
+    )
+    viewer.show("Source")
+    assert "This panel failed" in viewer.text() and "no lines today" in viewer.text()
+    assert viewer.page.evaluate("reported") == "no lines today"
+    viewer.show("Modules")
+    assert viewer.rows("Modules")[0]["module"] == "app"
+
+
 def test_long_names_lose_their_template_arguments(viewer, tmp_path):
     names = {
         "std::map<int, std::pair<int, int> >::at": "std::map<…>::at",

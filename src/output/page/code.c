@@ -1,10 +1,6 @@
-/* What the program is made of: modules, source files, functions, and the tree of stacks. */
-#include <string.h>
-
+/* What the program is made of: modules, functions, and the tree of stacks. */
 #include "analysis/callers.h"
-#include "analysis/source.h"
 #include "output/page/parts.h"
-#include "output/text.h"
 
 static void add_modules(Page *page)
 {
@@ -18,44 +14,6 @@ static void add_modules(Page *page)
                       page_text(module->remedy), "isKernel", id && store_module_is_kernel(module)));
     }
     page_put(page, "modules", modules);
-}
-
-/* Tabs stay, and form feeds go. Other control characters are spelled out. */
-static void append_line(GString *listing, const char *line)
-{
-    for (const char *rest = line; *rest;) {
-        size_t length = strcspn(rest, "\t\f");
-        g_autofree char *raw = g_strndup(rest, length);
-        g_autofree char *safe = text_escape(raw);
-        g_string_append(listing, safe);
-        if (rest[length] == '\t')
-            g_string_append_c(listing, '\t');
-        rest += length + (rest[length] != '\0');
-    }
-}
-
-/* Null if it has no lines. */
-static json_t *text_of(const SourceFile *source)
-{
-    g_autoptr(GString) listing = g_string_new(NULL);
-    for (unsigned i = 0; i < source->lines->len; i++)
-        append_line(i ? g_string_append_c(listing, '\n') : listing, source->lines->pdata[i]);
-    return source->lines->len ? json_string_nocheck(listing->str) : json_null();
-}
-
-static bool add_files(Page *page, GError **error)
-{
-    json_t *files = json_array();
-    page_put(page, "files", files);
-    for (uint32_t id = 0; id < page->result->file_count; id++) {
-        g_autoptr(SourceFile) source = source_file_load(page->whole_run, id, error);
-        if (!source)
-            return false;
-        json_array_append_new(
-            files, json_pack("{so so so}", "path", page_text(page->result->files[id].path ?: ""),
-                             "text", text_of(source), "warnings", page_messages(source->warnings)));
-    }
-    return true;
 }
 
 static void add_functions(Page *page)
@@ -80,6 +38,8 @@ static void add_frames(Page *page)
         ResultFrame frame = result->frames[id];
         PAGE_ROW(frames, frame.function_id, frame.file_id, frame.line,
                  id && frame_is_library(result, id));
+        page->file_has_time[frame.file_id] = true;
+        page->file_has_time[result->functions[frame.function_id].file_id] = true;
     }
     PageTable *locations = page_table(page, "locations", "+first +last");
     for (uint32_t id = 0; id < result->location_count; id++)
@@ -98,11 +58,11 @@ static void add_stacks(Page *page)
         PAGE_ROW(stacks, ordered[id].parent_id, ordered[id].location_id);
 }
 
-bool page_add_code(Page *page, GError **error)
+bool page_add_code(Page *page, G_GNUC_UNUSED GError **error)
 {
     add_modules(page);
     add_functions(page);
     add_frames(page);
     add_stacks(page);
-    return add_files(page, error);
+    return true;
 }

@@ -153,6 +153,16 @@ static void add_routines(const Layout *layout)
     page_put(annex, "routines", routines);
 }
 
+/* The blamed instruction may be of a file in which no sample landed. */
+static void note_files(Page *page, const CodeRoutine *code, uint32_t instruction)
+{
+    for (uint32_t id = code->instructions[instruction].origin; id;) {
+        const CodeOrigin *origin = &g_array_index(code->listing->origins, CodeOrigin, id);
+        page->file_has_time[origin->frame.file_id] = true;
+        id = origin->parent;
+    }
+}
+
 /* Each has the blame for a sample that is exact, and for one that lands late. */
 static void add_locations(const Layout *layout)
 {
@@ -168,6 +178,7 @@ static void add_locations(const Layout *layout)
             continue;
         CodeBlame exact = code_blame_at(placed->code, address, false);
         CodeBlame late = code_blame_at(placed->code, address, true);
+        note_files(page, placed->code, late.instruction);
         PAGE_ROW(kinds, id, exact.class, exact.width, loop_of(placed, exact.instruction),
                  late.class, late.width, loop_of(placed, late.instruction));
         PAGE_ROW(blames, id, instruction_number(placed, at), (int64_t)late.instruction - at,

@@ -10,6 +10,7 @@ output_sources += files(
   'opening.c',
   'page.c',
   'reports.c',
+  'sources.c',
   'threads.c',
   'waits.c',
   'warnings.c',

@@ -66,6 +66,7 @@ Page *page_new(const Selection *whole_run, const Selection *opening)
     page->opening = opening;
     page->result = whole_run->result;
     page->stack_ids = number_depth_first(whole_run->result);
+    page->file_has_time = g_new0(bool, whole_run->result->file_count);
     page->annex = blank_page();
     return page;
 }
@@ -74,6 +75,7 @@ void page_free(Page *page)
 {
     g_clear_pointer(&page->annex, page_free);
     g_free(page->stack_ids);
+    g_free(page->file_has_time);
     json_decref(page->values);
     g_ptr_array_unref(page->tables);
     g_free(page);

@@ -14,6 +14,9 @@ struct Page {
     const Result *result;
     /* By the result's stack id, the page's. Those are depth first, so a walk is one pass. */
     uint32_t *stack_ids;
+    /* By file id. The parts that come before the sources set it, so that --source-map does not
+     * bring in every header that was inlined somewhere. */
+    bool *file_has_time;
     json_t *values;
     GPtrArray *tables;
     /* Only values and tables, which the viewer unpacks when a panel first needs them. */

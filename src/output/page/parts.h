@@ -7,6 +7,7 @@
     DO(opening)                                                                                    \
     DO(code)                                                                                       \
     DO(machine_code)                                                                               \
+    DO(sources)                                                                                    \
     DO(threads)                                                                                    \
     DO(waits)                                                                                      \
     DO(cpu_use)                                                                                    \

@@ -1,6 +1,6 @@
 /** Each sampled event is a measure. */
 import { cached } from "../data/cached";
-import { eventSamplesOf, eventsOf, type SampledEvent } from "../data/counters";
+import { eventSamplesOf, eventsOf, isTelling, type SampledEvent } from "../data/counters";
 import type { Profile } from "../data/profile";
 import type { Measure } from "./measures";
 import type { Scope } from "./scope";
@@ -50,7 +50,7 @@ export const eventMeasures = cached((profile: Profile) => eventsOf(profile).map(
 export function eventsBeside({ scope, measure }: Selection): Selection[] {
   const events = eventsOf(scope.profile);
   return eventMeasures(scope.profile)
-    .filter((each, i) => each !== measure && events[i].isKnown && !events[i].isOfPipeline)
+    .filter((each, i) => each !== measure && isTelling(events[i]))
     .slice(0, MOST_BESIDE)
     .map((each) => select(scope, each));
 }

@@ -35,22 +35,29 @@ const blamedKinds = cached(({ archive, locations }: Profile) => {
   return { ...table, rowOf };
 });
 
-/** `keyOf` gets a stack, and the innermost loop that it is blamed on. */
+/** Stacks far outnumber locations, so they are gone through once for all the mixes. */
+const selfByLocation = cached(({ profile, byStack }: Selection) => {
+  const { location } = profile.stacks;
+  const amounts = new Float64Array(profile.locations.rows);
+  for (let stack = 1; stack < byStack.length; stack++) amounts[location[stack]] += byStack[stack];
+  return amounts;
+});
+
+/** `keyOf` gets a location, and the innermost loop that it is blamed on. */
 function mixBy(
   selection: Selection,
-  keyOf: (stack: number, loop: number) => number,
+  keyOf: (location: number, loop: number) => number,
 ): Map<number, Mix> {
-  const { profile, byStack, measure } = selection;
+  const { profile, measure } = selection;
   const { rowOf, kind, width, loop, lateKind, lateWidth, lateLoop } = blamedKinds(profile);
   const [kinds, widths, loops] = measure.skids
     ? [lateKind, lateWidth, lateLoop]
     : [kind, width, loop];
   const mixes = new Map<number, Mix>();
-  for (let stack = 1; stack < byStack.length; stack++) {
-    const amount = byStack[stack];
+  for (const [location, amount] of selfByLocation(selection).entries()) {
     if (amount === 0) continue;
-    const row = rowOf[profile.stacks.location[stack]];
-    const key = keyOf(stack, row < 0 ? 0 : loops[row]);
+    const row = rowOf[location];
+    const key = keyOf(location, row < 0 ? 0 : loops[row]);
     const mix = mixes.get(key) ?? noMix();
     mixes.set(key, mix);
     mix.self += amount;
@@ -65,9 +72,10 @@ export const wholeMix = cached(
   (selection: Selection) => mixBy(selection, () => 0).get(0) ?? noMix(),
 );
 
-export const mixByFunction = cached((selection: Selection) =>
-  mixBy(selection, (stack) => selection.profile.leafFunction(stack)),
-);
+export const mixByFunction = cached((selection: Selection) => {
+  const { frames, locations } = selection.profile;
+  return mixBy(selection, (location) => frames.fn[locations.last[location]]);
+});
 
 /** Of each loop's self. Loop 0 has all that is in none. */
 export const mixByLoop = cached((selection: Selection) => mixBy(selection, (_, loop) => loop));

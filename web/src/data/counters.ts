@@ -26,6 +26,10 @@ export interface SampledEvent {
 export const eventsOf = ({ archive }: Profile): SampledEvent[] =>
   archive.value("events") as SampledEvent[];
 
+/** Whether it can be shown unasked: it has samples, and means something by itself. */
+export const isTelling = ({ isKnown, isOfPipeline }: SampledEvent): boolean =>
+  isKnown && !isOfPipeline;
+
 /** Their names, whether they were sampled or not. */
 export const pipelineEventsOf = ({ archive }: Profile): string[] =>
   archive.value("pipelineEvents") as string[];

@@ -6,7 +6,7 @@ import { CPU } from "../analysis/measures";
 import { cpuByStack } from "../analysis/samples";
 import type { Scope } from "../analysis/scope";
 import { select } from "../analysis/selection";
-import { enoughSamples, eventsOf, type Role, type SampledEvent } from "../data/counters";
+import { enoughSamples, eventsOf, isTelling, type Role, type SampledEvent } from "../data/counters";
 import { hasCode } from "../data/machine-code";
 import type { Place, Profile } from "../data/profile";
 import { textSetting } from "../ui/address";
@@ -49,7 +49,7 @@ const RATIOS: Partial<Record<Role, { name: string; heading: string; hint: string
 
 const isListed = (event: SampledEvent): boolean => !event.isOfPipeline;
 
-/** In the order of cycles, or else of the first event. */
+/** In the order of cycles, or else of the first event with samples. */
 function spotsOf(scope: Scope, isByLine: boolean): Spot[] {
   const { profile } = scope;
   const [sums, cpu, events] = [eventSums(scope), cpuByStack(scope), eventsOf(profile)];
@@ -74,10 +74,8 @@ function spotsOf(scope: Scope, isByLine: boolean): Spot[] {
       spot.samples[event] += samples[stack];
     });
   }
-  const leader = Math.max(
-    events.findIndex(({ role, isKnown }) => role === "cycles" && isKnown),
-    0,
-  );
+  const cycles = events.findIndex(({ role, isKnown }) => role === "cycles" && isKnown);
+  const leader = cycles < 0 ? Math.max(events.findIndex(isTelling), 0) : cycles;
   return [...spots.values()]
     .filter(({ samples }) => samples.some(Boolean))
     .sort((a, b) => b.counts[leader] - a.counts[leader] || b.cpuNs - a.cpuNs);

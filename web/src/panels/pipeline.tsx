@@ -12,6 +12,8 @@ import { Table } from "../ui/Table";
 import { toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
+const UNFILTERED = `${WHOLE_RUN} \`dwell report --view pipeline\` applies them to the functions.`;
+
 /** By column of the view, a label and a colour. */
 const SLOTS = {
   retiring: ["Retiring", "integer"],
@@ -32,6 +34,7 @@ interface Row extends Record<Slot | "self_ns", number> {
 const rowsOf = ({ reports }: Profile): Row[] => reports.pipeline.rows as unknown as Row[];
 const wholeRuns = (profile: Profile): Row[] => rowsOf(profile).filter(({ module }) => !module);
 
+/** They add up to less than 1 where a sibling thread took slots. */
 const partsOf = (row: Row): Part[] =>
   slots.map((slot) => ({ label: SLOTS[slot][0], colour: SLOTS[slot][1], amount: row[slot] }));
 
@@ -42,6 +45,7 @@ function Figures({ children }: { children?: ComponentChildren }): ComponentChild
       key={row.pmu}
       label={rows.length > 1 ? `Pipeline slots of ${row.pmu}` : "Pipeline slots"}
       parts={partsOf(row)}
+      whole={1}
     >
       <WholeRunTag /> {children}
     </PartsFigure>
@@ -67,7 +71,7 @@ function Body(): ComponentChildren {
   return (
     <>
       <Warnings
-        texts={[...profile.warningsOf("pipeline"), ...(scope.isFiltered ? [WHOLE_RUN] : [])]}
+        texts={[...profile.warningsOf("pipeline"), ...(scope.isFiltered ? [UNFILTERED] : [])]}
       />
       <div class="figures">
         <Figures />
@@ -83,7 +87,7 @@ function Body(): ComponentChildren {
               : []),
             column("self_ns", "CPU time", "time", (row) => row.self_ns),
             column("slots", "", "share", (row) => row.retiring, {
-              show: (row) => <PartsBar parts={partsOf(row)} />,
+              show: (row) => <PartsBar parts={partsOf(row)} whole={1} />,
               width: "minmax(120px, 2fr)",
             }),
             ...slots.map((slot) =>

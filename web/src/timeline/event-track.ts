@@ -1,5 +1,5 @@
-/** How often an event happened: the one that is the measure, or else the first. */
-import { eventSamplesOf, eventsOf } from "../data/counters";
+/** How often an event happened: the one that is the measure, or else the first with samples. */
+import { eventSamplesOf, eventsOf, isTelling } from "../data/counters";
 import * as format from "../ui/format";
 import type { Track } from "./tracks";
 
@@ -10,13 +10,11 @@ export const EVENT_TRACK: Track = {
   title: "Events",
   colour: "event",
   describe: (rate) => `${format.briefCount(Math.round(rate))}/s`,
-  isOffered: (profile) => eventsOf(profile).length > 0,
+  isOffered: (profile) => eventsOf(profile).some(isTelling),
   trace(scope, axis, measure) {
     const events = eventsOf(scope.profile);
-    const shown = Math.max(
-      events.findIndex(({ name }) => name === measure.id),
-      0,
-    );
+    const asked = events.findIndex(({ name, isKnown }) => name === measure.id && isKnown);
+    const shown = asked < 0 ? events.findIndex(isTelling) : asked;
     const { rows, time, event, thread, count } = eventSamplesOf(scope.profile);
     const values = new Float32Array(Math.max(Math.round(axis.width / PIXELS_PER_VALUE), 1));
     const nsPerValue = (axis.to - axis.from) / values.length;

@@ -66,7 +66,7 @@ export function Listing({ figures, line, onChoose, classOf, keys }: Props): Comp
           {format.baseName(file.path)} <span class="faint">{file.path}</span>
         </h3>
       </header>
-      <Warnings texts={[...(file.text === null ? [NO_TEXT] : []), ...file.warnings]} />
+      <Warnings texts={file.text === null && !file.warnings.length ? [NO_TEXT] : file.warnings} />
       <HeatRows
         {...{ stops, keys }}
         label="Lines"

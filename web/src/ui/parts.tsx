@@ -11,31 +11,32 @@ export interface Part {
 
 const sumOf = (parts: Part[]): number => parts.reduce((sum, { amount }) => sum + amount, 0);
 
-function describeParts(parts: Part[]): [colour: string, text: string][] {
+function describeParts(parts: Part[], whole: number): [colour: string, text: string][] {
   return parts
     .filter(({ amount }) => amount > 0)
-    .map(({ colour, label, amount }) => [
-      colour,
-      `${label} ${format.share(amount / sumOf(parts))}`,
-    ]);
+    .map(({ colour, label, amount }) => [colour, `${label} ${format.share(amount / whole)}`]);
 }
 
-/** They fill the width together. */
-export function PartsBar({ parts }: { parts: Part[] }): ComponentChildren {
-  const title = describeParts(parts).map(([, text]) => text);
+interface Props {
+  parts: Part[];
+  /** What their shares are of, if that is not their sum. */
+  whole?: number;
+}
+
+export function PartsBar({ parts, whole = sumOf(parts) }: Props): ComponentChildren {
+  const title = describeParts(parts, whole).map(([, text]) => text);
   const amounts = Object.fromEntries(parts.map(({ colour, amount }) => [colour, amount]));
-  return (
-    sumOf(parts) > 0 && <StackedBar parts={amounts} whole={sumOf(parts)} title={title.join("\n")} />
-  );
+  const width = Math.max(whole, sumOf(parts));
+  return width > 0 && <StackedBar parts={amounts} whole={width} title={title.join("\n")} />;
 }
 
 export function PartsFigure({
   label,
   parts,
+  whole = sumOf(parts),
   children,
-}: {
+}: Props & {
   label: string;
-  parts: Part[];
   children?: ComponentChildren;
 }): ComponentChildren {
   return (
@@ -44,8 +45,8 @@ export function PartsFigure({
         <h3>
           {label} {children}
         </h3>
-        <PartsBar parts={parts} />
-        <Legend entries={Object.fromEntries(describeParts(parts))} />
+        <PartsBar parts={parts} whole={whole} />
+        <Legend entries={Object.fromEntries(describeParts(parts, whole))} />
       </div>
     )
   );
