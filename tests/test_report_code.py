@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from harness import ROOT, report, rows
+from made_code import Origin
 from made_results import MS, dwell, pick
 from made_routines import Coding
 
@@ -281,6 +282,12 @@ def test_the_hottest_line_is_the_one_to_blame_and_lines_says_that_its_own_is_not
     assert re.search(r" f +app\.c:2\n", text(result, "summary"))
     assert rows(result, "lines")[0]["line"] == 3
     assert "annotate corrects for that" in text(result, "lines", COLUMNS="200")
+
+
+def test_the_summary_names_the_host_of_an_inlined_loop(write):
+    made = Coding().routine("f", "top: mov r0, [r0] |g; add r2, 1 *900 |g; jz top |g; ret")
+    made.routines[0][3][:] = [Origin(0, 1, 1, 7), *[Origin(1, 2, 1, 101)] * 5, Origin(0, 1, 1, 8)]
+    assert "The loop in g (app.c:101), inlined in f, is" in text(write(made), "summary")
 
 
 def test_annotate_names_the_file_that_it_lacks(write):

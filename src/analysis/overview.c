@@ -209,7 +209,7 @@ static void choose_next(const Selection *selection, Overview *overview)
         overview->next_function = argument_for(result->functions[top->function_id].name);
 
     const ResultFile *file = &result->files[top ? top->hottest_line.file_id : 0];
-    if (!overview->next_function) {
+    if (!top || !overview->next_function) {
         overview->next_view = "top-down";
         overview->next_reason = "see which calls the time adds up under";
     } else if (file->has_text && !g_str_has_prefix(file->path, "/usr/")) {

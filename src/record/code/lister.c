@@ -5,6 +5,7 @@
 #include "record/code/routine.h"
 
 #define KIB (size_t)1024
+#define LEADING_SHARE 0.1
 
 typedef enum {
     HOT,
@@ -29,6 +30,7 @@ enum {
     /* How much code a sample pays for. For SMALL it halves with each step that is spent, so that a
      * flat profile gets the routines that cover the most time for their size. */
     WARM_BYTES_PER_SAMPLE = 192,
+    LAST_BYTES_PER_SAMPLE = 1 * KIB, /* the summary waits for these */
     SMALL_BYTES_PER_SAMPLE = 8 * KIB,
     HALVING_STEP = 16 * KIB,
 };
@@ -59,7 +61,8 @@ static bool has_claim(const Lister *lister, const Warmth *warmth, Claim claim, b
     size_t bytes_per_sample = warmth->routine->code.size / (size_t)evidence.samples;
     switch (claim) {
     case HOT:
-        return is_telling || is_last;
+        return is_telling || (is_last && (evidence.share >= LEADING_SHARE ||
+                                          bytes_per_sample <= LAST_BYTES_PER_SAMPLE));
     case WARM:
         return is_telling && bytes_per_sample <= WARM_BYTES_PER_SAMPLE;
     case SMALL:
