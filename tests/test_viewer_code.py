@@ -2,7 +2,7 @@
 
 import pytest
 from harness import ROOT, rows, run
-from made_assembly import RCX, RDI, Assembled, counts, kernels, to
+from made_assembly import RAX, RCX, RDI, Assembled, counts, kernels, to
 from made_code import Instruction, Origin, add_routine
 from made_results import MS, Builder, alter, pick
 from test_viewer_input import HOSTILE, SHOWN
@@ -125,6 +125,29 @@ def test_from_the_summary_to_the_load_that_stalls(viewer, result):
     assert cursors(viewer) == ("121", "sub rcx, 1") and "Estimated" not in viewer.text()
     sampled = pick(rows(result, "annotate", "--function", "walk"), "sampled_ns")
     assert pick(lines(viewer, "Assembly").values(), "self_ns") == sampled
+
+
+def test_an_access_is_named_as_in_the_report(viewer, tmp_path):
+    def load(register):
+        return {"traits": "loads moves", "reads": register, "addresses_by": register, "writes": RAX}
+
+    made = Assembled()
+    made.routine(
+        0x1000,
+        ("once", "sum@1", "mov rax, [rdi]", load(RDI)),
+        ("same", "sum@2", "mov rax, [rdi]", load(RDI)),
+        ("next", "sum@3", "mov rax, [rcx]", load(RCX)),
+        ("step", "sum@4", "sub rcx, 1", counts(RCX)),
+        (None, "sum@4", "jnz ", to("same")),
+    )
+    result = made.add("step", 90).write(tmp_path / "r.dwell")
+    accesses = [row["access"] for row in rows(result, "annotate", "--function", "sum")]
+    assert accesses[:3] == [None, "steady", "sequential"]
+    viewer.open(result, state="view=annotate")
+    assert cursors(viewer)[0] == "3"
+    for words in ("Memory, sequential", "Memory, the same few places", "Memory"):
+        assert texts(viewer, ".instruction-facts > span")[0] == words
+        viewer.press("ArrowRight", "ArrowUp")
 
 
 def test_a_finding_leads_to_its_function(viewer, result):

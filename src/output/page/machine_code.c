@@ -131,6 +131,15 @@ static json_t *value_of_routine(const Placed *placed)
                      json_string_nocheck(lines->str));
 }
 
+/* By name, since their numbers are no part of any format. */
+static json_t *names_of_accesses(void)
+{
+    json_t *names = json_array();
+    for (CodeAccess access = ACCESS_NONE; access <= ACCESS_CHASED; access++)
+        json_array_append_new(names, json_string(code_access_name(access) ?: ""));
+    return names;
+}
+
 static void add_routines(const Layout *layout)
 {
     Page *annex = layout->page->annex;
@@ -151,6 +160,7 @@ static void add_routines(const Layout *layout)
         json_array_append_new(routines, value_of_routine(&layout->placed[id]));
     }
     page_put(annex, "routines", routines);
+    page_put(annex, "accesses", names_of_accesses());
 }
 
 /* The blamed instruction may be of a file in which no sample landed. */

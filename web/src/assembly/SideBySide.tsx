@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { tallyInstructions } from "../analysis/instructions";
 import { matcher } from "../analysis/search";
-import { ACCESSES, KINDS } from "../data/machine-code";
+import { KINDS } from "../data/machine-code";
 import type { Place } from "../data/profile";
 import { type Change, textSetting } from "../ui/address";
 import { IconButton, Switch } from "../ui/controls";
@@ -83,11 +83,7 @@ function InstructionFacts(props: {
   const { code, selection, tally } = annotation;
   const { profile, measure } = selection;
   const kind = KINDS[code.instructions.kind[at]];
-  const traits = [
-    KIND_LABELS[kind],
-    describeWidth(code.instructions.width[at]),
-    ACCESSES[code.instructions.access[at]],
-  ];
+  const traits = [KIND_LABELS[kind], describeWidth(code.instructions.width[at]), code.accessOf(at)];
   const landed = tallyInstructions(selection, code, "sampled").self[at];
   const places = code
     .placesOf(at)

@@ -7,15 +7,12 @@ import type { Place, Profile } from "./profile";
 export const KINDS = ["memory", "float", "integer", "branch", "other"] as const;
 export const WIDTHS = [null, "x87", "scalar", "128", "256", "512", "scalable"] as const;
 export const FLOWS = ["next", "branch", "jump", "call", "return", "stop"] as const;
-export const ACCESSES = [
-  null,
-  null,
-  "the same place each turn",
-  "sequential",
-  "strided",
-  "scattered",
-  "chasing pointers",
-];
+
+/** Where the report's name for an access needs more words. */
+const ACCESS_WORDS: Record<string, string | undefined> = {
+  steady: "the same few places",
+  chased: "chasing pointers",
+};
 
 export const hasCode = ({ archive }: Profile): boolean => archive.table("blamedKinds", []).rows > 0;
 
@@ -109,6 +106,12 @@ export class MachineCode {
   whyAbsent(fn: number): string {
     const { reason } = this.archive.table("absences", ["reason"]);
     return (this.archive.value("absenceReasons") as string[])[reason[fn]];
+  }
+
+  /** How its address changes from turn to turn; empty if it has none, or that is not known. */
+  accessOf(at: number): string {
+    const name = (this.archive.value("accesses") as string[])[this.instructions.access[at]];
+    return ACCESS_WORDS[name] ?? name;
   }
 
   routineOf(at: number): Routine {

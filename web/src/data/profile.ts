@@ -144,10 +144,11 @@ export function isWorthOffering(
   return (thing.isOffered?.(profile) ?? true) && !(profile.summary.scope && thing.lack?.(profile));
 }
 
-const functionsByName = cached(
-  (profile: Profile) =>
-    new Map(profile.names.map((name, fn) => [`${profile.moduleOf(fn).name}\n${name}`, fn])),
-);
+/** Of two with one name, the one that is in a stack. */
+const functionsByName = cached((profile: Profile) => {
+  const ids = [...profile.names.keys(), ...new Set(profile.frames.fn)];
+  return new Map(ids.map((fn) => [`${profile.moduleOf(fn).name}\n${profile.names[fn]}`, fn]));
+});
 
 export const linesOf = cached((file: SourceFile) => file.text?.split("\n") ?? []);
 

@@ -7,14 +7,7 @@ import { type Mix, mixByLoop, noMix } from "../analysis/mix";
 import { fewSamples } from "../analysis/samples";
 import { select, type Selection } from "../analysis/selection";
 import { heaviestFirst } from "../analysis/tally";
-import {
-  ACCESSES,
-  hasLoops,
-  KINDS,
-  loopsOf,
-  type MachineCode,
-  placeOfLoop,
-} from "../data/machine-code";
+import { hasLoops, KINDS, loopsOf, type MachineCode, placeOfLoop } from "../data/machine-code";
 import { type Profile, sourceAt } from "../data/profile";
 import { Bar, column, functionColumn, measuredColumn } from "../ui/columns";
 import { Facts } from "../ui/controls";
@@ -126,7 +119,7 @@ function Detail({ code, row }: { code: MachineCode; row: Row }): ComponentChildr
                 <Swatch colour={KINDS[instructions.kind[at]]} />
                 {[
                   format.place(profile, code.placesOf(at)[0]) || code.addressOf(at),
-                  ACCESSES[instructions.access[at]],
+                  code.accessOf(at),
                 ]
                   .filter(Boolean)
                   .join(" · ")}
