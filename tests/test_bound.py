@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from harness import FIXTURES
+from processors import x86_64_only
 
 LINES = (FIXTURES / "recording/bound.c").read_text().splitlines()
 CLASSES = {"chase": "memory", "floats": "float", "integers": "integer"}
@@ -43,7 +44,7 @@ def test_memory_float_and_integer_loops_are_classed(profiler, program):
         ("floats", "scalar-loop", "a sum is vectorised only with -ffast-math"),
         ("recurrence", "scalar-loop", "several independent values"),
         ("vectors", "narrow-vectors", "128-bit floating-point loop"),
-        ("extended", "x87", "rather than long double"),
+        pytest.param("extended", "x87", "rather than long double", marks=x86_64_only("x87")),
         ("divides", "division", f"(bound.c:{line_of('the division')}). Make the divisor"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, FIXTURES, run
 from made_code import FIRST_VECTOR, FLAGS, Instruction, decode_classes
+from processors import x86_64_only
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ AARCH64 = Processor(
     *("aarch64", "aarch64-linux-gnu-", "list_aarch64_code", "//", numbered("x", range(31))),
     " ".join(numbered("x", range(19, 30)) + numbered("v", range(8, 16))),
 )
-both = pytest.mark.parametrize("processor", [X86, AARCH64], ids=lambda one: one.name)
+on_x86 = x86_64_only("the x86 lister and assembler are the native ones")
+both = pytest.mark.parametrize(
+    "processor", [pytest.param(X86, marks=on_x86), AARCH64], ids=lambda one: one.name
+)
 
 # What an assembler needs to hear, for the operands that Dwell spells more simply.
 FOR_THE_ASSEMBLER = {
@@ -107,6 +111,7 @@ def test_known_instructions_are_spelt_and_classed(processor, tmp_path):
     assert not wrong, "\n".join(wrong)
 
 
+@on_x86
 def test_x86_data_does_not_put_the_listing_out_of_step(tmp_path):
     routines = assemble_fixture(X86, tmp_path)
     listing = routines["with_data"]

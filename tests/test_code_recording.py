@@ -11,6 +11,7 @@ import pytest
 from code_checks import assert_bounds_are_the_symbols, assert_origins_agree_with_llvm, routines_of
 from harness import DWELL, run, wait_until
 from made_code import read_routines
+from processors import x86_64_only
 
 ZEROS = ("if=/dev/zero", "of=/dev/null")
 
@@ -51,6 +52,7 @@ def test_hot_routines_are_kept_whole(hot_code, program):
     assert not routines_of(hot_code, "never_hot")
 
 
+@x86_64_only("it expects x86 spellings")
 def test_targets_and_variables_have_names(hot_code):
     texts = "\n".join(
         one.text
@@ -89,7 +91,12 @@ def test_stripped_code_goes_by_its_unwind_entries(hot_code, program, tmp_path):
 
 @pytest.mark.parametrize(
     "compiler, optimised",
-    [("gcc", 0), ("gcc -O0 -O1", 1), ("gcc -O2 -m32", 1), ("clang -O2", None)],
+    [
+        ("gcc", 0),
+        ("gcc -O0 -O1", 1),
+        pytest.param("gcc -O2 -m32", 1, marks=x86_64_only("i386 code")),
+        ("clang -O2", None),
+    ],
 )
 def test_optimisation_is_known_where_flags_were_recorded(compiler, optimised, tmp_path):
     (tmp_path / "count.c").write_text("volatile int n; int main() { while (++n < 30000000); }")
@@ -115,6 +122,7 @@ def test_code_is_kept_for_events_too(tmp_path):
 
 
 @pytest.mark.modes("kernel")
+@x86_64_only("the fixture has x86 instructions")
 def test_flat_profile_stays_within_the_budget_and_leaves_room(profiler, program):
     result = profiler.record("-F", 10000, program("flat_code.c")).path
     kept = dict(
@@ -125,6 +133,19 @@ def test_flat_profile_stays_within_the_budget_and_leaves_room(profiler, program)
     left_out = dict(unlisted(result))
     assert left_out and not left_out.keys() & kept.keys()
     assert all("filled the room for code" in reason for reason in left_out.values())
+
+
+def test_a_file_in_which_no_sample_lands_has_its_text(tmp_path):
+    (tmp_path / "next.h").write_text("static inline void *next(void **p) { return *p; }\n")
+    (tmp_path / "walk.c").write_text(
+        '#include "next.h"\nvoid *walk(void *p, long n) { while (n--) p = next(p); return p; }\n'
+    )
+    (tmp_path / "main.c").write_text(
+        "void *walk(void *, long), *p = &p;\nint main(void) { return !walk(p, 50000000); }\n"
+    )
+    run("gcc", "-O2", "-g", "main.c", "walk.c", cwd=tmp_path)
+    kept = query(record(tmp_path, "./a.out"), "SELECT path FROM files WHERE text NOT NULL")
+    assert {os.path.basename(path) for path, in kept} >= {"main.c", "walk.c", "next.h"}
 
 
 def test_replaced_binaries_keep_the_code_that_ran(program, tmp_path):

@@ -2,7 +2,9 @@
 
 import random
 import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 from harness import ROOT, report, rows
@@ -288,6 +290,20 @@ def test_the_summary_names_the_host_of_an_inlined_loop(write):
     made = Coding().routine("f", "top: mov r0, [r0] |g; add r2, 1 *900 |g; jz top |g; ret")
     made.routines[0][3][:] = [Origin(0, 1, 1, 7), *[Origin(1, 2, 1, 101)] * 5, Origin(0, 1, 1, 8)]
     assert "The loop in g (app.c:101), inlined in f, is" in text(write(made), "summary")
+
+
+def test_an_unused_namesake_brings_no_warning(write):
+    result = write(Coding().routine("f", CHASE))
+    with closing(sqlite3.connect(result)) as db, db:
+        db.execute(
+            "INSERT INTO functions SELECT 99, module, name, NULL, NULL, NULL, 0 FROM functions"
+        )
+    assert "no instructions" not in text(result, "annotate", "--function", "f")
+
+
+def test_lines_does_not_ask_for_the_kernel_to_be_compiled_with_g(write):
+    shown = text(write(Coding().routine("f", CHASE).add("f [kernel]", 900)), "lines")
+    assert "50.0% of the CPU time is in the kernel" in shown and "-g" not in shown
 
 
 def test_annotate_names_the_file_that_it_lacks(write):

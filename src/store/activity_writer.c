@@ -37,11 +37,6 @@ void activity_writer_free(ActivityWriter *writer)
     g_free(writer);
 }
 
-bool activity_writer_has_tables(const ActivityWriter *writer)
-{
-    return writer->has_tables;
-}
-
 static Connection *tables_of(ActivityWriter *writer)
 {
     if (!writer->has_tables)

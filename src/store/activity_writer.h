@@ -8,7 +8,6 @@ typedef struct ActivityWriter ActivityWriter;
 /* `connection` must outlive it. */
 ActivityWriter *activity_writer_new(Connection *connection);
 void activity_writer_free(ActivityWriter *writer);
-bool activity_writer_has_tables(const ActivityWriter *writer);
 
 void activity_writer_put_object(ActivityWriter *writer, const StoreObject *object);
 void activity_writer_add_bin_total(ActivityWriter *writer, const StoreSample *key, int64_t cpu_ns);

@@ -33,6 +33,25 @@ static GArray *number_origins(StoreWriter *writer, const StoreListing *listing)
     return numbered;
 }
 
+/* No sample need land in a file that matters: a caller's, or that of an inlined load which stalls.
+ * The system's headers are many and large, so only their loads count. */
+static void embed_sources(StoreWriter *writer, const StoreListing *listing, const GArray *origins)
+{
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < listing->instructions->len; i++) {
+        const StoreInstruction *instruction =
+            &g_array_index(listing->instructions, StoreInstruction, i);
+        const StoreOrigin *named =
+            &g_array_index(listing->origins, StoreOrigin, instruction->origin);
+        uint32_t file_id = g_array_index(origins, CodeOrigin, instruction->origin).frame.file_id;
+        bool matters =
+            file_id && (!named->parent || !g_str_has_prefix(named->frame.file, "/usr/") ||
+                        (instruction->traits & (STORE_LOADS | STORE_ON_STACK)) == STORE_LOADS);
+        if (matters && g_hash_table_add(done, GUINT_TO_POINTER(file_id)))
+            store_writer_embed_source(writer, file_id, listing->routine.module_id);
+    }
+}
+
 void store_writer_add_listing(StoreWriter *writer, const StoreListing *listing)
 {
     const StoreRoutine *routine = &listing->routine;
@@ -49,4 +68,6 @@ void store_writer_add_listing(StoreWriter *writer, const StoreListing *listing)
         number(routine->module_id), number(function), number((int64_t)routine->address),
         number((int64_t)routine->size), number_unless(routine->optimised, STORE_UNKNOWN),
         blob(block));
+    if (listing->deserves_source)
+        embed_sources(writer, listing, origins);
 }

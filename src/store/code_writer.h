@@ -14,6 +14,7 @@ typedef struct {
     StoreRoutine routine; /* but for its function_id */
     StoreFrame function;
     const char *omission;
+    bool deserves_source;
     GArray *instructions; /* of StoreInstruction; NULL if it was left out */
     GArray *origins;      /* of StoreOrigin; element 0 is blank */
     GStringChunk *text;

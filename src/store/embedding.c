@@ -49,13 +49,6 @@ static const char counting_files_sql[] = HOT_FILES_SQL(
     " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 2)",
     "0.001");
 
-/* A function that is hot only through its callees has no time on its own lines. */
-static const char routine_files_sql[] =
-    "SELECT files.id, files.path, modules.path FROM routines"
-    " JOIN functions ON functions.id = function JOIN files ON files.id = functions.file"
-    " JOIN modules ON modules.id = routines.module WHERE files.text IS NULL GROUP BY files.id"
-    " ORDER BY min(routines.id) LIMIT 200";
-
 typedef struct {
     Connection *connection;
     char *const *maps;
@@ -104,14 +97,23 @@ static int64_t read_start(Connection *connection)
     return sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : INT64_MAX;
 }
 
-void embedding_copy_sources(Connection *connection, const EmbeddingPlan *plan)
+void embedding_copy_sources(Connection *connection, char *const *maps)
 {
     if (connection->error)
         return;
-    Embedding embedding = {connection, plan->maps, read_start(connection)};
+    Embedding embedding = {connection, maps, read_start(connection)};
     embed_files(&embedding, "totals", running_files_sql);
     embed_files(&embedding, "wait_totals", waiting_files_sql);
     embed_files(&embedding, "heap_sites", allocating_files_sql);
     embed_files(&embedding, "counter_totals", counting_files_sql);
-    embed_files(&embedding, "routines", routine_files_sql);
+}
+
+void embedding_copy_source(Connection *connection, char *const *maps, uint32_t file_id,
+                           uint32_t module_id)
+{
+    g_autofree char *sql =
+        g_strdup_printf("SELECT files.id, files.path, modules.path FROM files, modules"
+                        " WHERE files.id = %u AND modules.id = %u AND files.text IS NULL",
+                        file_id, module_id);
+    embed_files(&(Embedding){connection, maps, read_start(connection)}, "files", sql);
 }

@@ -3,11 +3,9 @@
 
 #include "store/connection.h"
 
-typedef struct {
-    char *const *maps; /* as in SourceOptions */
-    bool has_waits;
-    bool has_heap;
-    bool has_counters;
-} EmbeddingPlan;
+/* `maps` are as in SourceOptions. */
+void embedding_copy_sources(Connection *connection, char *const *maps);
 
-void embedding_copy_sources(Connection *connection, const EmbeddingPlan *plan);
+/* Copies one file of that module's, unless the result has it already. */
+void embedding_copy_source(Connection *connection, char *const *maps, uint32_t file_id,
+                           uint32_t module_id);

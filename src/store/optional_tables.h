@@ -23,3 +23,6 @@ ActivityWriter *store_writer_activity(StoreWriter *writer);
 /* The ids of a frame's function and of a file, which get rows if they are new. No path gives 0. */
 uint32_t store_writer_function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame);
 uint32_t store_writer_file_id(StoreWriter *writer, const char *path);
+
+/* Gives the file its text now, rather than when the recording ends. */
+void store_writer_embed_source(StoreWriter *writer, uint32_t file_id, uint32_t module_id);

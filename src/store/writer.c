@@ -341,13 +341,12 @@ void store_writer_map_sources(StoreWriter *writer, char *const *maps)
 void store_writer_embed_sources(StoreWriter *writer)
 {
     activity_writer_flush(writer->activity);
-    EmbeddingPlan plan = {
-        .maps = writer->source_maps,
-        .has_waits = activity_writer_has_tables(writer->activity),
-        .has_heap = writer->has_tables[OPTIONAL_HEAP],
-        .has_counters = writer->has_tables[OPTIONAL_COUNTERS],
-    };
-    embedding_copy_sources(&writer->connection, &plan);
+    embedding_copy_sources(&writer->connection, writer->source_maps);
+}
+
+void store_writer_embed_source(StoreWriter *writer, uint32_t file_id, uint32_t module_id)
+{
+    embedding_copy_source(&writer->connection, writer->source_maps, file_id, module_id);
 }
 
 static bool commit(StoreWriter *writer, int patience_ms, GError **error)

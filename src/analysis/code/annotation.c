@@ -41,6 +41,8 @@ static int64_t *choose_routines(CodeProfile *profile, const bool *subjects)
     const Result *result = selection->result;
     int64_t *missing = g_new0(int64_t, result->function_count);
     g_autofree bool *has_code = g_new0(bool, result->function_count);
+    /* A function that was named again from its debug data leaves a namesake that nothing uses. */
+    g_autofree bool *is_used = g_new0(bool, result->function_count);
     for (uint32_t id = 1; id < profile->routine_count; id++) {
         uint32_t function_id = result->routines[id].function_id;
         has_code[function_id] |= profile->routines[id].is_wanted = subjects[function_id];
@@ -50,6 +52,7 @@ static int64_t *choose_routines(CodeProfile *profile, const bool *subjects)
         ResultLocation location = result->locations[result->stacks[id].location_id];
         for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++) {
             uint32_t function_id = result->frames[frame].function_id;
+            is_used[function_id] = true;
             if (!subjects[function_id] || weight_is_zero(selection->under_stack[id]))
                 continue;
             if (routine_id)
@@ -59,7 +62,7 @@ static int64_t *choose_routines(CodeProfile *profile, const bool *subjects)
         }
     }
     for (uint32_t id = 1; id < result->function_count; id++)
-        missing[id] = subjects[id] && !has_code[id] ? STORE_UNKNOWN : missing[id];
+        missing[id] = subjects[id] && is_used[id] && !has_code[id] ? STORE_UNKNOWN : missing[id];
     return missing;
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/code/atlas.h"
 #include "analysis/source.h"
+#include "analysis/system/kernel_time.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
 
@@ -30,7 +31,15 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
     int64_t lineless_ns = selection->kept.amount;
     for (unsigned i = 0; i < lines->len; i++)
         lineless_ns -= g_array_index(lines, LineTally, i).tally.self.amount;
-    double share = share_of(lineless_ns, selection->kept.amount);
+    int64_t kernel_ns = 0;
+    for (uint32_t id = 1; id < selection->result->stack_count; id++)
+        kernel_ns += stack_is_in_kernel(selection->result, id) ? selection->by_stack[id].amount : 0;
+    double kernel_share = share_of(kernel_ns, selection->kept.amount);
+    if (kernel_share >= NOTABLE_SHARE)
+        messages_add(table->warnings,
+                     "%s of the %s is in the kernel, which has no lines, and so no row.",
+                     units_share(kernel_share).text, measure_facts(selection->measure)->noun);
+    double share = share_of(lineless_ns - kernel_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
                      "%s of the %s has no source line, and so no row. Compile with -g; "

@@ -115,6 +115,8 @@ void lister_take(Lister *lister, const HeatNews *news, GAsyncQueue *listings)
         const Warmth *warmth = &g_array_index(survey, Warmth, i);
         StoreListing *listing = consider(lister, warmth, news->is_last);
         if (listing) {
+            listing->deserves_source = warmth->own.share >= claims[HOT].least_share ||
+                                       warmth->total.share >= claims[CALLER].least_share;
             heat_settle(lister->heat, warmth->routine);
             g_async_queue_push(listings, listing);
         }
