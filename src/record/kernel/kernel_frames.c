@@ -20,7 +20,12 @@ static char *ask_for_names(KernelFrames *kernel)
 {
     char *denial = kernel_symbols_denial();
     if (!denial && kernel->names == KERNEL_NAMES_UNASKED) {
-        kernel_symbols_prefetch(modules_kernel_symbols(kernel->profile->modules));
+        KernelSymbols *symbols = modules_kernel_symbols(kernel->profile->modules);
+        /* The reading would be among the hottest things in a recording of the machine. */
+        if (kernel->profile->run.scope)
+            kernel_symbols_read_all(symbols);
+        else
+            kernel_symbols_prefetch(symbols);
         restore_deferred(kernel);
     }
     kernel->deferred_count = 0;

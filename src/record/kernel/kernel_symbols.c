@@ -156,23 +156,28 @@ static int by_address(const void *left, const void *right)
 }
 
 /* The kernel's own come first, by address, and its code ends well before they do. */
-static void read_core(KernelSymbols *symbols)
+static void read_core(KernelSymbols *symbols, Kallsyms *list)
 {
     Code *core = &symbols->core;
-    if (core->symbols)
-        return;
     core->symbols = g_array_new(false, false, sizeof(Symbol));
-    g_auto(Kallsyms) list = kallsyms_open();
-    while (core->region.end == 0 && !symbols->is_unwanted && kallsyms_next(&list)) {
-        if (g_str_equal(list.name, "_etext"))
-            core->region.end = list.address;
-        else if (list.is_code)
-            add_symbol(symbols, core, &list);
+    while (core->region.end == 0 && !symbols->is_unwanted && kallsyms_next(list)) {
+        if (g_str_equal(list->name, "_etext"))
+            core->region.end = list->address;
+        else if (list->is_code)
+            add_symbol(symbols, core, list);
     }
     g_array_sort(core->symbols, by_address);
     if (core->symbols->len > 0)
         core->region.start = g_array_index(core->symbols, Symbol, 0).address;
     symbols->is_ready = true;
+}
+
+static void need_core(KernelSymbols *symbols)
+{
+    if (symbols->core.symbols)
+        return;
+    g_auto(Kallsyms) list = kallsyms_open();
+    read_core(symbols, &list);
 }
 
 static void *prefetch(void *data)
@@ -182,7 +187,7 @@ static void *prefetch(void *data)
     if (getpriority(PRIO_PROCESS, (id_t)gettid()) < 0)
         setpriority(PRIO_PROCESS, (id_t)gettid(), 0);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
-    read_core(symbols);
+    need_core(symbols);
     return NULL;
 }
 
@@ -258,7 +263,7 @@ static void finish_loaded(void *data, void *unused)
     code->region.end = MIN(code->region.end, (last | ((uint64_t)getpagesize() - 1)) + 1);
 }
 
-static void read_loaded(KernelSymbols *symbols)
+static void read_loaded(KernelSymbols *symbols, Kallsyms *list)
 {
     g_autoptr(GPtrArray) unread = g_ptr_array_new();
     for (guint i = 0; i < symbols->loaded->len; i++) {
@@ -268,26 +273,36 @@ static void read_loaded(KernelSymbols *symbols)
         code->symbols = g_array_new(false, false, sizeof(Symbol));
         g_ptr_array_add(unread, code);
     }
-    g_auto(Kallsyms) list = kallsyms_open();
-    while (kallsyms_next(&list)) {
-        Code *code = list.module && list.is_code ? loaded_at(symbols, list.address) : NULL;
-        if (code && g_str_equal(code->region.module, list.module) &&
+    while (unread->len > 0 && kallsyms_next(list)) {
+        Code *code = list->module && list->is_code ? loaded_at(symbols, list->address) : NULL;
+        if (code && g_str_equal(code->region.module, list->module) &&
             g_ptr_array_find(unread, code, NULL))
-            add_symbol(symbols, code, &list);
+            add_symbol(symbols, code, list);
     }
     g_ptr_array_foreach(unread, finish_loaded, NULL);
 }
 
+void kernel_symbols_read_all(KernelSymbols *symbols)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    update_loaded(symbols);
+    g_auto(Kallsyms) list = kallsyms_open();
+    read_core(symbols, &list);
+    read_loaded(symbols, &list);
+}
+
 static const Code *code_at(KernelSymbols *symbols, uint64_t address)
 {
-    read_core(symbols);
+    need_core(symbols);
     if (region_holds(&symbols->core.region, address))
         return &symbols->core;
     if (!symbols->loaded_is_current)
         update_loaded(symbols);
     const Code *code = loaded_at(symbols, address);
-    if (code && !code->symbols)
-        read_loaded(symbols);
+    if (code && !code->symbols) {
+        g_auto(Kallsyms) list = kallsyms_open();
+        read_loaded(symbols, &list);
+    }
     return loaded_at(symbols, address);
 }
 
@@ -317,7 +332,7 @@ KernelPlace kernel_symbols_find(KernelSymbols *symbols, uint64_t address)
 KernelRange kernel_symbols_range(KernelSymbols *symbols, const char *function)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
-    read_core(symbols);
+    need_core(symbols);
     const Symbol *all = (const Symbol *)symbols->core.symbols->data;
     KernelRange longest = {0};
     for (guint i = 0; i + 1 < symbols->core.symbols->len; i++) {

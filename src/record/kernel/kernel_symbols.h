@@ -29,8 +29,10 @@ char *kernel_symbols_denial(void);
 KernelSymbols *kernel_symbols_new(void);
 void kernel_symbols_free(KernelSymbols *symbols);
 
-/* Starts to read the kernel's own symbols in the background. One thread may call it, once. */
+/* One of these may be called, once, before any search. The first starts to read the kernel's own
+ * symbols in the background; the second reads them now, with those of all that is loaded. */
 void kernel_symbols_prefetch(KernelSymbols *symbols);
+void kernel_symbols_read_all(KernelSymbols *symbols);
 bool kernel_symbols_are_ready(const KernelSymbols *symbols);
 
 /* These read what they need, or wait for it. The range is empty if there is no such function. */
