@@ -42,6 +42,7 @@ system_jobs packets
 insmod /opt/brd.ko rd_size=100000
 dd if=/dev/ram0 of=/dev/null bs=1M iflag=direct
 system_jobs bpf
+system_jobs hoard
 exit 7
 END
 dwell run -q --system sh jobs || echo $? >status
@@ -145,6 +146,11 @@ def test_interrupts_are_not_their_victims(system):
     assert total["soft_interrupt_ns"] == system.total_ns("[soft interrupt]")
     sources = {row["name"] for row in system.rows("threads", "--process", "[interrupts]")}
     assert sources >= {"arch_timer", "soft interrupts", "Dwell's samples"}
+
+
+def test_a_process_that_frees_its_memory_has_no_stack_to_cut_short(system):
+    paths = system.paths_to("exit_mmap")
+    assert paths and {path[0] for path in paths if "do_exit" in path} == {"[kernel]"}
 
 
 def test_dwell_and_kernel_threads_are_processes_too(system):

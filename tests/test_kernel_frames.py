@@ -13,7 +13,7 @@ from made_system import with_kernel_frames, write_system
 @pytest.mark.modes("root-kernel")
 def test_kernel_frames_are_named_under_their_caller(profiler, program):
     recording = profiler.record(program("in_kernel.c"))
-    (path,) = {path[-4:] for path in recording.paths_to("[kernel]") if path[-2] == "read"}
+    (path,) = {path[-4:] for path in recording.paths_to("[kernel]") if "read" in path}
     assert path == ("main", "copy_zeros", "read", "[kernel]")
     for path in recording.paths_to("vfs_read"):
         assert path.count("[kernel]") == 1 and path[0] != "[truncated]"
@@ -108,6 +108,13 @@ def test_a_systems_summary_leads_with_cpus_and_processes(tmp_path):
         (1, 30, 0, 865),
         (None, 110, 120, 1600),
     ]
+
+
+def test_a_systems_summary_adds_up_processes_of_one_name(tmp_path):
+    rename = "UPDATE processes SET name = 'cc1' WHERE name IN ('app', 'dwell')"
+    summary = dwell("report", alter(write_system(tmp_path / "system.dwell"), rename)).stdout
+    (line,) = [line for line in summary.splitlines() if "cc1" in line]
+    assert " ".join(line.split()[2:]) == "230 ms cc1 2 procs 52.2% in the kernel"
 
 
 def test_a_groups_absence_is_not_called_idle(tmp_path):

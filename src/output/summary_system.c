@@ -10,7 +10,7 @@
 #define LEAST_SHARE 0.01
 #define MOST_PROCESSES 6
 #define PROCESS_WIDTH 15
-#define PID_WIDTH 7
+#define PID_WIDTH 10
 #define BAR_WIDTH 12
 
 /* Empties `ns`, which is by function. */
@@ -104,9 +104,46 @@ static void put_cpus(const Screen *screen, GArray *times)
     screen_line_end(&line);
 }
 
-static void put_process(const Screen *screen, const ProcessTime *time, int64_t most_ns)
+/* A build's time is in hundreds of compilers, none of which would make the list by itself. */
+typedef struct {
+    ProcessTime time; /* with the id of the busiest */
+    int processes;
+} Namesakes;
+
+static int most_time_first(const void *left, const void *right)
+{
+    int64_t a = ((const Namesakes *)left)->time.all.amount;
+    int64_t b = ((const Namesakes *)right)->time.all.amount;
+    return (a < b) - (a > b);
+}
+
+static GArray *group_by_name(const Result *result, const GArray *processes)
+{
+    GArray *groups = g_array_new(false, false, sizeof(Namesakes));
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < processes->len; i++) {
+        const ProcessTime *time = &g_array_index(processes, ProcessTime, i);
+        char *name = (char *)result->processes[time->process_id].name;
+        unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, name));
+        if (place == 0) {
+            g_array_append_val(groups, ((Namesakes){*time, 1}));
+            g_hash_table_insert(places, name, GUINT_TO_POINTER(groups->len));
+            continue;
+        }
+        Namesakes *group = &g_array_index(groups, Namesakes, place - 1);
+        group->processes++;
+        weight_add(&group->time.all, time->all);
+        group->time.not_sampled_ns += time->not_sampled_ns;
+        group->time.kernel_ns += MAX(time->kernel_ns, 0);
+    }
+    g_array_sort(groups, most_time_first);
+    return groups;
+}
+
+static void put_process(const Screen *screen, const Namesakes *group, int64_t most_ns)
 {
     Terminal *terminal = screen->terminal;
+    const ProcessTime *time = &group->time;
     const StoreProcess *process = &screen->result->processes[time->process_id];
     int64_t ns = time->all.amount;
     terminal_put_right(terminal, STYLE_PLAIN,
@@ -124,11 +161,13 @@ static void put_process(const Screen *screen, const ProcessTime *time, int64_t m
     terminal_put(terminal, STYLE_PLAIN, fitted);
     terminal_move_to(terminal, name_column + PROCESS_WIDTH);
     int64_t sampled_ns = ns - time->not_sampled_ns;
+    g_autofree char *which = group->processes > 1 ? g_strdup_printf("%d procs", group->processes)
+                                                  : g_strdup_printf("%d", process->pid);
     g_autofree char *facts =
         sampled_ns > 0 && time->kernel_ns != STORE_UNKNOWN
-            ? g_strdup_printf(" %*d  %5s in the kernel", PID_WIDTH, process->pid,
+            ? g_strdup_printf(" %*s  %5s in the kernel", PID_WIDTH, which,
                               units_share(share_of(time->kernel_ns, sampled_ns)).text)
-            : g_strdup_printf(" %*d", PID_WIDTH, process->pid);
+            : g_strdup_printf(" %*s", PID_WIDTH, which);
     if (process->pid > 0 && terminal->column + text_width(facts) <= terminal->width)
         terminal_put(terminal, STYLE_FAINT, facts);
     terminal_end_line(terminal);
@@ -169,8 +208,9 @@ void screen_put_machine(const Screen *screen)
         put_cpus(screen, cpus);
     if (processes->len > 0)
         screen_put_heading(screen->terminal, "Top processes", "shares of the busy time");
-    const ProcessTime *times = (const ProcessTime *)processes->data;
-    for (unsigned i = 0; i < MIN(processes->len, MOST_PROCESSES); i++)
-        put_process(screen, &times[i], times[0].all.amount);
+    g_autoptr(GArray) by_name = group_by_name(screen->result, processes);
+    const Namesakes *groups = (const Namesakes *)by_name->data;
+    for (unsigned i = 0; i < MIN(by_name->len, MOST_PROCESSES); i++)
+        put_process(screen, &groups[i], groups[0].time.all.amount);
     put_own_share(screen);
 }

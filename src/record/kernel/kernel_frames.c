@@ -83,6 +83,31 @@ void kernel_frames_keep(KernelFrames *kernel, Sample *sample)
         sample->kernel_frame_count = 0;
 }
 
+KernelFunctions kernel_frames_locate(const KernelFrames *kernel, const char *first,
+                                     const char *second)
+{
+    if (kernel->names != KERNEL_NAMES_COMING)
+        return (KernelFunctions){0};
+    KernelSymbols *symbols = modules_kernel_symbols(kernel->profile->modules);
+    return (KernelFunctions){kernel_symbols_range(symbols, first),
+                             kernel_symbols_range(symbols, second)};
+}
+
+static bool is_in(KernelRange range, CodeLocation frame)
+{
+    uint64_t address = kernel_location_address(frame);
+    return address >= range.start && address < range.end;
+}
+
+size_t kernel_frames_within(const Sample *sample, KernelFunctions functions)
+{
+    size_t count = sample->kernel_frame_count;
+    while (count > 0 && !is_in(functions.first, sample->kernel_frames[count - 1]) &&
+           !is_in(functions.second, sample->kernel_frames[count - 1]))
+        count--;
+    return count;
+}
+
 void kernel_frames_settle(KernelFrames *kernel, int64_t now_ns, bool last)
 {
     if (!last && kernel->deferred_count > 0 &&

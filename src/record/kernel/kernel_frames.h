@@ -45,5 +45,16 @@ size_t kernel_frames_read(KernelFrames *kernel, const PerfRecord *sample, Cursor
 void kernel_frames_defer(KernelFrames *kernel, Sample *sample);
 void kernel_frames_keep(KernelFrames *kernel, Sample *sample);
 
+/* Where two of the kernel's functions are. A range is empty if there is no such name. */
+typedef struct {
+    KernelRange first, second;
+} KernelFunctions;
+
+KernelFunctions kernel_frames_locate(const KernelFrames *kernel, const char *first,
+                                     const char *second);
+
+/* How many of a sample's kernel frames there are up to the outermost in either function, or 0. */
+size_t kernel_frames_within(const Sample *sample, KernelFunctions functions);
+
 /* Before each batch is taken. */
 void kernel_frames_settle(KernelFrames *kernel, int64_t now_ns, bool last);

@@ -27,6 +27,7 @@ struct KernelSource {
     Diversion diversion; /* or zero */
     bool takes_samples;
     int64_t patience_ns;
+    uint64_t lost; /* records, by the events' own counts */
 };
 
 KernelSource *kernel_source_new(Tasks *tasks, const PerfAccess *access, int64_t period_ns,
@@ -134,8 +135,9 @@ int64_t kernel_source_patience_ns(const KernelSource *source)
 int64_t kernel_source_settle(KernelSource *source, int64_t now_ns, bool last)
 {
     /* To read an event is to interrupt its CPU, and to wait for the answer. */
-    uint64_t lost =
-        perf_rings_may_have_overflowed(source->rings) ? event_set_lost(source->events) : 0;
+    if (perf_rings_may_have_overflowed(source->rings))
+        source->lost = event_set_lost(source->events);
+    uint64_t lost = source->lost;
     /* While a loss is yet to show in the rings, who is running is not known. */
     bool is_current = lost <= source->records->lost_records;
     if (source->diversion.settle)

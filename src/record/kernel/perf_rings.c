@@ -241,12 +241,13 @@ static void give_room_back(PerfRings *rings)
     }
 }
 
-bool perf_rings_may_have_overflowed(const PerfRings *rings)
+bool perf_rings_may_have_overflowed(PerfRings *rings)
 {
+    bool were_crowded = rings->were_crowded;
+    rings->were_crowded = false;
     for (const Ring *ring = rings->rings; ring < rings->rings + rings->cpus; ring++)
-        if (is_crowded(rings, ring, ring->control->data_tail))
-            return true;
-    return rings->were_crowded;
+        were_crowded |= is_crowded(rings, ring, ring->control->data_tail);
+    return were_crowded;
 }
 
 void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,

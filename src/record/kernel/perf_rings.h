@@ -59,5 +59,5 @@ void perf_rings_collect(PerfRings *rings, int64_t horizon_ns);
 void perf_rings_deliver(PerfRings *rings, int64_t until_ns, PerfRecordHandler *handle,
                         void *context);
 
-/* False if no record can have been lost so far, for no ring was ever half full. */
-bool perf_rings_may_have_overflowed(const PerfRings *rings);
+/* False if no record can have been lost since the last call, for no ring was half full. */
+bool perf_rings_may_have_overflowed(PerfRings *rings);

@@ -33,14 +33,11 @@ static const struct {
     {"irq_vectors/call_function_single", "function call"},
 };
 
-/* Linux 6.9 moved the loop from the first to the second. */
-static const char *const soft_loops[] = {"__do_softirq", "handle_softirqs"};
-
 struct Interrupts {
     Tasks *tasks;
     GHashTable *sources; /* by name */
     int trial_event;     /* or -1 if tracepoints are denied */
-    KernelRange soft_code[G_N_ELEMENTS(soft_loops)];
+    KernelFunctions soft_loop;
 };
 
 /* The machine deals with these probes' samples itself, since they come in idle time too. */
@@ -97,16 +94,14 @@ Interrupts *interrupts_new(KernelSource *kernel)
         .tasks = records->tasks,
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .trial_event = -1,
+        /* Linux 6.9 moved it from the first to the second. */
+        .soft_loop = kernel_frames_locate(&records->kernel, "__do_softirq", "handle_softirqs"),
     };
-    bool has_names = kernel_frames_insist(&records->kernel);
     int tracefs = tracefs_open();
     if (tracefs >= 0) {
         add_probes(interrupts, kernel, tracefs);
         close(tracefs);
     }
-    for (size_t i = 0; has_names && i < G_N_ELEMENTS(soft_loops); i++)
-        interrupts->soft_code[i] =
-            kernel_symbols_range(modules_kernel_symbols(profile->modules), soft_loops[i]);
 
     if (!interrupts_sees_hard(interrupts))
         profile_warn(profile, "hard-interrupts",
@@ -135,7 +130,7 @@ bool interrupts_sees_hard(const Interrupts *interrupts)
 
 bool interrupts_sees_soft(const Interrupts *interrupts)
 {
-    return interrupts->soft_code[0].end != 0 || interrupts->soft_code[1].end != 0;
+    return interrupts->soft_loop.first.end != 0 || interrupts->soft_loop.second.end != 0;
 }
 
 InterruptEdge interrupts_edge(const Probe *probe)
@@ -192,22 +187,10 @@ void interrupts_add_hard(Interrupts *interrupts, const char *name, int64_t time_
         flush(interrupts, source, time_ns);
 }
 
-static bool is_soft_loop(const Interrupts *interrupts, CodeLocation frame)
-{
-    uint64_t address = kernel_location_address(frame);
-    for (size_t i = 0; i < G_N_ELEMENTS(soft_loops); i++) {
-        if (address >= interrupts->soft_code[i].start && address < interrupts->soft_code[i].end)
-            return true;
-    }
-    return false;
-}
-
 bool interrupts_take_soft(Interrupts *interrupts, const Sample *sample)
 {
     Sample own = *sample;
-    while (own.kernel_frame_count > 0 &&
-           !is_soft_loop(interrupts, own.kernel_frames[own.kernel_frame_count - 1]))
-        own.kernel_frame_count--;
+    own.kernel_frame_count = kernel_frames_within(sample, interrupts->soft_loop);
     if (own.kernel_frame_count == 0)
         return false;
     own.entered_by = KERNEL_SOFT_INTERRUPT;

@@ -9,8 +9,7 @@
 
 typedef struct Interrupts Interrupts;
 
-/* Before anything is followed. It waits for the kernel's symbols, and warns of what it cannot see.
- */
+/* Before anything is followed. It warns of what it cannot see. */
 Interrupts *interrupts_new(KernelSource *kernel);
 void interrupts_free(Interrupts *interrupts);
 

@@ -44,6 +44,7 @@ struct Machine {
     KernelRecords *records;
     Tasks *tasks;
     Interrupts *interrupts;
+    KernelFunctions teardown; /* in which a task frees its memory */
     int cgroup;
     Cpu cpus[];
 };
@@ -201,6 +202,10 @@ static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const P
         return;
     }
     kernel_records_read_user_frames(machine->records, thread, record, body, sample);
+    /* Its stack was not cut short: it no longer has one. */
+    if (sample->unwound.end == UNWIND_OUT_OF_STACK &&
+        kernel_frames_within(sample, machine->teardown) > 0)
+        sample->unwound.count = 0;
     *(sample->in_kernel ? &cpu->kernel_weight_ns : &cpu->user_weight_ns) += sample->cpu_ns;
     tasks_add_sample(machine->tasks, thread, sample);
 }
@@ -378,6 +383,8 @@ Machine *machine_new(KernelSource *kernel, int cgroup)
     machine->kernel = kernel;
     machine->records = records;
     machine->tasks = records->tasks;
+    kernel_frames_insist(&records->kernel);
+    machine->teardown = kernel_frames_locate(&records->kernel, "do_exit", "begin_new_exec");
     machine->interrupts = interrupts_new(kernel);
     machine->cgroup = cgroup;
     kernel_source_divert(kernel, (Diversion){take, settle, machine});

@@ -8,8 +8,8 @@
 
 typedef struct Machine Machine;
 
-/* Before anything is followed. From then on `kernel`'s records come here first.
- * `cgroup` is an open folder, which it takes, or -1 for the whole system. */
+/* Before anything is followed. It reads the kernel's symbols, and from then on `kernel`'s records
+ * come here first. `cgroup` is an open folder, which it takes, or -1 for the whole system. */
 Machine *machine_new(KernelSource *kernel, int cgroup);
 void machine_free(Machine *machine);
 
