@@ -100,7 +100,7 @@ def test_each_kind_of_core_has_its_own_counters_and_model(hybrid, program):
 
 def test_a_brief_visit_to_the_small_cores_spoils_nothing(hybrid, program):
     hybrid.wrapper = ["taskset", "-c", "1"]
-    work = ("taskset", "-c", "0", program("known_instructions.c"), 2000)
+    work = ("taskset", "-c", "0", program("known_instructions.c"), 4000)
     counts = stat(hybrid, "-e", "task-clock,ra5,topdown", *work)
     assert counts["ra5"] == pytest.approx(counts["task-clock"], rel=0.03)
     assert "ra5" not in counts.warnings and "Gracemont" not in counts.warnings
@@ -111,7 +111,7 @@ def test_an_event_that_opens_and_stays_at_zero(profiler, program):
     pmu = FORMAT | {"type": BIG, "caps/pmu_name": "skylake"}
     play(profiler, program, {"cpu": pmu}, SKYLAKE)
     events = "cycles,cache-misses,r20d1,topdown,branches:pp,bus-cycles"
-    recording = profiler.record("-e", events, program("known_instructions.c"), 300)
+    recording = profiler.record("-e", events, program("known_instructions.c"), 900)
     counters = {name: row for (name, _), row in stored_counters(recording.path).items()}
     assert "leave out :p" in counters.pop("branches:pp")["problem"]
     assert "hypervisor" in counters.pop("bus-cycles")["problem"]

@@ -3,10 +3,11 @@
 import csv
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from counting import Counts, stat
-from harness import await_ready, run, wait_until
+from harness import IS_ROOT, await_ready, run, wait_until
 
 FAULTERS = ("few", "in_thread", "in_child", "flood", "after_flood")
 
@@ -97,8 +98,11 @@ def test_the_program_does_not_notice(profiler):
 
 @pytest.mark.modes("kernel")
 def test_a_setuid_program_gives_no_zeros(profiler):
-    if not profiler.mode.launcher and os.geteuid() == 0:
+    if not profiler.mode.launcher and IS_ROOT:
         pytest.skip("this machine denies perf events to an ordinary user")
+    is_confined = "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
+    if is_confined or os.statvfs("/usr/bin").f_flag & os.ST_NOSUID:
+        pytest.skip("this machine ignores setuid")
     counts = stat(profiler, "-e", "faults,faults:u", "/usr/bin/mount", "--version")
     assert counts["page-faults"] > 20 and "setuid" in counts.problem("page-faults:u")
 

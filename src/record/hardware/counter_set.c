@@ -141,11 +141,6 @@ void counter_set_restart(CounterSet *set)
     counter_restart(set->stopwatch);
 }
 
-int64_t counter_set_watched_ns(const CounterSet *set)
-{
-    return (int64_t)counter_read(set->stopwatch, set->stopwatch).running_ns;
-}
-
 static void withhold(StoreCounter *row, const char *problem)
 {
     row->problem = problem;
@@ -246,7 +241,7 @@ void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text)
     guint first = rows->len;
     g_array_set_size(rows, first + set->counters->len);
     StoreCounter *own = &g_array_index(rows, StoreCounter, first);
-    int64_t watched_ns = counter_set_watched_ns(set);
+    int64_t watched_ns = (int64_t)counter_read(set->stopwatch, set->stopwatch).running_ns;
     for (guint i = 0; i < set->counters->len; i++)
         own[i] = read_counter(set, set->counters->pdata[i], watched_ns, own, text);
     withhold_idle_zeros(own, set->counters->len);

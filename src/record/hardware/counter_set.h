@@ -32,9 +32,6 @@ int counter_set_follow(CounterSet *set, const PerfTarget *target);
 
 void counter_set_restart(CounterSet *set);
 
-/* For how long the targets have run while they were followed. */
-int64_t counter_set_watched_ns(const CounterSet *set);
-
 /* Appends a StoreCounter for each counter, with its strings in `text`. */
 void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text);
 

@@ -17,8 +17,6 @@
 
 #define USUAL_SOFTWARE_EVENTS "context-switches,cpu-migrations,page-faults"
 
-/* More than the kernel takes to drop the events of a setuid program, and less than any exec. */
-#define MOMENT_NS (NS_PER_MS / 10)
 /* rusage has more than the events do: the launch, and the last moments of each process. */
 #define USUAL_UNWATCHED_NS (20 * NS_PER_MS)
 #define CHANGED_USER                                                                               \
@@ -64,6 +62,9 @@ static bool prepare(Counting *counting, GError **error)
     PerfAccess access = perf_access_probe();
     counting->counters = counter_set_new(counting->events, &access);
     perf_access_clear(&access);
+    /* No program starts without a fault, so this tells whether it was watched at all. */
+    if (options->command && !options->system)
+        counting->counters->stopwatch->description.config = PERF_COUNT_SW_PAGE_FAULTS;
     trial_settle(counting->counters->counters, counting->pmus);
     return true;
 }
@@ -200,8 +201,10 @@ static Usage find_usage(const Counting *counting)
 static void check_command_was_watched(Counting *counting)
 {
     Counted *counted = &counting->counted;
-    int64_t watched_ns = counter_set_watched_ns(counting->counters);
-    if (watched_ns < MIN(MOMENT_NS, counted->cpu_ns / 10)) {
+    const Counter *stopwatch = counting->counters->stopwatch;
+    Reading watched = counter_read(stopwatch, stopwatch);
+    int64_t watched_ns = (int64_t)watched.running_ns;
+    if (watched.count == 0 && counted->cpu_ns > 0) {
         for (guint i = 0; i < counted->counters->len; i++) {
             StoreCounter *row = &g_array_index(counted->counters, StoreCounter, i);
             row->problem = row->problem ?: CHANGED_USER;
