@@ -37,7 +37,7 @@ static bool find_counters(const Counts *counts, const char *pmu, Pipeline *pipel
         pipeline->pmu = counter->pmu;
         pipeline->counters[pipeline->event_count++] = counter;
     }
-    return true;
+    return pipeline->event_count > 0;
 }
 
 static bool was_hardly_used(const Counts *counts, const StoreCounter *first)
