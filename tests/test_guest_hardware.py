@@ -3,6 +3,7 @@
 import pytest
 from counting import Counts, by_function, stored_counters
 from guest import system_file
+from harness import rows
 
 MILLIONS = 100
 KNOWN = MILLIONS * 1_000_000
@@ -90,6 +91,8 @@ def test_the_whole_system_and_a_control_group(outcome):
     found = by_function(outcome.folder / "system.dwell", "cycles:u")
     assert found["heavy"] == pytest.approx(0.75 * KNOWN, rel=0.1)
     assert counters(outcome, "system")["page-faults"]["count"] > 0
+    assert rows(outcome.folder / "system.dwell", "counters")[0]["ghz"] is None
+    assert rows(outcome.folder / "cgroup.dwell", "counters")[0]["ghz"] > 0.5
 
 
 def test_sampling_a_control_group_and_a_running_process(outcome):

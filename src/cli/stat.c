@@ -105,11 +105,13 @@ static int own_failure(const GError *error)
     return recording_failure_status(error);
 }
 
-static void write_counts(const Counted *counted, const TableFormat *format, FILE *out)
+static void write_counts(const CountingOptions *options, const Counted *counted,
+                         const TableFormat *format, FILE *out)
 {
     StatReport report = {
         .counts = {(const StoreCounter *)counted->counters->data, counted->counters->len,
-                   counted->elapsed_ns, counted->cpu_ns, counted->pipeline_models},
+                   counted->elapsed_ns, counted->cpu_ns, counted->pipeline_models,
+                   .includes_idle = options->system && !options->cgroup},
         .user_ns = counted->usage.user_ns,
         .system_ns = counted->usage.system_ns,
         .warnings = counted->warnings,
@@ -126,7 +128,7 @@ static int count(const CountingOptions *options, const TableFormat *format, Targ
         return own_failure(error);
     if (!options->command && options->duration_ns == 0 && isatty(STDERR_FILENO))
         fputs("dwell: counting; Ctrl-C ends that.\n", stderr);
-    write_counts(counting_run(counting), format, target ? target->out : stderr);
+    write_counts(options, counting_run(counting), format, target ? target->out : stderr);
     bool is_written = !target || target_finish(target, &error);
     if (!is_written)
         cli_fail(error->message);

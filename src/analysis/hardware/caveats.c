@@ -98,7 +98,12 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
     }
     if (lost->len > 0)
         messages_add(warnings, "Samples were lost: %s. A lower -F loses fewer.", lost->str);
-    if (thin->len > 0)
+    if (thin->len > 0 && event_at(events, 0)->includes_idle)
+        messages_add(warnings,
+                     "The samples cover only %s; the rest is in no row. What idle CPUs count has "
+                     "no stack, and a rare event may have no sample.",
+                     thin->str);
+    else if (thin->len > 0)
         messages_add(warnings,
                      "The samples cover only %s; the rest is in no row. What follows a thread's "
                      "last sample has no stack, so rare events and short threads lose most. Raise "

@@ -13,6 +13,7 @@ Counts counts_of_result(const Result *result)
         .elapsed_ns = result->run.elapsed_ns,
         .pipeline_models = result->run.pipeline_models,
         .result = result,
+        .includes_idle = g_strcmp0(result->run.scope, "system") == 0,
     };
     for (uint32_t i = 1; i < result->total_count; i++)
         counts.cpu_ns += result->totals[i].cpu_ns;
@@ -75,6 +76,7 @@ GArray *counts_events(const Counts *counts)
             continue;
         g_hash_table_insert(indexes, (char *)name, GUINT_TO_POINTER(events->len));
         Event event = event_among(counts->counters, counts->counter_count, name);
+        event.includes_idle = counts->includes_idle;
         event.is_of_pipeline = pipelines_use(pipelines, name);
         g_array_append_val(events, event);
     }

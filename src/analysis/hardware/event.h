@@ -11,6 +11,7 @@ typedef struct {
     int64_t cpu_ns;              /* STORE_UNKNOWN if it is not known */
     const char *pipeline_models; /* as in StoreRun */
     const Result *result;        /* that has their samples, or NULL */
+    bool includes_idle;          /* they are of the whole machine */
 } Counts;
 
 bool counter_is_of_hardware(const StoreCounter *counter);
@@ -31,6 +32,7 @@ typedef struct {
     bool is_precise;
     bool sees_kernel;
     bool is_of_hardware;
+    bool includes_idle;  /* its count, but not its samples */
     bool is_of_pipeline; /* it is there for a top-down formula, and says little by itself */
 } Event;
 

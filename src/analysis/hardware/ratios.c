@@ -61,7 +61,7 @@ Ratios ratios_of(const Counts *counts, const GArray *events, const Event *event)
                                                    : share_of(event->count, counts->elapsed_ns),
             "CPUs busy");
     else if (event_is_kind(event->name, "cycles") || event_is_kind(event->name, "ref-cycles"))
-        set(&ratios, RATIO_GHZ, event->problem ? NAN : per_ns, "GHz");
+        set(&ratios, RATIO_GHZ, event->problem || event->includes_idle ? NAN : per_ns, "GHz");
     else if (event->is_of_hardware && instructions && instructions != event)
         set(&ratios, RATIO_PER_THOUSAND, 1000 * quotient_of(event, instructions),
             strstr(event->name, "misses") ? RATIO_MPKI : "per 1,000 instructions");
