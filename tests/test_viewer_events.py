@@ -4,7 +4,7 @@ import made_counters
 import made_system
 import pytest
 from harness import rows
-from made_results import pick
+from made_results import alter, pick
 from test_viewer_input import HOSTILE, SHOWN
 from test_viewer_numbers import reported
 
@@ -105,3 +105,7 @@ def test_a_whole_system(viewer, tmp_path):
     viewer.show("Callers and callees")
     colours = viewer.grid("Functions").locator(".swatch").all()
     assert {swatch.getAttribute("style") for swatch in colours} == {"background: var(--kernel);"}
+
+    alter(result, "UPDATE processes SET name = 'app' WHERE id = 2")
+    top = viewer.open(result).role("region", "Top processes").innerText()
+    assert "app 2 processes 230 ms" in " ".join(top.split())

@@ -66,15 +66,31 @@ const rowsOf = cached((scope: Scope): Row[] => {
     .sort((a, b) => b.cpuNs - a.cpuNs);
 });
 
+/** Added up, since many short processes may together have most of the time. */
+function byName(rows: Row[]): (Row & { pids: Set<number> })[] {
+  const sums = new Map<string, Row & { pids: Set<number> }>();
+  for (const row of rows) {
+    const sum = sums.get(row.name);
+    if (!sum) {
+      sums.set(row.name, { ...row, threads: [...row.threads], pids: new Set([row.pid]) });
+      continue;
+    }
+    for (const part of ["cpuNs", "kernelNs", "notSampledNs"] as const) sum[part] += row[part];
+    sum.threads.push(...row.threads);
+    sum.pids.add(row.pid);
+  }
+  return [...sums.values()].sort((a, b) => b.cpuNs - a.cpuNs);
+}
+
 const toFlameGraph = (row: Row): Change[] => [
   ...toView("flame"),
   settings.threads.to(row.threads),
   settings.lane.to([]),
 ];
 
-function Split({ row }: { row: Row }): ComponentChildren {
+function Split({ row, most }: { row: Row; most: Row }): ComponentChildren {
   const parts = { program: userTime(row), kernel: row.kernelNs, unknown: row.notSampledNs };
-  return <StackedBar parts={parts} whole={rowsOf(useViewer().scope)[0].cpuNs} />;
+  return <StackedBar parts={parts} whole={most.cpuNs} />;
 }
 
 function Body(): ComponentChildren {
@@ -97,7 +113,7 @@ function Body(): ComponentChildren {
           }),
           column("threads", "Threads", "count", (row) => row.threads.length),
           column("split", "", "count", (row) => row.cpuNs, {
-            show: (row) => <Split row={row} />,
+            show: (row) => <Split row={row} most={rowsOf(scope)[0]} />,
             width: "minmax(100px, 1.5fr)",
           }),
         ]}
@@ -130,16 +146,20 @@ function Card(): ComponentChildren {
         <Legend entries={{ program: "User", kernel: "Kernel", unknown: "Not sampled" }} />
         <Link onClick={() => go(...toView("processes"))}>All processes</Link>
       </h2>
-      {rowsOf(scope)
+      {byName(rowsOf(scope))
         .slice(0, MOST_IN_SUMMARY)
-        .map((row) => (
+        .map((row, _, [most]) => (
           <button key={row.id} class="top-row" onClick={() => go(...toFlameGraph(row))}>
             <span>{row.name}</span>
-            <span class="faint">{row.pid || ""}</span>
+            <span class="faint">
+              {row.pids.size > 1
+                ? format.counted(row.pids.size, "process", "processes")
+                : row.pid || ""}
+            </span>
             <span class="with-share">
               <span>{format.time(row.cpuNs)}</span>
               <span class="faint">{format.share(row.cpuNs / whole)}</span>
-              <Split row={row} />
+              <Split {...{ row, most }} />
             </span>
           </button>
         ))}
