@@ -5,13 +5,14 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "arch/arch.h"
 #include "wire/records.h"
 
 enum {
     WIRE_HEAP_POOLS = 8,
     WIRE_HEAP_OFFSET_BITS = 29,
     WIRE_HEAP_UNIT = 16,
-    WIRE_HEAP_CHUNK_SIZE = 16 << 10,
+    WIRE_HEAP_CHUNK_SIZE = ARCH_LARGEST_PAGE > 16 << 10 ? ARCH_LARGEST_PAGE : 16 << 10,
     WIRE_HEAP_CHUNK_UNITS = WIRE_HEAP_CHUNK_SIZE / WIRE_HEAP_UNIT,
     WIRE_HEAP_SIZE_BITS = 48,
     WIRE_HEAP_BUCKETS = WIRE_HEAP_SIZE_BITS + 1, /* by the number of bits in the size */

@@ -95,6 +95,8 @@ static WireHeapRef append(Ledger *ledger, WireHeapContent content, const void *i
     WireHeapRef ref = *filling + (WireHeapRef)(offset / WIRE_HEAP_UNIT);
     __builtin_memcpy(room_at(ref), item, size);
     atomic_store_explicit(&chunk->count, count + 1, memory_order_release);
+    if (offset % ARCH_SMALLEST_PAGE == 0 && offset % arch_page_size() == 0)
+        process.book->own_bytes += (int64_t)arch_page_size();
     if (offset + size >= WIRE_HEAP_CHUNK_SIZE)
         *filling = WIRE_HEAP_NOWHERE;
     return ref;

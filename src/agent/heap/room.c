@@ -47,7 +47,7 @@ WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger)
     *chunk = (WireHeapChunk){book->newest_chunk, content, ledger};
     while (!atomic_compare_exchange_weak(&book->newest_chunk, &chunk->older, ref))
         continue;
-    book->own_bytes += content == WIRE_HEAP_LEDGER ? ARCH_SMALLEST_PAGE : WIRE_HEAP_CHUNK_SIZE;
+    book->own_bytes += (int64_t)arch_page_size();
     return ref;
 }
 
@@ -69,7 +69,7 @@ void *room_map(size_t size)
 void *room_map_table(size_t size)
 {
     void *table = map(size, MAP_POPULATE);
-    process.book->own_bytes += table ? (int64_t)size : 0;
+    process.book->own_bytes += table ? (int64_t)arch_round_up_to_page(size) : 0;
     return table;
 }
 
@@ -82,5 +82,5 @@ void room_unmap(void *memory, size_t size)
 void room_unmap_table(void *table, size_t size)
 {
     room_unmap(table, size);
-    process.book->own_bytes -= (int64_t)size;
+    process.book->own_bytes -= (int64_t)arch_round_up_to_page(size);
 }

@@ -39,7 +39,7 @@ static inline void *room_at(WireHeapRef ref)
 /* A chunk that is in no book yet. */
 WireHeapRef room_take_chunk(void);
 
-/* A chunk in the process's book. */
+/* A chunk in the process's book. Only its first page is counted as resident. */
 WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger);
 
 /* Private memory, which a child does not inherit. A table is resident at once, and counted. */
