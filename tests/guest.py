@@ -17,6 +17,8 @@ CROSS_BUILD = ROOT / "build-aarch64"
 LIBRARY_FOLDERS = ("lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu")
 DISK_MODULES = ("virtio_ring", "virtio", "virtio_mmio", "virtio_blk")
 DISK_BYTES = 1 << 30
+# Its self-tests and hardening are slow to emulate: KPTI empties QEMU's TLB at each system call.
+QUICKER_KERNEL = "cryptomgr.notests kpti=0 mitigations=off init_on_alloc=0"
 FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {".c": "aarch64-linux-gnu-gcc", ".cc": "aarch64-linux-gnu-g++"}
 
@@ -161,7 +163,7 @@ def boot(initrd, disk, cpu, cpus, shift, seconds):
         *("-drive", f"if=none,id=disk,format=raw,cache=unsafe,file={disk}"),
         *("-device", "virtio-blk-device,drive=disk"),
         *("-kernel", system_file("boot/vmlinuz-*"), "-initrd", initrd),
-        *("-append", "console=ttyAMA0 quiet panic=-1 cryptomgr.notests"),
+        *("-append", f"console=ttyAMA0 quiet panic=-1 {QUICKER_KERNEL}"),
         stdin=subprocess.DEVNULL,
         timeout=seconds,
     ).stdout

@@ -52,8 +52,18 @@ def recording_of(outcome, name, mode):
 def go_program(new_folder):
     folder = new_folder()
     offline = {"GOCACHE": str(folder / "cache"), "GOPROXY": "off", "GOARCH": "arm64"}
+    hurried = {"GOGC": "off", "GOFLAGS": "-gcflags=runtime=-dwarf=false"}
     source = FIXTURES / "recording" / "nested_calls.go"
-    run("go", "build", "-o", folder / source.stem, source, cwd=folder, env=os.environ | offline)
+    run(
+        "go",
+        "build",
+        "-ldflags=-w",
+        "-o",
+        folder / source.stem,
+        source,
+        cwd=folder,
+        env=os.environ | offline | hurried,
+    )
     return folder / source.stem
 
 
@@ -68,17 +78,15 @@ def plain(guest, go_program):
     stacks = "deep_stack 300; LD_BIND_NOT=1 tiny_calls; fibers; in_exceptions"
     in_kernel = f"{stacks}; signal_frames; generated_code anonymous; nested_calls"
     in_agent = f"{stacks}; signal_frames alternate; generated_leaf anonymous"
-    unnoticed = f"sh -ec '{'; '.join(UNNOTICED)}'"
+    unnoticed = f"sh -ec '{'; '.join(UNNOTICED)}; heap_entries'"
     script = [
         "ifconfig lo up\n",
         scene("shares", "-F 500 shares", ["kernel", "agent", "denied"]),
         scene("stacks", f"-F 250 sh -ec '{in_kernel}'", ["kernel"]),
         scene("stacks", f"sh -ec '{in_agent}'", ["denied"]),
         scene("sqlite", f"-a calls sqlite3 :memory: '{SQL}'", ["agent"]),
-        scene("locks", "-a threading lock_kinds", ["denied"]),
+        scene("waits", "-a threading,io sh -ec 'lock_kinds >locks; io_calls'", ["denied"]),
         scene("traced", "-a threading traced_waits", ["root"]),
-        scene("io", "-a io io_calls", ["denied"]),
-        scene("heap", "-a heap heap_entries", ["denied"]),
         scene("unnoticed", f"-a threading,io,heap {unnoticed}", ["denied"]),
         f"{unnoticed} >output\n",
     ]
@@ -145,7 +153,7 @@ def test_calls_are_refused_while_the_rest_is_recorded(plain):
 
 
 def test_each_kind_of_lock_has_its_holder(plain):
-    recording = recording_of(plain, "locks", "denied")
+    recording = recording_of(plain, "waits", "denied")
     locks = recording.rows("locks")
     for kind, names in GLOBALS.items():
         for name in names.split():
@@ -160,16 +168,16 @@ def test_tracepoints(plain):
 
 
 def test_every_byte_of_io(plain):
-    files = by_file(recording_of(plain, "io", "denied"))
-    claims = (plain.text("io-denied/output") + plain.text("io-denied/popen")).splitlines()
+    files = by_file(recording_of(plain, "waits", "denied"))
+    claims = (plain.text("waits-denied/output") + plain.text("waits-denied/popen")).splitlines()
     assert len(claims) == 8
     for read, written, name in (claim.split(" ", 2) for claim in claims):
-        row = files.get(name) or files[f"/work/io-denied/{name}"]
+        row = files.get(name) or files[f"/work/waits-denied/{name}"]
         assert moved(row) == (int(read), int(written)), name
 
 
 def test_every_entry_of_the_heap(plain):
-    check_entries(recording_of(plain, "heap", "denied"), "libc.so")
+    check_entries(recording_of(plain, "unnoticed", "denied"), "libc.so")
 
 
 def test_programs_with_every_hook_are_undisturbed(plain):
@@ -204,7 +212,8 @@ def modern(guest, stepped_programs):
     script += "".join(f"SKIP_START=1 step-oracle /opt/{name} >{name}\n" for name in STEPPED)
     signed = guest.build("recording/signed_returns.c", PROTECTED, "-fno-builtin")
     files = (signed, PROBES / "step-oracle", *stepped_programs.iterdir())
-    return guest.run(script, *files, cpu=WITH_PAC_AND_SVE, shift=3)
+    # On a slower clock, a tick falls within every stepped clock_gettime, which then tries for ever.
+    return guest.run(script, *files, cpu=WITH_PAC_AND_SVE, shift=2)
 
 
 @pytest.mark.parametrize("mode", SAMPLERS)
