@@ -1,6 +1,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include "arch/aarch64_decode.h"
 #include "shadow_stack.h"
 
 #define SYSTEM_CALL 0xd4000001U
@@ -15,9 +16,31 @@ Registers shadow_read_registers(pid_t pid)
     return registers;
 }
 
+/* A step breaks the reservation of a load-exclusive, so the store would fail and be tried for ever.
+ * The program has one thread, so the store can be done for it. */
+static void complete_exclusive_store(pid_t pid, const Registers *stopped)
+{
+    uint32_t instruction = (uint32_t)shadow_peek(pid, stopped->value[ARCH_PROGRAM_COUNTER]);
+    if ((instruction & 0x3fe00000) != 0x08000000) /* stxr or stlxr, of one register */
+        return;
+    struct user_regs_struct raw;
+    struct iovec whole = {&raw, sizeof raw};
+    ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &whole);
+    unsigned source = a64_field(instruction, 0, 5);
+    uint64_t value = source == ARCH_STACK_POINTER ? 0 : stopped->value[source];
+    uint64_t address = stopped->value[a64_field(instruction, 5, 5)];
+    uint64_t word = shadow_peek(pid, address);
+    memcpy(&word, &value, 1U << a64_field(instruction, 30, 2));
+    ptrace(PTRACE_POKEDATA, pid, address, word);
+    raw.regs[a64_field(instruction, 16, 5)] = 0;
+    raw.pc += A64_SIZE;
+    ptrace(PTRACE_SETREGSET, pid, NT_PRSTATUS, &whole);
+}
+
 bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, const Registers *after,
                         bool entered_handler)
 {
+    complete_exclusive_store(pid, after);
     uint64_t old_pc = before->value[ARCH_PROGRAM_COUNTER];
     uint64_t pc = after->value[ARCH_PROGRAM_COUNTER];
     uint64_t sp = after->value[ARCH_STACK_POINTER];
