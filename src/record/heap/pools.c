@@ -15,7 +15,8 @@ enum {
     PART_OF_ADDRESS_LIMIT = 8, /* that the pools may take */
 };
 
-_Static_assert(WIRE_HEAP_CHUNK_SIZE % ARCH_LARGEST_PAGE == 0, "or discarding a chunk would wipe its neighbours in the page");
+_Static_assert(WIRE_HEAP_CHUNK_SIZE % ARCH_LARGEST_PAGE == 0,
+               "or discarding a chunk would wipe its neighbours in the page");
 
 static bool add_pool(HeapPools *pools, WireShared *shared, size_t number, uint64_t size)
 {
