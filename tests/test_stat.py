@@ -106,6 +106,9 @@ def test_a_setuid_program_gives_no_zeros(profiler):
     counts = stat(profiler, "-e", "faults,faults:u", "/usr/bin/mount", "--version")
     assert counts["page-faults"] > 20 and "setuid" in counts.problem("page-faults:u")
 
+    (row,) = profiler.record("-e", "faults", "/usr/bin/mount", "--version").rows("counters")
+    assert row["count"] is None and "setuid" in row["problem"]
+
 
 @pytest.mark.modes("auto")
 def test_statuses_and_signals(profiler):

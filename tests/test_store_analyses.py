@@ -3,7 +3,10 @@
 import pytest
 
 from harness import ROOT, rows
+from made_counters import with_events
 from made_results import allocating, alter, counted, dwell, encode_events
+from made_routines import Coding
+from made_system import write_system
 
 HUGE = 1 << 60
 
@@ -52,15 +55,24 @@ def counted_with_states():
     return counted().span("running", 0, 600).span((300, 50, 50), 600, 1000)
 
 
+def with_code():
+    nest = "outer: mov r2, r0; inner: addsd v0, [r2]; add r2, 8 *600 |step; jz inner; jz outer; ret"
+    return Coding().routine("sum", nest)
+
+
 @pytest.mark.parametrize(
-    "name, make, views",
+    "name, write, views",
     [
-        ("calls", counted_with_states, "calls uncounted timings timing-histogram threads"),
-        ("heap", allocating, "heap-stacks leaks heap-sizes heap-timeline heap-processes"),
+        ("calls", counted_with_states().write, "calls uncounted timings timing-histogram threads"),
+        ("heap", allocating().write, "heap-stacks leaks heap-sizes heap-timeline heap-processes"),
+        ("code", with_code().write, "annotate loops mix"),
+        ("counters", with_events().write, "counters hardware hardware-lines"),
+        ("system", write_system, "cpus processes modules"),
     ],
+    ids=["calls", "heap", "code", "counters", "system"],
 )
-def test_the_first_version_of_these_tables_still_opens(tmp_path, name, make, views):
-    result = make().write(tmp_path / "r.dwell")
+def test_the_first_version_of_these_tables_still_opens(tmp_path, name, write, views):
+    result = write(tmp_path / "r.dwell")
     frozen = ROOT / f"tests/results/version-1-{name}.dwell"
     for view in views.split():
         assert rows(frozen, view, "--from", "0.2") == rows(result, view, "--from", "0.2") != []

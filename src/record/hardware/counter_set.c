@@ -18,8 +18,9 @@
 
 CounterSet *counter_set_new(const EventList *events, const PerfAccess *access)
 {
+    /* No program starts without a fault, so its count also tells whether one was watched at all. */
     PmuEvent stopwatch = {.pmu = pmus_named(events->pmus, "software"),
-                          .code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_DUMMY}}};
+                          .code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_PAGE_FAULTS}}};
     CounterSet *set = g_new(CounterSet, 1);
     *set = (CounterSet){
         .events = events,
@@ -245,6 +246,15 @@ void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text)
     for (guint i = 0; i < set->counters->len; i++)
         own[i] = read_counter(set, set->counters->pdata[i], watched_ns, own, text);
     withhold_idle_zeros(own, set->counters->len);
+}
+
+void counter_set_void_rows(GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        StoreCounter *row = &g_array_index(rows, StoreCounter, i);
+        row->problem = row->problem ?: COUNTER_CHANGED_USER;
+        row->count = STORE_UNKNOWN;
+    }
 }
 
 char *counter_set_warning(const CounterSet *set)

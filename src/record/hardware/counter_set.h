@@ -3,6 +3,10 @@
 
 #include "record/hardware/counter.h"
 
+#define COUNTER_CHANGED_USER                                                                       \
+    "the kernel stops counting in a process that changes its user, as a setuid program does; "     \
+    "run Dwell as that user"
+
 typedef struct CounterSet CounterSet;
 
 /* Is told of each event before it starts. Returns false, with errno set, to give its counter up. */
@@ -34,6 +38,9 @@ void counter_set_restart(CounterSet *set);
 
 /* Appends a StoreCounter for each counter, with its strings in `text`. */
 void counter_set_read(const CounterSet *set, GArray *rows, GStringChunk *text);
+
+/* For the rows of a command that ran while the stopwatch did not: their zeros are no counts. */
+void counter_set_void_rows(GArray *rows);
 
 /* A warning if some threads are not counted, or NULL. */
 char *counter_set_warning(const CounterSet *set);

@@ -19,9 +19,6 @@
 
 /* rusage has more than the events do: the launch, and the last moments of each process. */
 #define USUAL_UNWATCHED_NS (20 * NS_PER_MS)
-#define CHANGED_USER                                                                               \
-    "the kernel stops counting in a process that changes its user, as a setuid program does; "     \
-    "run Dwell as that user"
 
 struct Counting {
     CountingOptions options;
@@ -62,9 +59,6 @@ static bool prepare(Counting *counting, GError **error)
     PerfAccess access = perf_access_probe();
     counting->counters = counter_set_new(counting->events, &access);
     perf_access_clear(&access);
-    /* No program starts without a fault, so this tells whether it was watched at all. */
-    if (options->command && !options->system)
-        counting->counters->stopwatch->description.config = PERF_COUNT_SW_PAGE_FAULTS;
     trial_settle(counting->counters->counters, counting->pmus);
     return true;
 }
@@ -205,15 +199,12 @@ static void check_command_was_watched(Counting *counting)
     Reading watched = counter_read(stopwatch, stopwatch);
     int64_t watched_ns = (int64_t)watched.running_ns;
     if (watched.count == 0 && counted->cpu_ns > 0) {
-        for (guint i = 0; i < counted->counters->len; i++) {
-            StoreCounter *row = &g_array_index(counted->counters, StoreCounter, i);
-            row->problem = row->problem ?: CHANGED_USER;
-            row->count = STORE_UNKNOWN;
-        }
+        counter_set_void_rows(counted->counters);
     } else if (2 * watched_ns + USUAL_UNWATCHED_NS < counted->cpu_ns) {
         g_ptr_array_add(
             counted->warnings,
-            g_strdup_printf("The counts cover only %.0f%% of the CPU time: " CHANGED_USER ".",
+            g_strdup_printf("The counts cover only %.0f%% of the CPU time: " COUNTER_CHANGED_USER
+                            ".",
                             100 * (double)watched_ns / (double)counted->cpu_ns));
     }
 }

@@ -122,6 +122,15 @@ int64_t hardware_source_pace(HardwareSource *source, int64_t now_ns)
     return PATIENCE_NS;
 }
 
+/* Whatever else is recorded may have slept throughout. */
+static bool missed_its_command(const HardwareSource *source)
+{
+    const StoreRun *run = &source->profile->run;
+    const Counter *stopwatch = source->counters->stopwatch;
+    return source->samplers && !run->attached && !run->scope && run->delay_ns == 0 &&
+           counter_read(stopwatch, stopwatch).count == 0;
+}
+
 void hardware_source_settle(HardwareSource *source, bool last)
 {
     int64_t now_ns = clock_now_ns();
@@ -131,6 +140,8 @@ void hardware_source_settle(HardwareSource *source, bool last)
         counter_set_restart(source->counters);
     Batch *batch = source->profile->batch;
     counter_set_read(source->counters, batch->counters, batch->text);
+    if (last && missed_its_command(source))
+        counter_set_void_rows(batch->counters);
     source->next_reading_ns = now_ns + TIME_BETWEEN_READINGS * (clock_now_ns() - now_ns);
     g_autofree char *warning = counter_set_warning(source->counters);
     if (warning)
