@@ -81,12 +81,12 @@ def plain(guest, go_program):
     unnoticed = f"sh -ec '{'; '.join(UNNOTICED)}; heap_entries'"
     script = [
         "ifconfig lo up\n",
-        scene("shares", "-F 500 shares", ["kernel", "agent", "denied"]),
+        scene("shares", "-F 500 shares"),
         scene("stacks", f"-F 250 sh -ec '{in_kernel}'", ["kernel"]),
         scene("stacks", f"sh -ec '{in_agent}'", ["denied"]),
-        scene("sqlite", f"-a calls sqlite3 :memory: '{SQL}'", ["agent"]),
+        scene("sqlite", f"-F 250 -a calls sqlite3 :memory: '{SQL}'", ["agent"]),
         scene("waits", "-a threading,io sh -ec 'lock_kinds >locks; io_calls'", ["denied"]),
-        scene("traced", "-a threading traced_waits", ["root"]),
+        scene("traced", "-F 100 -a threading traced_waits", ["root"]),
         scene("unnoticed", f"-a threading,io,heap {unnoticed}", ["denied"]),
         f"{unnoticed} >output\n",
     ]
@@ -105,7 +105,7 @@ def plain(guest, go_program):
     return guest.run("".join(script), *programs, shift=4)
 
 
-@pytest.mark.parametrize("mode", ("kernel", "agent", "denied"))
+@pytest.mark.parametrize("mode", SAMPLERS)
 def test_functions_have_the_time_that_they_measured(plain, mode):
     recording = recording_of(plain, "shares", mode)
     recording.assert_accurate("large", "small", "recursive", "in_thread", "in_child")
@@ -208,7 +208,7 @@ def stepped_programs(new_folder):
 @pytest.fixture(scope="module")
 def modern(guest, stepped_programs):
     """What was recorded on a processor with pointer authentication and SVE."""
-    script = scene("signed", "-a heap signed_returns")
+    script = scene("signed", "-F 250 -a heap signed_returns")
     script += "".join(f"SKIP_START=1 step-oracle /opt/{name} >{name}\n" for name in STEPPED)
     signed = guest.build("recording/signed_returns.c", PROTECTED, "-fno-builtin")
     files = (signed, PROBES / "step-oracle", *stepped_programs.iterdir())
