@@ -8,15 +8,14 @@ import pytest
 from counting import by_function, stat, stored_counters
 from harness import MILLISECOND, await_ready, wait_for_cpu, wait_until
 
-RARE = ("few", "in_thread", "in_child", "after_flood")
+RARE = {"few": 100, "in_thread": 40, "in_child": 60, "after_flood": 80}  # the pages of each
 
 
 def assert_faults_match(recording):
     found, truth = by_function(recording.path, "page-faults", "self_count"), recording.truth
-    # The truth also holds a fault or two of the calls that the function makes.
-    assert {name: found[name] for name in RARE} == pytest.approx(
-        {name: truth[name] for name in RARE}, abs=3
-    )
+    # The truth also holds the faults of the calls that the function makes, and the agent's.
+    for name, pages in RARE.items():
+        assert pages - 3 <= found[name] <= truth[name] + 3, name
     assert found["flood"] == pytest.approx(truth["flood"], rel=0.03)
     whole = stored_counters(recording.path)["page-faults", "software"]
     assert 0 <= whole["count"] - sum(truth[name] for name in (*RARE, "flood")) < 2000

@@ -407,9 +407,9 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     screen_put_calls(&screen);
     if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
         put_functions(&screen);
+    screen_put_code(&screen);
     if (folded && !has_sections)
         screen_put_kernel(&screen);
-    screen_put_code(&screen);
     screen_put_hardware(&screen);
     if (overview->hot_path->len > 1 && !has_sections)
         put_hot_path(&screen);

@@ -78,7 +78,7 @@ static bool row_matches(const Table *table, unsigned row, const char *search)
 /* The rows that match, and in a tree those that lead to them. */
 static bool *find_matches(const Table *table, const char *search)
 {
-    bool *matches = g_new(bool, table->rows->len);
+    bool *matches = g_new0(bool, table->rows->len);
     unsigned wanted_depth = 0; /* a later row that stays needs a parent above this depth */
     for (unsigned row = table->rows->len; row-- > 0;) {
         matches[row] =
