@@ -77,7 +77,7 @@ static ResultFrame find_hottest_line(const Selection *selection, CodeAtlas *atla
     return hottest;
 }
 
-static GArray *find_hottest(const Selection *selection, unsigned most)
+static GArray *find_hottest(const Selection *selection, CodeAtlas *atlas, unsigned most)
 {
     g_autofree Tally *functions = tally_functions(selection);
     GArray *hottest = g_array_new(false, false, sizeof(Highlight));
@@ -89,7 +89,6 @@ static GArray *find_hottest(const Selection *selection, unsigned most)
     g_array_sort(hottest, hottest_first);
     g_array_set_size(hottest, MIN(hottest->len, most));
 
-    g_autoptr(CodeAtlas) atlas = code_atlas_new(selection->result);
     for (unsigned i = 0; i < hottest->len; i++) {
         Highlight *function = &g_array_index(hottest, Highlight, i);
         function->hottest_line = find_hottest_line(selection, atlas, function->function_id);
@@ -176,9 +175,8 @@ static char *argument_for(const char *name)
     return strlen(plain) <= 2 * LONGEST_ARGUMENT ? g_steal_pointer(&plain) : NULL;
 }
 
-static bool has_stored_code(const Result *result, uint32_t function_id)
+static bool has_stored_code(const Result *result, const CodeAtlas *atlas, uint32_t function_id)
 {
-    g_autoptr(CodeAtlas) atlas = code_atlas_new(result);
     for (uint32_t id = 1; id < result->location_count; id++)
         if (result->frames[result->locations[id].last_frame].function_id == function_id &&
             code_atlas_find(atlas, id))
@@ -186,7 +184,7 @@ static bool has_stored_code(const Result *result, uint32_t function_id)
     return false;
 }
 
-static void choose_next(const Selection *selection, Overview *overview)
+static void choose_next(const Selection *selection, const CodeAtlas *atlas, Overview *overview)
 {
     const Result *result = selection->result;
     const Highlight *top = NULL;
@@ -213,7 +211,8 @@ static void choose_next(const Selection *selection, Overview *overview)
         overview->next_view = "top-down";
         overview->next_reason = "see which calls the time adds up under";
     } else if (file->has_text && !g_str_has_prefix(file->path, "/usr/")) {
-        overview->next_view = has_stored_code(result, top->function_id) ? "annotate" : "lines";
+        overview->next_view =
+            has_stored_code(result, atlas, top->function_id) ? "annotate" : "lines";
         overview->next_reason = "see the hottest function line by line";
     } else {
         overview->next_view = "callers";
@@ -263,10 +262,11 @@ Overview *overview_new(const Selection *selection, const Findings *findings,
                        unsigned most_functions)
 {
     Overview *overview = g_new0(Overview, 1);
-    overview->hottest = find_hottest(selection, most_functions);
+    g_autoptr(CodeAtlas) atlas = code_atlas_new(selection->result);
+    overview->hottest = find_hottest(selection, atlas, most_functions);
     overview->hot_path = find_hot_path(selection);
     if (!follow_findings(selection, findings, overview))
-        choose_next(selection, overview);
+        choose_next(selection, atlas, overview);
     return overview;
 }
 

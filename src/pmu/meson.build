@@ -8,6 +8,7 @@ pmu = declare_dependency(
     'pmu',
     files(
       'catalogue.c',
+      'cpuinfo.c',
       'event_list.c',
       'generic.c',
       'pipeline.c',

@@ -1,7 +1,8 @@
 #include "pmu/pmus.h"
 
 #include <linux/perf_event.h>
-#include <stdio.h>
+
+#include "pmu/cpuinfo.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 #define CPUS "/sys/devices/system/cpu"
@@ -179,40 +180,20 @@ int pmu_precision(const Pmu *pmu, const EventCode *code, int asked)
     return MIN(asked ?: usual, pmu->most_precise);
 }
 
-/* Only the first processor's lines are read: on a large machine the whole file is slow to make. */
-static char *identify_x86(CoreIdentity *core)
-{
-    FILE *facts = fopen("/proc/cpuinfo", "re");
-    char line[256], *vendor = NULL;
-    while (facts && fgets(line, sizeof line, facts) && line[0] != '\n') {
-        g_auto(GStrv) fact = g_strsplit(line, ":", 2);
-        const char *key = g_strstrip(fact[0]);
-        if (!fact[1])
-            continue;
-        if (!vendor && g_str_equal(key, "vendor_id"))
-            vendor = g_strdup(g_strstrip(fact[1]));
-        else if (g_str_equal(key, "cpu family"))
-            core->family = (uint32_t)g_ascii_strtoull(fact[1], NULL, 10);
-        else if (g_str_equal(key, "model"))
-            core->model = (uint32_t)g_ascii_strtoull(fact[1], NULL, 10);
-    }
-    if (facts)
-        fclose(facts);
-    return vendor;
-}
-
 const PipelineModel *pmu_pipeline_model(const Pmu *pmu)
 {
     if (pmu->is_unlisted)
         return NULL;
     int cpu = pmu_first_cpu(pmu);
+    g_autoptr(GHashTable) facts = cpuinfo_read();
     CoreIdentity core = {
+        .vendor = g_hash_table_lookup(facts, "vendor_id"),
+        .family = (uint32_t)number_in(g_strdup(g_hash_table_lookup(facts, "cpu family"))),
+        .model = (uint32_t)number_in(g_strdup(g_hash_table_lookup(facts, "model"))),
         .midr = (uint32_t)number_in(read_text(CPUS "/cpu%d/regs/identification/midr_el1", cpu)),
         .pmu = pmu->name,
         .has_sibling_threads = number_in(read_text(CPUS "/smt/active")) != 0,
     };
-    g_autofree char *vendor = identify_x86(&core);
-    core.vendor = vendor;
     const PipelineModel *model = pipeline_model_for(&core);
     /* A hypervisor may withhold the metrics register. Its events would still open, and count 0. */
     return model && model->is_read_only && !pmu_has_event(pmu, "topdown-retiring") ? NULL : model;

@@ -1,22 +1,13 @@
 #include "record/processor.h"
 
-#include <glib.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 
-/* Only the first processor's lines are read: on a large machine the whole file is slow to make. */
+#include "pmu/cpuinfo.h"
+
 char *processor_name(void)
 {
-    FILE *facts = fopen("/proc/cpuinfo", "re");
-    char line[256], *name = NULL;
-    while (facts && !name && fgets(line, sizeof line, facts) && line[0] != '\n') {
-        char *colon = strchr(line, ':');
-        if (colon && g_str_has_prefix(line, "model name"))
-            name = g_strdup(g_strstrip(colon + 1));
-    }
-    if (facts)
-        fclose(facts);
-    return name;
+    g_autoptr(GHashTable) facts = cpuinfo_read();
+    return g_strdup(g_hash_table_lookup(facts, "model name"));
 }
 
 int processor_vector_bits(void)

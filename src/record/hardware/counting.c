@@ -66,12 +66,8 @@ static bool prepare(Counting *counting, GError **error)
 static bool follow_machine(Counting *counting, GError **error)
 {
     int cause = counter_set_follow(counting->counters, &(PerfTarget){-1, counting->cgroup_fd});
-    if (counting->options.cgroup && (cause == ENOENT || cause == EBADF)) {
-        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "cannot count cgroup %s: the perf_event controller does not cover it.",
-                    counting->options.cgroup);
+    if (counting->options.cgroup && cgroup_explain_refusal(counting->options.cgroup, cause, error))
         return false;
-    }
     counter_set_restart(counting->counters);
     counting->first_times = procfs_machine_times();
     return true;
