@@ -203,7 +203,7 @@ static void take_task_sample(Machine *machine, Cpu *cpu, Thread *thread, const P
     }
     kernel_records_read_user_frames(machine->records, thread, record, body, sample);
     /* Its stack was not cut short: it no longer has one. */
-    if (sample->unwound.end == UNWIND_OUT_OF_STACK &&
+    if (sample->unwound.end != UNWIND_COMPLETE &&
         kernel_frames_within(sample, machine->teardown) > 0)
         sample->unwound.count = 0;
     *(sample->in_kernel ? &cpu->kernel_weight_ns : &cpu->user_weight_ns) += sample->cpu_ns;
