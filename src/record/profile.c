@@ -10,6 +10,8 @@ void profile_init(Profile *profile)
                 .stolen_ns = STORE_UNKNOWN,
                 .machine_busy_ns = STORE_UNKNOWN,
                 .recorder_pid = STORE_UNKNOWN,
+                .unmatched_messages = STORE_UNKNOWN,
+                .early_messages = STORE_UNKNOWN,
                 .major_faults = STORE_UNKNOWN,
                 .rusage_user_ns = STORE_UNKNOWN,
                 .rusage_system_ns = STORE_UNKNOWN},

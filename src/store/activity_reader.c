@@ -146,6 +146,7 @@ typedef struct {
         ResultCallSpanVisitor *call_span;
         ResultHeapLevelVisitor *heap_level;
         ResultCounterSampleVisitor *counter_sample;
+        PlainVisitor *plain;
     } visit;
     void *context;
 } EventVisit;
@@ -225,6 +226,15 @@ static void visit_counter_sample(Scan *scan, const EventVisit *visit, StoreCount
         visit->visit.counter_sample(sample, visit->context);
 }
 
+static void visit_plain(Scan *scan, const EventVisit *visit, GArray *rows, unsigned index)
+{
+    void *row = rows->data + (size_t)index * g_array_get_element_size(rows);
+    EventSpan span = events_span(visit->kind, rows, index);
+    scan_add_up(scan, span.end_ns - span.start_ns);
+    if (scan_resolve_plain(scan, visit->kind, row))
+        visit->visit.plain(row, visit->context);
+}
+
 /* An interval excludes its end, but an instant is not empty. */
 static bool touches_range(const Scan *scan, EventSpan span)
 {
@@ -253,8 +263,10 @@ static void read_events(Scan *scan)
             visit_heap_level(scan, visit, &g_array_index(rows, StoreHeapLevel, i));
         else if (visit->kind == EVENTS_COUNTER_SAMPLES)
             visit_counter_sample(scan, visit, &g_array_index(rows, StoreCounterSample, i));
-        else
+        else if (visit->kind == EVENTS_IO)
             visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
+        else
+            visit_plain(scan, visit, rows, i);
     }
 }
 
@@ -325,6 +337,13 @@ bool result_visit_counter_samples(const Result *result, int64_t from_ns, int64_t
 {
     return visit_events(result, from_ns, to_ns,
                         (EventVisit){EVENTS_COUNTER_SAMPLES, {.counter_sample = visit}, context},
+                        error);
+}
+
+bool scan_visit_plain(const Result *result, EventKind kind, int64_t from_ns, int64_t to_ns,
+                      PlainVisitor *visit, void *context, GError **error)
+{
+    return visit_events(result, from_ns, to_ns, (EventVisit){kind, {.plain = visit}, context},
                         error);
 }
 

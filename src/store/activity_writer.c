@@ -3,7 +3,7 @@
 #include "store/activity_writer.h"
 
 #include "schema.h"
-#include "store/events.h"
+#include "store/plain_events.h"
 #include "store/wait_totals.h"
 
 #define BLOCK_ROWS 8192
@@ -233,6 +233,14 @@ void activity_writer_add_heap_level(ActivityWriter *writer, StoreHeapLevel level
 void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCounterSample *sample)
 {
     add_row(writer, EVENTS_COUNTER_SAMPLES, sample);
+}
+
+void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const void *row)
+{
+    const PlainLayout *layout = plain_layout(kind);
+    void *copy = memcpy(g_alloca(layout->row_size), row, layout->row_size);
+    plain_tame(layout, copy);
+    add_row(writer, kind, copy);
 }
 
 void activity_writer_flush(ActivityWriter *writer)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/connection.h"
+#include "store/events.h"
 
 typedef struct ActivityWriter ActivityWriter;
 
@@ -20,6 +21,9 @@ void activity_writer_add_spans(ActivityWriter *writer, const StoreSpan *spans, s
 void activity_writer_add_call_span(ActivityWriter *writer, StoreCallSpan span);
 void activity_writer_add_heap_level(ActivityWriter *writer, StoreHeapLevel level);
 void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCounterSample *sample);
+
+/* For a kind that has a PlainLayout. */
+void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const void *row);
 
 /* Writes what is still in memory, as must be done before a commit. */
 void activity_writer_flush(ActivityWriter *writer);

@@ -6,9 +6,9 @@
 
 #include "store/compress.h"
 #include "store/format.h"
-#include "store/varint.h"
+#include "store/plain_events.h"
 
-#define MOST_COLUMNS 13
+#define MOST_COLUMNS 17
 
 /* A block holds their positions, so the order is part of the format. */
 static const char *const reasons[] = {
@@ -218,14 +218,17 @@ static void unpack_counter_sample(VarintCursor *cursor, const uint64_t *numbers,
     };
 }
 
-static const struct {
+typedef struct {
     size_t row_size, start_offset, end_offset;
     size_t columns;
     void (*pack)(const void *row, uint64_t *numbers);
     void (*unpack)(VarintCursor *cursor, const uint64_t *numbers, void *row);
     /* Most rows start where the last ended, so the length is stored as the gap between the two. */
     bool is_chain;
-} layouts[EVENT_KINDS] = {
+    const PlainLayout *plain; /* in place of the two functions */
+} Layout;
+
+static const Layout layouts[EVENT_KINDS] = {
     [EVENTS_WAITS] = {sizeof(StoreWait), offsetof(StoreWait, start_ns), offsetof(StoreWait, end_ns),
                       13, pack_wait, unpack_wait},
     [EVENTS_CONCURRENCY] = {sizeof(StoreConcurrency), offsetof(StoreConcurrency, start_ns),
@@ -245,26 +248,36 @@ static const struct {
                                 unpack_counter_sample},
 };
 
-GArray *events_new(EventKind kind)
+static Layout layout_of(EventKind kind)
 {
-    return g_array_new(false, true, layouts[kind].row_size);
+    const PlainLayout *plain = plain_layout(kind);
+    return plain ? (Layout){plain->row_size, plain->fields[1].offset, plain->fields[0].offset,
+                            plain->count, .plain = plain}
+                 : layouts[kind];
 }
 
-static void *row_at(EventKind kind, const GArray *rows, size_t index)
+GArray *events_new(EventKind kind)
 {
-    return rows->data + index * layouts[kind].row_size;
+    return g_array_new(false, true, layout_of(kind).row_size);
+}
+
+static void *row_at(const Layout *layout, const GArray *rows, size_t index)
+{
+    return rows->data + index * layout->row_size;
 }
 
 EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
 {
-    const void *row = row_at(kind, rows, index);
-    return (EventSpan){G_STRUCT_MEMBER(int64_t, row, layouts[kind].start_offset),
-                       G_STRUCT_MEMBER(int64_t, row, layouts[kind].end_offset)};
+    Layout layout = layout_of(kind);
+    const void *row = row_at(&layout, rows, index);
+    return (EventSpan){G_STRUCT_MEMBER(int64_t, row, layout.start_offset),
+                       G_STRUCT_MEMBER(int64_t, row, layout.end_offset)};
 }
 
 GBytes *events_encode(EventKind kind, const GArray *rows)
 {
-    size_t width = layouts[kind].columns;
+    Layout layout = layout_of(kind);
+    size_t width = layout.columns;
     GByteArray *columns[MOST_COLUMNS] = {g_byte_array_new()};
     for (size_t column = 1; column < width; column++)
         columns[column] = g_byte_array_new();
@@ -272,8 +285,11 @@ GBytes *events_encode(EventKind kind, const GArray *rows)
     varint_put(columns[0], rows->len);
     uint64_t end_ns = 0, numbers[MOST_COLUMNS];
     for (unsigned i = 0; i < rows->len; i++) {
-        layouts[kind].pack(row_at(kind, rows, i), numbers);
-        if (layouts[kind].is_chain)
+        if (layout.plain)
+            plain_pack(layout.plain, row_at(&layout, rows, i), numbers);
+        else
+            layout.pack(row_at(&layout, rows, i), numbers);
+        if (layout.is_chain)
             numbers[1] = varint_zigzag(numbers[0] - numbers[1] - end_ns);
         varint_put_difference(columns[0], &end_ns, numbers[0]);
         for (size_t column = 1; column < width; column++)
@@ -288,7 +304,8 @@ GBytes *events_encode(EventKind kind, const GArray *rows)
 
 GArray *events_decode(EventKind kind, const void *block, size_t size)
 {
-    size_t width = layouts[kind].columns;
+    Layout layout = layout_of(kind);
+    size_t width = layout.columns;
     g_autoptr(GBytes) bytes =
         store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * width * VARINT_MAX_BYTES);
     if (!bytes)
@@ -308,9 +325,12 @@ GArray *events_decode(EventKind kind, const void *block, size_t size)
     g_autoptr(GArray) rows = g_array_set_size(events_new(kind), count);
     for (size_t i = 0; i < count; i++) {
         uint64_t *row = &numbers[i * width];
-        if (layouts[kind].is_chain)
+        if (layout.is_chain)
             row[1] = row[0] - varint_unzigzag(row[1]) - (i > 0 ? numbers[(i - 1) * width] : 0);
-        layouts[kind].unpack(&cursor, row, row_at(kind, rows, i));
+        if (layout.plain)
+            plain_unpack(layout.plain, &cursor, row, row_at(&layout, rows, i));
+        else
+            layout.unpack(&cursor, row, row_at(&layout, rows, i));
     }
     return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&rows);
 }

@@ -15,6 +15,11 @@ typedef enum {
     EVENTS_CALL_SPANS,      /* StoreCallSpan */
     EVENTS_HEAP_LEVELS,     /* StoreHeapLevel */
     EVENTS_COUNTER_SAMPLES, /* StoreCounterSample */
+    EVENTS_NODE_LOADS,      /* StoreNodeLoad; it and the rest are as plain_events.h has them */
+    EVENTS_MPI_SLICES,      /* StoreMpiSlice */
+    EVENTS_MPI_STEPS,       /* StoreMpiStep */
+    EVENTS_MPI_MESSAGES,    /* StoreMpiMessage */
+    EVENTS_MPI_WAITS,       /* StoreMpiWait */
     EVENT_KINDS,
 } EventKind;
 

@@ -46,6 +46,9 @@ const StoreRunField store_run_fields[] = {
     {FIELD(scope, true)},
     {FIELD(cgroup, true)},
     {FIELD(recorder_pid, false)},
+    {FIELD(trace_budget, false)},
+    {FIELD(unmatched_messages, false)},
+    {FIELD(early_messages, false)},
     {0},
 };
 

@@ -1,19 +1,12 @@
 /* The reader's part for the tables of heap.sql. */
 #include "store/scan.h"
 
-static uint8_t one_of(Scan *scan, int column, int choices, const char *damage)
-{
-    int64_t choice = scan_integer(scan, column);
-    scan_require(scan, choice >= 0 && choice < choices, damage);
-    return (uint8_t)choice;
-}
-
 void scan_read_heap_site(Scan *scan)
 {
     StoreHeapSite site = {
         .process_id = scan_reference(scan, 0, PROCESSES),
         .stack_id = scan_reference(scan, 1, STACKS),
-        .kind = one_of(scan, 2, STORE_HEAP_KINDS, "a kind of allocation is unknown"),
+        .kind = scan_choice(scan, 2, STORE_HEAP_KINDS, "a kind of allocation is unknown"),
         .allocations = scan_summand(scan, 3),
         .allocated_bytes = scan_summand(scan, 4),
         .short_lived = scan_summand(scan, 5),
@@ -31,7 +24,7 @@ void scan_read_heap(Scan *scan)
     StoreHeap heap = {
         .process_id = scan_reference(scan, 0, PROCESSES),
         .allocator = scan_text_or(scan, 1, NULL),
-        .end = one_of(scan, 2, STORE_HEAP_ENDS, "how a process ended is unknown"),
+        .end = scan_choice(scan, 2, STORE_HEAP_ENDS, "how a process ended is unknown"),
         .peak_bytes = scan_summand(scan, 3),
         .peak_ns = scan_known_amount(scan, 4),
         .peak_error_bytes = scan_summand(scan, 5),

@@ -7,6 +7,7 @@ foreach name, file : {
   'STORE_CODE_SCHEMA': 'code.sql',
   'STORE_COUNTERS_SCHEMA': 'counters.sql',
   'STORE_SYSTEM_SCHEMA': 'system.sql',
+  'STORE_MPI_SCHEMA': 'mpi.sql',
 }
   schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
 endforeach
@@ -34,7 +35,10 @@ store = declare_dependency(
     'heap_reader.c',
     'heap_writer.c',
     'listing.c',
+    'mpi_reader.c',
+    'mpi_writer.c',
     'placement.c',
+    'plain_events.c',
     'reader.c',
     'scan.c',
     'source_options.c',

@@ -11,6 +11,7 @@ typedef enum {
     OPTIONAL_CODE,     /* code.sql */
     OPTIONAL_COUNTERS, /* counters.sql */
     OPTIONAL_SYSTEM,   /* system.sql */
+    OPTIONAL_MPI,      /* mpi.sql */
     OPTIONAL_KINDS,
 } OptionalTables;
 

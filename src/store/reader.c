@@ -235,6 +235,32 @@ static const struct {
     [ROUTINES] = {"SELECT id, module, function, address, size, optimised FROM routines",
                   scan_read_routine, sizeof(StoreRoutine)},
     [UNLISTED] = {"SELECT function, reason FROM unlisted", scan_read_unlisted, sizeof(char *)},
+    [NODES] = {"SELECT id, name, cpus, memory_bytes, start_ns, end_ns, finished, monotonic_ns,"
+               " realtime_ns, clock_source, clock_offset_ns, clock_drift_ppb, clock_error_ns"
+               " FROM nodes",
+               scan_read_node, sizeof(StoreNode)},
+    [CLOCK_READINGS] = {"SELECT asked_ns, answered_ns, front_ns FROM clock_readings",
+                        scan_read_clock_reading, sizeof(StoreClockReading)},
+    [RANKS] = {"SELECT process, node, world, rank, size, library, ending, start_ns, end_ns, mpi_ns,"
+               " paused_ns, untraced_calls, untraced_ns, budget_spent_ns FROM ranks",
+               scan_read_rank, sizeof(StoreRank)},
+    [MPI_SITES] = {"SELECT id, process, stack, call, kind, calls, sent_bytes, received_bytes,"
+                   " total_ns, longest_ns FROM mpi_sites",
+                   scan_read_mpi_site, sizeof(StoreMpiSite)},
+    [MPI_SIZES] = {"SELECT site, from_bytes, messages, bytes FROM mpi_sizes", scan_read_mpi_size,
+                   sizeof(StoreMpiSize)},
+    [MPI_PAIRS] = {"SELECT process, peer, deed, messages, bytes FROM mpi_pairs", scan_read_mpi_pair,
+                   sizeof(StoreMpiPair)},
+    [MPI_MEMBERS] = {"SELECT process, communicator, position, size FROM mpi_members",
+                     scan_read_mpi_member, sizeof(StoreMpiMember)},
+    [MPI_OPEN_CALLS] = {"SELECT thread, site, since_ns, need, peers, communicator, ordinal"
+                        " FROM mpi_open_calls",
+                        scan_read_mpi_open_call, sizeof(StoreMpiOpenCall)},
+    [MPI_WAIT_TOTALS] = {"SELECT site, late_site, pattern, waits, wait_ns, longest_ns"
+                         " FROM mpi_wait_totals",
+                         scan_read_mpi_wait_total, sizeof(StoreMpiWaitTotal)},
+    [MPI_DELAYS] = {"SELECT late_site, stack, wait_ns FROM mpi_delays", scan_read_mpi_delay,
+                    sizeof(StoreMpiDelay)},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -285,6 +311,8 @@ static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 /* Two tables of a group vouch for it, so that the loss of one is noticed. */
 static bool should_have(const ResultSource *source, TableKind table)
 {
+    if (table >= NODES)
+        return has_either_table(source->db, "nodes", "ranks");
     if (table >= ROUTINES)
         return has_either_table(source->db, "routines", "unlisted");
     if (table >= COUNTERS)
@@ -306,27 +334,8 @@ static void resolve_creators(ResultSource *source)
     }
 }
 
-Result *result_open(const char *path, GError **error)
+static void show_rows(Result *result)
 {
-    g_autoptr(Result) result = result_new(path);
-    ResultSource *source = result->source;
-    source->db = untrusted_open(path, &source->file_size, error);
-    if (!source->db)
-        return NULL;
-    source->has_activity = has_either_table(source->db, "objects", "events");
-    /* Without an index, rows come in the order of the primary key; the row readers check that. */
-    for (int table = 0; table < TABLES; table++) {
-        if (!should_have(source, table))
-            continue;
-        Scan scan = {.source = source, .result = result};
-        g_autofree char *query = g_strconcat(query_for(result, table), " NOT INDEXED", NULL);
-        if (!scan_rows(&scan, path, query, tables[table].read, error))
-            return NULL;
-    }
-    sqlite3_exec(source->db, "COMMIT", NULL, NULL, NULL);
-    resolve_creators(source);
-    scan_count_open_waits(source);
-
     result->processes = rows_of(result, PROCESSES, &result->process_count);
     result->threads = rows_of(result, THREADS, &result->thread_count);
     result->modules = rows_of(result, MODULES, &result->module_count);
@@ -352,6 +361,39 @@ Result *result_open(const char *path, GError **error)
     result->counters = rows_of(result, COUNTERS, &result->counter_count);
     result->counter_totals = rows_of(result, COUNTER_TOTALS, &result->counter_total_count);
     result->routines = rows_of(result, ROUTINES, &result->routine_count);
+    result->nodes = rows_of(result, NODES, &result->node_count);
+    result->clock_readings = rows_of(result, CLOCK_READINGS, &result->clock_reading_count);
+    result->ranks = rows_of(result, RANKS, &result->rank_count);
+    result->mpi_sites = rows_of(result, MPI_SITES, &result->mpi_site_count);
+    result->mpi_sizes = rows_of(result, MPI_SIZES, &result->mpi_size_count);
+    result->mpi_pairs = rows_of(result, MPI_PAIRS, &result->mpi_pair_count);
+    result->mpi_members = rows_of(result, MPI_MEMBERS, &result->mpi_member_count);
+    result->mpi_open_calls = rows_of(result, MPI_OPEN_CALLS, &result->mpi_open_call_count);
+    result->mpi_wait_totals = rows_of(result, MPI_WAIT_TOTALS, &result->mpi_wait_total_count);
+    result->mpi_delays = rows_of(result, MPI_DELAYS, &result->mpi_delay_count);
+}
+
+Result *result_open(const char *path, GError **error)
+{
+    g_autoptr(Result) result = result_new(path);
+    ResultSource *source = result->source;
+    source->db = untrusted_open(path, &source->file_size, error);
+    if (!source->db)
+        return NULL;
+    source->has_activity = has_either_table(source->db, "objects", "events");
+    /* Without an index, rows come in the order of the primary key; the row readers check that. */
+    for (int table = 0; table < TABLES; table++) {
+        if (!should_have(source, table))
+            continue;
+        Scan scan = {.source = source, .result = result};
+        g_autofree char *query = g_strconcat(query_for(result, table), " NOT INDEXED", NULL);
+        if (!scan_rows(&scan, path, query, tables[table].read, error))
+            return NULL;
+    }
+    sqlite3_exec(source->db, "COMMIT", NULL, NULL, NULL);
+    resolve_creators(source);
+    scan_count_open_waits(source);
+    show_rows(result);
     return g_steal_pointer(&result);
 }
 

@@ -113,6 +113,19 @@ typedef struct {
     const StoreCounter *counters; /* their names are never NULL */
     const ResultCounterTotal *counter_totals;
     const StoreRoutine *routines; /* code_reader.h reads their instructions */
+    const StoreNode *nodes;
+    const StoreClockReading *clock_readings;
+    const StoreRank *ranks; /* by process; mpi_reader.h finds them, and reads the timed rows */
+    const StoreMpiSite *mpi_sites; /* one pointer stands for each call's name */
+    const StoreMpiSize *mpi_sizes;
+    const StoreMpiPair *mpi_pairs;
+    const StoreMpiMember *mpi_members;
+    const StoreMpiOpenCall *mpi_open_calls;
+    const StoreMpiWaitTotal *mpi_wait_totals;
+    const StoreMpiDelay *mpi_delays;
+    uint32_t node_count, clock_reading_count, rank_count, mpi_site_count, mpi_size_count;
+    uint32_t mpi_pair_count, mpi_member_count, mpi_open_call_count, mpi_wait_total_count,
+        mpi_delay_count;
     uint32_t routine_count, counter_count, counter_total_count;
     uint32_t call_count, coverage_count, uncounted_count, timing_count, timing_bucket_count;
     uint32_t heap_site_count, heap_count, heap_size_count;

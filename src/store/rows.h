@@ -10,6 +10,7 @@
 #include "store/code_rows.h"
 #include "store/counter_rows.h"
 #include "store/heap_rows.h"
+#include "store/mpi_rows.h"
 #include "store/system_rows.h"
 
 /* Stand-ins for what is not the program's code. Each is a module with one function of that name. */
@@ -62,6 +63,11 @@ typedef struct {
     const char *cgroup;          /* the folder of the control group that was recorded, or NULL */
     int64_t recorder_pid;        /* Dwell's own, where the scope takes it in */
     const char *scope;           /* "system" or "cgroup"; NULL if a program was recorded */
+    int64_t trace_budget;        /* the most StoreMpiSteps that a rank may keep */
+    /* In a result whose steps have been matched, and else unknown: the sends and receives
+     * whose other half is missing, and the messages that seemed to arrive before they were sent. */
+    int64_t unmatched_messages;
+    int64_t early_messages;
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

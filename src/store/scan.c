@@ -38,6 +38,13 @@ int64_t scan_summand(Scan *scan, int column)
     return value;
 }
 
+uint8_t scan_choice(Scan *scan, int column, int choices, const char *damage)
+{
+    int64_t choice = scan_integer(scan, column);
+    scan_require(scan, choice >= 0 && choice < choices, damage);
+    return (uint8_t)choice;
+}
+
 const char *scan_text_or(Scan *scan, int column, const char *otherwise)
 {
     const char *text = (const char *)sqlite3_column_text(scan->row, column);

@@ -1,6 +1,7 @@
 /* Checked passes over the rows of a result, for the files that make up the reader. */
 #pragma once
 
+#include "store/events.h"
 #include "store/format.h"
 #include "store/reader.h"
 
@@ -35,6 +36,16 @@ typedef enum {
     COUNTER_TOTALS,
     ROUTINES, /* and code.sql */
     UNLISTED, /* each function's reason, or NULL */
+    NODES,    /* and mpi.sql */
+    CLOCK_READINGS,
+    RANKS, /* by the ids of their processes */
+    MPI_SITES,
+    MPI_SIZES,
+    MPI_PAIRS,
+    MPI_MEMBERS,
+    MPI_OPEN_CALLS,
+    MPI_WAIT_TOTALS,
+    MPI_DELAYS,
     TABLES,
 } TableKind;
 
@@ -75,6 +86,7 @@ int64_t scan_integer(Scan *scan, int column);
 int64_t scan_amount(Scan *scan, int column);
 int64_t scan_known_amount(Scan *scan, int column);
 int64_t scan_summand(Scan *scan, int column); /* one that views add up with others of its table */
+uint8_t scan_choice(Scan *scan, int column, int choices, const char *damage);
 const char *scan_text_or(Scan *scan, int column, const char *otherwise);
 uint32_t scan_reference(Scan *scan, int column, TableKind table);
 uint32_t scan_optional_reference(Scan *scan, int column, TableKind table);
@@ -91,6 +103,12 @@ bool scan_resolve(Scan *scan, TableKind table, uint32_t *id);
 /* Likewise for a stack that may not be 0. Stacks keep their ids. */
 bool scan_resolve_stack(Scan *scan, uint32_t id);
 
+/* Likewise for all the ids of a timed row that has a PlainLayout; and a pass over such rows. */
+bool scan_resolve_plain(Scan *scan, EventKind kind, void *row);
+typedef void PlainVisitor(const void *row, void *context);
+bool scan_visit_plain(const Result *result, EventKind kind, int64_t from_ns, int64_t to_ns,
+                      PlainVisitor *visit, void *context, GError **error);
+
 /* Makes up for the time in which the counter was not running, and adds the outcome up. */
 int64_t scan_scale_count(Scan *scan, uint32_t counter_id, int64_t count);
 
@@ -105,3 +123,6 @@ RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_tim
 RowReader scan_read_counter, scan_read_counter_total;
 RowReader scan_read_routine, scan_read_unlisted;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;
+RowReader scan_read_node, scan_read_clock_reading, scan_read_rank, scan_read_mpi_site,
+    scan_read_mpi_size, scan_read_mpi_pair, scan_read_mpi_member, scan_read_mpi_open_call,
+    scan_read_mpi_wait_total, scan_read_mpi_delay;
