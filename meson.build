@@ -19,6 +19,8 @@ add_project_arguments(
 src = include_directories('src')
 glib = dependency('glib-2.0', version: '>= 2.72')
 libm = cc.find_library('m')
+zeromq = dependency('libzmq', required: get_option('mpi'))
+otf2 = dependency('otf2', required: get_option('otf2'))
 
 subdir('src/arch')
 subdir('src/wire')
@@ -29,13 +31,20 @@ subdir('src/isa')
 subdir('src/pmu')
 subdir('src/store')
 subdir('src/record')
+subdir('src/cluster')
 subdir('src/analysis')
 subdir('src/output')
 subdir('src/ui/top')
 subdir('src/ui/server')
+subdir('src/ui/monitor')
 subdir('src/cli')
 
-dwell = executable('dwell', cli_sources, dependencies: [output, record, top, server], install: true)
+dwell = executable(
+  'dwell',
+  cli_sources,
+  dependencies: [output, record, cluster, top, server, monitor],
+  install: true,
+)
 
 parts = {}
 foreach name, sources : {
@@ -78,6 +87,9 @@ foreach name, families : {
     install_dir: 'lib/dwell',
   )
 endforeach
+
+subdir('src/agent/mpi')
+subdir('src/agent/usher')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()

@@ -4,6 +4,7 @@ subdir('code')
 subdir('diff')
 subdir('hardware')
 subdir('heap')
+subdir('mpi')
 subdir('system')
 
 analysis_needs = [store, pmu, libm]

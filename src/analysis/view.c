@@ -6,6 +6,7 @@
 #include "analysis/hardware/views.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/views.h"
+#include "analysis/mpi/views.h"
 #include "analysis/system/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
@@ -35,7 +36,8 @@
     EACH_SYSTEM_VIEW(DO)                                                                           \
     EACH_HARDWARE_VIEW(DO)                                                                         \
     EACH_CALLS_VIEW(DO)                                                                            \
-    EACH_HEAP_VIEW(DO)
+    EACH_HEAP_VIEW(DO)                                                                             \
+    EACH_MPI_VIEW(DO)
 
 #define DECLARE(name) extern const View view_##name;
 #define LIST(name) &view_##name,

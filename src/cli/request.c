@@ -2,6 +2,7 @@
 
 #include "analysis/units.h"
 #include "cli/cli.h"
+#include "store/rows.h"
 
 #define MOST_BYTES (INT64_C(1) << 30)
 #define LONGEST_TIME_NS (INT64_MAX / 4)
@@ -9,7 +10,7 @@
 /* As typed. */
 typedef struct {
     char **analyses;
-    char *frequency, *sampler, *pid, *duration, *delay, *heap_sample;
+    char *frequency, *sampler, *pid, *duration, *delay, *heap_sample, *trace_budget;
     gboolean system;
 } Arguments;
 
@@ -22,6 +23,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->duration);
     g_free(arguments->delay);
     g_free(arguments->heap_sample);
+    g_free(arguments->trace_budget);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -31,7 +33,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
-         "Besides hotspots, any of threading, io, calls, heap and hardware", "LIST"},
+         "Besides hotspots, any of threading, io, calls, heap, hardware and mpi", "LIST"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
          "Sample these hardware or software events", "LIST"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
@@ -40,6 +42,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Time each call of these functions", "PATTERN"},
         {"heap-sample", 0, 0, text, &typed->heap_sample,
          "Estimate the heap from a sample every so many bytes", "BYTES"},
+        {"trace-budget", 0, 0, text, &typed->trace_budget,
+         "Keep at most so many single MPI calls for each rank", "CALLS"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, "Samples per CPU second (default: 1000)",
          "HZ"},
@@ -101,6 +105,15 @@ static char *take_bytes(const char *option, const char *text, int64_t *bytes)
                            text);
 }
 
+static char *take_budget(const char *text, int64_t *calls)
+{
+    *calls = STORE_UNKNOWN;
+    if (!text || g_ascii_string_to_signed(text, 10, 0, INT32_MAX, calls, NULL))
+        return NULL;
+    return g_strdup_printf("--trace-budget takes a number of calls from 0 to %d, not '%s'.",
+                           INT32_MAX, text);
+}
+
 static char *take_sampler(const char *text, SamplerChoice *choice)
 {
     static const char *const names[] = {
@@ -129,9 +142,11 @@ static char *take_analyses(char **lists, Analyses *analyses)
             analyses->heap = true;
         else if (g_str_equal(*name, "hardware") || g_str_equal(*name, "uarch-exploration"))
             analyses->hardware = true;
+        else if (g_str_equal(*name, "mpi"))
+            analyses->mpi = true;
         else if (!g_str_equal(*name, "hotspots"))
             return g_strdup_printf("there is no analysis '%s': choose from hotspots, threading, "
-                                   "io, calls, heap and hardware.",
+                                   "io, calls, heap, hardware and mpi.",
                                    *name);
     }
     return NULL;
@@ -185,9 +200,11 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     wrong = wrong ?: request_take_time("--delay", typed->delay, 0, &options->delay_ns);
     Analyses *analyses = &options->analyses;
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
+    wrong = wrong ?: take_budget(typed->trace_budget, &analyses->trace_budget);
     /* An analysis's own option asks for it. */
     analyses->calls |= analyses->counted_modules || analyses->traced;
     analyses->heap |= typed->heap_sample != NULL;
+    analyses->mpi |= typed->trace_budget != NULL;
     analyses->hardware |= analyses->events != NULL;
     return wrong ?: check_target(options);
 }
@@ -212,7 +229,7 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
-                           typed.system || request->cgroup;
+                           typed.trace_budget || typed.system || request->cgroup;
     request->sources.encoding = request->source_encoding;
     g_autofree char *wrong =
         take_options(&typed, &request->options) ?: source_options_check(&request->sources);

@@ -23,6 +23,7 @@ subdir('exports')
 subdir('flame')
 subdir('hardware')
 subdir('heap')
+subdir('mpi')
 subdir('page')
 
 output = declare_dependency(

@@ -55,6 +55,7 @@ subdir('calls')
 subdir('code')
 subdir('hardware')
 subdir('heap')
+subdir('mpi')
 subdir('system')
 subdir('timing')
 

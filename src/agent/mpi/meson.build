@@ -1,0 +1,2 @@
+subdir('ledger')
+subdir('wrappers')

@@ -1,0 +1,27 @@
+/* One node's result, on its way into the merged one. */
+#pragma once
+
+#include "store/reader.h"
+
+/* From a part's times to the merged result's. It never runs backwards. */
+typedef struct {
+    int64_t shift_ns; /* where the part's time 0 falls; not negative, and 0 for the earliest */
+    int64_t drift_ppb;
+} PartClock;
+
+typedef struct {
+    Result *result;
+    PartClock clock;
+    StoreNode node; /* its row in the merged result */
+    /* What to add to an index of `result`, other than 0, for the id in the merged result. */
+    uint32_t process_base;
+    uint32_t thread_base;
+    uint32_t site_base;
+    uint32_t *stack_ids; /* by its own; stacks that nodes share become one */
+} MergePart;
+
+static inline int64_t part_time(const MergePart *part, int64_t time_ns)
+{
+    return part->clock.shift_ns + time_ns -
+           (int64_t)((double)time_ns * (double)part->clock.drift_ppb / 1e9);
+}

@@ -1,0 +1,1 @@
+monitor = declare_dependency()
