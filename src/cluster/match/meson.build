@@ -1,1 +1,1 @@
-cluster_sources += files()
+cluster_sources += files('clocks.c', 'match.c')
