@@ -13,15 +13,14 @@ import type { Profile } from "../data/profile";
 import { findPanel, panelsOf } from "../panels";
 import type { Panel } from "../panels/panel";
 import { Timeline } from "../timeline/Timeline";
-import { type Address, textSetting, useAddress } from "./address";
+import { type Address, useAddress } from "./address";
 import { Help } from "./Help";
 import { focusRows, onKeys } from "./hooks";
 import { Masthead, SideBar } from "./Masthead";
 import { Empty, Warnings } from "./messages";
+import { useTheme } from "./theme";
 import { Toolbar } from "./Toolbar";
 import { NO_FILTERS, settings, toView, useViewer, type Viewer, ViewerContext } from "./viewer";
-
-const chosenTheme = textSetting("theme");
 
 function useScope(profile: Profile, { read }: Address): Scope {
   const filter = {
@@ -31,22 +30,6 @@ function useScope(profile: Profile, { read }: Address): Scope {
     modules: read(settings.modules).filter((id) => id < profile.modules.length),
   };
   return useMemo(() => new Scope(profile, filter), [profile, JSON.stringify(filter)]);
-}
-
-/** The system's until one is chosen. The choice goes in the address, but Back leaves it alone. */
-function useTheme({ read, adjust }: Address): [theme: string, toggle: () => void] {
-  const system = useMemo(() => matchMedia("(prefers-color-scheme: dark)"), []);
-  const [isDark, setIsDark] = useState(system.matches);
-  useEffect(() => system.addEventListener("change", () => setIsDark(system.matches)), [system]);
-  const inAddress = read(chosenTheme);
-  const [chosen, choose] = useState(inAddress);
-  useLayoutEffect(() => {
-    if (chosen !== inAddress) adjust(chosenTheme.to(chosen));
-  }, [chosen, inAddress]);
-  const theme = (chosen ? chosen === "dark" : isDark) ? "dark" : "light";
-  // Now rather than in an effect, since the canvases read their colours before that would run.
-  document.documentElement.dataset.theme = theme;
-  return [theme, () => choose(theme === "dark" ? "light" : "dark")];
 }
 
 function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<string, () => void> {
