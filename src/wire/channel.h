@@ -33,6 +33,7 @@ typedef enum {
     WIRE_CALLS = 1 << 4,
     WIRE_TIMING = 1 << 5, /* of traced calls */
     WIRE_HEAP = 1 << 6,
+    WIRE_MPI = 1 << 7,
 } WireAnalysis;
 
 typedef struct {

@@ -34,6 +34,7 @@ typedef enum {
     WIRE_FAMILY_CALLS = 0x100,
     WIRE_FAMILY_TIMING = 0x200,
     WIRE_FAMILY_HEAP = 0x300,
+    WIRE_FAMILY_MPI = 0x400,
     WIRE_FAMILY_MASK = ~0xff,
 } WireFamily;
 

@@ -3,6 +3,7 @@
 
 #include "record/analyses.h"
 #include "record/kernel/kernel_records.h"
+#include "record/mpi/collector.h"
 #include "wire/channel.h"
 
 typedef struct AgentSource AgentSource;
@@ -14,6 +15,9 @@ void agent_source_free(AgentSource *source);
 
 /* Starts a collector for each of the duties that has one. */
 bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, GError **error);
+
+/* NULL without WIRE_MPI. */
+MpiCollector *agent_source_mpi(const AgentSource *source);
 
 /* Whether the agent can be loaded into `command`; if not, a warning says why. If so, there is then
  * an environment that loads it. */
