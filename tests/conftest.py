@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from browser import launch_chromium
+from cluster import Cluster
 from guest import Guest
 from harness import (
     DWELL,
@@ -41,13 +42,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "modes(*names): the modes that a `profiler` test runs in")
-    config.addinivalue_line("markers", "records: set on the tests that record in some mode")
+    config.addinivalue_line(
+        "markers", "records: set on the tests that record, or that run an MPI job"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "find_mode" in item.fixturenames:
+        if {"find_mode", "mpi_program", "session_cluster"} & set(item.fixturenames):
             item.add_marker("records")
 
 
@@ -103,6 +106,40 @@ def program(new_folder):
         return binary
 
     return build
+
+
+@pytest.fixture(scope="session")
+def mpi_program(new_folder):
+    """Builds a file of fixtures/mpi, once for each MPI and set of flags."""
+
+    @functools.cache
+    def build(name, mpi, *flags):
+        source = FIXTURES / "mpi" / name
+        binary = new_folder() / source.stem
+        compiler = {".c": "mpicc", ".cc": "mpicxx"}.get(source.suffix, "mpifort")
+        usual = COMPILERS.get(source.suffix, COMPILERS[".f90"])[1:]
+        if mpi == "mpich" and source.suffix == ".c":
+            flags += (source.with_name("mpich_finalize.c"),)
+        run(f"{compiler}.{mpi}", *usual, source, *flags, "-o", binary, cwd=binary.parent)
+        return binary
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def session_cluster(new_folder):
+    if not IS_ROOT:
+        pytest.skip("needs root")
+    cluster = Cluster(new_folder())
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def cluster(session_cluster):
+    """What the test leaves running in it is ended."""
+    yield session_cluster
+    session_cluster.clear()
 
 
 @pytest.fixture(scope="session")

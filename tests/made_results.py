@@ -349,6 +349,13 @@ class Builder:
             ],
         }
 
+    def optional_tables(self):
+        return {
+            "activity.sql": self.activity_tables(),
+            "calls.sql": self.call_tables(),
+            "heap.sql": self.heap_tables(),
+        }
+
     def write(self, path):
         with closing(sqlite3.connect(path)) as db:
             db.executescript(
@@ -356,11 +363,7 @@ class Builder:
                 "PRAGMA user_version = 1;" + (ROOT / "src/store/schema.sql").read_text()
             )
             tables = self.tables()
-            for schema, group in (
-                ("activity.sql", self.activity_tables()),
-                ("calls.sql", self.call_tables()),
-                ("heap.sql", self.heap_tables()),
-            ):
+            for schema, group in self.optional_tables().items():
                 if any(group.values()):
                     db.executescript((ROOT / "src/store" / schema).read_text())
                     tables |= group
