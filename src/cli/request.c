@@ -68,6 +68,10 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
     if (help->shows_source)
         g_option_context_add_main_entries(
             context, (GOptionEntry[]){CLI_SOURCE_ENCODING(&request->source_encoding), {0}}, NULL);
+    if (help->more_options)
+        g_option_context_add_main_entries(context, help->more_options, NULL);
+    if (help->more_group)
+        g_option_context_add_group(context, help->more_group);
     return cli_parse(context, argc, argv, status);
 }
 
@@ -175,6 +179,9 @@ static char *check_machine(const RecordingOptions *options)
 
 static char *check_target(const RecordingOptions *options)
 {
+    if (options->analyses.mpi && (options->pid || recording_is_of_machine(options)))
+        return g_strdup("MPI calls are recorded only in a job that Dwell sees start: give its "
+                        "command, and leave out -p, --system and --cgroup.");
     if (recording_is_of_machine(options))
         return check_machine(options);
     if (options->command && options->pid)

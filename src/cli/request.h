@@ -19,6 +19,8 @@ typedef struct {
     const char *summary;
     const char *output; /* describes -o */
     bool shows_source;
+    const GOptionEntry *more_options; /* the command's own, or NULL */
+    GOptionGroup *more_group;         /* likewise; parsing takes it */
 } RequestHelp;
 
 /* Parses as cli_parse does, but a wrong call's status is EXIT_OWN_FAILURE. `request` starts out

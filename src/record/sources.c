@@ -37,7 +37,18 @@ static bool wants_hooks(const SourcePlan *plan)
 static uint32_t summing_duties(const Analyses *analyses)
 {
     return (analyses->calls ? WIRE_CALLS : 0) | (analyses->traced ? WIRE_TIMING : 0) |
-           (analyses->heap ? WIRE_HEAP : 0);
+           (analyses->heap ? WIRE_HEAP : 0) | (analyses->mpi ? WIRE_MPI : 0);
+}
+
+static const char *name_summed(const Analyses *analyses)
+{
+    if (analyses->mpi)
+        return analyses->heap    ? "MPI calls and the heap were"
+               : analyses->calls ? "MPI calls and other calls were"
+                                 : "MPI calls were";
+    return !analyses->heap   ? "Calls were"
+           : analyses->calls ? "Calls and the heap were"
+                             : "The heap was";
 }
 
 /* Sets `*samples` if it is the sampler. Failing matters only where nothing else can sample. */
@@ -112,9 +123,7 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
         profile_warn(sources->tasks->profile, "no-agent",
                      "%s not recorded: the agent cannot be loaded into a program that is static, "
                      "setuid or built for another C library. Use a dynamically linked build.",
-                     !plan->analyses.heap   ? "Calls were"
-                     : plan->analyses.calls ? "Calls and the heap were"
-                                            : "The heap was");
+                     name_summed(&plan->analyses));
     if (kernel_samples)
         g_clear_pointer(&sources->agent, agent_source_free);
     if (hooks && !is_go)
