@@ -1,1 +1,8 @@
-cluster_sources += files()
+cluster_needs += [dependency('libprotobuf-c'), zeromq]
+cluster_sources += custom_target(
+  input: 'protocol.proto',
+  output: ['protocol.pb-c.c', 'protocol.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+cluster_sources += files('note.c', 'outbox.c', 'protocol.c', 'uplink.c')
+cluster_sources += zeromq.found() ? files('line.c', 'sockets.c') : files('no_line.c')
