@@ -66,11 +66,16 @@ void scan_read_unlisted(Scan *scan)
         scan_text_or(scan, 1, NULL);
 }
 
-char *result_explain_missing_code(const Result *result, uint32_t function_id)
+const char *result_omission_of(const Result *result, uint32_t function_id)
 {
     const GArray *reasons = result->source->rows[UNLISTED];
-    if (function_id < reasons->len && g_array_index(reasons, const char *, function_id))
-        return g_strdup(g_array_index(reasons, const char *, function_id));
+    return function_id < reasons->len ? g_array_index(reasons, const char *, function_id) : NULL;
+}
+
+char *result_explain_missing_code(const Result *result, uint32_t function_id)
+{
+    if (result_omission_of(result, function_id))
+        return g_strdup(result_omission_of(result, function_id));
 
     const StoreModule *module = result_module_of(result, function_id);
     if (result->routine_count <= 1 && result->run.vector_bits == STORE_UNKNOWN)

@@ -20,5 +20,8 @@ CodeListing *result_read_listing(const Result *result, uint32_t routine_id, GErr
 void code_listing_free(CodeListing *listing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeListing, code_listing_free)
 
+/* Why code of a hot function was left out, or NULL. */
+const char *result_omission_of(const Result *result, uint32_t function_id);
+
 /* Why the result lacks instructions of a function, as a clause without a full stop. */
 char *result_explain_missing_code(const Result *result, uint32_t function_id);

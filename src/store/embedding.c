@@ -55,19 +55,23 @@ typedef struct {
     int64_t started_s;
 } Embedding;
 
+void embedding_put_source(Connection *connection, int64_t file_id, const char *source,
+                          bool newer_than_code)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new_take((guint8 *)g_strdup(source), strlen(source));
+    g_autoptr(GBytes) packed = store_compress(&bytes, 1);
+    PUT(connection, "UPDATE files SET newer_than_code = ?2, text = ?3 WHERE id = ?1",
+        number(file_id), number(newer_than_code), blob(packed));
+}
+
 static void embed_file(const Embedding *embedding, int64_t id, const char *path,
                        const char *module_path)
 {
     g_autofree char *moved_to = source_options_locate(embedding->maps, path);
-    char *source = source_text_read(moved_to ?: path);
-    if (!source)
-        return;
-    g_autoptr(GByteArray) bytes = g_byte_array_new_take((guint8 *)source, strlen(source));
-    g_autoptr(GBytes) packed = store_compress(&bytes, 1);
-    PUT(embedding->connection, "UPDATE files SET newer_than_code = ?2, text = ?3 WHERE id = ?1",
-        number(id),
-        number(source_text_is_newer(moved_to ?: path, module_path, embedding->started_s)),
-        blob(packed));
+    g_autofree char *source = source_text_read(moved_to ?: path);
+    if (source)
+        embedding_put_source(embedding->connection, id, source,
+        source_text_is_newer(moved_to ?: path, module_path, embedding->started_s));
 }
 
 /* Does nothing in a result that lacks `table`. */

@@ -8,6 +8,7 @@ foreach name, file : {
   'STORE_COUNTERS_SCHEMA': 'counters.sql',
   'STORE_SYSTEM_SCHEMA': 'system.sql',
   'STORE_MPI_SCHEMA': 'mpi.sql',
+  'STORE_MERGED_SCHEMA': 'merged.sql',
 }
   schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
 endforeach

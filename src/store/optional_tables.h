@@ -12,6 +12,7 @@ typedef enum {
     OPTIONAL_COUNTERS, /* counters.sql */
     OPTIONAL_SYSTEM,   /* system.sql */
     OPTIONAL_MPI,      /* mpi.sql */
+    OPTIONAL_MERGED,   /* merged.sql */
     OPTIONAL_KINDS,
 } OptionalTables;
 

@@ -27,6 +27,7 @@ static void read_run(Scan *scan)
 static void read_warning(Scan *scan)
 {
     g_ptr_array_add(scan->result->warnings, (char *)scan_text_or(scan, 0, ""));
+    g_ptr_array_add(scan->result->warning_topics, (char *)scan_text_or(scan, 1, ""));
 }
 
 static void read_process(Scan *scan)
@@ -40,6 +41,13 @@ static void read_process(Scan *scan)
     };
     process.id = scan_take_id(scan, PROCESSES);
     g_array_append_val(scan->source->rows[PROCESSES], process);
+}
+
+static void read_process_node(Scan *scan)
+{
+    uint32_t process_id = scan_reference(scan, 0, PROCESSES);
+    g_array_index(scan->source->rows[PROCESSES], StoreProcess, process_id).node_id =
+        scan_reference(scan, 1, NODES);
 }
 
 static void read_present_state(Scan *scan, StoreThread *thread)
@@ -177,7 +185,7 @@ static const struct {
     size_t row_size;
 } tables[TABLES] = {
     [RUN] = {"SELECT key, value FROM run", read_run, 1},
-    [WARNINGS] = {"SELECT message FROM warnings", read_warning, 1},
+    [WARNINGS] = {"SELECT message, topic FROM warnings", read_warning, 1},
     [PROCESSES] = {"SELECT id, parent, pid, name, start_ns, end_ns FROM processes", read_process,
                    sizeof(StoreProcess)},
     [THREADS] = {"SELECT " THREAD_COLUMNS " FROM threads", read_thread, sizeof(StoreThread)},
@@ -261,6 +269,7 @@ static const struct {
                          scan_read_mpi_wait_total, sizeof(StoreMpiWaitTotal)},
     [MPI_DELAYS] = {"SELECT late_site, stack, wait_ns FROM mpi_delays", scan_read_mpi_delay,
                     sizeof(StoreMpiDelay)},
+    [PROCESS_NODES] = {"SELECT process, node FROM process_nodes", read_process_node, 1},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -287,6 +296,7 @@ static Result *result_new(const char *path)
     }
     result->path = g_string_chunk_insert(source->strings, path);
     result->warnings = g_ptr_array_new();
+    result->warning_topics = g_ptr_array_new();
     for (const StoreRunField *field = store_run_fields; field->key; field++)
         if (!field->is_text)
             G_STRUCT_MEMBER(int64_t, &result->run, field->offset) = STORE_UNKNOWN;
@@ -311,6 +321,8 @@ static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 /* Two tables of a group vouch for it, so that the loss of one is noticed. */
 static bool should_have(const ResultSource *source, TableKind table)
 {
+    if (table == PROCESS_NODES)
+        return has_either_table(source->db, "process_nodes", NULL);
     if (table >= NODES)
         return has_either_table(source->db, "nodes", "ranks");
     if (table >= ROUTINES)
@@ -381,6 +393,7 @@ Result *result_open(const char *path, GError **error)
     if (!source->db)
         return NULL;
     source->has_activity = has_either_table(source->db, "objects", "events");
+    source->has_cpu_times = has_either_table(source->db, "cpu_times", NULL);
     /* Without an index, rows come in the order of the primary key; the row readers check that. */
     for (int table = 0; table < TABLES; table++) {
         if (!should_have(source, table))
@@ -397,6 +410,21 @@ Result *result_open(const char *path, GError **error)
     return g_steal_pointer(&result);
 }
 
+void result_shrink_cache(Result *result)
+{
+    sqlite3_exec(result->source->db, "PRAGMA cache_size = 8; PRAGMA shrink_memory", NULL, NULL, NULL);
+}
+
+void result_close_file(Result *result)
+{
+    g_clear_pointer(&result->source->db, sqlite3_close);
+}
+
+bool result_has_failed(const Result *result)
+{
+    return result->source->has_failed;
+}
+
 void result_free(Result *result)
 {
     if (!result)
@@ -410,6 +438,7 @@ void result_free(Result *result)
     }
     g_free(source);
     g_ptr_array_unref(result->warnings);
+    g_ptr_array_unref(result->warning_topics);
     g_free(result);
 }
 

@@ -87,6 +87,7 @@ typedef struct {
     const char *path;
     StoreRun run;                  /* what the file does not say is NULL or STORE_UNKNOWN */
     GPtrArray *warnings;           /* of strings */
+    GPtrArray *warning_topics; /* one for each of those */
     const StoreProcess *processes; /* the names of processes and threads are never NULL */
     const StoreThread *threads;
     const StoreModule *modules;
@@ -139,6 +140,13 @@ typedef struct {
 Result *result_open(const char *path, GError **error);
 void result_free(Result *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_free)
+
+/* For those who hold many results. After the second, each reading opens the file anew. */
+void result_shrink_cache(Result *result);
+void result_close_file(Result *result);
+
+/* Whether reading something on demand has failed. */
+bool result_has_failed(const Result *result);
 
 /* Visits the timeline's entries with from_ns <= time < to_ns, in no particular order. */
 typedef void ResultSampleVisitor(const StoreSample *sample, void *context);

@@ -78,6 +78,7 @@ typedef struct {
     const char *name;
     int64_t start_ns;
     int64_t end_ns; /* STORE_UNKNOWN if no end was seen */
+    uint32_t node_id; /* in a result of several nodes, where only the two together tell a pid; or 0 */
 } StoreProcess;
 
 /* The numbers are part of the format. */
@@ -124,6 +125,16 @@ typedef enum {
     STORE_BIN_SPIN,  /* only for CPU time: spent inside a wait */
     STORE_BINS,
 } StoreBin;
+
+/* The bin of so many running threads, where no more want to run than there are CPUs. */
+static inline StoreBin store_bin_of(int64_t running, int64_t usable_millicpus)
+{
+    if (running == 0)
+        return STORE_BIN_IDLE;
+    if (running * 1000 * 100 <= usable_millicpus * 50)
+        return STORE_BIN_POOR;
+    return running * 1000 * 100 <= usable_millicpus * 85 ? STORE_BIN_OK : STORE_BIN_IDEAL;
+}
 
 typedef struct {
     uint32_t id;

@@ -137,7 +137,7 @@ Scan scan_of_range(const Result *result, int64_t from_ns, int64_t to_ns, void *c
     };
 }
 
-bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)
+static bool read_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = NULL;
     int status = sqlite3_prepare_v2(scan->source->db, query, -1, &row, NULL);
@@ -150,4 +150,17 @@ bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read,
     if (scan->damage)
         return untrusted_fail_damaged(error, path, scan->damage);
     return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, scan->source->db);
+}
+
+bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)
+{
+    ResultSource *source = scan->source;
+    bool was_closed = !source->db;
+    if (was_closed)
+        source->db = untrusted_open(path, &source->file_size, error);
+    bool good = source->db && read_rows(scan, path, query, read, error);
+    if (was_closed)
+        g_clear_pointer(&source->db, sqlite3_close);
+    source->has_failed |= !good;
+    return good;
 }

@@ -46,13 +46,16 @@ typedef enum {
     MPI_OPEN_CALLS,
     MPI_WAIT_TOTALS,
     MPI_DELAYS,
+    PROCESS_NODES, /* merged.sql; it fills in the processes */
     TABLES,
 } TableKind;
 
 struct ResultSource {
-    sqlite3 *db;
+    sqlite3 *db; /* NULL between passes, after result_close_file */
+    bool has_failed;
     int64_t file_size;
     bool has_activity;
+    bool has_cpu_times;
     GStringChunk *strings;
     GArray *rows[TABLES];
     GArray *ids[TABLES]; /* of int64_t: each row's id in the file, ascending */

@@ -35,9 +35,7 @@ GArray *result_read_cpu_times(const Result *result, GError **error)
 {
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(StoreCpuTime));
     Scan scan = scan_of_range(result, 0, INT64_MAX, rows);
-    bool has_table = sqlite3_table_column_metadata(result->source->db, NULL, "cpu_times", NULL,
-                                                   NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
-    if (has_table && !scan_rows(&scan, result->path,
+    if (result->source->has_cpu_times && !scan_rows(&scan, result->path,
                                 "SELECT cpu, task_ns, user_ns, hard_interrupt_ns,"
                                 " soft_interrupt_ns, idle_ns, unrecorded_ns FROM cpu_times"
                                 " ORDER BY cpu",

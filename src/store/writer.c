@@ -130,6 +130,9 @@ void store_writer_put_process(StoreWriter *writer, const StoreProcess *process)
         number(process->id), number_unless(process->parent_id, 0), number(process->pid),
         text(process->name), number(process->start_ns),
         number_unless(process->end_ns, STORE_UNKNOWN));
+    if (process->node_id)
+        PUT(store_writer_tables(writer, OPTIONAL_MERGED), "REPLACE INTO process_nodes VALUES (?, ?)",
+            number(process->id), number(process->node_id));
 }
 
 void store_writer_put_thread(StoreWriter *writer, const StoreThread *thread)
@@ -221,7 +224,7 @@ static void write_block(StoreWriter *writer)
     writer->block_changed = false;
 }
 
-static void add_to_timeline(StoreWriter *writer, StoreSample sample)
+void store_writer_add_to_timeline(StoreWriter *writer, StoreSample sample)
 {
     sample.time_ns -= sample.time_ns % TIMELINE_TICK_NS;
     g_array_append_val(writer->block, sample);
@@ -241,6 +244,20 @@ static int by_stack_and_thread(const void *left, const void *right)
     return (a->thread_id > b->thread_id) - (a->thread_id < b->thread_id);
 }
 
+void store_writer_add_total(StoreWriter *writer, const StoreSample *key, int64_t samples,
+                            int64_t cpu_ns)
+{
+    PUT(&writer->connection,
+        "INSERT INTO totals VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
+        " SET samples = samples + ?3, cpu_ns = cpu_ns + ?4",
+        number(key->stack_id), number(key->thread_id), number(samples), number(cpu_ns));
+}
+
+void store_writer_add_bin_total(StoreWriter *writer, const StoreSample *key, int64_t cpu_ns)
+{
+    activity_writer_add_bin_total(writer->activity, key, cpu_ns);
+}
+
 /* In the table's own order: one update for each row, and new rows fill their pages. */
 static void add_to_totals(StoreWriter *writer, StoreSample *samples, size_t count)
 {
@@ -256,11 +273,8 @@ static void add_to_totals(StoreWriter *writer, StoreSample *samples, size_t coun
         StoreSample key = *first;
         for (key.bin = STORE_BIN_IDLE; key.bin < STORE_BINS; key.bin++)
             if (ns_by_bin[key.bin] > 0)
-                activity_writer_add_bin_total(writer->activity, &key, ns_by_bin[key.bin]);
-        PUT(&writer->connection,
-            "INSERT INTO totals VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
-            " SET samples = samples + ?3, cpu_ns = cpu_ns + ?4",
-            number(first->stack_id), number(first->thread_id), number(taken), number(cpu_ns));
+                store_writer_add_bin_total(writer, &key, ns_by_bin[key.bin]);
+        store_writer_add_total(writer, &key, taken, cpu_ns);
     }
 }
 
@@ -272,7 +286,7 @@ void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, s
     for (size_t i = 0; i < count; i++) {
         copy[i].time_ns = MAX(copy[i].time_ns, 0);
         copy[i].cpu_ns = MAX(copy[i].cpu_ns, 0);
-        add_to_timeline(writer, copy[i]);
+        store_writer_add_to_timeline(writer, copy[i]);
     }
     add_to_totals(writer, copy, count);
 }
@@ -321,7 +335,7 @@ Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
 {
     static const char *const schemas[OPTIONAL_KINDS] = {STORE_CALLS_SCHEMA,  STORE_HEAP_SCHEMA,
                                                         STORE_CODE_SCHEMA,   STORE_COUNTERS_SCHEMA,
-                                                        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA};
+                                                        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA, STORE_MERGED_SCHEMA};
     if (!writer->has_tables[tables])
         connection_execute(&writer->connection, schemas[tables]);
     writer->has_tables[tables] = true;
@@ -342,6 +356,13 @@ void store_writer_embed_sources(StoreWriter *writer)
 {
     activity_writer_flush(writer->activity);
     embedding_copy_sources(&writer->connection, writer->source_maps);
+}
+
+void store_writer_put_source(StoreWriter *writer, const char *path, const char *source,
+                             bool newer_than_code)
+{
+    embedding_put_source(&writer->connection, store_writer_file_id(writer, path), source,
+                         newer_than_code);
 }
 
 void store_writer_embed_source(StoreWriter *writer, uint32_t file_id, uint32_t module_id)

@@ -40,6 +40,12 @@ void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id
 /* Adds to the totals and the timeline. The samples are nearly, but not quite, in time order. */
 void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, size_t count);
 
+/* The same in its parts, for samples whose totals are known already. Nothing is negative. */
+void store_writer_add_to_timeline(StoreWriter *writer, StoreSample sample);
+void store_writer_add_total(StoreWriter *writer, const StoreSample *key, int64_t samples,
+                            int64_t cpu_ns);
+void store_writer_add_bin_total(StoreWriter *writer, const StoreSample *key, int64_t cpu_ns);
+
 void store_writer_put_object(StoreWriter *writer, const StoreObject *object);
 
 /* A wait that has ended must be withdrawn in the commit that adds it. */
@@ -70,6 +76,10 @@ void store_writer_map_sources(StoreWriter *writer, char *const *maps);
 
 /* Copies in the source files where the samples, waits or allocations show enough to look at. */
 void store_writer_embed_sources(StoreWriter *writer);
+
+/* Gives a file a text that another result holds. */
+void store_writer_put_source(StoreWriter *writer, const char *path, const char *source,
+                             bool newer_than_code);
 
 /* A reader that holds the file does not fail a commit: the rows wait for the next one.
  * The last commit, which waits for readers instead, is store_writer_finish. */

@@ -1,1 +1,16 @@
-cluster_sources += files()
+cluster_sources += files(
+  'calls.c',
+  'code.c',
+  'concurrency.c',
+  'counters.c',
+  'facts.c',
+  'heaps.c',
+  'intake.c',
+  'jobs.c',
+  'merge.c',
+  'numbering.c',
+  'ranks.c',
+  'threads.c',
+  'waits.c',
+  'warnings.c',
+)

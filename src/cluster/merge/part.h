@@ -17,7 +17,11 @@ typedef struct {
     uint32_t process_base;
     uint32_t thread_base;
     uint32_t site_base;
-    uint32_t *stack_ids; /* by its own; stacks that nodes share become one */
+    /* By its own indexes. What nodes share becomes one, but no two rows of one part do. */
+    uint32_t *module_ids;
+    uint32_t *location_ids;
+    uint32_t *stack_ids;
+    uint32_t *object_ids;
 } MergePart;
 
 static inline int64_t part_time(const MergePart *part, int64_t time_ns)

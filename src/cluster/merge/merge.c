@@ -1,0 +1,86 @@
+#include "cluster/merge/merge.h"
+
+#include "cluster/match/match.h"
+#include "cluster/merge/intake.h"
+#include "cluster/merge/merging.h"
+#include "cluster/merge/warnings.h"
+#include "store/events.h"
+
+_Static_assert(EVENT_KINDS == 12, "a new kind of block needs a place in the merge");
+
+static void merge_init(Merge *merge, const GPtrArray *results, const MergeOptions *options)
+{
+    *merge = (Merge){options, g_new0(MergePart, results->len), results->len, .text = g_string_chunk_new(4096)};
+    MergePart next = {0};
+    for (guint i = 0; i < results->len; i++) {
+        Result *result = next.result = results->pdata[i];
+        next.node = result->nodes[1];
+        next.node.id = i + 1;
+        merge->parts[i] = next;
+        next.process_base += result->process_count - 1;
+        next.thread_base += result->thread_count - 1;
+        next.site_base += result->mpi_site_count - 1;
+    }
+}
+
+static void merge_clear(Merge *merge)
+{
+    FOR_EACH_PART (part, merge) {
+        g_free(part->module_ids);
+        g_free(part->location_ids);
+        g_free(part->stack_ids);
+        g_free(part->object_ids);
+    }
+    g_free(merge->parts);
+    store_writer_free(merge->writer);
+    g_string_chunk_free(merge->text);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Merge, merge_clear)
+
+static bool merge_steps(Merge *merge, GError **error)
+{
+    return match_steps(merge->parts, merge->count, merge->writer, &merge->run, error);
+}
+
+/* Nothing has its name before the last step. A commit after each finds a full disk early. */
+static char *write_result(const Intake *intake, const MergeOptions *options, GError **error)
+{
+    static bool (*const stages[])(Merge *, GError **) = {
+        merge_code,  merge_threads,  merge_waits_and_io, merge_concurrency, merge_calls,
+        merge_heaps, merge_counters, merge_ranks,        merge_steps,
+    };
+    g_auto(Merge) merge;
+    merge_init(&merge, intake->results, options);
+    merge.writer = store_writer_new(options->output, merge.parts->result->run.program, error);
+    if (!merge.writer || !match_align_clocks(merge.parts, merge.count, error))
+        return NULL;
+    merge_facts(&merge);
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
+        if (!stages[i](&merge, error) || !store_writer_commit(merge.writer, error))
+            return NULL;
+
+    merge_warnings(&merge);
+    g_autofree char *losses = intake_describe_losses(intake);
+    if (losses)
+        store_writer_put_warning(merge.writer, "nodes-unreadable", losses);
+    store_writer_put_run(merge.writer, &merge.run);
+    return store_writer_publish(merge.writer, error) ? g_strdup(store_writer_path(merge.writer)) : NULL;
+}
+
+char *merge_results(char *const *parts, const MergeOptions *options, GError **error)
+{
+    g_auto(Intake) intake = {0};
+    if (!intake_open(&intake, parts, options, error))
+        return NULL;
+    for (;;) { /* Damage within a block shows only when that is read. */
+        g_autoptr(GError) failure = NULL;
+        char *path = write_result(&intake, options, &failure);
+        if (!path && intake_drop_damaged(&intake, failure))
+            continue;
+        if (!path)
+            g_propagate_error(error, g_steal_pointer(&failure));
+        if (options->left_out)
+            *options->left_out = g_strv_length((char **)parts) - intake.results->len;
+        return path;
+    }
+}
