@@ -7,5 +7,6 @@ int command_view(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_merge(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_doctor(int argc, char **argv);

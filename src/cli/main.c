@@ -20,6 +20,7 @@ static const Command commands[] = {
     {"stat", command_stat, "Count a command's cycles, instructions and other events"},
     {"diff", command_diff, "Say what became slower or faster between two results"},
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
+    {"merge", command_merge, "Make one result of those that the nodes of an MPI job kept"},
     {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},
 };
 

@@ -4,6 +4,7 @@ cli_sources = files(
   'doctor.c',
   'export.c',
   'main.c',
+  'merge.c',
   'report.c',
   'request.c',
   'run.c',

@@ -208,13 +208,31 @@ static void unify_stacks(Merge *merge)
         for (uint32_t index = 1; index < part->result->stack_count; index++) {
             uint32_t parent_id = part->stack_ids[part->result->stacks[index].parent_id];
             uint32_t location_id = part->location_ids[part->result->stacks[index].location_id];
-            uint32_t last_id = numbering_last_id(stacks);
             uint32_t id = numbering_add(stacks, (RowKey){parent_id, location_id}, (Exemplar){part});
-            if (id > last_id)
-                store_writer_add_stack(merge->writer, id, parent_id, location_id);
             part->stack_ids[index] = id;
+            if (id <= merge->last_stack_id)
+                continue;
+            store_writer_add_stack(merge->writer, merge->last_stack_id = id, parent_id, location_id);
+            uint32_t function_id = result_callee(part->result, part->result->stacks[index].location_id);
+            const StoreModule *module = result_module_of(part->result, function_id);
+            if (!parent_id && !module->names)
+                g_hash_table_insert(merge->stand_ins, (char *)module->name, GUINT_TO_POINTER(id));
         }
     }
+}
+
+uint32_t part_stand_in(const MergePart *part, const char *name)
+{
+    Merge *merge = part->merge;
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(merge->stand_ins, name));
+    if (id)
+        return id;
+    store_writer_put_module(merge->writer, &(StoreModule){++merge->last_module_id, name});
+    store_writer_put_location(merge->writer, ++merge->last_location_id, merge->last_module_id, 0,
+                              &(StoreFrame){name}, 1);
+    store_writer_add_stack(merge->writer, ++merge->last_stack_id, 0, merge->last_location_id);
+    g_hash_table_insert(merge->stand_ins, (char *)name, GUINT_TO_POINTER(merge->last_stack_id));
+    return merge->last_stack_id;
 }
 
 static bool copy_sources(Merge *merge, GError **error)
@@ -302,6 +320,8 @@ bool merge_code(Merge *merge, GError **error)
     if (merge->count == 1)
         keep_order(&code, merge->parts);
     write_locations(&code);
+    merge->last_module_id = numbering_last_id(modules);
+    merge->last_location_id = numbering_last_id(locations);
     unify_stacks(merge);
     return copy_sources(merge, error) && copy_routines(&code, error);
 }

@@ -10,8 +10,8 @@ _Static_assert(EVENT_KINDS == 12, "a new kind of block needs a place in the merg
 
 static void merge_init(Merge *merge, const GPtrArray *results, const MergeOptions *options)
 {
-    *merge = (Merge){options, g_new0(MergePart, results->len), results->len, .text = g_string_chunk_new(4096)};
-    MergePart next = {0};
+    *merge = (Merge){options, g_new0(MergePart, results->len), results->len, .text = g_string_chunk_new(4096), .stand_ins = g_hash_table_new(g_str_hash, g_str_equal)};
+    MergePart next = {.merge = merge};
     for (guint i = 0; i < results->len; i++) {
         Result *result = next.result = results->pdata[i];
         next.node = result->nodes[1];
@@ -33,6 +33,7 @@ static void merge_clear(Merge *merge)
     }
     g_free(merge->parts);
     store_writer_free(merge->writer);
+    g_hash_table_unref(merge->stand_ins);
     g_string_chunk_free(merge->text);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Merge, merge_clear)

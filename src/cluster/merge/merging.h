@@ -6,14 +6,16 @@
 #include "store/format.h"
 #include "store/writer.h"
 
-typedef struct {
+struct Merge {
     const MergeOptions *options;
     MergePart *parts; /* at least one */
     size_t count;
     StoreWriter *writer;
     StoreRun run;
     GStringChunk *text;
-} Merge;
+    uint32_t last_module_id, last_location_id, last_stack_id;
+    GHashTable *stand_ins; /* the ids of their stacks, by name */
+};
 
 #define FOR_EACH_PART(part, merge)                                                                 \
     for (MergePart *part = (merge)->parts; part < (merge)->parts + (merge)->count; part++)

@@ -9,6 +9,8 @@ typedef struct {
     int64_t drift_ppb;
 } PartClock;
 
+typedef struct Merge Merge;
+
 typedef struct {
     Result *result;
     PartClock clock;
@@ -22,7 +24,12 @@ typedef struct {
     uint32_t *location_ids;
     uint32_t *stack_ids;
     uint32_t *object_ids;
+    Merge *merge;
 } MergePart;
+
+/* The merged result's stack for a stand-in such as STORE_NOT_SAMPLED, which is made if it is new.
+ * `name` is a literal. */
+uint32_t part_stand_in(const MergePart *part, const char *name);
 
 static inline int64_t part_time(const MergePart *part, int64_t time_ns)
 {

@@ -80,10 +80,7 @@ static void copy_span(const StoreSpan *own, void *context)
 /* All parts' totals in the order of the table's key, which is several times quicker to write. */
 static GArray *order_totals(const Merge *merge)
 {
-    uint32_t last_stack_id = 0;
-    FOR_EACH_PART (part, merge)
-        for (uint32_t index = 1; index < part->result->stack_count; index++)
-            last_stack_id = MAX(last_stack_id, part->stack_ids[index]);
+    uint32_t last_stack_id = merge->last_stack_id;
     g_autofree guint *places = g_new0(guint, last_stack_id + 2);
     FOR_EACH_PART (part, merge)
         for (uint32_t i = 1; i < part->result->total_count; i++)
