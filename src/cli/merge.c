@@ -19,7 +19,8 @@ static char **list_files(char **operands, GError **error)
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
     for (char **operand = operands; *operand; operand++) {
         if (!g_file_test(*operand, G_FILE_TEST_EXISTS)) {
-            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "there is no file or folder %s.", *operand);
+            g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "there is no file or folder %s.",
+                        *operand);
             return NULL;
         }
         if (!g_file_test(*operand, G_FILE_TEST_IS_DIR)) {
@@ -37,7 +38,8 @@ static char **list_files(char **operands, GError **error)
 static bool parse_job(const char *text, int *job)
 {
     gint64 number = MERGE_ALL_JOBS;
-    bool good = g_str_equal(text, "all") || g_ascii_string_to_signed(text, 10, 1, G_MAXINT, &number, NULL);
+    bool good =
+        g_str_equal(text, "all") || g_ascii_string_to_signed(text, 10, 1, G_MAXINT, &number, NULL);
     *job = (int)number;
     return good;
 }
@@ -49,8 +51,10 @@ int command_merge(int argc, char **argv)
     g_auto(GStrv) operands = NULL;
     gboolean quiet = false;
     const GOptionEntry entries[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The result (default: PROGRAM.N.dwell)", "FILE"},
-        {"job", 0, 0, G_OPTION_ARG_FILENAME, &job, "Which job, if the results are of several", "N|all"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The result (default: PROGRAM.N.dwell)",
+         "FILE"},
+        {"job", 0, 0, G_OPTION_ARG_FILENAME, &job, "Which job, if the results are of several",
+         "N|all"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands},
         {0},
@@ -63,7 +67,8 @@ int command_merge(int argc, char **argv)
         return status;
     MergeOptions options = {output, .exit_status = STORE_UNKNOWN, .remark = remark};
     if (!operands)
-        return cli_wrong_call("merge", "merge takes the folder that has the nodes' results, or their files.");
+        return cli_wrong_call(
+            "merge", "merge takes the folder that has the nodes' results, or their files.");
     if (job && !parse_job(job, &options.job))
         return cli_wrong_call("merge", "--job takes a number from 1, or all, not '%s'.", job);
 

@@ -70,8 +70,9 @@ static void embed_file(const Embedding *embedding, int64_t id, const char *path,
     g_autofree char *moved_to = source_options_locate(embedding->maps, path);
     g_autofree char *source = source_text_read(moved_to ?: path);
     if (source)
-        embedding_put_source(embedding->connection, id, source,
-        source_text_is_newer(moved_to ?: path, module_path, embedding->started_s));
+        embedding_put_source(
+            embedding->connection, id, source,
+            source_text_is_newer(moved_to ?: path, module_path, embedding->started_s));
 }
 
 /* Does nothing in a result that lacks `table`. */

@@ -412,7 +412,8 @@ Result *result_open(const char *path, GError **error)
 
 void result_shrink_cache(Result *result)
 {
-    sqlite3_exec(result->source->db, "PRAGMA cache_size = 8; PRAGMA shrink_memory", NULL, NULL, NULL);
+    sqlite3_exec(result->source->db, "PRAGMA cache_size = 8; PRAGMA shrink_memory", NULL, NULL,
+                 NULL);
 }
 
 void result_close_file(Result *result)

@@ -87,7 +87,7 @@ typedef struct {
     const char *path;
     StoreRun run;                  /* what the file does not say is NULL or STORE_UNKNOWN */
     GPtrArray *warnings;           /* of strings */
-    GPtrArray *warning_topics; /* one for each of those */
+    GPtrArray *warning_topics;     /* one for each of those */
     const StoreProcess *processes; /* the names of processes and threads are never NULL */
     const StoreThread *threads;
     const StoreModule *modules;

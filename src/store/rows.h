@@ -78,7 +78,8 @@ typedef struct {
     const char *name;
     int64_t start_ns;
     int64_t end_ns; /* STORE_UNKNOWN if no end was seen */
-    uint32_t node_id; /* in a result of several nodes, where only the two together tell a pid; or 0 */
+    uint32_t
+        node_id; /* in a result of several nodes, where only the two together tell a pid; or 0 */
 } StoreProcess;
 
 /* The numbers are part of the format. */

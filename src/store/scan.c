@@ -137,7 +137,8 @@ Scan scan_of_range(const Result *result, int64_t from_ns, int64_t to_ns, void *c
     };
 }
 
-static bool read_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)
+static bool read_rows(Scan *scan, const char *path, const char *query, RowReader *read,
+                      GError **error)
 {
     g_autoptr(sqlite3_stmt) row = NULL;
     int status = sqlite3_prepare_v2(scan->source->db, query, -1, &row, NULL);

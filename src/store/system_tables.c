@@ -35,11 +35,12 @@ GArray *result_read_cpu_times(const Result *result, GError **error)
 {
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(StoreCpuTime));
     Scan scan = scan_of_range(result, 0, INT64_MAX, rows);
-    if (result->source->has_cpu_times && !scan_rows(&scan, result->path,
-                                "SELECT cpu, task_ns, user_ns, hard_interrupt_ns,"
-                                " soft_interrupt_ns, idle_ns, unrecorded_ns FROM cpu_times"
-                                " ORDER BY cpu",
-                                read_cpu_time, error))
+    if (result->source->has_cpu_times &&
+        !scan_rows(&scan, result->path,
+                   "SELECT cpu, task_ns, user_ns, hard_interrupt_ns,"
+                   " soft_interrupt_ns, idle_ns, unrecorded_ns FROM cpu_times"
+                   " ORDER BY cpu",
+                   read_cpu_time, error))
         return NULL;
     return g_steal_pointer(&rows);
 }

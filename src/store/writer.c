@@ -131,8 +131,9 @@ void store_writer_put_process(StoreWriter *writer, const StoreProcess *process)
         text(process->name), number(process->start_ns),
         number_unless(process->end_ns, STORE_UNKNOWN));
     if (process->node_id)
-        PUT(store_writer_tables(writer, OPTIONAL_MERGED), "REPLACE INTO process_nodes VALUES (?, ?)",
-            number(process->id), number(process->node_id));
+        PUT(store_writer_tables(writer, OPTIONAL_MERGED),
+            "REPLACE INTO process_nodes VALUES (?, ?)", number(process->id),
+            number(process->node_id));
 }
 
 void store_writer_put_thread(StoreWriter *writer, const StoreThread *thread)
@@ -333,9 +334,9 @@ void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row)
 
 Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
 {
-    static const char *const schemas[OPTIONAL_KINDS] = {STORE_CALLS_SCHEMA,  STORE_HEAP_SCHEMA,
-                                                        STORE_CODE_SCHEMA,   STORE_COUNTERS_SCHEMA,
-                                                        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA, STORE_MERGED_SCHEMA};
+    static const char *const schemas[OPTIONAL_KINDS] = {
+        STORE_CALLS_SCHEMA,  STORE_HEAP_SCHEMA, STORE_CODE_SCHEMA,  STORE_COUNTERS_SCHEMA,
+        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA,  STORE_MERGED_SCHEMA};
     if (!writer->has_tables[tables])
         connection_execute(&writer->connection, schemas[tables]);
     writer->has_tables[tables] = true;

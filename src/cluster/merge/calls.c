@@ -47,7 +47,8 @@ static void add_timing(StoreTiming *sum, const StoreTiming *more)
     if (more->calls > 0) {
         sum->least_ns = sum->calls ? MIN(sum->least_ns, more->least_ns) : more->least_ns;
         sum->most_ns = MAX(sum->most_ns, more->most_ns);
-        sum->probe_ns += (int64_t)((__int128)(more->probe_ns - sum->probe_ns) * more->calls / (sum->calls + more->calls));
+        sum->probe_ns += (int64_t)((__int128)(more->probe_ns - sum->probe_ns) * more->calls /
+                                   (sum->calls + more->calls));
     }
     sum->calls = store_tame(sum->calls + more->calls);
     sum->abandoned = store_tame(sum->abandoned + more->abandoned);
@@ -66,7 +67,8 @@ static void sum_timings(const Merge *merge)
             if (sum)
                 add_timing(sum, &own);
             else
-                g_hash_table_insert(sums, GUINT_TO_POINTER(own.callee_id), g_memdup2(&own, sizeof own));
+                g_hash_table_insert(sums, GUINT_TO_POINTER(own.callee_id),
+                                    g_memdup2(&own, sizeof own));
         }
     }
     GHashTableIter each;

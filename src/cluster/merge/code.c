@@ -60,8 +60,10 @@ static void unify_modules(const Code *code)
         for (uint32_t index = 1; index < part->result->module_count; index++) {
             const StoreModule *module = &part->result->modules[index];
             g_autofree char *place = g_strconcat(module->name, "\n", module->path, NULL);
-            RowKey key = {.text = module->build_id ?: g_string_chunk_insert_const(merge->text, place)};
-            part->module_ids[index] = numbering_add(code->modules, key, (Exemplar){part, index, quality_of_module(module)});
+            RowKey key = {.text =
+                              module->build_id ?: g_string_chunk_insert_const(merge->text, place)};
+            part->module_ids[index] = numbering_add(
+                code->modules, key, (Exemplar){part, index, quality_of_module(module)});
         }
     }
     for (uint32_t id = 1; id <= numbering_last_id(code->modules); id++) {
@@ -112,7 +114,8 @@ static void number_locations(const Code *code)
             if (!result->locations[index].first_frame)
                 continue;
             Exemplar location = judge_location(part, index);
-            RowKey key = key_of_code(part, function_at(&location), result->locations[index].address);
+            RowKey key =
+                key_of_code(part, function_at(&location), result->locations[index].address);
             part->location_ids[index] = numbering_add(code->locations, key, location);
         }
     }
@@ -120,7 +123,8 @@ static void number_locations(const Code *code)
 
 static char *function_key(const MergePart *part, const ResultFunction *function)
 {
-    return g_strdup_printf("%u %s", part->module_ids[function->module_id], function->signature ?: function->name);
+    return g_strdup_printf("%u %s", part->module_ids[function->module_id],
+                           function->signature ?: function->name);
 }
 
 /* An address that two nodes share shows that their functions there are one. */
@@ -152,7 +156,8 @@ static void find_namesakes(const Code *code)
         const Exemplar *best = numbering_exemplar(code->locations, id);
         const ResultFunction *function = function_at(best);
         if (function->file_id && differs[best->part->module_ids[function->module_id]])
-            g_hash_table_insert(code->better_known, function_key(best->part, function), (void *)best);
+            g_hash_table_insert(code->better_known, function_key(best->part, function),
+                                (void *)best);
     }
 }
 
@@ -167,7 +172,8 @@ static StoreFrame name_frame(const Code *code, const MergePart *part, ResultFram
         namer = better ? better->part->result : result;
     }
     return (StoreFrame){function->name, function->signature, namer->files[function->file_id].path,
-                        function->line, function->unnamed, result->files[frame.file_id].path, frame.line};
+                        function->line, function->unnamed,   result->files[frame.file_id].path,
+                        frame.line};
 }
 
 /* Views break ties by id, so a lone part's files and functions keep their order. */
@@ -178,7 +184,8 @@ static void keep_order(const Code *code, const MergePart *part)
         store_writer_file_id(code->merge->writer, result->files[index].path);
     for (uint32_t index = 1; index < result->function_count; index++) {
         StoreFrame function = name_frame(code, part, (ResultFrame){index});
-        store_writer_function_id(code->merge->writer, part->module_ids[result->functions[index].module_id], &function);
+        store_writer_function_id(code->merge->writer,
+                                 part->module_ids[result->functions[index].module_id], &function);
     }
 }
 
@@ -212,8 +219,10 @@ static void unify_stacks(Merge *merge)
             part->stack_ids[index] = id;
             if (id <= merge->last_stack_id)
                 continue;
-            store_writer_add_stack(merge->writer, merge->last_stack_id = id, parent_id, location_id);
-            uint32_t function_id = result_callee(part->result, part->result->stacks[index].location_id);
+            store_writer_add_stack(merge->writer, merge->last_stack_id = id, parent_id,
+                                   location_id);
+            uint32_t function_id =
+                result_callee(part->result, part->result->stacks[index].location_id);
             const StoreModule *module = result_module_of(part->result, function_id);
             if (!parent_id && !module->names)
                 g_hash_table_insert(merge->stand_ins, (char *)module->name, GUINT_TO_POINTER(id));
@@ -242,7 +251,8 @@ static bool copy_sources(Merge *merge, GError **error)
         for (uint32_t index = 1; index < part->result->file_count; index++) {
             const ResultFile *file = &part->result->files[index];
             if (file->has_text)
-                numbering_add(files, (RowKey){.text = file->path}, (Exemplar){part, index, !file->newer_than_code});
+                numbering_add(files, (RowKey){.text = file->path},
+                              (Exemplar){part, index, !file->newer_than_code});
         }
     }
     for (uint32_t id = 1; id <= numbering_last_id(files); id++) {
@@ -268,7 +278,8 @@ static bool copy_routine(const Code *code, const MergePart *part, uint32_t index
         g_array_index(origins, StoreOrigin, i) =
             (StoreOrigin){origin->parent, name_frame(code, part, origin->frame)};
     }
-    StoreListing listing = {part->result->routines[index], .instructions = read->instructions, .origins = origins};
+    StoreListing listing = {part->result->routines[index], .instructions = read->instructions,
+                            .origins = origins};
     listing.function = name_frame(code, part, (ResultFrame){listing.routine.function_id});
     listing.routine.module_id = part->module_ids[listing.routine.module_id];
     store_writer_add_listing(code->merge->writer, &listing);
@@ -311,7 +322,8 @@ bool merge_code(Merge *merge, GError **error)
 {
     g_autoptr(Numbering) modules = numbering_new();
     g_autoptr(Numbering) locations = numbering_new();
-    g_autoptr(GHashTable) better_known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) better_known =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Code code = {merge, modules, locations, better_known};
     unify_modules(&code);
     number_locations(&code);

@@ -51,7 +51,8 @@ static void write_slice(const Merge *merge, const Slice *slice, int64_t start_ns
     double length_ns = (double)(end_ns - start_ns);
     double mean = MIN(slice->thread_ns / length_ns, INT32_MAX);
     int64_t upper_ns = llround((mean - floor(mean)) * length_ns);
-    write_count(merge, slice, (StoreConcurrency){start_ns, end_ns, end_ns - start_ns - upper_ns, (uint32_t)mean});
+    write_count(merge, slice,
+                (StoreConcurrency){start_ns, end_ns, end_ns - start_ns - upper_ns, (uint32_t)mean});
     write_count(merge, slice, (StoreConcurrency){start_ns, end_ns, upper_ns, (uint32_t)mean + 1});
 }
 
@@ -63,7 +64,8 @@ static void copy_row(const StoreConcurrency *row, void *writer)
 bool merge_concurrency(Merge *merge, GError **error)
 {
     if (merge->count == 1)
-        return result_visit_concurrency(merge->parts->result, 0, part_horizon(merge->parts), copy_row, merge->writer, error);
+        return result_visit_concurrency(merge->parts->result, 0, part_horizon(merge->parts),
+                                        copy_row, merge->writer, error);
 
     int64_t elapsed_ns = merge->run.elapsed_ns;
     Sum sum = {merge, .slice_ns = MAX(SHORTEST_SLICE_NS, elapsed_ns / MOST_SLICES + 1)};
@@ -76,6 +78,7 @@ bool merge_concurrency(Merge *merge, GError **error)
             return false;
     }
     for (int64_t at_ns = 0; sum.part && at_ns < elapsed_ns; at_ns += sum.slice_ns)
-        write_slice(merge, &slices[at_ns / sum.slice_ns], at_ns, MIN(at_ns + sum.slice_ns, elapsed_ns));
+        write_slice(merge, &slices[at_ns / sum.slice_ns], at_ns,
+                    MIN(at_ns + sum.slice_ns, elapsed_ns));
     return true;
 }

@@ -31,7 +31,8 @@ static void add_counter(StoreCounter *sum, const StoreCounter *more)
 }
 
 /* Returns the id of each of the part's counters. */
-static uint32_t *sum_counters(Merge *merge, const MergePart *part, Numbering *numbering, GArray *sums)
+static uint32_t *sum_counters(Merge *merge, const MergePart *part, Numbering *numbering,
+                              GArray *sums)
 {
     uint32_t *ids = g_new0(uint32_t, part->result->counter_count);
     for (uint32_t index = 1; index < part->result->counter_count; index++) {
@@ -72,17 +73,21 @@ static void warn_of_partial_counts(const Merge *merge, const GArray *sums)
     if (example)
         merge_warn_of_nodes(merge, "nodes-counters", nodes,
                             "Some events, such as %s, were not counted. Their counts are those of "
-                            "the other nodes, so rates and ratios are off.", example);
+                            "the other nodes, so rates and ratios are off.",
+                            example);
 }
 
 static double scale_of(const StoreCounter *counter)
 {
-    return store_counter_is_scaled(counter) ? (double)counter->enabled_ns / (double)counter->running_ns : 1;
+    return store_counter_is_scaled(counter)
+               ? (double)counter->enabled_ns / (double)counter->running_ns
+               : 1;
 }
 
 static void write_batch(SampleCopy *copy)
 {
-    store_writer_add_counter_samples(copy->writer, (StoreCounterSample *)copy->batch->data, copy->batch->len);
+    store_writer_add_counter_samples(copy->writer, (StoreCounterSample *)copy->batch->data,
+                                     copy->batch->len);
     g_array_set_size(copy->batch, 0);
 }
 
@@ -93,7 +98,8 @@ static void copy_sample(const StoreCounterSample *own, void *context)
     uint32_t id = copy->ids[own->counter_id];
     double scale = scale_of(&copy->part->result->counters[own->counter_id]);
     double *remainder = &copy->remainders[own->counter_id];
-    double count = round((double)own->count / scale) * (scale / scale_of(&copy->sums[id])) + *remainder;
+    double count =
+        round((double)own->count / scale) * (scale / scale_of(&copy->sums[id])) + *remainder;
     StoreCounterSample sample = {merged_time(copy->part, own->time_ns), llround(count), id,
                                  merged_id(copy->part->thread_base, own->thread_id),
                                  copy->part->stack_ids[own->stack_id]};
@@ -110,9 +116,11 @@ bool merge_counters(Merge *merge, GError **error)
     FOR_EACH_PART (part, merge)
         g_ptr_array_add(ids, sum_counters(merge, part, numbering, sums));
     if (numbering_last_id(numbering) > STORE_MOST_COUNTERS) {
-        g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_WRITE,
-                    "the nodes counted more than %d different events, which one result cannot hold.\n"
-                    "Merge fewer of them.", STORE_MOST_COUNTERS);
+        g_set_error(
+            error, STORE_ERROR, STORE_ERROR_CANNOT_WRITE,
+            "the nodes counted more than %d different events, which one result cannot hold.\n"
+            "Merge fewer of them.",
+            STORE_MOST_COUNTERS);
         return false;
     }
     for (guint id = 1; id < sums->len; id++)
@@ -122,9 +130,12 @@ bool merge_counters(Merge *merge, GError **error)
     g_autoptr(GArray) batch = g_array_new(false, false, sizeof(StoreCounterSample));
     FOR_EACH_PART (part, merge) {
         g_autofree double *remainders = g_new0(double, part->result->counter_count);
-        SampleCopy copy = {merge->writer, part, ids->pdata[part - merge->parts], (StoreCounter *)sums->data, remainders, batch};
+        SampleCopy copy = {
+            merge->writer, part, ids->pdata[part - merge->parts], (StoreCounter *)sums->data,
+            remainders,    batch};
         if (part->result->counter_total_count > 1 &&
-            !result_visit_counter_samples(part->result, 0, part_horizon(part), copy_sample, &copy, error))
+            !result_visit_counter_samples(part->result, 0, part_horizon(part), copy_sample, &copy,
+                                          error))
             return false;
         write_batch(&copy);
     }

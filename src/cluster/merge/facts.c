@@ -4,8 +4,8 @@
 #include "cluster/merge/merging.h"
 
 typedef enum {
-    FIRST,        /* that is known; the rule of every key that has no other */
-    LEAST,        /* of those that are known, as in the next two */
+    FIRST, /* that is known; the rule of every key that has no other */
+    LEAST, /* of those that are known, as in the next two */
     MOST,
     SUM,
     SUM_OF_ALL, /* unknown if any is */
@@ -73,7 +73,8 @@ static void add_facts(Merge *merge, const StoreRun *more)
             *text = *text ?: G_STRUCT_MEMBER(const char *, more, field->offset);
         } else {
             int64_t *number = G_STRUCT_MEMBER_P(run, field->offset);
-            *number = combine(rule_for(field->offset), *number, G_STRUCT_MEMBER(int64_t, more, field->offset));
+            *number = combine(rule_for(field->offset), *number,
+                              G_STRUCT_MEMBER(int64_t, more, field->offset));
         }
     }
     if (g_strcmp0(more->sampler, "agent") == 0)
@@ -93,14 +94,16 @@ static void count_cpus(Merge *merge)
             cpus = store_tame(cpus + MAX(part->result->run.cpus, 0));
         int64_t usable = 0;
         FOR_EACH_PART (other, merge)
-            if (other->clock.shift_ns <= part->clock.shift_ns && part->clock.shift_ns <= part_end(other))
+            if (other->clock.shift_ns <= part->clock.shift_ns &&
+                part->clock.shift_ns <= part_end(other))
                 usable = store_tame(usable + MAX(other->result->run.usable_millicpus, 0));
         most_usable = MAX(most_usable, usable);
     }
     if (cpus > 0)
         merge->run.cpus = cpus;
     if (most_usable > 0)
-        merge->run.usable_millicpus = cpus > 0 && cpus < most_usable / 1000 ? cpus * 1000 : most_usable;
+        merge->run.usable_millicpus =
+            cpus > 0 && cpus < most_usable / 1000 ? cpus * 1000 : most_usable;
 }
 
 /* A failure outweighs an exit that was not seen, which outweighs a success. */
@@ -131,7 +134,8 @@ void merge_facts(Merge *merge)
     FOR_EACH_PART (part, merge) {
         if (part != merge->parts)
             add_facts(merge, &part->result->run);
-        run->elapsed_ns = part == merge->parts ? part_end(part) : MAX(run->elapsed_ns, part_end(part));
+        run->elapsed_ns =
+            part == merge->parts ? part_end(part) : MAX(run->elapsed_ns, part_end(part));
         earliest = part->clock.shift_ns < earliest->clock.shift_ns ? part : earliest;
     }
     run->started_at = earliest->result->run.started_at;

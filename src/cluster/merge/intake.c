@@ -22,7 +22,8 @@ char **merge_list_parts(const char *folder, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (!entries) {
-        g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ, "cannot read %s: %s.", folder, g_strerror(errno));
+        g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ, "cannot read %s: %s.", folder,
+                    g_strerror(errno));
         return NULL;
     }
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
@@ -32,7 +33,8 @@ char **merge_list_parts(const char *folder, GError **error)
     if (paths->len == 0) {
         g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ,
                     "there is no result in %s.\nIf the nodes do not share that folder, copy their "
-                    "*" STORE_SUFFIX " files into it.", folder);
+                    "*" STORE_SUFFIX " files into it.",
+                    folder);
         return NULL;
     }
     g_ptr_array_sort(paths, in_natural_order);
@@ -68,7 +70,8 @@ typedef struct {
 static bool is_same_file(const char *one, const char *other)
 {
     struct stat a, b;
-    return one && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return one && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 /* Of two copies, one may have been made while the node was still writing. */
@@ -76,7 +79,8 @@ static void admit(Screening *screening, Result *result)
 {
     GPtrArray *results = screening->intake->results;
     const StoreNode *node = &result->nodes[1];
-    char *recorder = g_strdup_printf("%" PRId64 " %" PRId64 " %s", node->monotonic_ns, node->realtime_ns, node->name);
+    char *recorder = g_strdup_printf("%" PRId64 " %" PRId64 " %s", node->monotonic_ns,
+                                     node->realtime_ns, node->name);
     void *place = NULL;
     if (!g_hash_table_lookup_extended(screening->places, recorder, NULL, &place)) {
         g_hash_table_insert(screening->places, recorder, GUINT_TO_POINTER(results->len));
@@ -85,10 +89,12 @@ static void admit(Screening *screening, Result *result)
     }
     g_free(recorder);
     Result **kept = (Result **)&results->pdata[GPOINTER_TO_UINT(place)];
-    bool is_later = result->run.elapsed_ns > (*kept)->run.elapsed_ns || result->run.finished > (*kept)->run.finished;
+    bool is_later = result->run.elapsed_ns > (*kept)->run.elapsed_ns ||
+                    result->run.finished > (*kept)->run.finished;
     g_autoptr(Result) spare = is_later ? *kept : result;
     *kept = is_later ? result : *kept;
-    g_ptr_array_add(screening->remarks, g_strdup_printf("%s is left out: it repeats %s.", spare->path, (*kept)->path));
+    g_ptr_array_add(screening->remarks,
+                    g_strdup_printf("%s is left out: it repeats %s.", spare->path, (*kept)->path));
 }
 
 static void screen_file(Screening *screening, const char *path)
@@ -101,8 +107,10 @@ static void screen_file(Screening *screening, const char *path)
     }
     const char *objection = objection_to(result);
     if (objection) {
-        screening->output_is_merged |= is_merged(result) && is_same_file(screening->options->output, path);
-        g_ptr_array_add(screening->remarks, g_strdup_printf("%s is left out: %s.", path, objection));
+        screening->output_is_merged |=
+            is_merged(result) && is_same_file(screening->options->output, path);
+        g_ptr_array_add(screening->remarks,
+                        g_strdup_printf("%s is left out: %s.", path, objection));
         return;
     }
     result_shrink_cache(result);
@@ -119,7 +127,8 @@ static bool fail_for_no_part(const Screening *screening, GError **error)
     g_autoptr(GString) text = g_string_new("there is no node's result to merge.");
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
         for (guint i = 0; i < MIN(lists[list]->len, MOST_LOSSES_TOLD); i++)
-            g_string_append_printf(text, "\n%.*s", (int)strcspn(lists[list]->pdata[i], "\n"), (char *)lists[list]->pdata[i]);
+            g_string_append_printf(text, "\n%.*s", (int)strcspn(lists[list]->pdata[i], "\n"),
+                                   (char *)lists[list]->pdata[i]);
     g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ,
                 "%s\nRecord a job with: LAUNCHER dwell run -a mpi -o DIR PROGRAM", text->str);
     return false;
@@ -134,8 +143,9 @@ static bool check_output(const Screening *screening, char *const *paths, GError 
         return true;
     for (char *const *path = paths; *path; path++) {
         if (is_same_file(output, *path)) {
-            placement_set_error(error, output, paths[1] ? "it is one of the files to merge"
-                                                        : "its recorder may still be at work");
+            placement_set_error(error, output,
+                                paths[1] ? "it is one of the files to merge"
+                                         : "its recorder may still be at work");
             return false;
         }
     }
@@ -150,7 +160,8 @@ bool intake_open(Intake *intake, char *const *paths, const MergeOptions *options
     g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    Screening screening = {intake, options, places, remarks, MIN(files.rlim_cur / 2, MOST_OPEN_FILES)};
+    Screening screening = {intake, options, places, remarks,
+                           MIN(files.rlim_cur / 2, MOST_OPEN_FILES)};
     for (char *const *path = paths; *path; path++)
         screen_file(&screening, *path);
     if (intake->results->len == 0)
@@ -186,7 +197,8 @@ char *intake_describe_losses(const Intake *intake)
     if (count == 0)
         return NULL;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%u %s left out of the merge:", count, count == 1 ? "file was" : "files were");
+    g_string_printf(text, "%u %s left out of the merge:", count,
+                    count == 1 ? "file was" : "files were");
     for (guint i = 0; i < MIN(count, MOST_LOSSES_TOLD); i++) {
         const char *cause = intake->unreadable->pdata[i];
         g_string_append_printf(text, " %.*s", (int)strcspn(cause, "\n"), cause);

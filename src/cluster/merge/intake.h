@@ -9,13 +9,14 @@ typedef struct {
     GPtrArray *unreadable; /* why, for each file that is; whole messages of the reader's */
 } Intake;
 
-/* `intake` starts out zeroed. To find no part is an error, and so is to be asked to write over one. */
+/* `intake` starts out zeroed. To find no part is an error, and so is to be asked to write over one.
+ */
 bool intake_open(Intake *intake, char *const *paths, const MergeOptions *options, GError **error);
 void intake_clear(Intake *intake);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Intake, intake_clear)
 
-/* After a merge has failed with `cause`: drops the part that is to blame. False if none is, or if it
- * is the only one. */
+/* After a merge has failed with `cause`: drops the part that is to blame. False if none is, or if
+ * it is the only one. */
 bool intake_drop_damaged(Intake *intake, const GError *cause);
 
 /* The warning that says what was unreadable, or NULL. */

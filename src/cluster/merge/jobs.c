@@ -67,7 +67,8 @@ static void join_the_rankless(Member *members, guint count)
         Member *nearest = NULL;
         for (Member *other = members; other < members + count; other++)
             if (other->result->rank_count > 1 &&
-                (!nearest || ABS(start_of(other) - start_of(member)) < ABS(start_of(nearest) - start_of(member))))
+                (!nearest || ABS(start_of(other) - start_of(member)) <
+                                 ABS(start_of(nearest) - start_of(member))))
                 nearest = other;
         join(member, nearest ?: members);
     }
@@ -96,8 +97,9 @@ static void describe_job(GString *text, const Member *members, guint count, int 
         ranks += member->result->rank_count - 1;
     }
     if (run)
-        g_string_append_printf(text, "\n%2d  %s  %u rank%s on %u node%s  %s", job, run->started_at ?: "",
-                           ranks, ranks == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s", run->program ?: "");
+        g_string_append_printf(text, "\n%2d  %s  %u rank%s on %u node%s  %s", job,
+                               run->started_at ?: "", ranks, ranks == 1 ? "" : "s", nodes,
+                               nodes == 1 ? "" : "s", run->program ?: "");
 }
 
 static bool fail_for_choice(const Member *members, guint count, int jobs, GError **error)
@@ -106,7 +108,8 @@ static bool fail_for_choice(const Member *members, guint count, int jobs, GError
     for (int job = MAX(jobs - MOST_LISTED, 0) + 1; job <= jobs; job++)
         describe_job(list, members, count, job);
     g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ,
-                "the results are of %d job%s:%s\nChoose one with --job N, or take them together with --job all.",
+                "the results are of %d job%s:%s\nChoose one with --job N, or take them together "
+                "with --job all.",
                 jobs, jobs == 1 ? "" : "s", list->str);
     return false;
 }
@@ -128,12 +131,14 @@ static bool check_ranks_differ(const GPtrArray *results, GError **error)
     g_autoptr(GHashTable) holders = g_hash_table_new(hash_rank, equal_ranks);
     for (guint i = 0; i < results->len; i++) {
         const Result *result = results->pdata[i];
-        for (const StoreRank *rank = result->ranks + 1; rank < result->ranks + result->rank_count; rank++) {
+        for (const StoreRank *rank = result->ranks + 1; rank < result->ranks + result->rank_count;
+             rank++) {
             const Result *holder = g_hash_table_lookup(holders, rank);
             if (holder && holder != result) {
                 g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_READ,
                             "%s and %s both have rank %d, so they are not of one job.\n"
-                            "Name only the files of one.", holder->path, result->path, rank->rank);
+                            "Name only the files of one.",
+                            holder->path, result->path, rank->rank);
                 return false;
             }
             g_hash_table_insert(holders, (void *)rank, (void *)result);
@@ -151,7 +156,8 @@ bool jobs_choose(GPtrArray *results, const MergeOptions *options, GError **error
     g_array_sort(array, earliest_first);
     Member *members = (Member *)array->data;
     int jobs = number_jobs(members, count);
-    int wanted = options->job == 0 && (jobs == 1 || options->command) ? MERGE_ALL_JOBS : options->job;
+    int wanted =
+        options->job == 0 && (jobs == 1 || options->command) ? MERGE_ALL_JOBS : options->job;
     if (wanted == 0 || wanted > jobs)
         return fail_for_choice(members, count, jobs, error);
 

@@ -3,5 +3,6 @@
 
 #include "cluster/merge/merge.h"
 
-/* Keeps those of `results` that are of the job that `options` ask for, in the order of their ranks. */
+/* Keeps those of `results` that are of the job that `options` ask for, in the order of their ranks.
+ */
 bool jobs_choose(GPtrArray *results, const MergeOptions *options, GError **error);

@@ -10,7 +10,9 @@ _Static_assert(EVENT_KINDS == 12, "a new kind of block needs a place in the merg
 
 static void merge_init(Merge *merge, const GPtrArray *results, const MergeOptions *options)
 {
-    *merge = (Merge){options, g_new0(MergePart, results->len), results->len, .text = g_string_chunk_new(4096), .stand_ins = g_hash_table_new(g_str_hash, g_str_equal)};
+    *merge = (Merge){options, g_new0(MergePart, results->len), results->len,
+                     .text = g_string_chunk_new(4096),
+                     .stand_ins = g_hash_table_new(g_str_hash, g_str_equal)};
     MergePart next = {.merge = merge};
     for (guint i = 0; i < results->len; i++) {
         Result *result = next.result = results->pdata[i];
@@ -65,7 +67,8 @@ static char *write_result(const Intake *intake, const MergeOptions *options, GEr
     if (losses)
         store_writer_put_warning(merge.writer, "nodes-unreadable", losses);
     store_writer_put_run(merge.writer, &merge.run);
-    return store_writer_publish(merge.writer, error) ? g_strdup(store_writer_path(merge.writer)) : NULL;
+    return store_writer_publish(merge.writer, error) ? g_strdup(store_writer_path(merge.writer))
+                                                     : NULL;
 }
 
 char *merge_results(char *const *parts, const MergeOptions *options, GError **error)

@@ -30,8 +30,8 @@ static gboolean equal_keys(const void *left, const void *right)
 Numbering *numbering_new(void)
 {
     Numbering *numbering = g_new(Numbering, 1);
-    *numbering = (Numbering){g_hash_table_new(hash_key, equal_keys),
-                             g_ptr_array_new_with_free_func(g_free)};
+    *numbering =
+        (Numbering){g_hash_table_new(hash_key, equal_keys), g_ptr_array_new_with_free_func(g_free)};
     return numbering;
 }
 

@@ -1,5 +1,5 @@
-/* Gives the rows of all parts ids from 1. Rows of different parts that have one key share an id. Rows
- * of one part never do, so whatever is unique in a part stays so. */
+/* Gives the rows of all parts ids from 1. Rows of different parts that have one key share an id.
+ * Rows of one part never do, so whatever is unique in a part stays so. */
 #pragma once
 
 #include "cluster/merge/part.h"

@@ -87,7 +87,8 @@ bool merge_ranks(Merge *merge, GError **error)
         copy_node(merge->writer, part);
         copy_ranks(merge->writer, part);
         copy_sites(merge->writer, part);
-        if (!result_visit_node_loads(part->result, 0, part_horizon(part), copy_load, &copy, error) ||
+        if (!result_visit_node_loads(part->result, 0, part_horizon(part), copy_load, &copy,
+                                     error) ||
             !result_visit_mpi_slices(part->result, 0, part_horizon(part), copy_slice, &copy, error))
             return false;
     }

@@ -3,7 +3,8 @@
 #include "store/system_tables.h"
 
 /* What has no end lasts as long as the result, which may be longer than its node's part. */
-static int64_t end_within(const Merge *merge, const MergePart *part, int64_t start_ns, int64_t end_ns)
+static int64_t end_within(const Merge *merge, const MergePart *part, int64_t start_ns,
+                          int64_t end_ns)
 {
     if (end_ns == STORE_UNKNOWN && part_end(part) < merge->run.elapsed_ns)
         return MAX(part_end(part), start_ns);

@@ -18,7 +18,11 @@ static char *list_nodes(const GPtrArray *nodes)
     guint shown = names->len <= MOST_NAMES + 1 ? names->len : MOST_NAMES;
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < shown; i++)
-        g_string_append_printf(text, "%s%s", i == 0 ? "" : i + 1 == names->len ? " and " : ", ", (char *)names->pdata[i]);
+        g_string_append_printf(text, "%s%s",
+                               i == 0                ? ""
+                               : i + 1 == names->len ? " and "
+                                                     : ", ",
+                               (char *)names->pdata[i]);
     if (shown < names->len)
         g_string_append_printf(text, " and %u more nodes", names->len - shown);
     return g_string_free(text, false);
@@ -31,7 +35,8 @@ void merge_warn_of_nodes(const Merge *merge, const char *topic, const GPtrArray 
     va_start(arguments, format);
     g_autofree char *rest = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *names = nodes->len == merge->count ? g_strdup("every node") : list_nodes(nodes);
+    g_autofree char *names =
+        nodes->len == merge->count ? g_strdup("every node") : list_nodes(nodes);
     g_autofree char *message = g_strdup_printf("On %s: %s", names, rest);
     store_writer_put_warning(merge->writer, topic, merge->count > 1 ? message : rest);
 }
@@ -88,11 +93,12 @@ static void warn_of_unfinished(const Merge *merge)
         first_ns = MIN(first_ns, part_end(part));
     }
     if (nodes->len > 0 && merge->count > 1)
-        merge_warn_of_nodes(merge, "nodes-cut-short", nodes,
-                            "The recorder was killed, ran out of disk or is still at work, so from "
-                            "%.2f s on, ranks there are missing from all figures. Compare ranks "
-                            "with --to %.2fs; if the job is still running, merge again when it ends.",
-                            (double)first_ns / 1e9, (double)first_ns / 1e9);
+        merge_warn_of_nodes(
+            merge, "nodes-cut-short", nodes,
+            "The recorder was killed, ran out of disk or is still at work, so from "
+            "%.2f s on, ranks there are missing from all figures. Compare ranks "
+            "with --to %.2fs; if the job is still running, merge again when it ends.",
+            (double)first_ns / 1e9, (double)first_ns / 1e9);
 }
 
 static int by_world_and_rank(const void *left, const void *right)
@@ -147,7 +153,8 @@ static void warn_of_missing_ranks(const Merge *merge)
     if (gaps.missing == 0)
         return;
     g_autofree char *message = g_strdup_printf(
-        "%" PRId64 " of %" PRId64 " ranks %s missing (%s), and all figures are those of the rest. %s",
+        "%" PRId64 " of %" PRId64
+        " ranks %s missing (%s), and all figures are those of the rest. %s",
         gaps.missing, gaps.expected, gaps.missing == 1 ? "is" : "are", text->str,
         "If other nodes kept results, copy them into one folder and run `dwell merge` on it; "
         "`dwell run` alone sees only one machine.");
@@ -162,9 +169,11 @@ typedef struct {
 
 static const Setting settings[] = {
     {"analyses", "list of analyses", "A view has only the nodes that recorded it."},
-    {"cpu_time_grade", "grade of CPU time", "The result counts as the lower grade; `dwell doctor` on each node says why."},
+    {"cpu_time_grade", "grade of CPU time",
+     "The result counts as the lower grade; `dwell doctor` on each node says why."},
     {"sampler", "sampler", "Times add up, but the nodes' stacks differ in depth and in rate."},
-    {"sees_kernel", "sampling of the kernel (1 is on)", "Where it is off, that time is " STORE_NOT_SAMPLED "."},
+    {"sees_kernel", "sampling of the kernel (1 is on)",
+     "Where it is off, that time is " STORE_NOT_SAMPLED "."},
     {"wait_source", "source of waits", "Waits and I/O are missing for nodes that have none."},
     {"frequency", "sampling rate", "Times add up, but counts of samples do not compare."},
     {"heap_sample_bytes", "sampling of the heap", "All of the heap's figures count as estimates."},
@@ -208,7 +217,8 @@ void merge_warnings(const Merge *merge)
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         warn_of_difference(merge, &settings[i]);
     for (char **warning = merge->options->warnings; warning && *warning; warning++) {
-        g_autofree char *topic = g_strdup_printf("front-end-%td", warning - merge->options->warnings);
+        g_autofree char *topic =
+            g_strdup_printf("front-end-%td", warning - merge->options->warnings);
         store_writer_put_warning(merge->writer, topic, *warning);
     }
 }
