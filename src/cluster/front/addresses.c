@@ -55,7 +55,7 @@ char **addresses_of_place(const char *place, GError **error)
     g_autofree char *name = split_port(place, &port);
     if (port && !g_ascii_string_to_unsigned(port, 10, 1, UINT16_MAX, NULL, NULL)) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "--listen-nodes takes a port from 1 to 65535, not '%s'.", port);
+                    "--listen takes a port from 1 to 65535, not '%s'.", port);
         return NULL;
     }
     g_autoptr(Interfaces) interfaces = NULL;
@@ -76,7 +76,7 @@ char **addresses_of_place(const char *place, GError **error)
     if (endpoints->len == 0 && !g_str_equal(name, "all")) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
                     "'%s' is no interface or address at which others can reach this machine.\n"
-                    "For --listen-nodes, choose from: %s.",
+                    "For --listen, choose from: %s.",
                     name, choices->str);
         return NULL;
     }

@@ -1,0 +1,51 @@
+#include "cluster/front/folder.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "store/format.h"
+#include "store/placement.h"
+#include "store/reader.h"
+
+char *folder_make(const char *output, GError **error)
+{
+    g_autofree char *draft = placement_create_draft(output, error);
+    if (!draft)
+        return NULL;
+    unlink(draft);
+    g_autofree char *parent = g_path_get_dirname(draft);
+    g_autofree char *folder = g_build_filename(parent, "dwell-nodes-XXXXXX", NULL);
+    if (g_mkdtemp(folder))
+        return g_steal_pointer(&folder);
+    placement_set_error(error, output, g_strerror(errno));
+    return NULL;
+}
+
+unsigned folder_count_results(const char *folder)
+{
+    unsigned count = 0;
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        count += g_str_has_suffix(name, STORE_SUFFIX);
+    return count;
+}
+
+bool folder_results_are_whole(char *const *paths)
+{
+    for (; *paths; paths++) {
+        g_autoptr(Result) result = result_open(*paths, NULL);
+        if (!result || !result->run.finished)
+            return false;
+    }
+    return true;
+}
+
+void folder_remove(const char *folder)
+{
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        unlink(path);
+    }
+    rmdir(folder);
+}
