@@ -90,6 +90,15 @@ endforeach
 
 subdir('src/agent/mpi')
 subdir('src/agent/usher')
+shared_library(
+  'dwell-usher',
+  usher_sources,
+  include_directories: src,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib/dwell',
+)
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
