@@ -7,6 +7,10 @@
 static const char *const threading_modules[] = {
     "libgomp.", "libgomp-",    "libomp.",     "libomp-",   "libomp5.", "libiomp5.",
     "libtbb.",  "libpthread.", "libpthread-", "libdwell-", NULL};
+static const char *const mpi_modules[] = {
+    "libmpi.",      "libmpi_",    "libmpich",     "libmpifort",       "libmpicxx", "libopen-pal.",
+    "libopen-rte.", "mca_",       "libmca_",      "libpmix.",         "libucp.",   "libucs.",
+    "libuct",       "libfabric.", "libdwell-mpi", "libdwell-openmpi", NULL};
 static const char *const c_modules[] = {"libc.so", "libc-2.", "ld-musl-", "libc.musl-", NULL};
 static const char *const runtime_modules[] = {
     "libstdc++.", "libc++.", "libc++abi.",       "libgcc_s.", "librt.", "libgfortran.",
@@ -23,6 +27,8 @@ static const char *const library_folders[] = {"/include/c++/",
                                               "/include/oneapi/tbb/",
                                               "/include/tbb/",
                                               "/include/boost/thread/",
+                                              "/include/boost/mpi/",
+                                              "/openmpi/include/",
                                               "/parking_lot",
                                               "/lock_api-",
                                               "/sysdeps/",
@@ -75,12 +81,18 @@ static bool is_in_kernel(const Result *result, uint32_t frame)
     return store_module_is_kernel(&result->modules[function_of(result, frame)->module_id]);
 }
 
+bool module_is_mpi(const StoreModule *module)
+{
+    return starts_with_any(module->name, mpi_modules);
+}
+
 bool frame_is_library(const Result *result, uint32_t frame)
 {
     const ResultFunction *function = function_of(result, frame);
     const char *module = module_name_of(result, frame);
     if (starts_with_any(module, threading_modules) || starts_with_any(module, c_modules) ||
-        starts_with_any(module, runtime_modules) || is_in_kernel(result, frame))
+        starts_with_any(module, runtime_modules) || starts_with_any(module, mpi_modules) ||
+        is_in_kernel(result, frame))
         return true;
     uint32_t file_id = function->file_id ? function->file_id : result->frames[frame].file_id;
     const char *path = result->files[file_id].path;

@@ -3,12 +3,15 @@
 
 #include "store/reader.h"
 
-/* The innermost frame outside the threading and I/O libraries; the innermost of all, if there is
- * none such. 0, the blank frame, for stack 0. */
+/* The innermost frame outside the threading, I/O and MPI libraries; the innermost of all, if there
+ * is none such. 0, the blank frame, for stack 0. */
 uint32_t caller_frame(const Result *result, uint32_t stack_id);
 
-/* Whether the frame belongs to a language's runtime or to a threading library. */
+/* Whether the frame belongs to a language's runtime, or to a threading or MPI library. */
 bool frame_is_library(const Result *result, uint32_t frame);
+
+/* Whether it is part of an MPI library, or holds Dwell's wrappers for one. */
+bool module_is_mpi(const StoreModule *module);
 
 /* Whether CPU time in this stack is the overhead of a threading runtime, or of Dwell's hooks. */
 bool stack_is_threading_overhead(const Result *result, uint32_t stack_id);

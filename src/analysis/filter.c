@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/mpi/ranks.h"
 #include "analysis/names.h"
 
 #define SUGGESTIONS 5
@@ -19,10 +20,9 @@ static const struct {
     const char *noun;
     const char *view;
 } kinds[FILTER_KINDS] = {
-    [FILTER_THREAD] = {"thread", "threads"},
-    [FILTER_PROCESS] = {"process", "threads"},
-    [FILTER_MODULE] = {"module", "modules"},
-    [FILTER_FUNCTION] = {"function", "functions"},
+    [FILTER_THREAD] = {"thread", "threads"}, [FILTER_PROCESS] = {"process", "threads"},
+    [FILTER_MODULE] = {"module", "modules"}, [FILTER_FUNCTION] = {"function", "functions"},
+    [FILTER_RANK] = {"rank", "mpi-ranks"},
 };
 
 const char *filter_noun(FilterKind kind)
@@ -33,10 +33,9 @@ const char *filter_noun(FilterKind kind)
 uint32_t filter_row_count(const Result *result, FilterKind kind)
 {
     const uint32_t counts[FILTER_KINDS] = {
-        [FILTER_THREAD] = result->thread_count,
-        [FILTER_PROCESS] = result->process_count,
-        [FILTER_MODULE] = result->module_count,
-        [FILTER_FUNCTION] = result->function_count,
+        [FILTER_THREAD] = result->thread_count, [FILTER_PROCESS] = result->process_count,
+        [FILTER_MODULE] = result->module_count, [FILTER_FUNCTION] = result->function_count,
+        [FILTER_RANK] = result->process_count,
     };
     return counts[kind];
 }
@@ -118,6 +117,8 @@ static char *suggest(const Result *result, FilterKind kind, const char *typed)
 
 bool *filter_match(const Result *result, FilterKind kind, char *const *names, GError **error)
 {
+    if (kind == FILTER_RANK)
+        return ranks_match(result, names, error);
     g_autofree bool *matched = g_new0(bool, filter_row_count(result, kind));
     for (; *names; names++) {
         if (mark_matches(result, kind, *names, matched))

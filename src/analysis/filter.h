@@ -20,6 +20,7 @@ typedef enum {
     FILTER_PROCESS,
     FILTER_MODULE,
     FILTER_FUNCTION,
+    FILTER_RANK, /* its rows are processes, and a Selection has it among those */
     FILTER_KINDS,
 } FilterKind;
 

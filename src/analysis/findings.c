@@ -1,6 +1,7 @@
 #include "analysis/hardware/findings.h"
 #include "analysis/findings/rules.h"
 #include "analysis/hang.h"
+#include "analysis/mpi/library.h"
 
 #define LEAST_NS 50000000
 #define MOST_WAITS_FOR_PATH 200000
@@ -140,8 +141,12 @@ static bool inquire(const Inquiry *inquiry, GError **error)
     find_io_faults(inquiry);
     find_cpu_faults(inquiry);
     find_wait_on_path(inquiry);
-    return find_code_faults(inquiry, error) && find_counter_faults(inquiry, error) &&
-           find_heap_faults(inquiry, error);
+    /* The loops in which MPI spins are not the user's to mend. */
+    g_autoptr(Selection) outside_mpi = mpi_time_remove(inquiry->selection);
+    Inquiry of_code = *inquiry;
+    of_code.selection = outside_mpi ?: inquiry->selection;
+    return find_mpi_faults(inquiry, error) && find_code_faults(&of_code, error) &&
+           find_counter_faults(&of_code, error) && find_heap_faults(inquiry, error);
 }
 
 static int costliest_first(const void *left, const void *right)

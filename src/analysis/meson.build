@@ -19,6 +19,7 @@ analysis = declare_dependency(
     'critical_path.c',
     'filter.c',
     'findings.c',
+    'groups.c',
     'hang.c',
     'idleness.c',
     'measure.c',

@@ -239,6 +239,11 @@ static bool follow_findings(const Selection *selection, const Findings *findings
         overview->next_reason = "see the evidence";
         return true;
     }
+    if (!asks_for_more && selection->result->rank_count > 1) {
+        overview->next_view = "mpi-sites";
+        overview->next_reason = "see which MPI calls take the time";
+        return true;
+    }
     if (!has_heap && selection->result->call_count > 1) {
         bool has_timings = selection->result->timing_count > 1;
         overview->next_view = has_timings ? "timings" : "call-graph";

@@ -1,6 +1,7 @@
 #include "analysis/phrases.h"
 
 #include "analysis/waiting.h"
+#include "store/mpi_reader.h"
 
 static const struct {
     const char *reason, *awaited;
@@ -20,6 +21,11 @@ char *phrase_thread(const Result *result, uint32_t thread_id)
     const StoreThread *thread = &result->threads[thread_id];
     const StoreProcess *process = &result->processes[thread->process_id];
     const char *name = thread->name;
+    const StoreRank *rank = result_rank_of(result, thread->process_id);
+    if (rank)
+        return thread->tid == process->pid
+                   ? g_strdup_printf("rank %d", rank->rank)
+                   : g_strdup_printf("thread %d of rank %d", thread->tid, rank->rank);
     if (thread->tid == process->pid && result->process_count == 2)
         name = "main";
     else if (thread->tid != process->pid && g_strcmp0(name, process->name) == 0)

@@ -120,6 +120,36 @@ static bool gather_cpu_time(Selection *selection, GError **error)
                                 selection, error);
 }
 
+typedef struct {
+    const Selection *selection;
+    SelectionCpuVisitor *visit;
+    void *context;
+} CpuSieve;
+
+static void sift_cpu_time(const StoreSample *sample, void *context)
+{
+    const CpuSieve *sieve = context;
+    if (selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
+        sieve->visit(sample->thread_id, sample->stack_id,
+                     (Weight){sample->cpu_ns, sample->is_sample}, sieve->context);
+}
+
+bool selection_visit_cpu_time(const Selection *selection, SelectionCpuVisitor *visit, void *context,
+                              GError **error)
+{
+    const Result *result = selection->result;
+    if (selection->has_range)
+        return result_visit_samples(result, selection->from_ns, selection->to_ns, sift_cpu_time,
+                                    &(CpuSieve){selection, visit, context}, error);
+    for (uint32_t i = 1; i < result->total_count; i++) {
+        const ResultTotal *total = &result->totals[i];
+        if (selection_admits(selection, total->thread_id, total->stack_id))
+            visit(total->thread_id, total->stack_id, (Weight){total->cpu_ns, total->samples},
+                  context);
+    }
+    return true;
+}
+
 static bool gather_waits(Selection *selection, GError **error)
 {
     const Result *result = selection->result;
@@ -248,6 +278,17 @@ static Selection *of_range(const Result *result, int64_t from_ns, int64_t to_ns,
     return g_memdup2(&selection, sizeof selection);
 }
 
+static void narrow_processes_to_ranks(Selection *selection)
+{
+    bool *of_ranks = g_steal_pointer(&selection->matched[FILTER_RANK]);
+    if (!of_ranks)
+        return;
+    for (uint32_t id = 1; id < selection->result->process_count; id++)
+        of_ranks[id] &= selection_admits_process(selection, id);
+    g_free(selection->matched[FILTER_PROCESS]);
+    selection->matched[FILTER_PROCESS] = of_ranks;
+}
+
 Selection *selection_new(const Result *result, const Filter *filter, GError **error)
 {
     g_autoptr(Selection) selection =
@@ -257,6 +298,7 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
         if (filter->names[kind] &&
             !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
             return NULL;
+    narrow_processes_to_ranks(selection);
     return weigh(selection, error) ? g_steal_pointer(&selection) : NULL;
 }
 

@@ -57,6 +57,12 @@ bool selection_admits_stack(const Selection *selection, uint32_t stack_id);
 /* Whether all filters but the range let through what this thread did in this stack. */
 bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id);
 
+/* Visits the CPU time that the filters keep, whatever the measure. A key may come repeatedly. */
+typedef void SelectionCpuVisitor(uint32_t thread_id, uint32_t stack_id, Weight weight,
+                                 void *context);
+bool selection_visit_cpu_time(const Selection *selection, SelectionCpuVisitor *visit, void *context,
+                              GError **error);
+
 /* Visits what the filters keep of all counters, whatever the measure. Rows may repeat a key. */
 typedef void SelectionEventVisitor(const ResultCounterTotal *row, void *context);
 bool selection_visit_events(const Selection *selection, SelectionEventVisitor *visit, void *context,

@@ -6,6 +6,7 @@
 #include "analysis/hardware/views.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/views.h"
+#include "analysis/mpi/caveats.h"
 #include "analysis/mpi/views.h"
 #include "analysis/system/views.h"
 #include "analysis/waiting.h"
@@ -147,8 +148,13 @@ static void note_shares(const Selection *selection, Table *table)
                      kept.text, whole.text);
 }
 
-static bool has_basis(const View *view, const Result *result, GPtrArray *warnings)
+static bool has_basis(const View *view, const Selection *selection, GPtrArray *warnings)
 {
+    const Result *result = selection->result;
+    if (view->basis == BASIS_MPI) {
+        mpi_warn(selection, warnings);
+        return mpi_require(result, warnings);
+    }
     if (view->basis == BASIS_EVENTS)
         return events_require(result, warnings);
     return view->basis != BASIS_HEAP || heap_require(result, warnings);
@@ -164,7 +170,7 @@ Table *view_run(const View *view, const Query *query, GError **error)
         note_shares(selection, table);
     else
         return NULL;
-    if (has_basis(view, selection->result, table->warnings) && !view->fill(query, table, error))
+    if (has_basis(view, selection, table->warnings) && !view->fill(query, table, error))
         return NULL;
     if (view->basis == BASIS_MEASURE)
         table_set_unit(table, measure_facts(selection->measure)->unit);

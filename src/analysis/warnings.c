@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/callers.h"
 #include "analysis/hang.h"
 #include "analysis/own_cost.h"
 #include "analysis/quality.h"
@@ -266,7 +267,9 @@ static void warn_unnamed(const Evidence *evidence)
     for (int told = 0; told < MOST_MODULES && evidence->kept.samples >= TOO_FEW_TO_JUDGE; told++) {
         uint32_t worst = 0;
         for (uint32_t id = 1; id < result->module_count; id++)
-            worst = unnamed_ns[id] > unnamed_ns[worst] ? id : worst;
+            if (unnamed_ns[id] > unnamed_ns[worst] &&
+                !(result->rank_count > 1 && module_is_mpi(&result->modules[id])))
+                worst = id;
         double share = share_of(unnamed_ns[worst], evidence->kept.amount);
         if (!(share >= NOTABLE_SHARE))
             return;

@@ -15,6 +15,8 @@ static void add_filters(Subject *subject, GOptionContext *context)
          "Keep the time of this thread", "TID|NAME"},
         {"process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_PROCESS],
          "Keep the time of this process", "PID|NAME"},
+        {"rank", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_RANK],
+         "Keep the time of these MPI ranks, as in 0-3,8", "LIST"},
         {"module", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_MODULE],
          "Keep the time spent in this module's own code", "NAME"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_FUNCTION],

@@ -18,7 +18,8 @@ typedef struct {
     const Overview *overview;
     const Findings *findings; /* NULL if the result is too damaged for them */
     Quality quality;
-    int64_t program_ns; /* the CPU time that the overview is of: all but Dwell's own */
+    int64_t program_ns;   /* the CPU time that the overview is of: all but Dwell's own, and MPI's */
+    const char *left_out; /* says so, after a remark */
 } Screen;
 
 void screen_put_heading(Terminal *terminal, const char *heading, const char *remark);
@@ -44,6 +45,9 @@ void screen_put_thread_time(const Screen *screen);
 void screen_put_findings(const Screen *screen);
 void screen_put_threading(const Screen *screen);
 void screen_put_io(const Screen *screen);
+
+/* Likewise, about an MPI job. */
+void screen_put_mpi(const Screen *screen);
 
 /* Likewise, about memory. */
 void screen_put_heap(const Screen *screen);

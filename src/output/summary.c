@@ -5,6 +5,8 @@
 
 #include "analysis/calls/caveats.h"
 #include "analysis/heap/caveats.h"
+#include "analysis/mpi/caveats.h"
+#include "analysis/mpi/library.h"
 #include "analysis/own_cost.h"
 #include "analysis/system/kernel_time.h"
 #include "analysis/thread_time.h"
@@ -156,9 +158,8 @@ static void put_functions(const Screen *screen)
     bool has_lines = false;
     for (unsigned i = 0; i < hottest->len; i++)
         has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
-    bool is_net = screen->program_ns < screen->selection->kept.amount;
-    g_autofree char *remark = g_strconcat("own CPU time", has_lines ? ", and hottest line" : "",
-                                          is_net ? "; Dwell's is left out" : "", NULL);
+    g_autofree char *remark =
+        g_strconcat("own CPU time", has_lines ? ", and hottest line" : "", screen->left_out, NULL);
     screen_put_heading(screen->terminal, "Top functions", remark);
     FunctionWidths widths = measure_functions(screen);
     for (unsigned i = 0; i < hottest->len; i++)
@@ -349,6 +350,10 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
     warnings_add_grade(&selection->result->run, warnings);
     if (result_has_analysis(selection->result, "heap") && heap_require(selection->result, warnings))
         heap_warn(selection, HEAP_FILTERS_OF_SITES, warnings);
+    if (result_has_analysis(selection->result, "mpi") && mpi_require(selection->result, warnings)) {
+        mpi_warn(selection, warnings);
+        mpi_warn_of_waits(selection, warnings);
+    }
     for (unsigned i = 0, at; findings && i < findings->list->len; i++)
         if (g_ptr_array_find_with_equal_func(
                 warnings, g_array_index(findings->list, Finding, i).text, g_str_equal, &at))
@@ -373,13 +378,17 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
         g_ptr_array_add(warnings, g_strconcat("No findings: ", damage->message, NULL));
     bool has_sections = result_has_analysis(result, "threading") ||
                         result_has_analysis(result, "io") || result->heap_count > 1 ||
-                        result->call_count > 1 || result->counter_total_count > 1;
+                        result->call_count > 1 || result->counter_total_count > 1 ||
+                        result->rank_count > 1;
     bool is_crowded =
         warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
     functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
     g_autoptr(Selection) net = own_cost_remove(selection);
     const Selection *program = net ?: selection;
+    bool is_net = program->kept.amount < selection->kept.amount;
+    g_autoptr(Selection) outside = is_about_program(selection) ? mpi_time_remove(program) : NULL;
+    program = outside ?: program;
     g_autoptr(Selection) folded = is_about_program(selection) ? kernel_time_fold(program) : NULL;
     program = folded ?: program;
     g_autoptr(Overview) overview = overview_new(program, findings, top ? top : functions);
@@ -391,7 +400,10 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
                      overview,
                      findings,
                      quality_measure(selection),
-                     program->kept.amount};
+                     program->kept.amount,
+                     outside  ? "; MPI's is left out"
+                     : is_net ? "; Dwell's is left out"
+                              : ""};
 
     int64_t least_samples = has_sections ? LEAST_SAMPLES_BESIDE_SECTIONS : 1;
     put_title(&screen);
@@ -401,6 +413,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     else
         screen_put_thread_time(&screen);
     screen_put_findings(&screen);
+    screen_put_mpi(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);
     screen_put_heap(&screen);

@@ -139,7 +139,8 @@ static void find_imbalance(const Inquiry *inquiry)
 /* Either the program as a whole is mostly off the CPUs, or the threads that do its work are. */
 static void find_unexplained_waiting(const Inquiry *inquiry)
 {
-    if (result_has_analysis(inquiry->result, "threading") || inquiry_has(inquiry, "io"))
+    if (result_has_analysis(inquiry->result, "threading") || inquiry_has(inquiry, "io") ||
+        inquiry->result->rank_count > 1)
         return;
     ThreadTime time = thread_time_sum(inquiry->selection, 0);
     bool is_mostly_idle = time.running_ns + time.ready_ns < inquiry->elapsed_ns / 2;

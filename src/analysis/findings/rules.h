@@ -26,3 +26,4 @@ bool find_code_faults(const Inquiry *inquiry, GError **error);
 void find_cpu_faults(const Inquiry *inquiry);
 bool find_heap_faults(const Inquiry *inquiry, GError **error);
 void find_io_faults(const Inquiry *inquiry);
+bool find_mpi_faults(const Inquiry *inquiry, GError **error);

@@ -1,4 +1,5 @@
 #include "analysis/heap/caveats.h"
+#include "analysis/mpi/ranks.h"
 #include "analysis/view.h"
 
 static const Column columns[] = {
@@ -17,6 +18,7 @@ static const Column columns[] = {
     {"untracked", COLUMN_COUNT, NULL, false},
     {"end", COLUMN_TEXT, "End", false},
     {"allocator", COLUMN_TEXT, "Allocator", true},
+    {"rank", COLUMN_ID, "Rank", false},
     {0},
 };
 
@@ -39,6 +41,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     heap_warn(selection, HEAP_FILTERS_OF_PROCESSES, table->warnings);
     g_autofree HeapSum *by_process = g_new0(HeapSum, result->process_count);
     heap_visit_sites(selection, false, add_to_process, by_process);
+    g_autofree const StoreRank **ranks = ranks_by_process(result);
     for (uint32_t i = 1; i < result->heap_count; i++) {
         const StoreHeap *heap = &result->heaps[i];
         const StoreProcess *process = &result->processes[heap->process_id];
@@ -54,7 +57,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
                 {.integer = heap->end == STORE_HEAP_EXITED ? sum->leaked_bytes : STORE_UNKNOWN},
                 {.integer = can_hold ? sum->held_bytes : STORE_UNKNOWN},
                 {.integer = sum->runtime_bytes}, {.integer = heap->untracked},
-                {.text = end_names[heap->end]}, {.text = heap->allocator});
+                {.text = end_names[heap->end]}, {.text = heap->allocator},
+                {.integer = rank_number(ranks[heap->process_id])});
     }
     table_sort(table, "peak_bytes", "allocated_bytes");
     return true;

@@ -1,1 +1,18 @@
-analysis_sources += files()
+analysis_sources += files(
+  'caveats.c',
+  'efficiency.c',
+  'findings.c',
+  'lateness.c',
+  'library.c',
+  'ranks.c',
+  'spread.c',
+  'traffic.c',
+  'views/balance.c',
+  'views/calls.c',
+  'views/delays.c',
+  'views/efficiency.c',
+  'views/matrix.c',
+  'views/nodes.c',
+  'views/ranks.c',
+  'views/waits.c',
+)

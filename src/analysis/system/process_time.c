@@ -4,14 +4,15 @@
 #include "analysis/system/kernel_time.h"
 
 typedef struct {
-    const Selection *selection;
+    const Result *result;
     ProcessTime *times; /* by process */
 } Sums;
 
-static void add(const Sums *sums, uint32_t thread_id, uint32_t stack_id, Weight weight)
+static void add(uint32_t thread_id, uint32_t stack_id, Weight weight, void *context)
 {
-    const Result *result = sums->selection->result;
-    if (thread_id == 0 || !selection_admits(sums->selection, thread_id, stack_id))
+    const Sums *sums = context;
+    const Result *result = sums->result;
+    if (thread_id == 0)
         return;
     ProcessTime *time = &sums->times[result->threads[thread_id].process_id];
     uint32_t function_id = result->frames[result_leaf_frame(result, stack_id)].function_id;
@@ -20,25 +21,6 @@ static void add(const Sums *sums, uint32_t thread_id, uint32_t stack_id, Weight 
         time->kernel_ns += weight.amount;
     else if (function_is_stand_in(result, function_id, STORE_NOT_SAMPLED))
         time->not_sampled_ns += weight.amount;
-}
-
-static void add_sample(const StoreSample *sample, void *sums)
-{
-    add(sums, sample->thread_id, sample->stack_id, (Weight){sample->cpu_ns, sample->is_sample});
-}
-
-static bool add_all(Sums *sums, GError **error)
-{
-    const Selection *selection = sums->selection;
-    const Result *result = selection->result;
-    if (selection->has_range)
-        return result_visit_samples(result, selection->from_ns, selection->to_ns, add_sample, sums,
-                                    error);
-    for (uint32_t id = 1; id < result->total_count; id++) {
-        const ResultTotal *total = &result->totals[id];
-        add(sums, total->thread_id, total->stack_id, (Weight){total->cpu_ns, total->samples});
-    }
-    return true;
 }
 
 static int busiest_first(const void *left, const void *right)
@@ -51,7 +33,7 @@ GArray *process_times(const Selection *selection, GError **error)
 {
     const Result *result = selection->result;
     g_autofree ProcessTime *by_process = g_new0(ProcessTime, result->process_count);
-    if (!add_all(&(Sums){selection, by_process}, error))
+    if (!selection_visit_cpu_time(selection, add, &(Sums){result, by_process}, error))
         return NULL;
     for (uint32_t id = 1; id < result->thread_count; id++)
         by_process[result->threads[id].process_id].threads +=

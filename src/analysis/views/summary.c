@@ -1,3 +1,4 @@
+#include "analysis/mpi/efficiency.h"
 #include "analysis/quality.h"
 #include "analysis/thread_time.h"
 #include "analysis/view.h"
@@ -40,6 +41,10 @@ static const Column columns[] = {
     {.name = "major_faults", .type = COLUMN_COUNT},
     {.name = "scope", .type = COLUMN_TEXT},
     {.name = "cgroup", .type = COLUMN_TEXT},
+    {.name = "ranks", .type = COLUMN_COUNT},
+    {.name = "parallel_efficiency", .type = COLUMN_SHARE},
+    {.name = "load_balance", .type = COLUMN_SHARE},
+    {.name = "communication_efficiency", .type = COLUMN_SHARE},
     {0},
 };
 
@@ -49,6 +54,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     Weight kept = query->selection->kept;
     Quality quality = quality_measure(query->selection);
     ThreadTime time = thread_time_sum(query->selection, 0);
+    Efficiency job = efficiency_of(query->selection);
     warnings_add_grade(run, table->warnings);
     TABLE_ADD(
         table, {.integer = run->elapsed_ns}, {.integer = kept.amount}, {.integer = kept.samples},
@@ -65,7 +71,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.text = run->wait_source}, {.integer = time.ready_ns}, {.integer = time.blocked_ns},
         {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
         {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope},
-        {.text = run->cgroup});
+        {.text = run->cgroup}, {.integer = job.ranks ?: STORE_UNKNOWN}, {.real = job.parallel},
+        {.real = job.load_balance}, {.real = job.communication});
     return true;
 }
 

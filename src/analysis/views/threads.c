@@ -1,4 +1,5 @@
 #include "analysis/idleness.h"
+#include "analysis/mpi/ranks.h"
 #include "analysis/thread_spans.h"
 #include "analysis/view.h"
 
@@ -14,6 +15,7 @@ static const Column columns[] = {
     {"samples", COLUMN_COUNT, "Samples", true},
     {"start_ns", COLUMN_TIME, "Start", true},
     {"lifetime_ns", COLUMN_TIME, "Lifetime", false},
+    {"rank", COLUMN_ID, "Rank", false},
     {0},
 };
 
@@ -90,6 +92,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     g_autofree OffCpu *off_cpu = find_off_cpu_times(selection, table, error);
     if (!off_cpu)
         return false;
+    g_autofree const StoreRank **ranks = ranks_by_process(result);
     for (uint32_t id = 1; id < result->thread_count; id++) {
         const StoreThread *thread = &result->threads[id];
         const StoreProcess *process = &result->processes[thread->process_id];
@@ -102,7 +105,8 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.text = thread->name}, {.text = process->name}, {.integer = weight.amount},
                   share_cell(query, weight.amount), {.integer = off_cpu[id].ready_ns},
                   {.integer = off_cpu[id].blocked_ns}, {.integer = weight.samples},
-                  {.integer = thread->start_ns}, {.integer = thread_lifetime_ns(result, id)});
+                  {.integer = thread->start_ns}, {.integer = thread_lifetime_ns(result, id)},
+                  {.integer = rank_number(ranks[thread->process_id])});
     }
     table_sort(table, "cpu_ns", "lifetime_ns");
     if (selection->by_thread[0].amount > 0)

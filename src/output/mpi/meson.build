@@ -1,1 +1,1 @@
-output_sources += files()
+output_sources += files('summary.c')

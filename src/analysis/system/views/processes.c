@@ -1,3 +1,4 @@
+#include "analysis/mpi/ranks.h"
 #include "analysis/system/process_time.h"
 #include "analysis/view.h"
 
@@ -12,6 +13,7 @@ static const Column columns[] = {
     {"threads", COLUMN_COUNT, "Threads", true},
     {"samples", COLUMN_COUNT, "Samples", true},
     {"start_ns", COLUMN_TIME, "Start", true},
+    {"rank", COLUMN_ID, "Rank", false},
     {0},
 };
 
@@ -21,6 +23,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     g_autoptr(GArray) times = process_times(query->selection, error);
     if (!times)
         return false;
+    g_autofree const StoreRank **ranks = ranks_by_process(result);
     for (unsigned i = 0; i < times->len; i++) {
         const ProcessTime *time = &g_array_index(times, ProcessTime, i);
         const StoreProcess *process = &result->processes[time->process_id];
@@ -28,7 +31,8 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.integer = time->all.amount}, share_cell(query, time->all.amount),
                   {.integer = process_user_ns(time)}, {.integer = time->kernel_ns},
                   {.integer = time->not_sampled_ns}, {.integer = time->threads},
-                  {.integer = time->all.samples}, {.integer = process->start_ns});
+                  {.integer = time->all.samples}, {.integer = process->start_ns},
+                  {.integer = rank_number(ranks[time->process_id])});
         if (i == 0 && time->kernel_ns == STORE_UNKNOWN)
             messages_add(table->notes, "To tell user from kernel time, record with `sudo dwell run "
                                        "--sampler kernel`.");

@@ -1,0 +1,38 @@
+#include "analysis/mpi/library.h"
+
+#include "analysis/callers.h"
+
+static uint32_t outer_function(const Result *result, uint32_t stack_id)
+{
+    return result_callee(result, result->stacks[stack_id].location_id);
+}
+
+uint32_t *mpi_entries(const Result *result)
+{
+    g_autofree bool *is_mpi = g_new0(bool, result->module_count);
+    for (uint32_t id = 1; id < result->module_count; id++)
+        is_mpi[id] = module_is_mpi(&result->modules[id]);
+    uint32_t *entries = g_new0(uint32_t, result->stack_count);
+    for (uint32_t id = 1; id < result->stack_count; id++)
+        entries[id] = entries[result->stacks[id].parent_id]
+                          ?: id * is_mpi[result->functions[outer_function(result, id)].module_id];
+    return entries;
+}
+
+char *mpi_entry_name(const Result *result, uint32_t entry_id)
+{
+    const char *name = result->functions[outer_function(result, entry_id)].name;
+    return g_strdup(g_str_has_prefix(name, "PMPI_") ? name + 1 : name);
+}
+
+Selection *mpi_time_remove(const Selection *selection)
+{
+    const Result *result = selection->result;
+    if (result->rank_count <= 1)
+        return NULL;
+    g_autofree uint32_t *entries = mpi_entries(result);
+    g_autofree bool *is_inside = g_new(bool, result->stack_count);
+    for (uint32_t id = 0; id < result->stack_count; id++)
+        is_inside[id] = entries[id] != 0;
+    return selection_without(selection, is_inside);
+}
