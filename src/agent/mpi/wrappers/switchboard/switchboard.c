@@ -1,0 +1,101 @@
+/* The one library that is preloaded, whatever the MPI. It does nothing until a process makes its
+ * first MPI call. Then it leads each name to the wrappers for that MPI, or else straight on.
+ *
+ * Threads that get here together all do the same, so there is no lock to order with the loader's.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/mpi/ledger/ledger.h"
+#include "agent/mpi/wrappers/switchboard/library.h"
+#include "agent/mpi/wrappers/wrap.h"
+
+/* A process must start even if a script has taken the agent out of LD_PRELOAD. */
+#pragma weak dwell_mpi_warn
+
+typedef struct {
+    void *_Atomic slot;
+    const char *name;
+} Line;
+
+extern Line switchboard_lines[] __attribute__((visibility("hidden")));
+
+/* For lines.S: returns where the call on `line` goes on. */
+void *switchboard_connect(Line *line);
+
+/* Only a program that looks for a function as it runs can call one that nothing has. */
+static int absent(void)
+{
+    enum {
+        SOME_ERROR = 15
+    };
+    return SOME_ERROR;
+}
+
+static void *refuse(const char *reason, const char *advice)
+{
+    char message[PATH_MAX];
+    snprintf(message, sizeof(message), "MPI calls into %s were not recorded: %s. %s",
+             library_path(), reason, advice);
+    if (dwell_mpi_warn)
+        dwell_mpi_warn("mpi-library", message);
+    return NULL;
+}
+
+static void *open_beside_self(const char *name)
+{
+    Dl_info self;
+    if (!dladdr(switchboard_lines, &self))
+        return NULL;
+    char path[PATH_MAX];
+    int folder_length = basename(self.dli_fname) - self.dli_fname;
+    snprintf(path, sizeof(path), "%.*s%s", folder_length, self.dli_fname, name);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void *open_wrappers(void)
+{
+    static const char supported[] = "Use Open MPI 3 or later, or an MPI with MPICH's ABI.";
+    const char *name = library_wrappers();
+    if (!name)
+        return refuse("Dwell does not know that MPI", supported);
+    void *wrappers = open_beside_self(name);
+    if (!wrappers)
+        return refuse(dlerror(), "Build Dwell where pkg-config finds that MPI.");
+    __typeof__(dwell_wrappers_open) *start = dlsym(wrappers, "dwell_wrappers_open");
+    if (!start || !start(library_function, library_variable))
+        return refuse("it lacks a part of MPI 3", supported);
+    return wrappers;
+}
+
+static void *destination(void *wrappers, const char *name)
+{
+    void *next = library_function(name);
+    if (!next)
+        return absent;
+    char symbol[NAME_MAX];
+    snprintf(symbol, sizeof(symbol), "dwell_%s", name);
+    Wrap *wrap = wrappers ? dlsym(wrappers, symbol) : NULL;
+    if (!wrap)
+        return next;
+    wrap->next = next;
+    return wrap->wrapper;
+}
+
+void *switchboard_connect(Line *line)
+{
+    int saved_errno = errno;
+    bool is_located = library_locate();
+    if (is_located) {
+        void *wrappers = open_wrappers();
+        for (Line *each = switchboard_lines; each->name; each++)
+            each->slot = destination(wrappers, each->name);
+    }
+    dlerror(); /* what was not found is none of the program's business */
+    errno = saved_errno;
+    return is_located ? line->slot : absent;
+}
