@@ -99,7 +99,7 @@ static bool trace_path(const Inquiry *inquiry, GError **error)
     for (uint32_t i = 1; i < result->wait_total_count; i++)
         waits += result->wait_totals[i].count;
     if (!result_has_analysis(result, "threading") || !result->run.wait_source ||
-        waits > MOST_WAITS_FOR_PATH)
+        result->rank_count > 2 || waits > MOST_WAITS_FOR_PATH)
         return true;
     g_autoptr(CriticalPath) path = critical_path_new(inquiry->selection, error);
     if (path)

@@ -66,8 +66,10 @@ static void count_threads(const Selection *selection, Quality *quality)
         bool is_stand_in = result->run.scope && thread->tid == 0;
         if (!selection_admits_thread(selection, id) || is_stand_in)
             continue;
-        g_hash_table_add(tids, GINT_TO_POINTER(thread->tid));
-        g_hash_table_add(pids, GINT_TO_POINTER(result->processes[thread->process_id].pid));
+        const StoreProcess *process = &result->processes[thread->process_id];
+        gsize node = (gsize)process->node_id << 32;
+        g_hash_table_add(tids, GSIZE_TO_POINTER(node | (uint32_t)thread->tid));
+        g_hash_table_add(pids, GSIZE_TO_POINTER(node | (uint32_t)process->pid));
     }
     quality->threads = g_hash_table_size(tids);
     quality->processes = g_hash_table_size(pids);

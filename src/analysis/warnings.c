@@ -54,9 +54,11 @@ static bool is_generated(const StoreModule *module)
     return g_strcmp0(module->name, STORE_ANONYMOUS) == 0;
 }
 
-static void warn_unfinished(const StoreRun *run, GPtrArray *warnings)
+/* A merge names the nodes that were cut short, in a warning of its own. */
+static void warn_unfinished(const Result *result, GPtrArray *warnings)
 {
-    if (run->finished != 1)
+    const StoreRun *run = &result->run;
+    if (run->finished != 1 && result->node_count <= 2)
         messages_add(warnings,
                      "This result is unfinished: its recorder is still running, was killed or ran "
                      "out of disk. It covers the first %s; wait, or record again, for the rest.",
@@ -234,9 +236,11 @@ static void warn_stolen(const Evidence *evidence)
     double share = stolen_share(run);
     if (run->stolen_ns >= 5 * NOTABLE_NS && share >= NOTABLE_STOLEN_SHARE)
         messages_add(evidence->warnings,
-                     "The hypervisor took %s of this machine's busy time (%s), which %s. Compare "
+                     "The hypervisor took %s of %s busy time (%s), which %s. Compare "
                      "shares rather than times, or record on a quieter host.",
-                     units_share(share).text, units_time(run->stolen_ns).text,
+                     units_share(share).text,
+                     evidence->selection->result->node_count > 2 ? "the nodes'" : "this machine's",
+                     units_time(run->stolen_ns).text,
                      run->scope ? "counts as CPU time, mostly under " STORE_NOT_SAMPLED
                      : used_timer(run)
                          ? "lengthens the elapsed time"
@@ -316,7 +320,7 @@ static void warn_module_problems(const Evidence *evidence)
 void warnings_about_recording(const Result *result, GPtrArray *warnings)
 {
     warn_deadlocks(result, warnings);
-    warn_unfinished(&result->run, warnings);
+    warn_unfinished(result, warnings);
     for (unsigned i = 0; i < result->warnings->len; i++)
         g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
 }

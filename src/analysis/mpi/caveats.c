@@ -108,7 +108,7 @@ static void warn_of_clocks(const Result *result, GPtrArray *warnings)
     if (worst->clock_error_ns == STORE_UNKNOWN)
         messages_add(warnings,
                      "The clock of %s could be aligned only by the time of day, so waits between "
-                     "nodes may be wrong. `dwell monitor --listen` measures clocks.",
+                     "nodes may be wrong. `dwell monitor --listen all` measures clocks.",
                      worst->name);
     else if (waits > 0 && share_of(worst->clock_error_ns, wait_ns / waits) > NOTABLE_CLOCK_SHARE)
         messages_add(warnings,

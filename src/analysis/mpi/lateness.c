@@ -18,18 +18,13 @@ typedef struct {
     Groups *totals;
 } Sums;
 
-static bool admits(const Selection *selection, FilteredSide side, uint32_t site_id,
-                   uint32_t late_site_id)
-{
-    return selection_admits_site(selection, side == FILTER_THE_WAITING ? site_id : late_site_id);
-}
-
 static void add_wait(const StoreMpiWait *wait, void *context)
 {
     const Sums *sums = context;
     const Selection *selection = sums->selection;
-    if (!admits(selection, sums->side, wait->site_id, wait->late_site_id) ||
-        (sums->side == FILTER_THE_WAITING && !selection_admits_thread(selection, wait->thread_id)))
+    if (sums->side == FILTER_THE_LATE ? !selection_admits_site(selection, wait->late_site_id)
+                                      : !selection_admits_site(selection, wait->site_id) ||
+                                            !selection_admits_thread(selection, wait->thread_id))
         return;
     int64_t ns =
         selection_clip(selection, wait->start_ns, wait->end_ns, wait->end_ns - wait->start_ns);
@@ -39,16 +34,32 @@ static void add_wait(const StoreMpiWait *wait, void *context)
                                  total->waits + 1, total->wait_ns + ns, MAX(total->longest_ns, ns)};
 }
 
+static void keep_totals(const Selection *selection, GArray *kept)
+{
+    const Result *result = selection->result;
+    for (uint32_t i = 1; i < result->mpi_wait_total_count; i++)
+        if (selection_admits_site(selection, result->mpi_wait_totals[i].site_id))
+            g_array_append_vals(kept, &result->mpi_wait_totals[i], 1);
+}
+
+/* Unlike the totals, the delays always know the late site. */
+static void keep_delays(const Selection *selection, GArray *kept)
+{
+    const Result *result = selection->result;
+    for (uint32_t i = 1; i < result->mpi_delay_count; i++) {
+        const StoreMpiDelay *delay = &result->mpi_delays[i];
+        StoreMpiWaitTotal total = {.late_site_id = delay->late_site_id, .wait_ns = delay->wait_ns};
+        if (selection_admits_site(selection, delay->late_site_id))
+            g_array_append_val(kept, total);
+    }
+}
+
 GArray *lateness_select(const Selection *selection, FilteredSide side, GError **error)
 {
     const Result *result = selection->result;
     g_autoptr(GArray) kept = g_array_new(false, false, sizeof(StoreMpiWaitTotal));
     if (!traffic_needs_steps(selection, false)) {
-        for (uint32_t i = 1; i < result->mpi_wait_total_count; i++) {
-            const StoreMpiWaitTotal *total = &result->mpi_wait_totals[i];
-            if (admits(selection, side, total->site_id, total->late_site_id))
-                g_array_append_vals(kept, total, 1);
-        }
+        (side == FILTER_THE_WAITING ? keep_totals : keep_delays)(selection, kept);
         return g_steal_pointer(&kept);
     }
     g_autoptr(Groups) totals = groups_new(sizeof(StoreMpiWaitTotal));
@@ -69,8 +80,8 @@ static double *find_kept_shares(const Result *result, const GArray *waits)
         const StoreMpiWaitTotal *total = &g_array_index(waits, StoreMpiWaitTotal, i);
         kept_ns[total->late_site_id] += total->wait_ns;
     }
-    for (uint32_t i = 1; i < result->mpi_wait_total_count; i++)
-        all_ns[result->mpi_wait_totals[i].late_site_id] += result->mpi_wait_totals[i].wait_ns;
+    for (uint32_t i = 1; i < result->mpi_delay_count; i++)
+        all_ns[result->mpi_delays[i].late_site_id] += result->mpi_delays[i].wait_ns;
     double *shares = g_new0(double, result->mpi_site_count);
     for (uint32_t id = 1; id < result->mpi_site_count; id++)
         shares[id] = all_ns[id] > 0 ? MIN(share_of(kept_ns[id], all_ns[id]), 1) : 0;

@@ -11,7 +11,8 @@ typedef enum {
     FILTER_THE_LATE, /* --thread then keeps all of a rank */
 } FilteredSide;
 
-/* The StoreMpiWaitTotals that the filters keep; NULL if the result is damaged. */
+/* The StoreMpiWaitTotals that the filters keep; NULL if the result is damaged. For the late side,
+ * only the late site and the time are to be relied on. */
 GArray *lateness_select(const Selection *selection, FilteredSide side, GError **error);
 
 /* Others' waiting that passed while one rank was in one function. */

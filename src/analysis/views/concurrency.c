@@ -95,6 +95,11 @@ static void warn_of_limits(const Selection *selection, GPtrArray *warnings)
         messages_add(warnings,
                      "Without perf events the number of running threads is an estimate: those not "
                      "in a wait, up to the number of CPUs. `dwell doctor` says how to allow them.");
+    if (selection->result->rank_count > 1)
+        messages_add(warnings, "A rank that spins in MPI counts as running.%s",
+                     selection->result->node_count > 2
+                         ? " Threads and CPUs are those of all nodes, averaged over 10 ms."
+                         : "");
     bool by_name = false;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         by_name |= selection->matched[kind] != NULL;

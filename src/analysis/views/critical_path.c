@@ -70,6 +70,10 @@ static bool fill(const Query *query, Table *table, GError **error)
 {
     if (!waiting_require_calls(query->selection->result, "threading", table->warnings))
         return true;
+    if (query->selection->result->rank_count > 2)
+        messages_add(table->warnings,
+                     "The path follows locks and joins, not messages, so waits in MPI count as "
+                     "running. --view mpi-waits says which rank held the others up.");
     g_autoptr(CriticalPath) path = critical_path_new(query->selection, error);
     if (!path)
         return false;

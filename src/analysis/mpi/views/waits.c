@@ -2,9 +2,9 @@
 
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/lateness.h"
+#include "analysis/mpi/ranks.h"
 #include "analysis/mpi/traffic.h"
 #include "analysis/wait_cells.h"
-#include "store/mpi_reader.h"
 
 static const Column columns[] = {
     {"pattern", COLUMN_TEXT, "Pattern", false},
@@ -12,7 +12,7 @@ static const Column columns[] = {
     {"waits", COLUMN_COUNT, "Waits", true},
     {"longest_ns", COLUMN_TIME, "Longest", true},
     {"rank", COLUMN_ID, "Rank", false},
-    {"caused_by", COLUMN_ID, "For", false},
+    {"caused_by", COLUMN_ID, "For", .marks_unknown = true},
     {"call", COLUMN_TEXT, "Call", true},
     {"function", COLUMN_FUNCTION, "Waits in", false},
     {"file", COLUMN_PATH, "Line", true},
@@ -46,7 +46,7 @@ static Groups *group_by_lines(const Result *result, const GArray *waits)
             uint32_t id = side ? part->late_site_id : part->site_id;
             place_of[id] = place_of[id] ?: groups_row(places, site_key(result, id));
             key.words[1 + side] = (uintptr_t)place_of[id];
-            key.words[3 + side] = result_rank_at(result, id)->rank;
+            key.words[3 + side] = rank_number(result_rank_at(result, id));
         }
         WaitRow *row = groups_row(rows, key);
         StoreMpiWaitTotal sum = part->wait_ns >= row->heaviest_ns ? *part : row->total;
@@ -73,7 +73,7 @@ static void add_row(Table *table, const Result *result, const StoreMpiWaitTotal 
     TABLE_ADD(table, {.text = pattern_names[total->pattern]}, {.integer = total->wait_ns},
               {.integer = total->waits}, {.integer = total->longest_ns},
               {.integer = result_rank_at(result, total->site_id)->rank},
-              {.integer = result_rank_at(result, total->late_site_id)->rank},
+              {.integer = rank_number(result_rank_at(result, total->late_site_id))},
               {.text = result->mpi_sites[total->site_id].call}, FRAME_CELLS(result, frame),
               {.text = result->mpi_sites[total->late_site_id].call},
               FRAME_CELLS(result, late_frame),
@@ -97,12 +97,19 @@ static bool fill(const Query *query, Table *table, GError **error)
         *doing = (Doing){doing->most ?: delay, doing->all_ns + delay->wait_ns};
     }
     g_autoptr(Groups) rows = group_by_lines(result, waits);
+    int64_t folded_ns = 0;
     for (unsigned i = 0; i < rows->rows->len; i++) {
         const StoreMpiWaitTotal *total = &((WaitRow *)rows->rows->pdata[i])->total;
         add_row(table, result, total, &doings[total->late_site_id]);
+        folded_ns += total->late_site_id ? 0 : total->wait_ns;
     }
     table_sort(table, "wait_ns", "waits");
-    if (rows->rows->len > 0)
+    if (folded_ns > 0)
+        messages_add(table->warnings,
+                     "%s of the waiting, in many small parts, is summed in rows that name no late "
+                     "rank. --view mpi-delays names them all.",
+                     units_time(folded_ns).text);
+    else if (rows->rows->len > 0)
         messages_add(table->notes, "--view mpi-delays sums these by the late rank.");
     return true;
 }

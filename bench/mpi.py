@@ -1,0 +1,46 @@
+"""What `dwell monitor` costs a job."""
+
+import re
+
+from bench.figures import PEER, Benchmark, Target
+from bench.workbench import DWELL, ROOT, Command, Workbench
+
+LAUNCHERS: dict[str, Command] = {
+    "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
+    + ["--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "0"],
+    "mpich": ["mpiexec.mpich", "-bind-to", "core", "-genv", "UCX_TLS", "posix,self", "-n", "2"],
+}
+
+
+def _monitor(bench: Workbench, tool: str) -> Command:
+    if tool == PEER:
+        return []
+    bench.result.unlink(missing_ok=True)
+    return [DWELL, "monitor", "-q", "--sampler", tool, "-o", bench.result, "--"]
+
+
+def ping_pong(bench: Workbench) -> Benchmark:
+    """All of its calls fit the trace budget, so each is traced."""
+    for mpi in LAUNCHERS:
+        bench.run([f"mpicc.{mpi}", "-O2", "-g", "-o", mpi, ROOT / "bench/probes/ping_pong.c"])
+
+    def measure(tool: str) -> list[float]:
+        return [
+            float(bench.run([*_monitor(bench, tool), *launcher, bench.folder / mpi]))
+            for mpi, launcher in LAUNCHERS.items()
+        ]
+
+    targets = [Target(f"one byte, one way: {mpi}", "ns", 1.5, peer="bare") for mpi in LAUNCHERS]
+    return Benchmark(measure, targets, rounds=9)
+
+
+def lammps(bench: Workbench) -> Benchmark:
+    """By its own clock, which leaves out the launch and the merge."""
+    program: Command = ["lmp", "-log", "none", "-in", ROOT / "examples/argon.lammps"]
+
+    def measure(tool: str) -> list[float]:
+        output = bench.run([*_monitor(bench, tool), *LAUNCHERS["openmpi"], *program])
+        (seconds,) = re.findall(r"^Loop time of (\S+)", output, re.MULTILINE)
+        return [float(seconds) * 1e3]
+
+    return Benchmark(measure, [Target("LAMMPS, two ranks", "ms", 1.03, peer="bare")], rounds=11)
