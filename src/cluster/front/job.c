@@ -216,15 +216,17 @@ char *job_merge(Job *job, GError **error)
     StoreRun run = {0};
     run_facts_describe(&run, text, job->options->command, job->options->analyses);
     run_facts_note_exit(&run, &job->launcher);
+    unsigned left_out = 0;
     MergeOptions options = {
         .output = job->options->output,
         .command = run.command,
         .exit_status = run.exit_status,
         .exit_signal = run.exit_signal,
         .warnings = (char *[]){missing, NULL},
+        .left_out = &left_out,
     };
     char *path = merge_results(parts, &options, error);
-    job->keeps_folder = !path || !is_whole || missing || g_strv_length(parts) < roll.nodes;
+    job->keeps_folder = !path || !is_whole || left_out > 0 || missing || g_strv_length(parts) < roll.nodes;
     return path;
 }
 
