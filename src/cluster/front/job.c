@@ -18,6 +18,8 @@ enum {
     END_PERIOD_MS = 10,
 };
 
+/* A node may use the folder for a moment while it connects. */
+#define UNCONNECTED_AFTER_NS (2 * NS_PER_SECOND)
 /* How long no new rank may appear before the others count as missing. */
 #define MISSING_AFTER_NS (4 * NS_PER_SECOND)
 /* How long to wait after the launcher: for a node that has not been heard at all, for one whose
@@ -37,7 +39,6 @@ struct Job {
     Board *board;
     Hub *hub;
     Follower *follower;
-    bool has_told_of_folder, has_told_of_missing;
 };
 
 Job *job_new(const RecordingOptions *options, const char *place, GError **error)
@@ -110,42 +111,40 @@ static const char *way_in(const Job *job)
 
 static char *explain_missing_ranks(const Job *job, const Roll *roll)
 {
-    return g_strdup_printf("only %" PRId64 " of %" PRId64 " ranks have been heard. The others' "
-                           "nodes may neither reach the front end nor share its folder.\n%s",
+    return g_strdup_printf("the front end has heard only %" PRId64 " of %" PRId64 " ranks.\n"
+                           "The others' nodes may neither reach the front end nor share its folder.\n%s",
                            roll->heard_ranks, roll->ranks, way_in(job));
 }
 
-static void tell_of_absentees(Job *job, const Roll *roll, int64_t unchanged_ns, JobNotice *notice,
-                              void *context)
+static void hint_at_listening(const Job *job, JobNotice *notice, void *context)
 {
-    /* A node may use the folder for a moment while it connects. */
-    if (roll->nodes_through_folder > 0 && !job->has_told_of_folder &&
-        (!job->place || unchanged_ns > MISSING_AFTER_NS)) {
-        job->has_told_of_folder = true;
-        g_autofree char *text = g_strconcat(
-            "nodes that cannot reach the front end are followed through the shared folder, which "
-            "is slower and cannot measure their clocks.\n",
-            way_in(job), NULL);
-        notice(context, JOB_HINT, text);
-    }
-    if (roll->heard_ranks < roll->ranks && !job->has_told_of_missing &&
-        unchanged_ns > MISSING_AFTER_NS) {
-        job->has_told_of_missing = true;
-        g_autofree char *text = explain_missing_ranks(job, roll);
-        notice(context, JOB_WARNING, text);
-    }
+    g_autofree char *text = g_strconcat(
+        "some nodes cannot reach the front end, so it follows them through the\n"
+        "shared folder, which is slower and cannot measure their clocks.\n",
+        way_in(job), NULL);
+    notice(context, JOB_HINT, text);
 }
 
 int job_wait(Job *job, JobNotice *notice, void *context)
 {
-    Roll last = {0};
-    for (int64_t changed_ns = 0; !child_has_ended(&job->launcher);) {
+    bool has_hinted = false, has_warned = false;
+    int64_t heard_ranks = 0, new_rank_ns = 0, all_connected_ns = clock_now_ns();
+    while (!child_has_ended(&job->launcher)) {
         Roll roll = roll_call(job->board);
-        if (roll.heard_ranks != last.heard_ranks ||
-            roll.nodes_through_folder != last.nodes_through_folder)
-            changed_ns = clock_now_ns();
-        last = roll;
-        tell_of_absentees(job, &roll, clock_now_ns() - changed_ns, notice, context);
+        int64_t now_ns = clock_now_ns();
+        if (roll.nodes_through_folder == 0)
+            all_connected_ns = now_ns;
+        if (roll.heard_ranks != heard_ranks)
+            new_rank_ns = now_ns;
+        heard_ranks = roll.heard_ranks;
+
+        if (!has_hinted && (has_hinted = now_ns - all_connected_ns > UNCONNECTED_AFTER_NS))
+            hint_at_listening(job, notice, context);
+        if (!has_warned && heard_ranks < roll.ranks && now_ns - new_rank_ns > MISSING_AFTER_NS) {
+            g_autofree char *text = explain_missing_ranks(job, &roll);
+            notice(context, JOB_WARNING, text);
+            has_warned = true;
+        }
         relay_signals(job, WATCH_PERIOD_MS);
     }
     return child_exit_status(&job->launcher);
@@ -201,6 +200,17 @@ char *job_explain_emptiness(Job *job)
         job->place ? "a way to the address of --listen" : "`--listen all`");
 }
 
+static char *describe_strays(Board *board)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&board->mutex);
+    if (board->refused_peers == 0 && board->malformed_messages == 0)
+        return NULL;
+    return g_strdup_printf("The front end turned away connections without the job's key (%" PRId64
+                           ") and malformed messages (%" PRId64 "). The result does not depend "
+                           "on them.",
+                           board->refused_peers, board->malformed_messages);
+}
+
 char *job_merge(Job *job, GError **error)
 {
     g_auto(GStrv) parts = merge_list_parts(job->folder, error);
@@ -210,7 +220,10 @@ char *job_merge(Job *job, GError **error)
     bool is_whole = roll.unfinished_nodes == 0 && folder_results_are_whole(parts);
     g_autofree char *missing = NULL;
     if (roll.heard_ranks < roll.ranks && g_strv_length(parts) <= roll.nodes)
-        missing = explain_missing_ranks(job, &roll);
+        missing = g_strdelimit(explain_missing_ranks(job, &roll), "\n", ' ');
+    if (missing)
+        missing[0] = g_ascii_toupper(missing[0]);
+    g_autofree char *strays = describe_strays(job->board);
 
     g_autoptr(GStringChunk) text = g_string_chunk_new(256);
     StoreRun run = {0};
@@ -222,7 +235,7 @@ char *job_merge(Job *job, GError **error)
         .command = run.command,
         .exit_status = run.exit_status,
         .exit_signal = run.exit_signal,
-        .warnings = (char *[]){missing, NULL},
+        .warnings = (char *[]){missing ?: strays, missing ? strays : NULL, NULL},
         .left_out = &left_out,
     };
     char *path = merge_results(parts, &options, error);
