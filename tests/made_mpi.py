@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from made_results import MS, Builder, encode_events, summed
+from made_results import MS, Builder, differences, encode_events, summed
 
 KINDS = "other setup point_to_point completion barrier one_to_all all_to_one all_to_all".split()
 KINDS += "loose_collective one_sided file".split()
@@ -25,13 +25,21 @@ ENDS = "running finalized aborted died".split()
 NEEDS = "unknown all any collective".split()
 CLOCKS = "own front_end messages calendar".split()
 PATTERNS = "late_sender late_receiver wait_at_collective".split()
-FIRST_KIND_OF_BLOCK = 7
+FIRST_KIND_OF_BLOCK, KIND_OF_STEPS = 7, 9
 WORLD = 1
 EPOCH_NS = 1_700_000_000 * 10**9
 
 
 def ns(ms):
     return round(ms * MS)
+
+
+def encode_mpi_events(kind, rows):
+    """A step's communicator and ordinal are stored as differences."""
+    columns = list(zip(*rows))
+    if kind == KIND_OF_STEPS:
+        columns[13:15] = map(differences, columns[13:15])
+    return encode_events(list(zip(*columns)))
 
 
 class Job(Builder):
@@ -113,7 +121,7 @@ class Job(Builder):
             self.pairs.append((rank + 1, peer, DEEDS.index(deed), 1, bytes))
         if fields.get("traced", True):
             call = (end, end - start, fields.get("thread", rank + 1), site, calls, gap)
-            act = (int(begins), int(ends), DEEDS.index(deed), end - ns(posted_ms), posted_site)
+            act = (int(begins), int(ends), DEEDS.index(deed), start - ns(posted_ms), posted_site)
             key = (peer + 1, tag + 1, communicator, fields.get("ordinal", self.ordinals[channel]))
             self.steps.append((*call, *act, *key, sent, received))
         return self
@@ -172,7 +180,7 @@ class Job(Builder):
             rows = sorted(rows, key=lambda row: row[0])
             for block in (rows[at : at + 8192] for at in range(0, len(rows), 8192)):
                 times = (min(row[0] - row[1] for row in block), block[-1][0])
-                tables["events"].append((None, kind, *times, encode_events(block)))
+                tables["events"].append((None, kind, *times, encode_mpi_events(kind, block)))
         return tables
 
     def optional_tables(self):

@@ -239,7 +239,7 @@ void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const voi
 {
     const PlainLayout *layout = plain_layout(kind);
     void *copy = memcpy(g_alloca(layout->row_size), row, layout->row_size);
-    plain_tame(layout, copy);
+    plain_tame_times(layout, copy);
     add_row(writer, kind, copy);
 }
 

@@ -8,7 +8,7 @@
 #include "store/format.h"
 #include "store/plain_events.h"
 
-#define MOST_COLUMNS 17
+#define MOST_COLUMNS 13
 
 /* A block holds their positions, so the order is part of the format. */
 static const char *const reasons[] = {
@@ -277,6 +277,8 @@ EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
 GBytes *events_encode(EventKind kind, const GArray *rows)
 {
     Layout layout = layout_of(kind);
+    if (layout.plain)
+        return plain_encode(layout.plain, rows);
     size_t width = layout.columns;
     GByteArray *columns[MOST_COLUMNS] = {g_byte_array_new()};
     for (size_t column = 1; column < width; column++)
@@ -285,10 +287,7 @@ GBytes *events_encode(EventKind kind, const GArray *rows)
     varint_put(columns[0], rows->len);
     uint64_t end_ns = 0, numbers[MOST_COLUMNS];
     for (unsigned i = 0; i < rows->len; i++) {
-        if (layout.plain)
-            plain_pack(layout.plain, row_at(&layout, rows, i), numbers);
-        else
-            layout.pack(row_at(&layout, rows, i), numbers);
+        layout.pack(row_at(&layout, rows, i), numbers);
         if (layout.is_chain)
             numbers[1] = varint_zigzag(numbers[0] - numbers[1] - end_ns);
         varint_put_difference(columns[0], &end_ns, numbers[0]);
@@ -302,35 +301,39 @@ GBytes *events_encode(EventKind kind, const GArray *rows)
     return block;
 }
 
+static void take_rows(const Layout *layout, VarintCursor *cursor, GArray *rows)
+{
+    size_t width = layout->columns, count = rows->len;
+    g_autofree uint64_t *numbers = g_new0(uint64_t, count * width);
+    uint64_t end_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        numbers[i * width] = varint_take_difference(cursor, &end_ns, STORE_LARGEST_AMOUNT);
+    for (size_t column = 1; column < width; column++)
+        for (size_t i = 0; i < count; i++)
+            numbers[i * width + column] = varint_take(cursor);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *row = &numbers[i * width];
+        if (layout->is_chain)
+            row[1] = row[0] - varint_unzigzag(row[1]) - (i > 0 ? numbers[(i - 1) * width] : 0);
+        layout->unpack(cursor, row, row_at(layout, rows, i));
+    }
+}
+
 GArray *events_decode(EventKind kind, const void *block, size_t size)
 {
     Layout layout = layout_of(kind);
-    size_t width = layout.columns;
     g_autoptr(GBytes) bytes =
-        store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * width * VARINT_MAX_BYTES);
+        store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * layout.columns * VARINT_MAX_BYTES);
     if (!bytes)
         return NULL;
     VarintCursor cursor = {0};
     cursor.next = g_bytes_get_data(bytes, &cursor.left);
     size_t count = varint_at_most(&cursor, varint_take(&cursor), EVENTS_MAX_ROWS);
-
-    g_autofree uint64_t *numbers = g_new0(uint64_t, count * width);
-    uint64_t end_ns = 0;
-    for (size_t i = 0; i < count; i++)
-        numbers[i * width] = varint_take_difference(&cursor, &end_ns, STORE_LARGEST_AMOUNT);
-    for (size_t column = 1; column < width; column++)
-        for (size_t i = 0; i < count; i++)
-            numbers[i * width + column] = varint_take(&cursor);
-
     g_autoptr(GArray) rows = g_array_set_size(events_new(kind), count);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t *row = &numbers[i * width];
-        if (layout.is_chain)
-            row[1] = row[0] - varint_unzigzag(row[1]) - (i > 0 ? numbers[(i - 1) * width] : 0);
-        if (layout.plain)
-            plain_unpack(layout.plain, &cursor, row, row_at(&layout, rows, i));
-        else
-            layout.unpack(&cursor, row, row_at(&layout, rows, i));
-    }
+    if (layout.plain)
+        plain_decode(layout.plain, &cursor, rows);
+    else
+        take_rows(&layout, &cursor, rows);
     return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&rows);
 }

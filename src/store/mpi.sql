@@ -89,7 +89,7 @@ CREATE TABLE mpi_open_calls (
 
 CREATE TABLE mpi_wait_totals (
     site INTEGER NOT NULL REFERENCES mpi_sites,
-    late_site INTEGER NOT NULL REFERENCES mpi_sites,
+    late_site INTEGER NOT NULL, -- a site, or 0 for the least of very many
     pattern INTEGER NOT NULL, -- 0 late sender, 1 late receiver, 2 wait at a collective
     waits INTEGER NOT NULL,
     wait_ns INTEGER NOT NULL,

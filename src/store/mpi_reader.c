@@ -140,7 +140,7 @@ void scan_read_mpi_wait_total(Scan *scan)
 {
     StoreMpiWaitTotal total = {
         .site_id = scan_reference(scan, 0, MPI_SITES),
-        .late_site_id = scan_reference(scan, 1, MPI_SITES),
+        .late_site_id = scan_optional_reference(scan, 1, MPI_SITES),
         .pattern = scan_choice(scan, 2, STORE_MPI_PATTERNS, "a kind of wait is unknown"),
         .waits = scan_summand(scan, 3),
         .wait_ns = scan_summand(scan, 4),
@@ -213,3 +213,51 @@ DEFINE_VISIT(mpi_slices, ResultMpiSliceVisitor, EVENTS_MPI_SLICES)
 DEFINE_VISIT(mpi_steps, ResultMpiStepVisitor, EVENTS_MPI_STEPS)
 DEFINE_VISIT(mpi_messages, ResultMpiMessageVisitor, EVENTS_MPI_MESSAGES)
 DEFINE_VISIT(mpi_waits, ResultMpiWaitVisitor, EVENTS_MPI_WAITS)
+
+static void read_block_row(Scan *scan)
+{
+    ResultBlock block = {scan_integer(scan, 0), scan_known_amount(scan, 1),
+                         scan_known_amount(scan, 2)};
+    g_array_append_val(scan->context, block);
+}
+
+GArray *result_list_mpi_steps(const Result *result, GError **error)
+{
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(ResultBlock));
+    Scan scan = scan_of_range(result, 0, INT64_MAX, blocks);
+    g_autofree char *query = g_strdup_printf(
+        "SELECT id, first_ns, last_ns FROM events NOT INDEXED WHERE kind = %d", EVENTS_MPI_STEPS);
+    if (result->source->has_activity &&
+        !scan_rows(&scan, result->path, query, read_block_row, error))
+        return NULL;
+    return g_steal_pointer(&blocks);
+}
+
+static void read_steps(Scan *scan)
+{
+    const void *block = sqlite3_column_blob(scan->row, 0);
+    GArray *steps = events_decode(EVENTS_MPI_STEPS, block, sqlite3_column_bytes(scan->row, 0));
+    scan_require(scan, steps && !scan->context, "a block of events cannot be decoded");
+    if (scan->context)
+        g_array_unref(scan->context);
+    scan->context = steps;
+    if (!steps)
+        return;
+    unsigned kept = 0;
+    for (unsigned i = 0; i < steps->len; i++) {
+        StoreMpiStep *step = &g_array_index(steps, StoreMpiStep, i);
+        if (scan_resolve_plain(scan, EVENTS_MPI_STEPS, step) && kept++ != i)
+            g_array_index(steps, StoreMpiStep, kept - 1) = *step;
+    }
+    g_array_set_size(steps, kept);
+}
+
+GArray *result_read_mpi_steps(const Result *result, const ResultBlock *block, GError **error)
+{
+    Scan scan = scan_of_range(result, 0, INT64_MAX, NULL);
+    g_autofree char *query =
+        g_strdup_printf("SELECT entries FROM events WHERE id = %" G_GINT64_FORMAT, block->id);
+    bool good = scan_rows(&scan, result->path, query, read_steps, error);
+    g_autoptr(GArray) steps = scan.context ? scan.context : events_new(EVENTS_MPI_STEPS);
+    return good ? g_steal_pointer(&steps) : NULL;
+}

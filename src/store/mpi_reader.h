@@ -16,6 +16,16 @@ typedef void ResultMpiStepVisitor(const StoreMpiStep *step, void *context);
 bool result_visit_mpi_steps(const Result *result, int64_t from_ns, int64_t to_ns,
                             ResultMpiStepVisitor *visit, void *context, GError **error);
 
+/* For those who take the steps at their own pace: the blocks that hold them, in the order in which
+ * they were written, and the StoreMpiSteps of one. Both give NULL if the result is damaged. */
+typedef struct {
+    int64_t id;
+    int64_t first_ns;
+    int64_t last_ns;
+} ResultBlock;
+GArray *result_list_mpi_steps(const Result *result, GError **error);
+GArray *result_read_mpi_steps(const Result *result, const ResultBlock *block, GError **error);
+
 typedef void ResultMpiMessageVisitor(const StoreMpiMessage *message, void *context);
 bool result_visit_mpi_messages(const Result *result, int64_t from_ns, int64_t to_ns,
                                ResultMpiMessageVisitor *visit, void *context, GError **error);

@@ -222,7 +222,7 @@ typedef enum {
 } StoreMpiPattern;
 
 /* Part of a call in which it could not go on, as another rank had yet to make its own. A thread's
- * waits do not overlap. */
+ * waits do not overlap, but come in no order. One in a run of polls may begin before its call. */
 typedef struct {
     int64_t start_ns;
     int64_t end_ns;
@@ -232,15 +232,17 @@ typedef struct {
     uint8_t pattern;       /* a StoreMpiPattern */
 } StoreMpiWait;
 
-/* All the waits that agree in the first three fields. The writer sums them. */
+/* All the waits that agree in the first three fields. Written, it adds to its row. */
 typedef struct {
     uint32_t site_id;
-    uint32_t late_site_id;
+    uint32_t late_site_id; /* 0 for the least of very many, which are summed together */
     uint8_t pattern;
     int64_t waits;
     int64_t wait_ns;
     int64_t longest_ns;
 } StoreMpiWaitTotal;
+
+#define STORE_OFF_CPU "[off CPU]" /* a stand-in, and a stack of its own, that only delays have */
 
 /* How much of others' waiting for a late call passed while its rank was in this stack. Written, it
  * adds to its row. */

@@ -77,6 +77,15 @@ void store_writer_put_mpi_open_call(StoreWriter *writer, const StoreMpiOpenCall 
             number(row->thread_id));
 }
 
+void store_writer_add_mpi_wait_total(StoreWriter *writer, const StoreMpiWaitTotal *row)
+{
+    PUT(tables_of(writer),
+        "INSERT INTO mpi_wait_totals VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE"
+        " SET waits = waits + ?4, wait_ns = wait_ns + ?5, longest_ns = max(longest_ns, ?6)",
+        number(row->site_id), number(row->late_site_id), number(row->pattern), amount(row->waits),
+        amount(row->wait_ns), amount(row->longest_ns));
+}
+
 void store_writer_add_mpi_delay(StoreWriter *writer, const StoreMpiDelay *row)
 {
     PUT(tables_of(writer),
@@ -103,7 +112,10 @@ void store_writer_add_mpi_slice(StoreWriter *writer, const StoreMpiSlice *row)
 
 void store_writer_add_mpi_step(StoreWriter *writer, const StoreMpiStep *row)
 {
-    add_event(writer, EVENTS_MPI_STEPS, row);
+    StoreMpiStep step = *row;
+    if (step.deed == STORE_DEED_NONE) /* It means nothing then, and is cheapest so. */
+        step.posted_ns = step.start_ns;
+    add_event(writer, EVENTS_MPI_STEPS, &step);
 }
 
 void store_writer_add_mpi_message(StoreWriter *writer, const StoreMpiMessage *row)
@@ -114,9 +126,4 @@ void store_writer_add_mpi_message(StoreWriter *writer, const StoreMpiMessage *ro
 void store_writer_add_mpi_wait(StoreWriter *writer, const StoreMpiWait *row)
 {
     add_event(writer, EVENTS_MPI_WAITS, row);
-    PUT(tables_of(writer),
-        "INSERT INTO mpi_wait_totals VALUES (?1, ?2, ?3, 1, ?4, ?4) ON CONFLICT DO UPDATE"
-        " SET waits = waits + 1, wait_ns = wait_ns + ?4, longest_ns = max(longest_ns, ?4)",
-        number(row->site_id), number(row->late_site_id), number(row->pattern),
-        amount(row->end_ns - row->start_ns));
 }

@@ -12,6 +12,7 @@ void store_writer_put_mpi_size(StoreWriter *writer, const StoreMpiSize *row);
 void store_writer_put_mpi_pair(StoreWriter *writer, const StoreMpiPair *row);
 void store_writer_put_mpi_member(StoreWriter *writer, const StoreMpiMember *row);
 void store_writer_put_mpi_open_call(StoreWriter *writer, const StoreMpiOpenCall *row);
+void store_writer_add_mpi_wait_total(StoreWriter *writer, const StoreMpiWaitTotal *row);
 void store_writer_add_mpi_delay(StoreWriter *writer, const StoreMpiDelay *row);
 
 /* These go into timed blocks. */

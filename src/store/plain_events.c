@@ -1,5 +1,6 @@
 #include "store/plain_events.h"
 
+#include "store/compress.h"
 #include "store/format.h"
 
 /* The order of the fields is part of the format. */
@@ -7,7 +8,8 @@
     {                                                                                              \
         FIELD_##type, offsetof(ROW, name), __VA_ARGS__                                             \
     }
-#define TIMES FIELD(END, end_ns), FIELD(EARLIER, start_ns)
+#define BEFORE(time, name) FIELD(EARLIER, name, .later = offsetof(ROW, time))
+#define TIMES FIELD(SERIAL, end_ns), BEFORE(end_ns, start_ns)
 
 #define ROW StoreNodeLoad
 static const EventField node_load[] = {
@@ -40,12 +42,12 @@ static const EventField step[] = {
     FIELD(CHOICE, begins, 2),
     FIELD(CHOICE, ends, 2),
     FIELD(CHOICE, deed, STORE_DEEDS),
-    FIELD(EARLIER, posted_ns),
+    BEFORE(start_ns, posted_ns),
     FIELD(SITE, posted_site_id, .is_optional = true),
     FIELD(SMALL, peer),
     FIELD(SMALL, tag),
     FIELD(WORD, communicator),
-    FIELD(LEVEL, ordinal),
+    FIELD(SERIAL, ordinal),
     FIELD(AMOUNT, sent_bytes),
     FIELD(AMOUNT, received_bytes),
 };
@@ -87,57 +89,105 @@ const PlainLayout *plain_layout(EventKind kind)
     return layouts[kind].fields ? &layouts[kind] : NULL;
 }
 
-#define MEMBER(Type) G_STRUCT_MEMBER(Type, row, field->offset)
+#define MEMBER(Type, field) G_STRUCT_MEMBER(Type, row, (field)->offset)
+#define FOR_EACH_ROW(layout, rows)                                                                 \
+    for (char *row = (rows)->data, *end = row + (rows)->len * (layout)->row_size; row < end;       \
+         row += (layout)->row_size)
 
-void plain_tame(const PlainLayout *layout, void *row)
+void plain_tame_times(const PlainLayout *layout, void *row)
 {
-    int64_t end_ns = 0;
-    for (const EventField *field = layout->fields; field < layout->fields + layout->count;
-         field++) {
-        if (field->type <= FIELD_LEVEL)
-            MEMBER(int64_t) = store_tame(MEMBER(int64_t));
-        if (field->type == FIELD_END)
-            end_ns = MEMBER(int64_t);
-        else if (field->type == FIELD_EARLIER)
-            MEMBER(int64_t) = MIN(MEMBER(int64_t), end_ns);
-        else if (field->type == FIELD_SMALL)
-            MEMBER(int32_t) = MAX(MEMBER(int32_t), STORE_UNKNOWN);
-        else if (field->type == FIELD_CHOICE && MEMBER(uint8_t) >= field->choices)
-            MEMBER(uint8_t) = 0;
+    int64_t *end_ns = &MEMBER(int64_t, &layout->fields[0]);
+    int64_t *start_ns = &MEMBER(int64_t, &layout->fields[1]);
+    *end_ns = store_tame(*end_ns);
+    *start_ns = CLAMP(*start_ns, 0, *end_ns);
+}
+
+static uint64_t difference_from(uint64_t *last, uint64_t value)
+{
+    uint64_t difference = varint_zigzag(value - *last);
+    *last = value;
+    return difference;
+}
+
+/* Brings the field within what can be read back, too. */
+static inline uint64_t pack(const EventField *field, const char *row, uint64_t *last)
+{
+    switch (field->type) {
+    case FIELD_SERIAL:
+        return difference_from(last, store_tame(MEMBER(int64_t, field)));
+    case FIELD_EARLIER: {
+        int64_t later_ns = G_STRUCT_MEMBER(int64_t, row, field->later);
+        return later_ns - CLAMP(MEMBER(int64_t, field), 0, later_ns);
+    }
+    case FIELD_AMOUNT:
+    case FIELD_LEVEL:
+        return store_tame(MEMBER(int64_t, field));
+    case FIELD_WORD:
+        return difference_from(last, MEMBER(uint64_t, field));
+    case FIELD_SMALL:
+        return (int64_t)MAX(MEMBER(int32_t, field), STORE_UNKNOWN) - STORE_UNKNOWN;
+    case FIELD_CHOICE:
+        return MEMBER(uint8_t, field) < field->choices ? MEMBER(uint8_t, field) : 0;
+    default:
+        return MEMBER(uint32_t, field);
     }
 }
 
-void plain_pack(const PlainLayout *layout, const void *row, uint64_t *numbers)
+GBytes *plain_encode(const PlainLayout *layout, const GArray *rows)
 {
+    g_autoptr(GPtrArray) columns =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
     for (size_t i = 0; i < layout->count; i++) {
-        const EventField *field = &layout->fields[i];
-        if (field->type == FIELD_EARLIER)
-            numbers[i] = numbers[0] - MEMBER(uint64_t);
-        else if (field->type <= FIELD_WORD)
-            numbers[i] = MEMBER(uint64_t);
-        else if (field->type == FIELD_SMALL)
-            numbers[i] = (int64_t)MEMBER(int32_t) - STORE_UNKNOWN;
-        else
-            numbers[i] = field->type == FIELD_CHOICE ? MEMBER(uint8_t) : MEMBER(uint32_t);
+        const EventField field = layout->fields[i];
+        uint8_t *bytes = g_malloc(((size_t)rows->len + 1) * VARINT_MAX_BYTES);
+        size_t length = i == 0 ? varint_encode(bytes, rows->len) : 0;
+        uint64_t last = 0;
+        FOR_EACH_ROW (layout, rows)
+            length += varint_encode(bytes + length, pack(&field, row, &last));
+        g_ptr_array_add(columns, g_byte_array_new_take(bytes, length));
+    }
+    return store_compress((GByteArray **)columns->pdata, columns->len);
+}
+
+static inline void unpack(const EventField *field, VarintCursor *cursor, char *row, uint64_t *last)
+{
+    uint64_t number = varint_take(cursor);
+    switch (field->type) {
+    case FIELD_SERIAL:
+        *last += varint_unzigzag(number);
+        MEMBER(uint64_t, field) = varint_at_most(cursor, *last, STORE_LARGEST_AMOUNT);
+        break;
+    case FIELD_EARLIER: {
+        uint64_t later_ns = G_STRUCT_MEMBER(uint64_t, row, field->later);
+        MEMBER(uint64_t, field) = later_ns - varint_at_most(cursor, number, later_ns);
+        break;
+    }
+    case FIELD_AMOUNT:
+    case FIELD_LEVEL:
+        MEMBER(uint64_t, field) = varint_at_most(cursor, number, STORE_LARGEST_AMOUNT);
+        break;
+    case FIELD_WORD:
+        MEMBER(uint64_t, field) = *last += varint_unzigzag(number);
+        break;
+    case FIELD_SMALL:
+        MEMBER(int32_t, field) = (int32_t)(varint_at_most(cursor, number, 1U << 31) - 1);
+        break;
+    case FIELD_CHOICE:
+        MEMBER(uint8_t, field) = varint_at_most(cursor, number, field->choices - 1);
+        break;
+    default:
+        MEMBER(uint32_t, field) = varint_at_most(cursor, number, UINT32_MAX);
     }
 }
 
-void plain_unpack(const PlainLayout *layout, VarintCursor *cursor, const uint64_t *numbers,
-                  void *row)
+void plain_decode(const PlainLayout *layout, VarintCursor *cursor, GArray *rows)
 {
+    VarintCursor own = *cursor; /* which no store to a row can change, so it stays in registers */
     for (size_t i = 0; i < layout->count; i++) {
-        const EventField *field = &layout->fields[i];
-        if (field->type == FIELD_EARLIER)
-            MEMBER(uint64_t) = numbers[0] - varint_at_most(cursor, numbers[i], numbers[0]);
-        else if (field->type <= FIELD_LEVEL)
-            MEMBER(uint64_t) = varint_at_most(cursor, numbers[i], STORE_LARGEST_AMOUNT);
-        else if (field->type == FIELD_WORD)
-            MEMBER(uint64_t) = numbers[i];
-        else if (field->type == FIELD_SMALL)
-            MEMBER(int32_t) = (int32_t)(varint_at_most(cursor, numbers[i], 1U << 31) - 1);
-        else if (field->type == FIELD_CHOICE)
-            MEMBER(uint8_t) = varint_at_most(cursor, numbers[i], field->choices - 1);
-        else
-            MEMBER(uint32_t) = varint_at_most(cursor, numbers[i], UINT32_MAX);
+        const EventField field = layout->fields[i];
+        uint64_t last = 0;
+        FOR_EACH_ROW (layout, rows)
+            unpack(&field, &own, row, &last);
     }
+    *cursor = own;
 }

@@ -5,11 +5,11 @@
 #include "store/varint.h"
 
 typedef enum {
-    FIELD_END,     /* an int64_t; it comes first */
-    FIELD_EARLIER, /* an int64_t time up to the end */
+    FIELD_SERIAL,  /* an int64_t, stored as its difference from the previous row's */
+    FIELD_EARLIER, /* an int64_t time up to a `later` one, whose field comes before it */
     FIELD_AMOUNT,  /* an int64_t that views may add up */
     FIELD_LEVEL,   /* one that they do not */
-    FIELD_WORD,    /* any uint64_t */
+    FIELD_WORD,    /* any uint64_t, stored as a difference too */
     FIELD_SMALL,   /* an int32_t, or STORE_UNKNOWN */
     FIELD_CHOICE,  /* a uint8_t below `choices` */
     FIELD_PROCESS, /* the rest are ids */
@@ -22,21 +22,23 @@ typedef struct {
     FieldType type;
     size_t offset;
     uint8_t choices;
+    size_t later;
     bool is_optional; /* an id that may be 0 */
 } EventField;
 
 typedef struct {
     size_t row_size;
     size_t count;
-    const EventField *fields; /* the second is the start */
+    const EventField *fields; /* the first two are the end and the start */
 } PlainLayout;
 
 /* NULL for a kind that has code of its own. */
 const PlainLayout *plain_layout(EventKind kind);
 
-/* Brings each field within what can be read back. */
-void plain_tame(const PlainLayout *layout, void *row);
+/* Must be done to each row before it is encoded. */
+void plain_tame_times(const PlainLayout *layout, void *row);
 
-void plain_pack(const PlainLayout *layout, const void *row, uint64_t *numbers);
-void plain_unpack(const PlainLayout *layout, VarintCursor *cursor, const uint64_t *numbers,
-                  void *row);
+GBytes *plain_encode(const PlainLayout *layout, const GArray *rows);
+
+/* Fills `rows` from a block's columns. */
+void plain_decode(const PlainLayout *layout, VarintCursor *cursor, GArray *rows);

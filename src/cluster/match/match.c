@@ -1,33 +1,55 @@
 #include "cluster/match/match.h"
 
-#include "store/mpi_reader.h"
+#include "cluster/match/waits.h"
+#include "cluster/match/walk.h"
 #include "store/mpi_writer.h"
 
 typedef struct {
-    const MergePart *part;
     StoreWriter *writer;
-} Copy;
+    Waits *waits;
+    int64_t early;
+} Match;
 
-static void copy_step(const StoreMpiStep *row, void *context)
+static Call *take_step(const MergePart *part, const StoreMpiStep *own, void *context)
 {
-    const Copy *copy = context;
-    StoreMpiStep step = *row;
-    step.start_ns = part_time(copy->part, step.start_ns);
-    step.end_ns = part_time(copy->part, step.end_ns);
-    step.posted_ns = part_time(copy->part, step.posted_ns);
-    step.thread_id += copy->part->thread_base;
-    step.site_id += copy->part->site_base;
-    step.posted_site_id += step.posted_site_id ? copy->part->site_base : 0;
-    store_writer_add_mpi_step(copy->writer, &step);
+    Match *match = context;
+    StoreMpiStep step = *own;
+    step.thread_id += part->thread_base;
+    step.site_id += part->site_base;
+    step.posted_site_id += step.posted_site_id ? part->site_base : 0;
+    store_writer_add_mpi_step(match->writer, &step);
+    return waits_take_step(match->waits, part, own);
+}
+
+static void take_message(const Side *send, const Side *receive, int32_t tag, void *context)
+{
+    Match *match = context;
+    match->early += receive->end_ns < send->posted_ns;
+    StoreMpiMessage message = {
+        .start_ns = send->posted_ns,
+        .end_ns = MAX(receive->end_ns, send->posted_ns),
+        .from_thread_id = send->part->thread_base + send->thread_id,
+        .to_thread_id = receive->part->thread_base + receive->thread_id,
+        .send_site_id = send->part->site_base + send->posted_site_id,
+        .receive_site_id = receive->part->site_base + receive->site_id,
+        .tag = tag,
+        .bytes = send->bytes,
+    };
+    store_writer_add_mpi_message(match->writer, &message);
+}
+
+static void take_collective(const Collective *collective, G_GNUC_UNUSED void *context)
+{
+    collective_blame(collective);
 }
 
 bool match_steps(const MergePart *parts, size_t count, StoreWriter *writer, StoreRun *run,
                  GError **error)
 {
-    (void)run;
-    for (size_t i = 0; i < count; i++)
-        if (!result_visit_mpi_steps(parts[i].result, 0, INT64_MAX, copy_step,
-                                    &(Copy){&parts[i], writer}, error))
-            return false;
-    return true;
+    Match match = {writer, waits_new(parts, count, writer), 0};
+    Walk walk = {take_step, take_message, take_collective, &match, 0};
+    bool walked = walk_steps(parts, count, &walk, error);
+    run->unmatched_messages = walk.unmatched;
+    run->early_messages = match.early;
+    return waits_finish(match.waits, walked ? error : NULL) && walked;
 }

@@ -1,1 +1,15 @@
-cluster_sources += files('clocks.c', 'match.c')
+cluster_sources += files(
+  'clocks.c',
+  'collectives.c',
+  'delays.c',
+  'evidence.c',
+  'fit.c',
+  'match.c',
+  'messages.c',
+  'pending.c',
+  'precedence.c',
+  'roster.c',
+  'totals.c',
+  'waits.c',
+  'walk.c',
+)

@@ -1,0 +1,142 @@
+#include "cluster/match/collectives.h"
+
+#include "cluster/match/pending.h"
+#include "cluster/match/waits.h"
+
+struct Collectives {
+    const Roster *roster;
+    GHashTable *gatherings;
+    size_t waiting; /* members, in all of them */
+    size_t limit;
+    CollectiveVisitor *visit;
+    void *context;
+};
+
+typedef struct {
+    Pending pending;
+    Collectives *owner;
+    RosterCommunicator communicator;
+    int32_t root;
+    GArray *members; /* Sides */
+} Gathering;
+
+/* Members that disagree about what it is have not counted alike. */
+static void visit_gathering(const Gathering *gathering)
+{
+    const Side *members = (const Side *)gathering->members->data;
+    Collective collective = {
+        .members = members,
+        .count = gathering->members->len,
+        .is_whole = gathering->members->len == (size_t)gathering->communicator.size,
+        .site = side_posted_site(members),
+    };
+    for (const Side *member = members; member < members + collective.count; member++) {
+        if (side_posted_site(member)->kind != collective.site->kind)
+            return;
+        if (member->rank == gathering->root)
+            collective.root = member;
+    }
+    if (collective.count > 1)
+        gathering->owner->visit(&collective, gathering->owner->context);
+}
+
+static void gathering_end(void *entry)
+{
+    Gathering *gathering = entry;
+    visit_gathering(gathering);
+    for (unsigned i = 0; i < gathering->members->len; i++)
+        call_release(g_array_index(gathering->members, Side, i).call);
+    gathering->owner->waiting -= gathering->members->len;
+    g_array_unref(gathering->members);
+    g_free(gathering);
+}
+
+Collectives *collectives_new(const Roster *roster, size_t limit, CollectiveVisitor *visit,
+                             void *context)
+{
+    Collectives collectives = {roster, pending_table_new(gathering_end), 0, limit, visit, context};
+    return g_memdup2(&collectives, sizeof collectives);
+}
+
+/* NULL if there is nobody to meet. */
+static Gathering *open_gathering(Collectives *collectives, const Pending *pending)
+{
+    const RosterCommunicator *communicator =
+        roster_communicator(collectives->roster, pending->key.world, pending->key.communicator);
+    if (!communicator || communicator->present < 2)
+        return NULL;
+    Gathering *gathering = g_new(Gathering, 1);
+    *gathering = (Gathering){*pending, collectives, *communicator, STORE_UNKNOWN,
+                             g_array_new(false, false, sizeof(Side))};
+    g_hash_table_add(collectives->gatherings, gathering);
+    return gathering;
+}
+
+void collectives_take(Collectives *collectives, uint32_t world, const StoreMpiStep *step,
+                      const Side *side)
+{
+    if (collectives->waiting >= collectives->limit)
+        pending_table_thin_out(collectives->gatherings);
+    Pending pending = {
+        {.communicator = step->communicator, .ordinal = step->ordinal, .world = world},
+        side->end_ns,
+    };
+    Gathering *gathering = g_hash_table_lookup(collectives->gatherings, &pending);
+    if (!gathering && (step->ordinal == 0 || !(gathering = open_gathering(collectives, &pending))))
+        return;
+    call_hold(side->call);
+    g_array_append_vals(gathering->members, side, 1);
+    collectives->waiting++;
+    gathering->root = MAX(gathering->root, step->peer);
+    if (gathering->members->len == (size_t)gathering->communicator.present)
+        g_hash_table_remove(collectives->gatherings, &pending);
+}
+
+void collectives_finish(Collectives *collectives)
+{
+    g_hash_table_unref(collectives->gatherings);
+    g_free(collectives);
+}
+
+/* A member that left before another came did not need it, as with a count of 0. */
+static bool was_still_there(const Side *member, const Side *late)
+{
+    int64_t own_ns = member->part->node.clock_error_ns, its_ns = late->part->node.clock_error_ns;
+    if (member->part == late->part)
+        return late->posted_ns <= member->end_ns;
+    return own_ns == STORE_UNKNOWN || its_ns == STORE_UNKNOWN ||
+           late->posted_ns - own_ns - its_ns <= member->end_ns;
+}
+
+static void blame(const Side *member, const Side *late)
+{
+    if (member != late && was_still_there(member, late))
+        call_blame(member->call, late, STORE_WAIT_AT_COLLECTIVE);
+}
+
+/* The last that was traced may itself have been early. It was, if the call went on for longer after
+ * it came than before. */
+static void blame_last(const Collective *collective, const Side *member, const Side *last)
+{
+    if (collective->is_whole ||
+        last->posted_ns - member->posted_ns > member->end_ns - last->posted_ns)
+        blame(member, last);
+}
+
+void collective_blame(const Collective *collective)
+{
+    const Side *members = collective->members, *end = members + collective->count, *last = members;
+    for (const Side *member = members; member < end; member++)
+        last = member->posted_ns > last->posted_ns ? member : last;
+
+    StoreMpiKind kind = collective->site->kind;
+    if (kind == STORE_MPI_ALL_TO_ONE && collective->root)
+        blame_last(collective, collective->root, last);
+    else if (kind == STORE_MPI_ONE_TO_ALL && collective->root)
+        for (const Side *member = members; member < end; member++)
+            blame(member, collective->root);
+    else if (kind == STORE_MPI_BARRIER || kind == STORE_MPI_ALL_TO_ALL ||
+             kind == STORE_MPI_ONE_SIDED || kind == STORE_MPI_FILE)
+        for (const Side *member = members; member < end; member++)
+            blame_last(collective, member, last);
+}
