@@ -131,9 +131,9 @@ class Job(Builder):
         self.rank_slices.append((*times, rank + 1, ns(mpi_ms), calls, sent))
         return self
 
-    def open_call(self, site, since_ms, need, peers=None, communicator=WORLD, ordinal=0):
+    def open_call(self, site, since_ms, need, peers=None, communicator=WORLD, ordinal=0, leeway=0):
         call = (self.site_ranks[site] + 1, site, ns(since_ms), NEEDS.index(need), peers)
-        self.open_calls.append((*call, communicator, ordinal))
+        self.open_calls.append((*call, communicator, ordinal, leeway))
         return self
 
     def message(self, send_site, receive_site, start_ms, end_ms, bytes, tag=0):

@@ -84,7 +84,8 @@ CREATE TABLE mpi_open_calls (
     need INTEGER NOT NULL, -- 0 unknown, 1 all of the peers, 2 any of them, 3 a collective
     peers TEXT,
     communicator INTEGER NOT NULL,
-    ordinal INTEGER NOT NULL
+    ordinal INTEGER NOT NULL,
+    leeway INTEGER NOT NULL -- bits: 1 open sends, 2 open receives, 4 other threads, 8 it polls
 );
 
 CREATE TABLE mpi_wait_totals (

@@ -132,6 +132,7 @@ void scan_read_mpi_open_call(Scan *scan)
         .peers = scan_text_or(scan, 4, NULL),
         .communicator = (uint64_t)scan_integer(scan, 5),
         .ordinal = scan_known_amount(scan, 6),
+        .leeway = scan_integer(scan, 7) & STORE_LEEWAY_ALL,
     };
     g_array_append_val(scan->source->rows[MPI_OPEN_CALLS], call);
 }

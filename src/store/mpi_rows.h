@@ -140,6 +140,15 @@ typedef enum {
     STORE_NEEDS,
 } StoreMpiNeed;
 
+/* What else might end an open call, or make it no wait at all. */
+enum {
+    STORE_LEEWAY_SENDS = 1, /* the rank has non-blocking sends that no call has yet completed */
+    STORE_LEEWAY_RECEIVES = 2,
+    STORE_LEEWAY_THREADS = 4, /* other threads of it may make calls */
+    STORE_LEEWAY_POLLING = 8, /* the thread is not held in the call, but keeps making it */
+    STORE_LEEWAY_ALL = 15,
+};
+
 /* The call that a thread was in when it was last seen. It is in no site's totals. Written, it
  * replaces the thread's row; without a site, it withdraws it. */
 typedef struct {
@@ -150,6 +159,7 @@ typedef struct {
     const char *peers;     /* ranks, as in "3" or "0-7,12"; NULL if they are unknown */
     uint64_t communicator; /* these two are a collective's, as in a step */
     int64_t ordinal;
+    uint8_t leeway;
 } StoreMpiOpenCall;
 
 /* A rank's time between MPI_Init and MPI_Finalize, in pieces. No budget limits these. */

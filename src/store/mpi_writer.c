@@ -69,9 +69,10 @@ void store_writer_put_mpi_member(StoreWriter *writer, const StoreMpiMember *row)
 void store_writer_put_mpi_open_call(StoreWriter *writer, const StoreMpiOpenCall *row)
 {
     if (row->site_id)
-        PUT(tables_of(writer), "REPLACE INTO mpi_open_calls VALUES (?, ?, ?, ?, ?, ?, ?)",
+        PUT(tables_of(writer), "REPLACE INTO mpi_open_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             number(row->thread_id), number(row->site_id), amount(row->since_ns), number(row->need),
-            text(row->peers), number((int64_t)row->communicator), amount(row->ordinal));
+            text(row->peers), number((int64_t)row->communicator), amount(row->ordinal),
+            number(row->leeway));
     else
         PUT(tables_of(writer), "DELETE FROM mpi_open_calls WHERE thread = ?",
             number(row->thread_id));

@@ -261,7 +261,7 @@ static const struct {
                    sizeof(StoreMpiPair)},
     [MPI_MEMBERS] = {"SELECT process, communicator, position, size FROM mpi_members",
                      scan_read_mpi_member, sizeof(StoreMpiMember)},
-    [MPI_OPEN_CALLS] = {"SELECT thread, site, since_ns, need, peers, communicator, ordinal"
+    [MPI_OPEN_CALLS] = {"SELECT thread, site, since_ns, need, peers, communicator, ordinal, leeway"
                         " FROM mpi_open_calls",
                         scan_read_mpi_open_call, sizeof(StoreMpiOpenCall)},
     [MPI_WAIT_TOTALS] = {"SELECT site, late_site, pattern, waits, wait_ns, longest_ns"
