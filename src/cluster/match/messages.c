@@ -95,7 +95,7 @@ void messages_take(Messages *messages, uint32_t world, const StoreMpiStep *step,
     if (step->deed == STORE_DEED_RECEIVE && !step->ends)
         return;
     messages->sides += sends ? step->begins : step->deed == STORE_DEED_RECEIVE;
-    if (step->ordinal == 0)
+    if (step->ordinal == 0 || step->communicator == 0)
         return;
     PendingKey key = {
         .communicator = step->communicator,
