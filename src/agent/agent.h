@@ -16,6 +16,9 @@
 
 #define AGENT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
+/* On the path of every allocation or message, where a call would cost as much as the work. */
+#define HOT static inline __attribute__((always_inline))
+
 typedef struct {
     WireTicket ticket;
     WireChannel channel; /* `shared` is NULL in a process that has not joined a recording */

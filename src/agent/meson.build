@@ -4,22 +4,27 @@ agent_sources = files(
   'exec.c',
   'family.c',
   'hooks.c',
+  'lock.c',
   'memory.c',
   'modules.c',
   'next.c',
   'owed_signals.c',
   'no_waits.c',
+  'pages.c',
   'sampler.c',
   'shell.c',
   'signal_stack.c',
   'signals.c',
   'threads.c',
+  'trail.c',
   'walker.c',
 )
 
 subdir('heap')
 subdir('io')
+subdir('mpi/ledger')
 subdir('waits')
+agent_sources += mpi_ledger_sources
 hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c

@@ -11,6 +11,7 @@
 
 #include "wire/calls.h"
 #include "wire/heap.h"
+#include "wire/mpi.h"
 #include "wire/records.h"
 #include "wire/timing.h"
 
@@ -55,6 +56,7 @@ typedef struct {
     _Alignas(WIRE_CACHE_LINE) WireCallsShared calls;
     WireTimingShared timing;
     WireHeapShared heap;
+    WireMpiShared mpi;
     WireRing rings[WIRE_RING_LIMIT];
     _Atomic uint64_t modules[WIRE_MODULE_SLOTS]; /* identities; a module's id is its slot plus 1 */
     uint8_t data[][WIRE_RING_SIZE];

@@ -24,9 +24,9 @@ enum {
 typedef uint32_t WireHeapRef;
 
 enum {
-    WIRE_HEAP_NOWHERE,
-    WIRE_HEAP_ROOT,      /* the parent of a whole stack's outermost frame */
-    WIRE_HEAP_TRUNCATED, /* and of any other's */
+    WIRE_HEAP_NOWHERE = WIRE_NODE_NONE,
+    WIRE_HEAP_ROOT = WIRE_NODE_ROOT,
+    WIRE_HEAP_TRUNCATED = WIRE_NODE_TRUNCATED,
 };
 
 static inline uint32_t wire_heap_pool(WireHeapRef ref)

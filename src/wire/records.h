@@ -38,6 +38,14 @@ typedef enum {
     WIRE_FAMILY_MASK = ~0xff,
 } WireFamily;
 
+/* The numbers that mean the same in every tree of stacks that an agent keeps. */
+enum {
+    WIRE_NODE_NONE,
+    WIRE_NODE_ROOT,      /* the parent of a whole stack's outermost frame */
+    WIRE_NODE_TRUNCATED, /* and of any other's */
+    WIRE_NODE_FIRST,
+};
+
 typedef struct {
     uint32_t size; /* with what follows the header; a multiple of 8 */
     uint32_t type;

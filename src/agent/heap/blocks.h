@@ -4,7 +4,7 @@
  * threads that allocate from their own arenas seldom touch the same one. */
 #pragma once
 
-#include "agent/heap/lock.h"
+#include "agent/lock.h"
 #include "agent/heap/room.h"
 
 typedef struct {
@@ -92,7 +92,7 @@ HOT size_t shard_find(const Shard *shard, uint64_t address)
 HOT bool blocks_put(Block block, Block *replaced)
 {
     Shard *shard = shard_of(block.address);
-    if (!lock_take(&shard->lock))
+    if (!room_lock(&shard->lock))
         return false;
     bool has_room = shard->room > 0 || shard_grow(shard);
     if (has_room) {
@@ -113,7 +113,7 @@ HOT bool blocks_put(Block block, Block *replaced)
 HOT Block blocks_take(const void *address)
 {
     Shard *shard = shard_of((uint64_t)address);
-    if (!lock_take(&shard->lock))
+    if (!room_lock(&shard->lock))
         return (Block){0};
     size_t at = shard->slots ? shard_find(shard, (uint64_t)address) : 0;
     Block block = shard->slots ? shard->slots[at] : (Block){0};

@@ -59,7 +59,7 @@ __attribute__((constructor)) static void begin(void)
     arch_syscall(SYS_madvise, (long)&process, sizeof process, MADV_WIPEONFORK, 0);
     resident_at_start = most_resident_bytes();
     at_quick_exit(note_exit);
-    stacks_begin();
+    trails_begin();
     open_book();
 }
 

@@ -152,13 +152,13 @@ void ledgers_begin(void)
 
 static Ledger *ledger_new(void)
 {
-    Ledger *ledger = room_map(sizeof *ledger);
+    Ledger *ledger = pages_map(sizeof *ledger);
     if (!ledger)
         return NULL;
     ledger->ref = grow_edges(ledger) ? room_add_chunk(WIRE_HEAP_LEDGER, 0) : WIRE_HEAP_NOWHERE;
     if (!ledger->ref) {
         room_unmap_table(ledger->edges, ledger->edge_capacity * sizeof(Edge));
-        room_unmap(ledger, sizeof *ledger);
+        pages_unmap(ledger, sizeof *ledger);
         return NULL;
     }
     ledger->sums = room_at(ledger->ref);

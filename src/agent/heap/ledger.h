@@ -3,7 +3,7 @@
 
 #include "agent/heap/room.h"
 #include "agent/heap/sampling.h"
-#include "agent/walker.h"
+#include "agent/trail.h"
 
 /* From a stack to a callee's, or to a site. */
 typedef struct {
@@ -12,12 +12,8 @@ typedef struct {
     WireHeapRef to;
 } Edge;
 
-typedef struct TrailStep TrailStep;
-typedef struct TrailCheck TrailCheck;
-typedef struct NewFrame NewFrame;
-
 typedef struct Ledger {
-    Walker walker;
+    Trail trail;
     struct Ledger *older;
     _Atomic bool is_taken;
 
@@ -28,14 +24,6 @@ typedef struct Ledger {
     Edge *edges;
     size_t edge_count;
     size_t edge_capacity;
-
-    /* The rest is for stacks.c. */
-    TrailStep *trail;
-    TrailCheck *checks;
-    NewFrame *new_frames;
-    size_t trail_depth;
-    size_t trail_capacity;
-    uint32_t trail_generation;
 } Ledger;
 
 /* Starts with no ledgers, also in a child. */
@@ -76,8 +64,9 @@ HOT Edge *ledger_find_edge(const Ledger *ledger, WireHeapRef from, uint64_t labe
 
 /* A new stack's nodes are made one after another, so most follow their parent and need no edge.
  * That keeps the table small, and a deep stack in few cache lines. */
-HOT WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation location)
+HOT WireHeapRef ledger_node(void *tree, WireHeapRef parent, CodeLocation location)
 {
+    Ledger *ledger = tree;
     if (parent > WIRE_HEAP_TRUNCATED && (parent + 1) % WIRE_HEAP_CHUNK_UNITS != 0) {
         const WireHeapNode *next = room_at(parent + 1);
         if (next->location == location && next->parent == parent)
@@ -85,6 +74,11 @@ HOT WireHeapRef ledger_node(Ledger *ledger, WireHeapRef parent, CodeLocation loc
     }
     return ledger_find_edge(ledger, parent, location)->to
                ?: ledger_add_node(ledger, parent, location);
+}
+
+HOT WireHeapRef ledger_stack(Ledger *ledger, const Caller *caller)
+{
+    return trail_node(&ledger->trail, caller, ledger_node, ledger);
 }
 
 HOT WireHeapRef ledger_block_site(Ledger *ledger, WireHeapRef node)

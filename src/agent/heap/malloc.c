@@ -47,7 +47,7 @@ AGENT_HOOK void *calloc(size_t count, size_t size)
     /* The loader gets a library's record here before it maps the code. Unlike a hook of dlclose,
      * this also sees what the C library loads by itself. */
     if (extent_holds(real.loader_code, (uint64_t)__builtin_return_address(0)))
-        stacks_expect_new_code();
+        trails_expect_new_code();
     ALLOCATE(real.calloc(count, size), count * size);
 }
 

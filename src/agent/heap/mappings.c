@@ -1,7 +1,7 @@
 /* A treap, under one lock: the kernel, too, changes a process's mappings one at a time. */
 #include "agent/heap/mappings.h"
 
-#include "agent/heap/lock.h"
+#include "agent/lock.h"
 
 typedef struct Node {
     Mapping mapping;
@@ -25,7 +25,7 @@ void mappings_begin(void)
 
 bool mappings_lock(void)
 {
-    return lock_take(&lock);
+    return room_lock(&lock);
 }
 
 void mappings_unlock(void)

@@ -2,7 +2,6 @@
 heap_agent_sources = files(
   'blocks.c',
   'ledger.c',
-  'lock.c',
   'malloc.c',
   'mappings.c',
   'mmap.c',
@@ -10,7 +9,6 @@ heap_agent_sources = files(
   'real.c',
   'room.c',
   'sampling.c',
-  'stacks.c',
   'tracker.c',
   'family.c',
 )

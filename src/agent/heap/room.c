@@ -51,36 +51,15 @@ WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger)
     return ref;
 }
 
-static void *map(size_t size, int flags)
-{
-    long address = arch_syscall6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-    if (address < 0)
-        return NULL;
-    arch_syscall(SYS_madvise, address, (long)size, MADV_DONTFORK, 0);
-    return (void *)address;
-}
-
-void *room_map(size_t size)
-{
-    return map(size, MAP_NORESERVE | MAP_STACK); /* which keeps huge pages away */
-}
-
 void *room_map_table(size_t size)
 {
-    void *table = map(size, MAP_POPULATE);
+    void *table = pages_map_resident(size);
     process.book->own_bytes += table ? (int64_t)arch_round_up_to_page(size) : 0;
     return table;
 }
 
-void room_unmap(void *memory, size_t size)
-{
-    if (memory)
-        arch_syscall(SYS_munmap, (long)memory, (long)size, 0, 0);
-}
-
 void room_unmap_table(void *table, size_t size)
 {
-    room_unmap(table, size);
+    pages_unmap(table, size);
     process.book->own_bytes -= (int64_t)arch_round_up_to_page(size);
 }

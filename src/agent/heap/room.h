@@ -2,10 +2,9 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/lock.h"
+#include "agent/pages.h"
 #include "unwind/hash.h"
-
-/* On the path of every allocation, where a call would cost as much as the work. */
-#define HOT static inline __attribute__((always_inline))
 
 /* The kernel wipes this page in a child, so that even one made without fork's handlers cannot write
  * in its parent's book. */
@@ -28,6 +27,15 @@ static inline void room_note_interruption(void)
         process.book->was_interrupted = true;
 }
 
+/* Fails if the lock is stuck, and notes that in the book. */
+static inline bool room_lock(Lock *lock)
+{
+    if (lock_take(lock))
+        return true;
+    room_note_interruption();
+    return false;
+}
+
 static inline void *room_at(WireHeapRef ref)
 {
     return atomic_load_explicit(&room_pools[wire_heap_pool(ref)], memory_order_relaxed) +
@@ -42,9 +50,6 @@ WireHeapRef room_take_chunk(void);
 /* A chunk in the process's book. Only its first page is counted as resident. */
 WireHeapRef room_add_chunk(WireHeapContent content, WireHeapRef ledger);
 
-/* Private memory, which a child does not inherit. A table is resident at once, and counted. */
-void *room_map(size_t size);
+/* Private memory that is resident at once, and counted. */
 void *room_map_table(size_t size);
-
-void room_unmap(void *memory, size_t size);
 void room_unmap_table(void *table, size_t size);

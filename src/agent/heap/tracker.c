@@ -140,7 +140,7 @@ void tracker_record(const void *block, size_t size, const Caller *caller)
         return;
     }
     bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
-    WireHeapRef site = ledger_block_site(ledger, stacks_node(ledger, caller));
+    WireHeapRef site = ledger_block_site(ledger, ledger_stack(ledger, caller));
     Block replaced = {0};
     if (fits && site && blocks_put(block_make(block, size, site), &replaced)) {
         if (replaced.address)
@@ -214,7 +214,7 @@ void tracker_map(const void *start, size_t size, const Caller *caller)
     if (!ledger)
         return;
     Mapping mapping = {(uint64_t)start, (uint64_t)start + size,
-                       ledger_site(ledger, stacks_node(ledger, caller), WIRE_HEAP_MAPPINGS)};
+                       ledger_site(ledger, ledger_stack(ledger, caller), WIRE_HEAP_MAPPINGS)};
     if (mapping.site && size >> WIRE_HEAP_SIZE_BITS == 0 && mappings_add(mapping)) {
         process.book->mapping_bytes += (int64_t)size;
         ledger_add(ledger, mapping.site, size, (Weight){WIRE_HEAP_ONE, (int64_t)size});

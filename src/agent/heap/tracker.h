@@ -4,7 +4,7 @@
 
 #include "agent/heap/blocks.h"
 #include "agent/heap/real.h"
-#include "agent/heap/stacks.h"
+#include "agent/heap/ledger.h"
 
 typedef struct {
     uint64_t bytes_to_skip; /* before the next sample; always 0 when every block is seen */

@@ -1,2 +1,1 @@
-subdir('ledger')
 subdir('wrappers')

@@ -1,0 +1,1 @@
+mpi_ledger_sources = files('books.c', 'entries.c', 'index.c', 'ledger.c')

@@ -24,7 +24,7 @@ static inline bool lock_try(Lock *lock)
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
-/* Fails if the lock is stuck, and notes that in the book. */
+/* Fails if the lock is stuck. */
 static inline bool lock_take(Lock *lock)
 {
     return __libc_single_threaded || lock_try(lock) || lock_wait(lock);

@@ -1,6 +1,4 @@
-#include "agent/heap/lock.h"
-
-#include "agent/heap/room.h"
+#include "agent/lock.h"
 
 enum {
     SPINS = 2000,
@@ -23,6 +21,5 @@ bool lock_wait(Lock *lock)
         else if (nap > -YIELDS)
             arch_syscall(SYS_sched_yield, 0, 0, 0, 0);
     }
-    room_note_interruption();
     return false;
 }
