@@ -89,6 +89,10 @@ foreach name, families : {
 endforeach
 
 subdir('src/agent/mpi')
+foreach name, arguments : mpi_libraries
+  shared_library(name, kwargs: arguments)
+endforeach
+
 subdir('src/agent/usher')
 shared_library(
   'dwell-usher',

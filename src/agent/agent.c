@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/family.h"
+#include "agent/linger.h"
 #include "agent/modules.h"
 #include "agent/next.h"
 #include "agent/sampler.h"
@@ -136,6 +137,7 @@ __attribute__((destructor)) static void tell_of_exit(void)
 AGENT_HOOK void _exit(int status)
 {
     tell_of_exit();
+    linger_before_exit(status);
     NEXT(_exit)(status);
     __builtin_unreachable();
 }

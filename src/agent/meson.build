@@ -4,6 +4,7 @@ agent_sources = files(
   'exec.c',
   'family.c',
   'hooks.c',
+  'linger.c',
   'lock.c',
   'memory.c',
   'modules.c',

@@ -65,7 +65,8 @@ static bool is_plain(Rule rule)
 }
 
 /* Any rule but a table's plain one becomes RULE_NONE. */
-__attribute__((noinline)) static CodeLocation learn_call(Trail *trail, KnownCall *known, NewFrame *step)
+__attribute__((noinline)) static CodeLocation learn_call(Trail *trail, KnownCall *known,
+                                                         NewFrame *step)
 {
     uint64_t address = arch_plain_address(step->frame.return_address) - 1;
     UnwindModule module = {0};

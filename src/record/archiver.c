@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "record/code/lister.h"
+#include "record/mpi/stack_names.h"
 #include "record/namer.h"
 #include "store/counter_writer.h"
+#include "store/mpi_writer.h"
 #include "store/system_tables.h"
 
 enum {
@@ -24,6 +26,7 @@ struct Archiver {
     GThreadPool *naming; /* one thread, so answers come in the order of the questions */
     GAsyncQueue *answers;
     guint unanswered;
+    StackNames *stack_names; /* or NULL */
 
     Lister *lister; /* works on the naming thread, after each answer */
     GAsyncQueue *listings;
@@ -60,8 +63,11 @@ static void name_fully(void *data, void *context)
     question_free(question);
 }
 
-static void put_names(StoreWriter *writer, const Names *names)
+static void put_names(Archiver *archiver, const Names *names)
 {
+    StoreWriter *writer = archiver->writer;
+    if (archiver->stack_names)
+        stack_names_take_names(archiver->stack_names, names);
     for (guint i = 0; i < names->modules->len; i++)
         store_writer_put_module(writer, &g_array_index(names->modules, StoreModule, i));
     for (guint i = 0; i < names->locations->len; i++) {
@@ -83,7 +89,7 @@ static bool put_answers(Archiver *archiver, int64_t deadline_us)
         g_autoptr(Names) names = g_async_queue_timeout_pop(archiver->answers, (guint64)left_us);
         if (!names)
             return false;
-        put_names(archiver->writer, names);
+        put_names(archiver, names);
     }
     return true;
 }
@@ -153,6 +159,16 @@ static void put_counters(StoreWriter *writer, const Batch *batch)
                                      batch->counter_samples->len);
 }
 
+static void put_mpi(Archiver *archiver, const Batch *batch)
+{
+#define PUT_ROWS(name, Type, put) PUT_EACH(archiver->writer, batch->mpi.name, Type, put);
+    BATCH_MPI_ROWS(PUT_ROWS)
+    if (batch->mpi.names && !archiver->stack_names)
+        archiver->stack_names = stack_names_ref(batch->mpi.names);
+    if (archiver->stack_names)
+        stack_names_take_batch(archiver->stack_names, batch);
+}
+
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -166,11 +182,12 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     put_calls(archiver->writer, batch);
     put_heap(archiver->writer, batch);
     put_counters(archiver->writer, batch);
+    put_mpi(archiver, batch);
     PUT_EACH(archiver->writer, batch->cpu_times, StoreCpuTime, store_writer_put_cpu_time);
     if (!put_answers(archiver, deadline_us)) {
         g_autoptr(Names) names =
             namer_name(archiver->quick_namer, batch->locations, batch->objects);
-        put_names(archiver->writer, names);
+        put_names(archiver, names);
     }
     put_listings(archiver);
     StoreRun run = batch->run;
@@ -254,6 +271,7 @@ bool archiver_finish(Archiver *archiver, GError **error)
     g_async_queue_unref(archiver->batches);
     namer_free(archiver->quick_namer);
     namer_free(archiver->full_namer);
+    g_clear_pointer(&archiver->stack_names, stack_names_unref);
     close(archiver->done_fd);
     g_free(archiver);
     return stored;

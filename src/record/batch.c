@@ -1,5 +1,10 @@
 #include "record/batch.h"
 
+#include "record/mpi/stack_names.h"
+
+#define MAKE_ROWS(name, Type, put) .name = g_array_new(false, false, sizeof(Type)),
+#define FREE_ROWS(name, Type, put) g_array_unref(batch->mpi.name);
+
 Batch *batch_new(void)
 {
     Batch *batch = g_new(Batch, 1);
@@ -29,6 +34,7 @@ Batch *batch_new(void)
         .counters = g_array_new(false, false, sizeof(StoreCounter)),
         .counter_samples = g_array_new(false, false, sizeof(StoreCounterSample)),
         .cpu_times = g_array_new(false, false, sizeof(StoreCpuTime)),
+        .mpi = {BATCH_MPI_ROWS(MAKE_ROWS)},
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -61,6 +67,8 @@ void batch_free(Batch *batch)
     g_array_unref(batch->counters);
     g_array_unref(batch->counter_samples);
     g_array_unref(batch->cpu_times);
+    BATCH_MPI_ROWS(FREE_ROWS)
+    g_clear_pointer(&batch->mpi.names, stack_names_unref);
     g_string_chunk_free(batch->text);
     g_free(batch);
 }

@@ -29,6 +29,29 @@ typedef struct {
     const char *message;
 } Warning;
 
+typedef struct StackNames StackNames;
+
+/* Its name, its type, and what writes it; in the order of writing. */
+#define BATCH_MPI_ROWS(X)                                                                          \
+    X(nodes, StoreNode, store_writer_put_node)                                                     \
+    X(clock_readings, StoreClockReading, store_writer_put_clock_reading)                           \
+    X(loads, StoreNodeLoad, store_writer_add_node_load)                                            \
+    X(ranks, StoreRank, store_writer_put_rank)                                                     \
+    X(sites, StoreMpiSite, store_writer_put_mpi_site)                                              \
+    X(sizes, StoreMpiSize, store_writer_put_mpi_size)                                              \
+    X(pairs, StoreMpiPair, store_writer_put_mpi_pair)                                              \
+    X(members, StoreMpiMember, store_writer_put_mpi_member)                                        \
+    X(open_calls, StoreMpiOpenCall, store_writer_put_mpi_open_call)                                \
+    X(slices, StoreMpiSlice, store_writer_add_mpi_slice)                                           \
+    X(steps, StoreMpiStep, store_writer_add_mpi_step)
+
+typedef struct {
+#define DECLARE_ROWS(name, Type, put) GArray *name;
+    BATCH_MPI_ROWS(DECLARE_ROWS)
+#undef DECLARE_ROWS
+    StackNames *names; /* which are to learn of this batch; or NULL */
+} BatchMpi;
+
 typedef struct {
     StoreRun run;
     GArray *warnings;        /* Warning */
@@ -56,7 +79,8 @@ typedef struct {
     GArray *counters;        /* StoreCounter */
     GArray *counter_samples; /* StoreCounterSample */
     GArray *cpu_times;       /* StoreCpuTime */
-    GStringChunk *text;      /* holds the names and messages */
+    BatchMpi mpi;
+    GStringChunk *text; /* holds the names and messages */
 } Batch;
 
 Batch *batch_new(void);

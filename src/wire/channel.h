@@ -35,6 +35,8 @@ typedef enum {
     WIRE_TIMING = 1 << 5, /* of traced calls */
     WIRE_HEAP = 1 << 6,
     WIRE_MPI = 1 << 7,
+    WIRE_LINGERING =
+        1 << 8, /* the recorder is a node's daemon, which may need a rank to wait at its exit */
 } WireAnalysis;
 
 typedef struct {

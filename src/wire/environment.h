@@ -17,7 +17,7 @@ typedef struct {
     uint64_t cookie;
     uint64_t loader_device; /* the dynamic loader whose C library the agent is built for */
     uint64_t loader_inode;
-    char agent_path[PATH_MAX];
+    char agent_path[PATH_MAX]; /* with -a mpi, then a colon and the wrappers' beside it */
 } WireTicket;
 
 /* The entry that starts with `prefix`, or NULL. */

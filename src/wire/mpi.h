@@ -27,9 +27,9 @@ enum {
 typedef struct {
     _Alignas(64) bool counts_cycles; /* else a tick is a nanosecond of CLOCK_MONOTONIC */
     _Atomic bool is_paused;
-    _Atomic uint64_t resumed_tick;
-    uint64_t longest_run_ticks; /* of polls in one step */
-    int64_t trace_budget;       /* as asked for; negative to go by the job's size */
+    uint64_t longest_run_ticks;     /* of polls in one step */
+    uint64_t longest_silence_ticks; /* between polls, if the thread is to count as polling */
+    int64_t trace_budget;           /* as asked for; negative to go by the job's size */
 } WireMpiShared;
 
 static inline int64_t wire_mpi_budget(int64_t asked, int32_t job_size)
@@ -170,9 +170,11 @@ typedef enum {
 typedef struct {
     uint64_t cookie; /* the channel's */
     _Atomic bool is_attached;
+    _Atomic bool has_exited; /* though it may linger */
     WireMpiIdentity identity;
     _Atomic uint64_t start_tick; /* 0 until the identity is there */
     _Atomic uint64_t end_tick;
+    _Atomic uint64_t resumed_tick; /* the recorder's: when the last pause ended */
     _Atomic uint32_t end;
     _Atomic uint32_t losses;
     _Atomic uint64_t budget_spent_tick;
@@ -190,6 +192,8 @@ typedef struct {
     uint64_t progress;
     uint64_t calls;
     WireMpiTraffic sent;
+    uint32_t pending_sends; /* begun, and not seen to end */
+    uint32_t pending_receives;
     uint64_t untraced_calls;
     uint64_t untraced_ticks;
     _Alignas(64) _Atomic uint64_t tail;

@@ -110,7 +110,8 @@ PreloadObstacle preload_obstacle(const WireTicket *ticket, int folder, const cha
     if (getuid() != geteuid() || getgid() != getegid())
         return PRELOAD_PRIVILEGED;
     struct shmid_ds segment;
-    if (access(ticket->agent_path, R_OK) != 0 ||
+    const char *colon = strrchr(ticket->agent_path, ':');
+    if (access(colon ? colon + 1 : ticket->agent_path, R_OK) != 0 ||
         shmctl((int)ticket->segment, IPC_STAT, &segment) != 0 ||
         (getuid() != 0 && getuid() != segment.shm_perm.uid))
         return PRELOAD_OUT_OF_REACH;

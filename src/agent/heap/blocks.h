@@ -4,8 +4,8 @@
  * threads that allocate from their own arenas seldom touch the same one. */
 #pragma once
 
-#include "agent/lock.h"
 #include "agent/heap/room.h"
+#include "agent/lock.h"
 
 typedef struct {
     uint64_t address : 48; /* 0 for no block */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "agent/heap/blocks.h"
-#include "agent/heap/real.h"
 #include "agent/heap/ledger.h"
+#include "agent/heap/real.h"
 
 typedef struct {
     uint64_t bytes_to_skip; /* before the next sample; always 0 when every block is seen */

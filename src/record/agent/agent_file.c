@@ -13,9 +13,8 @@ static const char *name_for(uint32_t duties)
     return has_waits ? "libdwell-hooks.so" : "libdwell-agent.so";
 }
 
-char *agent_file_find(uint32_t duties, GError **error)
+static char *find(const char *name, GError **error)
 {
-    const char *name = name_for(duties);
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
         return NULL;
@@ -31,5 +30,21 @@ char *agent_file_find(uint32_t duties, GError **error)
                 "cannot read the agent, at %s or %s.\nKeep it with the dwell program, or run "
                 "`make install` again.",
                 beside, installed);
+    return NULL;
+}
+
+char *agent_file_find(uint32_t duties, GError **error)
+{
+    g_autofree char *path = find(name_for(duties), error);
+    if (!path || !(duties & WIRE_MPI))
+        return g_steal_pointer(&path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *wrappers = g_build_filename(folder, AGENT_FILE_MPI, NULL);
+    if (access(wrappers, R_OK) == 0)
+        return g_steal_pointer(&path);
+    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                "cannot record MPI calls: there is no %s.\nInstall the development files of Open "
+                "MPI or MPICH, and build Dwell again with -Dmpi=enabled.",
+                wrappers);
     return NULL;
 }

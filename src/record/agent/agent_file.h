@@ -7,6 +7,9 @@
 /* The names of all of them begin so. */
 #define AGENT_FILE_PREFIX "libdwell-"
 
+/* What is preloaded after the agent for WIRE_MPI, from the same folder. */
+#define AGENT_FILE_MPI AGENT_FILE_PREFIX "mpi.so"
+
 /* The one that has the hooks for these WireAnalysis bits. It is beside the running program, as in a
  * build folder, or in ../lib/dwell, as when installed. */
 char *agent_file_find(uint32_t duties, GError **error);

@@ -31,20 +31,29 @@ static int find_loader(struct dl_phdr_info *object, size_t size, void *status)
     return object->dlpi_addr == _r_debug.r_ldbase && stat(object->dlpi_name, status) == 0;
 }
 
+static void name_libraries(AgentLink *link, const char *path, bool with_wrappers)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    /* LD_PRELOAD has no way to quote its separators, nor the loader's own variables. */
+    if (strpbrk(folder, " :$")) {
+        link->agent_fd = open(folder, O_PATH | O_CLOEXEC);
+        g_free(folder);
+        folder = g_strdup_printf("/proc/%d/fd/%d", getpid(), link->agent_fd);
+    }
+    g_autofree char *more = with_wrappers ? g_strdup_printf(":%s/" AGENT_FILE_MPI, folder) : NULL;
+    g_snprintf(link->ticket.agent_path, sizeof link->ticket.agent_path, "%s/%s%s", folder, name,
+               more ?: "");
+}
+
 static bool describe_agent(AgentLink *link, uint32_t duties, GError **error)
 {
     g_autofree char *path = agent_file_find(duties, error);
     if (!path)
         return false;
-    WireTicket *ticket = &link->ticket;
-    g_strlcpy(ticket->agent_path, path, sizeof ticket->agent_path);
-    /* LD_PRELOAD has no way to quote its separators, nor the loader's own variables. */
-    if (strpbrk(path, " :$")) {
-        link->agent_fd = open(path, O_RDONLY | O_CLOEXEC);
-        g_snprintf(ticket->agent_path, sizeof ticket->agent_path, "/proc/%d/fd/%d", getpid(),
-                   link->agent_fd);
-    }
+    name_libraries(link, path, duties & WIRE_MPI);
 
+    WireTicket *ticket = &link->ticket;
     struct stat loader = {0};
     dl_iterate_phdr(find_loader, &loader);
     ticket->loader_device = loader.st_dev;

@@ -27,6 +27,7 @@ struct AgentSource {
     AgentLink *link;
     AgentRecords records;
     GPtrArray *collectors;
+    Collector *mpi; /* one of them, or NULL */
     bool may_pace;
     char **environment;
     int64_t wait_ns;
@@ -79,12 +80,26 @@ bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, 
     if ((records->duties & WIRE_CALLS) &&
         !call_collectors_add(source->collectors, records, shared, analyses, error))
         return false;
+    if (records->duties & WIRE_MPI) {
+        source->mpi = mpi_collector_new(records, shared, analyses);
+        g_ptr_array_add(source->collectors, source->mpi);
+    }
     if (!(records->duties & WIRE_HEAP))
         return true;
     Collector *heap = heap_collector_new(records, shared, analyses, error);
     if (heap)
         g_ptr_array_add(source->collectors, heap);
     return heap != NULL;
+}
+
+MpiCollector *agent_source_mpi(const AgentSource *source)
+{
+    return (MpiCollector *)source->mpi;
+}
+
+const WireTicket *agent_source_ticket(const AgentSource *source)
+{
+    return &source->link->ticket;
 }
 
 bool agent_source_prepare(AgentSource *source, const char *command)

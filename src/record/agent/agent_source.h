@@ -5,6 +5,7 @@
 #include "record/kernel/kernel_records.h"
 #include "record/mpi/collector.h"
 #include "wire/channel.h"
+#include "wire/environment.h"
 
 typedef struct AgentSource AgentSource;
 
@@ -18,6 +19,9 @@ bool agent_source_add_collectors(AgentSource *source, const Analyses *analyses, 
 
 /* NULL without WIRE_MPI. */
 MpiCollector *agent_source_mpi(const AgentSource *source);
+
+/* What a process needs to join by itself. */
+const WireTicket *agent_source_ticket(const AgentSource *source);
 
 /* Whether the agent can be loaded into `command`; if not, a warning says why. If so, there is then
  * an environment that loads it. */

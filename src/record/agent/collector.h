@@ -21,6 +21,7 @@ struct Collector {
 typedef Collector *CollectorMaker(AgentRecords *records, WireShared *shared,
                                   const Analyses *analyses, GError **error);
 CollectorMaker timing_collector_new, heap_collector_new;
+Collector *mpi_collector_new(AgentRecords *records, WireShared *shared, const Analyses *analyses);
 
 /* The same for counting calls and, if functions are traced, for timing them. */
 bool call_collectors_add(GPtrArray *collectors, AgentRecords *records, WireShared *shared,

@@ -21,6 +21,7 @@ typedef struct {
     int64_t ordinal;
     const GlanceFrame *frames; /* from the caller of the MPI library outwards */
     size_t frame_count;
+    uint8_t leeway; /* as in a StoreMpiOpenCall */
 } GlanceCall;
 
 typedef struct {
@@ -55,6 +56,11 @@ typedef struct {
     GArray *pairs; /* GlancePair: the totals of those that have changed since the last glance */
     GPtrArray *memory;
 } Glance;
+
+Glance *glance_new(void);
+
+/* Makes it the owner of `memory`, which is g_malloc's or NULL, and returns that. */
+void *glance_keep(Glance *glance, void *memory);
 
 void glance_free(Glance *glance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Glance, glance_free)

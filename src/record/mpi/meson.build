@@ -1,1 +1,11 @@
-record_sources += files()
+record_sources += files(
+  'collector.c',
+  'glance.c',
+  'node_meter.c',
+  'open_calls.c',
+  'rank.c',
+  'stack_names.c',
+  'steps.c',
+  'tick_map.c',
+  'totals.c',
+)

@@ -49,13 +49,16 @@ TickClock tick_clock_choose(void)
     return clock;
 }
 
-void tick_clock_refine(TickClock *clock)
+TickMoment tick_clock_refine(TickClock *clock)
 {
-    if (!clock->counts_cycles)
-        return;
+    if (!clock->counts_cycles) {
+        int64_t now_ns = clock_now_ns();
+        return (TickMoment){(uint64_t)now_ns, now_ns};
+    }
     TickMoment now = read_both();
     clock->tick_ns =
         (double)(now.time_ns - clock->first.time_ns) / (double)(now.tick - clock->first.tick);
+    return now;
 }
 
 int64_t tick_clock_time_ns(const TickClock *clock, uint64_t tick)

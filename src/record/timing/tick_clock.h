@@ -18,7 +18,7 @@ typedef struct {
 /* Takes the cycle counter if the kernel trusts it, and then a millisecond to measure its rate. */
 TickClock tick_clock_choose(void);
 
-/* Measures the rate again, over all the time since it was chosen. */
-void tick_clock_refine(TickClock *clock);
+/* Measures the rate again, over all the time since it was chosen. Returns the present. */
+TickMoment tick_clock_refine(TickClock *clock);
 
 int64_t tick_clock_time_ns(const TickClock *clock, uint64_t tick);

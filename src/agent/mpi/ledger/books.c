@@ -48,7 +48,8 @@ void dwell_mpi_warn(const char *topic, const char *message)
 
 static WireMpiBook *make_book(void)
 {
-    long segment = arch_syscall(SYS_shmget, IPC_PRIVATE, sizeof(WireMpiBook), SHM_NORESERVE | 0600, 0);
+    long segment =
+        arch_syscall(SYS_shmget, IPC_PRIVATE, sizeof(WireMpiBook), SHM_NORESERVE | 0600, 0);
     if (segment < 0)
         return NULL;
     long address = arch_syscall(SYS_shmat, segment, 0, 0, 0);

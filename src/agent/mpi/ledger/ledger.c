@@ -148,8 +148,8 @@ HOT void count_beginning(const MpiCall *call, const MpiDeed *deed)
 HOT void give_ordinal(MpiDeed *deed)
 {
     bool is_sent = deed->deed == STORE_DEED_SEND;
-    bool is_due = is_sent ? deed->begins
-                          : deed->deed == STORE_DEED_RECEIVE || deed->deed == STORE_DEED_PROBE;
+    bool is_due =
+        is_sent ? deed->begins : deed->deed == STORE_DEED_RECEIVE || deed->deed == STORE_DEED_PROBE;
     if (deed->ordinal == 0 && is_due && deed->communicator)
         deed->ordinal = entries_ordinal(is_sent, deed->communicator->id, deed->peer, deed->tag,
                                         deed->deed != STORE_DEED_PROBE);
@@ -198,6 +198,9 @@ void dwell_mpi_deed(MpiCall *call, MpiDeed *deed)
         deed->posted_tick = call->start_tick;
     }
     bool is_receive = deed->deed == STORE_DEED_RECEIVE;
+    if (deed->begins != deed->ends && (is_receive || deed->deed == STORE_DEED_SEND))
+        *(is_receive ? &books.book->pending_receives : &books.book->pending_sends) +=
+            deed->begins ? 1 : -1U;
     if (!is_receive || deed->ends) {
         give_ordinal(deed);
         draft_step(call, deed);
@@ -245,7 +248,7 @@ __attribute__((noinline)) static void end_run(WireMpiThread *thread)
 /* Returns its ticks, of which those before the last pause ended do not count. */
 HOT uint64_t count_call(const MpiCall *call)
 {
-    uint64_t resumed = PEEK(&books.settings->resumed_tick);
+    uint64_t resumed = PEEK(&books.book->resumed_tick);
     uint64_t start = resumed > call->start_tick ? resumed : call->start_tick;
     uint64_t ticks = call->end_tick > start ? call->end_tick - start : 0;
     WireMpiSums *sums = &call->site->sums;
@@ -292,8 +295,8 @@ HOT void show_polling(WireMpiThread *thread, const MpiCall *call)
 {
     WireMpiOpenCall *first = &thread->poll;
     const WireMpiOpenCall *open = &thread->call;
-    bool goes_on = PEEK(&first->since_tick) &&
-                   call->start_tick - PEEK(&thread->last_poll_tick) < 4 * books.settings->longest_run_ticks;
+    bool goes_on = PEEK(&first->since_tick) && call->start_tick - PEEK(&thread->last_poll_tick) <
+                                                   books.settings->longest_silence_ticks;
     PUBLISH(&thread->last_poll_tick, call->end_tick);
     if (!goes_on) {
         size_t listed =
@@ -366,6 +369,16 @@ void dwell_mpi_end(uint8_t end)
     books_hand_over();
 }
 
+static void note_exit(void)
+{
+    if (!books.book)
+        return;
+    if (!books.book->end_tick)
+        books.book->end_tick = books_now_tick();
+    books.book->has_exited = true;
+    books_hand_over();
+}
+
 static void end_thread(void)
 {
     MpiCall *call = books.book ? own_call : NULL;
@@ -385,5 +398,5 @@ AGENT_FAMILY(mpi) = {
     {[FAMILY_JOINED] = trails_begin,
      [FAMILY_THREAD_ENDS] = end_thread,
      [FAMILY_EXECS] = books_hand_over,
-     [FAMILY_EXITS] = books_hand_over},
+     [FAMILY_EXITS] = note_exit},
 };

@@ -1,0 +1,24 @@
+/* Turns ranks' ticks into CLOCK_MONOTONIC, between readings of both clocks. So it follows a clock
+ * that is being slewed, and yet keeps ticks in order and gives one tick the same time twice. */
+#pragma once
+
+#include <glib.h>
+
+#include "record/timing/tick_clock.h"
+
+typedef struct {
+    TickClock clock;
+    GArray *readings; /* TickMoment: the older, the sparser */
+    TickMoment from;  /* the stretch that was last used */
+    uint64_t ticks;
+    double tick_ns;
+} TickMap;
+
+void tick_map_init(TickMap *map);
+void tick_map_deinit(TickMap *map);
+
+/* Takes a reading, and returns it. Only ticks before the latest have their final times. */
+TickMoment tick_map_read(TickMap *map);
+
+int64_t tick_map_time_ns(TickMap *map, uint64_t tick);
+int64_t tick_map_length_ns(const TickMap *map, uint64_t ticks);
