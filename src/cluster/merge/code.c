@@ -52,6 +52,35 @@ static void warn_of_poorer_names(const Code *code)
                             example->name);
 }
 
+static void warn_of_other_build(const Code *code, uint32_t id, const char *path, const MergePart *first)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    FOR_EACH_PART (part, code->merge)
+        for (uint32_t index = 1; index < part->result->module_count; index++)
+            if (part->module_ids[index] == id)
+                g_ptr_array_add(nodes, part);
+    merge_warn_of_nodes(code->merge, "nodes-builds", nodes,
+                        "%s is another build than on %s, so its functions have a row for each. "
+                        "--view modules lists all builds.", path, first->node.name);
+}
+
+static void find_other_build(const Code *code)
+{
+    g_autoptr(GHashTable) first_by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= numbering_last_id(code->modules); id++) {
+        const Exemplar *best = numbering_exemplar(code->modules, id);
+        const StoreModule *module = &best->part->result->modules[best->index];
+        if (!module->build_id || !module->path)
+            continue;
+        const MergePart *first = g_hash_table_lookup(first_by_path, module->path);
+        if (first && first != best->part) {
+            warn_of_other_build(code, id, module->path, first);
+            return;
+        }
+        g_hash_table_insert(first_by_path, (char *)module->path, (void *)best->part);
+    }
+}
+
 static void unify_modules(const Code *code)
 {
     Merge *merge = code->merge;
@@ -73,6 +102,7 @@ static void unify_modules(const Code *code)
         store_writer_put_module(merge->writer, &module);
     }
     warn_of_poorer_names(code);
+    find_other_build(code);
 }
 
 static const ResultFunction *function_at(const Exemplar *location)

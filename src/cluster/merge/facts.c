@@ -143,4 +143,5 @@ void merge_facts(Merge *merge)
     if (merge->count > 1)
         count_cpus(merge);
     choose_ending(merge);
+    run->unmatched_messages = run->early_messages = 0;
 }
