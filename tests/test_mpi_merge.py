@@ -101,7 +101,7 @@ def test_merging_one_part_in_place_changes_no_view(frozen, views, tmp_path):
 SUMS = {
     "functions": ("function module file line", "self_ns total_ns samples calls"),
     "lines": ("file line function source", "self_ns total_ns"),
-    "modules": ("module names", "self_ns total_ns"),
+    "modules": ("module build_id", "self_ns total_ns"),
     "loops": ("function address", "self_ns"),
     "threads": ("pid tid", "cpu_ns ready_ns blocked_ns lifetime_ns"),
     "utilization": ("function", "poor_ns ok_ns ideal_ns over_ns spin_ns"),
@@ -131,6 +131,8 @@ def everything(tmp_path_factory):
     folder.mkdir()
     for number, frozen in enumerate(2 * FROZEN):
         as_node(copy_of(frozen, folder / f"frozen{number}.dwell"), 10 + number)
+    with_code = folder / f"frozen{FROZEN.index(FROZEN[0].with_stem('version-1-code'))}.dwell"
+    alter(with_code, "INSERT INTO unlisted VALUES (1, 'it is too large')")
     for rank in (0, 1):
         made = exchange(rank)
         made.open_call(made.site(rank, "MPI_Barrier", "main@9"), 900, "collective")

@@ -88,6 +88,11 @@ const char *store_writer_path(const StoreWriter *writer)
     return writer->connection.path;
 }
 
+const char *store_writer_draft(const StoreWriter *writer)
+{
+    return writer->draft;
+}
+
 void store_writer_free(StoreWriter *writer)
 {
     if (!writer)

@@ -17,6 +17,7 @@ StoreWriter *store_writer_new(const char *path, const char *program, GError **er
 /* Commits, and gives the result its name. Only a `path` that was given replaces a file. */
 bool store_writer_publish(StoreWriter *writer, GError **error);
 const char *store_writer_path(const StoreWriter *writer);
+const char *store_writer_draft(const StoreWriter *writer); /* its name until then */
 
 /* Drops what is not committed. A result that was never published is removed. */
 void store_writer_free(StoreWriter *writer);

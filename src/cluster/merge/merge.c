@@ -1,6 +1,7 @@
 #include "cluster/merge/merge.h"
 
 #include "cluster/match/match.h"
+#include "cluster/merge/guard.h"
 #include "cluster/merge/intake.h"
 #include "cluster/merge/merging.h"
 #include "cluster/merge/warnings.h"
@@ -35,6 +36,7 @@ static void merge_clear(Merge *merge)
     }
     g_free(merge->parts);
     store_writer_free(merge->writer);
+    guard_end();
     g_hash_table_unref(merge->stand_ins);
     g_string_chunk_free(merge->text);
 }
@@ -55,7 +57,10 @@ static char *write_result(const Intake *intake, const MergeOptions *options, GEr
     g_auto(Merge) merge;
     merge_init(&merge, intake->results, options);
     merge.writer = store_writer_new(options->output, merge.parts->result->run.program, error);
-    if (!merge.writer || !match_align_clocks(merge.parts, merge.count, error))
+    if (!merge.writer)
+        return NULL;
+    guard_begin(store_writer_draft(merge.writer));
+    if (!match_align_clocks(merge.parts, merge.count, error))
         return NULL;
     merge_facts(&merge);
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)

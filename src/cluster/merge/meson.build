@@ -4,6 +4,7 @@ cluster_sources += files(
   'concurrency.c',
   'counters.c',
   'facts.c',
+  'guard.c',
   'heaps.c',
   'intake.c',
   'jobs.c',
