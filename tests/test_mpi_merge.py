@@ -28,7 +28,9 @@ def as_node(path, number, later_ms=0):
     """Makes an ordinary result that of a node without ranks."""
     life = f"0, {1000 * MS}, 1, {number}, {EPOCH_NS + later_ms * MS}"
     node = f"INSERT INTO nodes VALUES (1, 'node{number}', 4, 0, {life}, 0, 0, 0, 0)"
-    return alter(path, "PRAGMA synchronous = OFF;" + (ROOT / "src/store/mpi.sql").read_text() + node)
+    return alter(
+        path, "PRAGMA synchronous = OFF;" + (ROOT / "src/store/mpi.sql").read_text() + node
+    )
 
 
 def write_nodes(folder, *made, later_ms=0):

@@ -2,7 +2,20 @@
 
 #include <zstd.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_CCtx, ZSTD_freeCCtx)
+static void free_context(void *context)
+{
+    ZSTD_freeCCtx(context);
+}
+
+/* A new one costs as much in page faults as a block does to compress, so each thread keeps its own.
+ */
+static ZSTD_CCtx *thread_context(void)
+{
+    static GPrivate contexts = G_PRIVATE_INIT(free_context);
+    if (!g_private_get(&contexts))
+        g_private_set(&contexts, ZSTD_createCCtx());
+    return g_private_get(&contexts);
+}
 
 GBytes *store_compress(GByteArray *const *parts, size_t count)
 {
@@ -14,7 +27,7 @@ GBytes *store_compress(GByteArray *const *parts, size_t count)
     }
     out.dst = g_malloc(out.size);
 
-    g_autoptr(ZSTD_CCtx) context = ZSTD_createCCtx();
+    ZSTD_CCtx *context = thread_context();
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setPledgedSrcSize(context, size);
     for (size_t i = 0; i < count; i++) {

@@ -46,6 +46,7 @@ store = declare_dependency(
     'source_text.c',
     'system_tables.c',
     'timeline.c',
+    'timeline_copy.c',
     'untrusted.c',
     'wait_totals.c',
     'writer.c',

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/activity_writer.h"
+#include "store/timeline.h"
 #include "store/writer.h"
 
 typedef enum {
@@ -21,6 +22,10 @@ Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables);
 
 /* For rows that also go into timed blocks. */
 ActivityWriter *store_writer_activity(StoreWriter *writer);
+
+/* The id for a block that the caller encodes. */
+int64_t store_writer_new_timeline_block(StoreWriter *writer);
+void store_writer_put_timeline_block(StoreWriter *writer, int64_t id, TimelineBlock block);
 
 /* The ids of a frame's function and of a file, which get rows if they are new. No path gives 0. */
 uint32_t store_writer_function_id(StoreWriter *writer, uint32_t module_id, const StoreFrame *frame);

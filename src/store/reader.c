@@ -448,21 +448,33 @@ typedef struct {
     void *context;
 } SampleVisit;
 
+GArray *scan_timeline_block(Scan *scan, const void *block, size_t size)
+{
+    GArray *entries = timeline_decode(block, size);
+    scan_require(scan, entries != NULL, "a block of the timeline cannot be decoded");
+    if (!entries)
+        return g_array_new(false, false, sizeof(StoreSample));
+    unsigned kept = 0;
+    for (unsigned i = 0; i < entries->len; i++) {
+        StoreSample entry = g_array_index(entries, StoreSample, i);
+        if (entry.time_ns < scan->from_ns || entry.time_ns >= scan->to_ns)
+            continue;
+        scan_add_up(scan, entry.cpu_ns);
+        if (scan_resolve_stack(scan, entry.stack_id) &&
+            scan_resolve(scan, THREADS, &entry.thread_id))
+            g_array_index(entries, StoreSample, kept++) = entry;
+    }
+    return g_array_set_size(entries, kept);
+}
+
 static void read_block(Scan *scan)
 {
     const SampleVisit *visit = scan->context;
     const void *block = sqlite3_column_blob(scan->row, 0);
-    g_autoptr(GArray) entries = timeline_decode(block, sqlite3_column_bytes(scan->row, 0));
-    scan_require(scan, entries != NULL, "a block of the timeline cannot be decoded");
-    for (unsigned i = 0; entries && i < entries->len; i++) {
-        StoreSample *entry = &g_array_index(entries, StoreSample, i);
-        if (entry->time_ns < scan->from_ns || entry->time_ns >= scan->to_ns)
-            continue;
-        scan_add_up(scan, entry->cpu_ns);
-        if (scan_resolve_stack(scan, entry->stack_id) &&
-            scan_resolve(scan, THREADS, &entry->thread_id))
-            visit->visit(entry, visit->context);
-    }
+    g_autoptr(GArray) entries =
+        scan_timeline_block(scan, block, sqlite3_column_bytes(scan->row, 0));
+    for (unsigned i = 0; i < entries->len; i++)
+        visit->visit(&g_array_index(entries, StoreSample, i), visit->context);
 }
 
 bool result_visit_samples(const Result *result, int64_t from_ns, int64_t to_ns,

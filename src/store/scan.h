@@ -112,6 +112,9 @@ typedef void PlainVisitor(const void *row, void *context);
 bool scan_visit_plain(const Result *result, EventKind kind, int64_t from_ns, int64_t to_ns,
                       PlainVisitor *visit, void *context, GError **error);
 
+/* The StoreSamples of a block that lie in the range, with their ids resolved. */
+GArray *scan_timeline_block(Scan *scan, const void *block, size_t size);
+
 /* Makes up for the time in which the counter was not running, and adds the outcome up. */
 int64_t scan_scale_count(Scan *scan, uint32_t counter_id, int64_t count);
 

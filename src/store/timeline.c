@@ -32,33 +32,69 @@ static int by_thread_and_time(const void *left, const void *right)
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-GBytes *timeline_encode(GArray *entries)
+static bool is_sorted(const GArray *entries)
 {
-    g_array_sort(entries, by_thread_and_time);
-    GByteArray *columns[COLUMNS];
-    for (int i = 0; i < COLUMNS; i++)
-        columns[i] = g_byte_array_new();
+    const StoreSample *all = (const StoreSample *)entries->data;
+    for (unsigned i = 1; i < entries->len; i++)
+        if (by_thread_and_time(&all[i - 1], &all[i]) > 0)
+            return false;
+    return true;
+}
 
-    varint_put(columns[0], entries->len);
+static void put(uint8_t **end, uint64_t value)
+{
+    *end += varint_encode(*end, value);
+}
+
+static void put_difference(uint8_t **end, uint64_t *last, uint64_t value)
+{
+    put(end, varint_zigzag(value - *last));
+    *last = value;
+}
+
+/* Each column has room for all that it could get, since a check for each number costs the most. */
+static void put_columns(uint8_t *ends[COLUMNS], const GArray *entries)
+{
+    put(&ends[0], entries->len);
     uint64_t thread = 0, tick = 0, sampled_ns = 0;
     for (unsigned i = 0; i < entries->len; i++) {
         const StoreSample *entry = &g_array_index(entries, StoreSample, i);
         bool ends_moment = i + 1 == entries->len || by_thread_and_time(entry, entry + 1) != 0;
-        varint_put(columns[COLUMN_FLAGS], (entry->is_sample ? FLAG_SAMPLE : 0) |
-                                              (ends_moment ? FLAG_ENDS_MOMENT : 0) |
-                                              entry->bin * FLAG_BIN);
-        varint_put_difference(columns[COLUMN_THREAD], &thread, entry->thread_id);
-        varint_put(columns[COLUMN_STACK], entry->stack_id);
+        put(&ends[COLUMN_FLAGS], (entry->is_sample ? FLAG_SAMPLE : 0) |
+                                     (ends_moment ? FLAG_ENDS_MOMENT : 0) | entry->bin * FLAG_BIN);
+        put_difference(&ends[COLUMN_THREAD], &thread, entry->thread_id);
+        put(&ends[COLUMN_STACK], entry->stack_id);
         if (entry->is_sample)
-            varint_put_difference(columns[COLUMN_SAMPLED_CPU], &sampled_ns, entry->cpu_ns);
+            put_difference(&ends[COLUMN_SAMPLED_CPU], &sampled_ns, entry->cpu_ns);
         else
-            varint_put(columns[COLUMN_UNSAMPLED_CPU], entry->cpu_ns);
+            put(&ends[COLUMN_UNSAMPLED_CPU], entry->cpu_ns);
         tick += entry->cpu_ns / TIMELINE_TICK_NS;
         if (ends_moment)
-            varint_put_difference(columns[COLUMN_TIME], &tick, entry->time_ns / TIMELINE_TICK_NS);
+            put_difference(&ends[COLUMN_TIME], &tick, entry->time_ns / TIMELINE_TICK_NS);
+    }
+}
+
+TimelineBlock timeline_encode(GArray *entries)
+{
+    if (!is_sorted(entries))
+        g_array_sort(entries, by_thread_and_time);
+    TimelineBlock block = {INT64_MAX, 0};
+    for (unsigned i = 0; i < entries->len; i++) {
+        block.first_ns = MIN(block.first_ns, g_array_index(entries, StoreSample, i).time_ns);
+        block.last_ns = MAX(block.last_ns, g_array_index(entries, StoreSample, i).time_ns);
     }
 
-    GBytes *block = store_compress(columns, COLUMNS);
+    GByteArray *columns[COLUMNS];
+    uint8_t *ends[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++) {
+        columns[i] =
+            g_byte_array_set_size(g_byte_array_new(), (entries->len + 1) * VARINT_MAX_BYTES);
+        ends[i] = columns[i]->data;
+    }
+    put_columns(ends, entries);
+    for (int i = 0; i < COLUMNS; i++)
+        g_byte_array_set_size(columns[i], (guint)(ends[i] - columns[i]->data));
+    block.entries = store_compress(columns, COLUMNS);
     for (int i = 0; i < COLUMNS; i++)
         g_byte_array_unref(columns[i]);
     return block;

@@ -26,7 +26,8 @@ struct StoreWriter {
     GHashTable *file_ids;     /* path -> id */
     GHashTable *function_ids; /* identity -> id */
     GArray *block;            /* of StoreSample */
-    int64_t block_id;
+    int64_t block_id;         /* 0 until it is first written */
+    int64_t last_block_id;
     bool block_changed;
 };
 
@@ -51,7 +52,6 @@ StoreWriter *store_writer_new(const char *path, const char *program, GError **er
         .file_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .function_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .block = g_array_new(false, false, sizeof(StoreSample)),
-        .block_id = 1,
     };
     connection_open(&writer->connection, draft);
     g_autofree char *identity =
@@ -214,23 +214,29 @@ void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id
         number_unless(parent_id, 0), number(location_id));
 }
 
+int64_t store_writer_new_timeline_block(StoreWriter *writer)
+{
+    return ++writer->last_block_id;
+}
+
+void store_writer_put_timeline_block(StoreWriter *writer, int64_t id, TimelineBlock block)
+{
+    PUT(&writer->connection, "REPLACE INTO timeline VALUES (?, ?, ?, ?)", number(id),
+        number(block.first_ns), number(block.last_ns), blob(block.entries));
+}
+
 static void write_block(StoreWriter *writer)
 {
     if (!writer->block_changed)
         return;
-    int64_t first_ns = INT64_MAX, last_ns = 0;
-    for (unsigned i = 0; i < writer->block->len; i++) {
-        int64_t time_ns = g_array_index(writer->block, StoreSample, i).time_ns;
-        first_ns = MIN(first_ns, time_ns);
-        last_ns = MAX(last_ns, time_ns);
-    }
-    g_autoptr(GBytes) entries = timeline_encode(writer->block);
-    PUT(&writer->connection, "REPLACE INTO timeline VALUES (?, ?, ?, ?)", number(writer->block_id),
-        number(first_ns), number(last_ns), blob(entries));
+    writer->block_id = writer->block_id ?: store_writer_new_timeline_block(writer);
+    TimelineBlock block = timeline_encode(writer->block);
+    store_writer_put_timeline_block(writer, writer->block_id, block);
+    g_bytes_unref(block.entries);
     writer->block_changed = false;
 }
 
-void store_writer_add_to_timeline(StoreWriter *writer, StoreSample sample)
+static void add_to_timeline(StoreWriter *writer, StoreSample sample)
 {
     sample.time_ns -= sample.time_ns % TIMELINE_TICK_NS;
     g_array_append_val(writer->block, sample);
@@ -238,7 +244,7 @@ void store_writer_add_to_timeline(StoreWriter *writer, StoreSample sample)
     if (writer->block->len == BLOCK_ENTRIES) {
         write_block(writer);
         g_array_set_size(writer->block, 0);
-        writer->block_id++;
+        writer->block_id = 0;
     }
 }
 
@@ -292,7 +298,7 @@ void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, s
     for (size_t i = 0; i < count; i++) {
         copy[i].time_ns = MAX(copy[i].time_ns, 0);
         copy[i].cpu_ns = MAX(copy[i].cpu_ns, 0);
-        store_writer_add_to_timeline(writer, copy[i]);
+        add_to_timeline(writer, copy[i]);
     }
     add_to_totals(writer, copy, count);
 }

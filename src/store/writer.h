@@ -41,8 +41,7 @@ void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id
 /* Adds to the totals and the timeline. The samples are nearly, but not quite, in time order. */
 void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, size_t count);
 
-/* The same in its parts, for samples whose totals are known already. Nothing is negative. */
-void store_writer_add_to_timeline(StoreWriter *writer, StoreSample sample);
+/* The totals alone, for a timeline that is copied. Nothing is negative. */
 void store_writer_add_total(StoreWriter *writer, const StoreSample *key, int64_t samples,
                             int64_t cpu_ns);
 void store_writer_add_bin_total(StoreWriter *writer, const StoreSample *key, int64_t cpu_ns);

@@ -52,7 +52,8 @@ static void warn_of_poorer_names(const Code *code)
                             example->name);
 }
 
-static void warn_of_other_build(const Code *code, uint32_t id, const char *path, const MergePart *first)
+static void warn_of_other_build(const Code *code, uint32_t id, const char *path,
+                                const MergePart *first)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     FOR_EACH_PART (part, code->merge)
@@ -61,7 +62,8 @@ static void warn_of_other_build(const Code *code, uint32_t id, const char *path,
                 g_ptr_array_add(nodes, part);
     merge_warn_of_nodes(code->merge, "nodes-builds", nodes,
                         "%s is another build than on %s, so its functions have a row for each. "
-                        "--view modules lists all builds.", path, first->node.name);
+                        "--view modules lists all builds.",
+                        path, first->node.name);
 }
 
 static void find_other_build(const Code *code)

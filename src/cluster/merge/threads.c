@@ -1,6 +1,7 @@
 /* Processes and threads, with their CPU time and their states. */
 #include "cluster/merge/merging.h"
 #include "store/system_tables.h"
+#include "store/timeline_copy.h"
 
 /* What has no end lasts as long as the result, which may be longer than its node's part. */
 static int64_t end_within(const Merge *merge, const MergePart *part, int64_t start_ns,
@@ -49,14 +50,12 @@ static void copy_threads(const Merge *merge, const MergePart *part)
     }
 }
 
-static void copy_sample(const StoreSample *own, void *context)
+static void move_sample(StoreSample *sample, const void *context)
 {
-    const Copy *copy = context;
-    StoreSample sample = *own;
-    sample.time_ns = merged_time(copy->part, own->time_ns);
-    sample.thread_id = merged_id(copy->part->thread_base, own->thread_id);
-    sample.stack_id = copy->part->stack_ids[own->stack_id];
-    store_writer_add_to_timeline(copy->writer, sample);
+    const MergePart *part = context;
+    sample->time_ns = merged_time(part, sample->time_ns);
+    sample->thread_id = merged_id(part->thread_base, sample->thread_id);
+    sample->stack_id = part->stack_ids[sample->stack_id];
 }
 
 /* Drift changes a span's length, and its longest state takes the difference. */
@@ -142,9 +141,15 @@ static bool copy_cpu_times(const Merge *merge, GError **error)
 
 bool merge_threads(Merge *merge, GError **error)
 {
+    g_autoptr(TimelineCopier) timeline = timeline_copier_new(merge->writer, error);
+    if (!timeline)
+        return false;
+    SampleChange *change =
+        merge->count > 1 ? move_sample : NULL; /* A lone part keeps its ids and its clock. */
     FOR_EACH_PART (part, merge) {
         Copy copy = {merge->writer, part};
-        if (!result_visit_samples(part->result, 0, part_horizon(part), copy_sample, &copy, error) ||
+        if (!timeline_copier_copy(timeline, part->result, part_horizon(part), change, part,
+                                  error) ||
             !result_visit_spans(part->result, 0, part_horizon(part), copy_span, &copy, error))
             return false;
         copy_processes(merge, part);

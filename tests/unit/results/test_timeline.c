@@ -35,7 +35,7 @@ TEST(entries_come_back_exactly)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (unsigned count = 1; count <= TIMELINE_MAX_ENTRIES; count *= 16) {
         g_autoptr(GArray) entries = random_entries(random, count);
-        g_autoptr(GBytes) block = timeline_encode(entries);
+        g_autoptr(GBytes) block = timeline_encode(entries).entries;
         g_autoptr(GArray) decoded = decode(block);
         assert_int_equal(decoded->len, count);
         for (unsigned i = 0; i < count; i++)
@@ -50,7 +50,7 @@ TEST(a_changed_block_is_refused)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autoptr(GArray) entries = random_entries(random, 20);
     size_t size;
-    g_autofree uint8_t *block = g_bytes_unref_to_data(timeline_encode(entries), &size);
+    g_autofree uint8_t *block = g_bytes_unref_to_data(timeline_encode(entries).entries, &size);
     for (size_t at = 0; at < size; at++) {
         assert_null(timeline_decode(block, at));
         block[at] ^= 0x01;
@@ -63,7 +63,7 @@ TEST(columns_that_end_early_or_late_are_refused)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     g_autoptr(GArray) entries = random_entries(random, 20);
-    g_autoptr(GBytes) block = timeline_encode(entries);
+    g_autoptr(GBytes) block = timeline_encode(entries).entries;
     g_autoptr(GByteArray) columns = g_bytes_unref_to_array(
         store_decompress(g_bytes_get_data(block, NULL), g_bytes_get_size(block), 1 << 20));
     unsigned whole = columns->len;
