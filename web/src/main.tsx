@@ -1,6 +1,6 @@
 import { render } from "preact";
-import type { Filter } from "./analysis/scope";
 import { Archive } from "./data/archive";
+import { openingOf } from "./data/opening";
 import { Profile } from "./data/profile";
 import "./styles/index.css";
 import { applied } from "./ui/address";
@@ -8,14 +8,15 @@ import { App } from "./ui/App";
 import { settings } from "./ui/viewer";
 
 /** The command line's filters apply unless the address has a state of its own. */
-function applyOpening(archive: Archive): void {
-  const opening = archive.value("opening") as Filter & { measure: string };
+function applyOpening(profile: Profile): void {
+  const opening = openingOf(profile);
   const isWeighed = opening.measure !== "cpu";
   const query = applied("", [
     settings.view.to(isWeighed ? "flame" : ""),
     settings.measure.to(isWeighed ? opening.measure : ""),
     settings.range.to(opening.range),
     settings.threads.to(opening.threads),
+    settings.ranks.to(opening.ranks),
     settings.functions.to(opening.functions),
     settings.modules.to(opening.modules),
   ]);
@@ -28,7 +29,7 @@ async function start(home: HTMLElement, data: HTMLElement): Promise<void> {
     const archive = await Archive.open(packed);
     const profile = new Profile(archive, annex);
     data.remove();
-    applyOpening(archive);
+    applyOpening(profile);
     document.title = `${profile.summary.command ?? "Profile"} · Dwell`;
     home.replaceChildren();
     render(<App profile={profile} />, home);

@@ -2,6 +2,7 @@
 
 #include "output/gzip.h"
 #include "output/text.h"
+#include "store/mpi_reader.h"
 #include "store/varint.h"
 
 /* Beyond this size the quickest level saves more of the user's time than the best saves space. */
@@ -81,6 +82,20 @@ void page_free(Page *page)
     g_free(page);
 }
 
+uint32_t page_rank_id(const Page *page, uint32_t process_id)
+{
+    const StoreRank *rank = result_rank_of(page->result, process_id);
+    return rank ? (uint32_t)(rank - page->result->ranks) : 0;
+}
+
+bool page_opens_with(const Page *page, uint32_t process_id, int64_t start_ns, int64_t end_ns)
+{
+    const Selection *opening = page->opening;
+    return start_ns < opening->to_ns &&
+           (end_ns > opening->from_ns || start_ns >= opening->from_ns) &&
+           (!process_id || selection_admits_process(opening, process_id));
+}
+
 void page_put(Page *page, const char *name, json_t *value)
 {
     json_object_set_new(page->values, name, value);
@@ -117,6 +132,11 @@ PageTable *page_table(Page *page, const char *name, const char *columns)
             (PageColumn){g_byte_array_new(), .as_differences = table->column_names[i][0] == '+'};
     g_ptr_array_add(page->tables, table);
     return table;
+}
+
+unsigned page_width(const PageTable *table)
+{
+    return table->column_count;
 }
 
 void page_add_row(PageTable *table, const int64_t *values, size_t count)

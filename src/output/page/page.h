@@ -27,6 +27,17 @@ Page *page_new(const Selection *whole_run, const Selection *opening);
 void page_free(Page *page);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Page, page_free)
 
+static inline bool page_has_ranks(const Page *page)
+{
+    return page->result->rank_count > 1;
+}
+
+/* The row of the result's ranks that a process is; 0 if it is none. */
+uint32_t page_rank_id(const Page *page, uint32_t process_id);
+
+/* Whether the opening filters keep some of this time of the process; of any, for process 0. */
+bool page_opens_with(const Page *page, uint32_t process_id, int64_t start_ns, int64_t end_ns);
+
 /* Takes `value`. */
 void page_put(Page *page, const char *name, json_t *value);
 
@@ -40,6 +51,8 @@ json_t *page_amount(int64_t amount);
 /* `columns` are names between spaces. One that starts with + is stored as differences, which suits
  * times. The page owns the table. */
 PageTable *page_table(Page *page, const char *name, const char *columns);
+
+unsigned page_width(const PageTable *table);
 
 #define PAGE_ROW(table, ...)                                                                       \
     page_add_row(table, (int64_t[]){__VA_ARGS__},                                                  \

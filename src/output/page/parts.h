@@ -15,6 +15,8 @@
     DO(heap)                                                                                       \
     DO(calls)                                                                                      \
     DO(counters)                                                                                   \
+    DO(mpi_totals)                                                                                 \
+    DO(mpi_timeline)                                                                               \
     DO(warnings)                                                                                   \
     DO(reports)
 

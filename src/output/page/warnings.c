@@ -2,6 +2,7 @@
 #include "analysis/calls/timings.h"
 #include "analysis/hardware/caveats.h"
 #include "analysis/heap/caveats.h"
+#include "analysis/mpi/caveats.h"
 #include "analysis/views/concurrency.h"
 #include "analysis/waiting.h"
 #include "output/page/parts.h"
@@ -40,6 +41,16 @@ static void file_under(json_t *by_view, const char *view, GPtrArray *warnings)
     g_ptr_array_set_size(warnings, 0);
 }
 
+static void file_about_job(const Selection *whole_run, json_t *by_view, GPtrArray *warnings)
+{
+    mpi_warn(whole_run, warnings);
+    file_under(by_view, "mpi", warnings);
+    mpi_warn_of_trace(whole_run, warnings);
+    file_under(by_view, "mpi-trace", warnings);
+    mpi_warn_of_waits(whole_run, warnings);
+    file_under(by_view, "mpi-waits", warnings);
+}
+
 bool page_add_warnings(Page *page, GError **error)
 {
     const Selection *whole_run = page->whole_run;
@@ -60,5 +71,7 @@ bool page_add_warnings(Page *page, GError **error)
     g_autoptr(GArray) timings = timings_select(whole_run);
     timings_warn(whole_run, timings, warnings);
     file_under(by_view, "timings", warnings);
+    if (page_has_ranks(page))
+        file_about_job(whole_run, by_view, warnings);
     return true;
 }

@@ -34,7 +34,7 @@ export function addUp(
 const ofAllThreads = cached((profile: Profile) => {
   let last: { key: string; rows: Uint32Array; nsByThread: Float64Array } | undefined;
   return (scope: Scope) => {
-    const key = JSON.stringify({ ...scope.filter, threads: null });
+    const key = JSON.stringify({ ...scope.filter, threads: null, ranks: null });
     if (last?.key === key) return last;
     const { time, stack, thread, ns } = samplesOf(profile);
     let rows = rowsWithin(time, scope.from, scope.to);
@@ -47,7 +47,7 @@ const ofAllThreads = cached((profile: Profile) => {
 /** The rows of samples that the scope keeps. */
 export const keptSamples = cached((scope: Scope): Uint32Array => {
   const { rows } = ofAllThreads(scope.profile)(scope);
-  if (scope.filter.threads.length === 0) return rows;
+  if (!scope.filtersThreads) return rows;
   return rowsAdmitted(rows, samplesOf(scope.profile).thread, scope.threads);
 });
 

@@ -1,11 +1,14 @@
 /** Which time the filters keep. The rules are those of `dwell report`. */
+import { ranksOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
+import { keepsRank, type RankList } from "../mpi/rank-list";
 
 /** Each list keeps everything while it is empty. */
 export interface Filter {
   /** From and to, in nanoseconds. */
   range: number[];
   threads: number[];
+  ranks: RankList;
   /** Stacks that pass through one of them. */
   functions: number[];
   /** Stacks that end in one of them. */
@@ -31,11 +34,17 @@ function stacksThrough(profile: Profile, functions: Uint8Array): Uint8Array {
   return mask;
 }
 
+function keepRanks(profile: Profile, list: RankList, threads: Uint8Array): void {
+  const isKept = ranksOf(profile).map(({ id, number }) => id > 0 && keepsRank(list, number));
+  profile.threads.forEach(({ rank = 0 }, id) => (threads[id] &= Number(isKept[rank])));
+}
+
 export class Scope {
   readonly from: number;
   readonly to: number;
   /** By id, 1 for those that the filters let through. */
   readonly threads: Uint8Array;
+  readonly ranks: Uint8Array;
   readonly modules: Uint8Array;
   readonly stacks: Uint8Array;
   private readonly processes: Set<number>;
@@ -46,7 +55,11 @@ export class Scope {
   ) {
     [this.from, this.to] = this.hasRange ? filter.range : [0, Infinity];
     this.threads = maskOf(filter.threads, profile.threads.length);
-    this.processes = new Set(filter.threads.map((id) => profile.threads[id].processId));
+    if (filter.ranks.length) keepRanks(profile, filter.ranks, this.threads);
+    const kept = this.filtersThreads ? profile.threads.filter((_, id) => this.threads[id]) : [];
+    this.processes = new Set(kept.map(({ processId }) => processId));
+    this.ranks = new Uint8Array(ranksOf(profile).length).fill(Number(!this.filtersThreads));
+    for (const { rank } of kept) if (rank) this.ranks[rank] = 1;
     this.modules = maskOf(filter.modules, profile.modules.length);
     this.stacks = filter.functions.length
       ? stacksThrough(profile, maskOf(filter.functions, profile.functions.rows))
@@ -64,8 +77,12 @@ export class Scope {
     return this.filter.functions.length + this.filter.modules.length > 0;
   }
 
+  get filtersThreads(): boolean {
+    return this.filter.threads.length + this.filter.ranks.length > 0;
+  }
+
   get isFiltered(): boolean {
-    return this.hasRange || this.filtersCode || this.filter.threads.length > 0;
+    return this.hasRange || this.filtersCode || this.filtersThreads;
   }
 
   admits(thread: number, stack: number): boolean {
@@ -74,7 +91,7 @@ export class Scope {
 
   /** For what is recorded by process alone: whether any of its threads is kept. */
   admitsProcess(process: number): boolean {
-    return this.processes.size === 0 || this.processes.has(process);
+    return !this.filtersThreads || this.processes.has(process);
   }
 
   admitsFunction(fn: number): boolean {

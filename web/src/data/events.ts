@@ -72,8 +72,12 @@ export interface ThreadIndex {
   order: Uint32Array;
 }
 
-export function indexByThread(profile: Profile, threadOfRow: Uint32Array): ThreadIndex {
-  const starts = new Uint32Array(profile.threads.length + 1);
+export const indexByThread = (profile: Profile, threadOfRow: Uint32Array): ThreadIndex =>
+  indexRows(profile.threads.length, threadOfRow);
+
+/** The same for any ids below `count`. */
+export function indexRows(count: number, threadOfRow: Uint32Array): ThreadIndex {
+  const starts = new Uint32Array(count + 1);
   for (const thread of threadOfRow) starts[thread + 1]++;
   for (let thread = 1; thread < starts.length; thread++) starts[thread] += starts[thread - 1];
   const next = starts.slice();

@@ -26,6 +26,9 @@ export interface Thread {
   pid: number;
   /** A process gets a new one at exec. */
   processId: number;
+  /** In an MPI job: its node's id, without which a pid may mean several; and its rank's id. */
+  node?: number;
+  rank?: number;
   startNs: number;
   lifetimeNs: number | null;
   readyNs: number | null;
@@ -132,8 +135,14 @@ export class Profile {
 }
 
 /** The same for the programs that one thread ran in turn. Sources of interrupts have no tid. */
-export const identityOf = ({ threads }: Profile, thread: number): number =>
-  threads[thread].tid || -thread;
+export function identityOf({ threads }: Profile, thread: number): number {
+  const { tid, node = 0 } = threads[thread];
+  return tid ? node * 2 ** 32 + tid : -thread;
+}
+
+/** Likewise for the programs of the thread's process. */
+export const processIdentityOf = ({ threads }: Profile, thread: number): number =>
+  (threads[thread].node ?? 0) * 2 ** 32 + threads[thread].pid;
 
 /** For a panel or a measure. One that lacks its data stays, to say how to record it, but a whole
  * system cannot be recorded so. */

@@ -11,6 +11,8 @@ const END_MARGIN = 12;
 const LEAST_DRAG = 4;
 const TALLEST_ROW = 22;
 const LARGEST_SQUARE = 48;
+/** Until the width is known. */
+const NO_CELLS: Cells = { rows: 0, columns: 0, visit: () => {} };
 
 interface Props {
   label: string;
@@ -57,8 +59,13 @@ function useBlocks({ cells, height, isSquare }: Props, zoom: Area | null, room: 
   const side = Math.min(width, height, Math.max(down, across) * LARGEST_SQUARE);
   const lengths = isSquare ? [side, side] : [Math.min(height, down * TALLEST_ROW), width];
   return useMemo(
-    () => new Blocks(cells, new Band(rows, lengths[0]), new Band(columns, lengths[1])),
-    [cells, ...rows, ...columns, ...lengths],
+    () =>
+      new Blocks(
+        room ? cells : NO_CELLS,
+        new Band(rows, lengths[0]),
+        new Band(columns, lengths[1]),
+      ),
+    [cells, room > 0, ...rows, ...columns, ...lengths],
   );
 }
 
@@ -170,7 +177,7 @@ export function HeatMap(props: Props): ComponentChildren {
     (side) => blocks[side].to - blocks[side].from < cells[side],
   );
   return (
-    <div ref={ref} class="heat-map" role="group" aria-label={label}>
+    <div ref={ref} class="cell-map" role="group" aria-label={label}>
       <canvas
         ref={canvas}
         tabIndex={0}

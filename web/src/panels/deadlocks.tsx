@@ -27,7 +27,13 @@ const stuckOf = (profile: Profile): Stuck[] => profile.reports.deadlocks.rows as
 
 /** By thread id, as the system numbers it, the wait that it never came out of. */
 const lastWaits = cached((profile: Profile): Map<string, WaitGroup> => {
-  const wholeRun = new Scope(profile, { range: [], threads: [], functions: [], modules: [] });
+  const wholeRun = new Scope(profile, {
+    range: [],
+    threads: [],
+    ranks: [],
+    functions: [],
+    modules: [],
+  });
   const { thread } = sitesOf(profile);
   const unfinished = new Set(waitSums(wholeRun).flatMap((sum) => (sum.unfinished ? sum.site : [])));
   const keyOf = (site: number): string => String(profile.threads[thread[site]].tid);
@@ -37,12 +43,12 @@ const lastWaits = cached((profile: Profile): Map<string, WaitGroup> => {
 
 function Body(): ComponentChildren {
   const { profile, scope } = useViewer();
-  const kept = new Set(scope.filter.threads.map((id) => profile.threads[id].tid));
+  const kept = new Set(profile.threads.filter((_, id) => scope.threads[id]).map(({ tid }) => tid));
   return (
     <>
       <Table<Stuck>
         label="Deadlocks"
-        rows={stuckOf(profile).filter(({ tid }) => kept.size === 0 || kept.has(tid))}
+        rows={stuckOf(profile).filter(({ tid }) => !scope.filtersThreads || kept.has(tid))}
         columns={[
           column("cycle", "Cycle", "id", (row) => row.cycle, { width: "60px" }),
           column("name", "Thread", "text", (row) => row.name),

@@ -17,6 +17,14 @@ import { locksPanel } from "./locks";
 import { loopsPanel } from "./loops";
 import { mixPanel } from "./mix";
 import { modulesPanel } from "./modules";
+import { mpiBalancePanel } from "./mpi-balance";
+import { mpiCallsPanel } from "./mpi-calls";
+import { mpiDelaysPanel } from "./mpi-delays";
+import { mpiMatrixPanel } from "./mpi-matrix";
+import { mpiNodesPanel } from "./mpi-nodes";
+import { mpiOverviewPanel } from "./mpi-overview";
+import { mpiRanksPanel } from "./mpi-ranks";
+import { mpiWaitsPanel } from "./mpi-waits";
 import type { Panel } from "./panel";
 import { pipelinePanel } from "./pipeline";
 import { processesPanel } from "./processes";
@@ -30,6 +38,14 @@ import { waitsPanel } from "./waits";
 
 const PANELS = [
   summaryPanel,
+  mpiOverviewPanel,
+  mpiWaitsPanel,
+  mpiDelaysPanel,
+  mpiCallsPanel,
+  mpiMatrixPanel,
+  mpiBalancePanel,
+  mpiRanksPanel,
+  mpiNodesPanel,
   flamePanel,
   bottomUpPanel,
   topDownPanel,
@@ -65,6 +81,7 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   flat: { title: "Flat profile", group: "Calls" },
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },
+  "mpi-hangs": { title: "Hangs", group: "MPI" },
   "heap-processes": { title: "By process", group: "Heap" },
 };
 

@@ -26,6 +26,8 @@ export interface Panel {
   Body: ComponentType;
   /** What it adds to the summary. */
   Card?: ComponentType;
+  /** Likewise, above everything else. */
+  LeadCard?: ComponentType;
   /** Likewise, below the top functions: cards that share their rows with other panels'. */
   LateCard?: ComponentType;
 }

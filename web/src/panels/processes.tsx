@@ -38,10 +38,10 @@ const tellsKernel = ({ summary }: Profile): boolean =>
 const rowsOf = cached((scope: Scope): Row[] => {
   const { profile } = scope;
   const byId = new Map<number, Row>();
-  const rowOfThread = profile.threads.map(({ processId: id, process: name, pid }, thread) => {
+  const rowOfThread = profile.threads.map(({ processId: id, pid }, thread) => {
     const row = byId.get(id) ?? {
       id,
-      name,
+      name: format.process(profile, thread),
       pid,
       threads: [],
       cpuNs: 0,

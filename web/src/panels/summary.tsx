@@ -8,6 +8,7 @@ import { type FunctionTime, heaviestFirst, hotFunctions, hottestPlaceIn } from "
 import { type ThreadTime, threadTimes } from "../analysis/thread-time";
 import { endOf } from "../data/events";
 import { hasCode } from "../data/machine-code";
+import { identityOf, processIdentityOf } from "../data/profile";
 import type { Finding } from "../data/report";
 import { Bar } from "../ui/columns";
 import { Facts, Figure, IconButton, Legend, StackedBar } from "../ui/controls";
@@ -50,7 +51,9 @@ function Figures(): ComponentChildren {
     scope.hasRange &&
     fewSamples(scope) !== null &&
     times.some(({ runningNs }) => runningNs === undefined);
-  const threads = times.map(({ id }) => profile.threads[id]).filter(({ tid }) => tid);
+  const threads = times.map(({ id }) => id).filter((id) => profile.threads[id].tid);
+  const countBy = (identity: typeof identityOf): number =>
+    new Set(threads.map((id) => identity(profile, id))).size;
   return (
     <div class="figures">
       <Figure
@@ -70,8 +73,8 @@ function Figures(): ComponentChildren {
       />
       <Figure
         label="Threads"
-        value={format.count(new Set(threads.map(({ tid }) => tid)).size)}
-        note={`in ${format.counted(new Set(threads.map(({ pid }) => pid)).size, "process", "processes")}`}
+        value={format.count(countBy(identityOf))}
+        note={`in ${format.counted(countBy(processIdentityOf), "process", "processes")}`}
       />
       {!summary.scope && <ThreadStates />}
     </div>
@@ -250,6 +253,7 @@ function Body(): ComponentChildren {
   const { panels } = useViewer();
   return (
     <div class="summary" tabIndex={0}>
+      {panels.map(({ id, LeadCard }) => LeadCard && <LeadCard key={id} />)}
       <Figures />
       {panels.map(({ id, Card }) => Card && <Card key={id} />)}
       <Findings />

@@ -5,6 +5,7 @@ import { type ThreadTime, threadTimes } from "../analysis/thread-time";
 import type { Thread } from "../data/profile";
 import { column, timeWithShare } from "../ui/columns";
 import { StackedBar } from "../ui/controls";
+import * as format from "../ui/format";
 import { Footnote } from "../ui/messages";
 import { Table } from "../ui/Table";
 import { settings, toView, useViewer } from "../ui/viewer";
@@ -31,7 +32,7 @@ function Body(): ComponentChildren {
         columns={[
           column("name", "Thread", "text", (row) => of(row).name),
           column("tid", "TID", "id", (row) => of(row).tid),
-          column("process", "Process", "text", (row) => of(row).process),
+          column("process", "Process", "text", (row) => format.process(profile, row.id)),
           column("pid", "PID", "id", (row) => of(row).pid),
           timeWithShare("cpu_ns", "Running", (row) => row.cpuNs, select(scope, CPU).amount),
           column("ready_ns", "Ready", "time", (row) => row.readyNs, { hint: "Waiting for a CPU" }),

@@ -1,6 +1,8 @@
 /** The names beside the lanes, by which threads are chosen. */
 import type { ComponentChildren } from "preact";
 import { cpuByThread } from "../analysis/samples";
+import { rankOfThread } from "../data/mpi";
+import { processIdentityOf } from "../data/profile";
 import * as format from "../ui/format";
 import { px, rowsInSight, type Viewport } from "../ui/hooks";
 import { useViewer } from "../ui/viewer";
@@ -38,7 +40,11 @@ export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): Co
     const threads = lanes[lane].map((thread) => profile.threads[thread]);
     const { name, tid, process, pid } = threads[threads.length - 1];
     const cpuNs = lanes[lane].reduce((sum, thread) => sum + byThread[thread], 0);
-    const startsProcess = lane > 0 && profile.threads[lanes[lane - 1][0]].pid !== pid;
+    const [above, own] = [lanes[lane - 1] ?? lanes[0], lanes[lane]].map(([thread]) =>
+      processIdentityOf(profile, thread),
+    );
+    const rank = rankOfThread(profile, lanes[lane][threads.length - 1]);
+    const startsProcess = above !== own;
     const names = threads.map((thread) => thread.name).join(", then ");
     return (
       <div
@@ -47,12 +53,12 @@ export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): Co
         role="option"
         class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
         style={{ top: px(headHeight(profile) + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
-        title={`${names}: thread ${tid} of ${process} (${pid}), and its CPU time.\nClick to keep only it; with Ctrl or Shift, several; with Alt, its process.`}
+        title={`${names}: thread ${tid} of ${process} (${pid})${rank ? `, ${rank.name} on ${rank.node.name}` : ""}, and its CPU time.\nClick to keep only it; with Ctrl or Shift, several; with Alt, its ${rank ? "rank" : "process"}.`}
         aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
         onClick={(event) => onChoose(lane, event)}
       >
-        <span>{name}</span>
-        <span class="faint">{tid || ""}</span>
+        <span>{rank?.name ?? name}</span>
+        <span class="faint cut">{rank && tid === pid ? rank.node.name : tid || ""}</span>
         <span class="faint">{cpuNs > 0 && format.time(cpuNs)}</span>
       </div>
     );

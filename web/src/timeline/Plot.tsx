@@ -2,14 +2,18 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { spansOf, waitsOf } from "../data/events";
+import { stepsOf } from "../data/mpi";
 import { type Point, Tooltip } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, px, useCanvas } from "../ui/hooks";
 import { settings, useViewer } from "../ui/viewer";
 import { spotAt } from "./lanes";
+import { mpiSpotAt } from "./mpi-lanes";
+import { MessageFacts } from "./MpiFacts";
 import {
   headHeight,
   LANE_HEIGHT,
+  messageAt,
   paintTimeline,
   type Picture,
   RULER_HEIGHT,
@@ -103,7 +107,11 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
     const { time, thread } = locate(pointOf(event));
     const { wait, span } = thread ? spotAt(profile, thread, time) : {};
     const [waits, spans] = [waitsOf(profile), spansOf(profile)];
-    if (wait !== undefined)
+    const { call } = thread ? mpiSpotAt(profile, thread, time) : {};
+    if (call !== undefined) {
+      const { end, length } = stepsOf(profile);
+      go(settings.range.to([end[call] - length[call], end[call]]));
+    } else if (wait !== undefined)
       go(settings.range.to([waits.end[wait] - waits.length[wait], waits.end[wait]]));
     else if (span !== undefined)
       go(settings.range.to([spans.start[span], spans.start[span] + spans.length[span]]));
@@ -122,6 +130,7 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
   const shown = at ? dragged(at.time) : range;
   const track =
     at && at.y < headHeight(profile) ? Math.floor((at.y - RULER_HEIGHT) / TRACK_HEIGHT) : -1;
+  const message = at && at.y >= headHeight(profile) ? messageAt(picture, at.x, at.y) : undefined;
   const values = track >= 0 ? curves.at(track)?.values : undefined;
   const value = at ? values?.at(Math.floor((at.x / axis.width) * values.length)) : undefined;
   return (
@@ -139,7 +148,8 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
       {at && !drag?.hasMoved && (
         <Tooltip at={pointer}>
           <span class="faint when">{format.moment(at.time, axis.nsPerPixel)}</span>
-          {at.thread && <SpotFacts thread={at.thread} time={at.time} />}
+          {message !== undefined && <MessageFacts message={message} />}
+          {message === undefined && at.thread && <SpotFacts thread={at.thread} time={at.time} />}
           {value !== undefined && <strong>{tracksOf(profile)[track].describe(value)}</strong>}
         </Tooltip>
       )}

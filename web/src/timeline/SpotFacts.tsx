@@ -2,12 +2,15 @@
 import type { ComponentChildren } from "preact";
 import { callSpansOf } from "../data/calls";
 import { objectsOf, samplesOf, sitesOf, spansOf, waitsOf } from "../data/events";
+import { stepsOf, mpiSitesOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
 import { Facts } from "../ui/controls";
 import * as format from "../ui/format";
 import { FunctionName } from "../ui/names";
 import { useViewer } from "../ui/viewer";
 import { spotAt } from "./lanes";
+import { mpiSpotAt } from "./mpi-lanes";
+import { mpiFacts } from "./MpiFacts";
 
 const MOST_FRAMES = 5;
 
@@ -46,11 +49,15 @@ export function SpotFacts({ thread, time }: { thread: number; time: number }): C
     frames = profile.framesOf(stack[site]);
     frames = frames.slice(Math.max(frames.indexOf(frame[site]), 0));
   }
+  const inMpi = mpiSpotAt(profile, thread, time);
+  if (inMpi.call !== undefined)
+    frames = profile.framesOf(mpiSitesOf(profile).stack[stepsOf(profile).site[inMpi.call]]);
   return (
     <>
       <strong class="name">{format.thread(profile, thread)}</strong>
       <Facts
         facts={{
+          ...mpiFacts(profile, inMpi),
           State: span !== undefined && describeSpan(profile, span),
           ...(wait !== undefined && waitFacts(profile, wait)),
           Traced:

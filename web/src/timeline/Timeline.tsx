@@ -4,26 +4,33 @@ import { useId, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { cached } from "../data/cached";
 import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
-import type { Profile } from "../data/profile";
+import { isJob, messagesOf, mpiWaitsOf, rankOfThread } from "../data/mpi";
+import { processIdentityOf, type Profile } from "../data/profile";
+import { timelineWarnings } from "../mpi/bounds";
+import { toRanks } from "../mpi/parts";
 import { flagSetting, type Setting } from "../ui/address";
 import { IconButton, Legend, Toggle } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, onKeys, px, reveal, useViewport } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { settings, useViewer } from "../ui/viewer";
+import { arrangeLanes, idleLanes } from "./arrangement";
 import { Axis, windowWithin } from "./axis";
 import { type ChooseLane, LaneLabels, threadsAfterChoice } from "./LaneLabels";
-import { lanesBusiestFirst, lanesInOrder, siteStates, type State, STATES } from "./lanes";
+import { type Lanes, siteStates, type State, STATES } from "./lanes";
+import { chooseMessages } from "./mpi-lanes";
 import { headHeight, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
 import { Plot } from "./Plot";
 import { RangeFields } from "./RangeFields";
 import { tracksOf } from "./tracks";
-import { chooseWakeUps } from "./wake-ups";
+import { chooseWakeUps, type Arrows } from "./wake-ups";
 
 /** Most of a whole machine's threads do next to nothing. */
 const putsBusiestFirst = ({ summary }: Profile): Setting<boolean> =>
   flagSetting("busiest", Boolean(summary.scope));
 const showsWakeUps = flagSetting("wake-ups", true);
+const showsMessages = flagSetting("messages", true);
+const showsIdle = flagSetting("idle");
 const showsPath = flagSetting("path", true);
 
 const LABEL_WIDTH = 208;
@@ -31,12 +38,15 @@ const END_MARGIN = 12;
 const LANES_AT_FIRST = 7.5;
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
+const NO_ARROWS: Arrows = { shown: [], inWindow: 0 };
 
 const legendOf = cached((profile: Profile) => {
   const kinds = (["contended", "io"] as const).filter((state) =>
     siteStates(profile).includes(state),
   );
   const present: State[] = ["running", "ready", ...kinds, "blocked"];
+  if (isJob(profile)) present.push("mpi");
+  if (isJob(profile) && mpiWaitsOf(profile).rows > 0) present.push("mpi-wait");
   const states = Object.fromEntries(present.map((state) => [state, STATES[state]]));
   states[present[2]] = kinds.length ? `Blocked ${STATES[kinds[0]]}` : "Blocked";
   return callSpansOf(profile).rows > 0 ? { ...states, traced: "Traced call" } : states;
@@ -67,17 +77,41 @@ function useWindow(): Window {
   };
 }
 
-function Body({ window }: { window: Window }): ComponentChildren {
+function useLanes(): Lanes {
+  const { profile, scope, read } = useViewer();
+  const wishes = {
+    isBusiestFirst: read(putsBusiestFirst(profile)),
+    showsIdle: read(showsIdle),
+    needed: idleLanes(profile).size ? [...read(settings.lane), ...scope.filter.threads] : [],
+  };
+  return useMemo(() => arrangeLanes(scope, wishes), [JSON.stringify([wishes, scope.filter.ranks])]);
+}
+
+/** How many of the arrows are drawn, unless all are. */
+function Crowding(props: { arrows: Arrows; noun: string }): ComponentChildren {
+  const { shown, inWindow } = props.arrows;
+  return (
+    inWindow > shown.length && (
+      <span
+        class="cut"
+        title="Where they crowd, only the longest wait's is drawn. Zoom in for all."
+      >
+        {format.count(shown.length)} of {format.count(inWindow)} {props.noun}
+      </span>
+    )
+  );
+}
+
+function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): ComponentChildren {
   const { profile, scope, measure, read, go, adjust } = useViewer();
   const { from, to, zoom, pan } = window;
   const [ref, viewport] = useViewport();
   const [cursor, setCursor] = useState(0);
   const id = useId();
-  const arrangement = (read(putsBusiestFirst(profile)) ? lanesBusiestFirst : lanesInOrder)(profile);
   const lanes = arrangement.threads;
   const width = Math.max(viewport.width - LABEL_WIDTH - END_MARGIN, 1);
   const axis = useMemo(() => new Axis(from, to, width), [from, to, width]);
-  const chosen = scope.filter.threads.join();
+  const chosen = JSON.stringify([scope.filter.threads, scope.filter.ranks]);
   const curves = useMemo(
     () =>
       viewport.width ? tracksOf(profile).map((track) => track.trace(scope, axis, measure)) : [],
@@ -85,8 +119,16 @@ function Body({ window }: { window: Window }): ComponentChildren {
   );
   const [hasArrows, hasPath] = [read(showsWakeUps), read(showsPath)];
   const wakeUps = useMemo(
-    () => (hasArrows ? chooseWakeUps(scope, axis) : { shown: [], inWindow: 0 }),
+    () => (hasArrows ? chooseWakeUps(scope, axis) : NO_ARROWS),
     [chosen, axis, hasArrows],
+  );
+  const hasMessages = isJob(profile) && read(showsMessages);
+  const inSight = [0, viewport.height - headHeight(profile)].map((y) =>
+    Math.floor((viewport.top + y) / LANE_HEIGHT),
+  );
+  const messages = useMemo(
+    () => (hasMessages ? chooseMessages(scope, axis, arrangement, inSight) : NO_ARROWS),
+    [chosen, axis, hasMessages, arrangement, ...inSight],
   );
   const picture = useMemo(
     (): Picture => ({
@@ -96,13 +138,16 @@ function Body({ window }: { window: Window }): ComponentChildren {
       top: viewport.top,
       curves,
       wakeUps: wakeUps.shown,
+      messages: messages.shown,
       showsPath: hasPath,
     }),
-    [curves, wakeUps, arrangement, viewport.top, hasPath],
+    [curves, wakeUps, messages, arrangement, viewport.top, hasPath],
   );
 
   const choose: ChooseLane = (lane, modifiers) => {
-    const pidOf = (thread: number): number => profile.threads[thread].pid;
+    const rank = rankOfThread(profile, lanes[lane][lanes[lane].length - 1]);
+    if (rank && modifiers.altKey) return go(...toRanks([rank]));
+    const pidOf = (thread: number): number => processIdentityOf(profile, thread);
     const threads = modifiers.altKey
       ? lanes.flat().filter((thread) => pidOf(thread) === pidOf(lanes[lane][0]))
       : threadsAfterChoice(lanes, scope.filter.threads, [lane, cursor], modifiers);
@@ -119,6 +164,7 @@ function Body({ window }: { window: Window }): ComponentChildren {
   const [wanted] = [...read(settings.lane), ...scope.filter.threads];
   useLayoutEffect(() => {
     if (arrangement.laneOf[wanted] >= 0) show(arrangement.laneOf[wanted]);
+    else if (scope.filter.ranks.length > 0) show(0);
   }, [wanted, arrangement, viewport.height > 0]);
   const onKeyDown = onKeys({
     ...{ ArrowUp: moveBy(-1), ArrowDown: moveBy(1) },
@@ -156,11 +202,8 @@ function Body({ window }: { window: Window }): ComponentChildren {
         <div class="pinned">
           <div class="track-labels" style={{ height: px(headHeight(profile)) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
-              {wakeUps.inWindow > wakeUps.shown.length && (
-                <span title="Where they crowd, only the longest wait's is drawn. Zoom in for all.">
-                  {format.count(wakeUps.shown.length)} of {format.count(wakeUps.inWindow)} wake-ups
-                </span>
-              )}
+              <Crowding arrows={messages} noun="messages" />
+              <Crowding arrows={wakeUps} noun="wake-ups" />
             </div>
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
@@ -181,6 +224,8 @@ export function Timeline(): ComponentChildren {
   const window = useWindow();
   const isOpen = read(settings.timelineIsOpen);
   const { caveat } = spansOf(profile);
+  const arrangement = useLanes();
+  const gaps = timelineWarnings(scope).join("\n\n");
   return (
     <section class="timeline" aria-label="Timeline">
       <header>
@@ -197,8 +242,21 @@ export function Timeline(): ComponentChildren {
             estimated
           </span>
         )}
+        {isOpen && gaps && (
+          <span class="tag caution" tabIndex={0} title={gaps} aria-description={gaps}>
+            not every call
+          </span>
+        )}
         <span class="spacer" />
-        {isOpen && lanesInOrder(profile).threads.length > LANES_AT_FIRST && (
+        {isOpen && idleLanes(profile).size > 0 && (
+          <Toggle setting={showsIdle}>
+            {format.counted(idleLanes(profile).size, "idle thread")}
+          </Toggle>
+        )}
+        {isOpen && isJob(profile) && messagesOf(profile).rows > 0 && (
+          <Toggle setting={showsMessages}>Messages</Toggle>
+        )}
+        {isOpen && arrangement.threads.length > LANES_AT_FIRST && (
           <Toggle setting={putsBusiestFirst(profile)}>Busiest first</Toggle>
         )}
         {isOpen && profile.sawCalls("threading") && (
@@ -232,7 +290,7 @@ export function Timeline(): ComponentChildren {
           </span>
         )}
       </header>
-      <Body window={window} />
+      <Body {...{ window, arrangement }} />
     </section>
   );
 }

@@ -11,8 +11,9 @@ import {
   waitsByThread,
   waitsOf,
 } from "../data/events";
-import { identityOf, type Profile } from "../data/profile";
+import type { Profile } from "../data/profile";
 import type { Axis } from "./axis";
+import { mpiShares } from "./mpi-lanes";
 
 /** From the bottom of a lane to its top. Each has a colour in the style sheet. */
 export const STATES = {
@@ -21,6 +22,8 @@ export const STATES = {
   contended: "on a thread",
   io: "on I/O",
   blocked: "otherwise",
+  mpi: "In MPI",
+  "mpi-wait": "Waiting for a rank",
 };
 export type State = keyof typeof STATES;
 
@@ -35,22 +38,8 @@ export const siteStates = cached((profile: Profile): State[] => {
   });
 });
 
-/** The lanes from top to bottom: each process's together, in the order in which they began. A thread
- * that calls exec goes on as another, in the same lane. */
-function threadsOfLanes(profile: Profile): number[][] {
-  const { threads } = profile;
-  const byProcess = new Map<number, Map<number, number[]>>();
-  for (let id = 1; id < threads.length; id++) {
-    const { pid } = threads[id];
-    const tid = identityOf(profile, id);
-    const lanes = byProcess.get(pid) ?? new Map<number, number[]>();
-    byProcess.set(pid, lanes.set(tid, [...(lanes.get(tid) ?? []), id]));
-  }
-  return [...byProcess.values()].flatMap((lanes) => [...lanes.values()]);
-}
-
 export class Lanes {
-  /** By thread. */
+  /** By thread; -1 if it has none. */
   readonly laneOf: Int32Array;
 
   constructor(
@@ -68,23 +57,6 @@ export class Lanes {
   }
 }
 
-export const lanesInOrder = cached(
-  (profile: Profile) => new Lanes(profile, threadsOfLanes(profile)),
-);
-
-/** By their CPU time in the whole run, so that no filter moves them. */
-export const lanesBusiestFirst = cached((profile: Profile) => {
-  const { thread, ns } = samplesOf(profile);
-  const { laneOf, threads } = lanesInOrder(profile);
-  const cpuNs = new Float64Array(threads.length);
-  for (let i = 0; i < thread.length; i++) if (thread[i]) cpuNs[laneOf[thread[i]]] += ns[i];
-  const order = [...threads.keys()].sort((a, b) => cpuNs[b] - cpuNs[a]);
-  return new Lanes(
-    profile,
-    order.map((lane) => threads[lane]),
-  );
-});
-
 /** For each state, the share that it has of each of `count` columns. */
 export function stateShares(
   profile: Profile,
@@ -95,7 +67,8 @@ export function stateShares(
   const [running, ready, contended, io, blocked] = Object.keys(STATES).map(
     () => new Float32Array(count),
   );
-  const shares = { running, ready, contended, io, blocked };
+  const [mpi, waiting] = mpiShares(profile, threads, axis, count);
+  const shares = { running, ready, contended, io, blocked, mpi, "mpi-wait": waiting };
   const spans = spansOf(profile);
   for (const thread of threads)
     for (const i of rowsOfThread(spansByThread(profile), thread)) {
@@ -117,6 +90,10 @@ export function stateShares(
   for (let column = 0; column < count; column++) {
     blocked[column] -= contended[column] = Math.min(contended[column], blocked[column]);
     blocked[column] -= io[column] = Math.min(io[column], blocked[column]);
+    if (mpi[column] === 0) continue;
+    // A rank spins in MPI, so that time comes out of all its states alike.
+    for (const share of [running, ready, contended, io, blocked]) share[column] *= 1 - mpi[column];
+    mpi[column] -= Math.min(waiting[column], mpi[column]);
   }
   return shares;
 }

@@ -2,9 +2,10 @@
 import type { Scope } from "../analysis/scope";
 import { callSpansByThread, callSpansOf } from "../data/calls";
 import { pathOf, rowsOfThread, sitesOf, waitsOf } from "../data/events";
+import { messagesOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
 import * as format from "../ui/format";
-import type { Painter } from "../ui/hooks";
+import { clamp, type Painter } from "../ui/hooks";
 import type { Axis } from "./axis";
 import { type Lanes, type State, STATES, stateShares } from "./lanes";
 import { type Curve, tracksOf } from "./tracks";
@@ -32,6 +33,7 @@ export interface Picture {
   top: number;
   curves: Curve[];
   wakeUps: number[];
+  messages: number[];
   showsPath: boolean;
 }
 
@@ -99,7 +101,7 @@ function paintPath({ context, style }: Painter, picture: Picture): void {
   const [along, across] = [new Path2D(), new Path2D()];
   let last: { x: number; y: number } | null = null;
   for (let i = rows - 1; i >= 0; i--) {
-    if (!thread[i] || !axis.shows(end[i] - length[i], end[i])) continue;
+    if (picture.lanes.laneOf[thread[i]] < 0 || !axis.shows(end[i] - length[i], end[i])) continue;
     const x: number = last?.x ?? Math.max(axis.x(end[i] - length[i]), 0);
     const right = Math.min(axis.x(end[i]), axis.width);
     if (right - x < 1) continue;
@@ -115,16 +117,45 @@ function paintPath({ context, style }: Painter, picture: Picture): void {
   context.globalAlpha = 1;
 }
 
-function paintWakeUps({ context, style }: Painter, picture: Picture): void {
-  const { axis, scope } = picture;
-  const { site, end, waker, handOver } = waitsOf(scope.profile);
-  const { thread } = sitesOf(scope.profile);
+type Arrow = [fromX: number, fromY: number, toX: number, toY: number];
+
+function arrowOf(picture: Picture, [from, to]: number[], [start, end]: number[]): Arrow {
+  const y = (thread: number): number => laneTop(picture, thread) + BAR_TOP + BAR_HEIGHT / 2;
+  return [picture.axis.x(start), y(from), picture.axis.x(end), y(to)];
+}
+
+function wakeUpArrows(picture: Picture): Arrow[] {
+  const { site, end, waker, handOver } = waitsOf(picture.scope.profile);
+  const { thread } = sitesOf(picture.scope.profile);
+  return picture.wakeUps.flatMap((i) => {
+    const ends = [waker[i], thread[site[i]]];
+    const hasLanes = ends.every((id) => picture.lanes.laneOf[id] >= 0);
+    return hasLanes ? [arrowOf(picture, ends, [end[i] - handOver[i], end[i]])] : [];
+  });
+}
+
+function messageArrow(picture: Picture, i: number): Arrow {
+  const { from, to, end, length } = messagesOf(picture.scope.profile);
+  return arrowOf(picture, [from[i], to[i]], [end[i] - length[i], end[i]]);
+}
+
+/** The message whose arrow passes through that point of the canvas, or nearly. */
+export function messageAt(picture: Picture, x: number, y: number): number | undefined {
+  let [nearest, least]: [number | undefined, number] = [undefined, ARROW_SIZE];
+  for (const i of picture.messages) {
+    const [fromX, fromY, toX, toY] = messageArrow(picture, i);
+    const [across, down] = [toX - fromX, toY - fromY];
+    const along = ((x - fromX) * across + (y - fromY) * down) / (across ** 2 + down ** 2);
+    const part = clamp(along, 0, 1);
+    const distance = Math.hypot(fromX + part * across - x, fromY + part * down - y);
+    if (distance <= least) [nearest, least] = [i, distance];
+  }
+  return nearest;
+}
+
+function paintArrows({ context, style }: Painter, arrows: Arrow[]): void {
   const [shafts, heads] = [new Path2D(), new Path2D()];
-  for (const i of picture.wakeUps) {
-    const [fromY, toY] = [waker[i], thread[site[i]]].map(
-      (id) => laneTop(picture, id) + BAR_TOP + BAR_HEIGHT / 2,
-    );
-    const [fromX, toX] = [axis.x(end[i] - handOver[i]), axis.x(end[i])];
+  for (const [fromX, fromY, toX, toY] of arrows) {
     const angle = Math.atan2(toY - fromY, toX - fromX);
     shafts.moveTo(fromX, fromY);
     shafts.lineTo(toX, toY);
@@ -190,7 +221,8 @@ export function paintTimeline(painter: Painter, picture: Picture): void {
     for (const thread of threads) paintTracedCalls(painter, picture, thread);
   }
   if (picture.showsPath) paintPath(painter, picture);
-  paintWakeUps(painter, picture);
+  const messages = picture.messages.map((i) => messageArrow(picture, i));
+  paintArrows(painter, [...wakeUpArrows(picture), ...messages]);
   painter.context.clearRect(0, 0, painter.width, headHeight(profile));
   picture.curves.forEach((curve, index) =>
     paintTrack(painter, curve, index, tracksOf(profile)[index].colour),

@@ -7,6 +7,7 @@ import type { Profile } from "../data/profile";
 import type { Axis } from "./axis";
 import { EVENT_TRACK } from "./event-track";
 import { HEAP_TRACKS } from "./heap-tracks";
+import { MPI_TRACK } from "./mpi-lanes";
 
 // Any finer, and the graph would be a comb of single context switches.
 const PIXELS_PER_VALUE = 3;
@@ -33,7 +34,8 @@ export interface Track {
 function addCpuUse(scope: Scope, axis: Axis, thread: number, values: Float32Array): void {
   const { profile } = scope;
   const spans = spansOf(profile);
-  if (!spans.caveat) {
+  // Samples that were added up no longer tell when they were taken.
+  if (!spans.caveat || profile.archive.value("samplesGrain")) {
     const { start, length, running } = spans;
     for (const i of rowsOfThread(spansByThread(profile), thread))
       axis.spread(values, start[i], start[i] + length[i], running[i]);
@@ -59,7 +61,7 @@ const cpuUse: Track = {
   },
 };
 
-const TRACKS = [cpuUse, EVENT_TRACK, ...HEAP_TRACKS];
+const TRACKS = [cpuUse, MPI_TRACK, EVENT_TRACK, ...HEAP_TRACKS];
 
 export const tracksOf = cached((profile: Profile) =>
   TRACKS.filter((track) => track.isOffered?.(profile) ?? true),

@@ -6,14 +6,14 @@ import type { Axis } from "./axis";
 // Any more would hide the lanes.
 const PIXELS_PER_ARROW = 18;
 
-export interface WakeUps {
-  /** Rows of waits, whose waker ended them. */
+export interface Arrows {
+  /** Rows of waits, whose waker ended them; or of messages. */
   shown: number[];
   inWindow: number;
 }
 
 /** Those of the chosen threads, at either end. Where they crowd, the longest wait's stands for all. */
-export function chooseWakeUps(scope: Scope, axis: Axis): WakeUps {
+export function chooseWakeUps(scope: Scope, axis: Axis): Arrows {
   const { rows, site, end, length, waker } = waitsOf(scope.profile);
   const { thread } = sitesOf(scope.profile);
   const slots = Math.floor(axis.width / PIXELS_PER_ARROW);

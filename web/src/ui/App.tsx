@@ -9,6 +9,7 @@ import {
 } from "preact/hooks";
 import { findMeasure, offeredMeasures } from "../analysis/measures";
 import { Scope } from "../analysis/scope";
+import { isJob } from "../data/mpi";
 import type { Profile } from "../data/profile";
 import { findPanel, panelsOf } from "../panels";
 import type { Panel } from "../panels/panel";
@@ -26,6 +27,7 @@ function useScope(profile: Profile, { read }: Address): Scope {
   const filter = {
     range: read(settings.range),
     threads: read(settings.threads).filter((id) => id < profile.threads.length),
+    ranks: isJob(profile) ? read(settings.ranks) : [],
     functions: read(settings.functions).filter((id) => id < profile.functions.rows),
     modules: read(settings.modules).filter((id) => id < profile.modules.length),
   };

@@ -8,7 +8,9 @@ import { hotLines, hottestPlaceIn, tallyFunctions } from "../analysis/tally";
 import { cached } from "../data/cached";
 import { countRemark, countsOf, hasCounts } from "../data/calls";
 import { hasCode } from "../data/machine-code";
+import { isJob } from "../data/mpi";
 import { sourceAt } from "../data/profile";
+import { SpreadChart } from "../mpi/spread";
 import { Bar } from "./columns";
 import { Facts } from "./controls";
 import * as format from "./format";
@@ -138,6 +140,7 @@ export function FunctionDetail({ selection, fn }: Props): ComponentChildren {
   return (
     <aside class="detail" aria-label="Function">
       <FunctionFacts selection={selection} fn={fn} />
+      {isJob(profile) && <SpreadChart fn={fn} />}
       <section>
         <h4>Hottest lines, with their calls</h4>
         {lines.map((line) => (

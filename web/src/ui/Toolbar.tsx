@@ -2,7 +2,11 @@
 import type { ComponentChildren } from "preact";
 import { CPU, offeredMeasures } from "../analysis/measures";
 import { fewSamples } from "../analysis/samples";
+import { isJob } from "../data/mpi";
 import { identityOf } from "../data/profile";
+import { coarseWarning, grainOf } from "../mpi/bounds";
+import { describeRanks } from "../mpi/rank-list";
+import { RankField } from "../mpi/RankField";
 import type { Panel } from "../panels/panel";
 import type { Setting } from "./address";
 import * as format from "./format";
@@ -52,7 +56,7 @@ function MeasureSwitch(): ComponentChildren {
   );
 }
 
-function Chip(props: { setting: Setting<number[]>; text: string }): ComponentChildren {
+function Chip(props: { setting: Pick<Setting<never[]>, "to">; text: string }): ComponentChildren {
   const { go } = useViewer();
   return (
     <button class="chip" title="Drop this filter" onClick={() => go(props.setting.to([]))}>
@@ -64,7 +68,7 @@ function Chip(props: { setting: Setting<number[]>; text: string }): ComponentChi
 
 function Filters(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const { range, threads, functions, modules } = scope.filter;
+  const { range, threads, ranks, functions, modules } = scope.filter;
   const named = (ids: number[], noun: string, nameOf: (id: number) => string): string =>
     ids.length === 1 ? nameOf(ids[0]) : format.counted(ids.length, noun);
   const ends = range.map((time) => format.moment(time, (range[1] - range[0]) / 100));
@@ -77,6 +81,7 @@ function Filters(): ComponentChildren {
       settings.threads,
       named([...lasts.values()], "thread", (id) => format.thread(profile, id)),
     ],
+    [ranks, settings.ranks, describeRanks(ranks)],
     [
       functions,
       settings.functions,
@@ -113,6 +118,18 @@ function FewSamples(): ComponentChildren {
   );
 }
 
+function CoarseSamples(): ComponentChildren {
+  const { scope } = useViewer();
+  const [warning] = scope.hasRange ? coarseWarning(scope, "samples", "samples") : [];
+  return (
+    warning && (
+      <span class="tag caution" title={warning}>
+        <Icon name="warning" /> ends ± {format.time(grainOf(scope, "samples"))}
+      </span>
+    )
+  );
+}
+
 function Search({ what }: { what: string }): ComponentChildren {
   const { read, adjust } = useViewer();
   return (
@@ -134,13 +151,16 @@ function Search({ what }: { what: string }): ComponentChildren {
 }
 
 export function Toolbar({ panel }: { panel: Panel }): ComponentChildren {
-  const { measure } = useViewer();
+  const { profile, measure } = useViewer();
+  const restsOnSamples = panel.isMeasured ? measure === CPU : panel.showsCpuTime;
   return (
     <header class="toolbar">
       <h1>{panel.title}</h1>
       {panel.isMeasured && <MeasureSwitch />}
+      {isJob(profile) && <RankField />}
       <Filters />
-      {(panel.isMeasured ? measure === CPU : panel.showsCpuTime) && <FewSamples />}
+      {restsOnSamples && <FewSamples />}
+      {restsOnSamples && <CoarseSamples />}
       {panel.searches && <Search what={panel.searches} />}
     </header>
   );

@@ -1,5 +1,6 @@
 /** Quantities as `dwell report` writes them, and the names of things. */
 import type { Unit } from "../analysis/measures";
+import { rankOfThread } from "../data/mpi";
 import type { Place, Profile } from "../data/profile";
 
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
@@ -83,7 +84,15 @@ export function lines(profile: Profile, span: Place & { lastLine: number }): str
 
 export function thread(profile: Profile, id: number): string {
   const { name, tid } = profile.threads[id];
-  return id ? name + (tid ? ` (${tid})` : "") : "no thread";
+  if (!id) return "no thread";
+  const rank = rankOfThread(profile, id);
+  return (rank ? `${rank.name}, ` : "") + name + (tid ? ` (${tid})` : "");
+}
+
+/** That of the thread. */
+export function process(profile: Profile, thread: number): string {
+  const rank = rankOfThread(profile, thread);
+  return (rank ? `${rank.name}, ` : "") + profile.threads[thread].process;
 }
 
 // A name, or an operator. One that begins with < has a space before its arguments.

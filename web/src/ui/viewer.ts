@@ -6,6 +6,7 @@ import type { Scope } from "../analysis/scope";
 import { select, type Selection } from "../analysis/selection";
 import { endOf } from "../data/events";
 import type { Place, Profile } from "../data/profile";
+import { parseRanks, type RankList, spellRanks } from "../mpi/rank-list";
 import type { Panel } from "../panels/panel";
 import {
   type Address,
@@ -13,14 +14,22 @@ import {
   flagSetting,
   intervalSetting,
   numbersSetting,
+  type Setting,
   textSetting,
 } from "./address";
+
+const ranksSetting: Setting<RankList> = {
+  name: "ranks",
+  parse: (text) => parseRanks(text ?? "") ?? [],
+  to: (list) => ["ranks", spellRanks(list) || null],
+};
 
 export const settings = {
   view: textSetting("view"),
   measure: textSetting("measure"),
   range: intervalSetting("range"),
   threads: numbersSetting("threads"),
+  ranks: ranksSetting,
   functions: numbersSetting("functions"),
   modules: numbersSetting("modules"),
   /** The part of the run that the timeline shows. */
@@ -36,8 +45,8 @@ export const settings = {
   place: numbersSetting("place"),
 };
 
-export const NO_FILTERS = (["range", "threads", "functions", "modules"] as const).map((name) =>
-  settings[name].to([]),
+export const NO_FILTERS = (["range", "threads", "ranks", "functions", "modules"] as const).map(
+  (name) => settings[name].to([]),
 );
 
 export interface Viewer extends Address {

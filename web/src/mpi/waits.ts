@@ -1,0 +1,159 @@
+/** Ranks' waits for one another, by where they waited and who was late. */
+import type { Scope } from "../analysis/scope";
+import { cached } from "../data/cached";
+import { indexRows, rowsOfThread } from "../data/events";
+import { delaysOf, mpiSitesOf, mpiWaitsOf, mpiWaitTotalsOf } from "../data/mpi";
+import type { Profile } from "../data/profile";
+import * as format from "../ui/format";
+import { leftOutWarning } from "./bounds";
+import { admitsSite, needsTimes } from "./traffic";
+
+type WaitRows = ReturnType<typeof mpiWaitTotalsOf> & { thread?: Uint32Array };
+
+/** Of all ranks and stacks: the totals, or else each wait's part of the range. */
+export const waitRows = cached((scope: Scope): WaitRows => {
+  if (!needsTimes(scope)) return mpiWaitTotalsOf(scope.profile);
+  const timed = mpiWaitsOf(scope.profile);
+  const ns = timed.end.map((end, i) => scope.clip(end - timed.length[i], end, timed.length[i]));
+  return { ...timed, ns, longest: ns, waits: ns.map(Math.sign) };
+});
+
+/** Whether the filters keep the side of that row that waited. */
+export function admitsWaiter(scope: Scope, { waits, site, thread }: WaitRows, i: number): boolean {
+  return waits[i] > 0 && admitsSite(scope, site[i]) && (!thread || scope.threads[thread[i]] > 0);
+}
+
+export const waitWarnings = (scope: Scope): string[] => [
+  ...scope.profile.warningsOf("mpi-waits"),
+  ...(needsTimes(scope)
+    ? leftOutWarning(scope, "mpiWaits", "of the shortest waits, which a range or thread then lacks")
+    : leftOutWarning(scope, "mpiWaitTotals", "of the smallest sums of waits")),
+];
+
+/** The waits at one line, of any ranks, for one rank's call at one line. */
+export interface LateGroup {
+  key: string;
+  pattern: number;
+  /** These two are those of its heaviest row. */
+  site: number;
+  lateSite: number;
+  heaviestNs: number;
+  waits: number;
+  ns: number;
+  longestNs: number;
+  /** Rows of `waitRows`. */
+  rows: number[];
+}
+
+function keyOf(
+  profile: Profile,
+  rows: Pick<WaitRows, "site" | "lateSite" | "pattern">,
+  i: number,
+): string {
+  const { place, rank } = mpiSitesOf(profile);
+  const late = rows.lateSite[i];
+  return `${rows.pattern[i]}-${place[rows.site[i]]}-${place[late]}-${rank[late]}`;
+}
+
+export const lateGroups = cached((scope: Scope): LateGroup[] => {
+  const all = waitRows(scope);
+  const { site, lateSite, pattern, waits, ns, longest } = all;
+  const groups = new Map<string, LateGroup>();
+  for (let i = 0; i < all.rows; i++) {
+    if (!admitsWaiter(scope, all, i)) continue;
+    const key = keyOf(scope.profile, all, i);
+    let group = groups.get(key);
+    if (!group) {
+      group = {
+        key,
+        pattern: pattern[i],
+        site: 0,
+        lateSite: 0,
+        heaviestNs: 0,
+        waits: 0,
+        ns: 0,
+        longestNs: 0,
+        rows: [],
+      };
+      groups.set(key, group);
+    }
+    if (ns[i] >= group.heaviestNs) {
+      group.site = site[i];
+      group.lateSite = lateSite[i];
+      group.heaviestNs = ns[i];
+    }
+    group.waits += waits[i];
+    group.ns += ns[i];
+    group.longestNs = Math.max(group.longestNs, longest[i]);
+    group.rows.push(i);
+  }
+  return [...groups.values()].sort((a, b) => b.ns - a.ns);
+});
+
+/** The longest of the group's waits that the page has: a row of them, or -1. */
+export function longestWait(scope: Scope, group: LateGroup): number {
+  const timed = mpiWaitsOf(scope.profile);
+  const { site, lateSite, end, length } = timed;
+  const { rank } = mpiSitesOf(scope.profile);
+  let longest = -1;
+  for (let i = 0; i < timed.rows; i++) {
+    if (rank[lateSite[i]] !== rank[group.lateSite] || length[i] <= length[longest]) continue;
+    const isKept = admitsSite(scope, site[i]) && scope.touches(end[i] - length[i], end[i]);
+    if (isKept && keyOf(scope.profile, timed, i) === group.key) longest = i;
+  }
+  return longest;
+}
+
+const delaysByLateSite = cached((profile: Profile) =>
+  indexRows(mpiSitesOf(profile).rows, delaysOf(profile).lateSite),
+);
+
+/** What a rank did while others waited for this call of its: rows of delays, the longest first. */
+export const delaysBefore = (profile: Profile, lateSite: number): number[] => [
+  ...rowsOfThread(delaysByLateSite(profile), lateSite),
+];
+
+/** The MPI function that the late rank was itself in, if any. */
+export function delayingCall(profile: Profile, delay: number): string | null {
+  const fn = delaysOf(profile).entry[delay];
+  return fn ? profile.names[fn].replace(/^PMPI_/, "MPI_") : null;
+}
+
+/** "solve", or "MPI_Recv in exchange". */
+export function describeDelay(profile: Profile, delay: number): string {
+  const name = format.shortName(profile.names[profile.frames.fn[delaysOf(profile).frame[delay]]]);
+  const call = delayingCall(profile, delay);
+  return call ? `${call} in ${name}` : name;
+}
+
+/** Others' waiting that passed while one rank was in one function. */
+export interface Culprit {
+  key: string;
+  /** Its heaviest row of delays. */
+  delay: number;
+  ns: number;
+}
+
+/** The filters are about the late rank. A range's waits are shared out as in the whole run. */
+export const culpritsOf = cached((scope: Scope): Culprit[] => {
+  const { profile } = scope;
+  const { rank, rows: sites } = mpiSitesOf(profile);
+  const [keptNs, allNs] = [waitRows(scope), mpiWaitTotalsOf(profile)].map(
+    ({ rows, lateSite, ns }) => {
+      const sums = new Float64Array(sites);
+      for (let i = 0; i < rows; i++) sums[lateSite[i]] += ns[i];
+      return sums;
+    },
+  );
+  const { rows, lateSite, frame, entry, ns } = delaysOf(profile);
+  const culprits = new Map<string, Culprit>();
+  for (let delay = 0; delay < rows; delay++) {
+    const site = lateSite[delay];
+    if (!keptNs[site] || !admitsSite(scope, site)) continue;
+    const key = `${rank[site]}-${profile.frames.fn[frame[delay]]}-${entry[delay]}`;
+    const culprit = culprits.get(key) ?? { key, delay, ns: 0 };
+    culprits.set(key, culprit);
+    culprit.ns += Math.floor(Math.min(keptNs[site] / allNs[site], 1) * ns[delay]);
+  }
+  return [...culprits.values()].sort((a, b) => b.ns - a.ns);
+});
