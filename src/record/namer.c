@@ -118,6 +118,17 @@ static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool 
     return (StoreFrame){.function = keep(namer, name), .unnamed = true};
 }
 
+/* A wrapper goes by the name that the program called, which MPI's own frames may not show. */
+static StoreFrame own_frame(Namer *namer, StoreFrame frame)
+{
+    if (g_str_has_prefix(frame.function, "wrap_MPI") ||
+        g_str_has_prefix(frame.function, "wrap_PMPI"))
+        return (StoreFrame){.function = strchr(frame.function, 'M')};
+    g_autofree char *marked = g_strconcat(OWN_CODE_MARK, frame.function, NULL);
+    frame.function = keep(namer, marked);
+    return frame;
+}
+
 static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
 {
     NamedLocation named = {*location, names->frames->len, 0};
@@ -129,10 +140,8 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
         StoreFrame frame = {
             found->function, found->signature, found->function_file, found->function_line,
             false,           found->file,      found->line};
-        if (location->module->is_agent) {
-            g_autofree char *marked = g_strconcat(OWN_CODE_MARK, frame.function, NULL);
-            frame.function = keep(namer, marked);
-        }
+        if (location->module->is_agent)
+            frame = own_frame(namer, frame);
         g_array_append_val(names->frames, frame);
     }
     if (namer->found->len == 0) {

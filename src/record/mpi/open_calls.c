@@ -77,6 +77,15 @@ static bool is_polling(const Rank *rank, const WireMpiThread *thread, WireMpiOpe
     return silence < last_tick - poll->since_tick && silence < rank->context->longest_silence_ticks;
 }
 
+static uint8_t leeway_of(const Rank *rank, bool polls)
+{
+    const WireMpiBook *book = rank->book;
+    return (READ_ONCE(book->pending_sends) != 0 || rank->buffers_sends ? STORE_LEEWAY_SENDS : 0) |
+           (READ_ONCE(book->pending_receives) != 0 ? STORE_LEEWAY_RECEIVES : 0) |
+           (rank->has_other_threads ? STORE_LEEWAY_THREADS : 0) |
+           (polls ? STORE_LEEWAY_POLLING : 0);
+}
+
 static bool read_call(Rank *rank, const WireMpiThread *thread, OpenCall *out)
 {
     WireMpiOpenCall call;
@@ -90,7 +99,8 @@ static bool read_call(Rank *rank, const WireMpiThread *thread, OpenCall *out)
         return false;
     const WireMpiOpenCall *shown = polls ? &poll : &call;
     *out = (OpenCall){.row = {.thread_id = rank_thread_id(rank, thread->number),
-                              .since_ns = rank_time(rank, shown->since_tick)},
+                              .since_ns = rank_time(rank, shown->since_tick),
+                              .leeway = leeway_of(rank, polls)},
                       .site = rank_site(rank, shown->site)};
     if (!out->site || out->row.thread_id == 0)
         return false;
@@ -141,7 +151,8 @@ const GlanceCall *open_calls_glance(Rank *rank, Glance *glance, size_t *count)
                                .need = call->row.need,
                                .peers = glance_keep(glance, (char *)call->row.peers),
                                .communicator = call->row.communicator,
-                               .ordinal = call->row.ordinal};
+                               .ordinal = call->row.ordinal,
+                               .leeway = call->row.leeway};
         seen[i].frames = stack_names_frames(rank->context->names, call->site->stack_id, glance,
                                             &seen[i].frame_count);
     }
