@@ -5,6 +5,7 @@ subdir('diff')
 subdir('hardware')
 subdir('heap')
 subdir('mpi')
+subdir('stall')
 subdir('system')
 
 analysis_needs = [store, pmu, libm]

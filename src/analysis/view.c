@@ -38,7 +38,8 @@
     EACH_HARDWARE_VIEW(DO)                                                                         \
     EACH_CALLS_VIEW(DO)                                                                            \
     EACH_HEAP_VIEW(DO)                                                                             \
-    EACH_MPI_VIEW(DO)
+    EACH_MPI_VIEW(DO)                                                                              \
+    DO(mpi_hangs)
 
 #define DECLARE(name) extern const View view_##name;
 #define LIST(name) &view_##name,
