@@ -7,7 +7,6 @@
 #include "output/page/html.h"
 #include "output/target.h"
 #include "output/text.h"
-#include "ui/server/server.h"
 
 static GBytes *make_page(const char *path, const Filter *filter, GError **error)
 {
@@ -78,7 +77,7 @@ static void tell(const char *format, ...)
     fprintf(stderr, "%s\n", safe);
 }
 
-static void show_the_way(const Server *server, const ViewingOptions *options)
+void viewing_show_the_way(const Server *server, const ViewingOptions *options)
 {
     const char *browser = options->opens_browser ? find_browser() : NULL;
     g_autofree char *url = server_single_use_url(server);
@@ -98,6 +97,11 @@ static void show_the_way(const Server *server, const ViewingOptions *options)
     }
 }
 
+static GBytes *answer_with_page(void *page, G_GNUC_UNUSED ServerRequest *request)
+{
+    return g_bytes_ref(page);
+}
+
 bool viewing_run(const char *path, const Filter *filter, const ViewingOptions *options,
                  GError **error)
 {
@@ -109,7 +113,10 @@ bool viewing_run(const char *path, const Filter *filter, const ViewingOptions *o
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
     sigprocmask(SIG_BLOCK, &endings, NULL);
-    g_autoptr(Server) server = server_start(options->address, options->port, page, error);
+    static const ServerRoute routes[] = {{"GET", "/", SERVER_HTML, answer_with_page}, {0}};
+    ServerPlan plan = {options->address,  options->port,          routes, page,
+                       .command = "view", .port_option = "--port"};
+    g_autoptr(Server) server = server_start(&plan, error);
     if (!server)
         return false;
 
@@ -118,7 +125,7 @@ bool viewing_run(const char *path, const Filter *filter, const ViewingOptions *o
     puts(url);
     if (!output_finish(stdout, "the address", error))
         return false;
-    show_the_way(server, options);
+    viewing_show_the_way(server, options);
     int received;
     sigwait(&endings, &received);
     return true;

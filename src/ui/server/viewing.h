@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "ui/server/server.h"
 
 typedef struct {
     const char *address;
@@ -12,3 +13,6 @@ typedef struct {
 /* Prints the address on stdout, and the rest on stderr. */
 bool viewing_run(const char *path, const Filter *filter, const ViewingOptions *options,
                  GError **error);
+
+/* Starts the browser, if that is wanted, and says on stderr how to get there from elsewhere. */
+void viewing_show_the_way(const Server *server, const ViewingOptions *options);

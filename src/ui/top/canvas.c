@@ -221,3 +221,20 @@ void pen_bar(Pen *pen, Ink ink, double share, int width)
         pen_put(pen, ink, canvas.glyphs->bar[MIN(eighths, 8) - 1]);
     pen_fill(pen, INK_PLAIN, end);
 }
+
+void canvas_put_kept(const Terminal *text, Area area, int margin, int *first_line)
+{
+    static const Ink ink_of[] = {
+        [STYLE_PLAIN] = INK_PLAIN,   [STYLE_STRONG] = INK_STRONG,   [STYLE_FAINT] = INK_FAINT,
+        [STYLE_ACCENT] = INK_ACCENT, [STYLE_WARNING] = INK_WARNING, [STYLE_FAILURE] = INK_FAILURE,
+        [STYLE_GREEN] = INK_RUNNING, [STYLE_PURPLE] = INK_PURPLE,
+    };
+    *first_line = CLAMP(*first_line, 0, MAX(text->lines - area.height, 0));
+    for (unsigned i = 0; i < text->spans->len; i++) {
+        const TerminalSpan *span = &g_array_index(text->spans, TerminalSpan, i);
+        int y = span->line - *first_line;
+        Pen pen = {.y = area.top + y, .x = span->column + margin, .end = canvas_width()};
+        if (y >= 0 && y < area.height && pen_room(&pen) > 0)
+            pen_put(&pen, ink_of[span->style], span->text);
+    }
+}

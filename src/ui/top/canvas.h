@@ -87,3 +87,6 @@ void pen_fill(Pen *pen, Ink ink, int x);
 
 /* A bar of up to `width` cells, and spaces for the rest. */
 void pen_bar(Pen *pen, Ink ink, double share, int width);
+
+/* Draws a kept Terminal from the line `*first_line` on, which it first brings within range. */
+void canvas_put_kept(const Terminal *text, Area area, int margin, int *first_line);

@@ -10,6 +10,9 @@
 
 #define WAY_OUT "`dwell run` and `dwell report` give the same figures as plain text."
 
+/* More than a terminal holds, yet an end to it while something writes without pause. */
+#define MOST_READS_AT_ONCE 64
+
 G_DEFINE_QUARK(dwell_top_error, top_error)
 
 static bool can_place_cursor(int fd)
@@ -103,4 +106,12 @@ void tty_write(const Tty *tty, const void *bytes, size_t size)
         else if (errno != EINTR)
             return;
     }
+}
+
+void tty_copy_from(const Tty *tty, int fd)
+{
+    char bytes[4096];
+    ssize_t size = 0;
+    for (int i = 0; i < MOST_READS_AT_ONCE && (size = read(fd, bytes, sizeof bytes)) > 0; i++)
+        tty_write(tty, bytes, (size_t)size);
 }

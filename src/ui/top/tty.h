@@ -30,3 +30,6 @@ void tty_restore(const Tty *tty);
 
 /* Writes it all, unless the terminal has gone. */
 void tty_write(const Tty *tty, const void *bytes, size_t size);
+
+/* Writes what can be read just now from `fd`, which does not block. */
+void tty_copy_from(const Tty *tty, int fd);

@@ -9,9 +9,6 @@
 #include "record/child.h"
 #include "ui/top/live/keeper.h"
 
-/* More than a terminal holds, yet an end to it while something writes without pause. */
-#define MOST_READS_AT_ONCE 64
-
 static bool open_terminal(Session *session)
 {
     if (openpty(&session->master, &session->slave, NULL, &session->tty->first_modes, NULL) != 0)
@@ -145,9 +142,5 @@ void session_pass_output(Session *session)
 {
     if (session->transcript)
         transcript_replay(g_steal_pointer(&session->transcript), session->tty);
-    char bytes[4096];
-    ssize_t size = 0;
-    for (int i = 0;
-         i < MOST_READS_AT_ONCE && (size = read(session->master, bytes, sizeof bytes)) > 0; i++)
-        tty_write(session->tty, bytes, (size_t)size);
+    tty_copy_from(session->tty, session->master);
 }
