@@ -1,5 +1,5 @@
-/* All that `dwell monitor` shows of a running job: the terminal, the page and /metrics. It reads the
- * board from threads of its own, which take no signals. */
+/* All that `dwell monitor` shows of a running job: the terminal, the page and /metrics. It reads
+ * the board from threads of its own, which take no signals. */
 #pragma once
 
 #include "cluster/front/board.h"
@@ -14,7 +14,7 @@ typedef struct {
     bool is_quiet; /* the caller's -q */
 } DisplayOptions;
 
-void display_add_options(GOptionContext *context, DisplayOptions *options);
+GOptionGroup *display_option_group(DisplayOptions *options);
 /* What is wrong with the call, for the caller to free; or NULL. */
 char *display_check_options(const DisplayOptions *options);
 void display_options_clear(DisplayOptions *options);
