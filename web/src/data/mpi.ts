@@ -70,7 +70,9 @@ export const ranksOf = cached((profile: Profile): Rank[] => {
     node: jobOf(profile).nodes[table.node[id]],
     world: table.world[id],
     number: table.number[id],
-    name: `rank ${table.number[id]}${hasWorlds ? ` of job ${table.world[id]}` : ""}`,
+    name: id
+      ? `rank ${table.number[id]}${hasWorlds ? ` of job ${table.world[id]}` : ""}`
+      : "various ranks",
     size: table.size[id],
     ending: ENDINGS[table.ending[id]],
     startNs: table.start[id],

@@ -63,9 +63,8 @@ export class Band {
     return [this.from + first * this.step, Math.min(this.from + (last + 1) * this.step, this.to)];
   }
 
-  /** Cells to label: at round numbers, and at least `gap` pixels apart. */
-  ticks(gap: number): number[] {
-    const every = 2 ** Math.max(Math.ceil(Math.log2(gap / this.cellPixels)), 0);
+  /** Cells to label, at multiples of `every`. */
+  ticks(every: number): number[] {
     const ticks = [];
     for (let at = Math.ceil(this.from / every) * every; at < this.to; at += every) ticks.push(at);
     return ticks;

@@ -1,6 +1,7 @@
 /** Draws a heat map's blocks, and the labels to their left and above them. */
+import { roundStep } from "../timeline/axis";
 import type { Painter } from "../ui/hooks";
-import type { Blocks } from "./blocks";
+import type { Band, Blocks } from "./blocks";
 
 export const LABEL_WIDTH = 52;
 export const LABEL_HEIGHT = 20;
@@ -18,8 +19,8 @@ export const RAMPS: Record<Scale, string[]> = {
 };
 
 export interface HeatAxis {
-  /** Of a cell, in a few characters. */
-  label: (cell: number) => string;
+  /** Of a cell, in a few characters, where one in `every` has a label. */
+  label: (cell: number, every: number) => string;
   /** Whether a label is that of the cell's start, as with times. */
   marksStarts?: boolean;
 }
@@ -80,22 +81,30 @@ function paintRules({ context, style }: Painter, picture: HeatPicture): void {
       context.fillRect(Math.round(columns.pixelOf(column)), 0, 1, rows.length);
 }
 
+/** A round number of cells that take at least `gap` pixels. Ranks come in powers of two. */
+function labelStep(band: Band, gap: number, { marksStarts }: HeatAxis): number {
+  const least = Math.max(gap / band.cellPixels, 1);
+  return marksStarts ? roundStep(least) : 2 ** Math.ceil(Math.log2(least));
+}
+
 function paintLabels({ context, style }: Painter, picture: HeatPicture): void {
   const { rows, columns } = picture.blocks;
   context.font = `11px ${style("sans")}`;
   context.fillStyle = style("faint");
   context.textBaseline = "middle";
   context.textAlign = "right";
-  for (const row of rows.ticks(ROW_LABEL_GAP))
-    context.fillText(picture.rows.label(row), -6, rows.pixelOf(row + 0.5), LABEL_WIDTH - 8);
+  const down = labelStep(rows, ROW_LABEL_GAP, picture.rows);
+  for (const row of rows.ticks(down))
+    context.fillText(picture.rows.label(row, down), -6, rows.pixelOf(row + 0.5), LABEL_WIDTH - 8);
   const { label, marksStarts } = picture.columns;
-  const widest = context.measureText(label(columns.to - 1)).width;
+  const widest = context.measureText(label(columns.to - 1, 1)).width;
   context.textAlign = marksStarts ? "left" : "center";
-  for (const column of columns.ticks(widest + (marksStarts ? 40 : 10))) {
+  const across = labelStep(columns, widest + (marksStarts ? 24 : 10), picture.columns);
+  for (const column of columns.ticks(across)) {
     const x = columns.pixelOf(marksStarts ? column : column + 0.5);
     if (marksStarts) context.fillRect(Math.round(x), -LABEL_HEIGHT + 4, 1, LABEL_HEIGHT - 4);
     if (!marksStarts || x + widest + 4 <= columns.length)
-      context.fillText(label(column), marksStarts ? x + 4 : x, -LABEL_HEIGHT / 2);
+      context.fillText(label(column, across), marksStarts ? x + 4 : x, -LABEL_HEIGHT / 2);
   }
 }
 

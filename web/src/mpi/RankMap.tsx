@@ -6,7 +6,7 @@ import { endOf, rowsOfThread } from "../data/events";
 import { type Rank, slicesByRank, slicesOf } from "../data/mpi";
 import type { Block, Cells } from "../heat/blocks";
 import { HeatMap } from "../heat/HeatMap";
-import { Axis } from "../timeline/axis";
+import { Axis, roundStep } from "../timeline/axis";
 import { Facts } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp } from "../ui/hooks";
@@ -21,7 +21,7 @@ const [LEAST_COLUMNS, MOST_COLUMNS] = [64, 2048];
 function axisOf(scope: Scope): Axis {
   const to = Math.min(scope.to, Math.max(endOf(scope.profile), scope.from + 1));
   const columns = clamp(MOST_CELLS / keptRanks(scope).length, LEAST_COLUMNS, MOST_COLUMNS);
-  const step = Math.max(new Axis(scope.from, to, columns).ticks(1).step, 1);
+  const step = roundStep(Math.max((to - scope.from) / columns, 1));
   const [first, last] = [Math.floor(scope.from / step), Math.ceil(to / step)];
   return new Axis(first * step, last * step, last - first);
 }
@@ -49,13 +49,16 @@ export function RankMap({ height }: { height: number }): ComponentChildren {
   const axis = useMemo(() => axisOf(scope), [scope]);
   const cells = useMemo(() => cellsOf(scope, axis), [axis]);
   const ranksIn = (block: Block): Rank[] => keptRanks(scope).slice(...block.rows);
-  const moment = (column: number): string => format.moment(axis.timeAt(column), axis.nsPerPixel);
+  const moment = (column: number, every: number): string =>
+    format.moment(axis.timeAt(column), every * axis.nsPerPixel);
   const describe = (block: Block): ComponentChildren => {
     const part = Math.min(block.amount / block.whole, 1);
     const nodes = [...new Set(ranksIn(block).map(({ node }) => node.name))];
     return (
       <>
-        <span class="faint when">{block.columns.map(moment).join(" – ")}</span>
+        <span class="faint when">
+          {block.columns.map((column) => moment(column, 1)).join(" – ")}
+        </span>
         <strong class="name">{nameRanks(ranksIn(block))}</strong>
         <Facts
           facts={{

@@ -4,7 +4,7 @@ import { cached } from "../data/cached";
 import { mpiSitesOf, type Rank, ranksInOrder, ranksOf, slicesOf } from "../data/mpi";
 import { coarseWarning } from "./bounds";
 import { admitsSite } from "./traffic";
-import { admitsWaiter, waitRows } from "./waits";
+import { admitsWaiter, causedBySite, waitRows } from "./waits";
 
 const OF_WHOLE_RANKS =
   "Time in and outside MPI is that of whole ranks. A filter on code does not apply to it, and choosing a thread keeps all of its rank.";
@@ -37,11 +37,11 @@ function addSlices(scope: Scope, times: RankTime[]): void {
 function addWaits(scope: Scope, times: RankTime[]): void {
   const { rank } = mpiSitesOf(scope.profile);
   const waits = waitRows(scope);
-  const { site, lateSite, ns } = waits;
-  for (let i = 0; i < waits.rows; i++) {
-    if (admitsWaiter(scope, waits, i)) times[rank[site[i]]].waitedNs += ns[i];
-    if (admitsSite(scope, lateSite[i])) times[rank[lateSite[i]]].causedNs += ns[i];
-  }
+  for (let i = 0; i < waits.rows; i++)
+    if (admitsWaiter(scope, waits, i)) times[rank[waits.site[i]]].waitedNs += waits.ns[i];
+  causedBySite(scope).forEach((ns, site) => {
+    if (admitsSite(scope, site)) times[rank[site]].causedNs += ns;
+  });
 }
 
 /** In rank order. Filters on code apply only to the waits. */

@@ -34,7 +34,7 @@ export const waitWarnings = (scope: Scope): string[] => [
 export interface LateGroup {
   key: string;
   pattern: number;
-  /** These two are those of its heaviest row. */
+  /** These two are those of its heaviest row. Late site 0 stands for many small parts. */
   site: number;
   lateSite: number;
   heaviestNs: number;
@@ -126,6 +126,25 @@ export function describeDelay(profile: Profile, delay: number): string {
   return call ? `${call} in ${name}` : name;
 }
 
+function sumByLateSite(
+  profile: Profile,
+  { lateSite, ns }: Pick<WaitRows, "lateSite" | "ns">,
+): Float64Array {
+  const sums = new Float64Array(mpiSitesOf(profile).rows);
+  for (let i = 0; i < ns.length; i++) sums[lateSite[i]] += ns[i];
+  return sums;
+}
+
+/** Unlike the totals, the delays always know the late site. */
+const causedInWholeRun = cached((profile: Profile) => sumByLateSite(profile, delaysOf(profile)));
+
+/** How long others waited for each site's calls, within the range. */
+export const causedBySite = cached((scope: Scope) =>
+  needsTimes(scope)
+    ? sumByLateSite(scope.profile, waitRows(scope))
+    : causedInWholeRun(scope.profile),
+);
+
 /** Others' waiting that passed while one rank was in one function. */
 export interface Culprit {
   key: string;
@@ -137,14 +156,8 @@ export interface Culprit {
 /** The filters are about the late rank. A range's waits are shared out as in the whole run. */
 export const culpritsOf = cached((scope: Scope): Culprit[] => {
   const { profile } = scope;
-  const { rank, rows: sites } = mpiSitesOf(profile);
-  const [keptNs, allNs] = [waitRows(scope), mpiWaitTotalsOf(profile)].map(
-    ({ rows, lateSite, ns }) => {
-      const sums = new Float64Array(sites);
-      for (let i = 0; i < rows; i++) sums[lateSite[i]] += ns[i];
-      return sums;
-    },
-  );
+  const { rank } = mpiSitesOf(profile);
+  const [keptNs, allNs] = [causedBySite(scope), causedInWholeRun(profile)];
   const { rows, lateSite, frame, entry, ns } = delaysOf(profile);
   const culprits = new Map<string, Culprit>();
   for (let delay = 0; delay < rows; delay++) {

@@ -38,7 +38,7 @@ import { Footnote } from "../ui/messages";
 import { Link } from "../ui/names";
 import { Stack } from "../ui/Stack";
 import { Table } from "../ui/Table";
-import { toCallers, toInterval, toSource, useViewer } from "../ui/viewer";
+import { toCallers, toInterval, toSource, toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const MOST_DOINGS = 4;
@@ -99,11 +99,14 @@ function Detail({ group }: { group: LateGroup }): ComponentChildren {
         <Facts
           facts={{
             Waiting: nameRanks([...byRank.keys()].map((id) => ranksOf(profile)[id])),
-            Late: (
-              <>
-                <RankLink rank={late} /> on {late.node.name}
-              </>
-            ),
+            Late:
+              lateSite === 0 ? (
+                <Link onClick={() => go(...toView("mpi-delays"))}>Delays names them</Link>
+              ) : (
+                <>
+                  <RankLink rank={late} /> on {late.node.name}
+                </>
+              ),
             Longest: (
               <>
                 {format.time(group.longestNs)}{" "}
@@ -114,7 +117,9 @@ function Detail({ group }: { group: LateGroup }): ComponentChildren {
         />
       </header>
       {delays.length > 0 && <Doings rank={late} delays={delays} />}
-      <SiteStack title={`It came late to ${callAt(profile, lateSite)} in`} site={lateSite} />
+      {lateSite > 0 && (
+        <SiteStack title={`It came late to ${callAt(profile, lateSite)} in`} site={lateSite} />
+      )}
       <SiteStack title="Waited in" site={site} />
       {byRank.size > 1 && (
         <RankChart
@@ -156,9 +161,15 @@ function Body(): ComponentChildren {
             sumOf(groups, (group) => group.ns),
           ),
           column("waits", "Waits", "count", (group) => group.waits, { width: "68px" }),
-          column("caused_by", "For rank", "id", (group) => rankAt(profile, group.lateSite).number, {
-            width: "76px",
-          }),
+          column(
+            "caused_by",
+            "For rank",
+            "id",
+            ({ lateSite }) => (lateSite ? rankAt(profile, lateSite).number : null),
+            {
+              width: "76px",
+            },
+          ),
           column("doing", "Which was in", "text", doing, { width: "minmax(104px, 1.4fr)" }),
         ]}
         keyOf={(group) => group.key}

@@ -3,6 +3,12 @@ import { clamp } from "../ui/hooks";
 
 const SHORTEST_NS = 1000;
 
+/** The first of 1, 2, 5, 10 and so on that reaches `least`. */
+export function roundStep(least: number): number {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
 export class Axis {
   constructor(
     readonly from: number,
@@ -39,9 +45,7 @@ export class Axis {
 
   /** Round moments, at least `gap` pixels apart. */
   ticks(gap: number): { step: number; times: number[] } {
-    const least = gap * this.nsPerPixel;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    const step = roundStep(gap * this.nsPerPixel);
     const times = [];
     for (let at = Math.ceil(this.from / step); at * step < this.to; at++) times.push(at * step);
     return { step, times };

@@ -2,6 +2,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import type { Summary } from "../data/report";
 import type { Panel } from "../panels/panel";
+import { Brand } from "./Brand";
 import { IconButton } from "./controls";
 import * as format from "./format";
 import { Icon } from "./Icon";
@@ -22,14 +23,7 @@ export function Masthead(props: { onTheme: () => void; onHelp: () => void }): Co
   const { warnings } = profile.reports.summary;
   return (
     <header class="masthead">
-      <span class="brand">
-        <svg viewBox="0 0 16 16" aria-hidden="true">
-          <rect x="1" y="2" width="14" height="3.2" rx="1" />
-          <rect x="1" y="6.4" width="10" height="3.2" rx="1" opacity="0.8" />
-          <rect x="1" y="10.8" width="5" height="3.2" rx="1" opacity="0.6" />
-        </svg>
-        <span>Dwell</span>
-      </span>
+      <Brand />
       <code class="command" title={summary.command ?? ""}>
         {summary.command}
       </code>
