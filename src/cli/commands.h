@@ -9,4 +9,5 @@ int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_stat(int argc, char **argv);
+int command_node(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -9,7 +9,7 @@
 typedef struct {
     const char *name;
     int (*function)(int argc, char **argv);
-    const char *purpose;
+    const char *purpose; /* NULL for one that only Dwell runs */
 } Command;
 
 static const Command commands[] = {
@@ -22,6 +22,7 @@ static const Command commands[] = {
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
     {"merge", command_merge, "Make one result of those that the nodes of an MPI job kept"},
     {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},
+    {"node", command_node, NULL},
 };
 
 static char *usage(void)
@@ -29,7 +30,8 @@ static char *usage(void)
     GString *text = g_string_new("Dwell shows where a program's time goes.\n\n"
                                  "Usage:\n  dwell COMMAND [OPTION...]\n\nCommands:\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        g_string_append_printf(text, "  %-9s%s\n", commands[i].name, commands[i].purpose);
+        if (commands[i].purpose)
+            g_string_append_printf(text, "  %-9s%s\n", commands[i].name, commands[i].purpose);
     g_string_append(text,
                     "\nStart with `dwell run ./your-program`.\n"
                     "`dwell help COMMAND` lists its options; `dwell --version` the release.\n");

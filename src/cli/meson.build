@@ -5,6 +5,7 @@ cli_sources = files(
   'export.c',
   'main.c',
   'merge.c',
+  'node.c',
   'report.c',
   'request.c',
   'run.c',

@@ -4,6 +4,8 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/request.h"
+#include "cluster/node/local_job.h"
+#include "cluster/node/unwatched.h"
 #include "output/summary.h"
 #include "output/text.h"
 #include "record/recording.h"
@@ -52,6 +54,15 @@ static int record_and_answer(Recording *recording, const RecordingOptions *optio
         return EXIT_OWN_FAILURE;
     }
 
+    if (options->analyses.mpi) {
+        if (!quiet && recording_has_child(recording))
+            fputs("dwell: the recording is complete. The summary follows when the job ends.\n",
+                  stderr);
+        recording_wait(recording);
+        if (!local_job_merge(recording_path(recording), &error))
+            cli_fail(error->message);
+        g_clear_error(&error);
+    }
     /* The program may have moved or deleted the result; that is no reason to hide its status. */
     if (!quiet && !output_summary_of_file(recording_path(recording), stderr, &error))
         cli_fail(error->message);
@@ -61,13 +72,28 @@ static int record_and_answer(Recording *recording, const RecordingOptions *optio
     return recording_wait(recording);
 }
 
+/* Returns only if the program cannot be run. */
+static int run_as_rank(const Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *folder = unwatched_folder(&request->options);
+    g_autofree char *notice = unwatched_prepare(folder, request->quiet);
+    if (notice)
+        cli_fail(notice);
+    unwatched_enter(&request->options, folder, &error);
+    cli_fail(error->message);
+    return recording_failure_status(error);
+}
+
 int command_run(int argc, char **argv)
 {
     static const RequestHelp help = {
         .operands = "[--] COMMAND...",
         .summary =
             "Runs COMMAND with all its threads and child processes, and then says on stderr\n"
-            "where the time went. The exit status is the command's.",
+            "where the time went. The exit status is the command's.\n\n"
+            "Started by an MPI launcher, as in `srun dwell run -a mpi -o DIR ./app`, it keeps\n"
+            "each node's result in DIR, for `dwell merge DIR`.",
         .output = "The result (default: PROGRAM.N.dwell)",
     };
     g_auto(Request) request = {0};
@@ -79,6 +105,9 @@ int command_run(int argc, char **argv)
         cli_wrong_call("run", "run takes either a command or -p PID, or --system or --cgroup.");
         return EXIT_OWN_FAILURE;
     }
+
+    if (unwatched_is_meant(&request.options))
+        return run_as_rank(&request);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Recording) recording = recording_start(&request.options, &error);

@@ -82,7 +82,7 @@ void child_cancel(Child *child)
     child->pid = 0;
 }
 
-static void explain_failure(const char *name, int cause, GError **error)
+void child_explain_failure(const char *name, int cause, GError **error)
 {
     bool is_here = g_file_test(name, G_FILE_TEST_IS_REGULAR);
     bool searched = !strchr(name, '/');
@@ -111,7 +111,7 @@ bool child_release(Child *child, const char *name, GError **error)
         return true;
     }
     child_cancel(child);
-    explain_failure(name, cause, error);
+    child_explain_failure(name, cause, error);
     return false;
 }
 

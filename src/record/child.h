@@ -29,6 +29,9 @@ bool child_fork(Child *child, char **command, char **environment, const SignalRe
 /* Lets it call exec, and learns whether that worked. */
 bool child_release(Child *child, const char *name, GError **error);
 
+/* Why exec of `name` failed with the error `cause`. */
+void child_explain_failure(const char *name, int cause, GError **error);
+
 /* Ends a child that was never released. */
 void child_cancel(Child *child);
 

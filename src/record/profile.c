@@ -1,5 +1,7 @@
 #include "record/profile.h"
 
+#include "record/clock.h"
+
 void profile_init(Profile *profile)
 {
     *profile = (Profile){
@@ -29,7 +31,31 @@ void profile_deinit(Profile *profile)
 
 bool profile_covers(const Profile *profile, int64_t time_ns)
 {
-    return time_ns >= profile->start_ns && time_ns <= profile->end_ns;
+    return time_ns >= profile->start_ns && time_ns <= profile->end_ns &&
+           !profile_is_paused(profile, time_ns);
+}
+
+bool profile_is_paused(const Profile *profile, int64_t time_ns)
+{
+    return time_ns >= profile->paused_ns && time_ns < profile->resumed_ns;
+}
+
+static int64_t all_pauses_ns(const Profile *profile, int64_t now_ns)
+{
+    return profile->earlier_pauses_ns + profile_time(profile, MIN(profile->resumed_ns, now_ns)) -
+           profile_time(profile, profile->paused_ns);
+}
+
+bool profile_pause(Profile *profile, bool is_paused, int64_t now_ns)
+{
+    if (is_paused == (profile->resumed_ns == INT64_MAX))
+        return false;
+    if (is_paused) {
+        profile->earlier_pauses_ns = all_pauses_ns(profile, now_ns);
+        profile->paused_ns = now_ns;
+    }
+    profile->resumed_ns = is_paused ? INT64_MAX : now_ns;
+    return true;
 }
 
 int64_t profile_time(const Profile *profile, int64_t time_ns)
@@ -151,6 +177,11 @@ void profile_warn(Profile *profile, const char *topic, const char *format, ...)
 
 Batch *profile_take_batch(Profile *profile, int64_t now_ns)
 {
+    if (all_pauses_ns(profile, now_ns) > 0)
+        profile_warn(profile, "paused",
+                     "Collection was paused for %.1f s, whose CPU time, I/O and MPI calls are left "
+                     "out.",
+                     (double)all_pauses_ns(profile, now_ns) / NS_PER_SECOND);
     Batch *batch = profile->batch;
     profile->batch = batch_new();
     if (profile->holds_samples && !profile->run.finished) {

@@ -4,13 +4,16 @@
 #include "record/stack_tree.h"
 #include "unwind/unwind.h"
 
-typedef struct {
+typedef struct Profile {
     Modules *modules;
     StackTree *stacks;
     Batch *batch;
     StoreRun run;
     int64_t start_ns; /* what happens outside these two is not kept */
     int64_t end_ns;
+    int64_t paused_ns; /* nor are samples between these two, the latest pause */
+    int64_t resumed_ns;
+    int64_t earlier_pauses_ns;
     int64_t cpu_ns;        /* all that has been kept */
     uint32_t objects_made; /* the last StoreObject id */
     bool holds_samples;    /* back from all but the last batch, since their stacks may change */
@@ -34,6 +37,10 @@ void profile_init(Profile *profile);
 void profile_deinit(Profile *profile);
 
 bool profile_covers(const Profile *profile, int64_t time_ns);
+bool profile_is_paused(const Profile *profile, int64_t time_ns);
+
+/* Begins or ends a pause. Returns whether that changed anything. */
+bool profile_pause(Profile *profile, bool is_paused, int64_t now_ns);
 
 /* A time as the result has it: from the start of the recording, and within it. */
 int64_t profile_time(const Profile *profile, int64_t time_ns);

@@ -36,6 +36,9 @@ struct Recording {
     Sources *sources;
     MachineTimes machine_at_start;
     StoreWriter *writer;
+    Archiver *archiver;
+    int64_t batch_ns; /* how long the present batch is, and when it is due */
+    int64_t batch_due_ns;
     Child child;
     int attached_fd; /* a pidfd, or -1 */
     bool is_published;
@@ -49,6 +52,7 @@ static bool open_sources(Recording *recording, GError **error)
     SourcePlan plan = {
         .command =
             options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
+        .adopts = options->adopts,
         .system = options->system,
         .cgroup = options->cgroup,
         .sampler = options->sampler,
@@ -108,6 +112,17 @@ static bool launch(Recording *recording, GError **error)
     return child_release(&recording->child, command[0], error);
 }
 
+static bool await_others(Recording *recording, GError **error)
+{
+    char **command = recording->options.command;
+    g_autofree char *program = g_path_get_basename(command[0]);
+    attach_raise_descriptor_limit();
+    if (!prepare(recording, command, program, error))
+        return false;
+    start_clock(recording);
+    return true;
+}
+
 static bool attach(Recording *recording, GError **error)
 {
     pid_t pid = attach_process_of(recording->options.pid);
@@ -163,6 +178,8 @@ Recording *recording_start(const RecordingOptions *options, GError **error)
     bool (*begin)(Recording *, GError **) = options->command ? launch : attach;
     if (recording_is_of_machine(options))
         begin = follow_machine;
+    if (options->adopts)
+        begin = await_others;
     if (!signal_relay_init(&recording->relay, error) || !begin(recording, error))
         return NULL;
     child_release_descriptors(inherited);
@@ -206,12 +223,15 @@ bool recording_has_child(const Recording *recording)
     return recording->child.pid != 0;
 }
 
-/* Waits for a signal, for one of two descriptors (or -1) to be readable, or for `timeout_ns` (or
- * for ever, if negative). Deals with signals, and returns whether a descriptor is readable. */
-static bool wait_for(Recording *recording, int first, int second, int64_t timeout_ns)
+/* Waits for a signal, for one of three descriptors (or -1) to be readable, or for `timeout_ns` (or
+ * for ever, if negative). Deals with signals, and returns whether one of the first two is readable.
+ */
+static bool wait_for(Recording *recording, int first, int second, int third, int64_t timeout_ns)
 {
-    struct pollfd watched[] = {
-        {recording->relay.fd, POLLIN, 0}, {first, POLLIN, 0}, {second, POLLIN, 0}};
+    struct pollfd watched[] = {{recording->relay.fd, POLLIN, 0},
+                               {first, POLLIN, 0},
+                               {second, POLLIN, 0},
+                               {third, POLLIN, 0}};
     struct timespec timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND};
     ppoll(watched, G_N_ELEMENTS(watched), timeout_ns < 0 ? NULL : &timeout, NULL);
     if (watched[0].revents) {
@@ -224,29 +244,27 @@ static bool wait_for(Recording *recording, int first, int second, int64_t timeou
 
 static bool program_has_ended(const Recording *recording)
 {
-    return recording->options.command && recording->child.pid == 0;
+    return recording->options.command && !recording->options.adopts && recording->child.pid == 0;
 }
 
-static void record_until_end(Recording *recording, Archiver *archiver)
+bool recording_step(Recording *recording, int fd)
 {
     Profile *profile = &recording->profile;
-    Sources *sources = recording->sources;
-    int64_t batch_ns = FIRST_BATCH_NS;
-    int64_t next_batch_ns = clock_now_ns() + batch_ns;
-    for (int64_t now_ns = 0; (now_ns = clock_now_ns()) < profile->end_ns;) {
-        int64_t wait_ns = sources_drain(sources, now_ns);
-        wait_ns = MIN(wait_ns, profile->end_ns - now_ns);
-        if (now_ns >= next_batch_ns) {
-            sources_settle(sources, now_ns, false);
-            archiver_submit(archiver, profile_take_batch(profile, now_ns));
-            batch_ns = MIN(2 * batch_ns, LONGEST_BATCH_NS);
-            next_batch_ns = now_ns + batch_ns;
-        }
-        wait_ns = MAX(now_ns + wait_ns - clock_now_ns(), 0);
-        if (wait_for(recording, archiver_done_fd(archiver), recording->attached_fd, wait_ns) ||
-            recording->asked_to_end || program_has_ended(recording))
-            return;
+    int64_t now_ns = clock_now_ns();
+    if (now_ns >= profile->end_ns)
+        return false;
+    int64_t wait_ns = sources_drain(recording->sources, now_ns);
+    wait_ns = MIN(wait_ns, profile->end_ns - now_ns);
+    if (now_ns >= recording->batch_due_ns) {
+        sources_settle(recording->sources, now_ns, false);
+        archiver_submit(recording->archiver, profile_take_batch(profile, now_ns));
+        recording->batch_ns = MIN(2 * recording->batch_ns, LONGEST_BATCH_NS);
+        recording->batch_due_ns = now_ns + recording->batch_ns;
     }
+    wait_ns = MAX(now_ns + wait_ns - clock_now_ns(), 0);
+    return !wait_for(recording, archiver_done_fd(recording->archiver), recording->attached_fd, fd,
+                     wait_ns) &&
+           !recording->asked_to_end && !program_has_ended(recording);
 }
 
 static Batch *take_last_batch(Recording *recording)
@@ -275,11 +293,17 @@ static Batch *take_last_batch(Recording *recording)
     return profile_take_batch(profile, now_ns);
 }
 
-static void wait_for_archiver(Recording *recording, Archiver *archiver, RecordingProgress *progress)
+void recording_end(Recording *recording)
 {
+    archiver_submit(recording->archiver, take_last_batch(recording));
+}
+
+static void wait_for_archiver(Recording *recording, RecordingProgress *progress)
+{
+    Archiver *archiver = recording->archiver;
     recording->asked_to_end = false;
     int64_t quiet_until_ns = clock_now_ns() + PROGRESS_INTERVAL_NS;
-    while (!wait_for(recording, archiver_done_fd(archiver), -1, PROGRESS_INTERVAL_NS)) {
+    while (!wait_for(recording, archiver_done_fd(archiver), -1, -1, PROGRESS_INTERVAL_NS)) {
         const Module *module = archiver_current_module(archiver);
         if (clock_now_ns() >= quiet_until_ns) {
             if (progress)
@@ -300,19 +324,60 @@ bool recording_publish(Recording *recording, GError **error)
     return recording->is_published;
 }
 
-bool recording_run(Recording *recording, RecordingProgress *progress, GError **error)
+bool recording_begin(Recording *recording, GError **error)
 {
     if (!recording->is_published && !recording_publish(recording, error))
         return false;
-    Archiver *archiver = archiver_new(recording->writer);
+    recording->archiver = archiver_new(recording->writer);
     /* Where that is allowed, this thread goes ahead of a program that keeps every CPU busy. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
-    record_until_end(recording, archiver);
-    archiver_submit(archiver, take_last_batch(recording));
+    recording->batch_ns = FIRST_BATCH_NS;
+    recording->batch_due_ns = clock_now_ns() + FIRST_BATCH_NS;
+    return true;
+}
+
+bool recording_finish(Recording *recording, RecordingProgress *progress, GError **error)
+{
     stop_sampling(recording);
-    wait_for_archiver(recording, archiver, progress);
-    recording->has_failed = !archiver_finish(archiver, error);
+    wait_for_archiver(recording, progress);
+    recording->has_failed = !archiver_finish(g_steal_pointer(&recording->archiver), error);
     return !recording->has_failed;
+}
+
+bool recording_run(Recording *recording, RecordingProgress *progress, GError **error)
+{
+    if (!recording_begin(recording, error))
+        return false;
+    while (recording_step(recording, -1))
+        continue;
+    recording_end(recording);
+    return recording_finish(recording, progress, error);
+}
+
+bool recording_adopt(Recording *recording, pid_t pid, GError **error)
+{
+    return sources_follow_child(recording->sources, pid, error);
+}
+
+const WireTicket *recording_ticket(const Recording *recording)
+{
+    return sources_ticket(recording->sources);
+}
+
+void recording_pause(Recording *recording, bool is_paused)
+{
+    if (profile_pause(&recording->profile, is_paused, clock_now_ns()) && recording_mpi(recording))
+        mpi_collector_pause(recording_mpi(recording), is_paused);
+}
+
+Profile *recording_profile(Recording *recording)
+{
+    return &recording->profile;
+}
+
+MpiCollector *recording_mpi(const Recording *recording)
+{
+    return sources_mpi(recording->sources);
 }
 
 char *recording_explain_failure(const Recording *recording, const GError *error)
@@ -335,7 +400,7 @@ int recording_wait(Recording *recording)
     if (!recording->options.command)
         return 0;
     while (recording_has_child(recording))
-        wait_for(recording, -1, -1, -1);
+        wait_for(recording, -1, -1, -1, -1);
 
     StoreRun *run = &recording->profile.run;
     if (run->exit_status == STORE_UNKNOWN && !recording->has_failed) {

@@ -7,6 +7,8 @@
 
 #include "record/analyses.h"
 #include "record/error.h"
+#include "record/mpi/collector.h"
+#include "wire/environment.h"
 
 enum {
     RECORDING_DEFAULT_FREQUENCY = 1000,
@@ -23,6 +25,7 @@ enum {
 
 typedef struct {
     char **command; /* or NULL, to attach to `pid` or to record the machine */
+    bool adopts;    /* others run the command, and recording_adopt is told of each */
     pid_t pid;
     bool system;        /* all processes; a command then only says for how long */
     const char *cgroup; /* likewise, but only those of this control group; or NULL */
@@ -41,6 +44,7 @@ static inline bool recording_is_of_machine(const RecordingOptions *options)
 }
 
 typedef struct Recording Recording;
+typedef struct Profile Profile;
 
 /* Optional. Called now and then while the result is being finished, with the module that holds it
  * up, if one does. */
@@ -72,3 +76,25 @@ bool recording_has_child(const Recording *recording);
 
 /* Waits for a launched program, and returns its status as a shell would; 0 for an attached one. */
 int recording_wait(Recording *recording);
+
+/* recording_run in its parts, for a caller with work of its own between them. A step takes in what
+ * has happened, and waits for a moment or until `fd` (or -1) is readable; it returns false once the
+ * recording should end. */
+bool recording_begin(Recording *recording, GError **error);
+bool recording_step(Recording *recording, int fd);
+void recording_end(Recording *recording);
+bool recording_finish(Recording *recording, RecordingProgress *progress, GError **error);
+
+/* The rest is for such a caller, until recording_finish. */
+
+/* Follows a process from its next exec. It needs the ticket, unless that is NULL. */
+bool recording_adopt(Recording *recording, pid_t pid, GError **error);
+const WireTicket *recording_ticket(const Recording *recording);
+
+/* In a pause, neither samples nor MPI calls are kept. */
+void recording_pause(Recording *recording, bool is_paused);
+
+Profile *recording_profile(Recording *recording);
+
+/* NULL unless MPI calls are recorded. */
+MpiCollector *recording_mpi(const Recording *recording);

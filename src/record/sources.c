@@ -71,7 +71,7 @@ static bool open_agent(Sources *sources, bool samples, bool hooks, GError **erro
     uint32_t duties = (samples ? WIRE_SAMPLING : 0) | (sources->kernel ? 0 : WIRE_READY_TIME) |
                       (hooks && plan->analyses.threading ? WIRE_THREADING : 0) |
                       (hooks && plan->analyses.io ? WIRE_INPUT_OUTPUT : 0) |
-                      summing_duties(&plan->analyses);
+                      (plan->adopts ? WIRE_LINGERING : 0) | summing_duties(&plan->analyses);
     KernelRecords *kernel = sources->kernel ? kernel_source_records(sources->kernel) : NULL;
     sources->agent = agent_source_new(sources->tasks, kernel, duties, plan->period_ns,
                                       samples && plan->access->allowed, error);
@@ -197,6 +197,16 @@ char **sources_environment(Sources *sources)
     return sources->agent ? agent_source_environment(sources->agent) : NULL;
 }
 
+const WireTicket *sources_ticket(const Sources *sources)
+{
+    return sources->agent ? agent_source_ticket(sources->agent) : NULL;
+}
+
+MpiCollector *sources_mpi(const Sources *sources)
+{
+    return sources->agent ? agent_source_mpi(sources->agent) : NULL;
+}
+
 bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
 {
     if (!sources->agent)
@@ -257,9 +267,20 @@ static void end_vanished_processes(Sources *sources, int64_t now_ns, bool last)
     agent_source_end_vanished(sources->agent, vanished, now_ns);
 }
 
+/* A node's last rank is kept waiting, at its very end, until the result is finished. */
+static void end_exiting_processes(Tasks *tasks, int64_t now_ns)
+{
+    g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
+    for (GList *link = processes; link; link = link->next)
+        if (((Process *)link->data)->is_exiting)
+            tasks_end_process(tasks, link->data, now_ns);
+}
+
 void sources_settle(Sources *sources, int64_t now_ns, bool last)
 {
     int64_t lost = 0;
+    if (last && sources->plan.adopts && sources->kernel)
+        end_exiting_processes(sources->tasks, now_ns);
     if (sources->kernel)
         lost += kernel_source_settle(sources->kernel, now_ns, last);
     else

@@ -7,11 +7,14 @@
 #include "record/account/tasks.h"
 #include "record/analyses.h"
 #include "record/kernel/perf_event.h"
+#include "record/mpi/collector.h"
+#include "wire/environment.h"
 
 typedef struct Sources Sources;
 
 typedef struct {
     const char *command; /* or NULL, to attach or to follow the machine */
+    bool adopts;         /* others run it */
     bool system;
     const char *cgroup; /* as typed, or NULL */
     SamplerChoice sampler;
@@ -27,6 +30,10 @@ void sources_free(Sources *sources);
 
 /* The environment in which to run the command; NULL for Dwell's own. */
 char **sources_environment(Sources *sources);
+
+/* What lets a process load the agent, and what collects its MPI calls; or NULL. */
+const WireTicket *sources_ticket(const Sources *sources);
+MpiCollector *sources_mpi(const Sources *sources);
 
 /* Follows a child that has not yet called exec, or a running process, and all that comes of it. */
 bool sources_follow_child(Sources *sources, pid_t pid, GError **error);

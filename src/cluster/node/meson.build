@@ -1,2 +1,3 @@
 job_sources = files('../../wire/job.c')
-cluster_sources += job_sources + files('launch.c', 'orders.c')
+cluster_sources += job_sources + files('daemon.c', 'door.c', 'launch.c', 'local_job.c', 'orders.c')
+cluster_sources += files('unwatched.c')

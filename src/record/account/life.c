@@ -25,7 +25,7 @@ void life_describe(const Life *life, int64_t time_ns, StoreThread *row)
 {
     Life so_far = *life;
     life_enter(&so_far, life->state, time_ns);
-    int64_t off_cpu_ns = MAX(time_ns - row->start_ns - life->cpu_ns, 0);
+    int64_t off_cpu_ns = MAX(time_ns - row->start_ns - life->cpu_ns - life->paused_cpu_ns, 0);
     row->ready_ns = MIN(so_far.ready_ns, off_cpu_ns);
     row->blocked_ns = row->ready_ns == STORE_UNKNOWN ? STORE_UNKNOWN : off_cpu_ns - row->ready_ns;
 }

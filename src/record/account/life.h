@@ -15,6 +15,7 @@ typedef struct {
     LifeState state;
     int64_t since_ns;
     int64_t cpu_ns;
+    int64_t paused_cpu_ns;  /* not kept, yet no time off the CPU either */
     int64_t ready_ns;       /* STORE_UNKNOWN until something is known of it */
     int64_t last_block_ns;  /* how long it was blocked most recently */
     int64_t ready_clock_ns; /* the scheduler's count, as last seen */

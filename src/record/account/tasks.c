@@ -301,8 +301,17 @@ static StoreBin bin_of(const Tasks *tasks, const Thread *thread)
     return thread_is_spinning(thread) ? STORE_BIN_SPIN : MAX(bin, STORE_BIN_POOR);
 }
 
+static bool falls_in_pause(const Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
+{
+    bool is_paused = profile_is_paused(tasks->profile, time_ns);
+    thread->life.paused_cpu_ns += is_paused ? cpu_ns : 0;
+    return is_paused;
+}
+
 void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
 {
+    if (falls_in_pause(tasks, thread, sample->time_ns, sample->cpu_ns))
+        return;
     if (tasks->concurrency && thread->life.cpu_ns >= LAUNCHER_CPU_NS && !thread->was_sampled) {
         thread->was_sampled = true;
         note_usable_cpus(tasks, thread);
@@ -316,7 +325,7 @@ void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
 
 void tasks_add_unsampled(Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
 {
-    if (cpu_ns <= 0)
+    if (cpu_ns <= 0 || falls_in_pause(tasks, thread, time_ns, cpu_ns))
         return;
     thread->life.cpu_ns +=
         profile_add_unsampled(tasks->profile, (StoreSample){time_ns, cpu_ns, thread->row.id,

@@ -338,8 +338,10 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
         .cpu_ns = meter_sample(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns),
     };
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
-    if (!profile_covers(tasks->profile, time_ns))
+    if (!profile_covers(tasks->profile, time_ns)) {
+        tasks_add_unsampled(tasks, thread, time_ns, sample.cpu_ns);
         return;
+    }
     kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events),
                                       &body, &sample);
     kernel_records_read_user_frames(records, thread, record, body, &sample);

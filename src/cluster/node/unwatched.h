@@ -1,0 +1,17 @@
+/* A job with no front end: its launcher runs `dwell run -a mpi` for each rank. */
+#pragma once
+
+#include "record/recording.h"
+
+/* Whether this process is one of those. */
+bool unwatched_is_meant(const RecordingOptions *options);
+
+/* Where the nodes keep their results. */
+char *unwatched_folder(const RecordingOptions *options);
+
+/* Makes the folder; rank 0 also moves an earlier job's results out of the way. Returns what to tell
+ * the user, or NULL. */
+char *unwatched_prepare(const char *folder, bool quiet);
+
+/* Becomes the program. Returns only if that cannot be run. */
+void unwatched_enter(const RecordingOptions *options, const char *folder, GError **error);
