@@ -59,7 +59,7 @@ static int record_and_answer(Recording *recording, const RecordingOptions *optio
             fputs("dwell: the recording is complete. The summary follows when the job ends.\n",
                   stderr);
         recording_wait(recording);
-        if (!local_job_merge(recording_path(recording), &error))
+        if (!local_job_merge(recording_path(recording), options->command[0], &error))
             cli_fail(error->message);
         g_clear_error(&error);
     }

@@ -50,6 +50,8 @@ record_sources = files(
   'trace/trace_source.c',
   'trace/tracefs.c',
 )
+job_sources = files('../wire/job.c')
+record_sources += job_sources
 record_needs = [store, symbols, isa]
 subdir('calls')
 subdir('code')

@@ -100,6 +100,8 @@ static bool launch(Recording *recording, GError **error)
     if (!prepare(recording, command, program, error))
         return false;
 
+    if (!recording->options.analyses.mpi)
+        run_facts_note_launcher(&recording->profile, command[0]);
     char **environment = sources_environment(recording->sources);
     if (!child_fork(&recording->child, command, environment, &recording->relay, error))
         return false;

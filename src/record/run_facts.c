@@ -9,6 +9,7 @@
 #include "record/clock.h"
 #include "record/processor.h"
 #include "record/procfs.h"
+#include "wire/job.h"
 
 static char *quote_command(char **command)
 {
@@ -130,4 +131,13 @@ void run_facts_note_privilege(Profile *profile, const char *command)
                      "%s is setuid or setgid, and the kernel stops sampling a process that "
                      "changes its user. Run Dwell as the program's owner.",
                      path);
+}
+
+void run_facts_note_launcher(Profile *profile, const char *command)
+{
+    if (job_is_launcher(command))
+        profile_warn(profile, "launcher",
+                     "%s starts an MPI job, but only processes on this machine were recorded, and "
+                     "no MPI calls. Use `dwell monitor` in place of `dwell run`.",
+                     profile->run.program);
 }

@@ -21,3 +21,6 @@ void run_facts_note_privilege(Profile *profile, const char *command);
 /* Where the machine or a control group is recorded, puts that before the command, if there is one.
  */
 void run_facts_name_scope(StoreRun *run, GStringChunk *text, const char *cgroup);
+
+/* For a recording without MPI calls. */
+void run_facts_note_launcher(Profile *profile, const char *command);

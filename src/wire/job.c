@@ -101,8 +101,8 @@ JobHelper job_helper(const char *path)
         {"prte", JOB_OTHER_HELPER},
         {"mpiexec.hydra", JOB_HYDRA_LAUNCHER},
         {"srun", JOB_SLURM_LAUNCHER},
-        {"mpirun", JOB_OTHER_HELPER},
-        {"mpiexec", JOB_OTHER_HELPER},
+        {"mpirun", JOB_OTHER_LAUNCHER},
+        {"mpiexec", JOB_OTHER_LAUNCHER},
         {"orted", JOB_OTHER_HELPER},
         {"prted", JOB_OTHER_HELPER},
         {"hydra_pmi_proxy", JOB_OTHER_HELPER},
@@ -117,6 +117,13 @@ JobHelper job_helper(const char *path)
         if (strcmp(basename(file), helpers[i].name) == 0)
             return helpers[i].kind;
     return JOB_NO_HELPER;
+}
+
+bool job_is_launcher(const char *command)
+{
+    char buffer[PATH_MAX];
+    JobHelper kind = job_helper(preload_search_path(command, buffer));
+    return kind != JOB_NO_HELPER && kind != JOB_OTHER_HELPER;
 }
 
 /* Its uid is nobody's if there is no peer. */

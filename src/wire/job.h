@@ -42,11 +42,15 @@ typedef enum {
     JOB_OPEN_MPI_LAUNCHER,
     JOB_HYDRA_LAUNCHER,
     JOB_SLURM_LAUNCHER,
+    JOB_OTHER_LAUNCHER,
     JOB_OTHER_HELPER, /* such as a launcher's daemon, which may itself have a seat */
 } JobHelper;
 
 /* Goes by the name of the file to which `path` leads. */
 JobHelper job_helper(const char *path);
+
+/* Whether a shell would find a launcher by this name. */
+bool job_is_launcher(const char *command);
 
 enum {
     JOB_LISTENER_FD = 3, /* the daemon's */

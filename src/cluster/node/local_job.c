@@ -2,16 +2,19 @@
 
 #include "cluster/merge/merge.h"
 #include "store/reader.h"
+#include "wire/job.h"
 
-static bool lacks_ranks(const Result *result)
+static bool lacks_ranks(const Result *result, const char *command)
 {
+    if (result->rank_count == 0)
+        return job_is_launcher(command);
     for (uint32_t i = 0; i < result->rank_count; i++)
         if ((uint32_t)result->ranks[i].size > result->rank_count)
             return true;
     return false;
 }
 
-bool local_job_merge(const char *path, GError **error)
+bool local_job_merge(const char *path, const char *command, GError **error)
 {
     g_autoptr(Result) result = result_open(path, error);
     if (!result)
@@ -22,7 +25,7 @@ bool local_job_merge(const char *path, GError **error)
     MergeOptions options = {.output = path,
                             .exit_status = result->run.exit_status,
                             .exit_signal = result->run.exit_signal,
-                            .warnings = lacks_ranks(result) ? warnings : NULL};
+                            .warnings = lacks_ranks(result, command) ? warnings : NULL};
     g_autofree char *merged = merge_results((char *[]){(char *)path, NULL}, &options, error);
     if (!merged)
         g_prefix_error(error, "the result has no waits, since its MPI calls were not matched: ");

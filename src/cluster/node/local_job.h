@@ -5,4 +5,4 @@
 #include <stdbool.h>
 
 /* Matches the ranks' calls, in place. After a failure the result is as it was. */
-bool local_job_merge(const char *path, GError **error);
+bool local_job_merge(const char *path, const char *command, GError **error);

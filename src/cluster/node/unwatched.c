@@ -21,11 +21,10 @@ bool unwatched_is_meant(const RecordingOptions *options)
 {
     if (!options->analyses.mpi || !options->command)
         return false;
-    char buffer[PATH_MAX];
     JobSeat seat = job_seat();
     bool names_folder = options->output && !g_str_has_suffix(options->output, STORE_SUFFIX);
     return seat.rank >= 0 && (seat.size != 1 || names_folder) &&
-           job_helper(preload_search_path(options->command[0], buffer)) == JOB_NO_HELPER;
+           !job_is_launcher(options->command[0]);
 }
 
 char *unwatched_folder(const RecordingOptions *options)

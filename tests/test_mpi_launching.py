@@ -1,0 +1,213 @@
+"""How ranks come to their node's daemon under each launcher, and what they notice of it."""
+
+import os
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from cluster import LAUNCHERS, NODES, local_launcher, mpi_of
+from harness import DROP_ROOT, DWELL, Recording, rows, run, wait_until
+
+RANKS = 4
+# Each launcher's ways to choose its ranks' variables, as far as they go.
+OWN_VARIABLES = {
+    "openmpi": ["-x", "MINE=1", "-x", "LD_PRELOAD=libm.so.6"],
+    "mpich": ["-genvlist", "UCX_TLS,UCX_NET_DEVICES", "-genv", "LD_PRELOAD", "libm.so.6"],
+    "slurm-openmpi": ["--export=ALL,MINE=1,LD_PRELOAD=libm.so.6"],
+    "slurm-mpich": ["--export", "UCX_TLS,UCX_NET_DEVICES,LD_PRELOAD=libm.so.6"],
+}
+
+
+def query(result, sql):
+    with closing(sqlite3.connect(f"file:{result}?mode=ro", uri=True)) as database:
+        return database.execute(sql).fetchall()
+
+
+def places(result):
+    return query(result, "SELECT rank, name FROM ranks JOIN nodes ON nodes.id = node_id ORDER BY 1")
+
+
+def on_two_nodes(ranks):
+    return [(rank, NODES[2 * rank // ranks]) for rank in range(ranks)]
+
+
+def descriptions(folder, name):
+    return [sorted(path.read_text().splitlines()) for path in sorted(folder.glob(f"{name}.?"))]
+
+
+def await_ranks(job, folder, name, count):
+    wait_until(lambda: len(list(folder.glob(f"{name}.?"))) == count or job.poll() is not None)
+    assert job.poll() is None, job.communicate()
+
+
+def daemons(cluster):
+    found = [process for process in cluster.processes() if process.words[1:] == ["node"]]
+    return sorted(found, key=lambda process: process.host)
+
+
+def of_process(pid, name):
+    return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def check_daemon(daemon, ranks):
+    held = [os.readlink(f"/proc/{daemon.pid}/fd/{fd}") for fd in range(3)]
+    assert held == ["/dev/null"] * 3
+    assert os.getsid(daemon.pid) not in {os.getsid(rank.pid) for rank in ranks}
+    assert "libm.so.6" not in of_process(daemon.pid, "environ")
+
+
+@pytest.mark.parametrize("launcher", LAUNCHERS)
+def test_ranks_are_recorded_and_notice_nothing(
+    cluster, launcher, mpi_program, public_dwell, new_folder
+):
+    folder = new_folder()
+    program = mpi_program("newcomer.c", mpi_of(launcher))
+    words = [*cluster.launcher(launcher), *OWN_VARIABLES[launcher], program]
+    # The last is the program's own, though it looks like the launcher's.
+    arguments = (0, "gate", "--export=NONE")
+    outer = script(folder / "launch", '"$@"')
+    job = cluster.start(
+        public_dwell, "monitor", "-q", "-o", "r.dwell", outer, *words, "seen", *arguments, cwd=folder
+    )
+    await_ranks(job, folder, "seen", RANKS)
+
+    processes = cluster.processes()
+    ranks = [process for process in processes if process.words[0] == str(program)]
+    assert [daemon.host for daemon in daemons(cluster)] == list(NODES)
+    for daemon in daemons(cluster):
+        check_daemon(daemon, ranks)
+    with_agent = [one for one in processes if "libdwell-agent" in of_process(one.pid, "maps")]
+    assert with_agent == ranks and len(ranks) == RANKS
+    orders = of_process(daemons(cluster)[0].pid, "environ").split(",")[2]
+    assert len(orders) > 200
+    assert not any(orders[100:140] in word for one in processes for word in one.words)
+
+    (folder / "gate").touch()
+    output, errors = job.communicate(timeout=60)
+    assert (job.returncode, errors, output.count("rank ")) == (0, "", RANKS)
+    wait_until(lambda: not daemons(cluster))
+    recording = Recording(folder / "r.dwell")
+    assert places(recording.path) == on_two_nodes(RANKS)
+    assert query(recording.path, "SELECT is_finished FROM nodes") == [(1,), (1,)]
+    assert len(query(recording.path, "SELECT id FROM processes")) == RANKS
+    recording.assert_called_through("main", "work")
+
+    cluster.run(outer, *words, "bare", *arguments, cwd=folder)
+    assert descriptions(folder, "seen") == descriptions(folder, "bare")
+
+
+def test_a_batch_job_of_an_ordinary_user_can_be_merged_at_once(
+    cluster, mpi_program, public_dwell, new_folder, program
+):
+    folder = new_folder()
+    wrapper = script(folder / "wrapper", f'{mpi_program("newcomer.c", "mpich")} "$@"')
+    launcher = [*DROP_ROOT, *cluster.launcher("slurm-mpich"), program("deny_perf.c")]
+    for status in (0, 3):
+        record = (public_dwell, "run", "-a", "mpi", "-o", "各 node")
+        done = cluster.run(*launcher, *record, wrapper, "seen", status, cwd=folder, check=False)
+        parts = sorted((folder / "各 node").glob("*.dwell"))
+        assert [query(part, "SELECT name, is_finished FROM nodes") for part in parts] == [
+            [(node, 1)] for node in NODES
+        ]
+        assert done.returncode == status and done.stderr.count("dwell merge '各 node'") == 1
+        assert ("earlier.1" in done.stderr) == (status == 3)
+    assert len(list((folder / "各 node" / "earlier.1").iterdir())) == len(NODES)
+
+    run(DWELL, "merge", "各 node", "-o", "r.dwell", cwd=folder)
+    recording = Recording(folder / "r.dwell")
+    assert places(recording.path) == on_two_nodes(RANKS)
+    assert (recording.summary["sampler"], recording.summary["exit_status"]) == ("agent", 3)
+    recording.assert_called_through("main", "work")
+
+
+def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_folder):
+    """Two jobs at once write to one folder, and each of their daemons has another fate."""
+    folder = new_folder()
+    record = [*cluster.launcher("mpich", 2), public_dwell, "run", "-q", "-a", "mpi", "-o", "parts"]
+    jobs, seen = [], []
+    for name in ("first", "second"):
+        words = (*record, mpi_program("newcomer.c", "mpich"), name, 0, "gate")
+        jobs.append(cluster.start(*words, cwd=folder))
+        await_ranks(jobs[-1], folder, name, 2)
+        seen += [daemon for daemon in daemons(cluster) if daemon not in seen]
+    killed, stopped, ended, _ = seen
+    os.kill(killed.pid, signal.SIGKILL)
+    os.kill(stopped.pid, signal.SIGSTOP)
+    os.kill(ended.pid, signal.SIGTERM)
+    wait_until(lambda: ended not in daemons(cluster))
+
+    (folder / "gate").touch()
+    for job in jobs:
+        # A rank would give a daemon that was at work 20 s.
+        output, errors = job.communicate(timeout=15)
+        assert (job.returncode, errors, output.count("rank ")) == (0, "", 2)
+    os.kill(stopped.pid, signal.SIGCONT)
+    wait_until(lambda: not daemons(cluster))
+    parts = [Recording(path) for path in (folder / "parts").glob("*.dwell")]
+    finished = [query(part.path, "SELECT is_finished FROM nodes") == [(1,)] for part in parts]
+    assert sorted(finished) == [False, True, True, True]
+    assert sum("ended by a signal" in part.warnings for part in parts) == 1
+
+
+def test_ranks_run_on_where_dwell_is_missing(cluster, mpi_program, public_dwell, new_folder):
+    folder = new_folder()
+    hidden = Path(shutil.copytree(public_dwell.parent, cluster.local / "dwell"))
+    # The first node has the libraries but no program, and the second has nothing.
+    staged = shutil.copytree(hidden, folder / "staged", ignore=shutil.ignore_patterns("dwell"))
+    cluster.run(cluster.folder / "remote-shell", NODES[0], f"cp -r {staged} {hidden}")
+    words = (*cluster.launcher("mpich"), mpi_program("newcomer.c", "mpich"), "seen", 0)
+    done = cluster.run(hidden / "dwell", "monitor", *words, cwd=folder, check=False)
+    assert done.stdout.count("rank ") == RANKS
+    assert done.stderr.count("runs unrecorded on node1: Dwell did not start there") == 1
+    assert "libdwell-usher.so' cannot be loaded" in done.stderr
+
+
+def test_a_folder_that_cannot_be_written_is_told_and_the_job_runs(mpi_program, tmp_path):
+    (tmp_path / "file").touch()
+    record = (DWELL, "run", "-a", "mpi", "-o", "file/parts")
+    words = (*local_launcher("mpich", 2), *record, mpi_program("newcomer.c", "mpich"), "seen", 0)
+    done = run(*words, cwd=tmp_path)
+    assert done.stdout.count("rank ") == 2
+    assert done.stderr.count("runs unrecorded") == 1 and "Not a directory" in done.stderr
+
+
+def test_jobs_in_a_row_and_one_without_a_launcher_make_one_result(mpi_program, tmp_path):
+    program = mpi_program("newcomer.c", "mpich")
+    wrapper = script(tmp_path / "wrapper", f'exec {program} "$@"')
+    launcher = " ".join(local_launcher("mpich", 2))
+    text = f"{launcher} {wrapper} a 0 && {launcher} -genvnone {program} b 0 && {program} c 7"
+    words = (DWELL, "monitor", "-q", "-o", "r.dwell", script(tmp_path / "jobs", text))
+    done = run(*words, cwd=tmp_path, check=False)
+    assert (done.returncode, done.stderr) == (7, "")
+    worlds = query(tmp_path / "r.dwell", "SELECT count(*) FROM ranks GROUP BY world ORDER BY 1")
+    assert worlds == [(1,), (2,), (2,)]
+
+
+def test_run_records_a_job_on_its_own_machine(mpi_program, tmp_path):
+    job = (*local_launcher("mpich", 2), mpi_program("newcomer.c", "mpich"), "seen", 0)
+    run(DWELL, "run", "-a", "mpi", "-o", "r.dwell", *job, cwd=tmp_path)
+    calls = rows(tmp_path / "r.dwell", "mpi-calls")
+    assert sum(row["calls"] for row in calls if row["call"] == "MPI_Barrier") == 4
+    assert rows(tmp_path / "r.dwell", "mpi-waits")
+    assert "dwell monitor" not in Recording(tmp_path / "r.dwell").warnings
+    run(DWELL, "run", "-o", "plain.dwell", *job, cwd=tmp_path)
+    assert "dwell monitor" in Recording(tmp_path / "plain.dwell").warnings
+
+
+def test_run_points_to_monitor_when_the_ranks_are_elsewhere(cluster, public_dwell, new_folder):
+    words = (public_dwell, "run", "-a", "mpi", *cluster.launcher("slurm-mpich"), "true")
+    assert "`dwell monitor`" in " ".join(cluster.run(*words, cwd=new_folder()).stderr.split())
+
+
+def test_mpi_calls_need_a_command():
+    done = run(DWELL, "run", "-a", "mpi", "-p", 1, check=False)
+    assert done.returncode == 125 and "MPI calls are recorded only" in done.stderr
