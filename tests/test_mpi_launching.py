@@ -27,7 +27,7 @@ def query(result, sql):
 
 
 def places(result):
-    return query(result, "SELECT rank, name FROM ranks JOIN nodes ON nodes.id = node_id ORDER BY 1")
+    return query(result, "SELECT rank, name FROM ranks JOIN nodes ON nodes.id = node ORDER BY 1")
 
 
 def on_two_nodes(ranks):
@@ -97,7 +97,7 @@ def test_ranks_are_recorded_and_notice_nothing(
     wait_until(lambda: not daemons(cluster))
     recording = Recording(folder / "r.dwell")
     assert places(recording.path) == on_two_nodes(RANKS)
-    assert query(recording.path, "SELECT is_finished FROM nodes") == [(1,), (1,)]
+    assert query(recording.path, "SELECT finished FROM nodes") == [(1,), (1,)]
     assert len(query(recording.path, "SELECT id FROM processes")) == RANKS
     recording.assert_called_through("main", "work")
 
@@ -115,7 +115,7 @@ def test_a_batch_job_of_an_ordinary_user_can_be_merged_at_once(
         record = (public_dwell, "run", "-a", "mpi", "-o", "各 node")
         done = cluster.run(*launcher, *record, wrapper, "seen", status, cwd=folder, check=False)
         parts = sorted((folder / "各 node").glob("*.dwell"))
-        assert [query(part, "SELECT name, is_finished FROM nodes") for part in parts] == [
+        assert [query(part, "SELECT name, finished FROM nodes") for part in parts] == [
             [(node, 1)] for node in NODES
         ]
         assert done.returncode == status and done.stderr.count("dwell merge '各 node'") == 1
@@ -153,7 +153,7 @@ def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_fold
     os.kill(stopped.pid, signal.SIGCONT)
     wait_until(lambda: not daemons(cluster))
     parts = [Recording(path) for path in (folder / "parts").glob("*.dwell")]
-    finished = [query(part.path, "SELECT is_finished FROM nodes") == [(1,)] for part in parts]
+    finished = [query(part.path, "SELECT finished FROM nodes") == [(1,)] for part in parts]
     assert sorted(finished) == [False, True, True, True]
     assert sum("ended by a signal" in part.warnings for part in parts) == 1
 
@@ -211,3 +211,10 @@ def test_run_points_to_monitor_when_the_ranks_are_elsewhere(cluster, public_dwel
 def test_mpi_calls_need_a_command():
     done = run(DWELL, "run", "-a", "mpi", "-p", 1, check=False)
     assert done.returncode == 125 and "MPI calls are recorded only" in done.stderr
+
+
+def test_the_doctor_names_the_mpis_that_have_wrappers(public_dwell, tmp_path):
+    assert "Open MPI (libmpi.so.40), MPICH" in " ".join(run(DWELL, "doctor").stdout.split())
+    lacking = shutil.ignore_patterns("*-mpich.so")
+    copy = Path(shutil.copytree(public_dwell.parent, tmp_path / "dwell", ignore=lacking))
+    assert "For MPICH, build Dwell" in " ".join(run(copy / "dwell", "doctor").stdout.split())

@@ -54,15 +54,11 @@ static int record_and_answer(Recording *recording, const RecordingOptions *optio
         return EXIT_OWN_FAILURE;
     }
 
-    if (options->analyses.mpi) {
-        if (!quiet && recording_has_child(recording))
-            fputs("dwell: the recording is complete. The summary follows when the job ends.\n",
-                  stderr);
-        recording_wait(recording);
-        if (!local_job_merge(recording_path(recording), options->command[0], &error))
-            cli_fail(error->message);
-        g_clear_error(&error);
-    }
+    if (!quiet && options->analyses.mpi && recording_has_child(recording))
+        fputs("dwell: the recording is complete. The summary follows when the job ends.\n", stderr);
+    if (!local_job_finish(recording, options, &error))
+        cli_fail(error->message);
+    g_clear_error(&error);
     /* The program may have moved or deleted the result; that is no reason to hide its status. */
     if (!quiet && !output_summary_of_file(recording_path(recording), stderr, &error))
         cli_fail(error->message);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include "record/agent/agent_file.h"
 #include "record/agent/agent_link.h"
 #include "record/clock.h"
 #include "record/hardware/offer.h"
@@ -162,6 +163,34 @@ static void check_agent(GArray *checks, const PerfAccess *access)
             error ? error->message : "it did not load into /bin/sh. Build Dwell on this machine.");
 }
 
+static bool has_wrappers(const char *mpi)
+{
+    g_autofree char *agent = agent_file_find(0, NULL);
+    g_autofree char *folder = g_path_get_dirname(agent ?: "");
+    g_autofree char *path = g_strdup_printf("%s/" AGENT_FILE_PREFIX "mpi-%s.so", folder, mpi);
+    return agent && access(path, R_OK) == 0;
+}
+
+static void check_mpi(GArray *checks)
+{
+    const char *open_mpi = "Open MPI (libmpi.so.40)";
+    const char *mpich = "MPICH or another of its ABI (libmpich.so.12, libmpi.so.12)";
+    bool has_open_mpi = has_wrappers("openmpi");
+    bool has_mpich = has_wrappers("mpich");
+    if (has_open_mpi && has_mpich)
+        add(checks, "MPI", CHECK_FINE, NULL, "Calls are recorded in programs that link %s, %s.",
+            open_mpi, mpich);
+    else if (has_open_mpi || has_mpich)
+        add(checks, "MPI", CHECK_LIMITED, NULL,
+            "Calls are recorded only in programs that link %s. For %s, build Dwell with its "
+            "headers installed.",
+            has_mpich ? mpich : open_mpi, has_mpich ? "Open MPI" : "MPICH");
+    else
+        add(checks, "MPI", CHECK_LIMITED, NULL,
+            "No calls are recorded. Build Dwell with -Dmpi=enabled, and the headers of Open MPI "
+            "or MPICH installed.");
+}
+
 static void check_library_names(GArray *checks)
 {
     Dl_info library = {0};
@@ -195,6 +224,7 @@ GArray *checkup_run(void)
         check_pmu(checks, &access);
     }
     check_agent(checks, &access);
+    check_mpi(checks);
     check_library_names(checks);
     perf_access_clear(&access);
     return checks;

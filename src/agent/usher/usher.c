@@ -105,15 +105,22 @@ EXPORTED unsigned la_version(unsigned version)
     return DROP_THIS_LIBRARY;
 }
 
+static bool is_mpi(const char *library)
+{
+    static const char *const stems[] = {"libmpi.so", "libmpich.so", "libmpi_cray.so"};
+    for (size_t i = 0; i < sizeof stems / sizeof *stems; i++)
+        if (strncmp(library, stems[i], strlen(stems[i])) == 0)
+            return true;
+    return false;
+}
+
 /* Without a launcher, only its libraries tell a rank from a script's other commands. */
 EXPORTED unsigned la_objopen(struct link_map *object, Lmid_t list, uintptr_t *cookie)
 {
     (void)list;
     (void)cookie;
     static bool has_seen_mpi;
-    const char *name = basename(object->l_name);
-    if (has_seen_mpi || (strncmp(name, "libmpi.", strlen("libmpi.")) != 0 &&
-                         strncmp(name, "libmpich.", strlen("libmpich.")) != 0))
+    if (has_seen_mpi || !is_mpi(basename(object->l_name)))
         return 0;
     has_seen_mpi = true;
     if (has_started)

@@ -14,8 +14,13 @@ static bool lacks_ranks(const Result *result, const char *command)
     return false;
 }
 
-bool local_job_merge(const char *path, const char *command, GError **error)
+bool local_job_finish(Recording *recording, const RecordingOptions *options, GError **error)
 {
+    if (!options->analyses.mpi)
+        return true;
+    /* After -d, its exit status is still to be written. */
+    recording_wait(recording);
+    const char *path = recording_path(recording);
     g_autoptr(Result) result = result_open(path, error);
     if (!result)
         return false;
@@ -25,7 +30,7 @@ bool local_job_merge(const char *path, const char *command, GError **error)
     MergeOptions options = {.output = path,
                             .exit_status = result->run.exit_status,
                             .exit_signal = result->run.exit_signal,
-                            .warnings = lacks_ranks(result, command) ? warnings : NULL};
+                            .warnings = lacks_ranks(result, options->command[0]) ? warnings : NULL};
     g_autofree char *merged = merge_results((char *[]){(char *)path, NULL}, &options, error);
     if (!merged)
         g_prefix_error(error, "the result has no waits, since its MPI calls were not matched: ");
