@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -90,7 +91,7 @@ JobSeat job_seat(void)
     return seat;
 }
 
-JobHelper job_helper(const char *path)
+static JobHelper helper_named(const char *name)
 {
     static const struct {
         const char *name;
@@ -110,20 +111,25 @@ JobHelper job_helper(const char *path)
         {"ompi_info", JOB_OTHER_HELPER},
         {"ssh", JOB_OTHER_HELPER},
     };
-    char file[PATH_MAX];
-    if (!realpath(path, file))
-        return JOB_NO_HELPER;
     for (size_t i = 0; i < COUNT(helpers); i++)
-        if (strcmp(basename(file), helpers[i].name) == 0)
+        if (strcmp(name, helpers[i].name) == 0)
             return helpers[i].kind;
     return JOB_NO_HELPER;
+}
+
+/* Open MPI 4's mpirun is a link to orterun, whereas Open MPI 5's prterun is one to prte. */
+JobHelper job_helper(const char *path)
+{
+    char file[PATH_MAX];
+    JobHelper given = helper_named(basename(path));
+    JobHelper found = realpath(path, file) ? helper_named(basename(file)) : JOB_NO_HELPER;
+    return MIN(given, found);
 }
 
 bool job_is_launcher(const char *command)
 {
     char buffer[PATH_MAX];
-    JobHelper kind = job_helper(preload_search_path(command, buffer));
-    return kind != JOB_NO_HELPER && kind != JOB_OTHER_HELPER;
+    return job_helper(preload_search_path(command, buffer)) <= JOB_OTHER_LAUNCHER;
 }
 
 /* Its uid is nobody's if there is no peer. */

@@ -37,16 +37,17 @@ typedef struct {
 
 JobSeat job_seat(void);
 
+/* The most telling come first. */
 typedef enum {
-    JOB_NO_HELPER,
     JOB_OPEN_MPI_LAUNCHER,
     JOB_HYDRA_LAUNCHER,
     JOB_SLURM_LAUNCHER,
     JOB_OTHER_LAUNCHER,
     JOB_OTHER_HELPER, /* such as a launcher's daemon, which may itself have a seat */
+    JOB_NO_HELPER,
 } JobHelper;
 
-/* Goes by the name of the file to which `path` leads. */
+/* Goes by the name in `path`, and that of the file to which it leads. */
 JobHelper job_helper(const char *path);
 
 /* Whether a shell would find a launcher by this name. */

@@ -94,10 +94,12 @@ EXPORTED unsigned la_version(unsigned version)
     if (!job_parse(getenv(JOB_VARIABLE), &job) || !getenv(JOB_USHER_VARIABLE) ||
         getenv("LD_TRACE_LOADED_OBJECTS"))
         return DROP_THIS_LIBRARY;
-    JobHelper helper = job_helper(OWN_PROGRAM);
+    /* A script is judged by its interpreter: it is not the launcher that it may be named for. */
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    JobHelper helper = job_helper(own_arguments(path) == arguments ? path : OWN_PROGRAM);
     JobSeat seat = job_seat();
     if (helper != JOB_NO_HELPER)
-        forwarding_ensure(helper, (const char *)getauxval(AT_EXECFN), arguments);
+        forwarding_ensure(helper, path, arguments);
     else if (seat.rank >= 0 && seat.mark != job.front)
         become_rank();
     else

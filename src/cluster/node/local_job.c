@@ -27,11 +27,11 @@ bool local_job_finish(Recording *recording, const RecordingOptions *options, GEr
     char *warnings[] = {"`dwell run` sees only the ranks on its own machine. For a job on several "
                         "nodes, use `dwell monitor` in its place.",
                         NULL};
-    MergeOptions options = {.output = path,
+    MergeOptions merging = {.output = path,
                             .exit_status = result->run.exit_status,
                             .exit_signal = result->run.exit_signal,
                             .warnings = lacks_ranks(result, options->command[0]) ? warnings : NULL};
-    g_autofree char *merged = merge_results((char *[]){(char *)path, NULL}, &options, error);
+    g_autofree char *merged = merge_results((char *[]){(char *)path, NULL}, &merging, error);
     if (!merged)
         g_prefix_error(error, "the result has no waits, since its MPI calls were not matched: ");
     return merged != NULL;

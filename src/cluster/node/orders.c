@@ -33,7 +33,8 @@ char *orders_write(uint64_t id, const RecordingOptions *options, const char *fol
         analyses->hardware, or_empty(options->source_maps), or_empty(analyses->counted_modules),
         or_empty(analyses->traced), or_empty(analyses->events)));
     g_autofree char *text = g_base64_encode(g_variant_get_data(orders), g_variant_get_size(orders));
-    return g_strdup_printf(JOB_FORMAT, id, job_seat().mark, text, dwell);
+    /* Open MPI takes a listed value with an equals sign for another variable. */
+    return g_strdup_printf(JOB_FORMAT, id, job_seat().mark, g_strdelimit(text, "=", '.'), dwell);
 }
 
 bool orders_read(const char *text, Orders *orders, GError **error)
@@ -42,7 +43,7 @@ bool orders_read(const char *text, Orders *orders, GError **error)
     g_autofree char *encoded =
         job_parse(text, &job) ? g_strndup(job.orders, strcspn(job.orders, ",")) : g_strdup("");
     size_t size = 0;
-    guchar *bytes = g_base64_decode(encoded, &size);
+    guchar *bytes = g_base64_decode(g_strdelimit(encoded, ".", '='), &size);
     g_autoptr(GVariant) variant = g_variant_ref_sink(
         g_variant_new_from_data(G_VARIANT_TYPE(TYPE), bytes, size, false, g_free, bytes));
 

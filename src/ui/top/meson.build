@@ -1,4 +1,4 @@
-top_needs = [output, record, dependency('ncursesw')]
+top_needs = [output, record, cluster, dependency('ncursesw')]
 top_sources = files(
   'browser.c',
   'canvas.c',

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cluster/node/local_job.h"
 #include "record/child.h"
 
 static int news_socket;
@@ -37,7 +38,8 @@ static int record(const RecordingOptions *options)
     tell(NEWS_STARTED, getpid(), NULL);
     if (recording_publish(recording, &error)) {
         tell(NEWS_READABLE, 0, NULL);
-        recording_run(recording, tell_progress, &error);
+        if (recording_run(recording, tell_progress, &error))
+            local_job_finish(recording, options, &error);
     }
     if (error) {
         g_autofree char *message = recording_explain_failure(recording, error);
