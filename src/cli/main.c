@@ -17,6 +17,7 @@ static const Command commands[] = {
     {"report", command_report, "Show a result: functions, lines, call trees, threads"},
     {"view", command_view, "Explore a result in the browser: flame graph, timeline, source"},
     {"top", command_top, "Watch a command or a process live in the terminal, or browse a result"},
+    {"monitor", command_monitor, "Watch an MPI job live, and keep one result for all its ranks"},
     {"stat", command_stat, "Count a command's cycles, instructions and other events"},
     {"diff", command_diff, "Say what became slower or faster between two results"},
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},

@@ -4,6 +4,7 @@ cli_sources = files(
   'doctor.c',
   'export.c',
   'main.c',
+  'monitor.c',
   'merge.c',
   'node.c',
   'report.c',

@@ -1,3 +1,4 @@
+subdir('cluster')
 subdir('recording')
 subdir('results')
 subdir('symbols')

@@ -1,0 +1,133 @@
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/request.h"
+#include "cluster/front/job.h"
+#include "output/summary.h"
+#include "output/text.h"
+#include "record/child.h"
+#include "ui/monitor/display.h"
+
+typedef struct {
+    Request request;
+    DisplayOptions display_options;
+    char *place;
+    Display *display;
+    Job *job;
+    char *result_path;
+} Monitor;
+
+static void monitor_clear(Monitor *monitor)
+{
+    if (monitor->display)
+        display_stop(monitor->display, monitor->result_path);
+    g_clear_pointer(&monitor->job, job_free);
+    display_options_clear(&monitor->display_options);
+    request_clear(&monitor->request);
+    g_free(monitor->place);
+    g_free(monitor->result_path);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Monitor, monitor_clear)
+
+static char *check_call(const Monitor *monitor)
+{
+    const RecordingOptions *options = &monitor->request.options;
+    if (!options->command || recording_is_of_machine(options))
+        return g_strdup("monitor takes a launcher's command, as in `dwell monitor -- mpirun -n 4 "
+                        "./app`, and none of -p, --system and --cgroup.");
+    return display_check_options(&monitor->display_options);
+}
+
+static bool parse(Monitor *monitor, int argc, char **argv, int *status)
+{
+    const GOptionEntry entries[] = {
+        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &monitor->place,
+         "Let other nodes connect: all, an interface or an address", "WHERE[:PORT]"},
+        {0},
+    };
+    const RequestHelp help = {
+        .operands = "[--] LAUNCHER...",
+        .summary = "Runs an MPI job by its own launcher (mpirun, mpiexec or srun), shows it live,\n"
+                   "and keeps one result for all its ranks. The exit status is the launcher's.",
+        .output = "The result (default: PROGRAM.N.dwell)",
+        .more_options = entries,
+        .more_group = display_option_group(&monitor->display_options),
+    };
+    if (!request_parse(&monitor->request, &help, argc, argv, status))
+        return false;
+    monitor->request.options.analyses.mpi = true;
+    monitor->display_options.is_quiet = monitor->request.quiet;
+    g_autofree char *wrong = check_call(monitor);
+    if (wrong) {
+        cli_wrong_call("monitor", "%s", wrong);
+        *status = EXIT_OWN_FAILURE;
+    }
+    return !wrong;
+}
+
+static bool launch(Monitor *monitor, GError **error)
+{
+    const RecordingOptions *options = &monitor->request.options;
+    child_reserve_standard_descriptors();
+    g_autoptr(GArray) inherited = child_list_descriptors();
+    return (monitor->display = display_open(&monitor->display_options, options->command, error)) &&
+           (monitor->job = job_new(options, monitor->place, error)) &&
+           display_start(monitor->display, job_board(monitor->job), error) &&
+           job_launch(monitor->job, inherited, error);
+}
+
+static void say(void *context, JobNoticeKind kind, const char *text)
+{
+    Monitor *monitor = context;
+    if (kind == JOB_WARNING || !monitor->request.quiet)
+        display_say(monitor->display, text);
+}
+
+static void point_to_folder(const char *folder, const char *output)
+{
+    g_autofree char *folder_word = text_shell_word(folder);
+    g_autofree char *output_word = output ? text_shell_word(output) : NULL;
+    g_autofree char *message =
+        g_strdup_printf("the nodes' own results are kept, since not all of them may be in one yet.\n"
+                        "To merge them again: dwell merge %s%s%s%s",
+                        output ? "-o " : "", output_word ?: "", output ? " " : "", folder_word);
+    cli_fail(message);
+}
+
+static int answer(Monitor *monitor, int status)
+{
+    g_autofree char *emptiness = job_explain_emptiness(monitor->job);
+    if (emptiness) {
+        cli_fail(emptiness);
+        return status;
+    }
+    g_autoptr(GError) error = NULL;
+    const char *path = monitor->result_path = job_merge(monitor->job, &error);
+    if (!path || (!monitor->request.quiet && !output_summary_of_file(path, stderr, &error)))
+        cli_fail(error->message);
+    if (job_kept_folder(monitor->job))
+        point_to_folder(job_kept_folder(monitor->job), path ?: monitor->request.output);
+    if (!path && status != 0)
+        fprintf(stderr, "dwell: the launcher's own exit status was %d.\n", status);
+    return path ? status : EXIT_OWN_FAILURE;
+}
+
+int command_monitor(int argc, char **argv)
+{
+    g_auto(Monitor) monitor = {0};
+    int status = EXIT_SUCCESS;
+    if (!parse(&monitor, argc, argv, &status))
+        return status;
+    g_autoptr(GError) error = NULL;
+    if (!launch(&monitor, &error)) {
+        if (monitor.display)
+            display_stop(g_steal_pointer(&monitor.display), NULL);
+        cli_fail(error->message);
+        return recording_failure_status(error);
+    }
+    status = job_wait(monitor.job, say, &monitor);
+    display_end_job(monitor.display, status);
+    job_wait_for_nodes(monitor.job, say, &monitor);
+    return answer(&monitor, status);
+}
