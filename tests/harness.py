@@ -3,10 +3,11 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +42,11 @@ def report(result, view, *arguments):
 
 def rows(result, view, *arguments):
     return report(result, view, *arguments)["rows"]
+
+
+def query(result, sql):
+    with closing(sqlite3.connect(f"{Path(result).absolute().as_uri()}?mode=ro", uri=True)) as db:
+        return db.execute(sql).fetchall()
 
 
 def wait_until(condition, seconds=30):

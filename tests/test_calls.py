@@ -4,14 +4,12 @@ import os
 import re
 import shlex
 import signal
-import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
-from harness import FIXTURES, await_ready, run
+from harness import FIXTURES, await_ready, query, run
 from processors import x86_64_only
 
 pytestmark = x86_64_only("only its code is patched")
@@ -64,14 +62,9 @@ def callees(recording, *filters):
     return counts
 
 
-def query(recording, sql):
-    with closing(sqlite3.connect(f"file:{recording.path}?immutable=1", uri=True)) as database:
-        return database.execute(sql).fetchall()
-
-
 def coverage(recording):
     sql = "SELECT name, functions, patched FROM coverage JOIN modules ON modules.id = module"
-    return {name: (functions, patched) for name, functions, patched in query(recording, sql)}
+    return {name: (functions, patched) for name, functions, patched in query(recording.path, sql)}
 
 
 def uncounted(recording):
@@ -141,7 +134,7 @@ def test_counts_are_exact_in_every_mode_with_every_library_patched(profiler, pro
     assert_includes(counts, IN_C)
     assert coverage(recording)["libc.so.6"][1] > 2000
     assert callees(recording)["pthread_create"] == 4
-    assert query(recording, "SELECT count(*) FROM processes") == [(2,)]
+    assert query(recording.path, "SELECT count(*) FROM processes") == [(2,)]
     assert not {"_dl_find_object", "dlsym", "_dlerror_run"} & set(callees(recording)), "the agent's"
 
 

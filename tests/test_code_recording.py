@@ -4,12 +4,10 @@ import os
 import re
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 from code_checks import assert_bounds_are_the_symbols, assert_origins_agree_with_llvm, routines_of
-from harness import DWELL, run, wait_until
+from harness import DWELL, query, run, wait_until
 from made_code import read_routines
 from processors import x86_64_only
 
@@ -19,11 +17,6 @@ ZEROS = ("if=/dev/zero", "of=/dev/null")
 def record(folder, *command):
     run(DWELL, "run", "-q", "-o", "result.dwell", *command, cwd=folder)
     return folder / "result.dwell"
-
-
-def query(result, sql):
-    with closing(sqlite3.connect(result)) as db:
-        return db.execute(sql).fetchall()
 
 
 def unlisted(result):

@@ -4,12 +4,10 @@ import math
 import os
 import re
 import signal
-import sqlite3
 from collections import Counter, namedtuple
-from contextlib import closing
 
 import pytest
-from harness import DWELL, await_ready, run, wait_until
+from harness import DWELL, await_ready, query, run, wait_until
 
 one_mode = pytest.mark.modes("denied")
 both_sources = pytest.mark.modes("kernel", "denied")
@@ -29,11 +27,6 @@ def by_function(recording, *arguments):
 
 def sums(row):
     return Sums(*(row[column] or 0 for column in Sums._fields))
-
-
-def query(path, sql):
-    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
-        return database.execute(sql).fetchall()
 
 
 def allocations_by_stack(recording):

@@ -7,7 +7,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
-from harness import BUILD, ROOT, await_ready, report, rows, run, wait_for_cpu, wait_until
+from harness import BUILD, ROOT, await_ready, query, report, rows, run, wait_for_cpu, wait_until
 from made_results import MS, THREADING, Builder, alter, dwell, encode_events, pick, threaded
 
 Span = namedtuple("Span", "thread tid start end running ready blocked")
@@ -40,11 +40,6 @@ def in_ms(result, *range_ms):
     """(start, end, running, ready, blocked) for each span of the first thread."""
     lane = lanes(result, *(ms * MS for ms in range_ms))[1]
     return [tuple(ns / MS for ns in span[2:]) for span in lane]
-
-
-def query(result, sql):
-    with closing(sqlite3.connect(result)) as db:
-        return db.execute(sql).fetchall()
 
 
 def span_bytes(result):

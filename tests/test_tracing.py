@@ -2,13 +2,11 @@
 
 import itertools
 import signal
-import sqlite3
 from collections import Counter, defaultdict, namedtuple
-from contextlib import closing
 
 import pytest
 import zstandard
-from harness import MILLISECOND
+from harness import MILLISECOND, query
 from processors import x86_64_only
 
 pytestmark = x86_64_only("only its code is patched")
@@ -22,11 +20,6 @@ PROBE_CODE = {
 }
 
 Span = namedtuple("Span", "function tid start_ns end_ns")
-
-
-def query(recording, sql):
-    with closing(sqlite3.connect(recording.path)) as database:
-        return database.execute(sql).fetchall()
 
 
 def timings(recording):
@@ -50,8 +43,9 @@ def read_varints(data):
 
 def spans(recording):
     sql = "SELECT location, name FROM frames JOIN functions ON function = id WHERE depth = 0"
-    names, tids = dict(query(recording, sql)), dict(query(recording, "SELECT id, tid FROM threads"))
-    for (block,) in query(recording, "SELECT entries FROM events WHERE kind = 4"):
+    names = dict(query(recording.path, sql))
+    tids = dict(query(recording.path, "SELECT id, tid FROM threads"))
+    for (block,) in query(recording.path, "SELECT entries FROM events WHERE kind = 4"):
         count, *numbers = read_varints(zstandard.ZstdDecompressor().stream_reader(block).read())
         steps, lengths, threads, callees = (numbers[i * count :][:count] for i in range(4))
         ends = itertools.accumulate(step >> 1 ^ -(step & 1) for step in steps)
@@ -254,7 +248,7 @@ def test_spans_are_bounded_and_keep_the_long_calls_and_all_of_the_run(profiler, 
     recording = profiler.record(*TRACE, program("timed_stacks.c", TAIL_CALLS))
     kept = list(spans(recording))
     calls = sum(row["calls"] for row in timings(recording).values())
-    ((dropped,),) = query(recording, "SELECT value FROM run WHERE key = 'dropped_call_spans'")
+    ((dropped,),) = query(recording.path, "SELECT value FROM run WHERE key = 'dropped_call_spans'")
     assert len(kept) < SPAN_LIMIT < calls == len(kept) + int(dropped)
     assert len(set(kept)) > 0.99 * len(kept)
 
