@@ -104,6 +104,8 @@ shared_library(
   install_dir: 'lib/dwell',
 )
 
+subdir('tests/replay')
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')

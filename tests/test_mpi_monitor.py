@@ -14,7 +14,7 @@ from cluster import SKEW_SECONDS, local_launcher
 from harness import BUILD, DWELL, MILLISECOND, SECOND, await_ready, report, rows, run, wait_until
 from made_results import varints
 
-REPLAY = BUILD / "tests" / "unit" / "cluster" / "replay"
+REPLAY = BUILD / "tests" / "replay" / "replay"
 MONITOR = (DWELL, "monitor")
 
 

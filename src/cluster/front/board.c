@@ -136,6 +136,7 @@ static GlanceCall read_call(WholeBoard *board, const Link__Call *said, const Gla
         .ordinal = said->ordinal,
         .frames = stack,
         .frame_count = said->n_frames,
+        .leeway = said->leeway,
     };
 }
 

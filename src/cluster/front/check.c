@@ -47,7 +47,7 @@ static bool is_call(const Link__Report *report, const Link__Call *call, int32_t 
     }
     return is_text(call->name) && is_time(call->for_ns) && call->need < STORE_NEEDS &&
            (!*call->peers || are_peers(call->peers, size)) && call->ordinal >= 0 &&
-           call->n_frames <= PROTOCOL_MOST_FRAMES;
+           call->n_frames <= PROTOCOL_MOST_FRAMES && call->leeway <= STORE_LEEWAY_ALL;
 }
 
 static bool is_member(const Link__Report *report, uint32_t world, int32_t rank)

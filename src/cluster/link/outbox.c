@@ -185,6 +185,7 @@ static Link__Call *describe_call(Draft *draft, const GlanceCall *call, size_t li
     message->name = fit_text(draft, call->call);
     message->for_ns = MAX(call->for_ns, 0);
     message->need = call->need;
+    message->leeway = call->leeway;
     /* Part of a list would mislead, so one that is too long counts as unknown. */
     if (call->peers && strlen(call->peers) <= PROTOCOL_PEERS_BYTES)
         message->peers = (char *)call->peers;

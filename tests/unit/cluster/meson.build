@@ -1,5 +1,11 @@
-executable('replay', 'replay/main.c', 'replay/play.c', 'replay/result.c', dependencies: [cluster])
 test(
   'link',
-  executable('test_link', 'test_link.c', 'replay/play.c', link_protocol[1], dependencies: [cluster, cmocka]),
+  executable(
+    'test_link',
+    'test_link.c',
+    replay_play,
+    link_protocol[1],
+    include_directories: '../..',
+    dependencies: [cluster, cmocka],
+  ),
 )
