@@ -1,7 +1,7 @@
 """The view mpi-hangs on made results: what is a deadlock, and above all what is not."""
 
 import pytest
-from harness import report
+from harness import DWELL, report, rows, run
 from made_mpi import Job
 
 SENDS, RECEIVES, THREADS, POLLING = 1, 2, 4, 8
@@ -86,12 +86,12 @@ CASES = {
     "left_the_reduce": ([joins("MPI_Reduce", "0-1"), "finalized"], "possible_deadlock 1 have left"),
     "slow": (
         [recv(1), recv(2), "computing"],
-        "held_up 2 ranks 0-1 wait for rank 2, which is computing in solve (",
+        "held_up 2 ranks 0-1 wait for rank 2, which is outside MPI, last seen in solve (",
     ),
-    "any_source_but_one_computes": ([ANY, ANY, "computing"], "held_up 2 computing"),
+    "any_source_but_one_computes": ([ANY, ANY, "computing"], "held_up 2 in solve"),
     "halo_with_one_slow": (
         [waits("MPI_Waitall", "1"), waits("MPI_Waitall", "0,2"), "computing"],
-        "held_up 2 computing",
+        "held_up 2 in solve",
     ),
     "unheard": ([recv(1), "missing"], "held_up 1 has not been heard from"),
     "call_just_begun": ([recv(1), recv(0, since_ms=END_MS - 10)], "held_up 1 rank 0 waits"),
@@ -138,3 +138,21 @@ def test_thousands_of_ranks_fold_into_a_few_rows(hangs):
 def test_a_ring_is_told_by_its_offset(hangs):
     (row,) = hangs([recv((rank - 1) % 16) for rank in range(16)])["rows"]
     assert (row["ranks"], row["waits_for"]) == ("0-15", "rank-1")
+
+
+def test_a_deadlock_leads_the_summary_to_its_view(tmp_path):
+    result = hung_job([recv(1), recv(0)]).write(tmp_path / "hung.dwell")
+    (finding,) = [row for row in rows(result, "findings") if row["view"].startswith("mpi-")]
+    assert (finding["kind"], finding["view"]) == ("mpi-deadlock", "mpi-hangs")
+    summary = " ".join(run(DWELL, "report", result).stdout.split())
+    assert "Findings * Deadlock: rank 0 waits in MPI_Recv for rank 1," in summary
+    assert "lasted 4.00 s when the job was last seen, with rank 0 in main > exchange (" in summary
+    assert "2 ranks hung for the last 4.00 s" in summary
+    assert summary.endswith("--view mpi-hangs")
+
+
+@pytest.mark.parametrize("since_ms, is_hang", [(1000, True), (3900, False)])
+def test_a_wait_that_the_end_cut_into_is_a_hang_only_if_long(tmp_path, since_ms, is_hang):
+    result = hung_job([recv(1, since_ms=since_ms), "computing"]).write(tmp_path / "hung.dwell")
+    assert rows(result, "mpi-hangs")
+    assert ("mpi-hang" in [row["kind"] for row in rows(result, "findings")]) == is_hang

@@ -1,12 +1,14 @@
-/* A rank that holds the others up, uneven work, and time that goes to communication. */
+/* A hang, a rank that holds the others up, uneven work, and time that goes to communication. */
 #include "analysis/findings/rules.h"
 #include "analysis/mpi/efficiency.h"
 #include "analysis/mpi/lateness.h"
 #include "analysis/mpi/spread.h"
 #include "analysis/mpi/traffic.h"
+#include "analysis/stall/stall.h"
 #include "store/mpi_reader.h"
 
 #define LEAST_WAITING_SHARE 0.1
+#define SPOILING_HANG_SHARE 0.1
 #define POOR_BALANCE 0.85
 #define POOR_COMMUNICATION 0.75
 #define SMALL_MESSAGE_BYTES 256
@@ -120,8 +122,32 @@ static bool find_costly_communication(const Inquiry *inquiry, const Efficiency *
     return true;
 }
 
+static void add_hang(const Inquiry *inquiry, const Stall *stall)
+{
+    g_autoptr(GString) place = g_string_new(NULL);
+    for (unsigned i = 0; i < stall->stories->len && place->len == 0; i++) {
+        const StallStory *story = &g_array_index(stall->stories, StallStory, i);
+        if (story->call && story->stack)
+            g_string_printf(place, ", with rank%s %s in %s", story->rank_count == 1 ? "" : "s",
+                            story->brief, story->stack);
+    }
+    const char *kind = stall->verdict == STALL_HELD_UP ? "mpi-hang" : "mpi-deadlock";
+    inquiry_add(inquiry, (Finding){.kind = kind, .cost_ns = inquiry->elapsed_ns, .view = "mpi-hangs"},
+                "%s This had lasted %s when the job was last seen%s.", stall->headline,
+                units_time(stall->for_ns).text, place->str);
+}
+
 bool find_mpi_faults(const Inquiry *inquiry, GError **error)
 {
+    g_autoptr(GPtrArray) stalls = stalls_of_result(inquiry->result, error);
+    if (!stalls)
+        return false;
+    const Stall *hang = stalls_find_hang(stalls, inquiry->elapsed_ns);
+    if (hang)
+        add_hang(inquiry, hang);
+    /* The time for which a job was left hanging would pass for communication. */
+    if (hang && share_of(hang->for_ns, inquiry->elapsed_ns) >= SPOILING_HANG_SHARE)
+        return true;
     Efficiency job = efficiency_of(inquiry->selection);
     return job.ranks < 2 ||
            (find_late_rank(inquiry, &job, error) && find_uneven_ranks(inquiry, &job, error) &&

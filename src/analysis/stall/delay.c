@@ -83,11 +83,9 @@ char *inquiry_trace_delay(Inquiry *inquiry)
     g_autofree char *causes = rank_set_phrase(alike);
     bool is_plural = rank_set_count(alike) > 1;
     const char *leaf = place ? g_strrstr(place, " > ") : NULL;
-    g_autofree char *plight = place
-                                  ? g_strdup_printf("%s computing in %s", is_plural ? "are" : "is",
-                                                    leaf ? leaf + strlen(" > ") : place)
-                                  : g_strdup(standing_phrase(cause->standing, is_plural));
-    return g_strdup_printf("Held up: %s wait%s for %s, which %s%s.", waiters,
-                           rank_set_count(waiting) == 1 ? "s" : "", causes, plight,
+    return g_strdup_printf("Held up: %s wait%s for %s, which %s%s%s%s.", waiters,
+                           rank_set_count(waiting) == 1 ? "s" : "", causes,
+                           standing_phrase(cause->standing, is_plural),
+                           place ? ", last seen in " : "", leaf ? leaf + strlen(" > ") : place ?: "",
                            has_others ? ", and for others" : "");
 }

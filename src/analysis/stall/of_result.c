@@ -161,3 +161,14 @@ GPtrArray *stalls_of_result(const Result *result, GError **error)
         g_clear_pointer(&calls[i], g_array_unref);
     return is_read ? g_steal_pointer(&stalls) : NULL;
 }
+
+const Stall *stalls_find_hang(const GPtrArray *stalls, int64_t elapsed_ns)
+{
+    for (unsigned i = 0; i < stalls->len; i++) {
+        const Stall *stall = stalls->pdata[i];
+        if (stall->verdict == STALL_DEADLOCK ||
+            stall->for_ns >= MIN(STALL_USUAL_NS, elapsed_ns / 4))
+            return stall;
+    }
+    return NULL;
+}

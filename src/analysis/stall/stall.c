@@ -37,6 +37,9 @@ Stall *stall_explain(const StallRank *ranks, int32_t size)
         stall->headline = g_string_chunk_insert(stall->strings, headline);
         for (int32_t rank = 0; rank < size; rank++)
             stall->waiting_ranks += ranks[rank].standing == STANDING_WAITING;
+        stall->for_ns = INT64_MAX;
+        for (unsigned i = 0; i < inquiry.waits.count; i++)
+            stall->for_ns = MIN(stall->for_ns, inquiry.waits.all[i].call->for_ns);
         inquiry_tell_stories(&inquiry, stall);
     }
     g_free(inquiry.is_stuck);

@@ -56,9 +56,13 @@ typedef struct {
     StallVerdict verdict;
     const char *headline; /* whole sentences of raw text, which name the cause */
     int64_t waiting_ranks;
+    int64_t for_ns;  /* for which all of those have waited */
     GArray *stories; /* of StallStory: the causes, and then the largest groups */
     GStringChunk *strings;
 } Stall;
+
+/* How long a wait must last to be a stall, unless the user says otherwise. */
+#define STALL_USUAL_NS 5000000000
 
 /* More than any machine has, yet few enough to hold. */
 #define STALL_MOST_RANKS (1 << 22)
@@ -72,9 +76,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stall, stall_free)
 /* "held_up", "possible_deadlock" or "deadlock" */
 const char *stall_verdict_name(StallVerdict verdict);
 
-/* "ranks 0-2: waiting in MPI_Barrier for 12.0 s, on 3". The caller frees it. */
+/* "ranks 0-2: waiting in MPI_Barrier for 12.0 s, on rank 3". The caller frees it. */
 char *stall_tell_story(const StallStory *story);
 
 /* A Stall for each world in which a call had been open for a second when the job was last seen,
  * the gravest first. It is empty for a job that ended well. NULL if the timeline is damaged. */
 GPtrArray *stalls_of_result(const Result *result, GError **error);
+
+/* The first of those that is a hang, and no ordinary wait that the job's end cut into; or NULL. */
+const Stall *stalls_find_hang(const GPtrArray *stalls, int64_t elapsed_ns);

@@ -1,4 +1,6 @@
 /* Folds the ranks of a stall into groups that have the same to tell. */
+#include <string.h>
+
 #include "analysis/stall/inquiry.h"
 #include "analysis/units.h"
 
@@ -157,7 +159,10 @@ char *stall_tell_story(const StallStory *story)
                     story->state);
     if (story->call)
         g_string_append_printf(text, " in %s for %s", story->call, units_time(story->for_ns).text);
-    if (story->waits_for)
-        g_string_append_printf(text, ", on %s", story->waits_for);
+    const char *peers = story->waits_for;
+    if (peers && g_ascii_isdigit(*peers))
+        g_string_append_printf(text, ", on rank%s %s", strpbrk(peers, ",-") ? "s" : "", peers);
+    else if (peers)
+        g_string_append_printf(text, ", on %s", peers);
     return g_string_free(text, false);
 }

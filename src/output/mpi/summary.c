@@ -4,6 +4,7 @@
 #include "analysis/mpi/lateness.h"
 #include "analysis/mpi/traffic.h"
 #include "analysis/phrases.h"
+#include "analysis/stall/stall.h"
 #include "output/screen.h"
 
 #define MOST_CALLS 2
@@ -73,6 +74,19 @@ static void put_waits(const Screen *screen, int64_t job_ns)
     screen_line_end(&line);
 }
 
+static void put_hang(const Screen *screen)
+{
+    g_autoptr(GPtrArray) stalls = stalls_of_result(screen->result, NULL);
+    const Stall *hang = stalls ? stalls_find_hang(stalls, screen->result->run.elapsed_ns) : NULL;
+    if (!hang)
+        return;
+    screen_put_fact(screen->terminal, STYLE_WARNING,
+                    "%s rank%s hung for the last %s, and these figures include that",
+                    units_count(hang->waiting_ranks).text, hang->waiting_ranks == 1 ? "" : "s",
+                    units_time(hang->for_ns).text);
+    terminal_end_line(screen->terminal);
+}
+
 void screen_put_mpi(const Screen *screen)
 {
     Efficiency job = efficiency_of(screen->selection);
@@ -84,6 +98,7 @@ void screen_put_mpi(const Screen *screen)
         g_strdup_printf("%s rank%s%s; shares are of their time", units_count(job.ranks).text,
                         job.ranks == 1 ? "" : "s", nodes);
     screen_put_heading(screen->terminal, "MPI", remark);
+    put_hang(screen);
     put_efficiency(screen, &job);
     put_compute(screen, &job);
     g_autoptr(GArray) times = rank_times(screen->selection, NULL);

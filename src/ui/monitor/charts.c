@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/units.h"
+
 static int32_t divide_up(int32_t amount, int32_t by)
 {
     return (amount + by - 1) / by;
@@ -21,27 +23,38 @@ RankRange axis_band(const Axis *axis, int32_t band)
     return (RankRange){first, MIN(first + axis->step, axis->end) - 1};
 }
 
+/* Each column is `joined` of the rank's. */
+static void lower_shares(float *shares, int32_t columns, int32_t joined, const BoardRank *rank)
+{
+    for (int32_t column = 0; column < columns; column++) {
+        int32_t seen = 0, in_mpi = 0;
+        for (int32_t i = column * joined; i < MIN((column + 1) * joined, BOARD_COLUMNS); i++) {
+            seen += rank->history[i].seen;
+            in_mpi += rank->history[i].in_mpi;
+        }
+        if (seen > 0 && !((float)in_mpi >= shares[column] * (float)seen))
+            shares[column] = (float)in_mpi / (float)seen;
+    }
+}
+
 static void fill_row(RankMap *map, const BoardWorld *world, int32_t row, int32_t joined)
 {
-    int64_t seen[BOARD_COLUMNS] = {0}, in_mpi[BOARD_COLUMNS] = {0};
+    float *shares = map->mpi_shares + (size_t)row * map->columns;
+    for (int32_t column = 0; column < map->columns; column++)
+        shares[column] = NAN;
     RankRange range = axis_band(&map->ranks, row);
+    RankMapLeader leader = {range.first, NAN};
     for (int32_t number = range.first; number <= range.last; number++) {
         const BoardRank *rank = world->ranks[number];
-        if (rank && !map->nodes[row])
-            map->nodes[row] = g_strdup(rank->node->name);
-        for (int column = 0; rank && column < BOARD_COLUMNS; column++) {
-            seen[column] += rank->history[column].seen;
-            in_mpi[column] += rank->history[column].in_mpi;
-        }
+        if (!rank)
+            continue;
+        lower_shares(shares, map->columns, joined, rank);
+        double share = share_of(rank->glance.mpi_ns, rank->glance.elapsed_ns);
+        if (!isnan(share) && !(share >= leader.mpi_share))
+            leader = (RankMapLeader){number, share};
     }
-    for (int32_t column = 0; column < map->columns; column++) {
-        int64_t whole = 0, part = 0;
-        for (int32_t i = column * joined; i < MIN((column + 1) * joined, BOARD_COLUMNS); i++) {
-            whole += seen[i];
-            part += in_mpi[i];
-        }
-        map->mpi_shares[row * map->columns + column] = whole ? (float)part / (float)whole : NAN;
-    }
+    leader.node = world->ranks[leader.rank] ? g_strdup(world->ranks[leader.rank]->node->name) : NULL;
+    map->leaders[row] = leader;
 }
 
 RankMap *rank_map_take(Board *board, Window ranks, int32_t most_rows, int32_t most_columns)
@@ -55,7 +68,7 @@ RankMap *rank_map_take(Board *board, Window ranks, int32_t most_rows, int32_t mo
     *map = (RankMap){axis_fit(ranks, world ? world->size : 0, most_rows), divide_up(used, joined),
                      board->column_ns * joined};
     map->mpi_shares = g_new(float, (size_t)map->ranks.bands * map->columns);
-    map->nodes = g_new0(char *, map->ranks.bands);
+    map->leaders = g_new0(RankMapLeader, map->ranks.bands);
     for (int32_t row = 0; world && row < map->ranks.bands; row++)
         fill_row(map, world, row, joined);
     board_unlock(board);
@@ -65,32 +78,10 @@ RankMap *rank_map_take(Board *board, Window ranks, int32_t most_rows, int32_t mo
 void rank_map_free(RankMap *map)
 {
     for (int32_t row = 0; row < map->ranks.bands; row++)
-        g_free(map->nodes[row]);
-    g_free(map->nodes);
+        g_free(map->leaders[row].node);
+    g_free(map->leaders);
     g_free(map->mpi_shares);
     g_free(map);
-}
-
-char *rank_map_activity(const Picture *picture, RankRange range)
-{
-    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    const Activity *best = NULL;
-    int most = 0;
-    for (int32_t rank = range.first; rank <= range.last && rank < picture->size; rank++) {
-        void *activity = (void *)picture->activity_of[rank];
-        int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, activity)) + 1;
-        g_hash_table_insert(counts, activity, GINT_TO_POINTER(count));
-        best = count > most ? activity : best;
-        most = MAX(most, count);
-    }
-    GString *text = g_string_new(NULL);
-    if (best && most <= range.last - range.first)
-        g_string_printf(text, "%d of %d: ", most, range.last - range.first + 1);
-    if (best)
-        g_string_append(text, best->what);
-    if (best && best->place)
-        g_string_append_printf(text, " in %s", best->place);
-    return g_string_free(text, false);
 }
 
 Matrix *matrix_take(Board *board, Window senders, Window receivers, int32_t most_rows,

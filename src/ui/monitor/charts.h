@@ -1,4 +1,4 @@
-/* The rank-by-time map and the matrix, summed into as many cells as a display has room for. */
+/* The rank-by-time map and the matrix, folded into as many cells as a display has room for. */
 #pragma once
 
 #include "ui/monitor/picture.h"
@@ -17,21 +17,26 @@ typedef struct {
 Axis axis_fit(Window window, int32_t size, int32_t most_bands);
 RankRange axis_band(const Axis *axis, int32_t band);
 
+/* The rank of a row that has been least in MPI. */
+typedef struct {
+    int32_t rank; /* the row's first, if none has been seen */
+    double mpi_share;
+    char *node; /* NULL if it has not been heard from */
+} RankMapLeader;
+
 typedef struct {
     Axis ranks;
     int32_t columns;
     int64_t column_ns;
-    float *mpi_shares; /* row by row; NAN where nothing was seen */
-    char **nodes;      /* for each row, that of its first rank, or NULL */
+    /* Row by row; NAN where nothing was seen. Of several ranks it is the least share, since a mean
+     * would hide the one that the others wait for. */
+    float *mpi_shares;
+    RankMapLeader *leaders; /* by row */
 } RankMap;
 
 RankMap *rank_map_take(Board *board, Window ranks, int32_t most_rows, int32_t most_columns);
 void rank_map_free(RankMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RankMap, rank_map_free)
-
-/* "MPI_Recv in exchange (ring.c:41)": the most common in the range, after how many are in it unless
- * that is all. The caller frees it. */
-char *rank_map_activity(const Picture *picture, RankRange range);
 
 typedef struct {
     double messages, bytes;

@@ -16,10 +16,10 @@ struct Console {
     StatusArea status;
 };
 
-Console *console_open(bool takes_screen, GError **error)
+Console *console_open(bool takes_screen, bool wants_status, GError **error)
 {
     Tty tty;
-    if (!(takes_screen || isatty(STDERR_FILENO)) || !tty_open(&tty, true, NULL)) {
+    if (!(takes_screen || (wants_status && isatty(STDERR_FILENO))) || !tty_open(&tty, true, NULL)) {
         if (takes_screen)
             g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NODEV,
                         "--screen needs a terminal that can place its cursor, and finds none.\n"
@@ -27,7 +27,7 @@ Console *console_open(bool takes_screen, GError **error)
         return NULL;
     }
     Console *console = g_new(Console, 1);
-    *console = (Console){tty, .has_status = tty_is_behind(&tty, STDERR_FILENO)};
+    *console = (Console){tty, .has_status = wants_status && tty_is_behind(&tty, STDERR_FILENO)};
     if (takes_screen)
         console->is_diverted = streams_divert(&console->streams, &console->tty, error);
     if (console->is_diverted == takes_screen)
@@ -63,7 +63,7 @@ static void await_keys(Console *console, const Picture *picture, int stop_fd, in
                                {stop_fd, POLLIN, 0}};
     poll(watched, G_N_ELEMENTS(watched), timeout_ms);
     if (watched[0].revents &&
-        (watched[0].revents != POLLIN || !screen_take_keys(&console->screen, picture->size)))
+        (watched[0].revents != POLLIN || !screen_take_keys(&console->screen, picture)))
         leave_screen(console);
     else if (watched[0].revents && !console->screen.is_shown)
         poll(&watched[1], 1, timeout_ms); /* Ctrl-Z takes a moment to stop this thread. */
@@ -107,6 +107,8 @@ void console_close(Console *console)
         status_withdraw(&console->status);
     if (console->is_diverted)
         streams_close(&console->streams);
+    if (console->has_status)
+        status_start_line(&console->status);
     g_clear_pointer(&console->caretaker, caretaker_dismiss);
     tty_close(&console->tty);
     g_free(console);

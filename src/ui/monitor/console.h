@@ -5,8 +5,8 @@
 
 typedef struct Console Console;
 
-/* Call it before there are threads. NULL with no error where there is to be no status area. */
-Console *console_open(bool takes_screen, GError **error);
+/* Call it before there are threads. NULL with no error where there is nothing to show. */
+Console *console_open(bool takes_screen, bool wants_status, GError **error);
 
 /* `url` may be NULL. */
 void console_start(Console *console, Board *board, const char *url);

@@ -13,7 +13,6 @@
 #include "ui/server/viewing.h"
 
 #define INTERVAL_MS 500
-#define USUAL_PATIENCE_NS 5000000000
 /* Before that, nodes do not send a call's stack. */
 #define LEAST_PATIENCE_NS 1000000000
 #define MOST_STORIES 8
@@ -37,6 +36,8 @@ GOptionGroup *display_option_group(DisplayOptions *options)
     const GOptionEntry entries[] = {
         {"screen", 0, 0, G_OPTION_ARG_NONE, &options->takes_screen,
          "Take the whole terminal, with keys", NULL},
+        {"no-status", 0, 0, G_OPTION_ARG_NONE, &options->hides_status,
+         "No status lines at the foot of the terminal", NULL},
         {"browser", 0, 0, G_OPTION_ARG_NONE, &options->opens_browser, "Open the live page", NULL},
         {"http-port", 0, 0, G_OPTION_ARG_FILENAME, &options->port,
          "The page's port (default: a free one)", "N"},
@@ -58,7 +59,7 @@ GOptionGroup *display_option_group(DisplayOptions *options)
 static char *read_options(const DisplayOptions *options, SitePlan *plan)
 {
     *plan = (SitePlan){options->address ?: "127.0.0.1", .token_path = options->token_path,
-                       .patience_ns = USUAL_PATIENCE_NS};
+                       .patience_ns = STALL_USUAL_NS};
     guint64 port = 0;
     if (options->port &&
         !g_ascii_string_to_unsigned(options->port, 10, 0, G_MAXUINT16, &port, NULL))
@@ -87,8 +88,8 @@ void display_options_clear(DisplayOptions *options)
 Display *display_open(const DisplayOptions *options, char *const *command, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    bool wants_console = options->takes_screen || !options->is_quiet;
-    Console *console = wants_console ? console_open(options->takes_screen, &failure) : NULL;
+    bool wants_status = !options->hides_status && !options->is_quiet;
+    Console *console = console_open(options->takes_screen, wants_status, &failure);
     if (failure) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;

@@ -10,6 +10,7 @@ typedef struct {
     char *token_path;
     char *patience;
     gboolean takes_screen;
+    gboolean hides_status;
     gboolean opens_browser;
     bool is_quiet; /* the caller's -q */
 } DisplayOptions;

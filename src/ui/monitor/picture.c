@@ -14,9 +14,29 @@ int64_t picture_now_ns(void)
     return g_get_monotonic_time() * 1000;
 }
 
+static bool is_running(const BoardWorld *world)
+{
+    for (int32_t number = 0; number < world->size; number++) {
+        const BoardRank *rank = world->ranks[number];
+        if (rank && rank->glance.end == STORE_RANK_RUNNING && !rank->node->is_finished)
+            return true;
+    }
+    return false;
+}
+
 const BoardWorld *picture_world(const Board *board)
 {
-    return board->worlds->len ? board->worlds->pdata[board->worlds->len - 1] : NULL;
+    const GPtrArray *worlds = board->worlds;
+    for (unsigned i = worlds->len; i-- > 0;)
+        if (is_running(worlds->pdata[i]))
+            return worlds->pdata[i];
+    return worlds->len ? worlds->pdata[worlds->len - 1] : NULL;
+}
+
+const Activity *picture_activity(const Picture *picture, int32_t rank)
+{
+    static const Activity unknown = {"not heard from"};
+    return rank < picture->size ? picture->activity_of[rank] : &unknown;
 }
 
 bool picture_node_is_silent(const BoardNode *node, int64_t now_ns)
@@ -164,11 +184,14 @@ static void add_nodes(Picture *picture, const Board *board, int64_t now_ns)
         g_hash_table_insert(counts, node, GUINT_TO_POINTER(count + 1));
     }
     for (unsigned i = 0; i < board->nodes->len; i++) {
-        PictureNode node = read_node(picture, board->nodes->pdata[i], now_ns);
+        const BoardNode *heard = board->nodes->pdata[i];
+        PictureNode node = read_node(picture, heard, now_ns);
         node.number = i;
-        node.rank_count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, board->nodes->pdata[i]));
+        node.rank_count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, heard));
         picture->silent_nodes += node.is_silent;
-        if (node.rank_count > 0 || !((const BoardNode *)board->nodes->pdata[i])->is_finished)
+        picture->lagging_nodes +=
+            !heard->is_finished && (heard->deferred_ranks > 0 || heard->deferred_pairs > 0);
+        if (node.rank_count > 0 || !heard->is_finished)
             g_array_append_val(picture->nodes, node);
     }
     g_array_sort(picture->nodes, compare_nodes);
@@ -236,6 +259,11 @@ GPtrArray *picture_warnings(const Picture *picture)
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     if (picture->silent_nodes)
         warn_of_silence(picture, warnings);
+    if (picture->lagging_nodes)
+        messages_add(warnings,
+                     "Nodes with more to tell than a report holds: %u. Their figures lag here, "
+                     "above all in the matrix; the result will have all.",
+                     picture->lagging_nodes);
     if (picture->refused_peers)
         messages_add(warnings, "Connections refused for want of the job's keys: %s.",
                      units_count(picture->refused_peers).text);
@@ -243,7 +271,7 @@ GPtrArray *picture_warnings(const Picture *picture)
         messages_add(warnings, "Malformed messages dropped: %s.",
                      units_count(picture->malformed_messages).text);
     if (picture->world_count > 1)
-        messages_add(warnings, "This is the latest of %u MPI programs. The result will hold all.",
+        messages_add(warnings, "This is one of %u MPI programs so far. The result will hold all.",
                      picture->world_count);
     return warnings;
 }

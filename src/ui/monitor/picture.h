@@ -1,5 +1,4 @@
-/* The job at one moment, in a form that all displays share. Each function locks the board itself.
- */
+/* The job at one moment, in a form that all displays share. */
 #pragma once
 
 #include "analysis/stall/rank_set.h"
@@ -30,7 +29,7 @@ typedef struct {
 
 typedef struct {
     int64_t elapsed_ns;
-    unsigned world_count; /* the rest is about the latest */
+    unsigned world_count; /* the rest is about picture_world */
     int32_t size;
     bool wants_pause;
     double mpi_share, recent_mpi_share; /* NAN if nothing was seen */
@@ -39,22 +38,26 @@ typedef struct {
     int64_t calls, sent_messages, sent_bytes;
     int64_t refused_peers, malformed_messages;
     GArray *nodes; /* of PictureNode, the silent ones first */
-    unsigned silent_nodes;
+    unsigned silent_nodes, lagging_nodes;
     GPtrArray *activities;        /* the most common first */
     const Activity **activity_of; /* by rank */
     Stall *stall;                 /* NULL while the job moves */
     GStringChunk *strings;
 } Picture;
 
-/* A stall is no progress for `patience_ns`. */
+/* It locks the board itself. A stall is no progress for `patience_ns`. */
 Picture *picture_take(Board *board, int64_t patience_ns);
 void picture_free(Picture *picture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Picture, picture_free)
 
+/* `rank` may be of a larger world, which came after the picture was taken. */
+const Activity *picture_activity(const Picture *picture, int32_t rank);
+
 /* What the figures do not show, or may be wrong in: a sentence each. The caller frees the array. */
 GPtrArray *picture_warnings(const Picture *picture);
 
-/* For those who read the board by themselves, while it is locked. The world may be NULL. */
+/* For those who read the board by themselves, while it is locked. The world is the latest that
+ * still runs, or else the latest of all, or NULL. */
 const BoardWorld *picture_world(const Board *board);
 bool picture_node_is_silent(const BoardNode *node, int64_t now_ns);
 int64_t picture_now_ns(void);

@@ -8,6 +8,7 @@
 #include "ui/top/canvas.h"
 
 #define OUTPUT_LINES 3
+#define LINES_AT_A_TIME 8
 #define OUTPUT_BYTES (256 << 10)
 #define MOST_STORIES 200
 
@@ -62,9 +63,9 @@ static void catch_suspension(const Tty *tty)
     }
 }
 
-static void draw_tabs(const FullScreen *screen, int y)
+static void draw_tabs(const FullScreen *screen, const Picture *picture, int y)
 {
-    static const char *const titles[TABS] = {"Ranks", "Now", "Matrix", "Nodes", "Output"};
+    const char *const titles[TABS] = {"Ranks", picture->stall ? "Stall" : "Now", "Matrix", "Nodes", "Output"};
     Pen pen = pen_at(y);
     for (int tab = 0; tab < TABS; tab++)
         pen_print(&pen, tab == screen->tab ? INK_CHOSEN : INK_PLAIN, " %d %s ", tab + 1,
@@ -128,13 +129,19 @@ static void draw_tab(FullScreen *screen, const Picture *picture, Area area)
         screen->first_line = -draw_output(screen, area, -screen->first_line);
         return;
     }
-    if (area.height > 4 * OUTPUT_LINES) {
-        area.height -= OUTPUT_LINES + 1;
-        draw_output(screen, (Area){area.top + area.height + 1, OUTPUT_LINES}, 0);
-    }
+    int least_output = area.height > 4 * OUTPUT_LINES ? OUTPUT_LINES + 1 : 0;
     g_autoptr(Terminal) out = terminal_new_kept(canvas_width());
-    sketch_tab(screen, picture, out, area.height);
+    sketch_tab(screen, picture, out, area.height - least_output);
+    /* The output has what is left, but not so exactly that it jumps with each line of a list. */
+    int output = MAX(area.height - (out->lines / LINES_AT_A_TIME + 1) * LINES_AT_A_TIME, least_output);
+    area.height -= output;
     canvas_put_kept(out, area, 0, &screen->first_line);
+    if (output > 0) {
+        g_autoptr(Terminal) rule = terminal_new_kept(canvas_width());
+        sketch_rule(rule);
+        canvas_put_kept(rule, (Area){area.top + area.height, 1}, 0, &(int){0});
+        draw_output(screen, (Area){area.top + area.height + 1, output - 1}, 0);
+    }
 }
 
 /* Returns false in the background. */
@@ -164,31 +171,35 @@ void screen_draw(FullScreen *screen, const Picture *picture)
     sketch_alerts(head, picture);
     int top = MIN(head->lines, canvas_height() / 3), bottom = canvas_height() - 1;
     canvas_put_kept(head, (Area){0, top}, 0, &(int){0});
-    draw_tabs(screen, top);
+    draw_tabs(screen, picture, top);
     draw_tab(screen, picture, (Area){top + 1, bottom - top - 1});
     draw_keys(screen, picture, bottom);
     canvas_show();
     catch_suspension(screen->tty);
 }
 
-/* Zooming keeps the first rank in its place. */
-static void adjust(Window *window, int32_t size, int zoom, int quarters)
+/* Zooming centres on the rank that is least in MPI, if that is in sight. */
+static void adjust(Window *window, const Picture *picture, int zoom, int quarters)
 {
-    int32_t count = window->count ?: size;
+    int32_t size = picture->size, count = window->count ?: size;
+    int32_t middle = window->first + count / 2 + quarters * MAX(count / 4, 1);
+    int32_t busiest = picture->busiest_rank;
+    if (zoom && busiest >= window->first && busiest < window->first + count)
+        middle = busiest;
     count = zoom > 0 ? (count + 1) / 2 : count * (zoom < 0 ? 2 : 1);
-    Axis axis = axis_fit((Window){window->first + quarters * MAX(count / 4, 1), count}, size, 1);
+    Axis axis = axis_fit((Window){middle - count / 2, count}, size, 1);
     *window = (Window){axis.first, count < size ? count : 0};
 }
 
-static void move(FullScreen *screen, gunichar key, int32_t size)
+static void move(FullScreen *screen, gunichar key, const Picture *picture)
 {
     int down = (key == PRESS_DOWN || key == 'j') - (key == PRESS_UP || key == 'k');
     int pages = (key == PRESS_PAGE_DOWN) - (key == PRESS_PAGE_UP);
     int right = (key == PRESS_RIGHT || key == 'l') - (key == PRESS_LEFT || key == 'h');
     int zoom = (key == '+' || key == '=') - (key == '-');
     if (screen->tab == TAB_RANKS || screen->tab == TAB_MATRIX) {
-        adjust(&screen->ranks, size, zoom, down + 4 * pages);
-        adjust(&screen->receivers, size, zoom, right + down + 4 * pages);
+        adjust(&screen->ranks, picture, zoom, down + 4 * pages);
+        adjust(&screen->receivers, picture, zoom, right + down + 4 * pages);
     } else {
         screen->first_line += down + pages * canvas_height() / 2;
     }
@@ -202,7 +213,7 @@ static void toggle_pause(Board *board)
     board_ask_for_pause(board, !is_paused);
 }
 
-bool screen_take_keys(FullScreen *screen, int32_t world_size)
+bool screen_take_keys(FullScreen *screen, const Picture *picture)
 {
     for (gunichar key = 0; screen->is_shown && (key = canvas_next_key());) {
         int tab = screen->tab;
@@ -220,7 +231,7 @@ bool screen_take_keys(FullScreen *screen, int32_t world_size)
             give_back(screen);
             kill(0, SIGTSTP);
         } else {
-            move(screen, key, world_size);
+            move(screen, key, picture);
         }
         screen->first_line = tab == screen->tab ? screen->first_line : 0;
     }

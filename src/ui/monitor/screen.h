@@ -24,4 +24,4 @@ void screen_close(FullScreen *screen);
 void screen_draw(FullScreen *screen, const Picture *picture);
 
 /* Returns false if the user has left the screen. */
-bool screen_take_keys(FullScreen *screen, int32_t world_size);
+bool screen_take_keys(FullScreen *screen, const Picture *picture);

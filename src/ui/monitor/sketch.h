@@ -6,8 +6,9 @@
 
 /* These are one line each. */
 void sketch_totals(Terminal *out, const Picture *picture);
-void sketch_strip(Terminal *out, const RankMap *map); /* the latest column, lying down */
+void sketch_strip(Terminal *out, const RankMap *map); /* the latest columns, lying down */
 void sketch_gist(Terminal *out, const Picture *picture);
+void sketch_rule(Terminal *out); /* for the rest of the line */
 void sketch_line(Terminal *out, Style style, const char *text);
 
 /* The headline of a stall and the warnings, wrapped. */

@@ -27,8 +27,10 @@ static json_t *describe_map(const RankMap *map, const Picture *picture)
             float share = map->mpi_shares[row * map->columns + column];
             json_array_append_new(percents, json_integer(isnan(share) ? -1 : lroundf(100 * share)));
         }
-        g_autofree char *now = rank_map_activity(picture, axis_band(&map->ranks, row));
-        json_array_append_new(rows, json_pack("{ss? ss so}", "node", map->nodes[row], "now", now,
+        const RankMapLeader *leader = &map->leaders[row];
+        const Activity *now = picture_activity(picture, leader->rank);
+        json_array_append_new(rows, json_pack("{si ss? ss ss? so}", "rank", leader->rank, "node",
+                                              leader->node, "what", now->what, "place", now->place,
                                               "percents", percents));
     }
     return json_pack("{so si sI so}", "ranks", describe_axis(&map->ranks), "columns", map->columns,

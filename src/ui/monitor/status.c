@@ -36,6 +36,16 @@ static bool is_free(const Tty *tty)
     return tty_is_ours(tty) && tcgetattr(tty->fd, &modes) == 0 && modes.c_lflag & ICANON;
 }
 
+/* A line's worth of spaces wraps only if the line has something in it. */
+void status_start_line(const StatusArea *area)
+{
+    struct winsize size = {0};
+    if (!is_free(area->tty) || ioctl(area->tty->fd, TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
+        return;
+    g_autofree char *text = g_strdup_printf("%*s\r\033[K", size.ws_col, "");
+    tty_write(area->tty, text, strlen(text));
+}
+
 static char *sketch_all(Board *board, const Picture *picture, const char *url, int width)
 {
     char *text = NULL;
@@ -72,7 +82,7 @@ void status_show(StatusArea *area, Board *board, const Picture *picture, const c
     int top = size.ws_row - HEIGHT;
     g_string_append_printf(frame, SAVE PLAIN "\033[1;%dr", top);
     for (int i = 0; i < HEIGHT; i++)
-        g_string_append_printf(frame, "\033[%dH\033[K%s", top + 1 + i, lines[i]);
+        g_string_append_printf(frame, "\033[%dH%s\033[K", top + 1 + i, lines[i]);
     g_string_append(frame, RESTORE);
     area->size = size;
     caretaker_entrust(area->caretaker, withdrawal);

@@ -16,3 +16,6 @@ typedef struct {
 /* Withdraws instead while the terminal is another job's, or a pager's, or is too small. */
 void status_show(StatusArea *area, Board *board, const Picture *picture, const char *url);
 void status_withdraw(StatusArea *area);
+
+/* Goes to a new line unless the cursor is at the start of one, as it is not after "^C". */
+void status_start_line(const StatusArea *area);

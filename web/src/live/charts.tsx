@@ -5,7 +5,7 @@ import type { Block, Cells, Stretch } from "../heat/blocks";
 import { HeatMap } from "../heat/HeatMap";
 import { Facts } from "../ui/controls";
 import * as format from "../ui/format";
-import type { Axis, Focus, State } from "./state";
+import { type Axis, EVERYTHING, type Focus, type State } from "./state";
 
 const HEIGHT = 384;
 /** So that a rank is seen among its neighbours. */
@@ -25,12 +25,12 @@ function nameRanks(axis: Axis, [from, to]: Stretch): string {
   return first === last ? `rank ${first}` : `ranks ${first}–${last}`;
 }
 
-function Hint({ axis, onFocus }: { axis: Axis } & Pick<Props, "onFocus">): ComponentChildren {
-  const text = `a row is ${axis.step} ranks${onFocus ? "; click to tell them apart" : ""}`;
-  return axis.step > 1 && <span class="faint">{text}</span>;
-}
+const around = (rank: number): Focus => {
+  const first = Math.max(rank - LEAST_IN_FOCUS / 2, 0);
+  return { first, first_peer: first, count: LEAST_IN_FOCUS };
+};
 
-export function RankMap({ state: { map }, theme, onFocus }: Props): ComponentChildren {
+export function RankMap({ state: { map, size, busiest_rank }, theme, onFocus }: Props): ComponentChildren {
   const { ranks, column_ns } = map;
   const cells = useMemo(
     (): Cells => ({
@@ -44,19 +44,23 @@ export function RankMap({ state: { map }, theme, onFocus }: Props): ComponentChi
     [map],
   );
   const moment = (column: number): string => format.moment(column * column_ns, column_ns);
-  const describe = ({ rows, columns, amount, whole }: Block): ComponentChildren => (
-    <>
-      <strong>{nameRanks(ranks, rows)}</strong>
-      <Facts
-        facts={{
-          [ranks.step > 1 ? "First node" : "Node"]: map.rows[rows[0]].node,
-          Time: `${moment(columns[0])} to ${moment(columns[1])}`,
-          "In MPI": whole ? `${Math.round((100 * amount) / whole)}%` : "not seen",
-          Now: map.rows[rows[0]].now,
-        }}
-      />
-    </>
-  );
+  const describe = ({ rows, columns, amount, whole }: Block): ComponentChildren => {
+    const { rank, node, what, place } = map.rows[rows[0]];
+    const share = whole ? `${Math.round((100 * amount) / whole)}%` : "not seen";
+    return (
+      <>
+        <strong>{nameRanks(ranks, rows)}</strong>
+        <Facts
+          facts={{
+            Time: `${moment(columns[0])} to ${moment(columns[1])}`,
+            [ranks.step > 1 ? "Least in MPI" : "In MPI"]: share,
+            [`Rank ${rank} is on`]: node,
+            "and is now": place ? `${what} in ${place}` : what,
+          }}
+        />
+      </>
+    );
+  };
   const choose = ({ rows }: Block): void => {
     const first = startOf(ranks, rows[0]);
     const count = Math.max(ranks.step, LEAST_IN_FOCUS);
@@ -65,7 +69,21 @@ export function RankMap({ state: { map }, theme, onFocus }: Props): ComponentChi
   return (
     <section class="card">
       <h2>
-        Ranks over time <Hint axis={ranks} onFocus={onFocus} />
+        Ranks over time
+        {ranks.step > 1 && (
+          <span class="faint">a row shows whichever of its {ranks.step} ranks is least in MPI</span>
+        )}
+        <span class="spacer" />
+        {onFocus && ranks.step > 1 && busiest_rank >= 0 && (
+          <button class="button" onClick={() => onFocus(around(busiest_rank))}>
+            Go to rank {busiest_rank}
+          </button>
+        )}
+        {onFocus && ranks.end - ranks.first < size && (
+          <button class="button" onClick={() => onFocus(EVERYTHING)}>
+            Show all ranks
+          </button>
+        )}
       </h2>
       <HeatMap
         label="Ranks over time"
@@ -108,8 +126,10 @@ export function Matrix({ state: { matrix }, theme, onFocus }: Props): ComponentC
   return (
     <section class="card">
       <h2>
-        Bytes sent <span class="faint">from row to column</span>
-        <Hint axis={senders} onFocus={onFocus} />
+        Bytes sent
+        <span class="faint">
+          from row to column{senders.step > 1 && `, ${senders.step} ranks to each`}
+        </span>
       </h2>
       {matrix.cells.length === 0 ? (
         <p class="faint">No messages between these ranks yet. Collectives are not shown here.</p>
@@ -121,7 +141,7 @@ export function Matrix({ state: { matrix }, theme, onFocus }: Props): ComponentC
           columns={{ label: (column) => String(startOf(receivers, column)) }}
           height={HEIGHT}
           isSquare
-          legend={(least, most) => [format.bytes(least), format.bytes(most)]}
+          legend={(least, most) => [least < most ? format.bytes(least) : "", format.bytes(most)]}
           onChoose={choose}
           {...{ cells, describe, theme }}
         />

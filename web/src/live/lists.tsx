@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { StackedBar } from "../ui/controls";
 import * as format from "../ui/format";
-import type { Listing, Node, Stall, State } from "./state";
+import type { Listing, Node, Stall, State, Story } from "./state";
 
 function List<Row>(props: {
   label: string;
@@ -39,8 +39,8 @@ function List<Row>(props: {
 
 export function StallCard({ stall }: { stall: Stall }): ComponentChildren {
   return (
-    <section class={`card stall ${stall.verdict}`} role="alert">
-      <h2>{stall.headline}</h2>
+    <section class={`card stall ${stall.verdict}`}>
+      <h2 role="alert">{stall.headline}</h2>
       <List
         label="Who waits for whom"
         listing={stall.stories}
@@ -52,8 +52,10 @@ export function StallCard({ stall }: { stall: Stall }): ComponentChildren {
           ),
           State: ({ state }) => state,
           In: ({ call }) => call,
-          "Waiting for": ({ waits_for }) => waits_for,
-          Since: ({ for_ns }) => for_ns >= 0 && format.time(for_ns),
+          ...(stall.stories.rows.some(({ waits_for }) => waits_for) && {
+            Waiting: ({ waits_for }: Story) => waits_for && `for ${waits_for}`,
+          }),
+          "So far": ({ for_ns }) => for_ns >= 0 && format.time(for_ns),
           Stack: ({ stack }) => <code>{stack}</code>,
         }}
       />
@@ -65,19 +67,22 @@ export function Now({ state }: { state: State }): ComponentChildren {
   const colourOf = (what: string, isInMpi: boolean): string =>
     isInMpi ? "mpi" : what === "computing" ? "running" : "idle";
   return (
-    <section class="card">
+    <section class="card now">
       <h2>{state.phase === "running" ? "Right now" : "When last seen"}</h2>
       <List
         label="What the ranks are in"
         listing={state.activities}
         columns={{
-          Share: ({ what, is_in_mpi, rank_count }) => (
-            <StackedBar parts={{ [colourOf(what, is_in_mpi)]: rank_count }} whole={state.size} />
+          Count: ({ what, is_in_mpi, rank_count }) => (
+            <span class="gauge">
+              <StackedBar parts={{ [colourOf(what, is_in_mpi)]: rank_count }} whole={state.size} />
+              {format.count(rank_count)}
+            </span>
           ),
-          Ranks: ({ ranks }) => ranks,
-          In: ({ what }) => what,
+          In: ({ what }) => <span title={what}>{what}</span>,
+          At: ({ place }) => <code title={place ?? ""}>{place}</code>,
           Longest: ({ is_in_mpi, longest_ns }) => is_in_mpi && format.time(longest_ns),
-          At: ({ place }) => <code>{place}</code>,
+          Ranks: ({ ranks }) => <span title={ranks}>{ranks}</span>,
         }}
       />
     </section>

@@ -23,6 +23,7 @@ function Phase({ state, isLost }: { state: State; isLost: boolean }): ComponentC
   if (state.phase !== "running")
     return <span class={`tag ${status ? "failure" : ""}`}>exit status {status}</span>;
   if (isLost) return <span class="tag failure">no answer</span>;
+  if (state.stall) return <span class="tag failure">stalled</span>;
   return state.is_paused ? <span class="tag caution">paused</span> : <span class="tag">live</span>;
 }
 
@@ -90,11 +91,6 @@ function Live(): ComponentChildren {
         </code>
         <Phase state={state} isLost={isLost} />
         <span class="spacer" />
-        {isRunning && focus.count > 0 && (
-          <button class="button" onClick={() => setFocus(EVERYTHING)}>
-            Show all ranks
-          </button>
-        )}
         {isRunning && (
           <button class="button" onClick={() => askForPause(!state.is_paused)}>
             {state.is_paused ? "Resume collection" : "Pause collection"}
@@ -111,7 +107,7 @@ function Live(): ComponentChildren {
         <Warnings texts={[...notes, ...state.warnings]} />
         {state.stall && <StallCard stall={state.stall} />}
         {state.size === 0 ? (
-          <p class="card faint">No rank has reported a call of MPI_Init.</p>
+          <p class="card faint">No rank is through MPI_Init yet.</p>
         ) : (
           <>
             <Figures state={state} />

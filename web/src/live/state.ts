@@ -52,6 +52,16 @@ export interface Stall {
   stories: Listing<Story>;
 }
 
+/** Of several ranks, it tells of the one that is least in MPI. */
+export interface MapRow {
+  rank: number;
+  node: string | null;
+  what: string;
+  place: string | null;
+  /** Of the time in MPI; -1 where nothing was seen. */
+  percents: number[];
+}
+
 export interface State {
   command: string;
   phase: "running" | "merging" | "ended";
@@ -75,8 +85,7 @@ export interface State {
     ranks: Axis;
     columns: number;
     column_ns: number;
-    /** A percentage is of the time in MPI, and -1 where nothing was seen. */
-    rows: { node: string | null; now: string; percents: number[] }[];
+    rows: MapRow[];
   };
   matrix: {
     senders: Axis;
