@@ -1,5 +1,6 @@
 /* The reader's part for the tables of activity.sql. */
 #include "store/events.h"
+#include "store/plain_events.h"
 #include "store/scan.h"
 #include "store/wait_totals.h"
 
@@ -209,7 +210,10 @@ static void visit_call_span(Scan *scan, const EventVisit *visit, StoreCallSpan *
 
 static void visit_heap_level(Scan *scan, const EventVisit *visit, StoreHeapLevel *level)
 {
-    scan_add_up(scan, level->block_bytes + level->mapping_bytes + MAX(level->resident_bytes, 0));
+    /* Levels are summed over the processes, but not over time. */
+    int64_t bytes = level->block_bytes + level->mapping_bytes + MAX(level->resident_bytes, 0);
+    scan_require(scan, bytes <= STORE_LARGEST_AMOUNT / scan->result->process_count,
+                 "a number is out of range");
     scan_require(scan, level->process_id != 0, "a heap belongs to no process");
     if (scan_resolve(scan, PROCESSES, &level->process_id))
         visit->visit.heap_level(level, visit->context);
@@ -226,12 +230,10 @@ static void visit_counter_sample(Scan *scan, const EventVisit *visit, StoreCount
         visit->visit.counter_sample(sample, visit->context);
 }
 
-static void visit_plain(Scan *scan, const EventVisit *visit, GArray *rows, unsigned index)
+static void visit_plain(Scan *scan, const EventVisit *visit, EventSpan span, const void *row)
 {
-    void *row = rows->data + (size_t)index * g_array_get_element_size(rows);
-    EventSpan span = events_span(visit->kind, rows, index);
     scan_add_up(scan, span.end_ns - span.start_ns);
-    if (scan_resolve_plain(scan, visit->kind, row))
+    if (!scan->damage)
         visit->visit.plain(row, visit->context);
 }
 
@@ -248,10 +250,16 @@ static void read_events(Scan *scan)
     const void *block = sqlite3_column_blob(scan->row, 0);
     g_autoptr(GArray) rows = events_decode(visit->kind, block, sqlite3_column_bytes(scan->row, 0));
     scan_require(scan, rows != NULL, "a block of events cannot be decoded");
+    const PlainLayout *plain = plain_layout(visit->kind);
+    if (rows && plain)
+        scan_resolve_plain(scan, visit->kind, rows);
     for (unsigned i = 0; rows && i < rows->len; i++) {
-        if (!touches_range(scan, events_span(visit->kind, rows, i)))
+        EventSpan span = events_span(visit->kind, rows, i);
+        if (!touches_range(scan, span))
             continue;
-        if (visit->kind == EVENTS_WAITS)
+        if (plain)
+            visit_plain(scan, visit, span, rows->data + i * plain->row_size);
+        else if (visit->kind == EVENTS_WAITS)
             visit_wait(scan, visit, &g_array_index(rows, StoreWait, i));
         else if (visit->kind == EVENTS_CONCURRENCY)
             visit_concurrency(scan, visit, &g_array_index(rows, StoreConcurrency, i));
@@ -263,10 +271,8 @@ static void read_events(Scan *scan)
             visit_heap_level(scan, visit, &g_array_index(rows, StoreHeapLevel, i));
         else if (visit->kind == EVENTS_COUNTER_SAMPLES)
             visit_counter_sample(scan, visit, &g_array_index(rows, StoreCounterSample, i));
-        else if (visit->kind == EVENTS_IO)
-            visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
         else
-            visit_plain(scan, visit, rows, i);
+            visit_io(scan, visit, &g_array_index(rows, StoreIo, i));
     }
 }
 

@@ -3,7 +3,6 @@
 #include "store/activity_writer.h"
 
 #include "schema.h"
-#include "store/plain_events.h"
 #include "store/wait_totals.h"
 
 #define BLOCK_ROWS 8192
@@ -129,17 +128,12 @@ static void write_block(ActivityWriter *writer, EventKind kind)
         return;
     if (block->written == 0)
         block->id = ++writer->last_block_id;
-    int64_t first_ns = INT64_MAX, last_ns = 0;
-    for (unsigned i = 0; i < rows->len; i++) {
-        EventSpan span = events_span(kind, rows, i);
-        first_ns = MIN(first_ns, span.start_ns);
-        last_ns = MAX(last_ns, span.end_ns);
-    }
     if (kind == EVENTS_SPANS)
         g_array_sort(rows, by_thread_and_time);
     g_autoptr(GBytes) entries = events_encode(kind, rows);
+    EventSpan extent = events_extent(kind, rows);
     PUT(tables_of(writer), "REPLACE INTO events VALUES (?, ?, ?, ?, ?)", number(block->id),
-        number(kind), number(first_ns), number(last_ns), blob(entries));
+        number(kind), number(extent.start_ns), number(extent.end_ns), blob(entries));
     if (add_to_totals[kind])
         add_to_totals[kind](writer->connection,
                             rows->data + (size_t)block->written * g_array_get_element_size(rows),
@@ -237,10 +231,7 @@ void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCount
 
 void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const void *row)
 {
-    const PlainLayout *layout = plain_layout(kind);
-    void *copy = memcpy(g_alloca(layout->row_size), row, layout->row_size);
-    plain_tame_times(layout, copy);
-    add_row(writer, kind, copy);
+    add_row(writer, kind, row);
 }
 
 void activity_writer_flush(ActivityWriter *writer)

@@ -2,13 +2,18 @@
 
 #include "store/optional_tables.h"
 
+/* It may be that of a whole cluster, and the program had no hand in it. */
+static Value sum(int64_t value)
+{
+    return number(CLAMP(value, 0, STORE_LARGEST_AMOUNT));
+}
+
 void store_writer_put_counter(StoreWriter *writer, const StoreCounter *row)
 {
     PUT(store_writer_tables(writer, OPTIONAL_COUNTERS),
         "REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", number(row->id),
         text(row->name), text(row->pmu), text(row->problem),
-        row->count < 0 ? (Value){0} : amount(row->count), amount(row->enabled_ns),
-        amount(row->running_ns), amount(row->lost_samples), number(row->is_sampled),
+        row->count < 0 ? (Value){0} : sum(row->count), sum(row->enabled_ns), sum(row->running_ns), amount(row->lost_samples), number(row->is_sampled),
         number(row->is_precise), number(row->sees_kernel));
 }
 

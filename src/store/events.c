@@ -225,8 +225,10 @@ typedef struct {
     void (*unpack)(VarintCursor *cursor, const uint64_t *numbers, void *row);
     /* Most rows start where the last ended, so the length is stored as the gap between the two. */
     bool is_chain;
-    const PlainLayout *plain; /* in place of the two functions */
 } Layout;
+
+/* Its PlainLayout says the rest. */
+#define PLAIN(Row) sizeof(Row), offsetof(Row, start_ns), offsetof(Row, end_ns)
 
 static const Layout layouts[EVENT_KINDS] = {
     [EVENTS_WAITS] = {sizeof(StoreWait), offsetof(StoreWait, start_ns), offsetof(StoreWait, end_ns),
@@ -246,19 +248,16 @@ static const Layout layouts[EVENT_KINDS] = {
     [EVENTS_COUNTER_SAMPLES] = {sizeof(StoreCounterSample), offsetof(StoreCounterSample, time_ns),
                                 offsetof(StoreCounterSample, time_ns), 5, pack_counter_sample,
                                 unpack_counter_sample},
+    [EVENTS_NODE_LOADS] = {PLAIN(StoreNodeLoad)},
+    [EVENTS_MPI_SLICES] = {PLAIN(StoreMpiSlice)},
+    [EVENTS_MPI_STEPS] = {PLAIN(StoreMpiStep)},
+    [EVENTS_MPI_MESSAGES] = {PLAIN(StoreMpiMessage)},
+    [EVENTS_MPI_WAITS] = {PLAIN(StoreMpiWait)},
 };
-
-static Layout layout_of(EventKind kind)
-{
-    const PlainLayout *plain = plain_layout(kind);
-    return plain ? (Layout){plain->row_size, plain->fields[1].offset, plain->fields[0].offset,
-                            plain->count, .plain = plain}
-                 : layouts[kind];
-}
 
 GArray *events_new(EventKind kind)
 {
-    return g_array_new(false, true, layout_of(kind).row_size);
+    return g_array_new(false, true, layouts[kind].row_size);
 }
 
 static void *row_at(const Layout *layout, const GArray *rows, size_t index)
@@ -268,17 +267,27 @@ static void *row_at(const Layout *layout, const GArray *rows, size_t index)
 
 EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
 {
-    Layout layout = layout_of(kind);
-    const void *row = row_at(&layout, rows, index);
-    return (EventSpan){G_STRUCT_MEMBER(int64_t, row, layout.start_offset),
-                       G_STRUCT_MEMBER(int64_t, row, layout.end_offset)};
+    const Layout *layout = &layouts[kind];
+    const void *row = row_at(layout, rows, index);
+    return (EventSpan){G_STRUCT_MEMBER(int64_t, row, layout->start_offset),
+                       G_STRUCT_MEMBER(int64_t, row, layout->end_offset)};
 }
 
-GBytes *events_encode(EventKind kind, const GArray *rows)
+EventSpan events_extent(EventKind kind, const GArray *rows)
 {
-    Layout layout = layout_of(kind);
-    if (layout.plain)
-        return plain_encode(layout.plain, rows);
+    EventSpan extent = {INT64_MAX, 0};
+    for (unsigned i = 0; i < rows->len; i++) {
+        EventSpan span = events_span(kind, rows, i);
+        extent = (EventSpan){MIN(extent.start_ns, span.start_ns), MAX(extent.end_ns, span.end_ns)};
+    }
+    return extent;
+}
+
+GBytes *events_encode(EventKind kind, GArray *rows)
+{
+    if (plain_layout(kind))
+        return plain_encode(plain_layout(kind), rows);
+    Layout layout = layouts[kind];
     size_t width = layout.columns;
     GByteArray *columns[MOST_COLUMNS] = {g_byte_array_new()};
     for (size_t column = 1; column < width; column++)
@@ -322,18 +331,19 @@ static void take_rows(const Layout *layout, VarintCursor *cursor, GArray *rows)
 
 GArray *events_decode(EventKind kind, const void *block, size_t size)
 {
-    Layout layout = layout_of(kind);
+    const PlainLayout *plain = plain_layout(kind);
+    size_t width = plain ? plain->count : layouts[kind].columns;
     g_autoptr(GBytes) bytes =
-        store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * layout.columns * VARINT_MAX_BYTES);
+        store_decompress(block, size, (EVENTS_MAX_ROWS + 1) * width * VARINT_MAX_BYTES);
     if (!bytes)
         return NULL;
     VarintCursor cursor = {0};
     cursor.next = g_bytes_get_data(bytes, &cursor.left);
     size_t count = varint_at_most(&cursor, varint_take(&cursor), EVENTS_MAX_ROWS);
     g_autoptr(GArray) rows = g_array_set_size(events_new(kind), count);
-    if (layout.plain)
-        plain_decode(layout.plain, &cursor, rows);
+    if (plain)
+        plain_decode(plain, &cursor, rows);
     else
-        take_rows(&layout, &cursor, rows);
+        take_rows(&layouts[kind], &cursor, rows);
     return cursor.damaged || cursor.left > 0 ? NULL : g_steal_pointer(&rows);
 }

@@ -32,9 +32,11 @@ typedef struct {
     int64_t end_ns;
 } EventSpan;
 EventSpan events_span(EventKind kind, const GArray *rows, unsigned index);
+EventSpan events_extent(EventKind kind, const GArray *rows); /* of them all */
 
-/* No number is negative but an unknown resident size, and nothing ends before it starts. */
-GBytes *events_encode(EventKind kind, const GArray *rows);
+/* No number is negative but an unknown resident size, and nothing ends before it starts. Rows that
+ * have a PlainLayout are made so. */
+GBytes *events_encode(EventKind kind, GArray *rows);
 
 /* The rows, of which the same holds, or NULL if the block is damaged. */
 GArray *events_decode(EventKind kind, const void *block, size_t size);

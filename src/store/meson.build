@@ -40,6 +40,7 @@ store = declare_dependency(
     'mpi_writer.c',
     'placement.c',
     'plain_events.c',
+    'plain_reader.c',
     'reader.c',
     'scan.c',
     'source_options.c',

@@ -1,7 +1,6 @@
 /* The reader's part for the tables of mpi.sql, and for their timed rows. */
 #include "store/mpi_reader.h"
 
-#include "store/plain_events.h"
 #include "store/scan.h"
 
 /* Readings of other machines' clocks: any two can be added or subtracted. */
@@ -165,32 +164,6 @@ const StoreRank *result_rank_of(const Result *result, uint32_t process_id)
     return index ? &result->ranks[index] : NULL;
 }
 
-static bool resolve_field(Scan *scan, const EventField *field, uint32_t *id)
-{
-    static const TableKind tables[] = {[FIELD_PROCESS] = PROCESSES,
-                                       [FIELD_THREAD] = THREADS,
-                                       [FIELD_NODE] = NODES,
-                                       [FIELD_SITE] = MPI_SITES};
-    scan_require(scan, *id != 0 || field->is_optional, "a timed row belongs to nothing");
-    uint32_t rank = *id;
-    return (field->type != FIELD_PROCESS || scan_resolve(scan, RANKS, &rank)) &&
-           scan_resolve(scan, tables[field->type], id);
-}
-
-bool scan_resolve_plain(Scan *scan, EventKind kind, void *row)
-{
-    const PlainLayout *layout = plain_layout(kind);
-    for (const EventField *field = layout->fields; field < layout->fields + layout->count;
-         field++) {
-        void *member = G_STRUCT_MEMBER_P(row, field->offset);
-        if (field->type == FIELD_AMOUNT)
-            scan_add_up(scan, *(int64_t *)member);
-        else if (field->type >= FIELD_PROCESS && !resolve_field(scan, field, member))
-            return false;
-    }
-    return !scan->damage;
-}
-
 #define DEFINE_VISIT(name, Visitor, kind)                                                          \
     typedef struct {                                                                               \
         Visitor *visit;                                                                            \
@@ -242,15 +215,8 @@ static void read_steps(Scan *scan)
     if (scan->context)
         g_array_unref(scan->context);
     scan->context = steps;
-    if (!steps)
-        return;
-    unsigned kept = 0;
-    for (unsigned i = 0; i < steps->len; i++) {
-        StoreMpiStep *step = &g_array_index(steps, StoreMpiStep, i);
-        if (scan_resolve_plain(scan, EVENTS_MPI_STEPS, step) && kept++ != i)
-            g_array_index(steps, StoreMpiStep, kept - 1) = *step;
-    }
-    g_array_set_size(steps, kept);
+    if (steps)
+        scan_resolve_plain(scan, EVENTS_MPI_STEPS, steps);
 }
 
 GArray *result_read_mpi_steps(const Result *result, const ResultBlock *block, GError **error)

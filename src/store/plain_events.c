@@ -89,17 +89,14 @@ const PlainLayout *plain_layout(EventKind kind)
     return layouts[kind].fields ? &layouts[kind] : NULL;
 }
 
-#define MEMBER(Type, field) G_STRUCT_MEMBER(Type, row, (field)->offset)
-#define FOR_EACH_ROW(layout, rows)                                                                 \
-    for (char *row = (rows)->data, *end = row + (rows)->len * (layout)->row_size; row < end;       \
-         row += (layout)->row_size)
-
-void plain_tame_times(const PlainLayout *layout, void *row)
+static void tame_times(const PlainLayout *layout, GArray *rows)
 {
-    int64_t *end_ns = &MEMBER(int64_t, &layout->fields[0]);
-    int64_t *start_ns = &MEMBER(int64_t, &layout->fields[1]);
-    *end_ns = store_tame(*end_ns);
-    *start_ns = CLAMP(*start_ns, 0, *end_ns);
+    FOR_EACH_ROW (layout, rows) {
+        int64_t *end_ns = &ROW_MEMBER(int64_t, layout->fields[0]);
+        int64_t *start_ns = &ROW_MEMBER(int64_t, layout->fields[1]);
+        *end_ns = store_tame(*end_ns);
+        *start_ns = CLAMP(*start_ns, 0, *end_ns);
+    }
 }
 
 static uint64_t difference_from(uint64_t *last, uint64_t value)
@@ -109,85 +106,96 @@ static uint64_t difference_from(uint64_t *last, uint64_t value)
     return difference;
 }
 
-/* Brings the field within what can be read back, too. */
-static inline uint64_t pack(const EventField *field, const char *row, uint64_t *last)
+static uint64_t time_before(int64_t later_ns, int64_t time_ns)
 {
-    switch (field->type) {
+    return later_ns - CLAMP(time_ns, 0, later_ns);
+}
+
+/* Brings each number within what can be read back, too. A loop for each type is twice as quick as
+ * a choice for each number. Returns the new end. */
+static uint8_t *put_column(const PlainLayout *layout, EventField field, const GArray *rows,
+                           uint8_t *bytes)
+{
+#define PUT_EACH(number)                                                                           \
+    FOR_EACH_ROW (layout, rows)                                                                    \
+        bytes += varint_encode(bytes, number);                                                     \
+    return bytes
+
+    uint64_t last = 0;
+    switch (field.type) {
     case FIELD_SERIAL:
-        return difference_from(last, store_tame(MEMBER(int64_t, field)));
-    case FIELD_EARLIER: {
-        int64_t later_ns = G_STRUCT_MEMBER(int64_t, row, field->later);
-        return later_ns - CLAMP(MEMBER(int64_t, field), 0, later_ns);
-    }
+        PUT_EACH(difference_from(&last, store_tame(ROW_MEMBER(int64_t, field))));
+    case FIELD_EARLIER:
+        PUT_EACH(time_before(G_STRUCT_MEMBER(int64_t, row, field.later), ROW_MEMBER(int64_t, field)));
     case FIELD_AMOUNT:
     case FIELD_LEVEL:
-        return store_tame(MEMBER(int64_t, field));
+        PUT_EACH(store_tame(ROW_MEMBER(int64_t, field)));
     case FIELD_WORD:
-        return difference_from(last, MEMBER(uint64_t, field));
+        PUT_EACH(difference_from(&last, ROW_MEMBER(uint64_t, field)));
     case FIELD_SMALL:
-        return (int64_t)MAX(MEMBER(int32_t, field), STORE_UNKNOWN) - STORE_UNKNOWN;
+        PUT_EACH((int64_t)MAX(ROW_MEMBER(int32_t, field), STORE_UNKNOWN) - STORE_UNKNOWN);
     case FIELD_CHOICE:
-        return MEMBER(uint8_t, field) < field->choices ? MEMBER(uint8_t, field) : 0;
+        PUT_EACH(ROW_MEMBER(uint8_t, field) < field.choices ? ROW_MEMBER(uint8_t, field) : 0);
     default:
-        return MEMBER(uint32_t, field);
+        PUT_EACH(ROW_MEMBER(uint32_t, field));
     }
 }
 
-GBytes *plain_encode(const PlainLayout *layout, const GArray *rows)
+GBytes *plain_encode(const PlainLayout *layout, GArray *rows)
 {
+    tame_times(layout, rows);
     g_autoptr(GPtrArray) columns =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
     for (size_t i = 0; i < layout->count; i++) {
-        const EventField field = layout->fields[i];
         uint8_t *bytes = g_malloc(((size_t)rows->len + 1) * VARINT_MAX_BYTES);
-        size_t length = i == 0 ? varint_encode(bytes, rows->len) : 0;
-        uint64_t last = 0;
-        FOR_EACH_ROW (layout, rows)
-            length += varint_encode(bytes + length, pack(&field, row, &last));
-        g_ptr_array_add(columns, g_byte_array_new_take(bytes, length));
+        uint8_t *end = bytes + (i == 0 ? varint_encode(bytes, rows->len) : 0);
+        end = put_column(layout, layout->fields[i], rows, end);
+        g_ptr_array_add(columns, g_byte_array_new_take(bytes, end - bytes));
     }
     return store_compress((GByteArray **)columns->pdata, columns->len);
 }
 
-static inline void unpack(const EventField *field, VarintCursor *cursor, char *row, uint64_t *last)
+static inline uint64_t take(VarintCursor *cursor, uint64_t limit)
 {
-    uint64_t number = varint_take(cursor);
-    switch (field->type) {
+    return varint_at_most(cursor, varint_take(cursor), limit);
+}
+
+static inline uint64_t take_time_before(VarintCursor *cursor, uint64_t later_ns)
+{
+    return later_ns - take(cursor, later_ns);
+}
+
+/* The cursor is a copy, which no store to a row can change, so it stays in registers. */
+static VarintCursor take_column(const PlainLayout *layout, EventField field, GArray *rows,
+                                VarintCursor cursor)
+{
+#define TAKE_EACH(Type, value)                                                                     \
+    FOR_EACH_ROW (layout, rows)                                                                    \
+        ROW_MEMBER(Type, field) = (Type)(value);                                                   \
+    return cursor
+
+    uint64_t last = 0;
+    switch (field.type) {
     case FIELD_SERIAL:
-        *last += varint_unzigzag(number);
-        MEMBER(uint64_t, field) = varint_at_most(cursor, *last, STORE_LARGEST_AMOUNT);
-        break;
-    case FIELD_EARLIER: {
-        uint64_t later_ns = G_STRUCT_MEMBER(uint64_t, row, field->later);
-        MEMBER(uint64_t, field) = later_ns - varint_at_most(cursor, number, later_ns);
-        break;
-    }
+        TAKE_EACH(uint64_t, varint_take_difference(&cursor, &last, STORE_LARGEST_AMOUNT));
+    case FIELD_EARLIER:
+        TAKE_EACH(uint64_t, take_time_before(&cursor, G_STRUCT_MEMBER(uint64_t, row, field.later)));
     case FIELD_AMOUNT:
     case FIELD_LEVEL:
-        MEMBER(uint64_t, field) = varint_at_most(cursor, number, STORE_LARGEST_AMOUNT);
-        break;
+        TAKE_EACH(uint64_t, take(&cursor, STORE_LARGEST_AMOUNT));
     case FIELD_WORD:
-        MEMBER(uint64_t, field) = *last += varint_unzigzag(number);
-        break;
+        TAKE_EACH(uint64_t, varint_take_difference(&cursor, &last, UINT64_MAX));
     case FIELD_SMALL:
-        MEMBER(int32_t, field) = (int32_t)(varint_at_most(cursor, number, 1U << 31) - 1);
-        break;
+        TAKE_EACH(int32_t, take(&cursor, 1U << 31) - 1);
     case FIELD_CHOICE:
-        MEMBER(uint8_t, field) = varint_at_most(cursor, number, field->choices - 1);
-        break;
+        TAKE_EACH(uint8_t, take(&cursor, field.choices - 1));
     default:
-        MEMBER(uint32_t, field) = varint_at_most(cursor, number, UINT32_MAX);
+        TAKE_EACH(uint32_t, take(&cursor, UINT32_MAX));
     }
 }
 
 void plain_decode(const PlainLayout *layout, VarintCursor *cursor, GArray *rows)
 {
-    VarintCursor own = *cursor; /* which no store to a row can change, so it stays in registers */
-    for (size_t i = 0; i < layout->count; i++) {
-        const EventField field = layout->fields[i];
-        uint64_t last = 0;
-        FOR_EACH_ROW (layout, rows)
-            unpack(&field, &own, row, &last);
-    }
-    *cursor = own;
+    for (size_t i = 0; i < layout->count; i++)
+        *cursor = take_column(layout, layout->fields[i], rows, *cursor);
 }

@@ -35,10 +35,14 @@ typedef struct {
 /* NULL for a kind that has code of its own. */
 const PlainLayout *plain_layout(EventKind kind);
 
-/* Must be done to each row before it is encoded. */
-void plain_tame_times(const PlainLayout *layout, void *row);
+/* A loop in which `row` is each of a GArray's. */
+#define FOR_EACH_ROW(layout, rows)                                                                 \
+    for (char *row = (rows)->data, *end = row + (rows)->len * (layout)->row_size; row < end;       \
+         row += (layout)->row_size)
+#define ROW_MEMBER(Type, field) G_STRUCT_MEMBER(Type, row, (field).offset)
 
-GBytes *plain_encode(const PlainLayout *layout, const GArray *rows);
+/* First brings the rows' starts and ends into order and within range. */
+GBytes *plain_encode(const PlainLayout *layout, GArray *rows);
 
 /* Fills `rows` from a block's columns. */
 void plain_decode(const PlainLayout *layout, VarintCursor *cursor, GArray *rows);

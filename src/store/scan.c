@@ -69,6 +69,12 @@ uint32_t scan_index_of(const ResultSource *source, TableKind table, int64_t id)
     return found ? (uint32_t)(found - first) : 0;
 }
 
+bool scan_ids_are_indexes(const ResultSource *source, TableKind table)
+{
+    const GArray *ids = source->ids[table];
+    return g_array_index(ids, int64_t, ids->len - 1) == ids->len - 1;
+}
+
 uint32_t scan_reference(Scan *scan, int column, TableKind table)
 {
     uint32_t index = scan_index_of(scan->source, table, scan_integer(scan, column));

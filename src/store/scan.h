@@ -106,8 +106,12 @@ bool scan_resolve(Scan *scan, TableKind table, uint32_t *id);
 /* Likewise for a stack that may not be 0. Stacks keep their ids. */
 bool scan_resolve_stack(Scan *scan, uint32_t id);
 
-/* Likewise for all the ids of a timed row that has a PlainLayout; and a pass over such rows. */
-bool scan_resolve_plain(Scan *scan, EventKind kind, void *row);
+/* Whether resolving changes none of a table's ids. */
+bool scan_ids_are_indexes(const ResultSource *source, TableKind table);
+
+/* Resolves the ids in a block's rows that have a PlainLayout, and drops those that must be skipped. */
+void scan_resolve_plain(Scan *scan, EventKind kind, GArray *rows);
+
 typedef void PlainVisitor(const void *row, void *context);
 bool scan_visit_plain(const Result *result, EventKind kind, int64_t from_ns, int64_t to_ns,
                       PlainVisitor *visit, void *context, GError **error);

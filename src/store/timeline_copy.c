@@ -71,14 +71,6 @@ static void finish_task(TimelineCopier *copier, Scan *scan)
         store_writer_put_timeline_block(copier->writer, task->id, task->block);
 }
 
-/* Whether the ids in its blocks are the indexes that a reader gives. */
-static bool needs_no_resolving(const Result *result)
-{
-    uint32_t last = result->thread_count - 1;
-    return result->run.finished == 1 &&
-           g_array_index(result->source->ids[THREADS], int64_t, last) == last;
-}
-
 static void take_block(Scan *scan)
 {
     TimelineCopier *copier = scan->context;
@@ -86,7 +78,8 @@ static void take_block(Scan *scan)
     TimelineBlock block = {scan_integer(scan, 1), scan_integer(scan, 2),
                            g_bytes_new(bytes, sqlite3_column_bytes(scan->row, 0))};
     int64_t id = store_writer_new_timeline_block(copier->writer);
-    if (!copier->change && block.last_ns < scan->to_ns && needs_no_resolving(scan->result)) {
+    if (!copier->change && scan->result->run.finished == 1 &&
+        scan_ids_are_indexes(scan->source, THREADS)) {
         store_writer_put_timeline_block(copier->writer, id, block);
         g_bytes_unref(block.entries);
         return;

@@ -31,6 +31,10 @@ static inline void varint_put(GByteArray *column, uint64_t value)
 
 static inline uint64_t varint_take(VarintCursor *cursor)
 {
+    if (G_LIKELY(cursor->left > 0 && *cursor->next < 0x80)) {
+        cursor->left--;
+        return *cursor->next++;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->left > 0; shift += 7) {
         uint8_t byte = *cursor->next++;

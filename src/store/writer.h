@@ -64,6 +64,7 @@ void store_writer_add_call(StoreWriter *writer, const StoreCall *row);
 void store_writer_put_coverage(StoreWriter *writer, const StoreCoverage *row);
 void store_writer_put_uncounted(StoreWriter *writer, const StoreUncounted *row);
 void store_writer_put_timing(StoreWriter *writer, const StoreTiming *row);
+void store_writer_add_timing(StoreWriter *writer, const StoreTiming *row);
 void store_writer_add_timing_bucket(StoreWriter *writer, const StoreTimingBucket *row);
 void store_writer_add_call_span(StoreWriter *writer, const StoreCallSpan *row);
 void store_writer_put_heap_site(StoreWriter *writer, const StoreHeapSite *row);

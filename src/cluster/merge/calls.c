@@ -16,6 +16,11 @@ static void copy_counts(StoreWriter *writer, const MergePart *part)
         uncounted.callee_id = part->location_ids[uncounted.callee_id];
         store_writer_put_uncounted(writer, &uncounted);
     }
+    for (uint32_t i = 1; i < result->timing_count; i++) {
+        StoreTiming timing = result->timings[i];
+        timing.callee_id = part->location_ids[timing.callee_id];
+        store_writer_add_timing(writer, &timing);
+    }
     for (uint32_t i = 1; i < result->timing_bucket_count; i++) {
         StoreTimingBucket bucket = result->timing_buckets[i];
         bucket.callee_id = part->location_ids[bucket.callee_id];
@@ -42,41 +47,6 @@ static void copy_coverage(const Merge *merge)
     }
 }
 
-static void add_timing(StoreTiming *sum, const StoreTiming *more)
-{
-    if (more->calls > 0) {
-        sum->least_ns = sum->calls ? MIN(sum->least_ns, more->least_ns) : more->least_ns;
-        sum->most_ns = MAX(sum->most_ns, more->most_ns);
-        sum->probe_ns += (int64_t)((__int128)(more->probe_ns - sum->probe_ns) * more->calls /
-                                   (sum->calls + more->calls));
-    }
-    sum->calls = store_tame(sum->calls + more->calls);
-    sum->abandoned = store_tame(sum->abandoned + more->abandoned);
-    sum->untimed = store_tame(sum->untimed + more->untimed);
-    sum->total_ns = store_tame(sum->total_ns + more->total_ns);
-}
-
-static void sum_timings(const Merge *merge)
-{
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    FOR_EACH_PART (part, merge) {
-        for (uint32_t i = 1; i < part->result->timing_count; i++) {
-            StoreTiming own = part->result->timings[i];
-            own.callee_id = part->location_ids[own.callee_id];
-            StoreTiming *sum = g_hash_table_lookup(sums, GUINT_TO_POINTER(own.callee_id));
-            if (sum)
-                add_timing(sum, &own);
-            else
-                g_hash_table_insert(sums, GUINT_TO_POINTER(own.callee_id),
-                                    g_memdup2(&own, sizeof own));
-        }
-    }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, sums);
-    for (void *sum = NULL; g_hash_table_iter_next(&each, NULL, &sum);)
-        store_writer_put_timing(merge->writer, sum);
-}
-
 static void copy_call_span(const StoreCallSpan *own, void *context)
 {
     const Copy *copy = context;
@@ -89,7 +59,6 @@ static void copy_call_span(const StoreCallSpan *own, void *context)
 bool merge_calls(Merge *merge, GError **error)
 {
     copy_coverage(merge);
-    sum_timings(merge);
     FOR_EACH_PART (part, merge) {
         copy_counts(merge->writer, part);
         if (part->result->timing_count > 1 &&

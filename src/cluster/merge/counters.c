@@ -20,11 +20,11 @@ typedef struct {
 static void add_counter(StoreCounter *sum, const StoreCounter *more)
 {
     if (more->count >= 0)
-        sum->count = store_tame(MAX(sum->count, 0) + more->count);
+        sum->count = merged_sum(MAX(sum->count, 0), more->count);
     sum->problem = sum->problem ?: more->problem;
-    sum->enabled_ns = store_tame(sum->enabled_ns + more->enabled_ns);
-    sum->running_ns = store_tame(sum->running_ns + more->running_ns);
-    sum->lost_samples = store_tame(sum->lost_samples + more->lost_samples);
+    sum->enabled_ns = merged_sum(sum->enabled_ns, more->enabled_ns);
+    sum->running_ns = merged_sum(sum->running_ns, more->running_ns);
+    sum->lost_samples = merged_sum(sum->lost_samples, more->lost_samples);
     sum->is_sampled |= more->is_sampled;
     sum->is_precise &= more->is_precise;
     sum->sees_kernel &= more->sees_kernel;

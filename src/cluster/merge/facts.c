@@ -49,7 +49,7 @@ static int64_t combine(Rule rule, int64_t a, int64_t b)
     if (a == STORE_UNKNOWN || b == STORE_UNKNOWN)
         return rule == SUM_OF_ALL ? STORE_UNKNOWN : MAX(a, b);
     if (rule == SUM || rule == SUM_OF_ALL)
-        return store_tame(a + b);
+        return merged_sum(a, b);
     return rule == LEAST ? MIN(a, b) : rule == MOST ? MAX(a, b) : a;
 }
 
@@ -91,12 +91,12 @@ static void count_cpus(Merge *merge)
     int64_t cpus = 0, most_usable = 0;
     FOR_EACH_PART (part, merge) {
         if (g_hash_table_add(machines, (char *)part->node.name))
-            cpus = store_tame(cpus + MAX(part->result->run.cpus, 0));
+            cpus = merged_sum(cpus, MAX(part->result->run.cpus, 0));
         int64_t usable = 0;
         FOR_EACH_PART (other, merge)
             if (other->clock.shift_ns <= part->clock.shift_ns &&
                 part->clock.shift_ns <= part_end(other))
-                usable = store_tame(usable + MAX(other->result->run.usable_millicpus, 0));
+                usable = merged_sum(usable, MAX(other->result->run.usable_millicpus, 0));
         most_usable = MAX(most_usable, usable);
     }
     if (cpus > 0)

@@ -134,22 +134,24 @@ static bool fail_for_no_part(const Screening *screening, GError **error)
     return false;
 }
 
-/* Only an earlier merge may be replaced, or a lone part whose recorder is done with it. */
-static bool check_output(const Screening *screening, char *const *paths, GError **error)
+static bool is_part(const char *path)
+{
+    g_autoptr(Result) result = path ? result_open(path, NULL) : NULL;
+    return result && !objection_to(result);
+}
+
+/* Why the output must not be replaced, or NULL. A lone part may be, once its recorder is done. */
+static const char *objection_to_output(const Screening *screening, char *const *paths)
 {
     const char *output = screening->options->output;
     const Result *first = screening->intake->results->pdata[0];
-    if (screening->output_is_merged || (!paths[1] && first->run.finished == 1))
-        return true;
-    for (char *const *path = paths; *path; path++) {
-        if (is_same_file(output, *path)) {
-            placement_set_error(error, output,
-                                paths[1] ? "it is one of the files to merge"
-                                         : "its recorder may still be at work");
-            return false;
-        }
-    }
-    return true;
+    if (!paths[1] && is_same_file(output, paths[0]))
+        return first->run.finished == 1 ? NULL : "its recorder may still be at work";
+    for (char *const *path = paths; *path; path++)
+        if (is_same_file(output, *path))
+            return screening->output_is_merged ? NULL : "it is one of the files to merge";
+    /* As in `dwell merge -o parts/node*`. */
+    return is_part(output) && !screening->options->command ? "it is a node's own result" : NULL;
 }
 
 bool intake_open(Intake *intake, char *const *paths, const MergeOptions *options, GError **error)
@@ -166,7 +168,10 @@ bool intake_open(Intake *intake, char *const *paths, const MergeOptions *options
         screen_file(&screening, *path);
     if (intake->results->len == 0)
         return fail_for_no_part(&screening, error);
-    if (!check_output(&screening, paths, error) || !jobs_choose(intake->results, options, error))
+    const char *objection = objection_to_output(&screening, paths);
+    if (objection)
+        placement_set_error(error, options->output, objection);
+    if (objection || !jobs_choose(intake->results, options, error))
         return false;
     for (guint i = 0; options->remark && i < remarks->len; i++)
         options->remark(remarks->pdata[i]);

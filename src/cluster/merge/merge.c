@@ -47,6 +47,24 @@ static bool merge_steps(Merge *merge, GError **error)
     return match_steps(merge->parts, merge->count, merge->writer, &merge->run, error);
 }
 
+/* Each part's sums fit a result, but those of all may not. The parts may be deleted next. */
+static bool check_sums(Merge *merge, GError **error)
+{
+    if (merge->count == 1)
+        return true;
+    if (!store_writer_commit(merge->writer, error))
+        return false;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Result) result = result_open(store_writer_draft(merge->writer), &failure);
+    if (g_error_matches(failure, STORE_ERROR, STORE_ERROR_DAMAGED))
+        g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_WRITE,
+                    "the nodes' figures add up to more than one result holds: 36 years of all "
+                    "threads' time, or 10^18 events.\nMerge fewer nodes at a time.");
+    else if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return result != NULL;
+}
+
 /* Nothing has its name before the last step. A commit after each finds a full disk early. */
 static char *write_result(const Intake *intake, const MergeOptions *options, GError **error)
 {
@@ -72,8 +90,9 @@ static char *write_result(const Intake *intake, const MergeOptions *options, GEr
     if (losses)
         store_writer_put_warning(merge.writer, "nodes-unreadable", losses);
     store_writer_put_run(merge.writer, &merge.run);
-    return store_writer_publish(merge.writer, error) ? g_strdup(store_writer_path(merge.writer))
-                                                     : NULL;
+    if (!check_sums(&merge, error) || !store_writer_publish(merge.writer, error))
+        return NULL;
+    return g_strdup(store_writer_path(merge.writer));
 }
 
 char *merge_results(char *const *parts, const MergeOptions *options, GError **error)
@@ -88,6 +107,9 @@ char *merge_results(char *const *parts, const MergeOptions *options, GError **er
             continue;
         if (!path)
             g_propagate_error(error, g_steal_pointer(&failure));
+        g_autofree char *losses = path ? intake_describe_losses(&intake) : NULL;
+        if (losses && options->remark)
+            options->remark(losses);
         if (options->left_out)
             *options->left_out = g_strv_length((char **)parts) - intake.results->len;
         return path;

@@ -31,6 +31,11 @@ static inline uint32_t merged_id(uint32_t base, uint32_t index)
     return index ? base + index : 0;
 }
 
+static inline int64_t merged_sum(int64_t one, int64_t other)
+{
+    return MIN(one + other, STORE_LARGEST_AMOUNT);
+}
+
 /* STORE_UNKNOWN stays what it is. */
 static inline int64_t merged_time(const MergePart *part, int64_t time_ns)
 {
