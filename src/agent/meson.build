@@ -32,6 +32,9 @@ hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 # must not be compiled into calls to itself.
 agent_c_args = ['-O2', '-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fno-delete-null-pointer-checks']
 agent_c_args += cc.get_supported_arguments('-fno-tree-loop-distribute-patterns')
+# A wide load of what narrower stores have just written waits for every earlier store, and so for
+# the cache misses of the function that was hooked.
+agent_c_args += cc.get_supported_arguments('-fno-tree-slp-vectorize', '-fno-store-merging')
 
 if patches_calls
   subdir('calls')

@@ -201,7 +201,8 @@ static void keep_segment(uint32_t module_id, Span code)
 
 void modules_keep_code(const MappedModule *module, uint64_t bias)
 {
-    if (!(agent.analyses & (WIRE_SAMPLING | WIRE_THREADING | WIRE_INPUT_OUTPUT | WIRE_HEAP)))
+    uint32_t walkers = WIRE_SAMPLING | WIRE_THREADING | WIRE_INPUT_OUTPUT | WIRE_HEAP | WIRE_MPI;
+    if (!(agent.analyses & walkers))
         return;
     for (size_t i = 0; i < module->segment_count; i++) {
         const Elf64_Phdr *segment = &module->segments[i];

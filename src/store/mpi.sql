@@ -85,7 +85,7 @@ CREATE TABLE mpi_open_calls (
     peers TEXT,
     communicator INTEGER NOT NULL,
     ordinal INTEGER NOT NULL,
-    leeway INTEGER NOT NULL -- bits: 1 open sends, 2 open receives, 4 other threads, 8 it polls
+    leeway INTEGER NOT NULL -- bits: 1 open sends, 2 open receives, 4 threads, 8 polls, 16 stopped
 );
 
 CREATE TABLE mpi_wait_totals (

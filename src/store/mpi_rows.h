@@ -146,7 +146,8 @@ enum {
     STORE_LEEWAY_RECEIVES = 2,
     STORE_LEEWAY_THREADS = 4, /* other threads of it may make calls */
     STORE_LEEWAY_POLLING = 8, /* the thread is not held in the call, but keeps making it */
-    STORE_LEEWAY_ALL = 15,
+    STORE_LEEWAY_STOPPED = 16, /* by a signal or a debugger */
+    STORE_LEEWAY_ALL = 31,
 };
 
 /* The call that a thread was in when it was last seen. It is in no site's totals. Written, it

@@ -165,6 +165,7 @@ typedef enum {
     WIRE_MPI_NO_COMMUNICATORS = 1 << 2,
     WIRE_MPI_NO_ORDINALS = 1 << 3,
     WIRE_MPI_CALLS_UNSEEN = 1 << 4,
+    WIRE_MPI_ALL_LOSSES = (1 << 5) - 1,
 } WireMpiLoss;
 
 typedef struct {

@@ -103,9 +103,8 @@ static void warn_of_losses(Profile *profile, const Rank *rank)
         const char *topic, *message;
     } texts[] = {
         {WIRE_MPI_NO_STACKS, "mpi-stacks",
-         "A rank called MPI from too many different stacks, so its later ones count under [no "
-         "stack]. "
-         "Record a shorter run to see them."},
+         "A rank called MPI from too many different stacks, so its later ones count under "
+         "[no stack]. Record a shorter run to see them."},
         {WIRE_MPI_NO_PAIRS, "mpi-pairs",
          "A rank sent to too many others, so some of its messages count under no receiver."},
         {WIRE_MPI_NO_COMMUNICATORS, "mpi-communicators",
@@ -116,18 +115,16 @@ static void warn_of_losses(Profile *profile, const Rank *rank)
          "The totals are exact. Record a shorter run to see them all."},
         {WIRE_MPI_CALLS_UNSEEN, "mpi-unseen",
          "Some MPI calls are missing from the totals: a rank ran out of memory, or a signal "
-         "stopped "
-         "one of its threads inside Dwell. Record it again."},
+         "stopped one of its threads inside Dwell. Record it again."},
     };
-    uint32_t losses = rank->book->losses;
-    for (size_t i = 0; !rank->was_damaged && i < G_N_ELEMENTS(texts); i++) {
-        if (losses & texts[i].loss)
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (rank->counts.losses & texts[i].loss)
             profile_warn(profile, texts[i].topic, "%s", texts[i].message);
     }
     if (rank->was_damaged)
         profile_warn(profile, "mpi-damage",
-                     "The program wrote over Dwell's memory, so the MPI figures of some ranks are "
-                     "wrong or missing. Look for a wild pointer.");
+                     "The program wrote over Dwell's memory, so the MPI figures of some ranks end "
+                     "early, and may be wrong. Look for a wild pointer.");
 }
 
 /* Returns whether all has been read from it that ever will be. */
@@ -136,7 +133,7 @@ static gboolean settle_rank(void *segment, void *value, void *context)
     (void)segment;
     MpiCollector *collector = context;
     Rank *rank = value;
-    collector->has_seen_rank |= rank_has_begun(rank);
+    collector->has_seen_rank |= rank_has_begun(rank) || rank->was_damaged;
     bool is_done = rank_settle(rank);
     warn_of_losses(collector->context.profile, rank);
     if (is_done && collector->is_watched)
@@ -184,6 +181,7 @@ Collector *mpi_collector_new(AgentRecords *records, WireShared *shared, const An
         .context = {.records = records,
                     .profile = profile,
                     .names = stack_names_new(),
+                    .cookie = shared->cookie,
                     .trace_budget = analyses->trace_budget,
                     .is_delayed = profile->run.delay_ns > 0,
                     .is_paused = profile->run.delay_ns > 0},

@@ -29,6 +29,7 @@ typedef struct {
     int32_t peer;
     int64_t messages;
     int64_t bytes;
+    uint64_t world;
 } GlancePair;
 
 typedef struct {
@@ -48,6 +49,8 @@ typedef struct {
     size_t open_call_count;
     GlanceFrame
         computing_in; /* where it was lately sampled outside MPI; the function may be NULL */
+    const GlanceFrame *work_frames; /* the whole stack of that, innermost first */
+    size_t work_frame_count;
 } RankGlance;
 
 /* All of one recorder's ranks. It owns all that they point to. */

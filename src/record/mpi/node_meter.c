@@ -1,5 +1,7 @@
 #include "record/mpi/node_meter.h"
 
+#include <glob.h>
+#include <net/if_arp.h>
 #include <sys/sysinfo.h>
 
 #include "record/clock.h"
@@ -13,13 +15,40 @@ static int64_t memory_bytes(const char *meminfo, const char *field)
     return found ? g_ascii_strtoll(found + strlen(field), NULL, 10) * 1024 : 0;
 }
 
-/* What passes through a bond or a bridge is counted at its members. */
+static GStrv list_paths(const char *pattern)
+{
+    glob_t found = {0};
+    GStrv paths = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? g_strdupv(found.gl_pathv)
+                                                                : g_new0(char *, 1);
+    globfree(&found);
+    return paths;
+}
+
+static int64_t number_in(const char *folder, const char *name)
+{
+    g_autofree char *text = procfs_read(NULL, "%s/%s", folder, name);
+    return g_ascii_strtoll(text ?: "", NULL, 10);
+}
+
+/* What passes through a bond, a bridge or a VLAN is counted at the interfaces below it, and IP over
+ * InfiniBand at its port. */
 static bool leaves_the_node(const char *interface)
 {
-    g_autofree char *bond = g_strdup_printf("/sys/class/net/%s/bonding", interface);
-    g_autofree char *bridge = g_strdup_printf("/sys/class/net/%s/bridge", interface);
-    return !g_str_equal(interface, "lo") && !g_file_test(bond, G_FILE_TEST_EXISTS) &&
-           !g_file_test(bridge, G_FILE_TEST_EXISTS);
+    g_autofree char *folder = g_build_filename("/sys/class/net", interface, NULL);
+    g_autofree char *pattern = g_build_filename(folder, "lower_*", NULL);
+    g_auto(GStrv) lower = list_paths(pattern);
+    return !g_str_equal(interface, "lo") && !lower[0] &&
+           number_in(folder, "type") != ARPHRD_INFINIBAND;
+}
+
+/* RDMA passes the kernel by. Its ports count words of four bytes. */
+static void add_rdma(StoreNodeLoad *totals)
+{
+    g_auto(GStrv) ports = list_paths("/sys/class/infiniband/*/ports/*/counters");
+    for (char **port = ports; *port; port++) {
+        totals->received_bytes += 4 * number_in(*port, "port_rcv_data");
+        totals->sent_bytes += 4 * number_in(*port, "port_xmit_data");
+    }
 }
 
 static void add_network(StoreNodeLoad *totals)
@@ -52,6 +81,7 @@ static void read_totals(NodeMeter *meter, int64_t now_ns)
         .used_bytes = meter->node.memory_bytes - memory_bytes(meminfo, "MemAvailable:"),
     };
     add_network(&meter->totals);
+    add_rdma(&meter->totals);
     meter->read_ns = now_ns;
 }
 

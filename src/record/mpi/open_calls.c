@@ -1,5 +1,10 @@
 #include "record/mpi/open_calls.h"
 
+#include "record/clock.h"
+#include "record/procfs.h"
+
+#define LONG_CALL_NS (500 * NS_PER_MS)
+
 typedef struct {
     StoreMpiOpenCall row; /* which owns its peers */
     const StoreMpiSite *site;
@@ -109,15 +114,38 @@ static bool read_call(Rank *rank, const WireMpiThread *thread, OpenCall *out)
     return true;
 }
 
+/* One that has died stays as it was last seen. */
+static void look_whether_stopped(Rank *rank)
+{
+    g_autofree char *state =
+        rank->is_gone || !rank->shares_pids ? NULL : procfs_status_field(rank->pid, "State");
+    if (state && state[0] != 'Z' && state[0] != 'X')
+        rank->is_stopped = state[0] == 'T' || state[0] == 't';
+}
+
+static void mark_if_stopped(Rank *rank, GArray *calls)
+{
+    int64_t since_ns = INT64_MAX;
+    for (guint i = 0; i < calls->len; i++)
+        since_ns = MIN(since_ns, g_array_index(calls, OpenCall, i).row.since_ns);
+    if (since_ns < rank_time(rank, rank->seen_tick) - LONG_CALL_NS)
+        look_whether_stopped(rank);
+    else
+        rank->is_stopped = false;
+    for (guint i = 0; rank->is_stopped && i < calls->len; i++)
+        g_array_index(calls, OpenCall, i).row.leeway |= STORE_LEEWAY_STOPPED;
+}
+
 static GArray *read_calls(Rank *rank)
 {
     GArray *calls = g_array_new(false, false, sizeof(OpenCall));
-    uint32_t count = rank->book->thread_count;
+    uint32_t count = rank->was_damaged ? 0 : rank->book->thread_count;
     for (uint32_t i = 0; i < MIN(count, WIRE_MPI_THREADS); i++) {
         OpenCall call;
         if (read_call(rank, &rank->book->threads[i], &call))
             g_array_append_val(calls, call);
     }
+    mark_if_stopped(rank, calls);
     return calls;
 }
 

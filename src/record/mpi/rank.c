@@ -34,7 +34,7 @@ static WireMpiBook *attach(int segment, uint64_t cookie)
 
 Rank *rank_new(RankContext *context, const WireMpiJoined *record, const Thread *thread)
 {
-    WireMpiBook *book = attach(record->segment, context->records->shared->cookie);
+    WireMpiBook *book = attach(record->segment, context->cookie);
     if (!book)
         return NULL;
     book->is_attached = true;
@@ -46,6 +46,7 @@ Rank *rank_new(RankContext *context, const WireMpiJoined *record, const Thread *
         .thread_ids = g_hash_table_new(NULL, NULL),
         .first_thread_id = thread->row.id,
         .pid = thread->process->id.id,
+        .shares_pids = thread->process->id.namespace == 0,
         .row = {.process_id = thread->row.process_id,
                 .node_id = context->node_id,
                 .budget_spent_ns = STORE_UNKNOWN},
@@ -98,15 +99,41 @@ static bool has_let_go(const Rank *rank)
     return shmctl(rank->segment, IPC_STAT, &status) != 0 || status.shm_nattch < 2;
 }
 
+static RankCounts read_counts(const WireMpiBook *book)
+{
+    return (RankCounts){READ_ONCE(book->progress),
+                        READ_ONCE(book->calls),
+                        {READ_ONCE(book->sent.messages), READ_ONCE(book->sent.bytes)},
+                        READ_ONCE(book->untraced_calls),
+                        READ_ONCE(book->untraced_ticks),
+                        book->losses};
+}
+
+static bool is_sound(const Rank *rank, const RankCounts *counts)
+{
+    const WireMpiBook *book = rank->book;
+    return book->cookie == rank->context->cookie && book->end < STORE_RANK_DIED &&
+           counts->losses <= WIRE_MPI_ALL_LOSSES && rank->head - rank->tail <= WIRE_MPI_STEPS &&
+           book->site_count <= WIRE_MPI_SITES && book->pair_count <= WIRE_MPI_PAIRS &&
+           book->communicator_count <= WIRE_MPI_COMMUNICATORS &&
+           book->thread_count <= WIRE_MPI_THREADS && counts->calls >= rank->counts.calls &&
+           rank_is_amount(counts->progress | counts->calls | counts->sent.messages |
+                          counts->untraced_calls);
+}
+
 void rank_prepare_look(Rank *rank)
 {
-    uint64_t progress = READ_ONCE(rank->book->progress);
+    const WireMpiBook *book = rank->book;
+    /* This comes first, so that what is read of one that has gone is final. */
     if (rank->context->is_last_look)
-        rank->is_gone = rank->is_gone || rank->book->has_exited || has_let_go(rank);
-    else if (progress == rank->progress && !rank->is_gone)
-        rank->is_gone = has_let_go(rank);
-    rank->progress = progress;
-    rank->head = rank->book->head;
+        rank->is_gone = rank->is_gone || book->has_exited || has_let_go(rank);
+    else if (rank->was_damaged || READ_ONCE(book->progress) == rank->counts.progress)
+        rank->is_gone = rank->is_gone || has_let_go(rank);
+    RankCounts counts = read_counts(book);
+    rank->head = book->head;
+    rank->was_damaged = rank->was_damaged || !is_sound(rank, &counts);
+    if (!rank->was_damaged)
+        rank->counts = counts;
 }
 
 static void begin(Rank *rank, uint64_t start_tick)
@@ -178,7 +205,7 @@ static StoreRank row_with(const Rank *rank, StoreMpiSlice slice)
 /* With the slice that has yet to be cut. */
 static StoreRank present_row(Rank *rank)
 {
-    if (rank->row.end != STORE_RANK_RUNNING)
+    if (rank->row.end != STORE_RANK_RUNNING || rank->was_damaged)
         return rank->row;
     return row_with(rank, measure_slice(rank, rank->seen_tick, &(RankMark){0}));
 }
@@ -186,7 +213,7 @@ static StoreRank present_row(Rank *rank)
 static void cut_slice(Rank *rank, uint64_t tick)
 {
     RankContext *context = rank->context;
-    if (!rank_has_begun(rank) || rank->row.end != STORE_RANK_RUNNING)
+    if (!rank_has_begun(rank) || rank->row.end != STORE_RANK_RUNNING || rank->was_damaged)
         return;
     StoreMpiSlice slice = measure_slice(rank, tick, &rank->mark);
     rank->row = row_with(rank, slice);
@@ -225,7 +252,8 @@ void rank_look(Rank *rank)
         rank->gone_sequence = rank->is_gone ? context->records->shared->sequence : 0;
     }
     uint64_t start_tick = rank->book->start_tick;
-    if (!rank_has_begun(rank) && start_tick != 0 && start_tick <= rank->seen_tick)
+    if (!rank_has_begun(rank) && !rank->was_damaged && start_tick != 0 &&
+        start_tick <= rank->seen_tick)
         begin(rank, start_tick);
     if (!rank_has_begun(rank))
         return;
@@ -243,14 +271,13 @@ bool rank_settle(Rank *rank)
     bool is_done = rank->is_gone && !rank_awaits_records(rank, rank->gone_sequence);
     if (!rank_has_begun(rank))
         return is_done;
-    const WireMpiBook *book = rank->book;
     StoreRank *row = &rank->row;
-    if (is_done || context->is_last_look)
+    if ((is_done || context->is_last_look) && !rank->was_damaged)
         steps_take_last_polls(rank);
-    row->untraced_calls = rank_amount(READ_ONCE(book->untraced_calls)) + rank->dropped_calls;
-    row->untraced_ns = tick_map_length_ns(&context->ticks, READ_ONCE(book->untraced_ticks));
-    uint64_t spent_tick = book->budget_spent_tick;
-    if (spent_tick != 0)
+    row->untraced_calls = rank_amount(rank->counts.untraced_calls) + rank->dropped_calls;
+    row->untraced_ns = tick_map_length_ns(&context->ticks, rank->counts.untraced_ticks);
+    uint64_t spent_tick = rank->book->budget_spent_tick;
+    if (spent_tick != 0 && !rank->was_damaged)
         row->budget_spent_ns = rank_time(rank, spent_tick);
     StoreRank present = present_row(rank);
     g_array_append_val(context->profile->batch->mpi.ranks, present);
@@ -259,20 +286,10 @@ bool rank_settle(Rank *rank)
     return is_done;
 }
 
-static GlanceFrame latest_work(const Rank *rank, Glance *glance)
-{
-    StackNames *names = rank->context->names;
-    size_t count = 0;
-    const GlanceFrame *frames = stack_names_frames(
-        names, stack_names_latest_work(names, rank->first_thread_id), glance, &count);
-    return count > 0 ? frames[0] : (GlanceFrame){0};
-}
-
 void rank_glance(Rank *rank, Glance *glance)
 {
     if (!rank_has_begun(rank))
         return;
-    const WireMpiBook *book = rank->book;
     StoreRank row = present_row(rank);
     RankGlance seen = {
         .world = row.world,
@@ -282,13 +299,17 @@ void rank_glance(Rank *rank, Glance *glance)
         .end = row.end,
         .elapsed_ns = row.end_ns - row.start_ns - row.paused_ns,
         .mpi_ns = row.mpi_ns,
-        .calls = rank_amount(READ_ONCE(book->calls)),
-        .sent_messages = rank_amount(READ_ONCE(book->sent.messages)),
-        .sent_bytes = rank_amount(READ_ONCE(book->sent.bytes)),
-        .progress = rank_amount(READ_ONCE(book->progress)),
+        .calls = rank_amount(rank->counts.calls),
+        .sent_messages = rank_amount(rank->counts.sent.messages),
+        .sent_bytes = rank_amount(rank->counts.sent.bytes),
+        .progress = rank_amount(rank->counts.progress),
         .has_other_threads = rank->has_other_threads,
-        .computing_in = latest_work(rank, glance),
     };
+    StackNames *names = rank->context->names;
+    uint32_t work = stack_names_latest_work(names, rank->first_thread_id);
+    seen.work_frames = stack_names_frames(names, work, glance, &seen.work_frame_count);
+    if (seen.work_frame_count > 0)
+        seen.computing_in = seen.work_frames[0];
     seen.open_calls = open_calls_glance(rank, glance, &seen.open_call_count);
     g_array_append_val(glance->ranks, seen);
     totals_glance(rank, glance);

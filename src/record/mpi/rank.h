@@ -13,6 +13,7 @@ typedef struct {
     TickMap ticks;
     TickMoment now;
     StackNames *names;
+    uint64_t cookie;
     int64_t trace_budget; /* as asked for */
     uint32_t node_id;
     uint32_t sites_made;
@@ -42,6 +43,16 @@ typedef struct {
     uint64_t sent_bytes;
 } RankMark;
 
+/* The book's, as of the latest look that found it sound. */
+typedef struct {
+    uint64_t progress;
+    uint64_t calls;
+    WireMpiTraffic sent;
+    uint64_t untraced_calls;
+    uint64_t untraced_ticks;
+    uint32_t losses;
+} RankCounts;
+
 typedef struct {
     RankContext *context;
     int segment;
@@ -50,15 +61,17 @@ typedef struct {
     GHashTable *thread_ids; /* by their numbers in the book */
     uint32_t first_thread_id;
     pid_t pid;
+    bool shares_pids; /* with the recorder */
 
     StoreRank row; /* its size is 0 until MPI_Init has returned */
     bool has_other_threads;
     bool buffers_sends;
     bool is_gone;
-    bool was_damaged;
+    bool is_stopped;
+    bool was_damaged; /* and so its figures stay as they were */
     uint64_t seen_tick;     /* of the latest look, or of the one that found it gone */
     uint64_t gone_sequence; /* it sent no record from this one on */
-    uint64_t progress;
+    RankCounts counts;
     RankMark mark;
     int64_t slice_due_ns;
 
@@ -97,9 +110,16 @@ void rank_glance(Rank *rank, Glance *glance);
 #define READ_ONCE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 /* No honest count or sum is larger, and many of these can be added up. */
+#define RANK_LARGEST_AMOUNT ((uint64_t)INT64_MAX >> 8)
+
+static inline bool rank_is_amount(uint64_t value)
+{
+    return value <= RANK_LARGEST_AMOUNT;
+}
+
 static inline int64_t rank_amount(uint64_t value)
 {
-    return (int64_t)MIN(value, (uint64_t)INT64_MAX >> 8);
+    return (int64_t)MIN(value, RANK_LARGEST_AMOUNT);
 }
 
 /* A time of the result's. */

@@ -1,5 +1,10 @@
 #include "record/mpi/steps.h"
 
+enum {
+    /* The writer keeps up with so many. More would pile up in memory, and make the result late. */
+    BATCH_STEP_LIMIT = 1500000,
+};
+
 static int64_t calls_of(const WireMpiStep *step)
 {
     return step->role == WIRE_MPI_RUN ? (int64_t)MIN(step->polls, INT32_MAX)
@@ -61,10 +66,10 @@ static bool is_early(const Rank *rank, const WireMpiStep *step, uint32_t thread_
 void steps_take(Rank *rank)
 {
     WireMpiBook *book = rank->book;
-    if (rank->head - rank->tail > WIRE_MPI_STEPS) {
-        rank->was_damaged = true;
-        rank->tail = rank->head;
-    }
+    bool is_final = rank->is_gone || rank->context->is_last_look;
+    if (rank->was_damaged ||
+        (rank->context->profile->batch->mpi.steps->len > BATCH_STEP_LIMIT && !is_final))
+        return;
     uint32_t number = 0;
     uint32_t thread_id = 0;
     for (; rank->tail != rank->head; rank->tail++) {

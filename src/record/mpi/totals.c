@@ -31,7 +31,7 @@ static uint32_t stack_of(Rank *rank, uint32_t node)
 void totals_find_sites(Rank *rank)
 {
     uint32_t count = rank->book->site_count;
-    while (rank->sites->len < MIN(count, WIRE_MPI_SITES)) {
+    while (rank->sites->len < MIN(count, WIRE_MPI_SITES) && !rank->was_damaged) {
         const WireMpiSite *entry = &rank->book->sites[rank->sites->len];
         if (rank_awaits_records(rank, READ_ONCE(entry->sequence)))
             return;
@@ -57,6 +57,12 @@ static void put_site(Rank *rank, RankSite *site, const WireMpiSite *entry)
     RankContext *context = rank->context;
     WireMpiSums sums = entry->sums;
     atomic_thread_fence(memory_order_acquire);
+    rank->was_damaged |= !rank_is_amount(sums.calls | sums.sent_bytes | sums.received_bytes |
+                                         sums.transfers | sums.longest_ticks) ||
+                         sums.calls < site->put.calls;
+    /* Steps may refer to it already, so it needs a row even then. */
+    if (rank->was_damaged)
+        sums = site->put;
     if (site->was_put && memcmp(&sums, &site->put, sizeof sums) == 0)
         return;
     site->put = sums;
@@ -78,21 +84,28 @@ static void put_site(Rank *rank, RankSite *site, const WireMpiSite *entry)
 }
 
 /* Returns the sum of its figures, which grows whenever one of them does. */
-static uint64_t read_pair(const Rank *rank, guint number, WireMpiPair *pair)
+static uint64_t read_pair(Rank *rank, guint number, WireMpiPair *pair)
 {
     *pair = rank->book->pairs[number];
     atomic_signal_fence(memory_order_seq_cst);
     if (pair->peer < 0 || pair->peer >= rank->row.size)
         pair->peer = STORE_UNKNOWN;
     uint64_t sum = 0;
-    for (int way = 0; way < WIRE_MPI_WAYS; way++)
-        sum += pair->ways[way].messages + pair->ways[way].bytes;
+    for (int way = 0; way < WIRE_MPI_WAYS; way++) {
+        WireMpiTraffic traffic = pair->ways[way];
+        rank->was_damaged |= !rank_is_amount(traffic.messages | traffic.bytes);
+        sum += traffic.messages + traffic.bytes;
+    }
+    if (rank->was_damaged)
+        *pair = (WireMpiPair){0};
     return sum;
 }
 
 static guint count_pairs(Rank *rank)
 {
     uint32_t count = rank->book->pair_count;
+    if (rank->was_damaged)
+        return 0;
     g_array_set_size(rank->pairs, CLAMP(count, rank->pairs->len, WIRE_MPI_PAIRS));
     return rank->pairs->len;
 }
@@ -124,7 +137,7 @@ void totals_glance(Rank *rank, Glance *glance)
         WireMpiTraffic sent = pair.ways[WIRE_MPI_SENT];
         WireMpiTraffic put = pair.ways[WIRE_MPI_PUT];
         GlancePair seen = {rank->row.rank, pair.peer, rank_amount(sent.messages + put.messages),
-                           rank_amount(sent.bytes + put.bytes)};
+                           rank_amount(sent.bytes + put.bytes), rank->row.world};
         if (sum != known->glanced_sum && seen.peer >= 0 && seen.messages > 0)
             g_array_append_val(glance->pairs, seen);
         known->glanced_sum = sum;
@@ -133,7 +146,7 @@ void totals_glance(Rank *rank, Glance *glance)
 
 static void put_members(Rank *rank)
 {
-    uint32_t count = rank->book->communicator_count;
+    uint32_t count = rank->was_damaged ? 0 : rank->book->communicator_count;
     for (; rank->members_put < MIN(count, WIRE_MPI_COMMUNICATORS); rank->members_put++) {
         const WireMpiCommunicator *entry = &rank->book->communicators[rank->members_put];
         StoreMpiMember row = {rank->row.process_id, READ_ONCE(entry->id),

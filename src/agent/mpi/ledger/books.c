@@ -59,6 +59,7 @@ static WireMpiBook *make_book(void)
         return NULL;
     arch_syscall(SYS_madvise, address, sizeof(WireMpiBook), MADV_DONTDUMP, 0);
     arch_syscall(SYS_madvise, address, sizeof(WireMpiBook), MADV_DONTFORK, 0);
+    arch_syscall(SYS_madvise, address, sizeof(WireMpiBook), MADV_NOHUGEPAGE, 0);
     books.segment = (int32_t)segment;
     return (WireMpiBook *)address;
 }

@@ -7,8 +7,7 @@
 #include "agent/hooks.h"
 #include "agent/lock.h"
 #include "agent/mpi/ledger/index.h"
-#include "agent/mpi/ledger/ledger.h"
-#include "agent/trail.h"
+#include "agent/mpi/ledger/shortcuts.h"
 
 enum {
     CALL_STEP_LIMIT = WIRE_MPI_STEPS / 4,
@@ -17,13 +16,14 @@ enum {
 /* A thread, which is in one call at a time. */
 struct MpiCall {
     uint64_t stack_pointer; /* the caller's; 0 between calls */
+    const Caller *caller;
     uint64_t start_tick;
     uint64_t end_tick; /* 0 until the real call has returned */
     WireMpiSite *site;
     WireMpiThread *shown;
+    uint32_t step_count; /* which may be more than there is room for */
     uint32_t site_number;
     uint32_t number;
-    uint32_t step_count; /* which may be more than there is room for */
     uint8_t kind;
     bool is_inside; /* it is part of the rank's time in MPI */
     bool is_counted;
@@ -32,6 +32,7 @@ struct MpiCall {
     MpiCall *next_idle;
     WireMpiThread unshown; /* for when the book has no place left */
     Trail trail;
+    Shortcuts shortcuts;
     WireMpiStep steps[CALL_STEP_LIMIT];
 };
 

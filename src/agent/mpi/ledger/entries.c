@@ -12,7 +12,7 @@ static uint32_t note_loss(WireMpiLoss loss)
     return 0;
 }
 
-uint32_t entries_add_node(uint32_t parent, CodeLocation location)
+static uint32_t add_node(uint32_t parent, CodeLocation location)
 {
     uint32_t node = books.node_count;
     if (parent == WIRE_NODE_NONE || node == WIRE_MPI_NODES ||
@@ -23,7 +23,14 @@ uint32_t entries_add_node(uint32_t parent, CodeLocation location)
     return node;
 }
 
-uint32_t entries_add_site(uint32_t node, const MpiFunction *function)
+static uint32_t find_node(void *unused, uint32_t parent, CodeLocation location)
+{
+    (void)unused;
+    return (uint32_t)index_find(&books.nodes, (IndexKey){parent, location})->value
+               ?: add_node(parent, location);
+}
+
+static uint32_t add_site(uint32_t node, const MpiFunction *function)
 {
     uint32_t number = books.site_count;
     if (number >= WIRE_MPI_SITES - STACKLESS_SITES)
@@ -41,6 +48,15 @@ uint32_t entries_add_site(uint32_t node, const MpiFunction *function)
     books_copy_text(site->call, function->name);
     books.book->site_count = ++books.site_count;
     return number;
+}
+
+uint32_t entries_find_site(MpiCall *call, const MpiFunction *function, const Caller *caller)
+{
+    uint32_t node = trail_node(&call->trail, caller, find_node, NULL);
+    uint32_t site = (uint32_t)index_find(&books.sites, (IndexKey){node, (uint64_t)function})->value
+                        ?: add_site(node, function);
+    shortcut_learn(shortcuts_place(&call->shortcuts, caller), &call->trail, function, caller, site);
+    return site;
 }
 
 uint32_t entries_add_pair(int32_t peer)

@@ -5,25 +5,18 @@
 #include "agent/mpi/ledger/books.h"
 
 /* The rare parts of what follows. */
-uint32_t entries_add_node(uint32_t parent, CodeLocation location);
-uint32_t entries_add_site(uint32_t node, const MpiFunction *function);
+uint32_t entries_find_site(MpiCall *call, const MpiFunction *function, const Caller *caller);
 uint32_t entries_add_pair(int32_t peer);
 uint32_t entries_add_communicator(MpiCommunicator *communicator);
 int64_t entries_add_ordinal(IndexKey key, bool takes);
 
-HOT uint32_t entries_node(void *unused, uint32_t parent, CodeLocation location)
-{
-    (void)unused;
-    return (uint32_t)index_find(&books.nodes, (IndexKey){parent, location})->value
-               ?: entries_add_node(parent, location);
-}
-
 /* 0 if there is no memory; that entry is never read. */
 HOT uint32_t entries_site(MpiCall *call, const MpiFunction *function, const Caller *caller)
 {
-    uint32_t node = trail_node(&call->trail, caller, entries_node, NULL);
-    return (uint32_t)index_find(&books.sites, (IndexKey){node, (uint64_t)function})->value
-               ?: entries_add_site(node, function);
+    const Shortcut *shortcut = shortcuts_place(&call->shortcuts, caller);
+    if (__builtin_expect(shortcut_holds(shortcut, function, caller), true))
+        return shortcut->site;
+    return entries_find_site(call, function, caller);
 }
 
 HOT WireMpiPair *entries_pair(int32_t peer)

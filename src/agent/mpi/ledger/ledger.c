@@ -7,6 +7,10 @@
 #define PUBLISH(place, value) atomic_store_explicit(place, value, memory_order_release)
 #define PEEK(place) atomic_load_explicit(place, memory_order_relaxed)
 
+enum {
+    STEPS_AHEAD = 4, /* are fetched early, or MPI's own stores would queue behind their misses */
+};
+
 HOT void step_inside(MpiCall *call)
 {
     call->is_inside = books.is_running && call->kind != STORE_MPI_SETUP;
@@ -20,12 +24,21 @@ HOT void step_outside(const MpiCall *call)
         PUBLISH(&books.book->inside, PEEK(&books.book->inside) - 1 + 2 * call->end_tick);
 }
 
-/* An error handler may jump or throw out of a call. Then the next comes from no deeper in the
- * thread's own stack, which one from within the call, or from a signal handler, cannot. */
-__attribute__((cold)) static bool end_abandoned_call(MpiCall *call, const Caller *caller)
+static bool is_on_own_stack(uint64_t address)
 {
-    if (caller->stack_pointer < call->stack_pointer || !current_thread ||
-        current_thread->stack.top - caller->stack_pointer > current_thread->stack.size)
+    return current_thread && current_thread->stack.top - address <= current_thread->stack.size;
+}
+
+/* An error handler may jump or throw out of a call. Then the next comes from no deeper in the
+ * thread's own stack, or has overwritten the wrapper's frame. One from within the call, or from a
+ * signal handler, does neither. */
+__attribute__((noinline)) static bool end_abandoned_call(MpiCall *call, const Caller *caller)
+{
+    if (!is_on_own_stack(caller->stack_pointer))
+        return false;
+    if (caller->stack_pointer < call->stack_pointer &&
+        (!is_on_own_stack((uint64_t)call->caller) ||
+         call->caller->stack_pointer == call->stack_pointer))
         return false;
     dwell_mpi_leave(call);
     return true;
@@ -38,9 +51,13 @@ MpiCall *dwell_mpi_enter(const MpiFunction *function, const Caller *caller)
     MpiCall *call = own_call ?: books_join(function->kind == STORE_MPI_SETUP);
     if (!call || !books.book || (call->stack_pointer && !end_abandoned_call(call, caller)))
         return NULL;
+    call->caller = caller;
+    atomic_signal_fence(memory_order_seq_cst);
     call->stack_pointer = caller->stack_pointer;
-    if (!books_lock(call))
+    if (!books_lock(call)) {
+        call->stack_pointer = 0;
         return NULL;
+    }
     call->site_number = entries_site(call, function, caller);
     call->site = &books.book->sites[call->site_number];
     call->kind = function->kind;
@@ -212,11 +229,40 @@ void dwell_mpi_deed(MpiCall *call, MpiDeed *deed)
     books_unlock(call);
 }
 
+void dwell_mpi_withdraw_receive(MpiCall *call)
+{
+    if (!books_lock(call))
+        return;
+    books.book->pending_receives--;
+    books_unlock(call);
+}
+
 HOT bool ring_has_room(uint32_t count)
 {
     if (books.head + count - books.tail > WIRE_MPI_STEPS)
         books.tail = atomic_load_explicit(&books.book->tail, memory_order_acquire);
     return books.head + count - books.tail <= WIRE_MPI_STEPS;
+}
+
+/* An assignment would read fresh fields with wide loads, which have to wait for the cache. */
+HOT void copy_step(WireMpiStep *to, const WireMpiStep *from)
+{
+    to->start_tick = from->start_tick;
+    to->end_tick = from->end_tick;
+    to->posted_tick = from->posted_tick;
+    to->ordinal = from->ordinal;
+    to->sent_bytes = from->sent_bytes;
+    to->received_bytes = from->received_bytes;
+    to->peer = from->peer;
+    to->tag = from->tag;
+    to->communicator = from->communicator;
+    to->thread = from->thread;
+    to->site = from->site;
+    to->posted_site = from->posted_site;
+    to->deed = from->deed;
+    to->begins = from->begins;
+    to->ends = from->ends;
+    to->role = from->role;
 }
 
 /* All of them enter the ring, or none. They stand for so many calls and ticks. */
@@ -228,10 +274,13 @@ HOT void trace(const WireMpiStep *steps, uint32_t count, uint64_t calls, uint64_
         if (!PEEK(&book->budget_spent_tick))
             book->budget_spent_tick = books_now_tick();
     } else if (count <= CALL_STEP_LIMIT && ring_has_room(count)) {
+        uint64_t head = books.head;
         for (uint32_t i = 0; i < count; i++)
-            book->steps[books.head++ % WIRE_MPI_STEPS] = steps[i];
+            copy_step(&book->steps[head++ % WIRE_MPI_STEPS], &steps[i]);
         books.steps_left -= count;
-        PUBLISH(&book->head, books.head);
+        PUBLISH(&book->head, books.head = head);
+        __builtin_prefetch(&book->steps[(head + STEPS_AHEAD) % WIRE_MPI_STEPS], true);
+        __builtin_prefetch(&book->steps[(head + STEPS_AHEAD) % WIRE_MPI_STEPS].role, true);
         return;
     }
     book->untraced_calls += calls;
@@ -273,8 +322,7 @@ void dwell_mpi_leave(MpiCall *call)
     if (!lock_after_return(call))
         return;
     WireMpiThread *thread = call->shown;
-    /* Asking for one's rank, say, gets nothing done. */
-    if (call->kind != STORE_MPI_OTHER || call->step_count > 0) {
+    if (call->step_count > 0 || call->kind != STORE_MPI_OTHER) {
         books.book->progress++;
         PUBLISH(&thread->poll.since_tick, 0);
     }
@@ -367,6 +415,11 @@ void dwell_mpi_end(uint8_t end)
                          : books_now_tick();
     book->end = end;
     books_hand_over();
+}
+
+void dwell_mpi_forget_stacks(void)
+{
+    trails_expect_new_code();
 }
 
 static void note_exit(void)

@@ -69,7 +69,8 @@ typedef struct MpiCall MpiCall;
 
 /* NULL if the call is to be passed on and no more: it is made from within another, or before the
  * first of kind STORE_MPI_SETUP, or in a rank's forked child, or nothing is being recorded. A pause
- * is no such reason. `caller` may be a binding of MPI's own, whose frames are dropped later. */
+ * is no such reason. `caller` may be a binding of MPI's own, whose frames are dropped later.
+ * It lies in the wrapper's frame, unchanged until the call is left. */
 MpiCall *dwell_mpi_enter(const MpiFunction *function, const Caller *caller);
 
 /* Before a call blocks or polls: what for. `need` is a StoreMpiNeed, and the last one given holds.
@@ -86,6 +87,9 @@ int64_t dwell_mpi_take_ordinal(uint8_t deed, uint64_t communicator, int32_t peer
 /* After the real call has returned, any number of times. The first ends the call's time. */
 void dwell_mpi_deed(MpiCall *call, MpiDeed *deed);
 
+/* A receive that was begun has ended with no message. */
+void dwell_mpi_withdraw_receive(MpiCall *call);
+
 /* One of these ends each call: the second, a poll that found nothing. */
 void dwell_mpi_leave(MpiCall *call);
 void dwell_mpi_leave_fruitless(MpiCall *call);
@@ -100,5 +104,8 @@ void dwell_mpi_end(uint8_t end);
 /* At any time. A warning of the result's, which replaces any other on the topic, as "mpi-library".
  */
 void dwell_mpi_warn(const char *topic, const char *message);
+
+/* At any time: other code may take the place of some that was unloaded. */
+void dwell_mpi_forget_stacks(void);
 
 #pragma GCC visibility pop

@@ -65,7 +65,7 @@ lines = custom_target(
 )
 mpi_libraries += {
   'dwell-mpi': in_common + {
-    'sources': [lines, files('switchboard/library.c', 'switchboard/lines.S', 'switchboard/switchboard.c')],
+    'sources': [lines, files('../unloading.c', 'switchboard/library.c', 'switchboard/lines.S', 'switchboard/switchboard.c')],
     # dlsym takes RTLD_NEXT from where it will return to.
     'c_args': ['-fno-optimize-sibling-calls'],
   },

@@ -1,0 +1,12 @@
+/* Part of the switchboard's library, so that no other recording has this hook. */
+#include <dlfcn.h>
+
+#include "agent/mpi/ledger/ledger.h"
+
+__attribute__((visibility("default"))) int dlclose(void *handle)
+{
+    __typeof__(dlclose) *next = dlsym(RTLD_NEXT, "dlclose");
+    int outcome = next(handle);
+    dwell_mpi_forget_stacks();
+    return outcome;
+}
