@@ -10,18 +10,14 @@ from contextlib import closing
 
 import pytest
 
-from harness import DWELL, IS_ROOT, NOBODY, ORDINARY_USER, ROOT, rows, run
+from harness import DWELL, IS_ROOT, NOBODY, ORDINARY_USER, ROOT, query, rows, run
 from made_counters import Counting
 from made_mpi import EPOCH_NS, node_of
-from made_results import MS, Builder, alter, dwell, pick, threaded
+from made_results import MS, Builder, alter, counted, dwell, pick, threaded
 
-FROZEN = sorted((ROOT / "tests/results").glob("*.dwell"))
+FROZEN_JOB = ROOT / "tests/results/version-1-mpi.dwell"
+FROZEN = sorted(set(FROZEN_JOB.parent.glob("*.dwell")) - {FROZEN_JOB})
 LATER_MS = 250
-
-
-def query(path, sql):
-    with closing(sqlite3.connect(path)) as db:
-        return db.execute(sql).fetchall()
 
 
 def as_node(path, number, later_ms=0):
@@ -83,7 +79,7 @@ def views():
 
 def shown(path, view, *filters):
     done = run(DWELL, "report", path, "--view", view, "--format", "json", *filters, check=False)
-    return json.loads(done.stdout) if done.stdout else done.returncode
+    return json.loads(done.stdout) if done.stdout else None
 
 
 @pytest.mark.parametrize("frozen", FROZEN, ids=lambda path: path.stem)
@@ -92,10 +88,11 @@ def test_merging_one_part_in_place_changes_no_view(frozen, views, tmp_path):
     hottest = ("--function", rows(part, "functions")[0]["function"])
     calls = [(view, *hottest * (view in ("annotate", "callers", "callees"))) for view in views]
     calls += [(view, "--from", "20ms") for view in ("functions", "waits", "concurrency", "io")]
-    before = [shown(part, *call) for call in calls]
+    before = {call: shown(part, *call) for call in calls}
+    before = {call: table for call, table in before.items() if table and table["rows"]}
     dwell("merge", part, "-o", part, "-q")
     assert query(part, "SELECT value FROM run WHERE key = 'unmatched_messages'") == [(0,)]
-    assert [shown(part, *call) for call in calls] == before
+    assert {call: shown(part, *call) for call in before} == before and len(before) > 10
     assert os.listdir(tmp_path) == ["part.dwell"] and part.stat().st_mode & 0o777 == 0o600
 
 
@@ -272,6 +269,38 @@ def test_each_node_scales_its_own_counters(tmp_path):
     assert stored_warnings(merged)["nodes-counters"].startswith("On node3:")
 
 
+def test_a_cluster_sums_to_more_than_a_node_may_hold_but_not_without_end(tmp_path):
+    made = Counting()
+    made.events(made.counter("cycles"), "solve", 300, 1)
+    folder = write_nodes(tmp_path / "parts", made, made)
+    for part in folder.iterdir():
+        alter(part, f"UPDATE counters SET count = {1 << 58}")
+    assert pick(rows(merge(folder), "counters"), "count") == [(1 << 59,)]
+    for part in folder.iterdir():
+        alter(part, f"UPDATE counters SET count = {3 << 58}")
+    refusal = dwell("merge", folder, "-o", tmp_path / "more", status=1).stderr
+    assert "more than one result holds" in refusal
+    assert sorted(os.listdir(tmp_path)) == ["merged.dwell", "parts"]
+
+
+def test_timings_keep_their_extremes(tmp_path):
+    folder = write_nodes(tmp_path / "parts", counted(), counted(), counted())
+    columns = "calls, total_ns, least_ns, most_ns, probe_ns"
+    for number, row in enumerate(("0, 0, 0, 0, 0", "1, 50, 50, 50, 10", "3, 90, 20, 40, 30"), 1):
+        alter(folder / f"{number}.dwell", f"UPDATE timings SET ({columns}) = ({row})")
+    assert query(merge(folder), f"SELECT DISTINCT {columns} FROM timings") == [(4, 140, 20, 50, 25)]
+
+
+def test_rows_that_a_running_node_has_yet_to_describe_are_passed_over(parts):
+    made = exchange(1, finished=False)
+    made.facts["finished"] = 0
+    made.step(made.site(1, "MPI_Barrier", "main@9"), 100, 101, "collective")
+    alter(made.write(parts / "growing"), "DELETE FROM mpi_sizes; DELETE FROM mpi_sites WHERE id = 2")
+    merged = merge(parts / "node1.7.dwell", parts / "growing")
+    calls = rows(merged, "mpi-calls", "--from", "1ms")
+    assert pick(calls, "call", "calls") == [("MPI_Recv", 1), ("MPI_Send", 1)]
+
+
 def test_a_node_that_was_killed_keeps_what_it_committed(tmp_path):
     killed = Builder(elapsed_ns=600 * MS).add("main", 100).span("running", 0, 100)
     killed.span("blocked", 100).open_wait("main@9", "sleep", 100)
@@ -293,7 +322,8 @@ def test_a_node_that_was_killed_keeps_what_it_committed(tmp_path):
 @pytest.mark.parametrize("damage", ["UPDATE timeline SET entries = x'00'", "DROP TABLE stacks"])
 def test_a_damaged_part_is_left_out_and_its_ranks_are_named(parts, damage):
     alter(parts / "node2.7.dwell", damage)
-    merged = merge(parts)
+    merged = parts.parent / "merged.dwell"
+    assert "1 file was left out" in dwell("merge", parts, "-o", merged, "-q").stderr
     warnings = stored_warnings(merged)
     assert "node2.7.dwell: the result is damaged" in warnings["nodes-unreadable"]
     assert warnings["nodes-absent"].startswith("1 of 2 ranks is missing (1)")
@@ -343,6 +373,7 @@ def test_wrong_calls_change_nothing(parts, tmp_path):
         ((empty,), 1, "there is no result in"),
         ((FROZEN[0],), 1, "not recorded with -a mpi"),
         ((parts, "-o", part), 1, "one of the files to merge"),
+        (("-o", *parts.iterdir()), 1, "it is a node's own result"),
         ((growing, "-o", growing), 1, "may still be at work"),
         ((parts, "-o", tmp_path / "absent/out"), 1, "No such file"),
     ):

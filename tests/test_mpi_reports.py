@@ -58,6 +58,8 @@ def test_ranks(result):
     assert pick(rows(result, "mpi-ranks", "--top", "1"), "rank") == [(2,)]
     part = rows(result, "mpi-ranks", "--rank", "3", "--from", "0.2", "--to", "0.4")
     assert pick(part, *columns[2:6], "calls") == [(80, 120, 98, 0, 6)]
+    assert "pieces of 100 ms" in warnings(result, "mpi-ranks", "--from", "0.2", "--to", "0.25")
+    assert warnings(result, "mpi-ranks", "--from", "0.2", "--to", "0.7") == ""
 
 
 def test_calls_by_rank_by_site_and_by_size(result):
@@ -95,6 +97,9 @@ def test_a_call_that_never_returned_has_its_time(write):
     path = write(made.open_call(made.site(0, "MPI_Recv", "main@5"), 100, "all", "1"))
     assert pick(rows(path, "mpi-calls"), "calls", "unfinished", "total_ns") == [(0, 1, 900)]
     assert "Rank 0 ended without MPI_Finalize at 1.00 s" in warnings(path, "mpi-calls")
+    assert "Calls that never returned (1)" in summary(path, "--view", "mpi-sites")
+    polling = alter(path, "UPDATE mpi_open_calls SET leeway = 8")
+    assert rows(polling, "mpi-calls") == []
 
 
 def test_the_matrix_follows_the_data(write, result):
@@ -120,6 +125,8 @@ def test_waits_name_the_late_rank_and_what_it_was_doing(result):
     columns = ("rank", "function", "line", "wait_ns")
     assert pick(rows(result, "mpi-delays", "--rank", "2"), *columns) == [(2, "solve", 21, 1490)]
     assert rows(result, "mpi-delays", "--rank", "3") == []
+    assert rows(result, "mpi-delays", "--thread", "101") == []
+    assert pick(rows(result, "mpi-delays", "--thread", "100"), "wait_ns") == [(1490,)]
     assert pick(rows(result, "mpi-delays", "--to", "0.1"), "wait_ns") == [
         (pytest.approx(149, abs=0.01),)
     ]
@@ -132,7 +139,8 @@ def test_waits_that_were_summed_over_late_ranks(write):
     assert pick(rows(path, "mpi-delays"), "rank", "wait_ns") == [(2, 1490)]
 
 
-def test_a_rank_that_only_hands_a_delay_on_is_not_blamed(write):
+@pytest.mark.parametrize("entry", ["PMPI_Recv", "MPI_RECV", "pmpi_recv__", "mpi_recv_f08ts_"])
+def test_a_rank_that_only_hands_a_delay_on_is_not_blamed(write, entry):
     made = Job(4).node("node1")
     for rank in range(4):
         made.rank(rank, mpi_ms=800 * (rank > 0))
@@ -140,7 +148,7 @@ def test_a_rank_that_only_hands_a_delay_on_is_not_blamed(write):
     send = [made.site(rank, "MPI_Send", "main@6") for rank in range(2)]
     made.late("late_sender", receive[1], send[0], 0, 800, "main@4 load@11 libc.so.6!read")
     for rank in (2, 3):
-        spinning = "main@5 libmpi.so.40!PMPI_Recv libopen-pal.so.40!opal_progress"
+        spinning = f"main@5 libmpi.so.40!{entry} libopen-pal.so.40!opal_progress"
         made.late("late_sender", receive[rank], send[1], 0, 800, spinning)
     path = write(made)
     assert pick(rows(path, "mpi-delays"), "rank", "function", "call", "wait_ns") == [
@@ -245,7 +253,8 @@ def test_doubts_about_waits(tmp_path):
     said = warnings(alter(path, f"UPDATE nodes SET clock_error_ns = id * {10 * MS}"), "mpi-waits")
     assert "5 sends or receives lack their other half" in said
     assert "2 messages seemed to arrive before they were sent" in said
-    assert "The clock of node2 is aligned to within 20.0 ms" in said
+    assert "node2 is aligned to within 20.0 ms, and the mean wait between nodes is 50.0 ms" in said
+    assert "clock of" not in warnings(alter(path, "UPDATE ranks SET node = 2"), "mpi-waits")
 
 
 def test_two_jobs_are_judged_apart(write):

@@ -24,8 +24,7 @@ void store_writer_put_uncounted(StoreWriter *writer, const StoreUncounted *row)
 
 static void write_timing(StoreWriter *writer, const StoreTiming *row, const char *sql)
 {
-    PUT(store_writer_tables(writer, OPTIONAL_CALLS),
-        sql, number(row->callee_id),
+    PUT(store_writer_tables(writer, OPTIONAL_CALLS), sql, number(row->callee_id),
         amount(row->calls), amount(row->abandoned), amount(row->untimed), amount(row->total_ns),
         amount(row->least_ns), amount(row->most_ns), amount(row->probe_ns));
 }

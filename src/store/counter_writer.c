@@ -13,8 +13,9 @@ void store_writer_put_counter(StoreWriter *writer, const StoreCounter *row)
     PUT(store_writer_tables(writer, OPTIONAL_COUNTERS),
         "REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", number(row->id),
         text(row->name), text(row->pmu), text(row->problem),
-        row->count < 0 ? (Value){0} : sum(row->count), sum(row->enabled_ns), sum(row->running_ns), amount(row->lost_samples), number(row->is_sampled),
-        number(row->is_precise), number(row->sees_kernel));
+        row->count < 0 ? (Value){0} : sum(row->count), sum(row->enabled_ns), sum(row->running_ns),
+        amount(row->lost_samples), number(row->is_sampled), number(row->is_precise),
+        number(row->sees_kernel));
 }
 
 static int by_key(const void *left, const void *right)

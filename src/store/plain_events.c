@@ -126,7 +126,8 @@ static uint8_t *put_column(const PlainLayout *layout, EventField field, const GA
     case FIELD_SERIAL:
         PUT_EACH(difference_from(&last, store_tame(ROW_MEMBER(int64_t, field))));
     case FIELD_EARLIER:
-        PUT_EACH(time_before(G_STRUCT_MEMBER(int64_t, row, field.later), ROW_MEMBER(int64_t, field)));
+        PUT_EACH(
+            time_before(G_STRUCT_MEMBER(int64_t, row, field.later), ROW_MEMBER(int64_t, field)));
     case FIELD_AMOUNT:
     case FIELD_LEVEL:
         PUT_EACH(store_tame(ROW_MEMBER(int64_t, field)));

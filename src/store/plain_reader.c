@@ -18,7 +18,8 @@ static bool resolve_id(Scan *scan, EventField field, TableKind table, uint32_t *
 {
     scan_require(scan, *id != 0 || field.is_optional, "a timed row belongs to nothing");
     uint32_t rank = *id;
-    return (table != PROCESSES || scan_resolve(scan, RANKS, &rank)) && scan_resolve(scan, table, id);
+    return (table != PROCESSES || scan_resolve(scan, RANKS, &rank)) &&
+           scan_resolve(scan, table, id);
 }
 
 /* Returns whether any id is now UNRESOLVED. */

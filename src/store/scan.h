@@ -109,7 +109,8 @@ bool scan_resolve_stack(Scan *scan, uint32_t id);
 /* Whether resolving changes none of a table's ids. */
 bool scan_ids_are_indexes(const ResultSource *source, TableKind table);
 
-/* Resolves the ids in a block's rows that have a PlainLayout, and drops those that must be skipped. */
+/* Resolves the ids in a block's rows that have a PlainLayout, and drops those that must be skipped.
+ */
 void scan_resolve_plain(Scan *scan, EventKind kind, GArray *rows);
 
 typedef void PlainVisitor(const void *row, void *context);

@@ -1,11 +1,13 @@
 #include "analysis/mpi/caveats.h"
 
-#include "analysis/mpi/efficiency.h"
 #include "analysis/table.h"
+#include "analysis/units.h"
+#include "store/mpi_reader.h"
 
 #define NOTABLE_UNTRACED_SHARE 0.001
 #define NOTABLE_UNMATCHED_SHARE 0.01
 #define NOTABLE_CLOCK_SHARE 0.1
+#define FEW_SLICES 4
 
 bool mpi_require(const Result *result, GPtrArray *warnings)
 {
@@ -93,29 +95,48 @@ void mpi_warn_of_trace(const Selection *selection, GPtrArray *warnings)
                  spent_ns == INT64_MAX ? "" : " Raise --trace-budget.");
 }
 
-static void warn_of_clocks(const Result *result, GPtrArray *warnings)
+static const StoreNode *find_worst_clock(const Result *result)
 {
-    int64_t waits = 0, wait_ns = 0;
-    for (uint32_t i = 1; i < result->mpi_wait_total_count; i++) {
-        waits += result->mpi_wait_totals[i].waits;
-        wait_ns += result->mpi_wait_totals[i].wait_ns;
-    }
     const StoreNode *worst = &result->nodes[0];
     for (const StoreNode *node = result->nodes + 1; node < result->nodes + result->node_count;
          node++)
-        if ((uint64_t)node->clock_error_ns > (uint64_t)worst->clock_error_ns)
+        if (worst->clock_error_ns != STORE_UNKNOWN &&
+            (node->clock_error_ns == STORE_UNKNOWN || node->clock_error_ns > worst->clock_error_ns))
             worst = node;
-    if (worst->clock_error_ns == STORE_UNKNOWN)
+    return worst;
+}
+
+/* Each wait between two nodes may be off by their clocks' error. Those within one are exact. */
+static void warn_of_clocks(const Result *result, GPtrArray *warnings)
+{
+    const StoreNode *worst = find_worst_clock(result);
+    if (worst->clock_error_ns == STORE_UNKNOWN) {
         messages_add(warnings,
                      "The clock of %s could be aligned only by the time of day, so waits between "
                      "nodes may be wrong. `dwell monitor --listen all` measures clocks.",
                      worst->name);
-    else if (waits > 0 && share_of(worst->clock_error_ns, wait_ns / waits) > NOTABLE_CLOCK_SHARE)
+        return;
+    }
+    int64_t all_ns = 0, crossing_waits = 0, crossing_ns = 0;
+    double doubt_ns = 0;
+    for (uint32_t i = 1; i < result->mpi_wait_total_count; i++) {
+        const StoreMpiWaitTotal *total = &result->mpi_wait_totals[i];
+        const StoreRank *late = result_rank_at(result, total->late_site_id);
+        const StoreNode *here = &result->nodes[result_rank_at(result, total->site_id)->node_id];
+        const StoreNode *there = late ? &result->nodes[late->node_id] : worst;
+        all_ns += total->wait_ns;
+        if (here == there)
+            continue;
+        crossing_waits += total->waits;
+        crossing_ns += total->wait_ns;
+        doubt_ns += (double)total->waits * (double)MAX(here->clock_error_ns, there->clock_error_ns);
+    }
+    if (doubt_ns > NOTABLE_CLOCK_SHARE * (double)all_ns)
         messages_add(warnings,
-                     "The clock of %s is aligned to within %s, and the mean wait is %s, so short "
-                     "waits between nodes are rough.",
+                     "The clock of %s is aligned to within %s, and the mean wait between nodes is "
+                     "%s, so the short ones are rough.",
                      worst->name, units_time(worst->clock_error_ns).text,
-                     units_time(wait_ns / waits).text);
+                     units_time(crossing_ns / crossing_waits).text);
 }
 
 void mpi_warn_of_waits(const Selection *selection, GPtrArray *warnings)
@@ -145,8 +166,28 @@ void mpi_warn_of_waits(const Selection *selection, GPtrArray *warnings)
     warn_of_clocks(result, warnings);
 }
 
+static void note_longest_slice(const StoreMpiSlice *slice, void *context)
+{
+    int64_t *longest_ns = context;
+    *longest_ns = MAX(*longest_ns, slice->end_ns - slice->start_ns);
+}
+
+static void warn_of_short_range(const Selection *selection, GPtrArray *warnings)
+{
+    int64_t from_ns = selection->from_ns, to_ns = selection->to_ns, slice_ns = 0;
+    if (to_ns < selection->result->run.elapsed_ns &&
+        result_visit_mpi_slices(selection->result, to_ns - 1, to_ns, note_longest_slice, &slice_ns,
+                                NULL) &&
+        (to_ns - from_ns) / FEW_SLICES < slice_ns)
+        messages_add(warnings,
+                     "Time in and outside MPI is kept in pieces of %s, so for a range this short "
+                     "it is an estimate. --view mpi-calls has the single calls' times.",
+                     units_time(slice_ns).text);
+}
+
 void mpi_warn_of_filters(const Selection *selection, GPtrArray *warnings)
 {
+    warn_of_short_range(selection, warnings);
     if (selection->matched[FILTER_THREAD] || selection->matched[FILTER_MODULE] ||
         selection->matched[FILTER_FUNCTION])
         messages_add(warnings, "Time in and outside MPI is that of whole ranks: --thread, --module "

@@ -53,6 +53,8 @@ GArray *rank_times(const Selection *selection, GError **error)
 
 static void add_rank(Efficiency *world, const RankTime *time)
 {
+    if (world->ranks == 0 || time->rank->start_ns < world->start_ns)
+        world->start_ns = time->rank->start_ns;
     if (world->ranks == 0 || rank_compute_ns(time) > rank_compute_ns(&world->busiest))
         world->busiest = *time;
     if (world->ranks++ == 0 || rank_compute_ns(time) < rank_compute_ns(&world->idlest))

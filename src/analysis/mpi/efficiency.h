@@ -23,6 +23,7 @@ GArray *rank_times(const Selection *selection, GError **error);
 typedef struct {
     int64_t ranks;
     int64_t nodes;
+    int64_t start_ns;   /* the earliest */
     int64_t elapsed_ns; /* the longest of any rank */
     int64_t compute_ns; /* these two are sums */
     int64_t mpi_ns;

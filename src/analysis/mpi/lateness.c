@@ -14,17 +14,34 @@ const char *const pattern_names[STORE_MPI_PATTERNS] = {
 
 typedef struct {
     const Selection *selection;
-    FilteredSide side;
+    const bool *late_processes; /* those that the filters keep, if they are about that side */
     Groups *totals;
 } Sums;
+
+static bool *find_processes_with_kept_threads(const Selection *selection)
+{
+    const Result *result = selection->result;
+    bool *kept = g_new0(bool, result->process_count);
+    for (uint32_t id = 1; id < result->thread_count; id++)
+        kept[result->threads[id].process_id] |= selection_admits_thread(selection, id);
+    return kept;
+}
+
+static bool admits_wait(const Sums *sums, const StoreMpiWait *wait)
+{
+    const Selection *selection = sums->selection;
+    if (!sums->late_processes)
+        return selection_admits_site(selection, wait->site_id) &&
+               selection_admits_thread(selection, wait->thread_id);
+    return selection_admits_site(selection, wait->late_site_id) &&
+           sums->late_processes[selection->result->mpi_sites[wait->late_site_id].process_id];
+}
 
 static void add_wait(const StoreMpiWait *wait, void *context)
 {
     const Sums *sums = context;
     const Selection *selection = sums->selection;
-    if (sums->side == FILTER_THE_LATE ? !selection_admits_site(selection, wait->late_site_id)
-                                      : !selection_admits_site(selection, wait->site_id) ||
-                                            !selection_admits_thread(selection, wait->thread_id))
+    if (!admits_wait(sums, wait))
         return;
     int64_t ns =
         selection_clip(selection, wait->start_ns, wait->end_ns, wait->end_ns - wait->start_ns);
@@ -63,8 +80,10 @@ GArray *lateness_select(const Selection *selection, FilteredSide side, GError **
         return g_steal_pointer(&kept);
     }
     g_autoptr(Groups) totals = groups_new(sizeof(StoreMpiWaitTotal));
+    g_autofree bool *late_processes =
+        side == FILTER_THE_LATE ? find_processes_with_kept_threads(selection) : NULL;
     if (!result_visit_mpi_waits(result, selection->from_ns, selection->to_ns, add_wait,
-                                &(Sums){selection, side, totals}, error))
+                                &(Sums){selection, late_processes, totals}, error))
         return NULL;
     for (unsigned i = 0; i < totals->rows->len; i++)
         g_array_append_vals(kept, totals->rows->pdata[i], 1);

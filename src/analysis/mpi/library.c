@@ -1,5 +1,7 @@
 #include "analysis/mpi/library.h"
 
+#include <string.h>
+
 #include "analysis/callers.h"
 
 static uint32_t outer_function(const Result *result, uint32_t stack_id)
@@ -19,10 +21,19 @@ uint32_t *mpi_entries(const Result *result)
     return entries;
 }
 
+/* Fortran's bindings spell MPI_Comm_rank as MPI_COMM_RANK, pmpi_comm_rank__ or mpi_comm_rank_f08_.
+ */
 char *mpi_entry_name(const Result *result, uint32_t entry_id)
 {
     const char *name = result->functions[outer_function(result, entry_id)].name;
-    return g_strdup(g_str_has_prefix(name, "PMPI_") ? name + 1 : name);
+    g_autofree char *lower = g_ascii_strdown(name + (g_ascii_tolower(*name) == 'p'), -1);
+    if (!g_str_has_prefix(lower, "mpi_"))
+        return g_strdup(name);
+    char *rest = lower + strlen("mpi_"), *end = strstr(rest, "_f08") ?: rest + strlen(rest);
+    while (end > rest && end[-1] == '_')
+        end--;
+    *rest = g_ascii_toupper(*rest);
+    return g_strdup_printf("MPI_%.*s", (int)(end - rest), rest);
 }
 
 Selection *mpi_time_remove(const Selection *selection)

@@ -125,10 +125,7 @@ static void add_open_calls(const Selection *selection, Traffic *traffic)
             !selection_admits_site(selection, call->site_id) ||
             call->since_ns >= selection->to_ns || end_ns < selection->from_ns)
             continue;
-        /* A run of polls is in the totals already. */
-        const char *name = result->mpi_sites[call->site_id].call;
-        if (g_str_has_prefix(name, "MPI_Test") || g_str_equal(name, "MPI_Iprobe") ||
-            g_str_equal(name, "MPI_Improbe"))
+        if (call->leeway & STORE_LEEWAY_POLLING) /* Its calls are in the totals already. */
             continue;
         int64_t ns = selection_clip(selection, call->since_ns, end_ns, end_ns - call->since_ns);
         ns = MIN(ns, STORE_LARGEST_AMOUNT / result->mpi_open_call_count);

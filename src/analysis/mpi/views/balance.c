@@ -5,7 +5,7 @@
 
 static const Column columns[] = {
     {"function", COLUMN_FUNCTION, "Function", false},
-    {"module", COLUMN_TEXT, "Module", true},
+    {"module", COLUMN_TEXT, NULL, false},
     {"excess_ns", COLUMN_TIME, "Excess", false},
     {"mean_ns", COLUMN_TIME, "Mean", false},
     {"most_ns", COLUMN_TIME, "Most", false},
@@ -26,6 +26,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     g_autoptr(Groups) spreads = spreads_new(query->selection, error);
     if (!spreads)
         return false;
+    const Spread *first_sampled = NULL;
     for (unsigned i = 0; i < spreads->rows->len; i++) {
         const Spread *spread = spreads->rows->pdata[i];
         TABLE_ADD(table, {.text = result->functions[spread->function_id].name},
@@ -36,12 +37,14 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.real = share_of(spread->mean_ns, spread->most_ns)}, {.integer = spread->ranks},
                   {.integer = spread->total_ns}, {.integer = spread->samples},
                   {.integer = spread->is_mpi});
-        if (i == 0 && spread->samples < FEW_SAMPLES_A_RANK * spread->ranks)
-            messages_add(table->warnings,
-                         "Even the first function has under %d samples a rank, so much of this "
-                         "spread is chance. Raise -F, or record for longer.",
-                         FEW_SAMPLES_A_RANK);
+        if (!first_sampled && spread->samples > 0)
+            first_sampled = spread;
     }
+    if (first_sampled && first_sampled->samples < FEW_SAMPLES_A_RANK * first_sampled->ranks)
+        messages_add(table->warnings,
+                     "Even the first function has under %d samples a rank, so much of this "
+                     "spread is chance. Raise -F, or record for longer.",
+                     FEW_SAMPLES_A_RANK);
     messages_add(table->notes, "Times are own CPU time in a rank; an MPI function has all that it "
                                "calls. Excess is the most, less the mean.");
     return true;

@@ -4,6 +4,8 @@
 #include "analysis/wait_cells.h"
 #include "store/mpi_reader.h"
 
+#define NOTABLE_SETUP_SHARE 0.01
+
 #define CALL_COLUMNS                                                                               \
     {"call", COLUMN_TEXT, "Call", false}, {"function", COLUMN_FUNCTION, "Caller", false},          \
         {"file", COLUMN_PATH, "Line", false},                                                      \
@@ -17,7 +19,7 @@
 #define SUM_COLUMNS                                                                                \
     {"total_ns", COLUMN_TIME, "Time", false}, {"total_share", COLUMN_SHARE, "Share", true},        \
         {"calls", COLUMN_COUNT, "Calls", false}, {"longest_ns", COLUMN_TIME, "Longest", true},     \
-        {"bytes", COLUMN_BYTES, "Bytes", true}, {"mean_bytes", COLUMN_BYTES, "Size", false},       \
+        {"bytes", COLUMN_BYTES, "Bytes", false}, {"mean_bytes", COLUMN_BYTES, "Size", true},       \
         {"sent_bytes", COLUMN_BYTES, NULL, false}, {"received_bytes", COLUMN_BYTES, NULL, false},  \
     {                                                                                              \
         "unfinished", COLUMN_COUNT, NULL, false                                                    \
@@ -39,12 +41,25 @@ static Traffic *gather(const Selection *selection, Table *table, GError **error)
     return traffic_new(selection, false, error);
 }
 
-static int64_t time_of_all(const GPtrArray *places)
+/* Returns the time of them all. */
+static int64_t sum_up(const Result *result, const GPtrArray *places, Table *table)
 {
-    int64_t ns = 0;
-    for (unsigned i = 0; i < places->len; i++)
-        ns += ((CallPlace *)places->pdata[i])->sum.total_ns;
-    return ns;
+    CallSum all = {0};
+    int64_t setup_ns = 0;
+    for (unsigned i = 0; i < places->len; i++) {
+        const CallPlace *place = places->pdata[i];
+        call_sum_add(&all, &place->sum);
+        if (result->mpi_sites[place->site_id].kind == STORE_MPI_SETUP)
+            setup_ns += place->sum.total_ns;
+    }
+    if (all.unfinished > 0)
+        messages_add(table->notes,
+                     "Calls that never returned (%s) have their time so far, but are not counted.",
+                     units_count(all.unfinished).text);
+    if (share_of(setup_ns, all.total_ns) >= NOTABLE_SETUP_SHARE)
+        messages_add(table->notes, "The summary and the efficiencies leave out MPI_Init and "
+                                   "MPI_Finalize.");
+    return all.total_ns;
 }
 
 static bool fill_calls(const Query *query, Table *table, GError **error)
@@ -54,7 +69,7 @@ static bool fill_calls(const Query *query, Table *table, GError **error)
     if (!traffic)
         return false;
     g_autoptr(Groups) places = traffic_by_rank_and_place(result, traffic);
-    int64_t all_ns = time_of_all(places->rows);
+    int64_t all_ns = sum_up(result, places->rows, table);
     for (unsigned i = 0; i < places->rows->len; i++) {
         const CallPlace *place = places->rows->pdata[i];
         uint32_t frame = site_frame(result, place->site_id);
@@ -82,7 +97,7 @@ static bool fill_sites(const Query *query, Table *table, GError **error)
     if (!traffic)
         return false;
     g_autoptr(Groups) places = traffic_by_place(result, traffic);
-    int64_t all_ns = time_of_all(places->rows);
+    int64_t all_ns = sum_up(result, places->rows, table);
     for (unsigned i = 0; i < places->rows->len; i++) {
         const CallPlace *place = places->rows->pdata[i];
         uint32_t frame = site_frame(result, place->site_id);

@@ -39,6 +39,9 @@ static bool fill(const Query *query, Table *table, GError **error)
     if (selection->has_range)
         messages_add(table->warnings, "The waits are those of the range, but they are shared out "
                                       "among functions as in the whole run.");
+    if (selection->matched[FILTER_FUNCTION] || selection->matched[FILTER_MODULE])
+        messages_add(table->notes, "--function and --module choose the MPI calls that came late, "
+                                   "not what their ranks did before.");
     return true;
 }
 

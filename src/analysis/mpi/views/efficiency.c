@@ -29,9 +29,9 @@ static bool fill(const Query *query, Table *table, GError **error)
         const Efficiency *job = &g_array_index(worlds, Efficiency, i);
         const StoreRank *busiest = job->busiest.rank;
         TABLE_ADD(table, {.integer = job->ranks}, {.integer = job->nodes},
-                  {.integer = busiest->start_ns}, {.integer = job->elapsed_ns},
-                  {.real = job->parallel}, {.real = job->load_balance},
-                  {.real = job->communication}, {.integer = job->compute_ns / job->ranks},
+                  {.integer = job->start_ns}, {.integer = job->elapsed_ns}, {.real = job->parallel},
+                  {.real = job->load_balance}, {.real = job->communication},
+                  {.integer = job->compute_ns / job->ranks},
                   {.integer = rank_compute_ns(&job->busiest)}, {.integer = busiest->rank},
                   {.integer = job->mpi_ns}, {.text = busiest->library});
     }

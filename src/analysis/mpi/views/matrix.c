@@ -33,8 +33,9 @@ static void draw(const GPtrArray *flows, Table *table)
     if (last < 2 || most_bytes == 0)
         return;
     messages_add(table->details, "%s", "");
-    messages_add(table->details, "Bytes from each row's rank%s to each column's; 9 is %s",
-                 step > 1 ? "s" : "", units_bytes(most_bytes).text);
+    g_autofree char *ranks = step > 1 ? g_strdup_printf("%d ranks", (int)step) : g_strdup("rank");
+    messages_add(table->details, "Bytes from each row's %s to each column's; 9 is %s", ranks,
+                 units_bytes(most_bytes).text);
     for (int64_t row = 0; row <= last / step; row++) {
         GString *line = g_string_new(NULL);
         g_string_printf(line, " %6" G_GINT64_FORMAT " ", row * step);

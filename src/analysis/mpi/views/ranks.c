@@ -93,8 +93,10 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.text = end_names[rank->end]});
     }
     unsigned limit = query->brief ? VIEW_BRIEF_ROWS : query->top;
-    if (limit && times->len > limit)
+    if (limit && times->len > limit) {
         table_sort(table, "compute_ns", "caused_ns");
+        messages_add(table->notes, "The ranks that compute most come first.");
+    }
     return true;
 }
 

@@ -104,6 +104,8 @@ static bool fill(const Query *query, Table *table, GError **error)
         folded_ns += total->late_site_id ? 0 : total->wait_ns;
     }
     table_sort(table, "wait_ns", "waits");
+    if (query->selection->has_range && rows->rows->len > 0)
+        messages_add(table->notes, "What the late rank was in is that of the whole run.");
     if (folded_ns > 0)
         messages_add(table->warnings,
                      "%s of the waiting, in many small parts, is summed in rows that name no late "
