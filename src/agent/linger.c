@@ -1,20 +1,32 @@
 #include "agent/linger.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/agent.h"
 #include "agent/family.h"
+#include "agent/signals.h"
 #include "wire/farewell.h"
 
 #define LONGEST_LINGER_NS INT64_C(20000000000)
 
 enum {
-    LOOK_INTERVAL_US = 50000,
+    LOOK_INTERVAL_NS = 50000000,
     STATUS_MASK = 0xff,
+    /* The C library keeps this one for itself, and lets no thread block it. */
+    PARKING_SIGNAL = __SIGRTMIN + 1,
+    HAS_RESTORER = 0x04000000, /* x86-64 insists on it, even for a handler that never returns */
 };
+
+typedef struct {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    SignalBits mask;
+} KernelAction;
 
 /* This may run in a signal handler, and its calls must pass by the agent's own hooks. */
 
@@ -34,39 +46,68 @@ static bool is_stopped(pid_t pid)
     return name_end && (name_end[2] == 'T' || name_end[2] == 't');
 }
 
+/* The kernel gives a process's signal to a thread that does not block it, so each parks the next.
+ */
+static void park(int number)
+{
+    arch_syscall(SYS_kill, agent.pid, number, 0, 0);
+    for (;;)
+        arch_syscall(SYS_ppoll, 0, 0, 0, 0);
+}
+
+/* Without Dwell the process would be gone by now. No signal may change its status, and no other
+ * thread may run on among what the destructors have left. */
+static void play_dead(void)
+{
+    KernelAction action = {park, HAS_RESTORER | SA_ONSTACK, .mask = ~(SignalBits)0};
+    arch_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&action.mask, 0, sizeof action.mask);
+    if (arch_syscall(SYS_rt_sigaction, PARKING_SIGNAL, (long)&action, 0, sizeof action.mask) == 0)
+        arch_syscall(SYS_kill, agent.pid, PARKING_SIGNAL, 0, 0);
+}
+
 static void wait_for_hang_up(int line, pid_t daemon)
 {
-    struct timeval interval = {.tv_usec = LOOK_INTERVAL_US};
-    setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &interval, sizeof interval);
     int64_t deadline_ns = agent_clock_ns(CLOCK_MONOTONIC) + LONGEST_LINGER_NS;
     while (!is_stopped(daemon) && agent_clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
-        char nothing = 0;
-        long outcome = arch_syscall(SYS_read, line, (long)&nothing, 1, 0);
-        if (outcome != -EAGAIN && outcome != -EINTR)
+        struct pollfd watched = {line, POLLIN};
+        struct timespec interval = {.tv_nsec = LOOK_INTERVAL_NS};
+        if (arch_syscall(SYS_ppoll, (long)&watched, 1, (long)&interval, 0) != 0)
             return;
     }
+}
+
+/* Returns the daemon's pid, or 0. */
+static pid_t call_daemon(int line)
+{
+    struct sockaddr_un address = farewell_address(agent.ticket.cookie, agent.pid);
+    struct ucred daemon = {0};
+    socklen_t size = sizeof daemon;
+    bool is_ours = arch_syscall(SYS_connect, line, (long)&address, sizeof address, 0) == 0 &&
+                   getsockopt(line, SOL_SOCKET, SO_PEERCRED, &daemon, &size) == 0 &&
+                   daemon.uid == arch_syscall(SYS_geteuid, 0, 0, 0, 0);
+    return is_ours ? daemon.pid : 0;
 }
 
 static void linger(int status, bool flushes)
 {
     if (!(agent.analyses & WIRE_LINGERING) || !agent_is_recording() || !agent_owns_process())
         return;
-    struct sockaddr_un address = farewell_address(agent.ticket.cookie, agent.pid);
-    int line = (int)arch_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, 0);
-    struct ucred daemon = {0};
-    socklen_t size = sizeof daemon;
-    if (arch_syscall(SYS_connect, line, (long)&address, sizeof address, 0) == 0 &&
-        getsockopt(line, SOL_SOCKET, SO_PEERCRED, &daemon, &size) == 0 &&
-        daemon.uid == arch_syscall(SYS_geteuid, 0, 0, 0, 0)) {
-        /* Exit would do this next, but the launcher may kill a rank that keeps it waiting. */
-        if (flushes)
-            fcloseall();
-        int32_t told = status & STATUS_MASK;
-        struct msghdr message = {.msg_iov = &(struct iovec){&told, sizeof told}, .msg_iovlen = 1};
-        arch_syscall(SYS_sendmsg, line, (long)&message, MSG_NOSIGNAL, 0);
-        wait_for_hang_up(line, daemon.pid);
+    int line =
+        (int)arch_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, 0);
+    pid_t daemon = call_daemon(line);
+    if (daemon == 0) {
+        arch_syscall(SYS_close, line, 0, 0, 0);
+        return;
     }
-    arch_syscall(SYS_close, line, 0, 0, 0);
+    /* It is all that exit has left to do, and a parked thread might hold a stream's lock. */
+    if (flushes)
+        fcloseall();
+    play_dead();
+    int32_t told = status & STATUS_MASK;
+    struct msghdr message = {.msg_iov = &(struct iovec){&told, sizeof told}, .msg_iovlen = 1};
+    arch_syscall(SYS_sendmsg, line, (long)&message, MSG_NOSIGNAL, 0);
+    wait_for_hang_up(line, daemon);
+    arch_syscall(SYS_exit_group, status, 0, 0, 0);
 }
 
 void linger_before_exit(int status)

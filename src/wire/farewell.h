@@ -1,7 +1,8 @@
 /* How a rank that is about to end takes leave of its node's daemon.
  *
  * It connects, sends its exit status as an int32_t, and waits for the daemon to hang up. The daemon
- * holds only the last rank, until the result is finished: Slurm kills all that outlives the ranks. */
+ * holds only the last rank, until the result is finished: Slurm kills all that outlives the ranks.
+ */
 #pragma once
 
 #include <stdint.h>
