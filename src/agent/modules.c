@@ -327,14 +327,17 @@ void modules_stand_behind_sanitizer(void)
         return;
     struct link_map *own = object.dlfo_link_map;
     struct link_map *next = own->l_next;
+    /* MPI's wrappers are preloaded beside the agent. */
+    while (next && contains(next->l_name, "/libdwell-"))
+        next = next->l_next;
     if (!next || !own->l_prev ||
         !(contains(next->l_name, "libasan.so") || contains(next->l_name, "libclang_rt.asan")))
         return;
-    own->l_prev->l_next = next;
+    next->l_prev->l_next = next->l_next;
+    if (next->l_next)
+        next->l_next->l_prev = next->l_prev;
     next->l_prev = own->l_prev;
-    own->l_next = next->l_next;
-    if (own->l_next)
-        own->l_next->l_prev = own;
-    own->l_prev = next;
     next->l_next = own;
+    own->l_prev->l_next = next;
+    own->l_prev = next;
 }
