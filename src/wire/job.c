@@ -259,7 +259,9 @@ static const char *join(const char *text, const char *path, char *const *argumen
             start_daemon(&job, text, listener, environment);
             close(listener);
         }
-        bool is_answered = has_asked && recv(line, answer, sizeof *answer, 0) == sizeof *answer;
+        /* A job that is suspended and resumed finds this call interrupted. */
+        bool is_answered = has_asked && TEMP_FAILURE_RETRY(recv(line, answer, sizeof *answer, 0)) ==
+                                            sizeof *answer;
         close(line);
         if (is_answered)
             return *answer->problem ? answer->problem : NULL;
@@ -299,7 +301,10 @@ void job_enter(const char *text, const char *path, char *const *arguments, char 
     bool takes_agent = !problem && answer.has_ticket &&
                        preload_obstacle(&answer.ticket, AT_FDCWD, path) == PRELOAD_POSSIBLE;
     char *room[takes_agent ? wire_environment_room(environment, &answer.ticket) : 1];
-    /* As a shell does, this also runs a script that names no interpreter. */
-    execvpe(path, arguments,
-            takes_agent ? wire_environment_add(environment, &answer.ticket, room) : environment);
+    if (takes_agent)
+        environment = wire_environment_add(environment, &answer.ticket, room);
+    execve(path, arguments, environment);
+    /* As a shell does, this runs a script that names no interpreter. */
+    if (errno == ENOEXEC)
+        execvpe(path, arguments, environment);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 
 #define WITH_COMMAS JOB_USHER_VARIABLE "," JOB_VARIABLE
 #define OPEN_MPI_LIST "mca_base_env_list"
+#define OWN_DESCRIPTORS "/proc/self/fd/"
 
 /* The most words that stand for one of the user's. */
 enum {
@@ -41,27 +43,60 @@ static void add(Words *words, char *word)
 static char *with_names(Words *words, char *list, const char *separator)
 {
     char *longer = NULL;
-    if (strstr(list, JOB_VARIABLE) ||
-        asprintf(&longer, "%s%s" JOB_USHER_VARIABLE "%s" JOB_VARIABLE, list, separator,
-                 separator) < 0)
+    if (strstr(list, JOB_VARIABLE) || asprintf(&longer, "%s%s" JOB_USHER_VARIABLE "%s" JOB_VARIABLE,
+                                               list, separator, separator) < 0)
         return list;
     words->has_changed = true;
     return longer;
 }
 
-/* What follows is the program's. Without the launcher's table of options, that is a guess. */
-static bool names_program(const char *word, const char *before)
+static bool is_among(const char *word, const char *const *texts)
 {
-    static const char *const take_names[] = {"-launcher",       "-launcher-exec", "-bootstrap",
-                                             "-bootstrap-exec", "-J",             "--job-name"};
-    for (size_t i = 0; i < sizeof take_names / sizeof *take_names; i++)
-        if (is(before, take_names[i]))
-            return false;
+    while (*texts && !is(word, *texts))
+        texts++;
+    return *texts != NULL;
+}
+
+/* Whether it belongs to one of the options whose values may well be a command's name. */
+static bool is_value(char **word, char **given)
+{
+    static const char *const take_one[] = {
+        "-launcher", "-launcher-exec", "-bootstrap", "-bootstrap-exec", "-J", "--job-name",
+        "-p",        "--partition",    "-A",         "--account",       "-q", "--qos",
+        NULL};
+    static const char *const take_two[] = {"--mca", "-mca", "--prtemca", "-genv", "-env", NULL};
+    return is_among(word[-1], take_one) ||
+           (word - given > 2 && is_among(word[-2], take_two) && !strchr(word[-1], '='));
+}
+
+/* What follows is the program's. Without the launcher's table of options, that is a guess. */
+static bool names_program(char **word, char **given)
+{
+    if (word == given || is_value(word, given))
+        return false;
     char buffer[PATH_MAX];
     struct stat file;
-    const char *path = preload_search_path(word, buffer);
-    return is(word, "--") || (*word != '-' && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
-                              access(path, X_OK) == 0);
+    const char *path = preload_search_path(*word, buffer);
+    return is(*word, "--") || (**word != '-' && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+                               access(path, X_OK) == 0);
+}
+
+/* Each line of an application file has its own options. Returns the path of an amended copy. */
+static char *amend_application_file(Words *words, char *path)
+{
+    FILE *file = strstr(path, OWN_DESCRIPTORS) == path ? NULL : fopen(path, "re");
+    int copy = file ? memfd_create("applications", 0) : -1;
+    char *copy_path = NULL;
+    if (copy < 0 || asprintf(&copy_path, OWN_DESCRIPTORS "%d", copy) < 0)
+        return path;
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;) {
+        const char *start = line + strspn(line, " \t\r\n");
+        if (*start && *start != '#' && strstr(start, "//") != start)
+            dprintf(copy, "-x " JOB_VARIABLE " -x " JOB_USHER_VARIABLE " %s", start);
+    }
+    words->has_changed = true;
+    return copy_path;
 }
 
 /* Open MPI refuses -x beside a list, and wants it for each program of a job. */
@@ -74,9 +109,16 @@ static void amend_open_mpi(Words *words, char **given)
         has_list |= is(*word, OPEN_MPI_LIST);
     if (list && with_names(words, list, separator) != list)
         setenv("OMPI_MCA_" OPEN_MPI_LIST, with_names(words, list, separator), true);
+    bool in_program = false;
     for (char **word = given; *word; word++) {
-        bool is_list = word > given && is(word[-1], OPEN_MPI_LIST);
-        keep(words, is_list ? with_names(words, *word, separator) : *word);
+        const char *before = word > given ? word[-1] : NULL;
+        if (is(before, OPEN_MPI_LIST))
+            keep(words, with_names(words, *word, separator));
+        else if (!in_program && !has_list && (is(before, "--app") || is(before, "-app")))
+            keep(words, amend_application_file(words, *word));
+        else
+            keep(words, *word);
+        in_program |= names_program(word, given);
         if (has_list || !(word == given || is(*word, ":")) ||
             (is(word[1], "-x") && is(word[2], JOB_VARIABLE)))
             continue;
@@ -87,12 +129,24 @@ static void amend_open_mpi(Words *words, char **given)
     }
 }
 
+/* Hydra 4.0 does not find the last of its variables when a list names it. */
+static void put_first(const char *prefix)
+{
+    for (char **entry = environ; *entry; entry++) {
+        char *found = *entry;
+        if (strncmp(found, prefix, strlen(prefix)) != 0)
+            continue;
+        memmove(environ + 1, environ, (size_t)(entry - environ) * sizeof *entry);
+        environ[0] = found;
+    }
+}
+
 static void amend_hydra(Words *words, char **given)
 {
     keep(words, *given);
     bool in_program = false;
     for (char **word = given + 1; *word; word++) {
-        in_program = !is(*word, ":") && (in_program || names_program(*word, word[-1]));
+        in_program = !is(*word, ":") && (in_program || names_program(word, given));
         if (!in_program && (is(*word, "-genvnone") || is(*word, "-envnone"))) {
             add(words, is(*word, "-genvnone") ? "-genvlist" : "-envlist");
             add(words, WITH_COMMAS);
@@ -101,6 +155,10 @@ static void amend_hydra(Words *words, char **given)
         } else {
             keep(words, *word);
         }
+    }
+    if (words->has_changed) {
+        put_first(JOB_USHER_VARIABLE "=");
+        put_first(JOB_VARIABLE "=");
     }
 }
 
@@ -123,7 +181,7 @@ static void amend_slurm(Words *words, char **given)
     keep(words, *given);
     bool in_program = false;
     for (char **word = given + 1; *word; word++) {
-        in_program = !is(*word, ":") && (in_program || names_program(*word, word[-1]));
+        in_program = !is(*word, ":") && (in_program || names_program(word, given));
         if (!in_program && is(word[-1], "--export"))
             keep(words, amend_export(words, *word, *word));
         else if (!in_program && strncmp(*word, "--export=", strlen("--export=")) == 0)

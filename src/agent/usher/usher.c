@@ -48,14 +48,23 @@ static char **own_arguments(const char *path)
     return NULL;
 }
 
-/* The user's own audit libraries follow the usher. Returns NULL if there are none. */
+/* Takes the usher out of `entry`. Returns NULL if the user has no audit library beside it. */
 static char *without_usher(char *entry)
 {
-    char *rest = strstr(entry, JOB_USHER_FILE ":");
-    if (!rest)
-        return strstr(entry, JOB_USHER_FILE) ? NULL : entry;
-    rest += strlen(JOB_USHER_FILE ":") - strlen(JOB_USHER_VARIABLE "=");
-    return memcpy(rest, JOB_USHER_VARIABLE "=", sizeof JOB_USHER_VARIABLE "=" - 1);
+    char *list = entry + strlen(JOB_USHER_VARIABLE "=");
+    char *start = strstr(list, JOB_USHER_FILE);
+    if (!start)
+        return entry;
+    char *end = strchrnul(start, ':');
+    while (start > list && start[-1] != ':')
+        start--;
+    if (*end == ':')
+        memmove(start, end + 1, strlen(end));
+    else if (start > list)
+        start[-1] = '\0';
+    else
+        return NULL;
+    return entry;
 }
 
 static void become_rank(void)
