@@ -73,9 +73,9 @@ static int run_as_rank(const Request *request)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = unwatched_folder(&request->options);
-    g_autofree char *notice = unwatched_prepare(folder, request->quiet);
-    if (notice)
-        cli_fail(notice);
+    g_autofree char *word = text_shell_word(folder);
+    if (unwatched_prepare(folder) && !request->quiet)
+        fprintf(stderr, "dwell: recording; when the job has ended: dwell merge %s\n", word);
     unwatched_enter(&request->options, folder, &error);
     cli_fail(error->message);
     return recording_failure_status(error);

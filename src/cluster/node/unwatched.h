@@ -9,9 +9,8 @@ bool unwatched_is_meant(const RecordingOptions *options);
 /* Where the nodes keep their results. */
 char *unwatched_folder(const RecordingOptions *options);
 
-/* Makes the folder; rank 0 also moves an earlier job's results out of the way. Returns what to tell
- * the user, or NULL. */
-char *unwatched_prepare(const char *folder, bool quiet);
+/* Makes the folder. Returns whether this is the one rank that should tell the user of it. */
+bool unwatched_prepare(const char *folder);
 
 /* Becomes the program. Returns only if that cannot be run. */
 void unwatched_enter(const RecordingOptions *options, const char *folder, GError **error);
