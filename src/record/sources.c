@@ -124,7 +124,8 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
                      "%s not recorded: the agent cannot be loaded into a program that is static, "
                      "setuid or built for another C library. Use a dynamically linked build.",
                      name_summed(&plan->analyses));
-    if (kernel_samples)
+    /* A node's other ranks may run another program. */
+    if (kernel_samples && !plan->adopts)
         g_clear_pointer(&sources->agent, agent_source_free);
     if (hooks && !is_go)
         open_trace(sources, "hooks cannot be loaded into a program that is static, setuid or "
@@ -256,8 +257,9 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
 /* Without the kernel's records, the end of a process is learnt by looking. */
 static void end_vanished_processes(Sources *sources, int64_t now_ns, bool last)
 {
-    /* A daemon that was forked just now has yet to run, and so to tell of itself. */
-    if (last && agent_source_is_in_use(sources->agent)) {
+    /* A daemon that was forked just now has yet to run, and so to tell of itself. A node's is not
+     * waited for, since a rank is waiting in turn. */
+    if (last && !sources->plan.adopts && agent_source_is_in_use(sources->agent)) {
         g_usleep(TIME_TO_TELL_US);
         sources_drain(sources, now_ns);
     }

@@ -1,17 +1,15 @@
 #include "cluster/node/door.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "record/kernel/perf_event.h"
 #include "record/profile.h"
 #include "wire/farewell.h"
 #include "wire/job.h"
-
-enum {
-    EVENTS_AT_ONCE = 64,
-};
 
 /* A descriptor that the door waits on. Each is read only once it is ready, so a rank that is
  * stopped at any point holds nothing up. */
@@ -31,11 +29,13 @@ typedef struct {
 
 struct Door {
     int epoll;
+    int listener; /* its Watch owns it */
     GPtrArray *watches;
     GHashTable *ranks; /* the pids of those that have yet to leave */
     char **command;
     int lingerer; /* the line of the last to leave, or -1 */
     int failure;  /* the first status that was not 0 */
+    int refused;
     bool lacks_status;
 };
 
@@ -77,11 +77,18 @@ static int accept_own_user(int listener, pid_t *pid)
     return -1;
 }
 
-static void accept_all(Door *door, int listener, Purpose purpose)
+/* Callers are let in one at a time, since those who wait outside take no descriptor. */
+static bool let_in(Door *door, int listener, Purpose purpose)
 {
     pid_t pid = 0;
-    for (int line = 0; (line = accept_own_user(listener, &pid)) >= 0;)
-        watch(door, line, purpose, pid);
+    int line = accept_own_user(listener, &pid);
+    watch(door, line, purpose, pid);
+    return line >= 0;
+}
+
+static Watch *latest(const Door *door)
+{
+    return door->watches->pdata[door->watches->len - 1];
 }
 
 static char **peek_at_command(int line)
@@ -98,16 +105,16 @@ Door *door_new(int listener)
 {
     g_autoptr(Door) door = g_new(Door, 1);
     *door = (Door){.epoll = epoll_create1(EPOLL_CLOEXEC),
+                   .listener = listener,
                    .watches = g_ptr_array_new_with_free_func(watch_free),
                    .ranks = g_hash_table_new(NULL, NULL),
                    .lingerer = -1};
     fcntl(listener, F_SETFL, O_NONBLOCK);
     fcntl(listener, F_SETFD, FD_CLOEXEC);
     watch(door, listener, ARRIVALS, 0);
-    accept_all(door, listener, REQUEST);
     /* The rank that started the daemon had asked by then. */
-    for (guint i = 1; !door->command && i < door->watches->len; i++)
-        door->command = peek_at_command(((Watch *)door->watches->pdata[i])->fd);
+    while (!door->command && let_in(door, listener, REQUEST))
+        door->command = peek_at_command(latest(door)->fd);
     return door->command ? g_steal_pointer(&door) : NULL;
 }
 
@@ -156,6 +163,12 @@ static bool adopt(Door *door, Recording *recording, pid_t pid, GError **error)
                     g_strerror(errno));
         return false;
     }
+    if (perf_event_is_near_limit(death)) {
+        close(death);
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "the node's daemon may open no more files. Raise the hard `ulimit -n`.");
+        return false;
+    }
     watch(door, death, DEATH, pid);
     if (!recording_adopt(recording, pid, error))
         return false;
@@ -181,12 +194,16 @@ static void answer(int line, const char *problem, const WireTicket *ticket)
 
 static void take_request(Door *door, const Watch *request, Recording *recording)
 {
+    /* A rank that has given up waiting is running already, or is about to ask again. */
+    if (poll(&(struct pollfd){request->fd, POLLRDHUP}, 1, 0) > 0)
+        return;
     g_autoptr(GError) error = NULL;
     if (adopt(door, recording, request->pid, &error)) {
         answer(request->fd, "", recording_ticket(recording));
         return;
     }
-    profile_warn(recording_profile(recording), "rank-refused", "A rank was not recorded: %s",
+    profile_warn(recording_profile(recording), "rank-refused",
+                 "On %s, %d of the ranks ran unrecorded: %s", g_get_host_name(), ++door->refused,
                  error->message);
     answer(request->fd, error->message, NULL);
 }
@@ -208,7 +225,7 @@ static bool serve(Door *door, Watch *watch, Recording *recording)
     switch (watch->purpose) {
     case ARRIVALS:
     case FAREWELLS:
-        accept_all(door, watch->fd, watch->purpose == ARRIVALS ? REQUEST : FAREWELL);
+        let_in(door, watch->fd, watch->purpose == ARRIVALS ? REQUEST : FAREWELL);
         return false;
     case REQUEST:
         take_request(door, watch, recording);
@@ -225,12 +242,11 @@ static bool serve(Door *door, Watch *watch, Recording *recording)
 
 guint door_serve(Door *door, Recording *recording)
 {
-    struct epoll_event events[EVENTS_AT_ONCE];
-    int count = epoll_wait(door->epoll, events, EVENTS_AT_ONCE, 0);
-    for (int i = 0; i < count; i++)
-        if (serve(door, events[i].data.ptr, recording))
-            forget(door, events[i].data.ptr);
-    guint waiting = 0;
+    /* One at a time: on a large node an adoption takes so long that the rings must be drained. */
+    struct epoll_event event;
+    if (epoll_wait(door->epoll, &event, 1, 0) == 1 && serve(door, event.data.ptr, recording))
+        forget(door, event.data.ptr);
+    guint waiting = poll(&(struct pollfd){door->listener, POLLIN}, 1, 0) > 0;
     for (guint i = 0; i < door->watches->len; i++)
         waiting += ((Watch *)door->watches->pdata[i])->purpose == REQUEST;
     return g_hash_table_size(door->ranks) + waiting;
@@ -238,7 +254,8 @@ guint door_serve(Door *door, Recording *recording)
 
 void door_refuse(Door *door, const char *problem)
 {
-    accept_all(door, ((Watch *)door->watches->pdata[0])->fd, REQUEST);
+    while (let_in(door, door->listener, REQUEST))
+        continue;
     for (guint i = 0; i < door->watches->len; i++) {
         const Watch *watch = door->watches->pdata[i];
         if (watch->purpose == REQUEST)

@@ -18,7 +18,7 @@ char **door_command(const Door *door);
 /* Readable when there is something to serve. */
 int door_fd(const Door *door);
 
-/* Has `recording` adopt those who have come. Returns how many ranks have yet to leave. */
+/* Serves one who has come or gone, if there is one. Returns how many ranks have yet to leave. */
 guint door_serve(Door *door, Recording *recording);
 
 /* Tells those who are waiting why they cannot be recorded. */

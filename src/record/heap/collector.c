@@ -39,6 +39,7 @@ typedef struct {
     int64_t untracked;
     int64_t untracked_told;
     bool has_told_of_interruption;
+    bool ranks_have_left; /* they are past their destructors, though one may linger */
 } HeapCollector;
 
 static void watch_free(void *data)
@@ -84,17 +85,17 @@ static void take(Collector *base, WireHeader *header, size_t size)
 
 /* Without perf events, a process is given up a second after its exit began, but its libraries'
  * destructors may take longer. */
-static bool is_still_exiting(const Watch *watch)
+static bool is_still_exiting(const HeapCollector *self, const Watch *watch)
 {
-    return heap_book_shared(watch->book)->has_exited && watch->id.namespace == 0 &&
-           heap_levels_has_memory(watch->id.id);
+    return !self->ranks_have_left && heap_book_shared(watch->book)->has_exited &&
+           watch->id.namespace == 0 && heap_levels_has_memory(watch->id.id);
 }
 
 static bool is_gone(HeapCollector *self, Watch *watch, int64_t now_ns)
 {
     const Process *process = tasks_process(self->library.records->tasks, watch->id);
     if (!watch->gone_ns &&
-        (process ? process->row.id != watch->row.process_id : !is_still_exiting(watch)))
+        (process ? process->row.id != watch->row.process_id : !is_still_exiting(self, watch)))
         watch->gone_ns = now_ns;
     return watch->gone_ns != 0;
 }
@@ -235,6 +236,7 @@ static void warn_of_losses(HeapCollector *self)
 static void settle(Collector *base, int64_t now_ns, bool last)
 {
     HeapCollector *self = (HeapCollector *)base;
+    self->ranks_have_left = last && (self->library.records->duties & WIRE_LINGERING);
     for (guint left = self->watches.length; left > 0; left--) {
         Watch *watch = g_queue_pop_head(&self->watches);
         if (!settle_watch(self, watch, now_ns, last)) {

@@ -136,10 +136,29 @@ void event_set_free(EventSet *set)
     g_free(set);
 }
 
+static int compare_descriptors(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* A copy of any other descriptor would keep a pipe or a socket from being hung up. */
+static void close_all_but(GArray *kept)
+{
+    g_array_sort(kept, compare_descriptors);
+    int fd = 0;
+    for (guint i = 0; i < kept->len; i++, fd++)
+        while (fd < g_array_index(kept, int, i))
+            close(fd++);
+    closefrom(fd);
+}
+
 static void *keep_descriptors(void *data)
 {
     EventSet *set = data;
-    g_async_queue_push(set->from_keepers, unshare(CLONE_FILES) == 0 ? "kept" : "");
+    bool has_own_table = unshare(CLONE_FILES) == 0;
+    if (has_own_table)
+        close_all_but(set->events);
+    g_async_queue_push(set->from_keepers, has_own_table ? "kept" : "");
     g_async_queue_pop(set->to_keepers);
     return NULL;
 }
@@ -186,8 +205,9 @@ static int follow_with(EventSet *set, Probe *probe, const PerfTarget *target)
         if (!perf_rings_connect(set->rings, fd, cpu) ||
             (probe && !event_set_claim(set, probe, fd)) || (!from_exec && !perf_event_enable(fd)))
             return errno;
-        /* Not for a launch: the keeper would hold the pipe on which the child waits. */
-        if (!from_exec && target->tid >= 0 && perf_event_is_near_limit(fd))
+        /* A node's daemon needs room for several descriptors of each rank that is yet to come. */
+        if (from_exec ? set->events->len >= (guint)getdtablesize() / 4
+                      : target->tid >= 0 && perf_event_is_near_limit(fd))
             hand_events_to_keeper(set);
     }
     return 0;
