@@ -36,6 +36,11 @@ static void add_tab(Level *level, const View *view)
         g_array_append_vals(level->tabs, &(Tab){view, sheet_new()}, 1);
 }
 
+static bool is_of_job(const Browser *browser)
+{
+    return browser->snapshot && result_has_analysis(browser->snapshot->result, "mpi");
+}
+
 static void add_main_tabs(const Browser *browser, Level *level)
 {
     add_tab(level, view_find("functions"));
@@ -45,6 +50,9 @@ static void add_main_tabs(const Browser *browser, Level *level)
         add_tab(level, &browser_output);
     else if (session && !session->attached)
         add_tab(level, view_find("processes"));
+    static const char *const of_job[] = {"mpi-ranks", "mpi-sites", "mpi-waits"};
+    for (size_t i = 0; is_of_job(browser) && i < G_N_ELEMENTS(of_job); i++)
+        add_tab(level, view_find(of_job[i]));
     /* Those that any result can fill come first. */
     static const char *const usual[] = {"lines", "modules", "top-down", "bottom-up",
                                         "loops", "mix",     "annotate"};
@@ -64,6 +72,7 @@ static void level_free(void *data)
     g_array_unref(level->tabs);
     g_free(level->title);
     g_free(level->thread);
+    g_free(level->rank);
     g_free(level->function);
     g_free(level);
 }
@@ -74,6 +83,7 @@ static Level *push_level(Browser *browser, char *title)
     Level *level = g_new0(Level, 1);
     level->title = title;
     level->thread = title ? g_strdup(browser_level(browser)->thread) : NULL;
+    level->rank = title ? g_strdup(browser_level(browser)->rank) : NULL;
     level->tabs = g_array_new(false, false, sizeof(Tab));
     g_ptr_array_add(browser->levels, level);
     return level;
@@ -164,6 +174,8 @@ static Table *run_view(Browser *browser, const View *view, GError **error)
     Filter filter = FILTER_NONE;
     filter.names[FILTER_THREAD] = level->thread ? threads : NULL;
     filter.names[FILTER_FUNCTION] = level->function ? functions : NULL;
+    char *ranks[] = {level->rank, NULL};
+    filter.names[FILTER_RANK] = level->rank ? ranks : NULL;
     filter.sources = browser->sources;
     filter.measure = browser_measure(browser);
     if (browser_shows_recent(browser) && snapshot->elapsed_ns > RECENT_NS) {
@@ -229,11 +241,24 @@ void browser_update(Browser *browser)
     sheet_load(tab->sheet, browser_shows_code(browser) ? NULL : browser->table);
 }
 
+/* Their order depends on the result, which was not known at first. */
+static void remake_first_tabs(Browser *browser)
+{
+    const char *in_sight = browser_tab(browser)->view->name;
+    g_ptr_array_set_size(browser->levels, 0);
+    Level *level = push_level(browser, NULL);
+    add_main_tabs(browser, level);
+    level->tab = (unsigned)find_tab(level, in_sight);
+}
+
 void browser_show(Browser *browser, Snapshot *snapshot)
 {
     drop_table(browser);
+    bool is_first = !browser->snapshot;
     snapshot_free(browser->snapshot);
     browser->snapshot = snapshot;
+    if (is_first && is_of_job(browser) && browser->levels->len == 1)
+        remake_first_tabs(browser);
     browser_update(browser);
 }
 
@@ -258,6 +283,15 @@ void browser_open_thread(Browser *browser, int64_t tid, const char *name)
         push_level(browser, g_strdup_printf("thread %" G_GINT64_FORMAT " %s", tid, name));
     g_free(level->thread);
     level->thread = g_strdup_printf("%" G_GINT64_FORMAT, tid);
+    add_main_tabs(browser, level);
+    browser_update(browser);
+}
+
+void browser_open_rank(Browser *browser, int64_t rank)
+{
+    Level *level = push_level(browser, g_strdup_printf("rank %" G_GINT64_FORMAT, rank));
+    g_free(level->rank);
+    level->rank = g_strdup_printf("%" G_GINT64_FORMAT, rank);
     add_main_tabs(browser, level);
     browser_update(browser);
 }

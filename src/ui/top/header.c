@@ -112,6 +112,8 @@ static void put_use(const Browser *browser, Pen pen)
     else if (snapshot->elapsed_ns > 0)
         put_fact(&pen, INK_STRONG, "%.2f cores",
                  share_of(snapshot->whole.amount, snapshot->elapsed_ns));
+    if (snapshot->result->rank_count > 2 && pen_room(&pen) > 3 * LEAST_SPARKS)
+        put_fact(&pen, INK_PLAIN, "%s ranks", units_count(snapshot->result->rank_count - 1).text);
     if (snapshot->quality.threads > 1 && pen_room(&pen) > 3 * LEAST_SPARKS)
         put_fact(&pen, INK_PLAIN, "%s threads", units_count(snapshot->quality.threads).text);
     put_sparks(snapshot, &pen);

@@ -10,7 +10,7 @@ static void show_help(Browser *browser)
 {
     static const char *const help[][2] = {
         {"Up Down j k", "Select a row; also PgUp, PgDn, Home and End"},
-        {"Enter", "A function's callers, callees and lines; or only this thread"},
+        {"Enter", "A function's callers, callees and lines; only this thread or rank"},
         {"a", "A function's source and instructions"},
         {"Esc", "Go back"},
         {"Tab Left Right", "The next or the previous view"},
@@ -81,7 +81,7 @@ const char *keys_enter_means(const Browser *browser)
     const View *view = browser_tab(browser)->view;
     if (view == &browser_output)
         return browser->session->program_runs ? "type to it" : NULL;
-    if (view == &browser_menu || view == &thread_states)
+    if (view == &browser_menu || view == &thread_states || view == view_find("mpi-ranks"))
         return view == &browser_menu ? "show" : "narrow";
     if (browser_shows_code(browser))
         return NULL;
@@ -112,6 +112,8 @@ static void enter(Browser *browser)
     else if (tab->view == &thread_states)
         browser_open_thread(browser, row[cells_find_column(browser->table, "tid")].integer,
                             text_in(browser, row, "name"));
+    else if (tab->view == view_find("mpi-ranks"))
+        browser_open_rank(browser, row[cells_find_column(browser->table, "rank")].integer);
     else if (function_column(browser) >= 0 && row[function_column(browser)].text)
         browser_open_function(browser, row[function_column(browser)].text,
                               text_in(browser, row, "signature"));
