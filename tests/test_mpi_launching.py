@@ -1,15 +1,18 @@
 """How ranks come to their node's daemon under each launcher, and what they notice of it."""
 
+import errno
+import fcntl
 import os
 import shutil
 import signal
-import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from cluster import LAUNCHERS, NODES, local_launcher, mpi_of
-from harness import DROP_ROOT, DWELL, Recording, rows, run, wait_until
+from harness import DROP_ROOT, DWELL, MILLISECOND, Recording, query, rows, run, wait_until
+from terminal import END, ENTER, RIGHT, TERM, Terminal
 
 RANKS = 4
 # Each launcher's ways to choose its ranks' variables, as far as they go.
@@ -17,17 +20,17 @@ OWN_VARIABLES = {
     "openmpi": ["-x", "MINE=1", "-x", "LD_PRELOAD=libm.so.6"],
     "mpich": ["-genvlist", "UCX_TLS,UCX_NET_DEVICES", "-genv", "LD_PRELOAD", "libm.so.6"],
     "slurm-openmpi": ["--export=ALL,MINE=1,LD_PRELOAD=libm.so.6"],
-    "slurm-mpich": ["--export", "UCX_TLS,UCX_NET_DEVICES,LD_PRELOAD=libm.so.6"],
+    "slurm-mpich": ["-J", "test", "--export", "UCX_TLS,UCX_NET_DEVICES,LD_PRELOAD=libm.so.6"],
 }
-
-
-def query(result, sql):
-    with closing(sqlite3.connect(f"file:{result}?mode=ro", uri=True)) as database:
-        return database.execute(sql).fetchall()
 
 
 def places(result):
     return query(result, "SELECT rank, name FROM ranks JOIN nodes ON nodes.id = node ORDER BY 1")
+
+
+def node_states(folder):
+    parts = sorted(folder.glob("*.dwell"))
+    return [row for part in parts for row in query(part, "SELECT name, finished FROM nodes")]
 
 
 def on_two_nodes(ranks):
@@ -65,6 +68,13 @@ def check_daemon(daemon, ranks):
     assert "libm.so.6" not in of_process(daemon.pid, "environ")
 
 
+def check_work(recording):
+    """Each rank works for 40 ms, and those of the second node do so by a skewed clock."""
+    recording.assert_called_through("main", "work")
+    ranks = rows(recording.path, "mpi-ranks", "--function", "work")
+    assert [row["cpu_ns"] > 15 * MILLISECOND for row in ranks] == [True] * RANKS
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_ranks_are_recorded_and_notice_nothing(
     cluster, launcher, mpi_program, public_dwell, new_folder
@@ -75,9 +85,8 @@ def test_ranks_are_recorded_and_notice_nothing(
     # The last is the program's own, though it looks like the launcher's.
     arguments = (0, "gate", "--export=NONE")
     outer = script(folder / "launch", '"$@"')
-    job = cluster.start(
-        public_dwell, "monitor", "-q", "-o", "r.dwell", outer, *words, "seen", *arguments, cwd=folder
-    )
+    monitor = (public_dwell, "monitor", "-q", "-o", "r.dwell", outer)
+    job = cluster.start(*monitor, *words, "seen", *arguments, cwd=folder, stdin=subprocess.DEVNULL)
     await_ranks(job, folder, "seen", RANKS)
 
     processes = cluster.processes()
@@ -99,9 +108,9 @@ def test_ranks_are_recorded_and_notice_nothing(
     assert places(recording.path) == on_two_nodes(RANKS)
     assert query(recording.path, "SELECT finished FROM nodes") == [(1,), (1,)]
     assert len(query(recording.path, "SELECT id FROM processes")) == RANKS
-    recording.assert_called_through("main", "work")
+    check_work(recording)
 
-    cluster.run(outer, *words, "bare", *arguments, cwd=folder)
+    cluster.run(outer, *words, "bare", *arguments, cwd=folder, stdin=subprocess.DEVNULL, input=None)
     assert descriptions(folder, "seen") == descriptions(folder, "bare")
 
 
@@ -110,23 +119,79 @@ def test_a_batch_job_of_an_ordinary_user_can_be_merged_at_once(
 ):
     folder = new_folder()
     wrapper = script(folder / "wrapper", f'{mpi_program("newcomer.c", "mpich")} "$@"')
-    launcher = [*DROP_ROOT, *cluster.launcher("slurm-mpich"), program("deny_perf.c")]
-    for status in (0, 3):
-        record = (public_dwell, "run", "-a", "mpi", "-o", "各 node")
-        done = cluster.run(*launcher, *record, wrapper, "seen", status, cwd=folder, check=False)
-        parts = sorted((folder / "各 node").glob("*.dwell"))
-        assert [query(part, "SELECT name, finished FROM nodes") for part in parts] == [
-            [(node, 1)] for node in NODES
-        ]
-        assert done.returncode == status and done.stderr.count("dwell merge '各 node'") == 1
-        assert ("earlier.1" in done.stderr) == (status == 3)
-    assert len(list((folder / "各 node" / "earlier.1").iterdir())) == len(NODES)
+    folder.chmod(0o777)
+    launcher = [*DROP_ROOT, *cluster.launcher("slurm-mpich"), program("deny_perf.c"), errno.EPERM]
+    record = (public_dwell, "run", "-a", "mpi,heap", "-o", "各 node")
+    done = cluster.run(*launcher, *record, wrapper, "seen", 3, cwd=folder, check=False)
+    assert node_states(folder / "各 node") == [(node, 1) for node in NODES]
+    assert done.returncode == 3 and done.stderr.count("dwell merge '各 node'") == 1
 
     run(DWELL, "merge", "各 node", "-o", "r.dwell", cwd=folder)
     recording = Recording(folder / "r.dwell")
     assert places(recording.path) == on_two_nodes(RANKS)
     assert (recording.summary["sampler"], recording.summary["exit_status"]) == ("agent", 3)
-    recording.assert_called_through("main", "work")
+    check_work(recording)
+    assert {row["end"] for row in rows(recording.path, "heap-processes")} == {"exited"}
+
+    cluster.run(*launcher, wrapper, "bare", 3, cwd=folder, check=False)
+    seen = descriptions(folder, "seen")
+    # Here the script is the rank, and has the agent too.
+    seen = [[line for line in lines if not line.startswith("parent has")] for lines in seen]
+    assert seen == descriptions(folder, "bare")
+
+
+def test_daemons_finish_when_slurm_cancels_the_job(cluster, mpi_program, public_dwell, new_folder):
+    folder = new_folder()
+    record = (*cluster.launcher("slurm-mpich", 2), public_dwell, "run", "-a", "mpi", "-o", "parts")
+    job = cluster.start(*record, mpi_program("newcomer.c", "mpich"), "seen", 0, "gate", cwd=folder)
+    await_ranks(job, folder, "seen", 2)
+    cluster.run("scancel", "--user", "root")
+    wait_until(lambda: not daemons(cluster))
+    job.communicate(timeout=60)
+    assert node_states(folder / "parts") == [(node, 1) for node in NODES]
+
+
+@pytest.mark.parametrize("has_room", (True, False))
+def test_ranks_that_come_at_once_share_one_daemon(has_room, tmp_path):
+    """Either way, there are more perf events than a process may have descriptors."""
+    ranks, limit = (64, 320) if has_room else (32, 80)
+    limited = ("prlimit", f"--nofile={limit + os.cpu_count()}")
+    record = (*limited, DWELL, "run", "-q", "-a", "mpi,io", "-o", "parts")
+    rank = ("sh", "-c", ": >here.$PMI_RANK; exec flock --shared gate true")
+    with open(tmp_path / "gate", "w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        words = (*local_launcher("mpich", ranks), *record, *rank)
+        job = subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.DEVNULL)
+        wait_until(lambda: len(list(tmp_path.glob("here.*"))) == ranks)
+    assert job.wait(timeout=60) == 0
+    (part,) = (tmp_path / "parts").glob("*.dwell")
+    ((recorded,),) = query(part, "SELECT count(*) FROM processes WHERE name = 'sh'")
+    assert (recorded == ranks) == has_room and node_states(part.parent)[0][1] == 1
+    refusal = f"{ranks - recorded} of the ranks ran unrecorded: the node's daemon may open no more"
+    assert (refusal in Recording(part).warnings) != has_room
+
+
+@pytest.mark.parametrize("flags", ((), ("-fsanitize=address",)))
+def test_a_rank_that_waits_for_its_result_is_as_good_as_gone(flags, mpi_program, tmp_path):
+    record = (DWELL, "run", "-q", "-a", "mpi", "-o", "parts")
+    # The leak check sleeps, after the destructors.
+    words = ("env", "PMI_RANK=0", "LSAN_OPTIONS=detect_leaks=0", *record)
+    done = run(*words, mpi_program("straggler.c", "mpich", *flags), cwd=tmp_path, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (5, "done", "")
+    assert node_states(tmp_path / "parts")[0][1] == 1
+
+
+def test_the_ranks_of_an_application_file_are_recorded(
+    cluster, mpi_program, public_dwell, new_folder
+):
+    folder = new_folder()
+    program = mpi_program("newcomer.c", "openmpi")
+    lines = [f"-n 1 -H {node} {program} seen 0" for node in NODES]
+    (folder / "jobs").write_text("# one on each\n\n" + "\n".join(lines))
+    launcher = cluster.launcher("openmpi")
+    words = (*launcher[: launcher.index("-H")], "--app", "jobs")
+    cluster.run(public_dwell, "monitor", "-q", "-o", "r.dwell", *words, cwd=folder)
+    assert places(folder / "r.dwell") == on_two_nodes(2)
 
 
 def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_folder):
@@ -136,7 +201,7 @@ def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_fold
     jobs, seen = [], []
     for name in ("first", "second"):
         words = (*record, mpi_program("newcomer.c", "mpich"), name, 0, "gate")
-        jobs.append(cluster.start(*words, cwd=folder))
+        jobs.append(cluster.start(*words, cwd=folder, stdin=subprocess.DEVNULL))
         await_ranks(jobs[-1], folder, name, 2)
         seen += [daemon for daemon in daemons(cluster) if daemon not in seen]
     killed, stopped, ended, _ = seen
@@ -184,12 +249,14 @@ def test_jobs_in_a_row_and_one_without_a_launcher_make_one_result(mpi_program, t
     program = mpi_program("newcomer.c", "mpich")
     wrapper = script(tmp_path / "wrapper", f'exec {program} "$@"')
     launcher = " ".join(local_launcher("mpich", 2))
-    text = f"{launcher} {wrapper} a 0 && {launcher} -genvnone {program} b 0 && {program} c 7"
+    jobs = (f"{launcher} {wrapper} a 0", f"{launcher} -genvnone {program} b 0", f"{program} c 7")
+    text = " && LD_AUDIT=:$LD_AUDIT ".join(jobs)
     words = (DWELL, "monitor", "-q", "-o", "r.dwell", script(tmp_path / "jobs", text))
     done = run(*words, cwd=tmp_path, check=False)
     assert (done.returncode, done.stderr) == (7, "")
     worlds = query(tmp_path / "r.dwell", "SELECT count(*) FROM ranks GROUP BY world ORDER BY 1")
     assert worlds == [(1,), (2,), (2,)]
+    assert "variable LD_AUDIT=" in descriptions(tmp_path, "c")[0]
 
 
 def test_run_records_a_job_on_its_own_machine(mpi_program, tmp_path):
@@ -203,9 +270,33 @@ def test_run_records_a_job_on_its_own_machine(mpi_program, tmp_path):
     assert "dwell monitor" in Recording(tmp_path / "plain.dwell").warnings
 
 
-def test_run_points_to_monitor_when_the_ranks_are_elsewhere(cluster, public_dwell, new_folder):
-    words = (public_dwell, "run", "-a", "mpi", *cluster.launcher("slurm-mpich"), "true")
-    assert "`dwell monitor`" in " ".join(cluster.run(*words, cwd=new_folder()).stderr.split())
+def test_run_points_to_monitor_when_ranks_are_elsewhere(
+    cluster, mpi_program, public_dwell, new_folder
+):
+    launcher = cluster.launcher("mpich", 2)
+    launcher[launcher.index("-hosts") + 1] = f"head,{NODES[0]}"
+    job = (*launcher, "-genv", "UCX_NET_DEVICES", "all", mpi_program("newcomer.c", "mpich"), "seen", 0)
+    done = cluster.run(public_dwell, "run", "-a", "mpi", *job, cwd=new_folder())
+    assert "sees only the ranks on its own machine" in " ".join(done.stderr.split())
+
+
+def test_top_shows_a_job_rank_by_rank(mpi_program, tmp_path):
+    job = (*local_launcher("mpich", 2), mpi_program("newcomer.c", "mpich"), "seen", "0", "gate")
+    with closing(Terminal(columns=120)) as screen:
+        words = ("env", f"TERM={TERM}", DWELL, "top", "-a", "mpi", "-o", "r.dwell", *job)
+        top = subprocess.Popen(words, cwd=tmp_path, start_new_session=True, **screen.streams())
+        try:
+            screen.wait_for(r"2 ranks[\s\S]*output +mpi-ranks +mpi-sites +mpi-waits")
+        finally:
+            (tmp_path / "gate").touch()
+        screen.press(RIGHT * 3, END)
+        screen.wait_for_selection(r"^ *1 ")
+        screen.press(ENTER)
+        screen.wait_for(r"rank 1[\s\S]* work ")
+        screen.wait_for("exit status 0")
+        screen.press("q")
+        screen.finish(top)
+    assert rows(tmp_path / "r.dwell", "mpi-waits")
 
 
 def test_mpi_calls_need_a_command():
