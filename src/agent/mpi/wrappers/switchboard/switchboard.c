@@ -38,9 +38,10 @@ static int absent(void)
 
 static void *refuse(const char *reason, const char *advice)
 {
-    char message[PATH_MAX];
+    char kept[PATH_MAX], message[2 * PATH_MAX];
+    snprintf(kept, sizeof(kept), "%s", reason); /* dlerror's lasts only until the next look-up */
     snprintf(message, sizeof(message), "MPI calls into %s were not recorded: %s. %s",
-             library_path(), reason, advice);
+             library_path(), kept, advice);
     if (dwell_mpi_warn)
         dwell_mpi_warn("mpi-library", message);
     return NULL;
