@@ -108,35 +108,36 @@ static bool was_still_there(const Side *member, const Side *late)
            late->posted_ns - own_ns - its_ns <= member->end_ns;
 }
 
+static bool needs_everyone(const Collective *collective, const Side *member)
+{
+    StoreMpiKind kind = collective->site->kind;
+    return kind == STORE_MPI_BARRIER || kind == STORE_MPI_ALL_TO_ALL ||
+           kind == STORE_MPI_ONE_SIDED || kind == STORE_MPI_FILE ||
+           (kind == STORE_MPI_ALL_TO_ONE && member == collective->root);
+}
+
 static void blame(const Side *member, const Side *late)
 {
     if (member != late && was_still_there(member, late))
         call_blame(member->call, late, STORE_WAIT_AT_COLLECTIVE);
 }
 
-/* The last that was traced may itself have been early. It was, if the call went on for longer after
- * it came than before. */
-static void blame_last(const Collective *collective, const Side *member, const Side *last)
-{
-    if (collective->is_whole ||
-        last->posted_ns - member->posted_ns > member->end_ns - last->posted_ns)
-        blame(member, last);
-}
-
+/* If some members were not traced, the last of the rest may itself have been early. */
 void collective_blame(const Collective *collective)
 {
-    const Side *members = collective->members, *end = members + collective->count, *last = members;
-    for (const Side *member = members; member < end; member++)
+    const Side *members = collective->members, *end = members + collective->count;
+    const Side *last = members, *last_back = members;
+    for (const Side *member = members; member < end; member++) {
         last = member->posted_ns > last->posted_ns ? member : last;
-
-    StoreMpiKind kind = collective->site->kind;
-    if (kind == STORE_MPI_ALL_TO_ONE && collective->root)
-        blame_last(collective, collective->root, last);
-    else if (kind == STORE_MPI_ONE_TO_ALL && collective->root)
-        for (const Side *member = members; member < end; member++)
+        last_back = side_back_ns(member) > side_back_ns(last_back) ? member : last_back;
+    }
+    for (const Side *member = members; member < end; member++) {
+        if (collective->site->kind == STORE_MPI_ONE_TO_ALL && collective->root)
             blame(member, collective->root);
-    else if (kind == STORE_MPI_BARRIER || kind == STORE_MPI_ALL_TO_ALL ||
-             kind == STORE_MPI_ONE_SIDED || kind == STORE_MPI_FILE)
-        for (const Side *member = members; member < end; member++)
-            blame_last(collective, member, last);
+        if (collective->is_whole && needs_everyone(collective, member))
+            blame(member, last);
+        else if (member != last)
+            call_suspect(member->call, last, STORE_WAIT_AT_COLLECTIVE);
+        call_suspect_absence(member->call, last_back, STORE_WAIT_AT_COLLECTIVE);
+    }
 }

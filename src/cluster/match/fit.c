@@ -6,6 +6,7 @@
 
 /* What rounding to whole nanoseconds may take from a lag, once there are slopes. */
 #define ROUNDING_NS 4
+#define SLACK_STEP 1.5
 /* Quartz is better than this, however little the events say. */
 #define LARGEST_SLOPE_ERROR 2e-4
 
@@ -44,8 +45,7 @@ static bool settle(const System *system, double *offsets_ns, Direction direction
     return false;
 }
 
-/* Sets the bounds for these slopes, with about the least slack that lets them all hold. */
-static double set_bounds(System *system, const Line *lines)
+static void set_bounds(System *system, const Line *lines)
 {
     for (unsigned i = 0; i < system->precedences->len; i++) {
         const Precedence *precedence = system->precedences->pdata[i];
@@ -53,11 +53,27 @@ static double set_bounds(System *system, const Line *lines)
         system->bounds_ns[i] = floor(precedence_bound(precedence, from, to)) -
                                (from != 0 || to != 0 ? ROUNDING_NS : 0);
     }
-    for (system->slack_ns = 0;; system->slack_ns = MAX(ceil(system->slack_ns * 1.5), ROUNDING_NS)) {
-        g_autofree double *offsets_ns = g_new0(double, system->count);
-        if (settle(system, offsets_ns, DOWNWARDS))
-            return system->slack_ns;
-    }
+}
+
+/* Sets the slack. A no costs a pass for each clock, and a yes only a few. */
+static bool holds_with(System *system, double slack_ns)
+{
+    g_autofree double *offsets_ns = g_new0(double, system->count);
+    system->slack_ns = slack_ns;
+    return settle(system, offsets_ns, DOWNWARDS);
+}
+
+/* Sets about the least slack that lets all bounds hold, coming down from one that surely does. */
+static double set_least_slack(System *system)
+{
+    if (holds_with(system, 0))
+        return 0;
+    double slack_ns = 0;
+    for (unsigned i = 0; i < system->precedences->len; i++)
+        slack_ns = fmax(slack_ns, -system->bounds_ns[i]);
+    while (slack_ns > ROUNDING_NS && holds_with(system, floor(slack_ns / SLACK_STEP)))
+        slack_ns = system->slack_ns;
+    return system->slack_ns = slack_ns;
 }
 
 static double width_of(Slopes slopes)
@@ -114,14 +130,17 @@ static void fit_slopes(System *system, Line *lines)
         sloped[clock].slope = round(slope * 1e9) / 1e9;
         lines[clock] = (Line){.offset_ns = NAN};
     }
-    double level_slack_ns = set_bounds(system, lines);
-    bool drifts = level_slack_ns > 0 && set_bounds(system, sloped) < level_slack_ns / 2;
+    set_bounds(system, sloped);
+    double sloped_slack_ns = set_least_slack(system);
+    set_bounds(system, lines);
+    bool drifts = !holds_with(system, 2 * sloped_slack_ns);
     for (unsigned clock = 0; clock < system->count; clock++) {
         double slope = lines[clock].slope = drifts ? sloped[clock].slope : 0;
         double error = fmax(slopes[clock].most - slope, slope - slopes[clock].least);
         lines[clock].slope_error = fmin(error, LARGEST_SLOPE_ERROR);
     }
     set_bounds(system, lines);
+    set_least_slack(system);
 }
 
 /* Clocks that nothing ties to clock 0 from both sides are still fitted to one another: the first of

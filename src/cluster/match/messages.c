@@ -61,12 +61,6 @@ static bool add_step(Flight *flight, const StoreMpiStep *step, const Side *side)
     return true;
 }
 
-static void blame_sender(Call **call, const Side *send)
-{
-    call_blame(*call, send, STORE_LATE_SENDER);
-    call_release(g_steal_pointer(call));
-}
-
 /* Draws what follows from the steps so far. False once no more can. */
 static bool advance(Messages *messages, Flight *flight)
 {
@@ -74,17 +68,19 @@ static bool advance(Messages *messages, Flight *flight)
         return true;
     if (flight->receive.part && flight->send.bytes != flight->receive.bytes)
         return false; /* The two ranks have counted differently, as racing threads do. */
-    blame_sender(&flight->probe, &flight->send);
+    call_blame(flight->probe, &flight->send, STORE_LATE_SENDER);
     if (!flight->receive.part)
         return true;
     if (!flight->is_paired) {
         messages->visit(&flight->send, &flight->receive, flight->pending.key.tag,
                         messages->context);
         messages->sides -= 1 + flight->send_has_begun;
-        blame_sender(&flight->receive.call, &flight->send);
     }
     flight->is_paired = true;
+    call_blame(flight->receive.call, &flight->send, STORE_LATE_SENDER);
     call_blame(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
+    call_suspect_absence(flight->receive.call, &flight->send, STORE_LATE_SENDER);
+    call_suspect_absence(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
     return !flight->send_has_ended;
 }
 

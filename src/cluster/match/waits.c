@@ -1,13 +1,22 @@
 #include "cluster/match/waits.h"
 
-#include <string.h>
-
 #include "cluster/match/delays.h"
 #include "cluster/match/totals.h"
 #include "store/mpi_writer.h"
 
 /* Polls that follow one another this closely leave no room for work. */
 #define TIGHT_GAP_NS 1000
+/* Less time than this between two calls is no absence from MPI. */
+#define SHORTEST_ABSENCE_NS 100000
+/* No transfer that gets on is slower than this, which is 100 MB/s. */
+#define SLOWEST_BYTE_NS 10
+
+/* A thread's time outside MPI, and the call that ended it. */
+typedef struct {
+    int64_t left_ns;
+    int64_t back_ns;
+    uint32_t site_id;
+} Absence;
 
 /* Those that found nothing, with no other call between them. */
 typedef struct {
@@ -20,6 +29,7 @@ typedef struct {
     Call *call;
     int64_t end_ns; /* of its last step */
     Polls polls;
+    Absence absence; /* its latest */
 } Thread;
 
 typedef struct {
@@ -38,9 +48,18 @@ struct Waits {
 
 typedef struct {
     Culprit culprit; /* without a part, there is none */
+    int64_t from_ns;
     int64_t until_ns;
     StoreMpiPattern pattern;
 } Cause;
+
+/* The surer come first, and the others get only the time that those leave unexplained. */
+typedef enum {
+    NEEDED,    /* the call could not end without it */
+    SUSPECTED, /* the call might have, as an eager send does, but was still going on */
+    ABSENT,    /* it had begun its part, and then left MPI */
+    GROUNDS,
+} Ground;
 
 struct Call {
     Waits *waits;
@@ -51,8 +70,8 @@ struct Call {
     double polled_share; /* of the time since then, what was waiting rather than work */
     int64_t start_ns;
     int64_t end_ns;
-    Cause giver; /* the latest of those from which it needed something */
-    Cause taker; /* and the latest receiver */
+    Absence absence;       /* its thread's latest */
+    Cause causes[GROUNDS]; /* the latest on each */
 };
 
 static bool is_poll(const char *call)
@@ -77,7 +96,8 @@ Waits *waits_new(const MergePart *parts, size_t count, StoreWriter *writer)
     return g_memdup2(&waits, sizeof waits);
 }
 
-static Call *call_new(Waits *waits, const MergePart *part, const StoreMpiStep *step, Polls polls)
+static Call *call_new(Waits *waits, const MergePart *part, const StoreMpiStep *step, Polls polls,
+                      Absence absence)
 {
     Call *call = g_new(Call, 1);
     *call = (Call){
@@ -89,6 +109,7 @@ static Call *call_new(Waits *waits, const MergePart *part, const StoreMpiStep *s
         .polled_share = 1,
         .start_ns = step->start_ns,
         .end_ns = step->end_ns,
+        .absence = absence,
     };
     int64_t polling_ns = call->start_ns - call->polled_ns;
     if (polls.count > 0 && (polling_ns - polls.inside_ns) / polls.count > TIGHT_GAP_NS)
@@ -108,11 +129,13 @@ Call *waits_take_step(Waits *waits, const MergePart *part, const StoreMpiStep *t
     /* The steps of one call have the same times; other overlaps are not to be believed. */
     if (step.calls > 0 || step.end_ns != thread->end_ns)
         step.start_ns = MIN(MAX(step.start_ns, thread->end_ns), step.end_ns);
+    if (step.start_ns - thread->end_ns >= SHORTEST_ABSENCE_NS)
+        thread->absence = (Absence){thread->end_ns, step.start_ns, step.site_id};
     thread->end_ns = MAX(thread->end_ns, step.end_ns);
     Polls polls = state->is_poll[step.site_id] ? thread->polls : (Polls){0};
     thread->polls = (Polls){0};
     if (step.ends)
-        thread->call = call_new(waits, part, &step, polls);
+        thread->call = call_new(waits, part, &step, polls, thread->absence);
     else if (state->is_poll[step.site_id])
         thread->polls = (Polls){
             .start_ns = polls.count > 0 ? polls.start_ns : step.start_ns,
@@ -129,17 +152,67 @@ Call *call_hold(Call *call)
     return call;
 }
 
+static Cause cause_of(const Side *late, StoreMpiPattern pattern)
+{
+    return (Cause){
+        {late->part, late->thread_id, late->posted_site_id}, 0, late->posted_ns, pattern};
+}
+
+/* A rank that is late with both a send and a receive counts as a sender. */
+static void keep_latest(Call *call, Ground ground, Cause cause)
+{
+    Cause *kept = &call->causes[ground];
+    if (!kept->culprit.part || cause.until_ns > kept->until_ns ||
+        (cause.until_ns == kept->until_ns && cause.pattern < kept->pattern))
+        *kept = cause;
+}
+
 void call_blame(Call *call, const Side *late, StoreMpiPattern pattern)
 {
     if (!call || late->posted_ns <= call->polled_ns)
         return;
     /* A send that has ended needed no receive. Other calls can only seem to end too soon. */
-    if (pattern == STORE_LATE_RECEIVER && late->posted_ns >= call->end_ns)
+    if (pattern != STORE_LATE_RECEIVER)
+        keep_latest(call, NEEDED, cause_of(late, pattern));
+    else if (late->posted_ns < call->end_ns)
+        keep_latest(call, SUSPECTED, cause_of(late, pattern));
+}
+
+/* Whether the call ended sooner after something came than it had been going on without it. */
+static bool was_released_by(const Call *call, const Cause *cause, int64_t least_ns)
+{
+    int64_t before_ns = cause->until_ns - MAX(call->polled_ns, cause->from_ns);
+    return cause->until_ns < call->end_ns && before_ns > least_ns &&
+           before_ns > call->end_ns - cause->until_ns;
+}
+
+void call_suspect(Call *call, const Side *late, StoreMpiPattern pattern)
+{
+    Cause cause = cause_of(late, pattern);
+    if (call && was_released_by(call, &cause, 0))
+        keep_latest(call, SUSPECTED, cause);
+}
+
+int64_t side_back_ns(const Side *side)
+{
+    return side->call && side->call->absence.left_ns >= side->posted_ns
+               ? side->call->absence.back_ns
+               : 0;
+}
+
+void call_suspect_absence(Call *call, const Side *other, StoreMpiPattern pattern)
+{
+    if (!call || call == other->call || side_back_ns(other) == 0)
         return;
-    Cause *cause = pattern == STORE_LATE_RECEIVER ? &call->taker : &call->giver;
-    if (!cause->culprit.part || late->posted_ns > cause->until_ns)
-        *cause =
-            (Cause){{late->part, late->thread_id, late->posted_site_id}, late->posted_ns, pattern};
+    const Absence *absence = &other->call->absence;
+    Cause cause = {
+        {other->part, other->call->thread_id - other->part->thread_base, absence->site_id},
+        absence->left_ns,
+        absence->back_ns,
+        pattern};
+    int64_t transfer_ns = MIN(other->bytes, INT64_MAX / SLOWEST_BYTE_NS) * SLOWEST_BYTE_NS;
+    if (was_released_by(call, &cause, MAX(transfer_ns, SHORTEST_ABSENCE_NS)))
+        keep_latest(call, ABSENT, cause);
 }
 
 /* Returns how far the call's time is now accounted for. */
@@ -148,6 +221,7 @@ static int64_t write_wait(const Call *call, const Cause *cause, int64_t from_ns)
     int64_t until_ns = MIN(cause->until_ns, call->end_ns);
     if (!cause->culprit.part || until_ns <= from_ns)
         return from_ns;
+    from_ns = MAX(from_ns, cause->from_ns);
     int64_t polling_ns = MAX(MIN(until_ns, call->start_ns) - from_ns, 0);
     StoreMpiWait wait = {
         .start_ns = from_ns + (int64_t)((double)polling_ns * (1 - call->polled_share)),
@@ -165,13 +239,13 @@ static int64_t write_wait(const Call *call, const Cause *cause, int64_t from_ns)
     return until_ns;
 }
 
-/* A send may have been over long before its call was, so a receiver is blamed only for what no
- * sender explains. */
 void call_release(Call *call)
 {
     if (!call || --call->holders > 0)
         return;
-    write_wait(call, &call->taker, write_wait(call, &call->giver, call->polled_ns));
+    int64_t explained_ns = call->polled_ns;
+    for (int ground = 0; ground < GROUNDS; ground++)
+        explained_ns = write_wait(call, &call->causes[ground], explained_ns);
     g_free(call);
 }
 

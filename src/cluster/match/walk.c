@@ -88,13 +88,29 @@ static bool take_block(Walker *walker, Cursor *cursor, GError **error)
     return steps != NULL;
 }
 
-static Cursor *furthest_behind(Cursor *cursors, size_t count)
+static int by_progress(const void *left, const void *right, G_GNUC_UNUSED void *context)
 {
-    Cursor *last = NULL;
-    for (Cursor *cursor = cursors; cursor < cursors + count; cursor++)
-        if (next_block(cursor) && (!last || cursor->reached_ns < last->reached_ns))
-            last = cursor;
-    return last;
+    const Cursor *a = left, *b = right;
+    return a->reached_ns != b->reached_ns ? (a->reached_ns < b->reached_ns ? -1 : 1)
+                                          : (a > b) - (a < b);
+}
+
+static bool take_blocks(Walker *walker, size_t count, GError **error)
+{
+    g_autoptr(GSequence) queue = g_sequence_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        g_sequence_insert_sorted(queue, &walker->cursors[i], by_progress, NULL);
+    while (!g_sequence_is_empty(queue)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(queue);
+        Cursor *cursor = g_sequence_get(first);
+        if (!next_block(cursor))
+            g_sequence_remove(first);
+        else if (take_block(walker, cursor, error))
+            g_sequence_sort_changed(first, by_progress, NULL);
+        else
+            return false;
+    }
+    return true;
 }
 
 bool walk_steps(const MergePart *parts, size_t count, Walk *walk, GError **error)
@@ -113,8 +129,7 @@ bool walk_steps(const MergePart *parts, size_t count, Walk *walk, GError **error
     bool good = true;
     for (size_t i = 0; good && i < count; i++)
         good = cursor_open(&cursors[i], &parts[i], error);
-    for (Cursor *cursor; good && (cursor = furthest_behind(cursors, count));)
-        good = take_block(&walker, cursor, error);
+    good = good && take_blocks(&walker, count, error);
 
     walk->unmatched = messages_finish(walker.messages);
     collectives_finish(walker.collectives);
