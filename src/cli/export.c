@@ -24,6 +24,7 @@ static const char *format_named_by(const char *target)
         {"*.pprof", "pprof"},
         {"*.pb.gz", "pprof"},
         {"*.speedscope.json", "speedscope"},
+        {"*.otf2", "otf2"},
         {"callgrind.out*", "callgrind"},
     };
     g_autofree char *base = g_path_get_basename(target);
@@ -70,6 +71,11 @@ int command_export(int argc, char **argv)
                               "the %s format shows times, and cannot be weighed by --measure %s.\n"
                               "Leave that out, or use svg, folded, pprof, speedscope or callgrind.",
                               name, subject.measure);
+    if (format->write_files && (!target || !*target || g_str_equal(target, "-")))
+        return cli_wrong_call("export",
+                              "the %s format is several files, and cannot go to stdout.\n"
+                              "Name them with -o NAME.%s, or a folder for them with -o DIR.",
+                              name, name);
     if (!subject_find_result(&subject))
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;

@@ -13,7 +13,8 @@
     DO(callgrind)                                                                                  \
     DO(dot)                                                                                        \
     DO(speedscope)                                                                                 \
-    DO(trace)
+    DO(trace)                                                                                      \
+    DO(otf2)
 
 #define DECLARE(name) extern const ExportFormat export_##name;
 #define LIST(name) &export_##name,
@@ -37,6 +38,10 @@ bool output_export(const char *path, const Filter *filter, const ExportFormat *f
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (!selection || !view_warn_of_measure(selection, warnings, error))
         return false;
+    if (format->write_files) {
+        output_warn_aside(warnings);
+        return format->write_files(selection, target_path, error);
+    }
     g_autoptr(Target) target = target_open(target_path, (const char *[]){path, NULL}, error);
     if (!target)
         return false;

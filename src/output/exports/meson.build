@@ -10,11 +10,14 @@ output_sources += files(
   'folded.c',
   'labels.c',
   'lanes.c',
+  'mpi_steps.c',
   'pprof.c',
   'pprof_stream.c',
   'speedscope.c',
   'timed.c',
   'trace.c',
   'trace_events.c',
+  'trace_mpi.c',
   'trace_stacks.c',
 )
+subdir('otf2')

@@ -1,12 +1,15 @@
 /* Each thread has a track for its state, one for its waits and one for its stacks. */
 #include "analysis/heap/levels.h"
+#include "analysis/mpi/caveats.h"
 #include "analysis/path_walk.h"
 #include "analysis/waiting.h"
 #include "output/calls/trace_calls.h"
 #include "output/export.h"
 #include "output/exports/labels.h"
+#include "output/exports/trace_mpi.h"
 #include "output/exports/trace_stacks.h"
 #include "output/heap/counters.h"
+#include "output/target.h"
 #include "output/text.h"
 
 #define MOST_COUNTS 2000
@@ -16,30 +19,14 @@ typedef struct {
     const Selection *selection;
     Trace *trace;
     const TraceStacks *stacks;
-    int64_t arrows;
     int64_t count_ns;   /* the interval of the CPU counter */
     double *running_ns; /* by interval */
 } Writer;
 
-/* Nothing for NULL. */
-static void set_text(json_t *object, const char *key, const char *raw)
-{
-    g_autofree char *text = raw ? text_escape(raw) : NULL;
-    if (text)
-        json_object_set_new(object, key, json_string(text));
-}
-
 static void set_made_text(json_t *object, const char *key, char *taken)
 {
-    set_text(object, key, taken);
+    trace_set_text(object, key, taken);
     g_free(taken);
-}
-
-static json_t *fields_of(const char *category, const char *raw_name, json_t *arguments)
-{
-    json_t *fields = json_pack("{ssso*}", "cat", category, "args", arguments);
-    set_text(fields, "name", raw_name);
-    return fields;
 }
 
 /* Takes `fields`. */
@@ -77,8 +64,8 @@ static void write_state(Writer *writer, const ThreadSpan *span)
         is_pure ? NULL
                 : json_pack("{sIsIsI}", "running_ns", (json_int_t)span->running_ns, "ready_ns",
                             (json_int_t)span->ready_ns, "blocked_ns", (json_int_t)span->blocked_ns);
-    json_t *fields = fields_of("state", name, parts);
-    set_text(fields, "cname", colour);
+    json_t *fields = trace_fields("state", name, parts);
+    trace_set_text(fields, "cname", colour);
     write_slice(writer, (Track){span->thread_id, TRACK_STATE}, span->start_ns, span->end_ns,
                 fields);
 }
@@ -94,7 +81,7 @@ static void write_wait(Writer *writer, const Stretch *stretch)
     g_autofree char *name =
         object_says_it ? g_strdup(object) : g_strjoin(": ", wait->reason, object, NULL);
     json_t *facts = json_pack("{ss}", "reason", wait->reason);
-    set_text(facts, "object", object);
+    trace_set_text(facts, "object", object);
     set_made_text(facts, "stack", trace_stacks_describe(writer->stacks, wait->stack_id));
     if (wait->holder_thread_id)
         set_made_text(facts, "holder", label_of_thread(result, wait->holder_thread_id));
@@ -103,18 +90,15 @@ static void write_wait(Writer *writer, const Stretch *stretch)
     if (wait->unfinished)
         json_object_set_new(facts, "unfinished", json_true());
     write_slice(writer, (Track){wait->thread_id, TRACK_WAITS}, stretch->start_ns, stretch->end_ns,
-                fields_of("wait", name, facts));
+                trace_fields("wait", name, facts));
 }
 
-static void write_arrow_end(Writer *writer, uint32_t thread_id, int64_t time_ns, const char *name,
-                            const char *direction, uint32_t other_id)
+static ArrowEnd arrow_end(const Writer *writer, uint32_t thread_id, int64_t time_ns,
+                          const char *name, uint32_t other_id)
 {
     json_t *facts = json_object();
     set_made_text(facts, "thread", label_of_thread(writer->selection->result, other_id));
-    json_t *fields = fields_of("wake-up", name, facts);
-    json_object_set_new(fields, "bind_id", json_integer(writer->arrows));
-    json_object_set_new(fields, direction, json_true());
-    trace_mark(writer->trace, (Track){thread_id, TRACK_WAITS}, time_ns, fields);
+    return (ArrowEnd){{thread_id, TRACK_WAITS}, time_ns, trace_fields("wake-up", name, facts)};
 }
 
 static void write_arrow(Writer *writer, const StoreWait *wait)
@@ -125,9 +109,8 @@ static void write_arrow(Writer *writer, const StoreWait *wait)
     if (!waker_id || waker_id == wait->thread_id || !selection_admits_thread(selection, waker_id) ||
         woken_ns < selection->from_ns || wait->end_ns > selection->to_ns)
         return;
-    writer->arrows++;
-    write_arrow_end(writer, waker_id, woken_ns, "wakes", "flow_out", wait->thread_id);
-    write_arrow_end(writer, wait->thread_id, wait->end_ns, "woken by", "flow_in", waker_id);
+    trace_arrow(writer->trace, arrow_end(writer, waker_id, woken_ns, "wakes", wait->thread_id),
+                arrow_end(writer, wait->thread_id, wait->end_ns, "woken by", waker_id));
 }
 
 static int64_t range_end_ns(const Selection *selection)
@@ -155,7 +138,7 @@ static void write_counter(Writer *writer)
         int64_t length_ns = MIN(writer->count_ns, end_ns - at_ns);
         double cores = length_ns ? *running_ns / (double)length_ns : 0;
         trace_count(writer->trace, at_ns,
-                    fields_of("cpu", "CPU use", json_pack("{sf}", "cores", cores)));
+                    trace_fields("cpu", "CPU use", json_pack("{sf}", "cores", cores)));
         if (!length_ns)
             break;
         at_ns += length_ns;
@@ -205,7 +188,7 @@ static void write_path(Writer *writer, const GArray *latest_first)
         json_t *facts = json_object();
         set_made_text(facts, "stack", trace_stacks_describe(writer->stacks, segment->stack_id));
         write_slice(writer, (Track){0, TRACK_PATH}, segment->start_ns, segment->end_ns,
-                    fields_of("path", name, facts));
+                    trace_fields("path", name, facts));
     }
 }
 
@@ -224,6 +207,16 @@ static void write_notes(Writer *writer, const GPtrArray *caveats)
         trace_end(writer->trace, track, end_ns, titles->pdata[i]);
 }
 
+static void warn_of_mpi(const Selection *selection, GPtrArray *caveats)
+{
+    g_autoptr(GPtrArray) raw = g_ptr_array_new_with_free_func(g_free);
+    if (selection->result->rank_count > 1)
+        mpi_warn_of_waits(selection, raw);
+    output_warn_aside(raw);
+    for (unsigned i = 0; i < raw->len; i++)
+        g_ptr_array_add(caveats, text_escape(raw->pdata[i]));
+}
+
 static bool write_trace(const Selection *selection, FILE *out, GError **error)
 {
     const Result *result = selection->result;
@@ -237,31 +230,33 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
         return false;
     if (thread_spans_caveat(result))
         g_ptr_array_add(caveats, text_escape(thread_spans_caveat(result)));
+    warn_of_mpi(selection, caveats);
 
     g_autofree char *command = label_of_command(result);
     fputs("{\"traceEvents\": ", out);
     g_autoptr(TraceStacks) stacks = trace_stacks_new(selection);
     g_autofree double *running_ns = g_new0(double, MOST_COUNTS);
     int64_t count_ns = (range_end_ns(selection) - selection->from_ns) / MOST_COUNTS + 1;
-    Writer writer = {selection, trace_new(result, out),           stacks,
-                     0,         MAX(count_ns, SHORTEST_COUNT_NS), running_ns};
+    Writer writer = {selection, trace_new(result, out), stacks, MAX(count_ns, SHORTEST_COUNT_NS),
+                     running_ns};
     write_notes(&writer, caveats);
     write_path(&writer, path);
     write_threads(&writer, lanes, out);
     trace_calls_write(writer.trace, result, calls);
     trace_count_heap(writer.trace, selection, levels);
+    bool is_whole = trace_mpi_write(writer.trace, selection, error);
     trace_finish(writer.trace);
     fputs(",\n\"metadata\": ", out);
     json_write(json_pack("{ssssso}", "exporter", "dwell " DWELL_VERSION, "command", command,
                          "warnings", json_of_messages(caveats)),
                out);
     fputs("}\n", out);
-    return true;
+    return is_whole;
 }
 
 const ExportFormat export_trace = {
     .name = "trace",
-    .purpose = "threads' states, stacks and waits over time, for Perfetto",
+    .purpose = "threads' states, stacks, waits and messages over time, for Perfetto",
     .needs_times = true,
     .write = write_trace,
 };

@@ -2,6 +2,7 @@
  * neighbours overlap, and slices that coincide would have no order. */
 #include "output/exports/trace_events.h"
 
+#include "analysis/mpi/ranks.h"
 #include "output/target.h"
 #include "output/text.h"
 
@@ -16,7 +17,9 @@ struct Trace {
     int64_t *tids;          /* by thread and kind; 0 until the track is named */
     bool *is_last_with_tid; /* by thread */
     bool *process_is_named;
+    const StoreRank **ranks; /* by process */
     int64_t events;
+    int64_t arrows;
 };
 
 /* At once, so that the user need not wait for the rest. */
@@ -24,7 +27,7 @@ static void warn_of_size(void)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new();
     g_ptr_array_add(warnings, "This trace is growing past what a browser loads well. Narrow it "
-                              "with --from, --to or --thread.");
+                              "with --from, --to, --thread or --rank.");
     output_warn_aside(warnings);
 }
 
@@ -70,16 +73,20 @@ static void name_process(Trace *trace, uint32_t id)
                             : trace->pids[id] == process->pid
                                 ? g_strdup(process->name)
                                 : g_strdup_printf("%s (pid %d)", process->name, process->pid);
-    introduce(trace, "process", trace->pids[id], 0, name, id);
+    const StoreRank *rank = trace->ranks[id];
+    g_autofree char *ranked = rank ? g_strdup_printf("Rank %d on %s: %s", rank->rank,
+                                                     trace->result->nodes[rank->node_id].name, name)
+                                   : NULL;
+    introduce(trace, "process", trace->pids[id], 0, ranked ?: name,
+              rank ? (int64_t)trace->result->process_count + rank->rank : id);
     trace->process_is_named[id] = true;
 }
 
 static char *track_name(const Result *result, Track track, bool has_own_tid)
 {
-    static const char *const endings[] = {[TRACK_STATE] = " state",
-                                          [TRACK_WAITS] = " waits",
-                                          [TRACK_STACKS] = "",
-                                          [TRACK_CALLS] = " timed calls"};
+    static const char *const endings[] = {
+        [TRACK_STATE] = " state",       [TRACK_WAITS] = " waits", [TRACK_STACKS] = "",
+        [TRACK_CALLS] = " timed calls", [TRACK_MPI] = " MPI",     [TRACK_MPI_WAITS] = " MPI waits"};
     const StoreThread *thread = &result->threads[track.thread_id];
     if (!track.thread_id)
         return g_strdup(track.kind == TRACK_PATH ? "Critical path" : "Notes");
@@ -128,6 +135,7 @@ Trace *trace_new(const Result *result, FILE *out)
         .tids = g_new0(int64_t, (size_t)result->thread_count * TRACK_KINDS),
         .is_last_with_tid = g_new(bool, result->thread_count),
         .process_is_named = g_new0(bool, result->process_count),
+        .ranks = ranks_by_process(result),
     };
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
     for (uint32_t id = result->process_count; id-- > 0;) {
@@ -148,7 +156,22 @@ void trace_finish(Trace *trace)
     g_free(trace->tids);
     g_free(trace->is_last_with_tid);
     g_free(trace->process_is_named);
+    g_free(trace->ranks);
     g_free(trace);
+}
+
+void trace_set_text(json_t *object, const char *key, const char *raw)
+{
+    g_autofree char *text = raw ? text_escape(raw) : NULL;
+    if (text)
+        json_object_set_new(object, key, json_string(text));
+}
+
+json_t *trace_fields(const char *category, const char *raw_name, json_t *arguments)
+{
+    json_t *fields = json_pack("{ssso*}", "cat", category, "args", arguments);
+    trace_set_text(fields, "name", raw_name);
+    return fields;
 }
 
 char *trace_title(const char *category, const char *text)
@@ -179,11 +202,19 @@ void trace_slice(Trace *trace, Track track, int64_t start_ns, int64_t end_ns, js
 }
 
 /* A slice of no length, since an instant event cannot hold an arrow. */
-void trace_mark(Trace *trace, Track track, int64_t time_ns, json_t *fields)
+static void write_arrow_end(Trace *trace, ArrowEnd end, const char *direction)
 {
-    start_timed_event(trace, 'X', track, time_ns);
-    fputs(",\"dur\":0", trace->out);
-    end_event(trace, fields);
+    start_timed_event(trace, 'X', end.track, end.time_ns);
+    fprintf(trace->out, ",\"dur\":0,\"bind_id\":%" G_GINT64_FORMAT ",\"%s\":true", trace->arrows,
+            direction);
+    end_event(trace, end.fields);
+}
+
+void trace_arrow(Trace *trace, ArrowEnd from, ArrowEnd to)
+{
+    trace->arrows++;
+    write_arrow_end(trace, from, "flow_out");
+    write_arrow_end(trace, to, "flow_in");
 }
 
 void trace_count(Trace *trace, int64_t time_ns, json_t *fields)

@@ -9,6 +9,8 @@ typedef enum {
     TRACK_WAITS,
     TRACK_STACKS,
     TRACK_CALLS,
+    TRACK_MPI,
+    TRACK_MPI_WAITS,
     TRACK_KINDS,
 } TrackKind;
 
@@ -29,10 +31,21 @@ Trace *trace_new(const Result *result, FILE *out);
 /* Ends the list, and frees the trace. */
 void trace_finish(Trace *trace);
 
+/* An event's fields. It takes `arguments`, which may be NULL. */
+json_t *trace_fields(const char *category, const char *raw_name, json_t *arguments);
+/* Sets nothing for NULL. */
+void trace_set_text(json_t *object, const char *key, const char *raw);
+
+typedef struct {
+    Track track;
+    int64_t time_ns;
+    json_t *fields;
+} ArrowEnd;
+
 /* These take their `fields`: an object with the event's "name", its "cat" and whatever else is not
  * a parameter. A track's slices must come in time order, and each must have a length. */
 void trace_slice(Trace *trace, Track track, int64_t start_ns, int64_t end_ns, json_t *fields);
-void trace_mark(Trace *trace, Track track, int64_t time_ns, json_t *fields);
+void trace_arrow(Trace *trace, ArrowEnd from, ArrowEnd to);
 void trace_count(Trace *trace, int64_t time_ns, json_t *fields);
 
 /* For slices that nest. Both ends get the same title, which the caller frees. */
