@@ -77,22 +77,22 @@ static bool launch(Monitor *monitor, GError **error)
            job_launch(monitor->job, inherited, error);
 }
 
-static void say(void *context, JobNoticeKind kind, const char *text)
+static void say(void *context, AdviceKind kind, const char *text)
 {
     Monitor *monitor = context;
-    if (kind == JOB_WARNING || !monitor->request.quiet)
+    if (kind == ADVICE_WARNING || !monitor->request.quiet)
         display_say(monitor->display, text);
 }
 
-static void point_to_folder(const char *folder, const char *output)
+static void point_to_folder(Monitor *monitor, AdviceKind kind, const char *why)
 {
-    g_autofree char *folder_word = text_shell_word(folder);
+    const char *output = monitor->result_path ?: monitor->request.output;
+    g_autofree char *folder_word = text_shell_word(job_kept_folder(monitor->job));
     g_autofree char *output_word = output ? text_shell_word(output) : NULL;
     g_autofree char *message =
-        g_strdup_printf("the nodes' own results are kept, since not all of them may be in one yet.\n"
-                        "To merge them again: dwell merge %s%s%s%s",
-                        output ? "-o " : "", output_word ?: "", output ? " " : "", folder_word);
-    cli_fail(message);
+        g_strdup_printf("%s\n  dwell merge %s%s%s%s", why, output ? "-o " : "", output_word ?: "",
+                        output ? " " : "", folder_word);
+    say(monitor, kind, message);
 }
 
 static int answer(Monitor *monitor, int status)
@@ -102,12 +102,19 @@ static int answer(Monitor *monitor, int status)
         cli_fail(emptiness);
         return status;
     }
+    if (job_merge_is_long(monitor->job))
+        point_to_folder(monitor, ADVICE_HINT,
+                        "merging the nodes' results. Ctrl-C leaves that for later, with:");
     g_autoptr(GError) error = NULL;
     const char *path = monitor->result_path = job_merge(monitor->job, &error);
     if (!path || (!monitor->request.quiet && !output_summary_of_file(path, stderr, &error)))
         cli_fail(error->message);
+    g_autofree char *absence = job_explain_absence(monitor->job);
+    if (absence)
+        cli_fail(absence);
     if (job_kept_folder(monitor->job))
-        point_to_folder(job_kept_folder(monitor->job), path ?: monitor->request.output);
+        point_to_folder(monitor, ADVICE_WARNING,
+                        "the nodes' own results are kept. Once all are there and finished, run:");
     if (!path && status != 0)
         fprintf(stderr, "dwell: the launcher's own exit status was %d.\n", status);
     return path ? status : EXIT_OWN_FAILURE;

@@ -4,6 +4,9 @@
 #include "cluster/front/check.h"
 #include "cluster/front/history.h"
 
+/* Hours in a batch queue would leave the history no columns for the job itself. */
+#define LONGEST_LEAD_NS (30 * NS_PER_SECOND)
+
 /* Each of these begins with the part that readers see. */
 
 typedef struct {
@@ -254,6 +257,8 @@ static void take_report(WholeBoard *board, Node *node, const Link__Report *repor
 
 static Node *add_node(WholeBoard *board, uint64_t id)
 {
+    if (board->shown.nodes->len == 0)
+        board->shown.start_ns = MAX(board->shown.start_ns, clock_now_ns() - LONGEST_LEAD_NS);
     Node *node = g_new0(Node, 1);
     node->id = id;
     g_hash_table_insert(board->nodes_by_id, &node->id, node);

@@ -55,7 +55,7 @@ typedef struct {
 } BoardWorld;
 
 typedef struct {
-    int64_t start_ns;
+    int64_t start_ns; /* the launch; or 30 s before the first node is heard, if that is later */
     /* Column i of every history begins at start_ns + i * column_ns. Columns are joined in pairs
      * whenever the job outlasts them. */
     int64_t column_ns;

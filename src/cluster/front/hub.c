@@ -53,7 +53,7 @@ static void answer_door(Hub *hub, GPtrArray *parts)
     sockets_send(hub->door, parts->pdata[DOOR_REQUEST_ID], ZMQ_SNDMORE);
     const char *rest[] = {admits ? "200" : "400", "", "", ""}; /* then reason, user and metadata */
     for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
-        zmq_send(hub->door, rest[i], strlen(rest[i]), i + 1 < G_N_ELEMENTS(rest) ? ZMQ_SNDMORE : 0);
+        zmq.send(hub->door, rest[i], strlen(rest[i]), i + 1 < G_N_ELEMENTS(rest) ? ZMQ_SNDMORE : 0);
 }
 
 static void count_refusal(Hub *hub, G_GNUC_UNUSED GPtrArray *parts)
@@ -87,7 +87,7 @@ static void *serve(void *data)
     zmq_pollitem_t items[] = {{hub->door, .events = ZMQ_POLLIN},
                               {hub->refusals, .events = ZMQ_POLLIN},
                               {hub->nodes, .events = ZMQ_POLLIN}};
-    while (zmq_poll(items, G_N_ELEMENTS(items), -1) >= 0 || errno == EINTR) {
+    while (zmq.poll(items, G_N_ELEMENTS(items), -1) >= 0 || errno == EINTR) {
         for (size_t i = 0; i < G_N_ELEMENTS(items); i++) {
             g_autoptr(GPtrArray) parts = items[i].revents ? sockets_receive(items[i].socket) : NULL;
             if (parts)
@@ -100,26 +100,26 @@ static void *serve(void *data)
 static bool make_keys(KeyPair *keys)
 {
     char public[KEY_TEXT_BYTES], secret[KEY_TEXT_BYTES];
-    return zmq_curve_keypair(public, secret) == 0 && zmq_z85_decode(keys->public, public) &&
-           zmq_z85_decode(keys->secret, secret);
+    return zmq.curve_keypair(public, secret) == 0 && zmq.z85_decode(keys->public, public) &&
+           zmq.z85_decode(keys->secret, secret);
 }
 
 static bool open_sockets(Hub *hub)
 {
     const int refusals = ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH;
-    if (!(hub->context = zmq_ctx_new()) || !(hub->door = sockets_open(hub->context, ZMQ_REP)) ||
+    if (!(hub->context = zmq.ctx_new()) || !(hub->door = sockets_open(hub->context, ZMQ_REP)) ||
         !(hub->refusals = sockets_open(hub->context, ZMQ_PAIR)) ||
         !(hub->nodes = sockets_open(hub->context, ZMQ_ROUTER)))
         return false;
     sockets_set(hub->nodes, ZMQ_BACKLOG, BACKLOG);
     /* ZeroMQ's own thread would wait while this queue is full. */
     sockets_set(hub->refusals, ZMQ_RCVHWM, 0);
-    return zmq_bind(hub->door, DOOR_ENDPOINT) == 0 &&
-           zmq_socket_monitor(hub->nodes, REFUSALS_ENDPOINT, refusals) == 0 &&
-           zmq_connect(hub->refusals, REFUSALS_ENDPOINT) == 0 &&
-           zmq_setsockopt(hub->nodes, ZMQ_ZAP_DOMAIN, "dwell", strlen("dwell")) == 0 &&
-           zmq_setsockopt(hub->nodes, ZMQ_CURVE_SERVER, &(int){true}, sizeof(int)) == 0 &&
-           zmq_setsockopt(hub->nodes, ZMQ_CURVE_SECRETKEY, hub->own_keys.secret,
+    return zmq.bind(hub->door, DOOR_ENDPOINT) == 0 &&
+           zmq.socket_monitor(hub->nodes, REFUSALS_ENDPOINT, refusals) == 0 &&
+           zmq.connect(hub->refusals, REFUSALS_ENDPOINT) == 0 &&
+           zmq.setsockopt(hub->nodes, ZMQ_ZAP_DOMAIN, "dwell", strlen("dwell")) == 0 &&
+           zmq.setsockopt(hub->nodes, ZMQ_CURVE_SERVER, &(int){true}, sizeof(int)) == 0 &&
+           zmq.setsockopt(hub->nodes, ZMQ_CURVE_SECRETKEY, hub->own_keys.secret,
                           PROTOCOL_KEY_BYTES) == 0;
 }
 
@@ -128,8 +128,8 @@ static char *listen_at(Hub *hub, const char *endpoint)
 {
     char bound[256];
     sockets_set(hub->nodes, ZMQ_IPV6, strchr(endpoint, '[') != NULL);
-    if (zmq_bind(hub->nodes, endpoint) != 0 ||
-        zmq_getsockopt(hub->nodes, ZMQ_LAST_ENDPOINT, bound, &(size_t){sizeof bound}) != 0)
+    if (zmq.bind(hub->nodes, endpoint) != 0 ||
+        zmq.getsockopt(hub->nodes, ZMQ_LAST_ENDPOINT, bound, &(size_t){sizeof bound}) != 0)
         return NULL;
     return g_strdup(bound);
 }
@@ -144,7 +144,7 @@ static bool invite(Hub *hub, const char *folder, char **wanted, GError **error)
             g_ptr_array_add(endpoints, bound);
         if (endpoints->len == 0 && !each[1]) {
             g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot listen at %s: %s.", *each,
-                        zmq_strerror(errno));
+                        zmq.strerror(errno));
             return false;
         }
     }
@@ -170,13 +170,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hub, hub_free)
 Hub *hub_new(Board *board, const char *folder, const char *place, GError **error)
 {
     g_auto(GStrv) wanted = addresses_of_place(place, error);
-    if (!wanted)
+    if (!wanted || !zeromq_load(error))
         return NULL;
     g_autoptr(Hub) hub = g_new(Hub, 1);
     *hub = (Hub){.board = board, .inbox = inbox_new(folder)};
     if (!make_keys(&hub->own_keys) || !make_keys(&hub->node_keys) || !open_sockets(hub)) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "cannot set up ZeroMQ with CURVE encryption: %s.", zmq_strerror(errno));
+                    "cannot set up ZeroMQ with CURVE encryption: %s.", zmq.strerror(errno));
         return NULL;
     }
     if (!invite(hub, folder, wanted, error))
@@ -188,12 +188,12 @@ Hub *hub_new(Board *board, const char *folder, const char *place, GError **error
 void hub_free(Hub *hub)
 {
     if (hub->context)
-        zmq_ctx_shutdown(hub->context);
+        zmq.ctx_shutdown(hub->context);
     g_clear_pointer(&hub->thread, g_thread_join);
-    g_clear_pointer(&hub->nodes, zmq_close);
-    g_clear_pointer(&hub->refusals, zmq_close);
-    g_clear_pointer(&hub->door, zmq_close);
-    g_clear_pointer(&hub->context, zmq_ctx_term);
+    g_clear_pointer(&hub->nodes, zmq.close);
+    g_clear_pointer(&hub->refusals, zmq.close);
+    g_clear_pointer(&hub->door, zmq.close);
+    g_clear_pointer(&hub->context, zmq.ctx_term);
     inbox_free(hub->inbox);
     g_free(hub->invitation);
     g_free(hub);

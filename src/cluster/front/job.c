@@ -6,7 +6,6 @@
 #include "cluster/front/folder.h"
 #include "cluster/front/follower.h"
 #include "cluster/front/hub.h"
-#include "cluster/front/roll.h"
 #include "cluster/merge/merge.h"
 #include "cluster/node/launch.h"
 #include "record/attach.h"
@@ -16,12 +15,9 @@
 enum {
     WATCH_PERIOD_MS = 500,
     END_PERIOD_MS = 10,
+    LONG_MERGE_BYTES = 32 << 20, /* some seconds' work */
 };
 
-/* A node may use the folder for a moment while it connects. */
-#define UNCONNECTED_AFTER_NS (2 * NS_PER_SECOND)
-/* How long no new rank may appear before the others count as missing. */
-#define MISSING_AFTER_NS (4 * NS_PER_SECOND)
 /* How long to wait after the launcher: for a node that has not been heard at all, for one whose
  * ranks run on, and for one that is finding names for its result. */
 #define UNHEARD_PATIENCE_NS (1500 * NS_PER_MS)
@@ -30,12 +26,12 @@ enum {
 
 struct Job {
     const RecordingOptions *options;
-    const char *place;
     SignalRelay relay;
     Child launcher;
     bool is_launched;
     char *folder;
     bool keeps_folder;
+    Advisor advisor;
     Board *board;
     Hub *hub;
     Follower *follower;
@@ -44,13 +40,14 @@ struct Job {
 Job *job_new(const RecordingOptions *options, const char *place, GError **error)
 {
     g_autoptr(Job) job = g_new(Job, 1);
-    *job = (Job){.options = options, .place = place, .board = board_new()};
+    *job = (Job){.options = options, .board = board_new()};
     if (!signal_relay_init(&job->relay, error))
         return NULL;
     signal_relay_start_witness(&job->relay);
     if (!(job->folder = folder_make(options->output, error)) ||
         !(job->hub = hub_new(job->board, job->folder, place, error)))
         return NULL;
+    job->advisor = (Advisor){job->folder, place != NULL, clock_now_ns()};
     g_auto(GStrv) environment =
         launch_environment(options, job->folder, hub_invitation(job->hub), error);
     if (!environment ||
@@ -103,48 +100,14 @@ static bool relay_signals(Job *job, int timeout_ms)
     return is_asked;
 }
 
-static const char *way_in(const Job *job)
-{
-    return job->place ? "Check that they can reach the address of --listen, and any firewall."
-                      : "With `--listen all` they connect to it over the network.";
-}
-
-static char *explain_missing_ranks(const Job *job, const Roll *roll)
-{
-    return g_strdup_printf("the front end has heard only %" PRId64 " of %" PRId64 " ranks.\n"
-                           "The others' nodes may neither reach the front end nor share its folder.\n%s",
-                           roll->heard_ranks, roll->ranks, way_in(job));
-}
-
-static void hint_at_listening(const Job *job, JobNotice *notice, void *context)
-{
-    g_autofree char *text = g_strconcat(
-        "some nodes cannot reach the front end, so it follows them through the\n"
-        "shared folder, which is slower and cannot measure their clocks.\n",
-        way_in(job), NULL);
-    notice(context, JOB_HINT, text);
-}
-
 int job_wait(Job *job, JobNotice *notice, void *context)
 {
-    bool has_hinted = false, has_warned = false;
-    int64_t heard_ranks = 0, new_rank_ns = 0, all_connected_ns = clock_now_ns();
     while (!child_has_ended(&job->launcher)) {
         Roll roll = roll_call(job->board);
-        int64_t now_ns = clock_now_ns();
-        if (roll.nodes_through_folder == 0)
-            all_connected_ns = now_ns;
-        if (roll.heard_ranks != heard_ranks)
-            new_rank_ns = now_ns;
-        heard_ranks = roll.heard_ranks;
-
-        if (!has_hinted && (has_hinted = now_ns - all_connected_ns > UNCONNECTED_AFTER_NS))
-            hint_at_listening(job, notice, context);
-        if (!has_warned && heard_ranks < roll.ranks && now_ns - new_rank_ns > MISSING_AFTER_NS) {
-            g_autofree char *text = explain_missing_ranks(job, &roll);
-            notice(context, JOB_WARNING, text);
-            has_warned = true;
-        }
+        AdviceKind kind = ADVICE_HINT;
+        g_autofree char *advice = advice_while_running(&job->advisor, &roll, clock_now_ns(), &kind);
+        if (advice)
+            notice(context, kind, advice);
         relay_signals(job, WATCH_PERIOD_MS);
     }
     return child_exit_status(&job->launcher);
@@ -173,7 +136,7 @@ void job_wait_for_nodes(Job *job, JobNotice *notice, void *context)
             break;
         if (!has_told && clock_now_ns() - start_ns > 2 * UNHEARD_PATIENCE_NS) {
             has_told = true;
-            notice(context, JOB_HINT, "waiting for nodes to finish; Ctrl-C merges what they have.");
+            notice(context, ADVICE_HINT, "waiting for nodes to finish; Ctrl-C merges what they have.");
         }
     } while (!relay_signals(job, END_PERIOD_MS));
     stop_listening(job);
@@ -185,22 +148,22 @@ char *job_explain_emptiness(Job *job)
         return NULL;
     Roll roll = roll_call(job->board);
     job->keeps_folder = false;
-    if (roll.heard_ranks > 0)
-        return g_strdup("there is no result: no node has delivered its own.\n"
-                        "Nodes that do not share this folder keep theirs in $TMPDIR or /tmp: "
-                        "gather them, and use `dwell merge`.");
-    if (child_exit_status(&job->launcher) != 0)
-        return g_strdup_printf("there is no result: %s ended with status %d before any MPI rank "
-                               "appeared.",
-                               job->options->command[0], child_exit_status(&job->launcher));
-    return g_strdup_printf(
-        "there is no result: no MPI rank appeared.\n"
-        "The program must link Open MPI or MPICH dynamically; for any other, use `dwell run`.\n"
-        "Other nodes need Dwell at the same path, and either this folder or %s.",
-        job->place ? "a way to the address of --listen" : "`--listen all`");
+    return advice_on_no_result(&job->advisor, &roll, job->options->command[0],
+                               child_exit_status(&job->launcher));
 }
 
-static char *describe_strays(Board *board)
+char *job_explain_absence(Job *job)
+{
+    Roll roll = roll_call(job->board);
+    return advice_on_absent_results(&job->advisor, &roll, folder_count_results(job->folder));
+}
+
+bool job_merge_is_long(const Job *job)
+{
+    return folder_bytes(job->folder) >= LONG_MERGE_BYTES;
+}
+
+static char *describe_refusals(Board *board)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&board->mutex);
     if (board->refused_peers == 0 && board->malformed_messages == 0)
@@ -211,19 +174,38 @@ static char *describe_strays(Board *board)
                            board->refused_peers, board->malformed_messages);
 }
 
+static char *merge_interruptibly(Job *job, char **parts, const MergeOptions *options,
+                                 GError **error)
+{
+    sigset_t endings, before;
+    sigemptyset(&endings);
+    /* A short one had better finish, under the second Ctrl-C that a launcher asks for. */
+    if (job_merge_is_long(job)) {
+        relay_signals(job, 0);
+        sigaddset(&endings, SIGINT);
+        sigaddset(&endings, SIGTERM);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &endings, &before);
+    char *path = merge_results(parts, options, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return path;
+}
+
 char *job_merge(Job *job, GError **error)
 {
     g_auto(GStrv) parts = merge_list_parts(job->folder, error);
     if (!parts)
         return NULL;
     Roll roll = roll_call(job->board);
-    bool is_whole = roll.unfinished_nodes == 0 && folder_results_are_whole(parts);
-    g_autofree char *missing = NULL;
-    if (roll.heard_ranks < roll.ranks && g_strv_length(parts) <= roll.nodes)
-        missing = g_strdelimit(explain_missing_ranks(job, &roll), "\n", ' ');
-    if (missing)
-        missing[0] = g_ascii_toupper(missing[0]);
-    g_autofree char *strays = describe_strays(job->board);
+    g_autofree char *absence = advice_on_absent_results(&job->advisor, &roll, g_strv_length(parts));
+    bool is_whole = !absence && roll.unfinished_nodes == 0 && folder_results_are_whole(parts);
+
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    /* The merge misses ranks by itself, but not a whole job of several. */
+    if (g_strv_length(parts) < roll.nodes)
+        g_ptr_array_add(warnings, g_strndup(absence, strcspn(absence, "\n")));
+    g_ptr_array_add(warnings, describe_refusals(job->board));
+    g_ptr_array_add(warnings, NULL);
 
     g_autoptr(GStringChunk) text = g_string_chunk_new(256);
     StoreRun run = {0};
@@ -235,11 +217,11 @@ char *job_merge(Job *job, GError **error)
         .command = run.command,
         .exit_status = run.exit_status,
         .exit_signal = run.exit_signal,
-        .warnings = (char *[]){missing ?: strays, missing ? strays : NULL, NULL},
+        .warnings = (char **)warnings->pdata,
         .left_out = &left_out,
     };
-    char *path = merge_results(parts, &options, error);
-    job->keeps_folder = !path || !is_whole || left_out > 0 || missing || g_strv_length(parts) < roll.nodes;
+    char *path = merge_interruptibly(job, parts, &options, error);
+    job->keeps_folder = !path || !is_whole || left_out > 0;
     return path;
 }
 

@@ -2,17 +2,12 @@
  * here: if this process dies, it runs on, and its nodes' folder can be merged. */
 #pragma once
 
-#include "cluster/front/board.h"
+#include "cluster/front/advice.h"
 #include "record/recording.h"
 
 typedef struct Job Job;
 
-typedef enum {
-    JOB_HINT,
-    JOB_WARNING, /* something is missing from what is shown */
-} JobNoticeKind;
-
-typedef void JobNotice(void *context, JobNoticeKind kind, const char *text);
+typedef void JobNotice(void *context, AdviceKind kind, const char *text);
 
 /* Forks the launcher, `options->command`, but holds it back. `place` is as in hub_new. Takes over
  * the process's signals for good, so it must come before any thread. `options` must outlive it. */
@@ -33,6 +28,12 @@ void job_wait_for_nodes(Job *job, JobNotice *notice, void *context);
 
 /* Why there is nothing to merge, for the caller to free; or NULL if there is. */
 char *job_explain_emptiness(Job *job);
+
+/* Likewise, why some nodes' results are not there to be merged. */
+char *job_explain_absence(Job *job);
+
+/* If so, SIGINT and SIGTERM end the process during job_merge, and leave the nodes' folder. */
+bool job_merge_is_long(const Job *job);
 
 /* Returns the result's path. */
 char *job_merge(Job *job, GError **error);

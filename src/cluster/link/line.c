@@ -18,10 +18,12 @@ struct Line {
 
 Line *line_new(const Link__Invitation *invitation, GError **error)
 {
-    void *context = zmq_ctx_new();
+    if (!zeromq_load(error))
+        return NULL;
+    void *context = zmq.ctx_new();
     if (!context) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot start ZeroMQ: %s.",
-                    zmq_strerror(errno));
+                    zmq.strerror(errno));
         return NULL;
     }
     Line *line = g_new(Line, 1);
@@ -34,26 +36,26 @@ static void end_attempts(Line *line)
     for (; line->attempt_count > 0; line->attempt_count--) {
         void *socket = line->attempts[line->attempt_count - 1].socket;
         if (socket != line->socket)
-            zmq_close(socket);
+            zmq.close(socket);
     }
 }
 
 void line_free(Line *line)
 {
     end_attempts(line);
-    g_clear_pointer(&line->socket, zmq_close);
-    zmq_ctx_term(line->context);
+    g_clear_pointer(&line->socket, zmq.close);
+    zmq.ctx_term(line->context);
     g_free(line);
 }
 
 void line_interrupt(Line *line)
 {
-    zmq_ctx_shutdown(line->context);
+    zmq.ctx_shutdown(line->context);
 }
 
 static bool set_key(void *socket, int option, ProtobufCBinaryData key)
 {
-    return zmq_setsockopt(socket, option, key.data, key.len) == 0;
+    return zmq.setsockopt(socket, option, key.data, key.len) == 0;
 }
 
 static void dial(Line *line, const char *endpoint)
@@ -72,10 +74,10 @@ static void dial(Line *line, const char *endpoint)
     if (set_key(socket, ZMQ_CURVE_SERVERKEY, line->invitation->front_key) &&
         set_key(socket, ZMQ_CURVE_PUBLICKEY, line->invitation->node_key) &&
         set_key(socket, ZMQ_CURVE_SECRETKEY, line->invitation->node_secret) &&
-        zmq_connect(socket, endpoint) == 0)
+        zmq.connect(socket, endpoint) == 0)
         line->attempts[line->attempt_count++] = (zmq_pollitem_t){socket, .events = ZMQ_POLLOUT};
     else
-        zmq_close(socket);
+        zmq.close(socket);
 }
 
 static void begin_attempts(Line *line)
@@ -95,7 +97,7 @@ bool line_connect(Line *line, int64_t patience_ns)
     if (line->attempt_count == 0)
         begin_attempts(line);
     if (line->attempt_count == 0 ||
-        zmq_poll(line->attempts, line->attempt_count, patience_ns / NS_PER_MS) <= 0)
+        zmq.poll(line->attempts, line->attempt_count, patience_ns / NS_PER_MS) <= 0)
         return false;
     for (int i = 0; !line->socket; i++)
         line->socket = line->attempts[i].revents ? line->attempts[i].socket : NULL;
@@ -107,13 +109,13 @@ Link__Answer *line_ask(Line *line, GBytes *request, uint64_t sequence)
 {
     zmq_pollitem_t item = {line->socket, .events = ZMQ_POLLIN};
     if (line->socket && sockets_send(line->socket, request, 0) &&
-        zmq_poll(&item, 1, PATIENCE_MS) > 0) {
+        zmq.poll(&item, 1, PATIENCE_MS) > 0) {
         g_autoptr(GPtrArray) parts = sockets_receive(line->socket);
         g_autoptr(Link__Answer) answer =
             protocol_unpack(&link__answer__descriptor, parts ? parts->pdata[0] : NULL);
         if (answer && answer->sequence == sequence && answer->front_ns > 0)
             return g_steal_pointer(&answer);
     }
-    g_clear_pointer(&line->socket, zmq_close);
+    g_clear_pointer(&line->socket, zmq.close);
     return NULL;
 }

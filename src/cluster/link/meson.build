@@ -1,4 +1,4 @@
-cluster_needs += [dependency('libprotobuf-c'), zeromq]
+cluster_needs += [dependency('libprotobuf-c'), zeromq.partial_dependency(compile_args: true)]
 link_protocol = custom_target(
   input: 'protocol.proto',
   output: ['protocol.pb-c.c', 'protocol.pb-c.h'],
@@ -6,4 +6,4 @@ link_protocol = custom_target(
 )
 cluster_sources += link_protocol
 cluster_sources += files('note.c', 'outbox.c', 'protocol.c', 'uplink.c')
-cluster_sources += zeromq.found() ? files('line.c', 'sockets.c') : files('no_line.c')
+cluster_sources += zeromq.found() ? files('line.c', 'sockets.c', 'zeromq.c') : files('no_line.c')

@@ -12,7 +12,8 @@ enum {
     PROTOCOL_KEY_BYTES = 32,
     PROTOCOL_MOST_ENDPOINTS = 16,
     PROTOCOL_REPORT_BYTES = 64 * 1024,
-    PROTOCOL_CHUNK_BYTES = 256 * 1024,
+    /* Every node may have one under way at once, and all must be answered in time. */
+    PROTOCOL_CHUNK_BYTES = 64 * 1024,
     PROTOCOL_MESSAGE_BYTES = PROTOCOL_CHUNK_BYTES + 1024,
     PROTOCOL_TEXT_BYTES = 256,
     PROTOCOL_PEERS_BYTES = 1024,

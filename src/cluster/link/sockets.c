@@ -10,7 +10,7 @@ enum {
 
 void *sockets_open(void *context, int type)
 {
-    void *socket = zmq_socket(context, type);
+    void *socket = zmq.socket(context, type);
     if (!socket)
         return NULL;
     sockets_set(socket, ZMQ_LINGER, 0);
@@ -18,31 +18,31 @@ void *sockets_open(void *context, int type)
         sockets_set(socket, ZMQ_SNDHWM, QUEUED_MESSAGES);
         sockets_set(socket, ZMQ_RCVHWM, QUEUED_MESSAGES);
         sockets_set(socket, ZMQ_TCP_KEEPALIVE, true);
-        zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &(int64_t){HANG_UP_BYTES}, sizeof(int64_t));
+        zmq.setsockopt(socket, ZMQ_MAXMSGSIZE, &(int64_t){HANG_UP_BYTES}, sizeof(int64_t));
     }
     return socket;
 }
 
 void sockets_set(void *socket, int option, int value)
 {
-    zmq_setsockopt(socket, option, &value, sizeof value);
+    zmq.setsockopt(socket, option, &value, sizeof value);
 }
 
 GPtrArray *sockets_receive(void *socket)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     zmq_msg_t part;
-    zmq_msg_init(&part);
-    for (bool has_more = true; has_more && zmq_msg_recv(&part, socket, ZMQ_DONTWAIT) >= 0;) {
-        g_ptr_array_add(parts, g_bytes_new(zmq_msg_data(&part), zmq_msg_size(&part)));
-        has_more = zmq_msg_more(&part);
+    zmq.msg_init(&part);
+    for (bool has_more = true; has_more && zmq.msg_recv(&part, socket, ZMQ_DONTWAIT) >= 0;) {
+        g_ptr_array_add(parts, g_bytes_new(zmq.msg_data(&part), zmq.msg_size(&part)));
+        has_more = zmq.msg_more(&part);
     }
-    zmq_msg_close(&part);
+    zmq.msg_close(&part);
     return parts->len > 0 ? g_steal_pointer(&parts) : NULL;
 }
 
 bool sockets_send(void *socket, GBytes *part, int flags)
 {
-    return zmq_send(socket, g_bytes_get_data(part, NULL), g_bytes_get_size(part),
+    return zmq.send(socket, g_bytes_get_data(part, NULL), g_bytes_get_size(part),
                     flags | ZMQ_DONTWAIT) >= 0;
 }

@@ -1,9 +1,7 @@
 /* What both ends do with a ZeroMQ socket. Nothing here waits. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <zmq.h>
+#include "cluster/link/zeromq.h"
 
 /* It drops what is unsent when it is closed. NULL on failure. */
 void *sockets_open(void *context, int type);

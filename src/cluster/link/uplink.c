@@ -182,6 +182,7 @@ Uplink *uplink_new(const char *invitation, const StoreNode *node, GError **error
         .id = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
         .line = line,
         .burst_gap_ns = NS_PER_SECOND,
+        .front_heard_ns = clock_now_ns(),
         .outbox = outbox_new(),
         .node = LINK__NODE__INIT,
         .readings = g_array_new(false, false, sizeof(StoreClockReading)),
@@ -275,7 +276,8 @@ static bool send_file(Uplink *uplink, int fd, int64_t file_bytes)
     g_autofree uint8_t *data = g_malloc(PROTOCOL_CHUNK_BYTES);
     Link__Chunk chunk = LINK__CHUNK__INIT;
     chunk.file_bytes = file_bytes;
-    int64_t end_ns = clock_now_ns() + DELIVERY_PATIENCE_NS;
+    int64_t end_ns = MIN(clock_now_ns() + DELIVERY_PATIENCE_NS,
+                         uplink->front_heard_ns + FRONT_END_GONE_NS);
     while (chunk.offset < file_bytes) {
         int64_t left_ns = end_ns - clock_now_ns();
         ssize_t size = pread(fd, data, PROTOCOL_CHUNK_BYTES, chunk.offset);
@@ -309,18 +311,11 @@ static bool send_result(Uplink *uplink, const char *path)
     return is_sent;
 }
 
-/* A node may have a folder of the same name, but not the front end's note in it. */
-static bool is_in_shared_folder(const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GBytes) note = note_read(folder, NOTE_OF_FRONT_END);
-    return note != NULL;
-}
-
 bool uplink_deliver(Uplink *uplink, const char *path)
 {
     end_thread(uplink);
-    bool has_arrived = path && (is_in_shared_folder(path) || send_result(uplink, path));
+    g_autofree char *folder = g_path_get_dirname(path);
+    bool has_arrived = g_str_equal(folder, uplink->invitation->folder) || send_result(uplink, path);
     uplink->node.is_finished = true;
     report(uplink);
     return has_arrived;

@@ -25,5 +25,5 @@ void uplink_take_readings(Uplink *uplink, GArray *readings);
 
 /* Says that the result at `path` is finished, and sends it if the front end cannot read it there.
  * Waits while that gets on, and gives up soon if it does not. Returns whether the result is now in
- * the front end's folder. With a NULL `path` there is none. Nothing is reported after this. */
+ * the front end's folder. Nothing is reported after this. */
 bool uplink_deliver(Uplink *uplink, const char *path);
