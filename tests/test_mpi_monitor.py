@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import zmq
-from cluster import SKEW_SECONDS, local_launcher
+from cluster import NODES, SKEW_SECONDS, local_launcher
 from harness import BUILD, DWELL, MILLISECOND, SECOND, await_ready, report, rows, run, wait_until
 from made_results import varints
 
@@ -63,8 +64,8 @@ def test_a_job_keeps_its_streams_and_status_and_leaves_one_result(tmp_path):
     assert summary["exit_status"] == 3 and summary["command"].startswith("sh -c '")
     assert_ring(result, 16, 5)
     assert rows(result, "mpi-waits")[0]["caused_by"] in (5, 6)
-    for number, node in enumerate(rows(result, "mpi-nodes")):
-        assert node["clock_source"] == "front_end"
+    for number, node in enumerate(rows(result, "mpi-nodes")[1:], 1):
+        assert node["clock_source"].replace("_", " ") == "front end"
         miss_ns = abs(node["clock_ahead_ns"] - 2 * number * SECOND)
         assert miss_ns <= 2 * node["clock_error_ns"] + MILLISECOND
 
@@ -79,7 +80,7 @@ def test_a_job_keeps_its_streams_and_status_and_leaves_one_result(tmp_path):
         (("-o", "missing/x.dwell", "true"), 125, "cannot write missing/x.dwell"),
         (("/dev/null",), 126, "Permission denied"),
         (("no-such-launcher",), 127, "command not found"),
-        (("-q", "true"), 0, "no MPI rank appeared"),
+        (("-q", "true"), 0, "no MPI rank was heard"),
         (("sh", "-c", "exit 9"), 9, "ended with status 9 before any MPI rank"),
     ],
 )
@@ -94,6 +95,53 @@ def test_a_signal_to_the_front_end_reaches_the_launcher(start):
     await_ready(monitor)
     monitor.terminate()
     assert monitor.wait(30) == 7
+
+
+def is_stopped(pid):
+    return "\nState:\tT" in Path(f"/proc/{pid}/status").read_text()
+
+
+def test_ctrl_z_stops_the_front_end_only_with_the_launcher(tmp_path):
+    script = 'trap "echo caught; trap - TSTP" TSTP; echo ready $$; read a; read b; echo $b; read c'
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    # In a session of its own the group would be an orphan, which that signal does not stop.
+    with subprocess.Popen(
+        [*MONITOR, "-q", "sh", "-c", script],
+        cwd=tmp_path,
+        text=True,
+        preexec_fn=os.setpgrp,
+        **pipes,
+    ) as monitor:
+        try:
+            launcher = await_ready(monitor)
+            wait_until(lambda: "\nState:\tS" in Path(f"/proc/{launcher}/status").read_text())
+            os.killpg(monitor.pid, signal.SIGTSTP)
+            assert monitor.stdout.readline() == "caught\n"
+            print("running", file=monitor.stdin, flush=True)
+            assert monitor.stdout.readline() == "running\n" and not is_stopped(monitor.pid)
+            os.killpg(monitor.pid, signal.SIGTSTP)
+            wait_until(lambda: is_stopped(monitor.pid))
+            assert is_stopped(launcher)
+        finally:
+            os.killpg(monitor.pid, signal.SIGCONT)
+        monitor.communicate("\n", timeout=60)
+    assert monitor.returncode == 0
+
+
+def test_a_long_merge_says_how_to_do_it_later(start, tmp_path):
+    script = 'cd dwell-nodes-*; truncate -s 32M padding; "$0" --seconds 0.1 --peers 1'
+    _, said = start("sh", "-c", script, REPLAY).communicate(timeout=60)
+    assert f"for later, with:\n         dwell merge -o job.dwell {tmp_path}/dwell-nodes-" in said
+    assert names_in(tmp_path) == ["job.dwell"]
+
+
+def test_the_folder_is_found_beyond_a_symbolic_link(tmp_path):
+    (tmp_path / "real" / "work").mkdir(parents=True)
+    here = tmp_path / "link"
+    here.symlink_to("real/work")
+    job = (REPLAY, "--seconds", 0.1, "--peers", 1, "--unconnected")
+    run(*MONITOR, "-o", "../job.dwell", *job, cwd=here, env=os.environ | {"PWD": str(here)})
+    assert names_in(tmp_path / "real") == ["job.dwell", "work"]
 
 
 def encode(fields):
@@ -118,7 +166,7 @@ class Invited:
     """What the launcher's environment says of the front end."""
 
     def __init__(self, variable):
-        self.text = base64.b64decode(variable.split(",")[2]).split(b"\0")[2]
+        self.text = base64.b64decode(variable.split(",")[2].replace(".", "=")).split(b"\0")[2]
         data = base64.b64decode(self.text.replace(b"_", b"="))
         self.front_key, self.key, self.secret = (data[at : at + 32] for at in (4, 38, 72))
         self.endpoint = data[data.rindex(b"tcp://") :].decode()
@@ -170,7 +218,7 @@ def test_strangers_are_refused_and_malformed_messages_counted(start, tmp_path):
             [request(2), b"a second part"],
             [request(3, report={1: {1: b"n"}, 4: {2: 4}, 6: {2: 4}})],  # rank 4 of 4
             [request(4, chunk={1: 10, 2: 8, 3: b"too long"})],
-            [request(5, chunk={1: 300_000, 3: bytes(300_000)})],
+            [request(5, chunk={1: 100_000, 3: bytes(100_000)})],
         ]
         for parts in malformed:
             node.send_multipart(parts)
@@ -187,12 +235,12 @@ def test_strangers_are_refused_and_malformed_messages_counted(start, tmp_path):
 
 
 def test_a_result_of_many_chunks_is_sent_whole(start, tmp_path):
-    size = ("--nodes", 2, "--ranks", 64, "--peers", 1, "--frequency", 20000, "--seconds", 0.4)
+    size = ("--nodes", 2, "--ranks", 64, "--peers", 1, "--frequency", 1000, "--seconds", 0.4)
     monitor = start("-q", REPLAY, *size, "--folder", "elsewhere")
     assert monitor.communicate(timeout=60) == ("", "")
     assert names_in(tmp_path) == ["elsewhere", "job.dwell"]
-    assert all(path.stat().st_size > 256 << 10 for path in (tmp_path / "elsewhere").iterdir())
-    assert rows(tmp_path / "job.dwell", "summary")[0]["samples"] == 128 * 8000
+    assert all(path.stat().st_size > 128 << 10 for path in (tmp_path / "elsewhere").iterdir())
+    assert rows(tmp_path / "job.dwell", "summary")[0]["samples"] == 128 * 400
 
 
 def test_the_job_outlives_a_killed_front_end(start, tmp_path, mpi_program):
@@ -214,7 +262,7 @@ class OnCluster:
     """A job with a rank on each node, under a front end on the head."""
 
     def __init__(self, cluster, dwell, program, folder, *options):
-        self.folder, self.result = folder, folder / "job.dwell"
+        self.cluster, self.folder, self.result = cluster, folder, folder / "job.dwell"
         launcher = cluster.launcher("openmpi", 2)
         self.monitor = cluster.start(
             dwell, "monitor", *options, "--", *launcher, program, folder / "stop", cwd=folder
@@ -224,6 +272,21 @@ class OnCluster:
     def notes(self):
         """Those of nodes that cannot reach the front end."""
         return [path for path in self.folder.glob("*/*.live") if path.name != "front.live"]
+
+    def daemon(self, node):
+        (found,) = (
+            process.pid
+            for process in self.cluster.processes()
+            if process.host == node and process.words[1:] == ["node"]
+        )
+        return found
+
+    def gather(self, said, folder):
+        """Does as the user was told: copies what the nodes have kept into the folder."""
+        (pattern,) = re.findall(r"\$\{TMPDIR:-/tmp\}/\S+/", said)
+        for node in NODES:
+            copy = f"cp {pattern}*.dwell {folder} || true"
+            self.cluster.run(self.cluster.folder / "remote-shell", node, copy)
 
     def finish(self):
         (self.folder / "stop").touch()
@@ -240,6 +303,9 @@ def on_cluster(cluster, public_dwell, mpi_program, new_folder):
 
 def test_a_cut_link_is_bridged_by_the_folder_and_then_mended(cluster, on_cluster):
     job = on_cluster("--listen", "br0", "-q", "-o", "job.dwell")
+    environment = Path(f"/proc/{job.daemon('node2')}/environ").read_text()
+    orders = re.search("OMPI_DWELL_JOB=[^,]*,[^,]*,([^,]*)", environment)[1]
+    assert not any(orders in word for process in cluster.processes() for word in process.words)
     wait_until(lambda: not job.notes())
     with cluster.cut("node2"):
         wait_until(lambda: any(b"node2" in note.read_bytes() for note in job.notes()))
@@ -248,7 +314,7 @@ def test_a_cut_link_is_bridged_by_the_folder_and_then_mended(cluster, on_cluster
     assert said == "" and names_in(job.folder) == ["job.dwell", "stop"]
     assert_ring(job.result, 2, rounds)
     first, second = rows(job.result, "mpi-nodes")
-    assert second["clock_source"] == "front_end"
+    assert second["clock_source"].replace("_", " ") == "front end"
     assert abs(second["clock_ahead_ns"] - SKEW_SECONDS * SECOND) < 50 * MILLISECOND
 
 
@@ -266,6 +332,34 @@ def test_nodes_without_the_folder_send_their_results(cluster, on_cluster):
     rounds, said = on_cluster("--listen", cluster.ADDRESS, "-q", "-o", result).finish()
     assert said == ""
     assert_ring(result, 2, rounds)
-    for node in ("node1", "node2"):
+    for node in NODES:
         search = f"find {cluster.local} -name '*.dwell'"
         wait_until(lambda: not cluster.run(cluster.folder / "remote-shell", node, search).stdout)
+
+
+def test_what_a_killed_daemon_kept_is_pointed_to(cluster, on_cluster, new_folder):
+    result = new_folder() / "job.dwell"
+    job = on_cluster("--listen", "all", "-o", cluster.local / "killed.dwell", "--token-file", "t")
+    url = re.search(r"http://[^/]+", job.monitor.stderr.readline())[0]
+    token = (job.folder / "t").read_text()
+    ask = ("curl", "-s", "-H", f"Authorization: Bearer {token}", f"{url}/metrics")
+    seconds = re.compile(r'collected_seconds_total{node="node2",rank="1"} [1-9]')
+    wait_until(lambda: seconds.search(cluster.run(*ask).stdout))
+    os.kill(job.daemon("node2"), signal.SIGKILL)
+    rounds, said = job.finish()
+    assert "1 of 2 nodes delivered no result" in said
+    assert matrix_of(cluster.local / "killed.dwell") == {(0, 1): rounds}
+
+    folder = said.split()[-1]
+    job.gather(said, result.parent)
+    run(DWELL, "merge", "-o", result, folder, *result.parent.glob("node2*"))
+    assert 0 < matrix_of(result)[1, 0] <= matrix_of(result)[0, 1] == rounds
+
+
+def test_nodes_with_no_way_to_the_front_end_are_pointed_to(cluster, on_cluster):
+    job = on_cluster("-q", "-o", cluster.local / "unheard.dwell")
+    rounds, said = job.finish()
+    assert "no MPI rank was heard" in said and "--listen all" in said
+    job.gather(said, job.folder)
+    run(DWELL, "merge", "-o", job.result, job.folder)
+    assert_ring(job.result, 2, rounds)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cluster/link/protocol.h"
 #include "cluster/link/uplink.h"
 #include "cluster/node/orders.h"
 #include "play.h"
@@ -20,7 +21,7 @@ static void check(bool is_well, const GError *error)
     exit(EXIT_FAILURE);
 }
 
-static Play parse(int argc, char **argv, char **folder)
+static Play parse(int argc, char **argv, char **folder, gboolean *is_unconnected)
 {
     Play play = {.nodes = 4, .ranks_per_node = 4, .peers = 4, .slow_rank = -1, .frequency = 100};
     double seconds = 3, round = 0.1, deadlock = 0, skew = 1.5;
@@ -36,6 +37,7 @@ static Play parse(int argc, char **argv, char **folder)
         {"deadlock", 0, 0, real, &deadlock, "Then hang for this long, and die", "S"},
         {"skew", 0, 0, real, &skew, "Each node's clock is this far ahead of the last (1.5)", "S"},
         {"folder", 0, 0, G_OPTION_ARG_FILENAME, folder, "Not the front end's, but this", "DIR"},
+        {"unconnected", 0, 0, G_OPTION_ARG_NONE, is_unconnected, "Report through the folder"},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
@@ -56,6 +58,16 @@ static Play parse(int argc, char **argv, char **folder)
     play.start_ns = clock_now_ns();
     play.start_realtime_ns = g_get_real_time() * 1000;
     return play;
+}
+
+static void move_front_end_away(char **text)
+{
+    g_autoptr(Link__Invitation) invitation = protocol_read_invitation(*text, NULL);
+    Link__Invitation remote = *invitation;
+    remote.host = "";
+    remote.n_endpoints = 0;
+    g_free(*text);
+    *text = protocol_write_invitation(&remote);
 }
 
 static void connect_nodes(const Play *play, const char *invitation, GPtrArray *uplinks)
@@ -113,13 +125,16 @@ static void finish_node(const Play *play, int node, const char *folder, Uplink *
 int main(int argc, char **argv)
 {
     g_autofree char *folder = NULL;
-    Play play = parse(argc, argv, &folder);
+    gboolean is_unconnected = false;
+    Play play = parse(argc, argv, &folder, &is_unconnected);
     g_auto(Orders) orders = {0};
     g_autoptr(GPtrArray) uplinks = g_ptr_array_new_with_free_func((GDestroyNotify)uplink_free);
     if (g_getenv(JOB_VARIABLE)) {
         g_autoptr(GError) error = NULL;
         bool is_read = orders_read(g_getenv(JOB_VARIABLE), &orders, &error);
         check(is_read, error);
+        if (is_unconnected)
+            move_front_end_away(&orders.invitation);
         connect_nodes(&play, orders.invitation, uplinks);
         perform(&play, uplinks);
     }

@@ -91,6 +91,8 @@ static RankGlance glance_at_rank(const Play *play, int rank, int64_t time_ns, GP
         .sent_bytes = round * play->peers * PLAY_HALO_BYTES,
         .progress = round * (2 * play->peers + 1),
         .computing_in = play_code[PLAY_SOLVE].frames[0],
+        .work_frames = play_code[PLAY_SOLVE].frames,
+        .work_frame_count = PLAY_CODE_DEPTH,
     };
     if (time_ns == play_length_ns(play))
         glance.end = is_stuck ? STORE_RANK_DIED : STORE_RANK_FINALIZED;
@@ -110,10 +112,7 @@ static RankGlance glance_at_rank(const Play *play, int rank, int64_t time_ns, GP
 
 Glance *play_glance(const Play *play, int node, int64_t time_ns)
 {
-    Glance *glance = g_new(Glance, 1);
-    *glance = (Glance){.ranks = g_array_new(false, false, sizeof(RankGlance)),
-                       .pairs = g_array_new(false, false, sizeof(GlancePair)),
-                       .memory = g_ptr_array_new_with_free_func(g_free)};
+    Glance *glance = glance_new();
     for (int rank = node * play->ranks_per_node; rank < (node + 1) * play->ranks_per_node; rank++) {
         RankGlance seen = glance_at_rank(play, rank, time_ns, glance->memory);
         g_array_append_val(glance->ranks, seen);
@@ -121,7 +120,8 @@ Glance *play_glance(const Play *play, int node, int64_t time_ns)
             GlancePair pair = {.rank = rank,
                                .peer = play_target(play, rank, i),
                                .messages = seen.sent_messages / play->peers,
-                               .bytes = seen.sent_bytes / play->peers};
+                               .bytes = seen.sent_bytes / play->peers,
+ .world = play->world};
             g_array_append_val(glance->pairs, pair);
         }
     }

@@ -31,13 +31,14 @@ typedef struct {
     GStringChunk *names; /* of hosts, calls, functions and files, once each */
 } WholeBoard;
 
-static void clear_open_calls(RankGlance *glance)
+static void clear_glance(RankGlance *glance)
 {
     for (size_t i = 0; i < glance->open_call_count; i++) {
         g_free((void *)glance->open_calls[i].peers);
         g_free((void *)glance->open_calls[i].frames);
     }
     g_free((void *)glance->open_calls);
+    g_free((void *)glance->work_frames);
 }
 
 static void free_world(void *data)
@@ -45,7 +46,7 @@ static void free_world(void *data)
     World *world = data;
     for (int32_t i = 0; i < world->shown.size; i++) {
         if (world->shown.ranks[i])
-            clear_open_calls(&world->shown.ranks[i]->glance);
+            clear_glance(&world->shown.ranks[i]->glance);
         g_free(world->shown.ranks[i]);
         g_clear_pointer(&world->pair_places[i], g_hash_table_unref);
     }
@@ -125,11 +126,16 @@ static World *find_world(Board *board, const Link__World *said)
     return world;
 }
 
+static GlanceFrame *read_stack(const uint32_t *indexes, size_t count, const GlanceFrame *frames)
+{
+    GlanceFrame *stack = g_new(GlanceFrame, count);
+    for (size_t i = 0; i < count; i++)
+        stack[i] = frames[indexes[i]];
+    return stack;
+}
+
 static GlanceCall read_call(WholeBoard *board, const Link__Call *said, const GlanceFrame *frames)
 {
-    GlanceFrame *stack = g_new(GlanceFrame, said->n_frames);
-    for (size_t i = 0; i < said->n_frames; i++)
-        stack[i] = frames[said->frames[i]];
     return (GlanceCall){
         .call = g_string_chunk_insert_const(board->names, said->name),
         .for_ns = said->for_ns,
@@ -137,7 +143,7 @@ static GlanceCall read_call(WholeBoard *board, const Link__Call *said, const Gla
         .peers = *said->peers ? g_strdup(said->peers) : NULL,
         .communicator = said->communicator,
         .ordinal = said->ordinal,
-        .frames = stack,
+        .frames = read_stack(said->frames, said->n_frames, frames),
         .frame_count = said->n_frames,
         .leeway = said->leeway,
     };
@@ -165,6 +171,8 @@ static RankGlance read_glance(WholeBoard *board, const BoardWorld *world, const 
         .open_calls = calls,
         .open_call_count = said->n_open_calls,
         .computing_in = said->computing_in ? frames[said->computing_in - 1] : (GlanceFrame){0},
+        .work_frames = read_stack(said->work_frames, said->n_work_frames, frames),
+        .work_frame_count = said->n_work_frames,
     };
 }
 
@@ -176,7 +184,7 @@ static void advance_rank(const Board *board, BoardRank *rank, RankGlance glance,
         rank->progressed_ns = heard_ns;
     rank->lately_ns = MAX(glance.elapsed_ns - rank->glance.elapsed_ns, 0);
     rank->lately_mpi_ns = CLAMP(glance.mpi_ns - rank->glance.mpi_ns, 0, rank->lately_ns);
-    clear_open_calls(&rank->glance);
+    clear_glance(&rank->glance);
     rank->glance = glance;
     rank->node = &node->shown;
     rank->heard_ns = heard_ns;
@@ -220,8 +228,7 @@ static void take_pair(World *world, const Link__Pair *said)
         place = g_array_set_size(pairs, pairs->len + 1)->len;
         g_hash_table_insert(*places, GINT_TO_POINTER(said->peer), GUINT_TO_POINTER(place));
     }
-    g_array_index(pairs, GlancePair, place - 1) = (GlancePair){
-        .rank = said->rank, .peer = said->peer, .messages = said->messages, .bytes = said->bytes};
+    g_array_index(pairs, GlancePair, place - 1) = (GlancePair){said->rank, said->peer, said->messages, said->bytes, world->shown.id};
 }
 
 static void take_report(WholeBoard *board, Node *node, const Link__Report *report)

@@ -35,7 +35,8 @@ typedef struct {
 
 typedef struct {
     /* An open call has only its innermost frame until it has lasted a second. Its `peers` are
-     * well-formed and below the world's size. */
+     * well-formed and below the world's size. `work_frames` has more than one only while the
+     * rank is in no call and makes no progress. */
     RankGlance glance;
     const BoardNode *node;
     int64_t heard_ns;      /* when the glance was true */

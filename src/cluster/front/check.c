@@ -39,15 +39,20 @@ static bool are_peers(const char *text, int32_t size)
     return false;
 }
 
-static bool is_call(const Link__Report *report, const Link__Call *call, int32_t size)
+static bool is_stack(const Link__Report *report, const uint32_t *indexes, size_t count)
 {
-    for (size_t i = 0; i < call->n_frames; i++) {
-        if (call->frames[i] >= report->n_frames)
+    for (size_t i = 0; i < count; i++) {
+        if (indexes[i] >= report->n_frames)
             return false;
     }
+    return count <= PROTOCOL_MOST_FRAMES;
+}
+
+static bool is_call(const Link__Report *report, const Link__Call *call, int32_t size)
+{
     return is_text(call->name) && is_time(call->for_ns) && call->need < STORE_NEEDS &&
            (!*call->peers || are_peers(call->peers, size)) && call->ordinal >= 0 &&
-           call->n_frames <= PROTOCOL_MOST_FRAMES && call->leeway <= STORE_LEEWAY_ALL;
+           is_stack(report, call->frames, call->n_frames) && call->leeway <= STORE_LEEWAY_ALL;
 }
 
 static bool is_member(const Link__Report *report, uint32_t world, int32_t rank)
@@ -57,7 +62,8 @@ static bool is_member(const Link__Report *report, uint32_t world, int32_t rank)
 
 static bool is_rank(const Link__Report *report, const Link__Rank *rank)
 {
-    if (!is_member(report, rank->world, rank->rank))
+    if (!is_member(report, rank->world, rank->rank) ||
+        !is_stack(report, rank->work_frames, rank->n_work_frames))
         return false;
     for (size_t i = 0; i < rank->n_open_calls; i++) {
         if (!is_call(report, rank->open_calls[i], report->worlds[rank->world]->size))

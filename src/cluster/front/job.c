@@ -37,12 +37,23 @@ struct Job {
     Follower *follower;
 };
 
+/* Ctrl-Z stays pending until the launcher has stopped, as Open MPI's never does. Otherwise the
+ * shell would take the terminal from under it. */
+static void mask_suspension(int how)
+{
+    sigset_t suspension;
+    sigemptyset(&suspension);
+    sigaddset(&suspension, SIGTSTP);
+    pthread_sigmask(how, &suspension, NULL);
+}
+
 Job *job_new(const RecordingOptions *options, const char *place, GError **error)
 {
     g_autoptr(Job) job = g_new(Job, 1);
     *job = (Job){.options = options, .board = board_new()};
     if (!signal_relay_init(&job->relay, error))
         return NULL;
+    mask_suspension(SIG_BLOCK);
     signal_relay_start_witness(&job->relay);
     if (!(job->folder = folder_make(options->output, error)) ||
         !(job->hub = hub_new(job->board, job->folder, place, error)))
@@ -100,9 +111,20 @@ static bool relay_signals(Job *job, int timeout_ms)
     return is_asked;
 }
 
+static void suspend_with_launcher(const Job *job)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", job->launcher.pid);
+    g_autofree char *status = NULL;
+    if (g_file_get_contents(path, &status, NULL, NULL) && strstr(status, "\nState:\tT")) {
+        mask_suspension(SIG_UNBLOCK);
+        mask_suspension(SIG_BLOCK);
+    }
+}
+
 int job_wait(Job *job, JobNotice *notice, void *context)
 {
     while (!child_has_ended(&job->launcher)) {
+        suspend_with_launcher(job);
         Roll roll = roll_call(job->board);
         AdviceKind kind = ADVICE_HINT;
         g_autofree char *advice = advice_while_running(&job->advisor, &roll, clock_now_ns(), &kind);

@@ -2,9 +2,10 @@
 
 enum {
     /* Ranks are added until this much is used. The last may add its frames and its calls, which
-     * still leaves a fifth of the report to pairs. */
+     * still leaves an eighth of the report to pairs. */
     RANKS_BYTES = 30 * 1024,
     RANK_FRAMES_BYTES = 8 * 1024,
+    WORK_STACKS_BYTES = RANKS_BYTES / 2, /* they differ most, and would crowd ranks out */
     FIELD_BYTES = 4,     /* a nested message's tag and length, at most */
     RESERVED_BYTES = 2048, /* for the envelope, the node and the worlds */
 };
@@ -19,7 +20,7 @@ typedef struct {
 
 typedef struct {
     GlancePair totals;
-    World world;
+    int32_t world_size;
     bool is_queued;
 } Pair;
 
@@ -50,7 +51,7 @@ static guint hash_pair(gconstpointer key)
 static gboolean equal_pairs(gconstpointer left, gconstpointer right)
 {
     const Pair *a = left, *b = right;
-    return a->world.id == b->world.id && a->totals.rank == b->totals.rank &&
+    return a->totals.world == b->totals.world && a->totals.rank == b->totals.rank &&
            a->totals.peer == b->totals.peer;
 }
 
@@ -83,31 +84,48 @@ static bool is_in_world(int32_t rank, int32_t size)
     return rank >= 0 && rank < size && size <= PROTOCOL_MOST_RANKS;
 }
 
-void outbox_put(Outbox *outbox, Glance *glance)
+/* Nor does anybody ask that of a rank which gets on, or is in a call. */
+static void trim_work_stacks(GArray *ranks, const GArray *earlier)
 {
-    g_clear_pointer(&outbox->glance, glance_free);
-    outbox->glance = glance;
-    outbox->glances++;
-    outbox->glance_ns = clock_now_ns();
+    for (guint i = 0; i < ranks->len; i++) {
+        RankGlance *rank = &g_array_index(ranks, RankGlance, i);
+        bool is_still = earlier && i < earlier->len &&
+                        g_array_index(earlier, RankGlance, i).progress == rank->progress;
+        if (!is_still || rank->open_call_count > 0)
+            rank->work_frame_count = MIN(rank->work_frame_count, 1);
+    }
+}
 
-    g_autoptr(GHashTable) senders = g_hash_table_new(g_int_hash, g_int_equal);
+static void take_pairs(Outbox *outbox, const Glance *glance)
+{
+    g_autoptr(GHashTable) members = g_hash_table_new(g_int64_hash, g_int64_equal); /* by world */
     for (guint i = 0; i < glance->ranks->len; i++) {
         RankGlance *rank = &g_array_index(glance->ranks, RankGlance, i);
-        g_hash_table_insert(senders, &rank->rank, rank);
+        g_hash_table_insert(members, &rank->world, rank);
     }
     for (guint i = 0; i < glance->pairs->len; i++) {
         GlancePair totals = g_array_index(glance->pairs, GlancePair, i);
-        const RankGlance *sender = g_hash_table_lookup(senders, &totals.rank);
-        if (!sender || !is_in_world(totals.rank, sender->size) ||
-            !is_in_world(totals.peer, sender->size))
+        const RankGlance *member = g_hash_table_lookup(members, &totals.world);
+        if (!member || !is_in_world(totals.rank, member->size) ||
+            !is_in_world(totals.peer, member->size))
             continue;
-        Pair key = {.totals = totals, .world = {sender->world, sender->size}};
+        Pair key = {.totals = totals, .world_size = member->size};
         Pair *pair = g_hash_table_lookup(outbox->pairs, &key);
         if (!pair)
             g_hash_table_add(outbox->pairs, pair = g_memdup2(&key, sizeof key));
         pair->totals = totals;
         queue_pair(outbox, pair);
     }
+}
+
+void outbox_put(Outbox *outbox, Glance *glance)
+{
+    trim_work_stacks(glance->ranks, outbox->glance ? outbox->glance->ranks : NULL);
+    take_pairs(outbox, glance);
+    g_clear_pointer(&outbox->glance, glance_free);
+    outbox->glance = glance;
+    outbox->glances++;
+    outbox->glance_ns = clock_now_ns();
 }
 
 static void *keep(Draft *draft, void *memory)
@@ -178,6 +196,21 @@ static uint32_t number_frame(Draft *draft, const GlanceFrame *frame)
     return draft->frames->len;
 }
 
+/* Returns how many `indexes` there are. The stack is cut where the draft passes the limit. */
+static size_t number_stack(Draft *draft, const GlanceFrame *frames, size_t depth,
+                           size_t limit_bytes, uint32_t **indexes)
+{
+    *indexes = keep(draft, g_new(uint32_t, MIN(depth, PROTOCOL_MOST_FRAMES)));
+    size_t count = 0;
+    for (bool is_cut = false; count < depth && !is_cut; count++) {
+        is_cut = (count > 0 && draft->bytes > limit_bytes) ||
+                 (count + 1 == PROTOCOL_MOST_FRAMES && count + 1 < depth);
+        const GlanceFrame *frame = is_cut ? &(GlanceFrame){STORE_TRUNCATED} : &frames[count];
+        (*indexes)[count] = number_frame(draft, frame) - 1;
+    }
+    return count;
+}
+
 static Link__Call *describe_call(Draft *draft, const GlanceCall *call, size_t limit_bytes)
 {
     Link__Call *message = keep(draft, g_new(Link__Call, 1));
@@ -192,16 +225,9 @@ static Link__Call *describe_call(Draft *draft, const GlanceCall *call, size_t li
     message->communicator = call->communicator;
     message->ordinal = MAX(call->ordinal, 0);
 
-    size_t wanted = call->for_ns < WHOLE_STACK_AFTER_NS ? 1 : PROTOCOL_MOST_FRAMES;
-    message->frames = keep(draft, g_new(uint32_t, wanted));
-    for (size_t i = 0; i < MIN(call->frame_count, wanted); i++) {
-        bool is_cut = draft->bytes > limit_bytes ||
-                      (i == PROTOCOL_MOST_FRAMES - 1 && i + 1 < call->frame_count);
-        const GlanceFrame *frame = is_cut ? &(GlanceFrame){STORE_TRUNCATED} : &call->frames[i];
-        message->frames[message->n_frames++] = number_frame(draft, frame) - 1;
-        if (is_cut)
-            break;
-    }
+    size_t depth =
+        call->for_ns < WHOLE_STACK_AFTER_NS ? MIN(call->frame_count, 1) : call->frame_count;
+    message->n_frames = number_stack(draft, call->frames, depth, limit_bytes, &message->frames);
     return message;
 }
 
@@ -227,6 +253,8 @@ static bool add_rank(Draft *draft, const RankGlance *rank)
         rank->has_other_threads || message.n_open_calls < rank->open_call_count;
     if (rank->computing_in.function)
         message.computing_in = number_frame(draft, &rank->computing_in);
+    message.n_work_frames = number_stack(draft, rank->work_frames, rank->work_frame_count,
+                                         WORK_STACKS_BYTES, &message.work_frames);
 
     size_t limit_bytes = draft->bytes + RANK_FRAMES_BYTES;
     message.open_calls = keep(draft, g_new(Link__Call *, message.n_open_calls));
@@ -257,7 +285,7 @@ static void add_pairs(Outbox *outbox, Draft *draft)
     for (Pair *pair; (pair = g_queue_peek_head(&outbox->queue));) {
         Link__Pair message = LINK__PAIR__INIT;
         if (draft->bytes > PROTOCOL_REPORT_BYTES - RESERVED_BYTES ||
-            !find_world(draft, pair->world, &message.world))
+            !find_world(draft, (World){pair->totals.world, pair->world_size}, &message.world))
             break;
         message.rank = pair->totals.rank;
         message.peer = pair->totals.peer;

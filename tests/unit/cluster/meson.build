@@ -9,3 +9,4 @@ test(
     dependencies: [cluster, cmocka],
   ),
 )
+test('advice', executable('test_advice', 'test_advice.c', dependencies: [cluster, cmocka]))

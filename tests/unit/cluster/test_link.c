@@ -88,17 +88,60 @@ static void a_stack_travels_only_once_its_call_has_lasted(void **state)
     int64_t progressed_ns = rank->progressed_ns;
     assert_int_equal(rank->glance.open_calls->frame_count, 1);
 
-    outbox_put(outbox, play_glance(&small, 0, 2500 * NS_PER_MS));
+    Glance *glance = play_glance(&small, 0, 2500 * NS_PER_MS);
+    ((GlanceCall *)g_array_index(glance->ranks, RankGlance, 0).open_calls)->leeway =
+        STORE_LEEWAY_ALL;
+    outbox_put(outbox, glance);
     pass_report(outbox, board);
     pass_report(outbox, board);
     const GlanceCall *call = rank->glance.open_calls;
     assert_string_equal(call->call, "MPI_Recv");
     assert_string_equal(call->peers, "1");
+    assert_int_equal(call->leeway, STORE_LEEWAY_ALL);
     assert_int_equal(call->frame_count, 2);
     assert_string_equal(call->frames[1].function, "main");
     assert_int_equal(rank->progressed_ns, progressed_ns);
     assert_int_equal(rank->lately_mpi_ns, NS_PER_SECOND);
     outbox_free(outbox);
+}
+
+static void a_stack_outside_mpi_travels_only_once_its_rank_stands_still(void **state)
+{
+    (void)state;
+    g_autoptr(Board) board = board_new();
+    Outbox *outbox = outbox_new();
+    const int milliseconds[] = {10, 110, 120, 190}, depths[] = {1, 1, 2, 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(depths); i++) {
+        outbox_put(outbox, play_glance(&small, 0, milliseconds[i] * NS_PER_MS));
+        pass_report(outbox, board);
+        const RankGlance *seen = &world_of(board)->ranks[1]->glance;
+        assert_int_equal(seen->work_frame_count, depths[i]);
+        assert_string_equal(seen->work_frames[depths[i] - 1].function,
+                            depths[i] == 1 ? "solve" : "main");
+    }
+    outbox_free(outbox);
+}
+
+static void two_worlds_on_a_node_keep_their_own_pairs(void **state)
+{
+    (void)state;
+    Play spawned = small;
+    spawned.world = 7;
+    Glance *glance = play_glance(&small, 0, 5 * small.round_ns);
+    g_autoptr(Glance) other = play_glance(&spawned, 0, 2 * small.round_ns);
+    g_array_append_vals(glance->ranks, other->ranks->data, other->ranks->len);
+    g_array_append_vals(glance->pairs, other->pairs->data, other->pairs->len);
+    g_autoptr(Board) board = board_new();
+    Outbox *outbox = outbox_new();
+    outbox_put(outbox, glance);
+    pass_report(outbox, board);
+    outbox_free(outbox);
+    assert_int_equal(board->worlds->len, 2);
+    for (guint i = 0; i < 2; i++) {
+        const GArray *pairs = ((const BoardWorld *)board->worlds->pdata[i])->pairs;
+        assert_int_equal(pairs->len, 8);
+        assert_int_equal(g_array_index(pairs, GlancePair, 0).messages, i == 0 ? 5 : 2);
+    }
 }
 
 static void the_largest_rank_is_cut_to_fit_and_says_so(void **state)
@@ -188,6 +231,8 @@ static void one_wrong_field_drops_a_report(void **state)
     ASSERT_REFUSED(rank->end, STORE_RANK_ENDS);
     ASSERT_REFUSED(rank->mpi_ns, rank->elapsed_ns + 1);
     ASSERT_REFUSED(rank->computing_in, report->n_frames + 1);
+    ASSERT_REFUSED(rank->work_frames[0], report->n_frames);
+    ASSERT_REFUSED(call->leeway, STORE_LEEWAY_ALL + 1);
     ASSERT_REFUSED(call->need, STORE_NEEDS);
     ASSERT_REFUSED(call->frames[0], report->n_frames);
     char *peers[] = {"4", "2-1", "1,", "-1", "1-", "1 ", "0-99999999999999999999999"};
@@ -238,6 +283,47 @@ static void history_keeps_its_sums_as_columns_widen(void **state)
         assert_int_equal(rank->history[i].seen, i < 225 ? BOARD_CELL_FULL : 0);
         assert_float_equal(rank->history[i].in_mpi, i < 150 ? 0 : rank->history[i].seen / 4.0, 8);
     }
+}
+
+static void time_in_a_queue_takes_no_columns(void **state)
+{
+    (void)state;
+    g_autoptr(Board) board = board_new();
+    int64_t column_ns = board->column_ns;
+    board->start_ns -= 3600 * NS_PER_SECOND;
+    Outbox *outbox = outbox_new();
+    outbox_put(outbox, play_glance(&small, 0, 0));
+    pass_report(outbox, board);
+    outbox_free(outbox);
+    assert_int_equal(board->column_ns, column_ns);
+}
+
+static void traffic_is_bounded_however_fast_glances_come(void **state)
+{
+    (void)state;
+    enum {
+        MOST_PINGS = 8 * 8
+    };
+    Play busy = small;
+    busy.ranks_per_node = 128;
+    busy.peers = 127;
+    busy.rounds = INT32_MAX;
+    g_autoptr(Board) board = board_new();
+    Hub *hub = hub_new(board, "/nowhere", NULL, NULL);
+    int64_t start_ns = clock_now_ns();
+    Uplink *uplink = uplink_new(hub_invitation(hub), &(StoreNode){.name = "one"}, NULL);
+    for (int round = 1, pairs = 0; pairs < 10000; round++, g_usleep(10000)) {
+        assert_true(round < 3000);
+        uplink_report(uplink, play_glance(&busy, 0, round * busy.round_ns), NULL);
+        board_lock(board);
+        pairs = board->worlds->len ? (int)world_of(board)->pairs->len : 0;
+        board_unlock(board);
+    }
+    uplink_free(uplink);
+    hub_free(hub);
+    int64_t reports = 2 + (clock_now_ns() - start_ns) / PROTOCOL_REPORT_PERIOD_NS;
+    assert_in_range(board->received_messages, 2, reports + MOST_PINGS);
+    assert_in_range(board->received_bytes, 1, reports * PROTOCOL_REPORT_BYTES);
 }
 
 static void await_pause(Board *board, Uplink *uplink, bool is_wanted)
@@ -296,10 +382,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_ranks_and_pairs_arrive_in_bounded_reports_though_some_are_lost),
         cmocka_unit_test(a_stack_travels_only_once_its_call_has_lasted),
+        cmocka_unit_test(a_stack_outside_mpi_travels_only_once_its_rank_stands_still),
+        cmocka_unit_test(two_worlds_on_a_node_keep_their_own_pairs),
         cmocka_unit_test(the_largest_rank_is_cut_to_fit_and_says_so),
         cmocka_unit_test(one_wrong_field_drops_a_report),
         cmocka_unit_test(garbled_reports_are_taken_or_counted),
         cmocka_unit_test(history_keeps_its_sums_as_columns_widen),
+        cmocka_unit_test(time_in_a_queue_takes_no_columns),
+        cmocka_unit_test(traffic_is_bounded_however_fast_glances_come),
         cmocka_unit_test(pause_reaches_node_by_its_line),
         cmocka_unit_test(pause_reaches_node_through_the_folder),
     };
