@@ -12,6 +12,7 @@ from bench.events import faults, stat
 from bench.figures import PEER, Benchmark, Target
 from bench.heap import heap, heap_memory, heap_sample
 from bench.mpi import lammps, ping_pong
+from bench.replay import replay
 from bench.tracing import tracing
 from bench.viewer import viewer
 from bench.workbench import PERF_STACKS, ROOT, Workbench
@@ -134,6 +135,6 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
         *(stall, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer),
         *(annotate, stat, faults),
-        *(ping_pong, lammps),
+        *(ping_pong, lammps, replay),
     )
 }

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,11 @@ from made_results import varints
 
 REPLAY = BUILD / "tests" / "replay" / "replay"
 MONITOR = (DWELL, "monitor")
+SCRAPE = """
+import sys, urllib.request as web
+bearer = {"Authorization": "Bearer " + sys.argv[2]}
+print(web.urlopen(web.Request(sys.argv[1] + "/metrics", headers=bearer)).read().decode())
+"""
 
 
 @pytest.fixture
@@ -65,7 +71,7 @@ def test_a_job_keeps_its_streams_and_status_and_leaves_one_result(tmp_path):
     assert_ring(result, 16, 5)
     assert rows(result, "mpi-waits")[0]["caused_by"] in (5, 6)
     for number, node in enumerate(rows(result, "mpi-nodes")[1:], 1):
-        assert node["clock_source"].replace("_", " ") == "front end"
+        assert node["clock_source"] == "front end"
         miss_ns = abs(node["clock_ahead_ns"] - 2 * number * SECOND)
         assert miss_ns <= 2 * node["clock_error_ns"] + MILLISECOND
 
@@ -282,11 +288,11 @@ class OnCluster:
         return found
 
     def gather(self, said, folder):
-        """Does as the user was told: copies what the nodes have kept into the folder."""
+        """Does as the user was told: brings what the nodes have kept into the folder."""
         (pattern,) = re.findall(r"\$\{TMPDIR:-/tmp\}/\S+/", said)
         for node in NODES:
-            copy = f"cp {pattern}*.dwell {folder} || true"
-            self.cluster.run(self.cluster.folder / "remote-shell", node, copy)
+            move = f"mv {pattern}*.dwell {folder} || true"
+            self.cluster.run(self.cluster.folder / "remote-shell", node, move)
 
     def finish(self):
         (self.folder / "stop").touch()
@@ -314,7 +320,7 @@ def test_a_cut_link_is_bridged_by_the_folder_and_then_mended(cluster, on_cluster
     assert said == "" and names_in(job.folder) == ["job.dwell", "stop"]
     assert_ring(job.result, 2, rounds)
     first, second = rows(job.result, "mpi-nodes")
-    assert second["clock_source"].replace("_", " ") == "front end"
+    assert second["clock_source"] == "front end"
     assert abs(second["clock_ahead_ns"] - SKEW_SECONDS * SECOND) < 50 * MILLISECOND
 
 
@@ -342,9 +348,8 @@ def test_what_a_killed_daemon_kept_is_pointed_to(cluster, on_cluster, new_folder
     job = on_cluster("--listen", "all", "-o", cluster.local / "killed.dwell", "--token-file", "t")
     url = re.search(r"http://[^/]+", job.monitor.stderr.readline())[0]
     token = (job.folder / "t").read_text()
-    ask = ("curl", "-s", "-H", f"Authorization: Bearer {token}", f"{url}/metrics")
     seconds = re.compile(r'collected_seconds_total{node="node2",rank="1"} [1-9]')
-    wait_until(lambda: seconds.search(cluster.run(*ask).stdout))
+    wait_until(lambda: seconds.search(cluster.run(sys.executable, "-c", SCRAPE, url, token).stdout))
     os.kill(job.daemon("node2"), signal.SIGKILL)
     rounds, said = job.finish()
     assert "1 of 2 nodes delivered no result" in said

@@ -11,7 +11,7 @@
 #include "record/attach.h"
 #include "wire/job.h"
 
-#define GLANCE_PERIOD_NS (250 * NS_PER_MS)
+#define GLANCE_PERIOD_NS (400 * NS_PER_MS) /* as a daemon's */
 
 static void check(bool is_well, const GError *error)
 {

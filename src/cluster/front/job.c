@@ -132,6 +132,8 @@ int job_wait(Job *job, JobNotice *notice, void *context)
             notice(context, kind, advice);
         relay_signals(job, WATCH_PERIOD_MS);
     }
+    raise(SIGCONT); /* drops a Ctrl-Z that is still pending */
+    mask_suspension(SIG_UNBLOCK);
     return child_exit_status(&job->launcher);
 }
 
