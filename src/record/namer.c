@@ -121,9 +121,10 @@ static StoreFrame made_up_frame(Namer *namer, const NewLocation *location, bool 
 /* A wrapper goes by the name that the program called, which MPI's own frames may not show. */
 static StoreFrame own_frame(Namer *namer, StoreFrame frame)
 {
-    if (g_str_has_prefix(frame.function, "wrap_MPI") ||
-        g_str_has_prefix(frame.function, "wrap_PMPI"))
-        return (StoreFrame){.function = strchr(frame.function, 'M')};
+    const char *name = frame.function;
+    name += g_str_has_prefix(name, "wrap_") ? strlen("wrap_") : 0;
+    if (g_str_has_prefix(name, "MPI") || g_str_has_prefix(name, "PMPI"))
+        return (StoreFrame){.function = strchr(name, 'M')};
     g_autofree char *marked = g_strconcat(OWN_CODE_MARK, frame.function, NULL);
     frame.function = keep(namer, marked);
     return frame;
