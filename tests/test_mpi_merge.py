@@ -276,10 +276,11 @@ def test_a_cluster_sums_to_more_than_a_node_may_hold_but_not_without_end(tmp_pat
     for part in folder.iterdir():
         alter(part, f"UPDATE counters SET count = {1 << 58}")
     assert pick(rows(merge(folder), "counters"), "count") == [(1 << 59,)]
-    for part in folder.iterdir():
-        alter(part, f"UPDATE counters SET count = {3 << 58}")
-    refusal = dwell("merge", folder, "-o", tmp_path / "more", status=1).stderr
-    assert "more than one result holds" in refusal
+    for excess in ("counters SET count = 3 << 58", "threads SET end_ns = 3 << 58"):
+        for part in folder.iterdir():
+            alter(part, f"UPDATE counters SET count = 1; UPDATE {excess}")
+        refusal = dwell("merge", folder, "-o", tmp_path / "more", status=1).stderr
+        assert "more than one result holds" in refusal
     assert sorted(os.listdir(tmp_path)) == ["merged.dwell", "parts"]
 
 

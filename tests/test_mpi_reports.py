@@ -47,6 +47,14 @@ def test_efficiency_is_balance_times_communication(result):
     assert (others["load_balance"], others["parallel_efficiency"]) == (1, 0.4)
 
 
+def test_a_rank_whose_recorder_died_is_not_taken_for_an_idle_one(write):
+    made = Job(2).node("node1").rank(0, mpi_ms=100)
+    path = write(made.node("node2", finished=False).rank(1, 0, 300, "running", mpi_ms=30))
+    for row in (*rows(path, "mpi-efficiency"), *rows(path, "summary")):
+        assert (row["load_balance"], row["parallel_efficiency"]) == (1, 0.9)
+    assert "stopped early (1)" in warnings(path, "mpi-efficiency")
+
+
 def test_ranks(result):
     columns = ("rank", "node", "compute_ns", "mpi_ns", "wait_ns", "caused_ns", "cpu_ns", "calls")
     assert pick(rows(result, "mpi-ranks"), *columns) == [

@@ -131,7 +131,7 @@ static void warn_of_clocks(const Result *result, GPtrArray *warnings)
         crossing_ns += total->wait_ns;
         doubt_ns += (double)total->waits * (double)MAX(here->clock_error_ns, there->clock_error_ns);
     }
-    if (doubt_ns > NOTABLE_CLOCK_SHARE * (double)all_ns)
+    if (crossing_waits > 0 && doubt_ns > NOTABLE_CLOCK_SHARE * (double)all_ns)
         messages_add(warnings,
                      "The clock of %s is aligned to within %s, and the mean wait between nodes is "
                      "%s, so the short ones are rough.",

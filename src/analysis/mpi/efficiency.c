@@ -5,6 +5,8 @@
 #include "analysis/units.h"
 #include "store/mpi_reader.h"
 
+#define NEARLY_WHOLE 0.95
+
 typedef struct {
     const Selection *selection;
     RankTime *by_process;
@@ -51,22 +53,49 @@ GArray *rank_times(const Selection *selection, GError **error)
     return times;
 }
 
-static void add_rank(Efficiency *world, const RankTime *time)
+static bool is_cut_short(const Result *result, const RankTime *time, int64_t elapsed_ns)
 {
-    if (world->ranks == 0 || time->rank->start_ns < world->start_ns)
-        world->start_ns = time->rank->start_ns;
-    if (world->ranks == 0 || rank_compute_ns(time) > rank_compute_ns(&world->busiest))
-        world->busiest = *time;
-    if (world->ranks++ == 0 || rank_compute_ns(time) < rank_compute_ns(&world->idlest))
-        world->idlest = *time;
-    world->elapsed_ns = MAX(world->elapsed_ns, time->elapsed_ns);
-    world->compute_ns += rank_compute_ns(time);
-    world->mpi_ns += time->mpi_ns;
+    return time->rank->end == STORE_RANK_RUNNING && !result->nodes[time->rank->node_id].is_finished &&
+           share_of(time->elapsed_ns, elapsed_ns) < NEARLY_WHOLE;
+}
 
-    int64_t mean_ns = world->compute_ns / world->ranks, most_ns = rank_compute_ns(&world->busiest);
-    world->load_balance = share_of(mean_ns, most_ns);
+static void judge(const Result *result, Efficiency *world, const RankTime *first)
+{
+    int64_t compute_ns = 0;
+    for (const RankTime *time = first; time < first + world->ranks; time++) {
+        if (is_cut_short(result, time, world->elapsed_ns)) {
+            world->cut_ranks++;
+            continue;
+        }
+        if (!world->busiest.rank || rank_compute_ns(time) > rank_compute_ns(&world->busiest))
+            world->busiest = *time;
+        if (!world->idlest.rank || rank_compute_ns(time) < rank_compute_ns(&world->idlest))
+            world->idlest = *time;
+        compute_ns += rank_compute_ns(time);
+    }
+    world->mean_compute_ns = compute_ns / MAX(world->ranks - world->cut_ranks, 1);
+    int64_t most_ns = rank_compute_ns(&world->busiest);
+    world->load_balance = share_of(world->mean_compute_ns, most_ns);
     world->communication = share_of(most_ns, world->elapsed_ns);
-    world->parallel = share_of(mean_ns, world->elapsed_ns);
+    world->parallel = share_of(world->mean_compute_ns, world->elapsed_ns);
+}
+
+/* Of the first, and of those that follow it in its world. */
+static Efficiency sum_world(const Result *result, const RankTime *first, const RankTime *end)
+{
+    Efficiency world = {.start_ns = first->rank->start_ns};
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    for (const RankTime *time = first; time < end && time->rank->world == first->rank->world;
+         time++) {
+        world.ranks++;
+        world.nodes += g_hash_table_add(nodes, GUINT_TO_POINTER(time->rank->node_id));
+        world.start_ns = MIN(world.start_ns, time->rank->start_ns);
+        world.elapsed_ns = MAX(world.elapsed_ns, time->elapsed_ns);
+        world.compute_ns += rank_compute_ns(time);
+        world.mpi_ns += time->mpi_ns;
+    }
+    judge(result, &world, first);
+    return world;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -79,15 +108,11 @@ static int largest_first(const void *left, const void *right)
 GArray *efficiencies_of(const Result *result, const GArray *times)
 {
     GArray *worlds = g_array_new(false, true, sizeof(Efficiency));
-    g_autofree unsigned *counted_in = g_new0(unsigned, result->node_count);
-    for (unsigned i = 0; i < times->len; i++) {
-        const RankTime *time = &g_array_index(times, RankTime, i);
-        if (i == 0 || time->rank->world != time[-1].rank->world)
-            g_array_set_size(worlds, worlds->len + 1);
-        Efficiency *world = &g_array_index(worlds, Efficiency, worlds->len - 1);
-        add_rank(world, time);
-        world->nodes += counted_in[time->rank->node_id] != worlds->len;
-        counted_in[time->rank->node_id] = worlds->len;
+    for (unsigned i = 0; i < times->len;) {
+        const RankTime *all = (const RankTime *)times->data;
+        Efficiency world = sum_world(result, all + i, all + times->len);
+        g_array_append_val(worlds, world);
+        i += world.ranks;
     }
     g_array_sort(worlds, largest_first);
     return worlds;

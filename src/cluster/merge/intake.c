@@ -70,7 +70,7 @@ typedef struct {
 static bool is_same_file(const char *one, const char *other)
 {
     struct stat a, b;
-    return one && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
 }
 

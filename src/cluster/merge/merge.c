@@ -47,6 +47,28 @@ static bool merge_steps(Merge *merge, GError **error)
     return match_steps(merge->parts, merge->count, merge->writer, &merge->run, error);
 }
 
+static bool refuse_for_size(GError **error)
+{
+    g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_WRITE,
+                "the nodes' figures add up to more than one result holds: 36 years of all threads' "
+                "time, or 10^18 events.\nMerge fewer nodes at a time.");
+    return false;
+}
+
+/* The likeliest excess, found before any work is done. */
+static bool check_thread_time(const Merge *merge, GError **error)
+{
+    int64_t all_ns = 0;
+    FOR_EACH_PART (part, merge) {
+        for (uint32_t i = 1; i < part->result->thread_count; i++) {
+            const StoreThread *thread = &part->result->threads[i];
+            int64_t end_ns = thread->end_ns < 0 ? part->result->run.elapsed_ns : thread->end_ns;
+            all_ns = merged_sum(all_ns, MAX(end_ns - MAX(thread->start_ns, 0), 0));
+        }
+    }
+    return all_ns < STORE_LARGEST_AMOUNT || refuse_for_size(error);
+}
+
 /* Each part's sums fit a result, but those of all may not. The parts may be deleted next. */
 static bool check_sums(Merge *merge, GError **error)
 {
@@ -57,10 +79,8 @@ static bool check_sums(Merge *merge, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(Result) result = result_open(store_writer_draft(merge->writer), &failure);
     if (g_error_matches(failure, STORE_ERROR, STORE_ERROR_DAMAGED))
-        g_set_error(error, STORE_ERROR, STORE_ERROR_CANNOT_WRITE,
-                    "the nodes' figures add up to more than one result holds: 36 years of all "
-                    "threads' time, or 10^18 events.\nMerge fewer nodes at a time.");
-    else if (failure)
+        return refuse_for_size(error);
+    if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     return result != NULL;
 }
@@ -74,6 +94,8 @@ static char *write_result(const Intake *intake, const MergeOptions *options, GEr
     };
     g_auto(Merge) merge;
     merge_init(&merge, intake->results, options);
+    if (!check_thread_time(&merge, error))
+        return NULL;
     merge.writer = store_writer_new(options->output, merge.parts->result->run.program, error);
     if (!merge.writer)
         return NULL;

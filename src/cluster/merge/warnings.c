@@ -154,10 +154,9 @@ static void warn_of_missing_ranks(const Merge *merge)
         return;
     g_autofree char *message = g_strdup_printf(
         "%" PRId64 " of %" PRId64
-        " ranks %s missing (%s), and all figures are those of the rest. %s",
-        gaps.missing, gaps.expected, gaps.missing == 1 ? "is" : "are", text->str,
-        "If other nodes kept results, copy them into one folder and run `dwell merge` on it; "
-        "`dwell run` alone sees only one machine.");
+        " ranks %s missing (%s), and all figures are those of the rest. If other nodes "
+        "kept results, copy them into one folder and run `dwell merge` on it.",
+        gaps.missing, gaps.expected, gaps.missing == 1 ? "is" : "are", text->str);
     store_writer_put_warning(merge->writer, "nodes-absent", message);
 }
 
