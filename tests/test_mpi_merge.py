@@ -296,7 +296,9 @@ def test_rows_that_a_running_node_has_yet_to_describe_are_passed_over(parts):
     made = exchange(1, finished=False)
     made.facts["finished"] = 0
     made.step(made.site(1, "MPI_Barrier", "main@9"), 100, 101, "collective")
-    alter(made.write(parts / "growing"), "DELETE FROM mpi_sizes; DELETE FROM mpi_sites WHERE id = 2")
+    alter(
+        made.write(parts / "growing"), "DELETE FROM mpi_sizes; DELETE FROM mpi_sites WHERE id = 2"
+    )
     merged = merge(parts / "node1.7.dwell", parts / "growing")
     calls = rows(merged, "mpi-calls", "--from", "1ms")
     assert pick(calls, "call", "calls") == [("MPI_Recv", 1), ("MPI_Send", 1)]
@@ -320,7 +322,14 @@ def test_a_node_that_was_killed_keeps_what_it_committed(tmp_path):
     assert re.match("On node2: .* from 0.60 s on", stored_warnings(merged)["nodes-cut-short"])
 
 
-@pytest.mark.parametrize("damage", ["UPDATE timeline SET entries = x'00'", "DROP TABLE stacks"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE timeline SET entries = x'00'",
+        "DROP TABLE stacks",
+        "DELETE FROM mpi_sizes; DELETE FROM mpi_sites",
+    ],
+)
 def test_a_damaged_part_is_left_out_and_its_ranks_are_named(parts, damage):
     alter(parts / "node2.7.dwell", damage)
     merged = parts.parent / "merged.dwell"
@@ -409,3 +418,28 @@ def test_more_nodes_than_descriptors(tmp_path):
     assert stored_warnings(tmp_path / "job") == {}
     solving = rows(tmp_path / "job", "functions", "--from", "0.5ms")[0]
     assert solving["self_ns"] == (400 + 23 * 800) * MS
+
+
+def test_the_first_version_of_a_real_job_still_opens(tmp_path):
+    """Of fixtures/mpi/late.c on two nodes, whose clocks were 7 s apart. It measured these waits."""
+    measured_ms = {
+        ("late_sender", 0, 3, "await_message"): 136.6,
+        ("late_receiver", 3, 0, "hand_over"): 92.0,
+        ("wait_at_collective", 0, 2, "agree"): 192.6,
+        ("wait_at_collective", 1, 2, "agree"): 189.9,
+        ("wait_at_collective", 3, 2, "agree"): 187.6,
+    }
+    for filters in ((), ("--from", "1ms")):
+        waits = rows(FROZEN_JOB, "mpi-waits", *filters)
+        causes = pick(waits, "pattern", "rank", "caused_by", "function")
+        found_ms = {cause: row["wait_ns"] / MS for cause, row in zip(causes, waits)}
+        assert {key: found_ms[key] for key in measured_ms} == pytest.approx(measured_ms, abs=0.3)
+        flows = pick(rows(FROZEN_JOB, "mpi-matrix", *filters), "from", "to", "messages", "bytes")
+        assert flows == [(3, 0, 4, 16)]
+        ranks = pick(rows(FROZEN_JOB, "mpi-ranks", *filters), "rank", "node", "calls")
+        assert ranks == [(0, "node1", 16), (1, "node1", 12), (2, "node2", 12), (3, "node2", 16)]
+    delays = set(pick(rows(FROZEN_JOB, "mpi-delays"), "rank", "function", "line"))
+    assert delays >= {(3, "prepare_message", 52), (0, "make_room", 53), (2, "dawdle", 54)}
+    nodes = rows(FROZEN_JOB, "mpi-nodes")
+    assert nodes[1]["clock_ahead_ns"] == pytest.approx(7000 * MS, abs=MS) and nodes[1]["sent_bytes"]
+    dwell("export", FROZEN_JOB, "--format", "html", "-o", tmp_path / "reads every block.html")

@@ -222,6 +222,12 @@ def test_the_summary_leads_to_the_late_rank(result):
     assert summary(result, "--rank", "0-1").endswith("--view mpi-sites --rank 0-1")
 
 
+def test_time_that_was_not_sampled_is_not_taken_for_the_programs_own(write):
+    made = pair().compute(0, "main@5 solve@21", 0, 100).add("[not sampled]", 300)
+    top, _, rest = summary(write(made)).partition("Top functions")[2].partition("Data quality")
+    assert "100%" in top and "[not sampled]" not in top and "is [not sampled]" in rest
+
+
 def test_findings_tell_uneven_work_from_costly_communication(tmp_path):
     def find(name, *mpi_ms):
         made = pair()

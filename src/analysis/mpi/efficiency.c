@@ -55,7 +55,8 @@ GArray *rank_times(const Selection *selection, GError **error)
 
 static bool is_cut_short(const Result *result, const RankTime *time, int64_t elapsed_ns)
 {
-    return time->rank->end == STORE_RANK_RUNNING && !result->nodes[time->rank->node_id].is_finished &&
+    return time->rank->end == STORE_RANK_RUNNING &&
+           !result->nodes[time->rank->node_id].is_finished &&
            share_of(time->elapsed_ns, elapsed_ns) < NEARLY_WHOLE;
 }
 

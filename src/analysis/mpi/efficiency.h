@@ -27,7 +27,8 @@ typedef struct {
     int64_t elapsed_ns; /* the longest of any rank */
     int64_t compute_ns; /* these two are sums */
     int64_t mpi_ns;
-    /* The rest leaves out ranks whose recording stopped early, which would seem to have less work. */
+    /* The rest leaves out ranks whose recording stopped early, which would seem to have less work.
+     */
     int64_t cut_ranks;
     int64_t mean_compute_ns;
     RankTime busiest; /* by their time outside MPI */

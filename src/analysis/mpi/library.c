@@ -36,14 +36,21 @@ char *mpi_entry_name(const Result *result, uint32_t entry_id)
     return g_strdup_printf("MPI_%.*s", (int)(end - rest), rest);
 }
 
+static bool is_not_sampled(const Result *result, uint32_t stack_id)
+{
+    return !result->stacks[stack_id].parent_id &&
+           g_str_equal(result_module_of(result, outer_function(result, stack_id))->name,
+                       STORE_NOT_SAMPLED);
+}
+
 Selection *mpi_time_remove(const Selection *selection)
 {
     const Result *result = selection->result;
     if (result->rank_count <= 1)
         return NULL;
     g_autofree uint32_t *entries = mpi_entries(result);
-    g_autofree bool *is_inside = g_new(bool, result->stack_count);
-    for (uint32_t id = 0; id < result->stack_count; id++)
-        is_inside[id] = entries[id] != 0;
+    g_autofree bool *is_inside = g_new0(bool, result->stack_count);
+    for (uint32_t id = 1; id < result->stack_count; id++)
+        is_inside[id] = entries[id] != 0 || is_not_sampled(result, id);
     return selection_without(selection, is_inside);
 }

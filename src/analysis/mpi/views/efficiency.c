@@ -31,9 +31,8 @@ static bool fill(const Query *query, Table *table, GError **error)
         TABLE_ADD(table, {.integer = job->ranks}, {.integer = job->nodes},
                   {.integer = job->start_ns}, {.integer = job->elapsed_ns}, {.real = job->parallel},
                   {.real = job->load_balance}, {.real = job->communication},
-                  {.integer = job->mean_compute_ns},
-                  {.integer = rank_compute_ns(&job->busiest)}, {.integer = busiest->rank},
-                  {.integer = job->mpi_ns}, {.text = busiest->library});
+                  {.integer = job->mean_compute_ns}, {.integer = rank_compute_ns(&job->busiest)},
+                  {.integer = busiest->rank}, {.integer = job->mpi_ns}, {.text = busiest->library});
         if (job->cut_ranks > 0)
             messages_add(table->warnings,
                          "The efficiencies leave out the ranks whose recording stopped early (%s).",
