@@ -24,6 +24,9 @@ in_common = {
   'override_options': ['b_sanitize=none', 'b_lundef=false'],
 }
 
+# A wide load of narrow stores waits for all earlier stores, such as MPI's to a peer's memory.
+no_wide_moves = cc.get_supported_arguments('-fno-tree-slp-vectorize', '-fno-store-merging')
+
 mpi_headers = []
 foreach name, folder : found_mpis
   header = custom_target(
@@ -52,7 +55,7 @@ foreach name, folder : found_mpis
   mpi_libraries += {
     'dwell-mpi-' + name: in_common + {
       'sources': [generated, sources],
-      'c_args': ['-O2', '-fno-plt', '-isystem' + folder],
+      'c_args': ['-O2', '-fno-plt', '-isystem' + folder] + no_wide_moves,
     },
   }
 endforeach
@@ -63,9 +66,18 @@ lines = custom_target(
   input: mpi_headers,
   depend_files: 'table.py',
 )
+switchboard = files(
+  '../unloading.c',
+  'switchboard/library.c',
+  'switchboard/lines.S',
+  'switchboard/switchboard.c',
+  'switchboard/withdrawal.c',
+)
 mpi_libraries += {
   'dwell-mpi': in_common + {
-    'sources': [lines, files('../unloading.c', 'switchboard/library.c', 'switchboard/lines.S', 'switchboard/switchboard.c')],
+    'sources': [lines, switchboard],
+    # The older hash table says how many symbols there are.
+    'link_args': in_common['link_args'] + ['-Wl,--hash-style=both'],
     # dlsym takes RTLD_NEXT from where it will return to.
     'c_args': ['-fno-optimize-sibling-calls'],
   },

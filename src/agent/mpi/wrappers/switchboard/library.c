@@ -21,6 +21,7 @@ static const char landmark[] = "PMPI_Get_version";
 
 /* Where the program's calls would have been looked up. */
 static void *scope;
+static const char *first_called;
 
 typedef struct {
     size_t skipped;
@@ -43,26 +44,31 @@ static bool is_another_objects(const void *function)
            theirs.dli_fbase != ours.dli_fbase;
 }
 
-/* The first object that brings an MPI with it is the plug-in that needed one. It is kept open, as
- * calls will lead into it. dlopen must not be called while the list of objects is locked. */
-static void *open_plugin(void)
+/* The first object that brings the function with it is the plug-in that needed it. It is kept open,
+ * as calls will lead into it. dlopen must not be called while the list of objects is locked. */
+static void *open_plugin(const char *name)
 {
     for (size_t index = 0;; index++) {
         Object object = {.skipped = index};
         if (!dl_iterate_phdr(copy_path, &object))
             return NULL;
-        void *handle = dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD);
+        /* The program's own handle would lead back here. */
+        void *handle = object.path[0] ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
         if (!handle)
             continue;
-        if (is_another_objects(dlsym(handle, "MPI_Init")))
+        if (is_another_objects(dlsym(handle, name)))
             return handle;
         dlclose(handle);
     }
 }
 
-bool library_locate(void)
+/* A real MPI comes before another plug-in's serial stand-in for one. */
+bool library_locate(const char *name)
 {
-    scope = dlsym(RTLD_NEXT, "MPI_Init") ? RTLD_NEXT : open_plugin();
+    first_called = name;
+    scope = dlsym(RTLD_NEXT, name) || dlsym(RTLD_NEXT, landmark)
+                ? RTLD_NEXT
+                : open_plugin(landmark) ?: open_plugin(name);
     return scope;
 }
 
@@ -93,6 +99,6 @@ const char *library_wrappers(void)
 const char *library_path(void)
 {
     Dl_info info;
-    void *function = library_function(landmark) ?: library_function("MPI_Init");
+    void *function = library_function(landmark) ?: library_function(first_called);
     return dladdr(function, &info) ? info.dli_fname : "";
 }

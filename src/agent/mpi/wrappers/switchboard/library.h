@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-/* Looks for it among all loaded objects, also those that were opened with RTLD_LOCAL. */
-bool library_locate(void);
+/* Looks for it among all loaded objects, also those that were opened with RTLD_LOCAL. `name` is
+ * the function that the program has called. */
+bool library_locate(const char *name);
 
 /* The rest need it located. */
 

@@ -65,13 +65,14 @@
     .balign 16
     .type \name, %function
 \name:
+.Lentry_\name:
     .cfi_startproc
     \body
     .cfi_endproc
     .size \name, . - \name
 .endm
 
-/* Also makes a Line, as switchboard.c has it. */
+/* Also makes a Line, as line.h has it. */
 .macro line name
     .globl \name
     function \name, jump_through .Lline_\name
@@ -80,7 +81,7 @@
     .asciz "\name"
     .data
 .Lline_\name:
-    .quad first_use, .Lname_\name
+    .quad first_use, .Lname_\name, .Lentry_\name, 0
 .endm
 
     function first_use, connect_and_jump
@@ -91,6 +92,6 @@
     .hidden switchboard_lines
 switchboard_lines:
 #include "lines.h"
-    .quad 0, 0
+    .quad 0, 0, 0, 0
 
     .section .note.GNU-stack, "", %progbits

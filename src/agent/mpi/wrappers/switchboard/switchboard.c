@@ -12,22 +12,14 @@
 
 #include "agent/mpi/ledger/ledger.h"
 #include "agent/mpi/wrappers/switchboard/library.h"
+#include "agent/mpi/wrappers/switchboard/line.h"
+#include "agent/mpi/wrappers/switchboard/withdrawal.h"
 #include "agent/mpi/wrappers/wrap.h"
 
 /* A process must start even if a script has taken the agent out of LD_PRELOAD. */
 #pragma weak dwell_mpi_warn
 
-typedef struct {
-    void *_Atomic slot;
-    const char *name;
-} Line;
-
-extern Line switchboard_lines[] __attribute__((visibility("hidden")));
-
-/* For lines.S: returns where the call on `line` goes on. */
-void *switchboard_connect(Line *line);
-
-/* Only a program that looks for a function as it runs can call one that nothing has. */
+/* For a program that has seen such a name before it was withdrawn. */
 static int absent(void)
 {
     enum {
@@ -73,28 +65,28 @@ static void *open_wrappers(void)
     return wrappers;
 }
 
-static void *destination(void *wrappers, const char *name)
+static void connect_line(Line *line, void *wrappers)
 {
-    void *next = library_function(name);
-    if (!next)
-        return absent;
     char symbol[NAME_MAX];
-    snprintf(symbol, sizeof(symbol), "dwell_%s", name);
-    Wrap *wrap = wrappers ? dlsym(wrappers, symbol) : NULL;
-    if (!wrap)
-        return next;
-    wrap->next = next;
-    return wrap->wrapper;
+    snprintf(symbol, sizeof(symbol), "dwell_%s", line->name);
+    void *next = library_function(line->name);
+    Wrap *wrap = next && wrappers ? dlsym(wrappers, symbol) : NULL;
+    if (wrap)
+        wrap->next = next;
+    line->is_wrapped = wrap;
+    line->is_absent = !next;
+    line->slot = wrap ? wrap->wrapper : next ?: absent;
 }
 
 void *switchboard_connect(Line *line)
 {
     int saved_errno = errno;
-    bool is_located = library_locate();
+    bool is_located = library_locate(line->name);
     if (is_located) {
         void *wrappers = open_wrappers();
         for (Line *each = switchboard_lines; each->name; each++)
-            each->slot = destination(wrappers, each->name);
+            connect_line(each, wrappers);
+        withdraw_idle_names();
     }
     dlerror(); /* what was not found is none of the program's business */
     errno = saved_errno;
