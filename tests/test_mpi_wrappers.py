@@ -73,6 +73,7 @@ def test_errors_and_callbacks(profiler, mpi_program, mpi):
     plain = profiler.plain(*local_launcher(mpi, 2), awkward)
     recording = record(profiler, mpi, 2, awkward)
     assert "error Recv" in plain.stdout and recording.done.stdout == plain.stdout
+    assert lines(plain.stdout, "newer") == [{"openmpi": "newer 0 0", "mpich": "newer 1 1"}[mpi]]
     assert_exact(recording)
 
 
@@ -130,6 +131,16 @@ def test_a_session(profiler, mpi_program):
 def test_abort_from_an_error_handler(profiler, mpi_program, mpi):
     recording = record(profiler, mpi, 1, mpi_program("awkward.c", mpi), "abort", status=9)
     assert query(recording.path, "SELECT ending FROM ranks") == [(ABORTED,)]
+    # The receives that it cancelled are not pending.
+    assert query(recording.path, "SELECT leeway FROM mpi_open_calls") == [(0,)]
+
+
+def test_mpich_jobs_on_several_nodes_are_told_apart(profiler, mpi_program):
+    nodes = ("-launcher", "fork", "-hosts", "localhost,127.0.0.1")
+    job = (*local_launcher("mpich", 2), *nodes, mpi_program("traffic.c", "mpich"), 1)
+    recording = profiler.record("-q", "-a", "mpi", "--", "sh", "-c", '"$@" && "$@"', "sh", *job)
+    assert query(recording.path, "SELECT count(*) FROM ranks GROUP BY world") == [(2,), (2,)]
+    assert unmatched(recording) == 0
 
 
 def test_a_rank_without_dwell_is_not_waited_for(profiler, mpi_program):

@@ -23,7 +23,7 @@ typedef struct {
 } Call;
 
 /* Before the real call, when the handle may still be any rubbish. */
-static inline void call_on(Call *call, MPI_Comm handle)
+HOT void call_on(Call *call, MPI_Comm handle)
 {
     call->communicator = handle == MPI_COMM_WORLD
                              ? &communicator_world
@@ -32,24 +32,24 @@ static inline void call_on(Call *call, MPI_Comm handle)
     call->is_on_stranger = call->communicator == &communicator_unknown;
 }
 
-static inline void call_on_window(Call *call, MPI_Win window)
+HOT void call_on_window(Call *call, MPI_Win window)
 {
     call->communicator = communicator_find(OWNER_WINDOW, KEY(window));
 }
 
-static inline void call_on_file(Call *call, MPI_File file)
+HOT void call_on_file(Call *call, MPI_File file)
 {
     call->communicator = communicator_find(OWNER_FILE, KEY(file));
 }
 
 /* After the real call has accepted its arguments. */
-static inline void call_accept(Call *call)
+HOT void call_accept(Call *call)
 {
-    if (call->is_on_stranger)
+    if (__builtin_expect(call->is_on_stranger, false))
         call->communicator = communicator_adopt(call->handle);
 }
 
-static inline void call_leave(Call *call)
+HOT void call_leave(Call *call)
 {
     if (call->is_fruitless)
         dwell_mpi_leave_fruitless(call->books);
@@ -59,7 +59,7 @@ static inline void call_leave(Call *call)
 }
 
 /* `peer` is a rank of the call's communicator, or a wildcard. */
-static inline void call_awaits(const Call *call, int peer)
+HOT void call_awaits(const Call *call, int peer)
 {
     if (call->form != FORM_BLOCKING || peer == MPI_PROC_NULL)
         return;
@@ -70,7 +70,7 @@ static inline void call_awaits(const Call *call, int peer)
         dwell_mpi_awaits_peer(call->books, rank < 0 ? STORE_NEEDS_UNKNOWN : STORE_NEEDS_ALL, rank);
 }
 
-static inline void call_awaits_everyone(const Call *call)
+HOT void call_awaits_everyone(const Call *call)
 {
     Communicator *communicator = call->communicator;
     if (call->form == FORM_BLOCKING && communicator->books.id)
@@ -78,22 +78,22 @@ static inline void call_awaits_everyone(const Call *call)
                                communicator->collectives + 1);
 }
 
-static inline MpiDeed call_deed(const Call *call, StoreMpiDeed deed, int peer, int tag)
+/* In place: a copy would wait for every earlier store, and so for MPI's to the peer's memory. */
+HOT void describe_deed(MpiDeed *deed, const Call *call, StoreMpiDeed kind, int peer, int tag)
 {
-    return (MpiDeed){.deed = deed,
-                     .peer = communicator_world_rank(call->communicator, peer),
-                     .tag = tag,
-                     .communicator = communicator_books(call->communicator)};
+    *deed = (MpiDeed){.deed = kind, .tag = tag};
+    deed->peer = communicator_world_rank(call->communicator, peer);
+    deed->communicator = communicator_books(call->communicator);
 }
 
-static inline void call_does_at_once(const Call *call, MpiDeed *deed)
+HOT void call_does_at_once(const Call *call, MpiDeed *deed)
 {
     deed->begins = deed->ends = true;
     dwell_mpi_deed(call->books, deed);
 }
 
 /* The program's, unless it wants none. */
-static inline MPI_Status *status_or(MPI_Status *status, MPI_Status *own)
+HOT MPI_Status *status_or(MPI_Status *status, MPI_Status *own)
 {
     return status == MPI_STATUS_IGNORE ? own : status;
 }

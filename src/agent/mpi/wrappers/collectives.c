@@ -32,7 +32,8 @@ void took_part(Call *call, int root, int64_t sent_bytes, int64_t received_bytes)
         call->communicator = communicator_duplicate(parent);
         communicator_release(parent);
     }
-    MpiDeed deed = call_deed(call, STORE_DEED_COLLECTIVE, root, 0);
+    MpiDeed deed;
+    describe_deed(&deed, call, STORE_DEED_COLLECTIVE, root, 0);
     deed.peer = root == MPI_ROOT ? world.rank : deed.peer;
     deed.ordinal = ordinal;
     deed.sent_bytes = sent_bytes;

@@ -31,20 +31,34 @@ static uint64_t id_from(uint64_t origin, uint64_t distinction)
     return mix(origin, distinction) >> 1 | 1;
 }
 
+static int translate_rank(MPI_Group from, int rank, MPI_Group to)
+{
+    int translated = MPI_UNDEFINED;
+    if (to != MPI_GROUP_NULL)
+        real.Group_translate_ranks(from, 1, &rank, to, &translated);
+    return translated;
+}
+
+/* Open MPI searches the whole world for each rank, unless it is asked about a group of one. */
+static bool is_quickly_found_at(MPI_Group handle, int rank, MPI_Group whole, int guess)
+{
+    if (!IS_OPEN_MPI || whole == MPI_GROUP_NULL || guess < 0 || guess >= world.size)
+        return false;
+    MPI_Group one;
+    real.Group_incl(whole, 1, &guess, &one);
+    bool is_found = translate_rank(handle, rank, one) == 0;
+    real.Group_free(&one);
+    return is_found;
+}
+
+/* Most groups go through the world in even steps. */
 static void translate(MPI_Group handle, MPI_Group whole, int size, int32_t *ranks)
 {
-    enum {
-        PIECE = 256
-    };
-    for (int from = 0; from < size; from += PIECE) {
-        int own[PIECE];
-        int count = size - from < PIECE ? size - from : PIECE;
-        for (int i = 0; i < count; i++) {
-            own[i] = from + i;
-            ranks[from + i] = MPI_UNDEFINED;
-        }
-        if (whole != MPI_GROUP_NULL)
-            real.Group_translate_ranks(handle, count, own, whole, ranks + from);
+    for (int i = 0, last = -1, step = 1; i < size; i++) {
+        bool is_next = is_quickly_found_at(handle, i, whole, last + step);
+        ranks[i] = is_next ? last + step : translate_rank(handle, i, whole);
+        step = ranks[i] - last;
+        last = ranks[i];
     }
 }
 

@@ -17,8 +17,6 @@ PROLOGUE = """\
 #include "agent/mpi/wrappers/collectives.h"
 #include "agent/mpi/wrappers/completion.h"
 #include "agent/mpi/wrappers/messages.h"
-#include "agent/mpi/wrappers/requests.h"
-#include "agent/mpi/wrappers/types.h"
 #include "agent/mpi/wrappers/world.h"
 #include "agent/mpi/wrappers/wrap.h"
 """

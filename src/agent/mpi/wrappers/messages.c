@@ -1,42 +1,21 @@
 #include "agent/mpi/wrappers/messages.h"
 
 #include "agent/mpi/wrappers/collectives.h"
-#include "agent/mpi/wrappers/requests.h"
-#include "agent/mpi/wrappers/types.h"
 
 /* What MPI_Mprobe has taken aside, by its MPI_Message. */
 static Index probed_messages;
 
-static MpiDeed transfer(const Call *call, StoreMpiDeed kind, int64_t count, MPI_Datatype type,
-                        int peer, int tag)
+void sends_later(Call *call, int64_t count, MPI_Datatype type, int peer, int tag)
 {
-    if (peer == MPI_PROC_NULL)
-        return (MpiDeed){.deed = STORE_DEED_NONE};
-    MpiDeed deed = call_deed(call, kind, peer, tag);
-    bool is_outward = kind == STORE_DEED_SEND || kind == STORE_DEED_PUT;
-    *(is_outward ? &deed.sent_bytes : &deed.received_bytes) = type_bytes(count, type);
-    return deed;
-}
-
-void sent(Call *call, int64_t count, MPI_Datatype type, int peer, int tag)
-{
-    MpiDeed deed = transfer(call, STORE_DEED_SEND, count, type, peer, tag);
+    MpiDeed deed;
+    describe_transfer(&deed, call, STORE_DEED_SEND, count, type, peer, tag);
     request_perform(call, &deed);
-}
-
-void received(Call *call, const MPI_Status *status)
-{
-    if (status->MPI_SOURCE == MPI_PROC_NULL)
-        return;
-    MpiDeed deed = call_deed(call, STORE_DEED_RECEIVE, status->MPI_SOURCE, status->MPI_TAG);
-    deed.received_bytes = status_bytes(status);
-    requests_number_earlier(&deed);
-    call_does_at_once(call, &deed);
 }
 
 void expects(Call *call, int peer, int tag)
 {
-    MpiDeed deed = transfer(call, STORE_DEED_RECEIVE, 0, 0, peer, tag);
+    MpiDeed deed;
+    describe_transfer(&deed, call, STORE_DEED_RECEIVE, 0, 0, peer, tag);
     request_perform(call, &deed);
 }
 
@@ -51,7 +30,8 @@ static void post_without_status(Call *call, const MpiDeed *deed)
 
 void expects_exactly(Call *call, int64_t count, MPI_Datatype type, int peer, int tag)
 {
-    MpiDeed deed = transfer(call, STORE_DEED_RECEIVE, count, type, peer, tag);
+    MpiDeed deed;
+    describe_transfer(&deed, call, STORE_DEED_RECEIVE, count, type, peer, tag);
     if (!(deed.peer >= 0 && tag != MPI_ANY_TAG))
         deed.communicator = NULL;
     post_without_status(call, &deed);
@@ -59,7 +39,8 @@ void expects_exactly(Call *call, int64_t count, MPI_Datatype type, int peer, int
 
 void partitioned(Call *call, StoreMpiDeed kind, int64_t count, MPI_Datatype type, int peer, int tag)
 {
-    MpiDeed deed = transfer(call, kind, count, type, peer, tag);
+    MpiDeed deed;
+    describe_transfer(&deed, call, kind, count, type, peer, tag);
     deed.communicator = NULL;
     post_without_status(call, &deed);
 }
@@ -79,7 +60,8 @@ void probed(Call *call, const int *is_found, const MPI_Message *message, const M
     call->is_fruitless = is_found && !*is_found;
     if (call->is_fruitless || status->MPI_SOURCE == MPI_PROC_NULL)
         return;
-    MpiDeed deed = call_deed(call, STORE_DEED_PROBE, status->MPI_SOURCE, status->MPI_TAG);
+    MpiDeed deed;
+    describe_deed(&deed, call, STORE_DEED_PROBE, status->MPI_SOURCE, status->MPI_TAG);
     requests_number_earlier(&deed);
     if (message && deed.communicator)
         deed.ordinal =
@@ -119,7 +101,8 @@ void message_received(Call *call, Request *claimed, int error, const MPI_Status 
 static void access_window(Call *call, StoreMpiDeed kind, int64_t count, MPI_Datatype type,
                           int target)
 {
-    MpiDeed deed = transfer(call, kind, count, type, target, 0);
+    MpiDeed deed;
+    describe_transfer(&deed, call, kind, count, type, target, 0);
     if (deed.deed != STORE_DEED_NONE)
         call_does_at_once(call, &deed);
 }

@@ -1,12 +1,12 @@
 /* Point-to-point and one-sided transfers, and files'. All follow a real call that has succeeded. */
 #pragma once
 
-#include "agent/mpi/wrappers/call.h"
+#include "agent/mpi/wrappers/requests.h"
+#include "agent/mpi/wrappers/types.h"
 
 #pragma GCC visibility push(hidden)
 
-void sent(Call *call, int64_t count, MPI_Datatype type, int peer, int tag);
-void received(Call *call, const MPI_Status *status);
+void sends_later(Call *call, int64_t count, MPI_Datatype type, int peer, int tag);
 void expects(Call *call, int peer, int tag);
 /* For MPI_Isendrecv, whose status MPICH does not fill in. */
 void expects_exactly(Call *call, int64_t count, MPI_Datatype type, int peer, int tag);
@@ -29,3 +29,35 @@ void file_read(Call *call, bool is_collective, int64_t count, MPI_Datatype type,
 void file_written(Call *call, bool is_collective, int64_t count, MPI_Datatype type);
 
 #pragma GCC visibility pop
+
+HOT void describe_transfer(MpiDeed *deed, const Call *call, StoreMpiDeed kind, int64_t count,
+                           MPI_Datatype type, int peer, int tag)
+{
+    describe_deed(deed, call, peer == MPI_PROC_NULL ? STORE_DEED_NONE : kind, peer, tag);
+    bool is_outward = kind == STORE_DEED_SEND || kind == STORE_DEED_PUT;
+    if (peer != MPI_PROC_NULL)
+        *(is_outward ? &deed->sent_bytes : &deed->received_bytes) = type_bytes(count, type);
+}
+
+HOT void sent(Call *call, int64_t count, MPI_Datatype type, int peer, int tag)
+{
+    if (call->form != FORM_BLOCKING) {
+        sends_later(call, count, type, peer, tag);
+    } else if (peer != MPI_PROC_NULL) {
+        MpiDeed deed;
+        describe_transfer(&deed, call, STORE_DEED_SEND, count, type, peer, tag);
+        call_does_at_once(call, &deed);
+    }
+}
+
+HOT void received(const Call *call, const MPI_Status *status)
+{
+    if (status->MPI_SOURCE == MPI_PROC_NULL)
+        return;
+    MpiDeed deed;
+    describe_deed(&deed, call, STORE_DEED_RECEIVE, status->MPI_SOURCE, status->MPI_TAG);
+    deed.received_bytes = status_bytes(status);
+    if (atomic_load_explicit(&requests_unnumbered, memory_order_relaxed) > 0)
+        requests_number_earlier(&deed);
+    call_does_at_once(call, &deed);
+}

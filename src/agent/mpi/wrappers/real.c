@@ -15,7 +15,7 @@ bool dwell_wrappers_open(Lookup *function, Lookup *variable __attribute__((unuse
 #define FIND(name) has_all &= (real.name = variable(#name)) != NULL;
     REAL_VARIABLES(FIND)
 #undef FIND
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
     real.Group_from_session_pset = function("PMPI_Group_from_session_pset");
 #endif
     return has_all;

@@ -7,6 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Open MPI 5 has them, though its MPI_VERSION is 3. */
+#ifdef MPI_SESSION_NULL
+#define HAS_SESSIONS
+#endif
+
 /* All are local. None may be given a handle that MPI has not just accepted, as an error would reach
  * the program's handler. */
 #define REAL_FUNCTIONS(X)                                                                          \
@@ -21,6 +26,7 @@
     X(Get_library_version)                                                                         \
     X(Graph_neighbors_count)                                                                       \
     X(Group_free)                                                                                  \
+    X(Group_incl)                                                                                  \
     X(Group_rank)                                                                                  \
     X(Group_size)                                                                                  \
     X(Group_translate_ranks)                                                                       \
@@ -29,6 +35,7 @@
     X(Type_size_x)
 
 #ifdef OPEN_MPI
+#define IS_OPEN_MPI true
 #define REAL_VARIABLES(X)                                                                          \
     X(ompi_mpi_comm_null)                                                                          \
     X(ompi_mpi_comm_self)                                                                          \
@@ -39,13 +46,14 @@
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)real.global)
 #else
+#define IS_OPEN_MPI false
 #define REAL_VARIABLES(X)
 #endif
 
 typedef struct {
 #define DECLARE(name) __typeof__(PMPI_##name) *name;
     REAL_FUNCTIONS(DECLARE)
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
     DECLARE(Group_from_session_pset) /* NULL in an older library with the same ABI */
 #endif
 #undef DECLARE

@@ -2,10 +2,11 @@
 
 static Index by_handle;
 static Index by_envelope; /* receives with no wildcard that have yet to get their ordinal */
-static size_t unnumbered;
 static Request *spares;
 static _Atomic uint64_t serials; /* changed only under the lock */
 static uint64_t postings;
+
+_Atomic size_t requests_unnumbered;
 
 uint64_t requests_made(void)
 {
@@ -56,7 +57,12 @@ static uint64_t envelope_of(const MpiDeed *receive)
     return mix(receive->communicator->id, (uint64_t)receive->peer << 32 | (uint32_t)receive->tag);
 }
 
-/* These three need the lock. */
+/* These four need the lock. */
+
+static void count_unnumbered(void)
+{
+    atomic_store_explicit(&requests_unnumbered, by_envelope.count, memory_order_relaxed);
+}
 
 static void stop_awaiting_number(Request *request)
 {
@@ -64,12 +70,12 @@ static void stop_awaiting_number(Request *request)
         return;
     index_remove(&by_envelope, &request->by_envelope);
     request->awaits_number = false;
-    unnumbered--;
+    count_unnumbered();
 }
 
 static void number_up_to(const MpiDeed *receive, uint64_t posted)
 {
-    if (unnumbered == 0 || !has_envelope(receive))
+    if (by_envelope.count == 0 || !has_envelope(receive))
         return;
     uint64_t key = envelope_of(receive);
     for (Link *link = index_bucket(&by_envelope, key)->oldest; link; link = link->newer) {
@@ -102,6 +108,7 @@ static void start(const Call *call, Request *request)
 {
     MpiDeed *deed = &request->deed;
     request->is_active = true;
+    request->is_cancelled = false;
     if (deed->deed == STORE_DEED_NONE)
         return;
     if (request->is_persistent)
@@ -116,7 +123,7 @@ static void start(const Call *call, Request *request)
     if (deed->ordinal == 0 && has_envelope(deed) && !request->awaits_number) {
         index_add(&by_envelope, &request->by_envelope, envelope_of(deed));
         request->awaits_number = true;
-        unnumbered++;
+        count_unnumbered();
     }
 }
 
@@ -227,10 +234,14 @@ static void end(const Call *call, Request *request, const MPI_Status *status)
     request->is_active = false;
     if (request->deed.deed == STORE_DEED_NONE)
         return;
-    if (request->deed.deed != STORE_DEED_RECEIVE)
+    if (request->deed.deed != STORE_DEED_RECEIVE) {
         deed = request->deed;
-    else if (!settle_receive(request, status, &deed))
+    } else if (!settle_receive(request, status, &deed)) {
+        /* One that is freed while it is active may still take a message. */
+        if (status || request->is_cancelled)
+            dwell_mpi_withdraw_receive(call->books);
         return;
+    }
     deed.begins = false;
     deed.ends = true;
     dwell_mpi_deed(call->books, &deed);
@@ -270,6 +281,8 @@ void request_cancel(MPI_Request handle)
 {
     LOCK_TABLES();
     Request *request = find(handle, UINT64_MAX);
-    if (request)
-        stop_awaiting_number(request);
+    if (!request)
+        return;
+    request->is_cancelled = true;
+    stop_awaiting_number(request);
 }

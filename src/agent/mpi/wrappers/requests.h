@@ -13,6 +13,7 @@ struct Request {
     Request *also;              /* a second deed of the same request */
     bool is_persistent;
     bool is_active;
+    bool is_cancelled;  /* if MPI was in time */
     bool has_no_status; /* so a receive is taken to be what was asked for */
     bool awaits_number;
     uint64_t serial; /* its place among all requests that were made */
@@ -45,5 +46,6 @@ void request_cancel(MPI_Request handle);
 /* MPI matches receives in the order of their posting, whichever ends first. So before a message is
  * numbered, this numbers the unfinished receives that asked for exactly its sender and tag. */
 void requests_number_earlier(const MpiDeed *receive);
+extern _Atomic size_t requests_unnumbered; /* while it is 0, there are none */
 
 #pragma GCC visibility pop

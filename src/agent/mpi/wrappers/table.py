@@ -47,7 +47,8 @@ SETUP = [
         invoke="(dwell_mpi_end(STORE_RANK_ABORTED), next(comm, code))",
     ),
     Row("", "Type_free", "type", invoke="(type_forget(type), next(type))"),
-    Row("OTHER", "Buffer_detach"),
+    Row("OTHER", "Buffer_detach Comm_detach_buffer Session_detach_buffer"),
+    Row("OTHER", "Buffer_flush Comm_flush_buffer Session_flush_buffer"),
 ]
 
 
@@ -154,6 +155,9 @@ COMPLETION = [
         "requests_await(call, STORE_NEEDS_ALL, 1, &handle);",
         POLLED,
     ),
+    Row("COMPLETION", "Request_get_status_any", "_ _ _ flag", after=POLLED),
+    Row("COMPLETION", "Request_get_status_all", "_ _ flag", after=POLLED),
+    Row("COMPLETION", "Request_get_status_some", "_ _ n", after="call->is_fruitless = *n == 0;"),
     Row("COMPLETION", "Parrived", "_ _ flag", after=POLLED),
     Row("COMPLETION", "Cancel", "handle", after="request_cancel(*handle);"),
     Row(
@@ -247,6 +251,7 @@ COMMUNICATORS = [
     Row("OTHER", "Comm_create_group", "_ _ tag made", after="formed(*made, tag);"),
     Row("OTHER", "Comm_create_from_group", "_ _ _ _ made", after="formed(*made, 0);"),
     Row("OTHER", "Comm_spawn Comm_spawn_multiple Comm_accept Comm_connect Comm_join"),
+    Row("OTHER", "Comm_set_info Publish_name Unpublish_name Lookup_name"),
     Row("OTHER", "Comm_free Comm_disconnect", "comm", invoke="free_communicator(next, comm)"),
 ]
 
@@ -292,7 +297,7 @@ ONE_SIDED = [
     ),
     Row("ONE_SIDED", "Win_test", "_ flag", after=POLLED),
     Row("ONE_SIDED", "Win_post Win_start Win_complete Win_wait Win_sync Win_attach Win_detach"),
-    Row("ONE_SIDED", "Win_lock Win_unlock Win_lock_all Win_unlock_all"),
+    Row("ONE_SIDED", "Win_lock Win_unlock Win_lock_all Win_unlock_all Win_set_info"),
     Row("ONE_SIDED", "Win_flush Win_flush_all Win_flush_local Win_flush_local_all"),
 ]
 
@@ -336,7 +341,7 @@ FILES = [
     Row("FILE", "File_sync File_seek_shared File_set_atomicity", "file", ON_FILE, TOOK_PART),
     Row("FILE", "File_read_all_end File_read_at_all_end File_read_ordered_end"),
     Row("FILE", "File_write_all_end File_write_at_all_end File_write_ordered_end"),
-    Row("FILE", "File_seek File_get_size File_set_info File_delete"),
+    Row("FILE", "File_seek File_get_position_shared File_get_size File_set_info File_delete"),
 ]
 
 TABLE = SETUP + POINT_TO_POINT + COMPLETION + COLLECTIVES + COMMUNICATORS + ONE_SIDED + FILES

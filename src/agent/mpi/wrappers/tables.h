@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define HOT static inline __attribute__((always_inline))
+
 #pragma GCC visibility push(hidden)
 
 extern bool tables_are_shared; /* under MPI_THREAD_MULTIPLE */
@@ -43,6 +45,12 @@ static inline uint64_t mix(uint64_t hash, uint64_t value)
     return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
 }
 
+/* A number of so many bits, to which all of the key's contribute. */
+static inline size_t spread(uint64_t key, int bits)
+{
+    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
 /* Part of whatever is indexed. Several may have one key, and stay in the order of their adding. */
 typedef struct Link {
     struct Link *older;
@@ -58,25 +66,22 @@ typedef struct {
 } Bucket;
 
 enum {
-    INDEX_BITS = 12
+    INDEX_FIRST_BITS = 6
 };
 
 /* Zeroed memory is an empty one. */
 typedef struct {
-    Bucket buckets[1 << INDEX_BITS];
+    Bucket *grown;
+    int more_bits;
+    size_t count;
+    Bucket first[1 << INDEX_FIRST_BITS];
 } Index;
+
+__attribute__((visibility("hidden"))) void index_add(Index *index, Link *link, uint64_t key);
 
 static inline Bucket *index_bucket(Index *index, uint64_t key)
 {
-    return &index->buckets[key * 0x9e3779b97f4a7c15 >> (64 - INDEX_BITS)];
-}
-
-static inline void index_add(Index *index, Link *link, uint64_t key)
-{
-    Bucket *bucket = index_bucket(index, key);
-    *link = (Link){.older = bucket->newest, .key = key};
-    *(bucket->newest ? &bucket->newest->newer : &bucket->oldest) = link;
-    bucket->newest = link;
+    return (index->grown ?: index->first) + spread(key, INDEX_FIRST_BITS + index->more_bits);
 }
 
 static inline void index_remove(Index *index, Link *link)
@@ -84,6 +89,7 @@ static inline void index_remove(Index *index, Link *link)
     Bucket *bucket = index_bucket(index, link->key);
     *(link->older ? &link->older->newer : &bucket->oldest) = link->newer;
     *(link->newer ? &link->newer->older : &bucket->newest) = link->older;
+    index->count--;
 }
 
 /* The first with the key, from `link` back. */

@@ -1,6 +1,8 @@
 #include "agent/mpi/wrappers/world.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -27,15 +29,33 @@ static int number_in(const char *variable)
     return text ? atoi(text) : -1;
 }
 
-/* Hydra does not name its jobs. One that has a single node is told by the proxy that started it. */
+/* Where mpiexec listens, and which of its worlds this is, as it has told each node's proxy. */
+static uint64_t hydra_origin(pid_t proxy)
+{
+    char path[32], *word = NULL;
+    snprintf(path, sizeof(path), "/proc/%d/cmdline", proxy);
+    FILE *words = fopen(path, "re");
+    if (!words)
+        return 0;
+    uint64_t hash = 0;
+    size_t room = 0;
+    for (bool is_wanted = false; getdelim(&word, &room, '\0', words) > 0;) {
+        hash = is_wanted ? mix_text(hash, word) : hash;
+        is_wanted = strcmp(word, "--control-port") == 0 || strcmp(word, "--pgid") == 0;
+    }
+    free(word);
+    fclose(words);
+    return hash;
+}
+
+/* Hydra does not name its jobs, so they are told apart by the proxy that started the rank. */
 static uint64_t hydra_job(void)
 {
     struct ucred proxy;
     socklen_t size = sizeof(proxy);
-    if (number_in("MPI_LOCALNRANKS") != world.size ||
-        getsockopt(number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
+    if (getsockopt(number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0)
         return 0;
-    return proxy.pid;
+    return mix(hydra_origin(proxy.pid), number_in("MPI_LOCALNRANKS") == world.size ? proxy.pid : 0);
 }
 
 /* What all the ranks have in common and no other job has, as far as the launcher tells. Inside an
@@ -85,7 +105,9 @@ static void introduce(MpiCall *call, int threading)
     real.Group_rank(group, &world.rank);
     real.Group_size(group, &world.size);
     real.Group_free(&group);
+    int saved_errno = errno;
     world.world = mix(job_identity(), world.size) >> 1;
+    errno = saved_errno;
     world.library = library_name();
     world.has_other_threads = threading > MPI_THREAD_FUNNELED;
     dwell_mpi_begin(call, &world);
@@ -107,7 +129,7 @@ void world_close(void)
     is_initialized = false;
 }
 
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
 /* Any open session leads to the world's group. These are the first few, or zero. */
 static _Atomic MPI_Session open_sessions[16];
 
@@ -137,7 +159,7 @@ MPI_Group world_group(void)
     MPI_Group group = MPI_GROUP_NULL;
     if (is_initialized)
         real.Comm_group(MPI_COMM_WORLD, &group);
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
     for (size_t i = 0; i < sizeof(open_sessions) / sizeof(*open_sessions); i++) {
         MPI_Session session = open_sessions[i];
         if (session && group == MPI_GROUP_NULL)

@@ -11,7 +11,7 @@ extern MpiIdentity world __attribute__((visibility("hidden")));
 void world_open(MpiCall *call);
 void world_close(void);
 
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
 void world_open_session(MpiCall *call, MPI_Session session);
 void world_close_session(const MPI_Session *session);
 #endif
