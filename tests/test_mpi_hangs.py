@@ -127,7 +127,7 @@ def test_thousands_of_ranks_fold_into_a_few_rows(hangs):
     table = hangs(ring + everyone + [joins("MPI_Barrier", "0-4095")] * 1024)
     assert "round a cycle of 2,048 ranks" in headline(table)
     assert [(row["ranks"], row["call"], row["waits_for"]) for row in table["rows"]] == [
-        ("0-2047", "MPI_Recv", "some of 0-2047"),
+        ("0-2047", "MPI_Recv", "each other"),
         ("2048-3071", "MPI_Waitall", "some of 0-4095"),
         ("3072-4095", "MPI_Barrier", "0-3071"),
     ]

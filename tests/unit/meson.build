@@ -1,4 +1,5 @@
 subdir('cluster')
+subdir('monitor')
 subdir('recording')
 subdir('results')
 subdir('symbols')

@@ -47,7 +47,7 @@ typedef struct {
     bool is_cause;         /* the others wait because of these */
     const char *state;     /* "deadlocked", "waiting", "computing", "finalized" and so on */
     const char *call;      /* this and the next two may be NULL */
-    const char *waits_for; /* "3", "some of 0-7", "rank+1" */
+    const char *waits_for; /* "3", "some of 0-7", "rank+1", "each other" */
     const char *stack;
     int64_t for_ns; /* the shortest of their waits, or STORE_UNKNOWN */
 } StallStory;

@@ -94,6 +94,9 @@ static char *tell_awaited(Group *group)
     rank_set_tidy(group->awaited);
     if (group->awaited->len == 0)
         return NULL;
+    g_autoptr(RankSet) outsiders = rank_set_without(group->awaited, group->ranks);
+    if (varies && outsiders->len == 0)
+        return g_strdup("each other");
     g_autofree char *brief = rank_set_brief(group->awaited);
     bool is_vague = (varies || need->takes_any) && rank_set_count(group->awaited) > 1;
     return g_strconcat(is_vague ? "some of " : "", brief, NULL);

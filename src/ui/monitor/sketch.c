@@ -191,7 +191,7 @@ void sketch_gist(Terminal *out, const Picture *picture)
         put(out, STYLE_FAINT, "%s", i ? out->glyphs->separator : "Now     ");
         put(out, STYLE_PLAIN, "%s ", units_count(activity->rank_count).text);
         put(out, style_of_activity(activity), "%s", activity->what);
-        put_place(out, " in ", activity->place, out->width / 3);
+        put_place(out, " in ", activity->place, MAX(out->width / 3, 32));
     }
     terminal_end_line(out);
 }
