@@ -4,7 +4,7 @@ import pytest
 from harness import DWELL, report, rows, run
 from made_mpi import Job
 
-SENDS, RECEIVES, THREADS, POLLING = 1, 2, 4, 8
+SENDS, RECEIVES, THREADS, POLLING, STOPPED = 1, 2, 4, 8, 16
 END_MS = 5000
 
 
@@ -70,6 +70,10 @@ CASES = {
         [BARRIER, joins("MPI_Allreduce", "0-2"), joins("MPI_Allreduce", "0-2")],
         "deadlock 0,1-2 with rank 0 in MPI_Barrier and ranks 1-2 in MPI_Allreduce.",
     ),
+    "two_communicators": (
+        [joins("MPI_Barrier", "0-1", communicator=number) for number in (1, 2)],
+        "deadlock 0,1 for rank 0, on another communicator.",
+    ),
     "barrier_and_receive": ([BARRIER, BARRIER, recv(0)], "deadlock 0,2 MPI_Barrier for rank 2"),
     "any_source": ([ANY, ANY, ANY], "deadlock 0-1 peers such as rank 1"),
     "awaited_receives": (
@@ -83,7 +87,8 @@ CASES = {
     ),
     "threads": ([recv(1), recv(0, leeway=THREADS)], "possible_deadlock 0,1 another thread"),
     "polls": ([recv(1), waits("MPI_Iprobe", "0", leeway=POLLING)], "possible_deadlock 0,1 polls"),
-    "left_the_reduce": ([joins("MPI_Reduce", "0-1"), "finalized"], "possible_deadlock 1 have left"),
+    "debugged": ([recv(1), recv(0, leeway=STOPPED)], "possible_deadlock 0,1 by a debugger"),
+    "left_the_reduce": ([joins("MPI_Reduce", "0-1"), "finalized"], "possible_deadlock 1 left it"),
     "slow": (
         [recv(1), recv(2), "computing"],
         "held_up 2 ranks 0-1 wait for rank 2, which is outside MPI, last seen in solve (",

@@ -35,6 +35,7 @@ def start(tmp_path):
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
         words = [str(word) for word in (*MONITOR, *arguments)]
         environment = os.environ | {"TERM": TERM, "LC_ALL": "C.UTF-8"}
+        environment["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
         options = {"cwd": tmp_path, "env": environment, "text": True, "start_new_session": True}
         started.append(subprocess.Popen(words, **options, **streams))
         return started[-1]
@@ -103,6 +104,7 @@ def test_the_terminal_tells_a_slow_rank_from_a_deadlock(start, terminal, mpi_pro
 
     terminal.press("s", ENTER)
     terminal.wait_for(r"^dwell: Held up: rank 1 waits for rank 0, which is outside MPI")
+    terminal.wait_for(r"^ +rank 1: waiting in MPI_Bcast for .* s, on rank 0$")
     assert b"eadlock" not in terminal.received
     terminal.press("d", ENTER)
     cycle = "rank 0 waits in MPI_Recv for rank 1, which waits in MPI_Recv for rank 0."

@@ -55,14 +55,18 @@ static bool find_late_rank(const Inquiry *inquiry, const Efficiency *job, GError
     g_autofree char *node = job->nodes > 1
                                 ? g_strdup_printf(", on %s,", result->nodes[rank->node_id].name)
                                 : g_strdup("");
+    const char *function = phrase_function(result, worst->longest->frame);
+    g_autofree char *doing = g_str_equal(function, STORE_OFF_CPU)
+                                 ? g_strdup("off its CPU")
+                                 : g_strconcat("in ", function, line, NULL);
     int64_t cost_ns = worst->wait_ns / MAX(job->ranks - 1, 1);
     inquiry_add(inquiry, (Finding){.kind = "late-rank", .cost_ns = cost_ns, .view = "mpi-waits"},
                 "Rank %d%s holds the others up: they wait for it for %s, %s of all ranks' time. "
-                "For %s of that it is in %s%s.",
+                "For %s of that it is %s.",
                 rank->rank, node, units_time(worst->wait_ns).text,
                 percent_of(worst->wait_ns, job_ns).text,
                 percent_of(worst->longest->wait_ns, worst->wait_ns).text,
-                phrase_function(result, worst->longest->frame), line);
+                doing);
     return true;
 }
 
@@ -76,8 +80,10 @@ static bool find_uneven_ranks(const Inquiry *inquiry, const Efficiency *job, GEr
     if (!spreads)
         return false;
     const Spread *uneven = NULL;
-    for (unsigned i = 0; !uneven && i < spreads->rows->len; i++)
-        uneven = ((Spread *)spreads->rows->pdata[i])->is_mpi ? NULL : spreads->rows->pdata[i];
+    for (unsigned i = 0; !uneven && i < spreads->rows->len; i++) {
+        const Spread *spread = spreads->rows->pdata[i];
+        uneven = spread->is_mpi || spread->samples == 0 ? NULL : spread;
+    }
     g_autofree char *where =
         uneven && uneven->most_ns - uneven->mean_ns >= (most_ns - mean_ns) / 4
             ? g_strdup_printf(" The most uneven function is %s.",

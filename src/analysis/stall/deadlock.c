@@ -107,6 +107,11 @@ static void tell_cycle(const Trails *trails, int32_t start, GString *text)
     if (length > MOST_LINKS)
         g_string_append_printf(text, ", and so on round a cycle of %s ranks",
                                units_count(length).text);
+    const StallCall *first = wait_of(waits, start)->call;
+    const StallCall *second = wait_of(waits, follow(trails, start))->call;
+    if (length == 2 && first->communicator && second->communicator &&
+        first->communicator != second->communicator)
+        g_string_append(text, ", on another communicator");
 }
 
 /* `before` leads to `end`, unless they are the same. */
@@ -129,12 +134,11 @@ static void tell_end(const Trails *trails, int32_t before, int32_t end, GString 
 static const char *tell_doubt(const Trails *trails, int32_t start)
 {
     static const char *const doubts[] = {
-        [DOUBT_TRANSFER] = " It is none if a long transfer is under way; if not, check the tags "
-                           "and communicators.",
-        [DOUBT_PASSED] =
-            " It is none if the others have left that collective, and it is only slow.",
-        [DOUBT_THREADS] = " It is none if another thread of theirs makes the missing call.",
-        [DOUBT_POLLING] = " It is none if a rank that polls gives up, or has other work.",
+        [DOUBT_TRANSFER] = " It may only be a long transfer; if not, check tags and communicators.",
+        [DOUBT_PASSED] = " That collective may only be slow, if the others have left it.",
+        [DOUBT_THREADS] = " But another thread of theirs may yet make the missing call.",
+        [DOUBT_POLLING] = " But a rank that polls may give up, or have other work.",
+        [DOUBT_STOPPED] = " But one is stopped, by a debugger or a signal, and may yet go on.",
     };
     const Waits *waits = &trails->inquiry->waits;
     Doubt doubt = DOUBT_NONE;

@@ -59,13 +59,20 @@ static int32_t offset_of(const Wait *wait, int32_t size)
     return ahead > size / 2 ? ahead - size : ahead;
 }
 
+static const char *state_of(const Inquiry *inquiry, const Wait *wait)
+{
+    if (inquiry->verdict == STALL_DEADLOCK && inquiry->is_stuck[wait->rank])
+        return "deadlocked";
+    if (wait->call->leeway & STORE_LEEWAY_STOPPED)
+        return "stopped";
+    return wait->call->leeway & STORE_LEEWAY_POLLING ? "polling" : "waiting";
+}
+
 static void add_wait(Folder *folder, const Wait *wait)
 {
     const Inquiry *inquiry = folder->inquiry;
     const Need *need = wait->need;
-    bool is_dead = inquiry->verdict == STALL_DEADLOCK && inquiry->is_stuck[wait->rank];
-    bool polls = wait->call->leeway & STORE_LEEWAY_POLLING;
-    StallStory story = {.state = is_dead ? "deadlocked" : (polls ? "polling" : "waiting"),
+    StallStory story = {.state = state_of(inquiry, wait),
                         .call = wait->call->call,
                         .stack = wait->call->stack,
                         .for_ns = wait->call->for_ns};
@@ -95,7 +102,7 @@ static char *tell_awaited(Group *group)
     if (group->awaited->len == 0)
         return NULL;
     g_autoptr(RankSet) outsiders = rank_set_without(group->awaited, group->ranks);
-    if (varies && outsiders->len == 0)
+    if (outsiders->len == 0 && rank_set_count(group->awaited) > 1)
         return g_strdup("each other");
     g_autofree char *brief = rank_set_brief(group->awaited);
     bool is_vague = (varies || need->takes_any) && rank_set_count(group->awaited) > 1;

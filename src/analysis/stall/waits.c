@@ -189,7 +189,9 @@ static void find_doubts(Waits *waits)
         const StallCall *call = wait->call;
         if (!wait->need || wait->need->is_mismatched)
             continue;
-        if (call->leeway & STORE_LEEWAY_POLLING)
+        if (call->leeway & STORE_LEEWAY_STOPPED)
+            wait->doubt = DOUBT_STOPPED;
+        else if (call->leeway & STORE_LEEWAY_POLLING)
             wait->doubt = DOUBT_POLLING;
         else if (call->leeway & STORE_LEEWAY_THREADS)
             wait->doubt = DOUBT_THREADS;

@@ -21,6 +21,7 @@ typedef enum {
     DOUBT_PASSED, /* a rank that is not in the collective may have left it already */
     DOUBT_THREADS,
     DOUBT_POLLING,
+    DOUBT_STOPPED,
 } Doubt;
 
 typedef struct {

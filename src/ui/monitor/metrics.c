@@ -57,16 +57,16 @@ static void put_families(GString *out, const Family *families, size_t count,
 
 static void put_job(GString *out, const Picture *picture)
 {
-    put_single(out, "job_elapsed_seconds", "Time since the launcher was started",
+    put_single(out, "job_elapsed_seconds", "Time since the job began",
                (double)picture->elapsed_ns / 1e9);
     put_single(out, "job_ranks", "Size of MPI_COMM_WORLD", picture->size);
     put_single(out, "job_paused", "Whether a pause has been asked for", picture->wants_pause);
     put_single(out, "job_mpi_ratio", "Share of all ranks' time so far that was in MPI",
                picture->mpi_share);
     put_single(out, "job_calls_total", "MPI calls of all ranks", (double)picture->calls);
-    put_single(out, "job_sent_messages_total", "Messages that all ranks have sent",
+    put_single(out, "job_sent_messages_total", "Messages and puts of all ranks",
                (double)picture->sent_messages);
-    put_single(out, "job_sent_bytes_total", "Bytes that all ranks have sent",
+    put_single(out, "job_sent_bytes_total", "Bytes that all ranks have sent, in collectives too",
                (double)picture->sent_bytes);
     declare(out, "job_stalled", "Whether the job has stalled with this verdict");
     for (StallVerdict verdict = 0; verdict < STALL_VERDICTS; verdict++) {
@@ -118,8 +118,8 @@ static void put_ranks(GString *out, Board *board)
         {"rank_collected_seconds_total", "Time since MPI_Init, without pauses"},
         {"rank_mpi_seconds_total", "The part of that time in MPI"},
         {"rank_calls_total", "MPI calls"},
-        {"rank_sent_messages_total", "Messages that it has sent"},
-        {"rank_sent_bytes_total", "Bytes that it has sent"},
+        {"rank_sent_messages_total", "Its messages and puts"},
+        {"rank_sent_bytes_total", "Bytes that it has sent, in collectives too"},
         {"rank_open_call_seconds", "How long it has been in its present call"},
     };
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);

@@ -78,8 +78,8 @@ static Activity read_activity(const BoardRank *rank, int64_t now_ns, bool is_pau
     }
     if (is_paused)
         return (Activity){"not collected"};
-    if (glance->computing_in.function)
-        picture_append_frame(place, &glance->computing_in);
+    if (glance->work_frame_count > 0)
+        picture_append_frame(place, glance->work_frames);
     return (Activity){"computing"};
 }
 

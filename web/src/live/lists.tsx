@@ -79,10 +79,15 @@ export function Now({ state }: { state: State }): ComponentChildren {
               {format.count(rank_count)}
             </span>
           ),
-          In: ({ what }) => <span title={what}>{what}</span>,
-          At: ({ place }) => <code title={place ?? ""}>{place}</code>,
+          In: ({ what, place, ranks, rank_count }) => (
+            <>
+              {what} <code>{place}</code>
+              <div class="faint">
+                {rank_count === 1 ? "rank" : "ranks"} {ranks}
+              </div>
+            </>
+          ),
           Longest: ({ is_in_mpi, longest_ns }) => is_in_mpi && format.time(longest_ns),
-          Ranks: ({ ranks }) => <span title={ranks}>{ranks}</span>,
         }}
       />
     </section>

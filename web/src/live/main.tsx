@@ -23,7 +23,8 @@ function Phase({ state, isLost }: { state: State; isLost: boolean }): ComponentC
   if (state.phase !== "running")
     return <span class={`tag ${status ? "failure" : ""}`}>exit status {status}</span>;
   if (isLost) return <span class="tag failure">no answer</span>;
-  if (state.stall) return <span class="tag failure">stalled</span>;
+  if (state.stall?.verdict === "deadlock") return <span class="tag failure">deadlocked</span>;
+  if (state.stall) return <span class="tag caution">stalled</span>;
   return state.is_paused ? <span class="tag caution">paused</span> : <span class="tag">live</span>;
 }
 
@@ -65,9 +66,9 @@ function Figures({ state }: { state: State }): ComponentChildren {
       )}
       <Figure label="Calls" value={format.briefCount(state.calls)} note="of all ranks" />
       <Figure
-        label="Sent"
+        label="Sent, with collectives"
         value={format.bytes(state.sent_bytes)}
-        note={`in ${format.briefCount(state.sent_messages)} messages`}
+        note={`${format.briefCount(state.sent_messages)} messages`}
       />
     </div>
   );
