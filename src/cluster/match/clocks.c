@@ -12,7 +12,6 @@
 #define SAME_BOOT_NS 10e6
 /* No guess beats the middle of limits that are this close. */
 #define NARROW_NS 1e6
-#define FEWEST_PARTINGS 3
 
 /* Its own times are those of its first part. */
 typedef struct {
@@ -112,28 +111,6 @@ static void place_roughly(Clock *clock, const Clock *clocks)
         clock->calendar_ns = NAN;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const double *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
-/* Ranks leave a barrier at about the same time, however they came. NAN if too few did. */
-static double offset_by_partings(const GArray *partings, const Line *own, const Line *lines)
-{
-    g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(double));
-    for (unsigned i = 0; i < partings->len; i++) {
-        const Parting *parting = &g_array_index(partings, Parting, i);
-        const Line *other = &lines[parting->other_clock];
-        double offset_ns = other->offset_ns + parting->other_ns * (1 + other->slope) -
-                           parting->own_ns * (1 + own->slope);
-        if (!isnan(offset_ns))
-            g_array_append_val(offsets, offset_ns);
-    }
-    g_array_sort(offsets, by_value);
-    return offsets->len < FEWEST_PARTINGS ? NAN : g_array_index(offsets, double, offsets->len / 2);
-}
-
 static double choose_offset(unsigned index, double least_ns, double most_ns, const Line *lines,
                             void *context)
 {
@@ -145,7 +122,7 @@ static double choose_offset(unsigned index, double least_ns, double most_ns, con
     if (width_ns <= NARROW_NS || (clock->has_readings && isfinite(width_ns)))
         return middle_ns;
     double offset_ns =
-        offset_by_partings(alignment->evidence->partings->pdata[index], &lines[index], lines);
+        partings_offset(alignment->evidence->partings->pdata[index], lines[index].slope, lines);
     if (!isnan(offset_ns))
         return offset_ns;
     offset_ns = clock->calendar_ns - clock->rough_ns;
@@ -153,12 +130,21 @@ static double choose_offset(unsigned index, double least_ns, double most_ns, con
     return clock->is_by_calendar ? offset_ns : 0;
 }
 
+/* The last line is the front end's. */
+static double fit_to(Alignment *alignment, const GPtrArray *precedences, Line *lines)
+{
+    unsigned front = alignment->clock_count;
+    for (unsigned i = 0; i < front; i++)
+        lines[i].slope = partings_slope(alignment->evidence->partings->pdata[i], lines);
+    lines[front].slope = 0;
+    return fit_lines(precedences, lines, front + 1, choose_offset, alignment);
+}
+
 /* One message that was paired wrongly can contradict all else, and no reading can be wrong so. */
 static void fit(Alignment *alignment, Line *lines)
 {
     const GPtrArray *all = alignment->evidence->precedences;
-    unsigned front = alignment->clock_count;
-    double slack_ns = fit_lines(all, lines, front + 1, choose_offset, alignment);
+    double slack_ns = fit_to(alignment, all, lines);
     if (slack_ns < NARROW_NS)
         return;
     g_autoptr(GPtrArray) sure = g_ptr_array_new();
@@ -168,8 +154,8 @@ static void fit(Alignment *alignment, Line *lines)
             !alignment->clocks[precedence->to].has_readings)
             g_ptr_array_add(sure, all->pdata[i]);
     }
-    if (fit_lines(sure, lines, front + 1, choose_offset, alignment) > slack_ns / 2)
-        fit_lines(all, lines, front + 1, choose_offset, alignment);
+    if (fit_to(alignment, sure, lines) > slack_ns / 2)
+        fit_to(alignment, all, lines);
 }
 
 static StoreClockSource source_of(const Alignment *alignment, unsigned index, const Line *line)

@@ -5,8 +5,6 @@
 
 #include "cluster/match/walk.h"
 
-#define MOST_PARTINGS 255
-
 /* Of one collective's members on one clock. */
 typedef struct {
     int64_t last_entry_ns;
@@ -100,10 +98,10 @@ static void take_meeting(Collector *collector, const Collective *collective)
         if (own->is_there && clock != first) {
             note(collector, first, (double)hub->last_entry_ns, clock, (double)own->first_exit_ns);
             note(collector, clock, (double)own->last_entry_ns, first, (double)hub->first_exit_ns);
-            GArray *partings = collector->evidence->partings->pdata[clock];
-            Parting parting = {first, (double)hub->first_exit_ns, (double)own->first_exit_ns};
-            if (blocks && partings->len < MOST_PARTINGS)
-                g_array_append_val(partings, parting);
+            if (blocks)
+                partings_add(
+                    collector->evidence->partings->pdata[clock],
+                    (Parting){first, (double)hub->first_exit_ns, (double)own->first_exit_ns});
         }
         own->is_there = false;
     }
@@ -152,9 +150,9 @@ Evidence *evidence_collect(const MergePart *parts, size_t count, const unsigned 
 {
     g_autoptr(Evidence) evidence = g_new(Evidence, 1);
     *evidence = (Evidence){g_ptr_array_new_with_free_func((GDestroyNotify)precedence_free),
-                           g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+                           g_ptr_array_new_with_free_func((GDestroyNotify)partings_free)};
     for (unsigned clock = 0; clock < clocks; clock++)
-        g_ptr_array_add(evidence->partings, g_array_new(false, false, sizeof(Parting)));
+        g_ptr_array_add(evidence->partings, partings_new());
     if (clocks == 1)
         return g_steal_pointer(&evidence);
 

@@ -1,19 +1,12 @@
 /* Collects what the parts tell of their clocks. All times are rough ones, by the parts' `clock`. */
 #pragma once
 
-#include "cluster/match/precedence.h"
+#include "cluster/match/partings.h"
 #include "cluster/merge/part.h"
-
-/* The first member on one clock left a barrier or its like, and so did the first on an earlier. */
-typedef struct {
-    unsigned other_clock;
-    double other_ns;
-    double own_ns;
-} Parting;
 
 typedef struct {
     GPtrArray *precedences; /* thinned out */
-    GPtrArray *partings;    /* for each clock, an array with some of them */
+    GPtrArray *partings;    /* by clock */
 } Evidence;
 
 /* `clock_of` gives each part's clock, below `clocks`. That number itself stands for the front

@@ -120,7 +120,7 @@ static Slopes *find_slopes(const System *system)
     return slopes;
 }
 
-/* A drift is only believed if the events cannot be explained without one. */
+/* The guessed slopes stay, unless the events cannot be explained with them. */
 static void fit_slopes(System *system, Line *lines)
 {
     g_autofree Slopes *slopes = find_slopes(system);
@@ -128,14 +128,14 @@ static void fit_slopes(System *system, Line *lines)
     for (unsigned clock = 0; clock < system->count; clock++) {
         double slope = CLAMP(slopes[clock].likeliest, -STEEPEST_SLOPE, STEEPEST_SLOPE);
         sloped[clock].slope = round(slope * 1e9) / 1e9;
-        lines[clock] = (Line){.offset_ns = NAN};
+        lines[clock] = (Line){NAN, lines[clock].slope};
     }
     set_bounds(system, sloped);
     double sloped_slack_ns = set_least_slack(system);
     set_bounds(system, lines);
-    bool drifts = !holds_with(system, 2 * sloped_slack_ns);
+    bool are_belied = !holds_with(system, 2 * sloped_slack_ns);
     for (unsigned clock = 0; clock < system->count; clock++) {
-        double slope = lines[clock].slope = drifts ? sloped[clock].slope : 0;
+        double slope = lines[clock].slope = (are_belied ? sloped : lines)[clock].slope;
         double error = fmax(slopes[clock].most - slope, slope - slopes[clock].least);
         lines[clock].slope_error = fmin(error, LARGEST_SLOPE_ERROR);
     }

@@ -16,6 +16,7 @@ typedef struct {
 typedef double OffsetChooser(unsigned clock, double least_ns, double most_ns, const Line *lines,
                              void *context);
 
-/* `precedences` have been thinned out. Returns how far some of them are still violated, or 0. */
+/* `precedences` have been thinned out, and `lines` come with guessed slopes. Returns how far some
+ * of them are still violated, or 0. */
 double fit_lines(const GPtrArray *precedences, Line *lines, unsigned count, OffsetChooser *choose,
                  void *context);

@@ -6,6 +6,7 @@ cluster_sources += files(
   'fit.c',
   'match.c',
   'messages.c',
+  'partings.c',
   'pending.c',
   'precedence.c',
   'roster.c',
