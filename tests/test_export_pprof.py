@@ -20,6 +20,7 @@ from export_checks import (
     selected,
 )
 from harness import DWELL, rows, run
+from made_mpi import lopsided
 from made_results import MS, Builder, alter, threaded, typical
 
 
@@ -103,6 +104,12 @@ def test_samples_are_counted(tmp_path, result):
 def test_labels_select_as_filters_do(tmp_path, result, label, filter):
     found = top(export(tmp_path, "pprof", result), f"-tagfocus={label.replace('=', '=^')}$")
     assert found == reported(result, filter, label.partition("=")[2])
+
+
+def test_ranks_are_labelled(tmp_path):
+    result = lopsided().write(tmp_path / "job.dwell")
+    found = top(export(tmp_path, "pprof", result), "-tagfocus=rank=^2$")
+    assert found == reported(result, "--rank", "2")
 
 
 def test_waits_are_labelled_with_their_reason(tmp_path):

@@ -19,6 +19,7 @@ from export_checks import (
     selected,
 )
 from harness import ROOT
+from made_mpi import lopsided
 from made_results import MS, THREADING, Builder, typical
 
 SPEEDSCOPE = ROOT / "web/node_modules/speedscope/dist/release"
@@ -82,6 +83,11 @@ def test_heaviest_thread_is_first(load, tmp_path):
     ]
     assert model["activeProfileIndex"] == 0
     assert {"name": "parse", "file": "/src/app.c", "line": 40} in model["shared"]["frames"]
+
+
+def test_threads_name_their_rank(load, tmp_path):
+    model = load(lopsided().write(tmp_path / "job.dwell"), "--rank", "2")
+    assert model["profiles"][0]["name"] == "app (tid 100 of rank 2), CPU time"
 
 
 def test_waits_stand_in_time_order(load, tmp_path):

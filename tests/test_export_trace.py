@@ -15,6 +15,7 @@ from export_checks import (
     namesakes,
 )
 from harness import ROOT, rows, run
+from made_mpi import lopsided
 from made_results import MS, THREADING, Builder, threaded, typical
 
 
@@ -274,3 +275,21 @@ def test_real_recording(load, profiler):
             assert state not in ("ready", "blocked") or overlap < 1e-5
     waits = Counter(slice["name"] for slices in trace.tracks.values() for slice in slices)
     assert waits["lock: ledger_lock"] > 0 and waits["wakes"] == len(trace.arrows) > 0
+
+
+def test_mpi_calls_waits_and_messages(load):
+    trace = load(lopsided(), "--rank", "2-3", "--from", "40.5ms", "--to", "150ms")
+    tracks = {(track["process"][:15], track["name"]) for track in trace.model["tracks"]}
+    assert ("Rank 3 on node2", "app (tid 101) MPI") in tracks
+    assert trace.slices("app (tid 101) MPI") == [
+        ("MPI_Send", 40.5, 41),
+        ("MPI_Recv", 41, 92),
+        ("MPI_Allreduce", 92, 100),
+        ("MPI_Send", 140, 141),
+        ("MPI_Recv", 141, 150),
+    ]
+    facts = {"caller": "exchange", "line": "app.c:32", "received_bytes": 8192, "peer": 2}
+    assert facts.items() <= trace.tracks["app (tid 101) MPI"][1]["args"].items()
+    waits = trace.slices("app (tid 101) MPI waits")
+    assert waits == [("late_sender", 41, 90), ("late_sender", 141, 150)]
+    assert trace.arrows == [["app (tid 100) MPI", 90, "app (tid 101) MPI", 92]]

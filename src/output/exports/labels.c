@@ -4,6 +4,7 @@
 #include "analysis/units.h"
 #include "analysis/view.h"
 #include "output/text.h"
+#include "store/mpi_reader.h"
 
 typedef enum {
     BY_NAME,
@@ -116,10 +117,13 @@ char *label_of_thread(const Result *result, uint32_t thread_id)
         return g_strdup("[no thread]");
     const StoreThread *thread = &result->threads[thread_id];
     const StoreProcess *process = &result->processes[thread->process_id];
-    g_autofree char *raw = result->process_count > 2 && thread->tid != process->pid
-                               ? g_strdup_printf("%s (tid %d of %s %d)", thread->name, thread->tid,
-                                                 process->name, process->pid)
-                               : g_strdup_printf("%s (tid %d)", thread->name, thread->tid);
+    const StoreRank *rank = result_rank_of(result, thread->process_id);
+    g_autofree char *raw =
+        rank ? g_strdup_printf("%s (tid %d of rank %d)", thread->name, thread->tid, rank->rank)
+        : result->process_count > 2 && thread->tid != process->pid
+            ? g_strdup_printf("%s (tid %d of %s %d)", thread->name, thread->tid, process->name,
+                              process->pid)
+            : g_strdup_printf("%s (tid %d)", thread->name, thread->tid);
     return text_escape(raw);
 }
 

@@ -6,6 +6,7 @@
 #include "output/exports/labels.h"
 #include "output/exports/pprof_stream.h"
 #include "output/exports/timed.h"
+#include "store/mpi_reader.h"
 
 #define NS_PER_SECOND 1000000000
 
@@ -111,7 +112,7 @@ static uint64_t location_of(Writer *writer, uint32_t id)
 }
 
 enum {
-    MOST_LABELS = 5,
+    MOST_LABELS = 7,
 };
 
 /* What a sample is labelled with. An id of 0 and a NULL give no label. */
@@ -126,7 +127,9 @@ static size_t label_origin(const Writer *writer, Origin origin, Pprof__Label *la
     const Result *result = writer->selection->result;
     const StoreThread *thread = &result->threads[origin.thread_id];
     const StoreProcess *process = &result->processes[origin.process_id];
-    char tid[16], pid[16];
+    const StoreRank *rank = result_rank_of(result, origin.process_id);
+    char tid[16], pid[16], rank_number[16];
+    g_snprintf(rank_number, sizeof rank_number, "%d", rank ? rank->rank : 0);
     g_snprintf(tid, sizeof tid, "%d", thread->tid);
     g_snprintf(pid, sizeof pid, "%d", process->pid);
     const char *const pairs[MOST_LABELS][2] = {
@@ -135,6 +138,8 @@ static size_t label_origin(const Writer *writer, Origin origin, Pprof__Label *la
         {"tid", origin.thread_id ? tid : NULL},
         {"process", process->name},
         {"pid", origin.process_id ? pid : NULL},
+        {"rank", rank ? rank_number : NULL},
+        {"node", rank ? result->nodes[rank->node_id].name : NULL},
     };
     size_t count = 0;
     for (size_t i = 0; i < MOST_LABELS; i++)
