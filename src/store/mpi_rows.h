@@ -144,8 +144,8 @@ typedef enum {
 enum {
     STORE_LEEWAY_SENDS = 1, /* the rank has non-blocking sends that no call has yet completed */
     STORE_LEEWAY_RECEIVES = 2,
-    STORE_LEEWAY_THREADS = 4, /* other threads of it may make calls */
-    STORE_LEEWAY_POLLING = 8, /* the thread is not held in the call, but keeps making it */
+    STORE_LEEWAY_THREADS = 4,  /* other threads of it may make calls */
+    STORE_LEEWAY_POLLING = 8,  /* the thread is not held in the call, but keeps making it */
     STORE_LEEWAY_STOPPED = 16, /* by a signal or a debugger */
     STORE_LEEWAY_ALL = 31,
 };

@@ -174,8 +174,8 @@ double fit_lines(const GPtrArray *precedences, Line *lines, unsigned count, Offs
     System system = {precedences, count, bounds_ns, 0};
     fit_slopes(&system, lines);
 
-    g_autofree double *low_ns = g_new(double, count);
-    g_autofree double *high_ns = g_new(double, count);
+    g_autofree double *low_ns = g_new0(double, count);
+    g_autofree double *high_ns = g_new0(double, count);
     for (unsigned clock = 0; clock < count; clock++)
         low_ns[clock] = -(high_ns[clock] = INFINITY);
     choose_offsets(&system, lines, low_ns, high_ns, choose, context);
