@@ -169,10 +169,16 @@ def test_the_page_and_the_metrics_follow_a_job_to_its_end(start, page, mpi_progr
     page.locator("text=/dwell view job.dwell|does not answer/").waitFor()
 
 
-def test_the_full_screen_leads_to_the_slow_rank_and_gives_the_output_back(start, terminal):
+def test_the_full_screen_and_the_page_lead_to_one_slow_rank_of_many(start, terminal, page):
     script = 'echo before; "$0" --nodes 2 --ranks 128 --slow 201 --seconds 60 --round 0.25'
     monitor = start("--screen", "sh", "-c", script, REPLAY, **terminal.streams())
     terminal.wait_for(r"256 ranks on 2 nodes.*least: rank 201(.*\n)+.*% +201: ")
+    page.goto(terminal.wait_for(ADDRESS)[0])
+    page.getByRole("button", name="Go to rank 201").click()
+    page.getByRole("button", name="Show all ranks").click()
+    page.getByText("whichever of its 2 ranks").waitFor()
+    page.goto("about:blank")
+
     terminal.press("+" * 6)
     terminal.wait_for(r"^ +199 .*\n +200 .*\n +201 .*\n +202 .*\n +computing")
     for key, pattern in [

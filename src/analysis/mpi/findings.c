@@ -65,14 +65,13 @@ static bool find_late_rank(const Inquiry *inquiry, const Efficiency *job, GError
                 "For %s of that it is %s.",
                 rank->rank, node, units_time(worst->wait_ns).text,
                 percent_of(worst->wait_ns, job_ns).text,
-                percent_of(worst->longest->wait_ns, worst->wait_ns).text,
-                doing);
+                percent_of(worst->longest->wait_ns, worst->wait_ns).text, doing);
     return true;
 }
 
 static bool find_uneven_ranks(const Inquiry *inquiry, const Efficiency *job, GError **error)
 {
-    int64_t most_ns = rank_compute_ns(&job->busiest), mean_ns = job->compute_ns / job->ranks;
+    int64_t most_ns = rank_compute_ns(&job->busiest), mean_ns = job->mean_compute_ns;
     if (inquiry_has(inquiry, "late-rank") ||
         !is_notable(most_ns - mean_ns, 1 - POOR_BALANCE, job->elapsed_ns))
         return true;
@@ -138,7 +137,8 @@ static void add_hang(const Inquiry *inquiry, const Stall *stall)
                             story->brief, story->stack);
     }
     const char *kind = stall->verdict == STALL_HELD_UP ? "mpi-hang" : "mpi-deadlock";
-    inquiry_add(inquiry, (Finding){.kind = kind, .cost_ns = inquiry->elapsed_ns, .view = "mpi-hangs"},
+    inquiry_add(inquiry,
+                (Finding){.kind = kind, .cost_ns = inquiry->elapsed_ns, .view = "mpi-hangs"},
                 "%s This had lasted %s when the job was last seen%s.", stall->headline,
                 units_time(stall->for_ns).text, place->str);
 }

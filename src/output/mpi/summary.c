@@ -27,7 +27,7 @@ static void put_efficiency(const Screen *screen, const Efficiency *job)
 static void put_compute(const Screen *screen, const Efficiency *job)
 {
     ScreenLine line = {.terminal = screen->terminal, .label = "outside MPI"};
-    screen_line_add(&line, "mean", units_time(job->compute_ns / job->ranks).text);
+    screen_line_add(&line, "mean", units_time(job->mean_compute_ns).text);
     const RankTime *extremes[] = {&job->busiest, &job->idlest};
     for (size_t i = 0; job->ranks > 1 && i < G_N_ELEMENTS(extremes); i++) {
         g_autofree char *figure = g_strdup_printf(

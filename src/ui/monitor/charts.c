@@ -53,7 +53,8 @@ static void fill_row(RankMap *map, const BoardWorld *world, int32_t row, int32_t
         if (!isnan(share) && !(share >= leader.mpi_share))
             leader = (RankMapLeader){number, share};
     }
-    leader.node = world->ranks[leader.rank] ? g_strdup(world->ranks[leader.rank]->node->name) : NULL;
+    leader.node =
+        world->ranks[leader.rank] ? g_strdup(world->ranks[leader.rank]->node->name) : NULL;
     map->leaders[row] = leader;
 }
 

@@ -65,7 +65,8 @@ static void catch_suspension(const Tty *tty)
 
 static void draw_tabs(const FullScreen *screen, const Picture *picture, int y)
 {
-    const char *const titles[TABS] = {"Ranks", picture->stall ? "Stall" : "Now", "Matrix", "Nodes", "Output"};
+    const char *const titles[TABS] = {"Ranks", picture->stall ? "Stall" : "Now", "Matrix", "Nodes",
+                                      "Output"};
     Pen pen = pen_at(y);
     for (int tab = 0; tab < TABS; tab++)
         pen_print(&pen, tab == screen->tab ? INK_CHOSEN : INK_PLAIN, " %d %s ", tab + 1,
@@ -133,7 +134,8 @@ static void draw_tab(FullScreen *screen, const Picture *picture, Area area)
     g_autoptr(Terminal) out = terminal_new_kept(canvas_width());
     sketch_tab(screen, picture, out, area.height - least_output);
     /* The output has what is left, but not so exactly that it jumps with each line of a list. */
-    int output = MAX(area.height - (out->lines / LINES_AT_A_TIME + 1) * LINES_AT_A_TIME, least_output);
+    int output =
+        MAX(area.height - (out->lines / LINES_AT_A_TIME + 1) * LINES_AT_A_TIME, least_output);
     area.height -= output;
     canvas_put_kept(out, area, 0, &screen->first_line);
     if (output > 0) {

@@ -186,7 +186,8 @@ void sketch_gist(Terminal *out, const Picture *picture)
                     picture->stall ? picture->stall->headline : warnings->pdata[0]);
         return;
     }
-    for (unsigned i = 0; i < picture->activities->len && out->column + LABEL_WIDTH < out->width; i++) {
+    for (unsigned i = 0; i < picture->activities->len && out->column + LABEL_WIDTH < out->width;
+         i++) {
         const Activity *activity = picture->activities->pdata[i];
         put(out, STYLE_FAINT, "%s", i ? out->glyphs->separator : "Now     ");
         put(out, STYLE_PLAIN, "%s ", units_count(activity->rank_count).text);

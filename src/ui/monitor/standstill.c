@@ -48,8 +48,8 @@ static StallRank read_rank(Reading *reading, const BoardRank *rank)
         return (StallRank){rank ? ends[rank->glance.end] : STANDING_UNHEARD};
     const RankGlance *glance = &rank->glance;
     if (glance->open_call_count == 0)
-        return (StallRank){STANDING_COMPUTING,
-                           .place = stack_text(reading, glance->work_frames, glance->work_frame_count)};
+        return (StallRank){STANDING_COMPUTING, .place = stack_text(reading, glance->work_frames,
+                                                                   glance->work_frame_count)};
     StallCall *calls = g_new(StallCall, glance->open_call_count);
     g_ptr_array_add(reading->call_lists, calls);
     uint8_t threads = glance->has_other_threads ? STORE_LEEWAY_THREADS : 0;

@@ -27,6 +27,7 @@ void status_withdraw(StatusArea *area)
     if (caretaker_holds(area->caretaker, withdrawal))
         tty_write(area->tty, withdrawal, strlen(withdrawal));
     caretaker_entrust(area->caretaker, NULL);
+    area->size = (struct winsize){0};
 }
 
 /* A program that draws takes keys one at a time. */
@@ -67,14 +68,16 @@ void status_show(StatusArea *area, Board *board, const Picture *picture, const c
 {
     struct winsize size = {0};
     ioctl(area->tty->fd, TIOCGWINSZ, &size);
-    if (!is_free(area->tty) || size.ws_row < LEAST_ROWS || size.ws_col < LEAST_COLUMNS) {
+    bool has_room = caretaker_holds(area->caretaker, withdrawal);
+    /* Ctrl-Z has taken the lines away, and may be about to stop this process. */
+    bool is_suspending = area->size.ws_row > 0 && !has_room;
+    if (is_suspending || !is_free(area->tty) || size.ws_row < LEAST_ROWS || size.ws_col < LEAST_COLUMNS) {
         status_withdraw(area);
         return;
     }
     g_autofree char *text = sketch_all(board, picture, url, size.ws_col - 1);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     g_autoptr(GString) frame = g_string_new(NULL);
-    bool has_room = caretaker_holds(area->caretaker, withdrawal);
     if (has_room && (size.ws_row != area->size.ws_row || size.ws_col != area->size.ws_col))
         g_string_append(frame, sweep);
     if (!has_room || frame->len)

@@ -10,7 +10,7 @@
 typedef struct {
     const Tty *tty;
     Caretaker *caretaker;
-    struct winsize size; /* at which the lines were set aside */
+    struct winsize size; /* at which the lines were set aside; zero while they are not */
 } StatusArea;
 
 /* Withdraws instead while the terminal is another job's, or a pager's, or is too small. */

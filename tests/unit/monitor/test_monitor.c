@@ -14,7 +14,9 @@
 #define SECOND INT64_C(1000000000)
 #define PATIENCE_NS (5 * SECOND)
 
-enum { SIZE = 1024 };
+enum {
+    SIZE = 1024
+};
 
 /* At first, all ranks are computing and getting on. The odd ones are on the second node. */
 static struct {
@@ -32,9 +34,8 @@ static int make_job(G_GNUC_UNUSED void **state)
     /* A report from the future cannot grow old while the test runs. */
     int64_t now_ns = job.now_ns = picture_now_ns() + 1000 * SECOND;
     job.board = (Board){picture_now_ns(), 1000 * SECOND, g_ptr_array_new(), g_ptr_array_new()};
-    job.world = (BoardWorld){.size = SIZE,
-                             .ranks = job.listed,
-                             .pairs = g_array_new(false, false, sizeof(GlancePair))};
+    job.world = (BoardWorld){
+        .size = SIZE, .ranks = job.listed, .pairs = g_array_new(false, false, sizeof(GlancePair))};
     g_ptr_array_add(job.board.worlds, &job.world);
     for (int i = 0; i < 2; i++) {
         job.nodes[i] = (BoardNode){i ? "node2" : "node1", .heard_ns = now_ns};
@@ -117,10 +118,11 @@ static void one_slow_rank_shows_in_a_row_of_many(G_GNUC_UNUSED void **state)
     job.ranks[701].glance.mpi_ns = SECOND;
     job.listed[700] = NULL;
     g_autoptr(RankMap) map = rank_map_take(&job.board, (Window){0}, 8, 1);
+    int slow_row = 701 / 128;
     for (int row = 0; row < 8; row++)
-        assert_float_equal(map->mpi_shares[row], row == 701 / 128 ? 0.1 : 0.9, 1e-6);
-    assert_int_equal(map->leaders[701 / 128].rank, 701);
-    assert_string_equal(map->leaders[701 / 128].node, "node2");
+        assert_float_equal(map->mpi_shares[row], row == slow_row ? 0.1 : 0.9, 1e-6);
+    assert_int_equal(map->leaders[slow_row].rank, 701);
+    assert_string_equal(map->leaders[slow_row].node, "node2");
 }
 
 static void a_program_that_has_ended_does_not_hide_one_that_runs(G_GNUC_UNUSED void **state)
@@ -151,8 +153,8 @@ static void a_name_cannot_forge_a_metric(G_GNUC_UNUSED void **state)
     job.nodes[0].name = "a\\\"} 1\nforged";
     g_autoptr(GBytes) bytes = metrics_write(&job.board, PATIENCE_NS);
     g_autofree char *text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    assert_non_null(
-        strstr(text, "\ndwell_rank_mpi_seconds_total{node=\"a\\\\\\\"} 1\\nforged\",rank=\"0\"} 9\n"));
+    assert_non_null(strstr(
+        text, "\ndwell_rank_mpi_seconds_total{node=\"a\\\\\\\"} 1\\nforged\",rank=\"0\"} 9\n"));
     assert_null(strstr(text, "\nforged"));
 }
 
@@ -175,7 +177,8 @@ static void sketch_all(Terminal *out, const Picture *picture, Window window)
 /* A line that wrapped would push the job's output about. */
 static void no_line_is_too_wide_or_has_control_characters(G_GNUC_UNUSED void **state)
 {
-    const char *name = "\033[2J\n宽宽宽宽宽宽宽宽宽宽宽宽::a_method_with_a_long_name<of<templates>>";
+    const char *name =
+        "\033[2J\n宽宽宽宽宽宽宽宽宽宽宽宽::a_method_with_a_long_name<of<templates>>";
     job.nodes[0].name = name;
     receive(0, "1", SECOND);
     job.calls[0].frames = &(GlanceFrame){name, name, 12345};
