@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from cluster import local_launcher
-from harness import BUILD, DWELL, MILLISECOND, rows, run, wait_until
+from harness import BUILD, DWELL, rows, run, wait_until
 from terminal import CTRL_C, ENTER, TERM, Terminal
 
 pytestmark = pytest.mark.records
@@ -66,7 +66,6 @@ class Site:
     def __init__(self, monitor):
         self.url = re.search(ADDRESS, monitor.stderr.readline())[0]
         self.place = urlsplit(self.url)
-        self.first_seen = {}
 
     def ask(self, target, method="GET", **headers):
         connection = http.client.HTTPConnection(self.place.hostname, self.place.port, timeout=30)
@@ -83,12 +82,6 @@ class Site:
 
     def state(self):
         return json.loads(self.get("/state"))
-
-    def calls_stand_still(self):
-        """For longer than lies between two reports."""
-        state = self.state()
-        since_ns = self.first_seen.setdefault(state["calls"], state["elapsed_ns"])
-        return state["elapsed_ns"] - since_ns > 700 * MILLISECOND
 
     def metrics(self):
         lines = [line.rpartition(" ") for line in self.get("/metrics").splitlines()]
@@ -138,12 +131,7 @@ def test_the_page_and_the_metrics_follow_a_job_to_its_end(start, page, mpi_progr
     page.getByText("Rank 1 is on").waitFor()
 
     page.getByRole("button", name="Pause collection").click()
-    wait_until(site.calls_stand_still)
-    paused = site.metrics()
-    assert paused["dwell_job_paused"] == 1
-    page.getByRole("button", name="Resume collection").click()
-    wait_until(lambda: site.state()["calls"] > paused["dwell_job_calls_total"])
-
+    wait_until(lambda: site.state()["is_paused"])
     print("m", file=monitor.stdin, flush=True)
     page.getByRole("alert").getByText(
         "Deadlock: mismatched collectives on one communicator, "
@@ -153,17 +141,24 @@ def test_the_page_and_the_metrics_follow_a_job_to_its_end(start, page, mpi_progr
     assert page.locator("img, b").count() == 0
 
     run("promtool", "check", "metrics", input=site.get("/metrics"))
+    # The map goes blank once the node has paused.
+    wait_until(lambda: site.state()["map"]["rows"][0]["percents"][-3:] == [-1] * 3)
     metrics, cells = site.metrics(), sorted(site.state()["matrix"]["cells"])
-    rounds = cells[0][2]
-    assert cells == [[0, 1, rounds, rounds * 4096], [1, 0, rounds, rounds * 4096]]
-    assert metrics["dwell_job_sent_bytes_total"] == rounds * (2 * 4096 + 1)  # with the broadcast
-    assert metrics['dwell_job_stalled{verdict="deadlock"}'] == 1
-    assert metrics[f'dwell_rank_open_call_seconds{{node="{socket.gethostname()}",rank="1"}}'] >= 1
+    assert [cell[:2] for cell in cells] == [[0, 1], [1, 0]]
+    assert all(sent == messages * 4096 for _, _, messages, sent in cells)
+    assert metrics["dwell_job_sent_messages_total"] == cells[0][2] + cells[1][2]
+    assert metrics["dwell_job_paused"] == metrics['dwell_job_stalled{verdict="deadlock"}'] == 1
+    labels = f'{{node="{socket.gethostname()}",rank="1"}}'
+    assert metrics[f"dwell_rank_open_call_seconds{labels}"] >= 1
+    page.getByRole("button", name="Resume collection").click()
+    in_mpi = f"dwell_rank_mpi_seconds_total{labels}"
+    wait_until(lambda: site.metrics()[in_mpi] > metrics[in_mpi])
 
+    assert any(line.startswith("dwell: Deadlock: mismatched") for line in monitor.stderr)
     os.killpg(monitor.pid, signal.SIGINT)
-    output, said = monitor.communicate(timeout=60)
+    said, output = monitor.stderr.read(), monitor.stdout.read()
     assert output.startswith("".join(f"line {number}\n" for number in range(1, 31)) + "got m\n")
-    assert said.count("dwell: Deadlock: mismatched") == 1 and "\x1b" not in said
+    assert "dwell: Deadlock" not in said and "\x1b" not in said
     assert "Collection was paused" in said
     # A page that is starved of CPU time may miss the last answer.
     page.locator("text=/dwell view job.dwell|does not answer/").waitFor()

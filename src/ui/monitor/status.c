@@ -71,7 +71,8 @@ void status_show(StatusArea *area, Board *board, const Picture *picture, const c
     bool has_room = caretaker_holds(area->caretaker, withdrawal);
     /* Ctrl-Z has taken the lines away, and may be about to stop this process. */
     bool is_suspending = area->size.ws_row > 0 && !has_room;
-    if (is_suspending || !is_free(area->tty) || size.ws_row < LEAST_ROWS || size.ws_col < LEAST_COLUMNS) {
+    if (is_suspending || !is_free(area->tty) || size.ws_row < LEAST_ROWS ||
+        size.ws_col < LEAST_COLUMNS) {
         status_withdraw(area);
         return;
     }
