@@ -89,9 +89,9 @@ class Viewer:
     def timeline_colour(self, share, lane=0, below=0):
         """The name that the style sheet has for the colour there; None if it has none."""
         width = self.page.locator(".plot canvas").boundingBox()["width"]
-        place = [int(share * width), FIRST_LANE + lane * LANE_HEIGHT + below]
+        place = [int(share * width), round(FIRST_LANE + lane * LANE_HEIGHT) + below]
         colour = self.evaluate(".plot canvas", PIXEL, place)
-        names = ["running", "ready", "blocked", "contended", "io", "path"]
+        names = ["running", "ready", "blocked", "contended", "io", "path", "mpi", "mpi-wait"]
         values = self.evaluate(
             "html",
             "(root, names) => names.map((n) => getComputedStyle(root).getPropertyValue('--' + n))",

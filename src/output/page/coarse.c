@@ -17,13 +17,14 @@ struct Coarsener {
 static guint hash_kind(const void *key)
 {
     const Piece *piece = key;
-    return (piece->owner * 2654435761U) ^ (piece->stack * 40503U) ^ piece->bin;
+    return (piece->owner * 2654435761U) ^ (piece->stack * 40503U) ^ (piece->cause << 8) ^
+           piece->bin;
 }
 
 static gboolean is_same_kind(const void *left, const void *right)
 {
     const Piece *a = left, *b = right;
-    return a->owner == b->owner && a->stack == b->stack && a->bin == b->bin;
+    return a->owner == b->owner && a->stack == b->stack && a->bin == b->bin && a->cause == b->cause;
 }
 
 /* GRAINS if there is none. */
@@ -71,6 +72,8 @@ static int by_kind(const void *left, const void *right)
     const Piece *a = left, *b = right;
     if (a->owner != b->owner)
         return a->owner < b->owner ? -1 : 1;
+    if (a->cause != b->cause)
+        return a->cause < b->cause ? -1 : 1;
     return a->stack != b->stack ? (a->stack < b->stack ? -1 : 1) : a->bin - b->bin;
 }
 

@@ -5,13 +5,14 @@
 
 #define PIECE_SUMS 4
 
-/* Pieces are added up only if they agree in `owner`, `stack` and `bin`. */
+/* Pieces are added up only if they agree in `owner`, `stack`, `bin` and `cause`. */
 typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     uint32_t owner; /* a thread, a process or a node */
-    uint32_t stack;
+    uint32_t stack; /* or an MPI site */
     uint8_t bin;
+    uint32_t cause; /* of a wait: the late site */
     bool is_wanted; /* by the filters that the page opens with; these have a bound of their own */
     int64_t sums[PIECE_SUMS];
     int64_t peak;

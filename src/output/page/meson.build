@@ -10,6 +10,7 @@ output_sources += files(
   'machine_code.c',
   'mpi_timeline.c',
   'mpi_totals.c',
+  'mpi_trace.c',
   'opening.c',
   'page.c',
   'reports.c',

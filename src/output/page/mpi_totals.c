@@ -115,16 +115,35 @@ static void add_waits(Page *page)
     shortlist_put(list, page, "mpiWaitTotals", "+site lateSite pattern waits ns longest");
 }
 
+static uint32_t entry_function(const Result *result, const Delay *delay)
+{
+    uint32_t entry = result->stacks[delay->entry_id].location_id;
+    return entry ? result_callee(result, entry) : 0;
+}
+
+static GroupKey key_in_rank(const Result *result, const Delay *delay)
+{
+    return (GroupKey){{result_rank_at(result, delay->late_site_id)->rank, delay->function_id,
+                       entry_function(result, delay)}};
+}
+
+/* With the function's heaviest line before that call, and before all of the rank's calls. */
 static void add_delays(Page *page, const GArray *waits)
 {
     const Result *result = page->result;
+    g_autoptr(Groups) of_ranks = lateness_delays(result, waits, DELAYS_BY_RANK);
+    g_autoptr(Groups) frames = groups_new(sizeof(uint32_t));
+    for (unsigned i = 0; i < of_ranks->rows->len; i++) {
+        const Delay *delay = of_ranks->rows->pdata[i];
+        *(uint32_t *)groups_row(frames, key_in_rank(result, delay)) = delay->frame;
+    }
     g_autoptr(Groups) delays = lateness_delays(result, waits, DELAYS_BY_LATE_SITE);
-    PageTable *table = page_table(page, "mpiDelays", "lateSite frame entry ns");
+    PageTable *table = page_table(page, "mpiDelays", "lateSite frame rankFrame entry ns");
     for (unsigned i = 0; i < delays->rows->len; i++) {
         const Delay *delay = delays->rows->pdata[i];
-        uint32_t entry = result->stacks[delay->entry_id].location_id;
-        PAGE_ROW(table, delay->late_site_id, delay->frame, entry ? result_callee(result, entry) : 0,
-                 delay->wait_ns);
+        uint32_t rank_frame = *(uint32_t *)groups_row(frames, key_in_rank(result, delay));
+        PAGE_ROW(table, delay->late_site_id, delay->frame, rank_frame,
+                 entry_function(result, delay), delay->wait_ns);
     }
 }
 
@@ -161,9 +180,9 @@ bool page_add_mpi_totals(Page *page, GError **error)
     if (!waits)
         return false;
     page_put(page, "job",
-             json_pack("{so so so sb}", "nodes", nodes_of(result), "callNames",
-                       add_sites(page, traffic), "library", page_text(result->ranks[1].library),
-                       "isMatched", result->run.unmatched_messages != STORE_UNKNOWN));
+             json_pack("{so so sb}", "nodes", nodes_of(result), "callNames",
+                       add_sites(page, traffic), "isMatched",
+                       result->run.unmatched_messages != STORE_UNKNOWN));
     add_ranks(page);
     add_owners(page);
     add_delays(page, waits);

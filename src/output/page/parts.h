@@ -17,6 +17,7 @@
     DO(counters)                                                                                   \
     DO(mpi_totals)                                                                                 \
     DO(mpi_timeline)                                                                               \
+    DO(mpi_trace)                                                                                  \
     DO(warnings)                                                                                   \
     DO(reports)
 

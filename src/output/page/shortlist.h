@@ -22,3 +22,7 @@ void shortlist_offer(Shortlist *list, const Candidate *candidate);
 /* Makes the table, in the order of its first column, and gives its Candidates. The value
  * "NAMELeftOut" has the number of unwanted rows that did not fit, and of wanted ones. */
 const GArray *shortlist_put(Shortlist *list, Page *page, const char *name, const char *columns);
+
+/* After shortlist_put: whether any row was left out, and whether one that was offered is in. */
+bool shortlist_is_full(const Shortlist *list);
+bool shortlist_admits(const Shortlist *list, const Candidate *candidate);

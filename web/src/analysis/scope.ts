@@ -107,6 +107,12 @@ export class Scope {
     return start < this.to && (end > this.from || start >= this.from);
   }
 
+  /** How much of the interval lies within the range, from 0 to 1. */
+  partOf(start: number, end: number): number {
+    if (start === end) return Number(this.holds(start));
+    return Math.max(Math.min(end, this.to) - Math.max(start, this.from), 0) / (end - start);
+  }
+
   /** The part of `amount`, spread evenly from `start` to `end`, that lies within the range. */
   clip(start: number, end: number, amount: number): number {
     if (start === end) return this.holds(start) ? amount : 0;

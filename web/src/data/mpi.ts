@@ -25,7 +25,6 @@ export interface Node {
 interface Job {
   nodes: Node[];
   callNames: string[];
-  library: string | null;
   /** False in one node's own result, which has no waits or messages. */
   isMatched: boolean;
 }
@@ -128,9 +127,10 @@ export const mpiWaitTotalsOf = cached(({ archive }: Profile) =>
 );
 
 /** How much of the waiting for a late call passed while its rank was in a function, the longest
- * first. `entry` is the MPI function that it had called from there, if any. */
+ * first. `entry` is the MPI function that it had called from there, if any. `frame` is the heaviest
+ * line, and `rankFrame` the heaviest before any of the rank's calls. */
 export const delaysOf = cached(({ archive }: Profile) =>
-  archive.table("mpiDelays", ["lateSite", "frame", "entry"], ["ns"]),
+  archive.table("mpiDelays", ["lateSite", "frame", "rankFrame", "entry"], ["ns"]),
 );
 
 /** The ranks' time in pieces, each rank's in order. A `gap` was not collected. */
@@ -171,6 +171,27 @@ export const messagesOf = cached(({ archive }: Profile) =>
     ["from", "to", "sendSite", "receiveSite"],
     ["end", "length", "tag", "bytes", "awaited"],
   ),
+);
+
+/** The calls and the waits that those tables have no room for, added up over stretches of time. */
+export const lesserCallsOf = cached(({ archive }: Profile) =>
+  archive.table(
+    "lesserCalls",
+    ["thread", "site"],
+    ["end", "length", "calls", "ns", "sent", "received", "longest"],
+  ),
+);
+
+export const lesserWaitsOf = cached(({ archive }: Profile) =>
+  archive.table(
+    "lesserWaits",
+    ["thread", "site", "lateSite", "pattern"],
+    ["end", "length", "waits", "ns", "longest"],
+  ),
+);
+
+export const lesserWaitsByThread = cached((profile: Profile) =>
+  indexByThread(profile, lesserWaitsOf(profile).thread),
 );
 
 /** The first step of each call. */

@@ -10,7 +10,7 @@ import { type HeatAxis, LABEL_HEIGHT, LABEL_WIDTH, paintHeatMap, RAMPS, type Sca
 const END_MARGIN = 12;
 const LEAST_DRAG = 4;
 const TALLEST_ROW = 22;
-const LARGEST_SQUARE = 48;
+const LARGEST_SQUARE = 72;
 /** Until the width is known. */
 const NO_CELLS: Cells = { rows: 0, columns: 0, visit: () => {} };
 
@@ -26,6 +26,8 @@ interface Props {
   isSquare?: boolean;
   /** What the coldest and the hottest colour stand for, given the blocks' amounts. */
   legend: (least: number, most: number) => [cold: string, hot: string];
+  /** What a block is where it has that many rows, if not their sum. */
+  crowding?: (rows: number) => string;
   /** The tooltip. */
   describe: (block: Block) => ComponentChildren;
   onChoose?: (block: Block) => void;
@@ -85,22 +87,18 @@ function Outline(props: { blocks: Blocks; area: Area; kind: string }): Component
 
 function Key({ map, blocks }: { map: Props; blocks: Blocks }): ComponentChildren {
   const [cold, hot] = map.legend(blocks.least, blocks.most);
-  const colours = RAMPS[map.scale].map((name) => `var(--${name})`).join();
+  const ramp = RAMPS[map.scale];
+  const gradient = `linear-gradient(to right, ${ramp.map((name) => `var(--${name})`).join()})`;
   const { rows, columns } = blocks;
+  const sum = `Each block is ${map.isSquare ? `${rows.step} × ${columns.step} cells` : `${rows.step} rows`}.`;
   return (
     <>
       <span class="ramp">
-        {cold}
-        <span style={{ background: `linear-gradient(to right, ${colours})` }} />
+        {cold !== hot && cold}
+        <span style={{ background: cold === hot ? `var(--${ramp[2]})` : gradient }} />
         {hot}
       </span>
-      {rows.step > 1 && (
-        <span>
-          Each block is{" "}
-          {map.isSquare ? `${rows.step} × ${columns.step} cells` : `${rows.step} rows`}. Drag to
-          zoom in.
-        </span>
-      )}
+      {rows.step > 1 && <span>{map.crowding?.(rows.step) ?? sum} Drag to zoom in.</span>}
     </>
   );
 }

@@ -18,8 +18,9 @@ export interface Block extends Area {
 export interface Cells {
   rows: number;
   columns: number;
-  /** Calls `add` for the cells that have something, as often as it likes for each. */
-  visit(add: (row: number, column: number, amount: number, whole?: number) => void): void;
+  /** Calls `add` for the cells that have something, as often as it likes for each. It may pass
+   * over those that are not among the `rows` in sight. */
+  visit(add: (row: number, column: number, amount: number, whole?: number) => void, rows: Band): void;
 }
 
 const LEAST_BLOCK_PIXELS = 2;
@@ -92,7 +93,7 @@ export class Blocks {
       const at = rows.blockOf(row) * columns.blocks + columns.blockOf(column);
       amounts[at] += amount;
       wholes[at] += whole;
-    });
+    }, rows);
     this.most = amounts.reduce((most, amount) => Math.max(most, amount), 0);
     this.least = amounts.reduce((least, each) => (each ? Math.min(least, each) : least), this.most);
   }

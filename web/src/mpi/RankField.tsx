@@ -15,10 +15,10 @@ export function RankField(): ComponentChildren {
     else field.reportValidity();
   };
   return (
-    <label class="range-fields" title="Keep only these, as in 0-3,7">
+    <label class="range-fields" title="Keep only these, as in 0-3,7 (R)">
       <span>
         Ranks
-        <input key={chosen} placeholder="all" defaultValue={chosen} onChange={onChange} />
+        <input key={chosen} class="rank-field" placeholder="all" defaultValue={chosen} onChange={onChange} />
       </span>
     </label>
   );

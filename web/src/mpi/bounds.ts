@@ -9,16 +9,20 @@ import { keepsRank } from "./rank-list";
 
 export const NARROW = "make the page with a narrower `--from` and `--to`, or `--rank`";
 
+/** Whose rows a figure is made of. Ranks cause waits in all others. */
+export type Reach = "kept ranks" | "all ranks";
+
 /** Whether the filters keep only what those of the command line did, which went in first. */
-function isWithinOpening({ profile, from, to, filter }: Scope): boolean {
+function isWithinOpening({ profile, from, to, filter }: Scope, reach: Reach): boolean {
   const opening = openingOf(profile);
   const [start = 0, end = Infinity] = opening.range;
+  const { threads, ranks } = reach === "all ranks" ? { threads: [], ranks: [] } : filter;
   return (
     from >= start &&
     to <= end &&
-    (opening.threads.length === 0 || String(opening.threads) === String(filter.threads)) &&
+    (opening.threads.length === 0 || String(opening.threads) === String(threads)) &&
     ranksInOrder(profile).every(
-      ({ number }) => keepsRank(opening.ranks, number) || !keepsRank(filter.ranks, number),
+      ({ number }) => keepsRank(opening.ranks, number) || !keepsRank(ranks, number),
     )
   );
 }
@@ -31,20 +35,21 @@ function bound({ archive }: Profile, name: string): number[] {
 /** How many rows that the scope might keep are missing. */
 export function leftOut(scope: Scope, table: string): number {
   const [unwanted, wanted] = bound(scope.profile, `${table}LeftOut`);
-  return wanted + (unwanted && !isWithinOpening(scope) ? unwanted : 0);
+  return wanted + (unwanted && !isWithinOpening(scope, "kept ranks") ? unwanted : 0);
 }
 
 /** Over how long a time rows were added up; 0 if they were not. */
-export function grainOf(scope: Scope, table: string): number {
+export function grainOf(scope: Scope, table: string, reach: Reach = "kept ranks"): number {
   const [unwanted, wanted] = bound(scope.profile, `${table}Grain`);
-  return Math.max(wanted, unwanted && !isWithinOpening(scope) ? unwanted : 0);
+  return Math.max(wanted, unwanted && !isWithinOpening(scope, reach) ? unwanted : 0);
 }
 
-export function coarseWarning(scope: Scope, table: string, what: string): string[] {
-  const grain = grainOf(scope, table);
+/** Without a range, the sums are exact. */
+export function coarseWarning(scope: Scope, table: string, what: string, reach?: Reach): string[] {
+  const grain = scope.hasRange && grainOf(scope, table, reach);
   return grain
     ? [
-        `The page adds up ${what} over stretches of up to ${format.time(grain)}, so the ends of a range are no sharper than that. For more detail, ${NARROW}.`,
+        `The page adds up ${what} over stretches of up to ${format.time(grain)}, so what lies that near the ends of the range is an estimate. For more detail, ${NARROW}.`,
       ]
     : [];
 }
@@ -72,6 +77,6 @@ export const timelineWarnings = cached((scope: Scope): string[] => {
     const all = format.count(kept + unwanted + wanted);
     return leftOut(scope, table) ? `${format.count(kept)} of ${all} ${noun}` : [];
   });
-  const chosen = `The timeline has only the longest ${new Intl.ListFormat("en").format(parts)}. The time of the other calls is spread along the lanes. To see them, ${NARROW}.`;
+  const chosen = `The timeline has only the longest ${new Intl.ListFormat("en").format(parts)}. The time of the other calls and waits is spread along the lanes. To see them, ${NARROW}.`;
   return [...profile.warningsOf("mpi-trace"), ...(parts.length ? [chosen] : [])];
 });

@@ -1,17 +1,19 @@
 /** What the MPI panels share. */
 import type { ComponentChildren } from "preact";
 import { callAt, isJob, mpiSitesOf, type Rank } from "../data/mpi";
-import type { Profile } from "../data/profile";
+import type { Place, Profile } from "../data/profile";
 import type { Panel } from "../panels/panel";
 import type { Change } from "../ui/address";
+import { type Column, column } from "../ui/columns";
 import * as format from "../ui/format";
 import { percent } from "../ui/hooks";
 import { Warnings } from "../ui/messages";
-import { Link } from "../ui/names";
+import { FunctionName, Link, PlaceLink } from "../ui/names";
 import { Stack } from "../ui/Stack";
 import { settings, toView, useViewer } from "../ui/viewer";
 import { describeRanks, listRanks } from "./rank-list";
 import { keptRanks, topOf } from "./rank-time";
+import { describeDelay } from "./waits";
 
 const MOST_BARS = 64;
 
@@ -50,6 +52,47 @@ export function describeSite(profile: Profile, site: number): string {
 export function SiteStack({ title, site }: { title: string; site: number }): ComponentChildren {
   const { stack, frame } = mpiSitesOf(useViewer().profile);
   return <Stack key={site} title={title} stack={stack[site]} ownFrame={frame[site]} />;
+}
+
+/** A line, or else the function: many codes are built without lines. */
+export function whereColumn<Row>(profile: Profile, placeOf: (row: Row) => Place): Column<Row> {
+  const text = (place: Place): string => format.place(profile, place) || profile.names[place.fn];
+  return column("place", "From", "text", (row) => text(placeOf(row)), {
+    show: (row) =>
+      placeOf(row).file ? <PlaceLink place={placeOf(row)} /> : <FunctionName fn={placeOf(row).fn} />,
+    width: "minmax(104px, 1.5fr)",
+  });
+}
+
+export function DelayName({ delay, frame }: { delay: number; frame: number }): ComponentChildren {
+  const { profile } = useViewer();
+  return (
+    <span class="cut">
+      {describeDelay(profile, delay)}{" "}
+      <span class="faint">{format.place(profile, profile.placeOf(frame))}</span>
+    </span>
+  );
+}
+
+const STAND_INS = {
+  "[off CPU]": "It was blocked, or ready without a CPU: its lane shows which.",
+  "[not sampled]": "No sample tells what it ran. Raise -F to see more.",
+};
+
+/** Where a late rank was, with the source. */
+export function DelayPlace({ title, frame }: { title: string; frame: number }): ComponentChildren {
+  const { profile } = useViewer();
+  const standIn = Object.entries(STAND_INS).find(([name]) =>
+    profile.isStandIn(profile.frames.fn[frame], name),
+  );
+  if (!standIn) return <Stack key={frame} title={title} stack={0} ownFrame={frame} />;
+  return (
+    <section aria-label={title}>
+      <h4>{title}</h4>
+      <FunctionName fn={profile.frames.fn[frame]} />
+      <p class="faint">{standIn[1]}</p>
+    </section>
+  );
 }
 
 /** With those that hold for all of a job's figures. */
@@ -103,7 +146,7 @@ export function RankChart(props: {
         })}
       </div>
       <p class="rank-chart-ends">
-        <span>{ranks[0].number}</span>
+        <span>rank {ranks[0].number}</span>
         <span>
           most: {format.time(nsOf(top))}, on <RankLink rank={top} />
         </span>

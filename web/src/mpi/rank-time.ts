@@ -63,7 +63,7 @@ export const rankTimes = cached((scope: Scope): RankTime[] => {
 
 export const rankTimeWarnings = (scope: Scope): string[] => [
   ...(scope.filtersCode || scope.filter.threads.length > 0 ? [OF_WHOLE_RANKS] : []),
-  ...(scope.hasRange ? coarseWarning(scope, "mpiSlices", "the ranks' time") : []),
+  ...coarseWarning(scope, "mpiSlices", "the ranks' time"),
 ];
 
 export const sumOf = <Row>(rows: Row[], amount: (row: Row) => number): number =>
@@ -76,15 +76,14 @@ export const topOf = <Row>(rows: Row[], amount: (row: Row) => number): Row =>
 export interface Efficiency {
   /** It is the product of the next two. */
   parallel: number;
-  loadBalance: number;
+  /** Null if no rank computed. */
+  loadBalance: number | null;
   communication: number;
   times: RankTime[];
-  busiest: RankTime;
-  meanComputeNs: number;
   elapsedNs: number;
 }
 
-/** Of the job with the most time, if there are several. Null if no rank computed. */
+/** Of the job with the most time, if there are several. Null if no rank has any. */
 export const efficiencyOf = cached((scope: Scope): Efficiency | null => {
   const worlds = [...new Set(rankTimes(scope).map(({ rank }) => rank.world))].map((world) =>
     rankTimes(scope).filter(({ rank }) => rank.world === world),
@@ -92,13 +91,13 @@ export const efficiencyOf = cached((scope: Scope): Efficiency | null => {
   if (worlds.length === 0) return null;
   const times = topOf(worlds, (world) => sumOf(world, (time) => time.elapsedNs));
   const meanComputeNs = Math.floor(sumOf(times, (time) => time.computeNs) / times.length);
-  if (meanComputeNs === 0) return null;
   const busiest = topOf(times, (time) => time.computeNs);
   const { elapsedNs } = topOf(times, (time) => time.elapsedNs);
+  if (elapsedNs === 0) return null;
   return {
     parallel: meanComputeNs / elapsedNs,
-    loadBalance: meanComputeNs / busiest.computeNs,
+    loadBalance: busiest.computeNs ? meanComputeNs / busiest.computeNs : null,
     communication: busiest.computeNs / elapsedNs,
-    ...{ times, busiest, meanComputeNs, elapsedNs },
+    times, elapsedNs,
   };
 });

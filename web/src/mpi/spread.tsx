@@ -21,14 +21,24 @@ export interface Spread {
   ranks: number;
 }
 
+/** As `ids.map` would, several times as fast. */
+function lookUp(table: Uint32Array, ids: Uint32Array): Uint32Array {
+  const found = new Uint32Array(ids.length);
+  for (let i = 0; i < ids.length; i++) found[i] = table[ids[i]];
+  return found;
+}
+
 /** By sample. */
 const ownersOf = cached((profile: Profile) => {
   const { thread, stack } = samplesOf(profile);
-  const rankIds = profile.threads.map(({ rank = 0 }) => rank);
-  return {
-    rank: thread.map((id) => rankIds[id]),
-    fn: stack.map((id) => stackOwnersOf(profile).fn[id]),
-  };
+  const rankOf = Uint32Array.from(profile.threads, ({ rank = 0 }) => rank);
+  return { rank: lookUp(rankOf, thread), fn: lookUp(stackOwnersOf(profile).fn, stack) };
+});
+
+/** Those by which MPI was entered. */
+export const mpiFunctions = cached((profile: Profile): Set<number> => {
+  const { fn, isMpi } = stackOwnersOf(profile);
+  return new Set(fn.filter((_, stack) => isMpi[stack]));
 });
 
 export const spreadsOf = cached((scope: Scope): Spread[] => {
@@ -36,12 +46,12 @@ export const spreadsOf = cached((scope: Scope): Spread[] => {
   const [kept, owners, { ns }] = [keptSamples(scope), ownersOf(profile), samplesOf(profile)];
   const byRank = indexRows(
     ranksOf(profile).length,
-    kept.map((i) => owners.rank[i]),
+    lookUp(owners.rank, kept),
   );
   const spreads = new Map<number, Spread>();
   const sums = new Float64Array(profile.functions.rows);
   for (const rank of keptRanks(scope)) {
-    const rows = rowsOfThread(byRank, rank.id).map((at) => kept[at]);
+    const rows = lookUp(kept, rowsOfThread(byRank, rank.id));
     addUp(sums, rows, owners.fn, ns);
     for (const row of rows) {
       const fn = owners.fn[row];
@@ -62,17 +72,20 @@ export const spreadsOf = cached((scope: Scope): Spread[] => {
   return [...spreads.values()];
 });
 
+function timeByRank(scope: Scope, fn: number): Float64Array {
+  const [kept, owners, { ns }] = [keptSamples(scope), ownersOf(scope.profile), samplesOf(scope.profile)];
+  const sums = new Float64Array(ranksOf(scope.profile).length);
+  for (let i = 0; i < kept.length; i++)
+    if (owners.fn[kept[i]] === fn) sums[owners.rank[kept[i]]] += ns[kept[i]];
+  return sums;
+}
+
 export function SpreadChart({ fn }: { fn: number }): ComponentChildren {
   const { profile, scope } = useViewer();
-  const byRank = useMemo(() => {
-    const owners = ownersOf(profile);
-    const rows = keptSamples(scope).filter((i) => owners.fn[i] === fn);
-    const sums = new Float64Array(ranksOf(profile).length);
-    return addUp(sums, rows, owners.rank, samplesOf(profile).ns);
-  }, [scope, fn]);
+  const byRank = useMemo(() => timeByRank(scope, fn), [scope, fn]);
   return (
     byRank.some((ns, id) => id > 0 && ns > 0) && (
-      <RankChart title="Own CPU time by rank" colour="running" nsOf={({ id }) => byRank[id]} />
+      <RankChart title={`${mpiFunctions(profile).has(fn) ? "Total" : "Own"} CPU time by rank`} colour="running" nsOf={({ id }) => byRank[id]} />
     )
   );
 }

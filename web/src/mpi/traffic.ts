@@ -1,9 +1,9 @@
 /** The calls and transfers that the filters keep. Totals know neither times nor threads, so for
- * such filters the figures come from the traced calls, if the page has all of those. */
+ * such filters the figures come from the traced calls. */
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
-import { DEEDS, mpiSitesOf, mpiSizesOf, NEVER_RETURNED, pairsOf, stepsOf } from "../data/mpi";
-import { leftOut, NARROW } from "./bounds";
+import { DEEDS, lesserCallsOf, mpiSitesOf, mpiSizesOf, NEVER_RETURNED, pairsOf, stepsOf } from "../data/mpi";
+import { coarseWarning, leftOut, NARROW } from "./bounds";
 
 const SUMS = ["calls", "unfinished", "ns", "longest", "sent", "received"] as const;
 
@@ -13,23 +13,31 @@ type SiteSums = Record<(typeof SUMS)[number], Float64Array>;
 export const needsTimes = (scope: Scope): boolean =>
   scope.hasRange || scope.filter.threads.length > 0;
 
-const usesSteps = (scope: Scope, byStack = false): boolean =>
-  (needsTimes(scope) || (byStack && scope.filtersCode)) && !leftOut(scope, "mpiSteps");
+/** Sizes and peers are known only of single calls, so their figures take all of those, or none. */
+export const sizesAreOfWholeRun = (scope: Scope): boolean =>
+  needsTimes(scope) && leftOut(scope, "mpiSteps") > 0;
+
+const flowsNeedSteps = (scope: Scope): boolean => needsTimes(scope) || scope.filtersCode;
 
 export function admitsSite(scope: Scope, site: number): boolean {
   const { rank, stack } = mpiSitesOf(scope.profile);
   return (scope.ranks[rank[site]] & scope.stacks[stack[site]]) === 1;
 }
 
-/** `byStack` is for figures whose totals have no stacks either. */
-export function trafficWarnings(scope: Scope, byStack = false): string[] {
-  if (usesSteps(scope, byStack)) return scope.profile.warningsOf("mpi-trace");
-  const unapplied = byStack ? "range, thread or code" : "range or thread";
-  return needsTimes(scope) || (byStack && scope.filtersCode)
+export const callWarnings = (scope: Scope): string[] =>
+  needsTimes(scope)
     ? [
-        `These are the ranks' totals for the whole run: the page does not hold every call, so it cannot filter them by ${unapplied}. For that, ${NARROW}.`,
+        ...scope.profile.warningsOf("mpi-trace"),
+        ...coarseWarning(scope, "lesserCalls", "the shorter calls"),
       ]
     : [];
+
+export function flowWarnings(scope: Scope): string[] {
+  if (!flowsNeedSteps(scope)) return [];
+  if (!leftOut(scope, "mpiSteps")) return scope.profile.warningsOf("mpi-trace");
+  return [
+    `These are the ranks' totals for the whole run: the page does not hold every call, so it cannot filter them by range, thread or code. For that, ${NARROW}.`,
+  ];
 }
 
 /** Visits the steps that began a transfer within the range, each with the site that it counts at. */
@@ -40,10 +48,24 @@ function visitTransfers(scope: Scope, visit: (step: number, site: number) => voi
       visit(i, postedSite[i] || site[i]);
 }
 
+function addLesserCalls(scope: Scope, sums: SiteSums): void {
+  const lesser = lesserCallsOf(scope.profile);
+  for (let i = 0; i < lesser.rows; i++) {
+    const [at, end] = [lesser.site[i], lesser.end[i]];
+    if (!scope.threads[lesser.thread[i]] || !scope.touches(end - lesser.length[i], end)) continue;
+    const part = scope.partOf(end - lesser.length[i], end);
+    sums.calls[at] += Math.round(part * lesser.calls[i]);
+    sums.ns[at] += Math.round(part * lesser.ns[i]);
+    sums.sent[at] += Math.round(part * lesser.sent[i]);
+    sums.received[at] += Math.round(part * lesser.received[i]);
+    sums.longest[at] = Math.max(sums.longest[at], lesser.longest[i]);
+  }
+}
+
 /** A call that the range cuts has that part of its time, and counts where it began. */
 export const siteSums = cached((scope: Scope): SiteSums => {
   const totals = mpiSitesOf(scope.profile);
-  if (!usesSteps(scope)) return totals;
+  if (!needsTimes(scope)) return totals;
   const sums = Object.fromEntries(
     SUMS.map((name) => [name, new Float64Array(totals.rows)]),
   ) as SiteSums;
@@ -63,6 +85,7 @@ export const siteSums = cached((scope: Scope): SiteSums => {
     sums.sent[at] += sent[i];
     sums.received[at] += received[i];
   });
+  addLesserCalls(scope, sums);
   return sums;
 });
 
@@ -71,7 +94,7 @@ export function sizesAt(scope: Scope, sites: number[]): number[][] {
   const isWanted = new Uint8Array(mpiSitesOf(scope.profile).rows);
   for (const site of sites) isWanted[site] = 1;
   const sizes: number[][] = [];
-  if (usesSteps(scope)) {
+  if (needsTimes(scope) && !sizesAreOfWholeRun(scope)) {
     const { transfer, sent, received } = stepsOf(scope.profile);
     visitTransfers(scope, (i, site) => {
       const bytes = sent[i] || received[i];
@@ -89,7 +112,7 @@ export function visitFlows(
   scope: Scope,
   visit: (rank: number, peer: number, isGet: boolean, messages: number, bytes: number) => void,
 ): void {
-  if (usesSteps(scope, true)) {
+  if (flowsNeedSteps(scope) && !leftOut(scope, "mpiSteps")) {
     const { transfer, peer, sent, received } = stepsOf(scope.profile);
     const { rank } = mpiSitesOf(scope.profile);
     visitTransfers(scope, (i, site) => {

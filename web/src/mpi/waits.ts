@@ -2,20 +2,48 @@
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { indexRows, rowsOfThread } from "../data/events";
-import { delaysOf, mpiSitesOf, mpiWaitsOf, mpiWaitTotalsOf } from "../data/mpi";
+import { delaysOf, lesserWaitsOf, mpiSitesOf, mpiWaitsOf, mpiWaitTotalsOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
 import * as format from "../ui/format";
-import { leftOutWarning } from "./bounds";
+import { coarseWarning, leftOutWarning, type Reach } from "./bounds";
 import { admitsSite, needsTimes } from "./traffic";
 
 type WaitRows = ReturnType<typeof mpiWaitTotalsOf> & { thread?: Uint32Array };
 
+/** The single waits, and then the lesser ones. */
+const timedWaits = cached((profile: Profile) => {
+  const [single, lesser] = [mpiWaitsOf(profile), lesserWaitsOf(profile)];
+  const rows = single.rows + lesser.rows;
+  const join = <Numbers extends Uint32Array | Float64Array>(
+    both: Numbers,
+    name: Exclude<keyof typeof single, "rows">,
+  ): Numbers => {
+    both.set(single[name]);
+    both.set(lesser[name], single.rows);
+    return both;
+  };
+  const [thread, site, lateSite, pattern] = (["thread", "site", "lateSite", "pattern"] as const).map(
+    (name) => join(new Uint32Array(rows), name),
+  );
+  const [end, length] = (["end", "length"] as const).map((name) => join(new Float64Array(rows), name));
+  return { rows, thread, site, lateSite, pattern, end, length };
+});
+
 /** Of all ranks and stacks: the totals, or else each wait's part of the range. */
 export const waitRows = cached((scope: Scope): WaitRows => {
-  if (!needsTimes(scope)) return mpiWaitTotalsOf(scope.profile);
-  const timed = mpiWaitsOf(scope.profile);
-  const ns = timed.end.map((end, i) => scope.clip(end - timed.length[i], end, timed.length[i]));
-  return { ...timed, ns, longest: ns, waits: ns.map(Math.sign) };
+  const { profile } = scope;
+  if (!needsTimes(scope)) return mpiWaitTotalsOf(profile);
+  const [timed, lesser] = [timedWaits(profile), lesserWaitsOf(profile)];
+  const { rows, end, length } = timed;
+  const [waits, ns, longest] = [0, 1, 2].map(() => new Float64Array(rows));
+  for (let i = 0, at = lesser.rows - rows; i < rows; i++, at++) {
+    const part = scope.partOf(end[i] - length[i], end[i]);
+    if (part === 0) continue;
+    ns[i] = Math.round(part * (at < 0 ? length[i] : lesser.ns[at]));
+    waits[i] = at < 0 ? 1 : Math.max(Math.round(part * lesser.waits[at]), 1);
+    longest[i] = at < 0 ? ns[i] : Math.min(lesser.longest[at], ns[i]);
+  }
+  return { ...timed, waits, ns, longest };
 });
 
 /** Whether the filters keep the side of that row that waited. */
@@ -23,12 +51,18 @@ export function admitsWaiter(scope: Scope, { waits, site, thread }: WaitRows, i:
   return waits[i] > 0 && admitsSite(scope, site[i]) && (!thread || scope.threads[thread[i]] > 0);
 }
 
-export const waitWarnings = (scope: Scope): string[] => [
+export const waitWarnings = (scope: Scope, reach: Reach = "kept ranks"): string[] => [
   ...scope.profile.warningsOf("mpi-waits"),
-  ...(needsTimes(scope)
-    ? leftOutWarning(scope, "mpiWaits", "of the shortest waits, which a range or thread then lacks")
-    : leftOutWarning(scope, "mpiWaitTotals", "of the smallest sums of waits")),
+  ...coarseWarning(scope, "lesserWaits", "the shorter waits", reach),
+  ...(needsTimes(scope) ? [] : leftOutWarning(scope, "mpiWaitTotals", "of the smallest sums of waits")),
 ];
+
+/** For the figures of what ranks caused. */
+export function causeWarnings(scope: Scope): string[] {
+  const unnamedNs = causedBySite(scope)[0];
+  const unnamed = `Of the shorter waits, ${format.time(unnamedNs)} name no late rank in this page, and are missing here. \`dwell report\` has them.`;
+  return [...waitWarnings(scope, "all ranks"), ...(unnamedNs > 0 ? [unnamed] : [])];
+}
 
 /** The waits at one line, of any ranks, for one rank's call at one line. */
 export interface LateGroup {
@@ -46,35 +80,32 @@ export interface LateGroup {
 }
 
 function keyOf(
-  profile: Profile,
+  { place, rank }: ReturnType<typeof mpiSitesOf>,
   rows: Pick<WaitRows, "site" | "lateSite" | "pattern">,
   i: number,
 ): string {
-  const { place, rank } = mpiSitesOf(profile);
   const late = rows.lateSite[i];
   return `${rows.pattern[i]}-${place[rows.site[i]]}-${place[late]}-${rank[late]}`;
+}
+
+function newGroup(key: string, pattern: number): LateGroup {
+  const sums = { heaviestNs: 0, waits: 0, ns: 0, longestNs: 0 };
+  return { key, pattern, site: 0, lateSite: 0, rows: [], ...sums };
 }
 
 export const lateGroups = cached((scope: Scope): LateGroup[] => {
   const all = waitRows(scope);
   const { site, lateSite, pattern, waits, ns, longest } = all;
+  const sites = mpiSitesOf(scope.profile);
   const groups = new Map<string, LateGroup>();
+  // Making a key is slow, and most rows have the one that their site had last.
+  const latest = new Array<LateGroup | undefined>(sites.rows);
   for (let i = 0; i < all.rows; i++) {
     if (!admitsWaiter(scope, all, i)) continue;
-    const key = keyOf(scope.profile, all, i);
-    let group = groups.get(key);
-    if (!group) {
-      group = {
-        key,
-        pattern: pattern[i],
-        site: 0,
-        lateSite: 0,
-        heaviestNs: 0,
-        waits: 0,
-        ns: 0,
-        longestNs: 0,
-        rows: [],
-      };
+    let group = latest[site[i]];
+    if (group?.lateSite !== lateSite[i] || group.pattern !== pattern[i]) {
+      const key = keyOf(sites, all, i);
+      group = latest[site[i]] = groups.get(key) ?? newGroup(key, pattern[i]);
       groups.set(key, group);
     }
     if (ns[i] >= group.heaviestNs) {
@@ -93,13 +124,14 @@ export const lateGroups = cached((scope: Scope): LateGroup[] => {
 /** The longest of the group's waits that the page has: a row of them, or -1. */
 export function longestWait(scope: Scope, group: LateGroup): number {
   const timed = mpiWaitsOf(scope.profile);
-  const { site, lateSite, end, length } = timed;
+  const { thread, site, lateSite, end, length } = timed;
   const { rank } = mpiSitesOf(scope.profile);
   let longest = -1;
   for (let i = 0; i < timed.rows; i++) {
-    if (rank[lateSite[i]] !== rank[group.lateSite] || length[i] <= length[longest]) continue;
-    const isKept = admitsSite(scope, site[i]) && scope.touches(end[i] - length[i], end[i]);
-    if (isKept && keyOf(scope.profile, timed, i) === group.key) longest = i;
+    if (rank[lateSite[i]] !== rank[group.lateSite]) continue;
+    if (longest >= 0 && length[i] <= length[longest]) continue;
+    const isKept = scope.threads[thread[i]] && admitsSite(scope, site[i]) && scope.touches(end[i] - length[i], end[i]);
+    if (isKept && keyOf(mpiSitesOf(scope.profile), timed, i) === group.key) longest = i;
   }
   return longest;
 }
@@ -121,7 +153,7 @@ export function delayingCall(profile: Profile, delay: number): string | null {
 
 /** "solve", or "MPI_Recv in exchange". */
 export function describeDelay(profile: Profile, delay: number): string {
-  const name = format.shortName(profile.names[profile.frames.fn[delaysOf(profile).frame[delay]]]);
+  const name = format.scopedName(profile.names[profile.frames.fn[delaysOf(profile).frame[delay]]]);
   const call = delayingCall(profile, delay);
   return call ? `${call} in ${name}` : name;
 }

@@ -20,6 +20,7 @@ import { modulesPanel } from "./modules";
 import { mpiBalancePanel } from "./mpi-balance";
 import { mpiCallsPanel } from "./mpi-calls";
 import { mpiDelaysPanel } from "./mpi-delays";
+import { mpiHangsPanel } from "./mpi-hangs";
 import { mpiMatrixPanel } from "./mpi-matrix";
 import { mpiNodesPanel } from "./mpi-nodes";
 import { mpiOverviewPanel } from "./mpi-overview";
@@ -38,6 +39,7 @@ import { waitsPanel } from "./waits";
 
 const PANELS = [
   summaryPanel,
+  mpiHangsPanel,
   mpiOverviewPanel,
   mpiWaitsPanel,
   mpiDelaysPanel,
@@ -81,7 +83,6 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   flat: { title: "Flat profile", group: "Calls" },
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },
-  "mpi-hangs": { title: "Hangs", group: "MPI" },
   "heap-processes": { title: "By process", group: "Heap" },
 };
 

@@ -6,7 +6,7 @@ import { sampleCount } from "../analysis/samples";
 import { select } from "../analysis/selection";
 import { JobWarnings, MPI_PANEL } from "../mpi/parts";
 import { keptRanks } from "../mpi/rank-time";
-import { type Spread, spreadsOf } from "../mpi/spread";
+import { mpiFunctions, type Spread, spreadsOf } from "../mpi/spread";
 import { column, functionColumn, moduleColumn } from "../ui/columns";
 import { FunctionDetail, functionKeys } from "../ui/FunctionDetail";
 import { Footnote } from "../ui/messages";
@@ -49,14 +49,14 @@ function Body(): ComponentChildren {
           column("most_rank", "On rank", "id", (row) => row.mostOn.number, { width }),
         ]}
         keyOf={(row) => row.fn}
+        isFaint={(row) => mpiFunctions(profile).has(row.fn)}
         keys={(row) => functionKeys(viewer, selection, row.fn)}
         onOpen={(row) => functionKeys(viewer, selection, row.fn).s()}
         nothing="No rank was sampled"
         detail={(row) => <FunctionDetail selection={selection} fn={row.fn} />}
       />
       <Footnote>
-        Each function's own CPU time on a rank; an MPI function has all that it calls. The excess is
-        what the slowest would save if the work were even.
+        Each function's own CPU time on a rank. The excess is what the slowest would save if the work were even. An MPI function is faint: it has all that it calls, which is mostly waiting for others.
       </Footnote>
     </>
   );

@@ -7,7 +7,7 @@ import { callAt, mpiSitesOf } from "../data/mpi";
 import type { Place } from "../data/profile";
 import { MPI_PANEL, RankChart, SiteStack, JobWarnings, sumByRank } from "../mpi/parts";
 import { sumOf } from "../mpi/rank-time";
-import { admitsSite, siteSums, sizesAt, trafficWarnings } from "../mpi/traffic";
+import { admitsSite, callWarnings, siteSums, sizesAreOfWholeRun, sizesAt } from "../mpi/traffic";
 import { BarChart, byPowerOfTwo } from "../ui/BarChart";
 import { column, functionColumn, placeColumn, timeWithShare } from "../ui/columns";
 import { Facts } from "../ui/controls";
@@ -33,7 +33,7 @@ const rowsOf = cached((scope: Scope): Row[] => {
   const { calls, unfinished, sent, received, ns, longest } = siteSums(scope);
   const rows = new Map<number, Row>();
   mpiSitesOf(scope.profile).place.forEach((place, site) => {
-    const hasAny = calls[site] || unfinished[site] || ns[site] || received[site];
+    const hasAny = calls[site] || unfinished[site] || ns[site] || sent[site] || received[site];
     if (!hasAny || !admitsSite(scope, site)) return;
     if (!rows.has(place))
       rows.set(place, {
@@ -70,7 +70,7 @@ function Sizes({ row }: { row: Row }): ComponentChildren {
   return (
     bars.length > 0 && (
       <section aria-label="Message sizes">
-        <h4>Message sizes</h4>
+        <h4>Message sizes{sizesAreOfWholeRun(scope) && ", in the whole run"}</h4>
         <figure class="histogram small low">
           <BarChart bars={bars} mostLabels={5} />
         </figure>
@@ -111,7 +111,7 @@ function Body(): ComponentChildren {
   const placeOf = (row: Row): Place => profile.placeOf(mpiSitesOf(profile).frame[row.site]);
   return (
     <>
-      <JobWarnings texts={trafficWarnings(scope)} />
+      <JobWarnings texts={callWarnings(scope)} />
       <Table<Row>
         label="MPI calls"
         rows={rows}
@@ -119,15 +119,15 @@ function Body(): ComponentChildren {
           column("call", "Call", "text", (row) => callAt(profile, row.site), {
             width: "minmax(116px, 1.2fr)",
           }),
-          { ...functionColumn(profile, (row) => placeOf(row).fn), width: "minmax(100px, 1.5fr)" },
-          placeColumn(profile, placeOf),
+          { ...functionColumn(profile, (row) => placeOf(row).fn), width: "minmax(100px, 2.4fr)" },
+          ...(rows.some((row) => placeOf(row).file) ? [placeColumn(profile, placeOf)] : []),
           timeWithShare(
             "total_ns",
             "Time",
             (row) => row.ns,
             sumOf(rows, (row) => row.ns),
           ),
-          column("calls", "Calls", "count", (row) => row.calls),
+          column("calls", "Calls", "count", (row) => row.calls, { show: (row) => format.amount("count", row.calls) }),
           column("sent_bytes", "Sent", "bytes", (row) => row.sent, { width: "80px" }),
           column("received_bytes", "Received", "bytes", (row) => row.received, { width: "80px" }),
         ]}

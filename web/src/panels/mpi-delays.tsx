@@ -1,13 +1,12 @@
 /** The ranks and lines that hold the others up. */
 import type { ComponentChildren } from "preact";
-import { delaysOf, type Rank, rankAt } from "../data/mpi";
+import { callAt, delaysOf, type Rank, rankAt } from "../data/mpi";
 import type { Place } from "../data/profile";
-import { MPI_PANEL, RankLink, SiteStack, toRanks, JobWarnings } from "../mpi/parts";
+import { DelayPlace, MPI_PANEL, RankLink, SiteStack, toRanks, JobWarnings } from "../mpi/parts";
 import { rankTimes, sumOf } from "../mpi/rank-time";
-import { type Culprit, culpritsOf, delayingCall, waitWarnings } from "../mpi/waits";
+import { type Culprit, culpritsOf, causeWarnings, delayingCall } from "../mpi/waits";
 import { column, functionColumn, placeColumn, timeWithShare } from "../ui/columns";
 import { Footnote } from "../ui/messages";
-import { Stack } from "../ui/Stack";
 import { Table } from "../ui/Table";
 import { toSource, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
@@ -17,9 +16,9 @@ const AS_IN_WHOLE_RUN =
 
 function Body(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const { lateSite, frame } = delaysOf(profile);
+  const { lateSite, rankFrame } = delaysOf(profile);
   const rankOf = ({ delay }: Culprit): Rank => rankAt(profile, lateSite[delay]);
-  const placeOf = ({ delay }: Culprit): Place => profile.placeOf(frame[delay]);
+  const placeOf = ({ delay }: Culprit): Place => profile.placeOf(rankFrame[delay]);
   const wholeNs = sumOf(rankTimes(scope), (time) => time.causedNs);
   const detail = (row: Culprit): ComponentChildren => (
     <aside class="detail" aria-label="Stacks">
@@ -28,36 +27,34 @@ function Body(): ComponentChildren {
           <RankLink rank={rankOf(row)} /> on {rankOf(row).node.name}
         </h3>
       </header>
-      <Stack
-        key={row.key}
-        title="While others waited, it was in"
-        stack={0}
-        ownFrame={frame[row.delay]}
+      <DelayPlace title="While others waited, it was in" frame={rankFrame[row.delay]} />
+      <SiteStack
+        title={`It then came late, mostly to ${callAt(profile, lateSite[row.delay])} in`}
+        site={lateSite[row.delay]}
       />
-      <SiteStack title="It then came late to a call in" site={lateSite[row.delay]} />
     </aside>
   );
   return (
     <>
-      <JobWarnings texts={[...waitWarnings(scope), ...(scope.hasRange ? [AS_IN_WHOLE_RUN] : [])]} />
+      <JobWarnings texts={[...causeWarnings(scope), ...(scope.hasRange ? [AS_IN_WHOLE_RUN] : [])]} />
       <Table<Culprit>
         label="Delays"
         rows={culpritsOf(scope)}
         columns={[
           timeWithShare("wait_ns", "Others waited", (row) => row.ns, wholeNs),
           column("rank", "For rank", "id", (row) => rankOf(row).number, { width: "76px" }),
-          column("node", "Node", "text", (row) => rankOf(row).node.name),
+          column("node", "Node", "text", (row) => rankOf(row).node.name, { width: "minmax(72px, 0.7fr)" }),
           {
             ...functionColumn(profile, (row) => placeOf(row).fn, "function", "While it was in"),
             width: "minmax(120px, 2fr)",
           },
-          placeColumn(profile, placeOf),
+          ...(culpritsOf(scope).some((row) => placeOf(row).file) ? [placeColumn(profile, placeOf)] : []),
           column("call", "Itself in MPI", "text", (row) => delayingCall(profile, row.delay)),
         ]}
         keyOf={(row) => row.key}
         isFaint={(row) => delayingCall(profile, row.delay) !== null}
         onOpen={(row) => go(...toSource(placeOf(row)), ...toRanks([rankOf(row)]))}
-        nothing="No rank was sampled while others waited for it"
+        nothing="No rank was seen to hold another up"
         detail={detail}
       />
       <Footnote>

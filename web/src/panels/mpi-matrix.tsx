@@ -12,7 +12,7 @@ import { leftOutWarning } from "../mpi/bounds";
 import { MPI_PANEL, JobWarnings } from "../mpi/parts";
 import { describeRanks, listRanks } from "../mpi/rank-list";
 import { sumOf } from "../mpi/rank-time";
-import { trafficWarnings, visitFlows } from "../mpi/traffic";
+import { flowWarnings, visitFlows } from "../mpi/traffic";
 import { textSetting } from "../ui/address";
 import { amountWithShare, type Column, column } from "../ui/columns";
 import { Facts, Switch } from "../ui/controls";
@@ -140,7 +140,7 @@ function Body(): ComponentChildren {
     <>
       <JobWarnings
         texts={[
-          ...trafficWarnings(scope, true),
+          ...flowWarnings(scope),
           ...leftOutWarning(scope, "mpiPairs", "pairs of ranks that sent the fewest bytes"),
         ]}
       />

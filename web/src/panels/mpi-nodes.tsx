@@ -5,7 +5,7 @@ import { cached } from "../data/cached";
 import { CLOCKS, jobOf, loadsOf, type Node, type Rank } from "../data/mpi";
 import { coarseWarning } from "../mpi/bounds";
 import { MPI_PANEL, nameRanks, toRanks, JobWarnings } from "../mpi/parts";
-import { keptRanks } from "../mpi/rank-time";
+import { keptRanks, topOf } from "../mpi/rank-time";
 import { column } from "../ui/columns";
 import * as format from "../ui/format";
 import { Footnote } from "../ui/messages";
@@ -40,16 +40,16 @@ const rowsOf = cached((scope: Scope): Row[] => {
   return rows.slice(1).filter((row) => row.ranks.length > 0 || !scope.filtersThreads);
 });
 
-const signed = (amount: number, spell: (size: number) => string): string =>
-  (amount > 0 ? "+" : amount < 0 ? "−" : "") + spell(Math.abs(amount));
-
 function Body(): ComponentChildren {
-  const { scope, go } = useViewer();
+  const { profile, scope, go } = useViewer();
+  const nodes = jobOf(profile).nodes.slice(1);
+  const hindmost = topOf(nodes, (node) => -node.clockOffsetNs).clockOffsetNs;
+  const slowest = topOf(nodes, (node) => -node.clockDriftPpb).clockDriftPpb;
   const seen = (amount: (row: Row) => number) => (row: Row) => (row.seenNs ? amount(row) : null);
   return (
     <>
       <JobWarnings
-        texts={scope.hasRange ? coarseWarning(scope, "nodeLoads", "the nodes' load") : []}
+        texts={coarseWarning(scope, "nodeLoads", "the nodes' load")}
       />
       <Table<Row>
         label="Nodes"
@@ -67,7 +67,7 @@ function Body(): ComponentChildren {
             "cpu_use",
             "Busy",
             "share",
-            seen((row) => format.shareOf(row.busyNs, row.seenNs * (row.node.cpus ?? 0))),
+            ({ busyNs, seenNs, node }) => seenNs && node.cpus ? Math.min(busyNs / seenNs / node.cpus, 1) : null,
             { width: "68px" },
           ),
           column(
@@ -92,16 +92,15 @@ function Body(): ComponentChildren {
           column("clock_source", "Clock by", "text", ({ node }) => CLOCKS[node.clockSource], {
             width: "88px",
           }),
-          column("clock_offset_ns", "Offset", "time", ({ node }) => node.clockOffsetNs, {
-            show: ({ node }) => signed(node.clockOffsetNs, format.time),
-            hint: "How far its clock was ahead of the first node's",
+          column("clock_ahead_ns", "Ahead", "time", ({ node }) => node.clockOffsetNs - hindmost, {
+            hint: "How far its clock was ahead of the hindmost",
           }),
-          column("clock_drift_ppb", "Drift", "count", ({ node }) => node.clockDriftPpb, {
-            show: ({ node }) =>
-              signed(node.clockDriftPpb, (ppb) => `${format.ratio(ppb / 1000)} ppm`),
+          column("clock_faster_ppb", "Faster", "count", ({ node }) => node.clockDriftPpb - slowest, {
+            show: ({ node }) => `${format.ratio((node.clockDriftPpb - slowest) / 1000)} ppm`,
+            hint: "How much faster its clock ran than the slowest",
             width: "96px",
           }),
-          column("clock_error_ns", "Error", "time", ({ node }) => node.clockErrorNs, {
+          column("clock_error_ns", "Within", "time", ({ node }) => node.clockErrorNs, {
             hint: "How far off its times may still be",
             width: "76px",
           }),
@@ -112,7 +111,7 @@ function Body(): ComponentChildren {
       />
       <Footnote>
         The load is the whole machine's, other programs included; traffic that bypasses the kernel,
-        as RDMA does, is not seen. Offset and drift have been taken out of all times. Enter or a
+        as RDMA does, is not seen. The clocks' differences have been taken out of all times. Enter or a
         double click keeps a node's ranks.
       </Footnote>
     </>

@@ -1,34 +1,25 @@
 /** How well an MPI job used its ranks, and when. */
 import type { ComponentChildren } from "preact";
-import { delaysOf, jobOf, PATTERNS, rankAt } from "../data/mpi";
+import { delaysOf, jobOf, rankAt } from "../data/mpi";
 import { timelineWarnings } from "../mpi/bounds";
-import { describeSite, MPI_PANEL, RankLink, toRankCode, JobWarnings } from "../mpi/parts";
-import { type Efficiency, efficiencyOf, rankTimeWarnings, sumOf } from "../mpi/rank-time";
+import { DelayName, JobWarnings, MPI_PANEL, toRankCode } from "../mpi/parts";
+import { type Efficiency, efficiencyOf, rankTimes, rankTimeWarnings, sumOf } from "../mpi/rank-time";
 import { RankMap } from "../mpi/RankMap";
-import {
-  type Culprit,
-  culpritsOf,
-  delayingCall,
-  describeDelay,
-  lateGroups,
-  waitWarnings,
-} from "../mpi/waits";
-import { Bar } from "../ui/columns";
+import { causeWarnings, culpritsOf } from "../mpi/waits";
+import { Bar, formatValue } from "../ui/columns";
 import { Figure } from "../ui/controls";
 import * as format from "../ui/format";
-import { Icon } from "../ui/Icon";
 import { NoRows, Warnings } from "../ui/messages";
 import { Link } from "../ui/names";
 import { PartsFigure } from "../ui/parts";
 import { settings, toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
-const MAP_HEIGHT = 320;
+const MAP_HEIGHT = 256;
 const MOST_LISTED = 5;
-/** From here up, nothing is blamed. */
-const EFFICIENT = 0.9;
 
 function Figures({ efficiency }: { efficiency: Efficiency }): ComponentChildren {
+  const { isMatched } = jobOf(useViewer().profile);
   const { times } = efficiency;
   const mpiNs = sumOf(times, (time) => time.mpiNs);
   const waitedNs = Math.min(
@@ -44,7 +35,7 @@ function Figures({ efficiency }: { efficiency: Efficiency }): ComponentChildren 
       />
       <Figure
         label="Load balance"
-        value={format.share(efficiency.loadBalance)}
+        value={formatValue("share", efficiency.loadBalance)}
         note="mean ÷ most compute"
       />
       <Figure
@@ -53,79 +44,36 @@ function Figures({ efficiency }: { efficiency: Efficiency }): ComponentChildren 
         note="most compute ÷ elapsed"
       />
       <PartsFigure
-        label="The ranks' time"
+        label={`The time of ${describeJob(efficiency)}`}
         parts={[
           { colour: "running", label: "Compute", amount: sumOf(times, (time) => time.computeNs) },
           { colour: "mpi-wait", label: "Waiting for a rank", amount: waitedNs },
-          { colour: "mpi", label: "Other MPI", amount: mpiNs - waitedNs },
+          { colour: "mpi", label: isMatched ? "Other MPI" : "MPI", amount: mpiNs - waitedNs },
         ]}
       />
     </div>
   );
 }
 
-function describeJob({ times, busiest }: Efficiency): string {
+function describeJob({ times }: Efficiency): string {
   const nodes = new Set(times.map(({ rank }) => rank.node)).size;
-  const [, job = ""] = busiest.rank.name.split(/(?= of job)/);
+  const [, job = ""] = times[0].rank.name.split(/(?= of job)/);
   return `${format.counted(times.length, "rank")}${job} on ${format.counted(nodes, "node")}`;
-}
-
-function Cause({ efficiency }: { efficiency: Efficiency }): ComponentChildren {
-  const { parallel, loadBalance, communication, busiest, meanComputeNs } = efficiency;
-  if (parallel >= EFFICIENT) return "Little is lost to MPI.";
-  return loadBalance < communication ? (
-    <>
-      Most is lost to imbalance: <RankLink rank={busiest.rank} /> computes for{" "}
-      {format.time(busiest.computeNs)}, and the mean rank for {format.time(meanComputeNs)}.
-    </>
-  ) : (
-    <>
-      Most is lost to communication: even <RankLink rank={busiest.rank} />, which computes most, is
-      in MPI for {format.time(busiest.mpiNs)}.
-    </>
-  );
-}
-
-function Verdict({ efficiency }: { efficiency: Efficiency }): ComponentChildren {
-  const { profile, scope, go } = useViewer();
-  const isOwnDoing = ({ delay }: Culprit): boolean => !delayingCall(profile, delay);
-  const worst = efficiency.parallel < EFFICIENT ? culpritsOf(scope).find(isOwnDoing) : undefined;
-  const { lateSite, frame } = delaysOf(profile);
-  const line = worst && format.place(profile, profile.placeOf(frame[worst.delay]));
-  return (
-    <section class="card verdict" aria-label="MPI verdict">
-      <p>
-        <strong>
-          {describeJob(efficiency)}: {format.share(efficiency.parallel)} of the time is computing.
-        </strong>{" "}
-        <Cause efficiency={efficiency} />{" "}
-        {worst && (
-          <>
-            Others wait longest, {format.time(worst.ns)} in all, for{" "}
-            <RankLink rank={rankAt(profile, lateSite[worst.delay])} /> while it is in{" "}
-            {describeDelay(profile, worst.delay)}
-            {line && ` (${line})`}.
-          </>
-        )}
-      </p>
-      {worst && (
-        <button class="button" onClick={() => go(...toView("mpi-delays"))}>
-          See the delays <Icon name="chevron" />
-        </button>
-      )}
-    </section>
-  );
 }
 
 function LeadCard(): ComponentChildren {
   const efficiency = efficiencyOf(useViewer().scope);
+  return efficiency && <Figures efficiency={efficiency} />;
+}
+
+function Amount(props: { ns: number; wholeNs: number; colour: string }): ComponentChildren {
+  const part = format.shareOf(props.ns, props.wholeNs);
   return (
-    efficiency && (
-      <>
-        <Verdict efficiency={efficiency} />
-        <Figures efficiency={efficiency} />
-      </>
-    )
+    <span class="with-share">
+      <span>{format.time(props.ns)}</span>
+      <span class="faint">{format.share(part)}</span>
+      <Bar part={part} colour={props.colour} />
+    </span>
   );
 }
 
@@ -141,53 +89,41 @@ function BusiestRanks({ efficiency }: { efficiency: Efficiency }): ComponentChil
       {busiest.slice(0, MOST_LISTED).map(({ rank, computeNs }) => (
         <button key={rank.id} class="top-row" onClick={() => go(...toRankCode(rank))}>
           <span>{rank.name}</span>
-          <span class="faint">{rank.node.name}</span>
-          <span class="with-share">
-            <span>{format.time(computeNs)}</span>
-            <span class="faint">{format.share(computeNs / efficiency.elapsedNs)}</span>
-            <Bar part={computeNs / efficiency.elapsedNs} colour="running" />
-          </span>
+          <span class="faint cut">{rank.node.name}</span>
+          <Amount ns={computeNs} wholeNs={efficiency.elapsedNs} colour="running" />
         </button>
       ))}
     </section>
   );
 }
 
-function LongestWaits(): ComponentChildren {
+function Culprits(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const groups = lateGroups(scope);
-  const wholeNs = sumOf(groups, (group) => group.ns);
+  const { lateSite, rankFrame } = delaysOf(profile);
+  const culprits = culpritsOf(scope);
+  const wholeNs = sumOf(rankTimes(scope), (time) => time.causedNs);
   return (
-    <section class="card" aria-label="Longest waits">
+    <section class="card culprits" aria-label="Who holds the others up">
       <h2>
-        Waits <span class="faint">and who was late</span>
-        <Link onClick={() => go(...toView("mpi-waits"))}>All waits</Link>
+        Who holds the others up <span class="faint cut">their waiting</span>
+        <Link onClick={() => go(...toView("mpi-delays"))}>All delays</Link>
       </h2>
-      {groups.slice(0, MOST_LISTED).map(({ key, site, lateSite, pattern, ns }) => (
-        <button
-          key={key}
-          class="top-row"
-          title={PATTERNS[pattern]}
-          onClick={() => go(...toView("mpi-waits"), settings.row.to(key))}
-        >
-          <span class="cut">{describeSite(profile, site)}</span>
-          <span class="faint">{rankAt(profile, lateSite).name}</span>
-          <span class="with-share">
-            <span>{format.time(ns)}</span>
-            <span class="faint">{format.share(ns / wholeNs)}</span>
-            <Bar part={ns / wholeNs} colour="mpi-wait" />
-          </span>
+      {culprits.slice(0, MOST_LISTED).map(({ key, delay, ns }) => (
+        <button key={key} class="top-row" onClick={() => go(...toView("mpi-delays"), settings.row.to(key))}>
+          <span class="cut">{rankAt(profile, lateSite[delay]).name}</span>
+          <DelayName delay={delay} frame={rankFrame[delay]} />
+          <Amount {...{ ns, wholeNs }} colour="mpi-wait" />
         </button>
       ))}
-      {groups.length === 0 && <p class="remark">No rank was seen to wait for another.</p>}
+      {culprits.length === 0 && <p class="remark">No rank was seen to hold another up.</p>}
     </section>
   );
 }
 
 function Body(): ComponentChildren {
-  const { profile, scope } = useViewer();
+  const { scope } = useViewer();
   const efficiency = efficiencyOf(scope);
-  if (!efficiency) return <NoRows text="No rank computed" />;
+  if (!efficiency) return <NoRows text="No rank ran" />;
   return (
     <>
       <JobWarnings texts={rankTimeWarnings(scope)} />
@@ -197,17 +133,16 @@ function Body(): ComponentChildren {
           <h2>
             Ranks by time
             <span class="faint cut">
-              {[describeJob(efficiency), jobOf(profile).library].filter(Boolean).join(", ")}. Drag
-              to zoom, and click for the timeline.
+              Drag to zoom, and click for the timeline.
             </span>
           </h2>
           <RankMap height={MAP_HEIGHT} />
         </section>
         <div class="columns even">
+          <Culprits />
           <BusiestRanks efficiency={efficiency} />
-          <LongestWaits />
         </div>
-        <Warnings texts={[...new Set([...waitWarnings(scope), ...timelineWarnings(scope)])]} />
+        <Warnings texts={[...new Set([...causeWarnings(scope), ...timelineWarnings(scope)])]} />
       </div>
     </>
   );

@@ -4,8 +4,8 @@ import { cached } from "../data/cached";
 import { jobOf, mpiSitesOf, ranksOf } from "../data/mpi";
 import { MPI_PANEL, toRankCode, JobWarnings } from "../mpi/parts";
 import { type RankTime, rankTimes, rankTimeWarnings } from "../mpi/rank-time";
-import { admitsSite, siteSums, trafficWarnings } from "../mpi/traffic";
-import { waitWarnings } from "../mpi/waits";
+import { admitsSite, callWarnings, siteSums } from "../mpi/traffic";
+import { causeWarnings } from "../mpi/waits";
 import { column } from "../ui/columns";
 import { StackedBar } from "../ui/controls";
 import * as format from "../ui/format";
@@ -40,7 +40,7 @@ function Body(): ComponentChildren {
   return (
     <>
       <JobWarnings
-        texts={[...rankTimeWarnings(scope), ...waitWarnings(scope), ...trafficWarnings(scope)]}
+        texts={[...rankTimeWarnings(scope), ...causeWarnings(scope), ...callWarnings(scope)]}
       />
       <Table<RankTime>
         label="Ranks"
@@ -63,7 +63,7 @@ function Body(): ComponentChildren {
           column("caused_ns", "Caused", "time", (row) => known(row.causedNs), {
             hint: "How long other ranks waited for it, added up",
           }),
-          column("calls", "Calls", "count", ({ rank }) => calls[rank.id]),
+          column("calls", "Calls", "count", ({ rank }) => calls[rank.id], { show: ({ rank }) => format.amount("count", calls[rank.id]) }),
           column("sent_bytes", "Sent", "bytes", ({ rank }) => sent[rank.id]),
           column("end", "End", "text", ({ rank }) => rank.ending, { width: "80px" }),
           column("mpi_share", "", "share", mpiShare, { show: split, width: "minmax(100px, 2fr)" }),

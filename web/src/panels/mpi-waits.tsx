@@ -13,6 +13,8 @@ import {
 } from "../data/mpi";
 import type { Place } from "../data/profile";
 import {
+  DelayName,
+  DelayPlace,
   MPI_PANEL,
   nameRanks,
   RankChart,
@@ -20,6 +22,8 @@ import {
   SiteStack,
   JobWarnings,
   sumByRank,
+  toRanks,
+  whereColumn,
 } from "../mpi/parts";
 import { sumOf } from "../mpi/rank-time";
 import {
@@ -31,14 +35,13 @@ import {
   lateGroups,
   longestWait,
 } from "../mpi/waits";
-import { Bar, column, placeColumn, timeWithShare } from "../ui/columns";
+import { Bar, column, timeWithShare } from "../ui/columns";
 import { Facts } from "../ui/controls";
 import * as format from "../ui/format";
 import { Footnote } from "../ui/messages";
 import { Link } from "../ui/names";
-import { Stack } from "../ui/Stack";
 import { Table } from "../ui/Table";
-import { toCallers, toInterval, toSource, toView, useViewer } from "../ui/viewer";
+import { toInterval, toSource, toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
 const MOST_DOINGS = 4;
@@ -51,12 +54,7 @@ function Doings({ rank, delays }: { rank: Rank; delays: number[] }): ComponentCh
   const [most] = delays;
   return (
     <>
-      <Stack
-        key={most}
-        title={`Meanwhile ${rank.name} was mostly in`}
-        stack={0}
-        ownFrame={frame[most]}
-      />
+      <DelayPlace title={`Meanwhile ${rank.name} was mostly in`} frame={frame[most]} />
       {delays.length > 1 && (
         <section aria-label="Meanwhile">
           <h4>While any rank waited for that call, in the whole run</h4>
@@ -64,9 +62,10 @@ function Doings({ rank, delays }: { rank: Rank; delays: number[] }): ComponentCh
             <button
               key={delay}
               class="frame"
-              onClick={() => go(...toCallers(profile.frames.fn[frame[delay]]))}
+              disabled={!profile.frames.file[frame[delay]]}
+              onClick={() => go(...toSource(profile.placeOf(frame[delay])), ...toRanks([rank]))}
             >
-              <span class="cut">{describeDelay(profile, delay)}</span>
+              <DelayName delay={delay} frame={frame[delay]} />
               <span class="with-share">
                 <span>{format.share(format.shareOf(ns[delay], wholeNs))}</span>
                 <Bar part={ns[delay] / wholeNs} />
@@ -85,7 +84,7 @@ function Detail({ group }: { group: LateGroup }): ComponentChildren {
   const late = rankAt(profile, lateSite);
   const delays = delaysBefore(profile, lateSite);
   const all = waitRows(scope);
-  const byRank = sumByRank(profile, group.rows, (row) => all.site[row], all.ns);
+  const byRank = useMemo(() => sumByRank(profile, group.rows, (row) => all.site[row], all.ns), [group]);
   const longest = useMemo(() => longestWait(scope, group), [group]);
   const { thread, end, length } = mpiWaitsOf(profile);
   const showLongest = (): void =>
@@ -136,9 +135,15 @@ function Body(): ComponentChildren {
   const { profile, scope, go } = useViewer();
   const groups = lateGroups(scope);
   const placeAt = (site: number): Place => profile.placeOf(mpiSitesOf(profile).frame[site]);
-  const doing = ({ lateSite }: LateGroup): string | null => {
-    const most = delaysBefore(profile, lateSite).at(0);
+  const mostOf = ({ lateSite }: LateGroup): number | undefined =>
+    delaysBefore(profile, lateSite).at(0);
+  const doing = (group: LateGroup): string | null => {
+    const most = mostOf(group);
     return most === undefined ? null : describeDelay(profile, most);
+  };
+  const showDoing = (group: LateGroup): ComponentChildren => {
+    const most = mostOf(group);
+    return most !== undefined && <DelayName delay={most} frame={delaysOf(profile).frame[most]} />;
   };
   return (
     <>
@@ -148,19 +153,19 @@ function Body(): ComponentChildren {
         rows={groups}
         columns={[
           column("pattern", "Kind", "text", (group) => PATTERNS[group.pattern], {
-            width: "minmax(96px, 1.1fr)",
+            width: "100px",
           }),
           column("call", "In", "text", (group) => callAt(profile, group.site), {
             width: "minmax(104px, 1fr)",
           }),
-          placeColumn(profile, (group) => placeAt(group.site)),
+          whereColumn(profile, (group) => placeAt(group.site)),
           timeWithShare(
             "wait_ns",
             "Waited",
             (group) => group.ns,
             sumOf(groups, (group) => group.ns),
           ),
-          column("waits", "Waits", "count", (group) => group.waits, { width: "68px" }),
+          column("waits", "Waits", "count", (group) => group.waits, { show: (group) => format.briefCount(group.waits), width: "64px" }),
           column(
             "caused_by",
             "For rank",
@@ -170,7 +175,7 @@ function Body(): ComponentChildren {
               width: "76px",
             },
           ),
-          column("doing", "Which was in", "text", doing, { width: "minmax(104px, 1.4fr)" }),
+          column("doing", "Which was in", "text", doing, { show: showDoing, width: "minmax(104px, 2fr)" }),
         ]}
         keyOf={(group) => group.key}
         onOpen={(group) => go(...toSource(placeAt(group.site)))}
@@ -179,7 +184,7 @@ function Body(): ComponentChildren {
       />
       <Footnote>
         The part of a call in which another rank had yet to make its own, summed over the ranks that
-        waited. The filters choose among those.
+        waited. The filters choose among those; Delays has the same time by the late rank.
       </Footnote>
     </>
   );

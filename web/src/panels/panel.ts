@@ -26,7 +26,7 @@ export interface Panel {
   Body: ComponentType;
   /** What it adds to the summary. */
   Card?: ComponentType;
-  /** Likewise, above everything else. */
+  /** Likewise, above the general figures. */
   LeadCard?: ComponentType;
   /** Likewise, below the top functions: cards that share their rows with other panels'. */
   LateCard?: ComponentType;

@@ -1,13 +1,14 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { CPU } from "../analysis/measures";
+import { CPU, type Measure } from "../analysis/measures";
 import { classedPart, mixByFunction } from "../analysis/mix";
-import { fewSamples, sampleCount } from "../analysis/samples";
+import { cpuByStack, fewSamples, sampleCount } from "../analysis/samples";
 import { select, type Selection } from "../analysis/selection";
 import { type FunctionTime, heaviestFirst, hotFunctions, hottestPlaceIn } from "../analysis/tally";
 import { type ThreadTime, threadTimes } from "../analysis/thread-time";
 import { endOf } from "../data/events";
 import { hasCode } from "../data/machine-code";
+import { isJob, stackOwnersOf } from "../data/mpi";
 import { identityOf, processIdentityOf } from "../data/profile";
 import type { Finding } from "../data/report";
 import { Bar } from "../ui/columns";
@@ -159,15 +160,24 @@ function topFunctions(selection: Selection): FunctionTime[] {
   );
 }
 
+/** Most of the CPU time in MPI is spinning, which no work on those functions would save. */
+const OUTSIDE_MPI: Measure = {
+  ...CPU,
+  weigh(scope) {
+    const { isMpi } = stackOwnersOf(scope.profile);
+    return cpuByStack(scope).map((ns, stack) => (isMpi[stack] ? 0 : ns));
+  },
+};
+
 function TopFunctions(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const selection = select(scope, CPU);
+  const selection = select(scope, isJob(profile) ? OUTSIDE_MPI : CPU);
   const hottest = topFunctions(selection);
   const byCpu = settings.measure.to("");
   return (
     <section class="card" aria-label="Top functions">
       <h2>
-        Top functions <span class="faint">own CPU time, and hottest line</span>
+        Top functions <span class="faint">own CPU time{isJob(profile) && " outside MPI"}, and hottest line</span>
         <Link onClick={() => go(...toView("bottom-up"), byCpu)}>All functions</Link>
       </h2>
       {hottest.map(({ fn, self }) => {
@@ -250,13 +260,14 @@ function Quality(): ComponentChildren {
 }
 
 function Body(): ComponentChildren {
-  const { panels } = useViewer();
+  const { profile, panels } = useViewer();
   return (
     <div class="summary" tabIndex={0}>
+      {isJob(profile) && <Findings />}
       {panels.map(({ id, LeadCard }) => LeadCard && <LeadCard key={id} />)}
       <Figures />
       {panels.map(({ id, Card }) => Card && <Card key={id} />)}
-      <Findings />
+      {!isJob(profile) && <Findings />}
       <div class="columns">
         <div class="figures">
           <TopFunctions />

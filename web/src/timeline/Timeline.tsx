@@ -6,7 +6,7 @@ import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
 import { isJob, messagesOf, mpiWaitsOf, rankOfThread } from "../data/mpi";
 import { processIdentityOf, type Profile } from "../data/profile";
-import { timelineWarnings } from "../mpi/bounds";
+import { leftOut, timelineWarnings } from "../mpi/bounds";
 import { toRanks } from "../mpi/parts";
 import { flagSetting, type Setting } from "../ui/address";
 import { IconButton, Legend, Toggle } from "../ui/controls";
@@ -36,6 +36,7 @@ const showsPath = flagSetting("path", true);
 const LABEL_WIDTH = 208;
 const END_MARGIN = 12;
 const LANES_AT_FIRST = 7.5;
+const NEIGHBOURS = 3;
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
 const NO_ARROWS: Arrows = { shown: [], inWindow: 0 };
@@ -88,7 +89,7 @@ function useLanes(): Lanes {
 }
 
 /** How many of the arrows are drawn, unless all are. */
-function Crowding(props: { arrows: Arrows; noun: string }): ComponentChildren {
+function Crowding(props: { arrows: Arrows; noun: string; isPart?: boolean }): ComponentChildren {
   const { shown, inWindow } = props.arrows;
   return (
     inWindow > shown.length && (
@@ -96,7 +97,7 @@ function Crowding(props: { arrows: Arrows; noun: string }): ComponentChildren {
         class="cut"
         title="Where they crowd, only the longest wait's is drawn. Zoom in for all."
       >
-        {format.count(shown.length)} of {format.count(inWindow)} {props.noun}
+        {format.count(shown.length)} of {format.count(inWindow)}{props.isPart && "+"} {props.noun}
       </span>
     )
   );
@@ -163,7 +164,11 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
   };
   const [wanted] = [...read(settings.lane), ...scope.filter.threads];
   useLayoutEffect(() => {
-    if (arrangement.laneOf[wanted] >= 0) show(arrangement.laneOf[wanted]);
+    const lane = arrangement.laneOf[wanted];
+    // A rank that was asked for is shown among its neighbours, with whom it mostly talks.
+    if (lane >= 0 && isJob(profile) && read(settings.lane).length > 0)
+      for (const side of [NEIGHBOURS, -NEIGHBOURS]) show(lane + side);
+    if (lane >= 0) show(lane);
     else if (scope.filter.ranks.length > 0) show(0);
   }, [wanted, arrangement, viewport.height > 0]);
   const onKeyDown = onKeys({
@@ -202,7 +207,7 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
         <div class="pinned">
           <div class="track-labels" style={{ height: px(headHeight(profile)) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
-              <Crowding arrows={messages} noun="messages" />
+              <Crowding arrows={messages} noun="messages" isPart={leftOut(scope, "mpiMessages") > 0} />
               <Crowding arrows={wakeUps} noun="wake-ups" />
             </div>
             {curves.map((curve, i) => (

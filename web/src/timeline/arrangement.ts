@@ -2,7 +2,7 @@
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { endOf, samplesOf } from "../data/events";
-import { isJob, stepsOf, rankOfThread, ranksInOrder } from "../data/mpi";
+import { isJob, lesserCallsOf, stackOwnersOf, stepsOf, rankOfThread, ranksInOrder } from "../data/mpi";
 import { identityOf, processIdentityOf, type Profile } from "../data/profile";
 import { keepsRank } from "../mpi/rank-list";
 import { Lanes } from "./lanes";
@@ -26,22 +26,29 @@ const lanesInOrder = cached((profile: Profile): number[][] => {
 });
 
 /** In the whole run, so that no filter moves a lane. */
-const cpuOfLanes = cached((profile: Profile): Map<number[], number> => {
-  const { thread, ns } = samplesOf(profile);
+function sumByLane(profile: Profile, isLeftOut?: Uint32Array): Map<number[], number> {
+  const { thread, stack, ns } = samplesOf(profile);
   const byThread = new Float64Array(profile.threads.length);
-  for (let i = 0; i < thread.length; i++) byThread[thread[i]] += ns[i];
+  for (let i = 0; i < thread.length; i++) if (!isLeftOut?.[stack[i]]) byThread[thread[i]] += ns[i];
   const cpuOf = (lane: number[]): number => lane.reduce((sum, id) => sum + byThread[id], 0);
   return new Map(lanesInOrder(profile).map((lane) => [lane, cpuOf(lane)]));
-});
+}
+
+/** A rank that spins in MPI is not busy. */
+const workOfLanes = cached((profile: Profile) =>
+  sumByLane(profile, isJob(profile) ? stackOwnersOf(profile).isMpi : undefined),
+);
 
 /** In an MPI job, those that neither call MPI nor do much else. */
 export const idleLanes = cached((profile: Profile): Set<number[]> => {
   if (!isJob(profile)) return new Set();
-  const callers = new Set(stepsOf(profile).thread);
-  for (const rank of ranksInOrder(profile)) callers.add(callerOf(profile, rank));
+  const isCaller = new Uint8Array(profile.threads.length);
+  for (const { thread } of [stepsOf(profile), lesserCallsOf(profile)])
+    for (let i = 0; i < thread.length; i++) isCaller[thread[i]] = 1;
+  for (const rank of ranksInOrder(profile)) isCaller[callerOf(profile, rank)] = 1;
   const isIdle = ([lane, ns]: [number[], number]): boolean =>
-    ns < IDLE_SHARE * endOf(profile) && !lane.some((id) => callers.has(id));
-  return new Set([...cpuOfLanes(profile)].filter(isIdle).map(([lane]) => lane));
+    ns < IDLE_SHARE * endOf(profile) && !lane.some((id) => isCaller[id]);
+  return new Set([...sumByLane(profile)].filter(isIdle).map(([lane]) => lane));
 });
 
 export interface Wishes {
@@ -60,7 +67,7 @@ export function arrangeLanes({ profile, filter }: Scope, wishes: Wishes): Lanes 
   );
   const sortBy = (weight: (lane: number[]) => number): unknown =>
     lanes.sort((a, b) => weight(b) - weight(a));
-  if (wishes.isBusiestFirst) sortBy((lane) => cpuOfLanes(profile).get(lane) ?? 0);
+  if (wishes.isBusiestFirst) sortBy((lane) => workOfLanes(profile).get(lane) ?? 0);
   if (filter.ranks.length > 0)
     sortBy((lane) => {
       const rank = rankOfThread(profile, lane[lane.length - 1]);

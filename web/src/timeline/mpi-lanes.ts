@@ -4,6 +4,8 @@ import { cached } from "../data/cached";
 import { rowsOfThread } from "../data/events";
 import {
   isJob,
+  lesserWaitsByThread,
+  lesserWaitsOf,
   messagesOf,
   callsByThread,
   stepsOf,
@@ -16,6 +18,7 @@ import {
   slicesOf,
 } from "../data/mpi";
 import type { Profile } from "../data/profile";
+import * as format from "../ui/format";
 import type { Axis } from "./axis";
 import type { Lanes } from "./lanes";
 import type { Track } from "./tracks";
@@ -74,6 +77,26 @@ function* unseenSlices(profile: Profile, thread: number): Generator<number[]> {
     if (shares[at]) yield [end[i] - length[i], end[i], shares[at]];
 }
 
+/** Waits that the page has only as sums take their share of the time in MPI thereabouts. */
+function addLesserWaits(
+  profile: Profile,
+  thread: number,
+  axis: Axis,
+  [inMpi, waiting]: Float32Array[],
+): void {
+  const rank = rankOfThread(profile, thread);
+  const rows = rowsOfThread(lesserWaitsByThread(profile), thread);
+  if (!rank || rows.length === 0) return;
+  const [waits, slices] = [lesserWaitsOf(profile), slicesOf(profile)];
+  const [lesser, around] = [0, 1].map(() => new Float32Array(inMpi.length));
+  for (const i of rows) axis.spread(lesser, waits.end[i] - waits.length[i], waits.end[i], waits.ns[i]);
+  for (const i of rowsOfThread(slicesByRank(profile), rank.id))
+    axis.spread(around, slices.end[i] - slices.length[i], slices.end[i], slices.mpi[i]);
+  lesser.forEach((share, x) => {
+    if (share) waiting[x] += (inMpi[x] * share) / Math.max(around[x], share);
+  });
+}
+
 /** The part of each of `count` columns that is in MPI; and of that, waiting for another rank. */
 export function mpiShares(
   profile: Profile,
@@ -98,7 +121,9 @@ export function mpiShares(
   }
   for (let x = 0; x < count; x++)
     inMpi[x] = Math.min(Math.max(inMpi[x] + (1 - inMpi[x]) * unseen[x], waiting[x]), 1);
-  return [inMpi, waiting];
+  for (const thread of isJob(profile) ? threads : [])
+    addLesserWaits(profile, thread, axis, [inMpi, waiting]);
+  return [inMpi, waiting.map((share, x) => Math.min(share, inMpi[x]))];
 }
 
 export interface MpiSpot {
@@ -138,6 +163,7 @@ export function chooseMessages(
   for (let i = 0; i < rows; i++) {
     if (!axis.shows(end[i] - length[i], end[i])) continue;
     if (!isInSight(from[i]) && !isInSight(to[i])) continue;
+    if (laneOf[from[i]] < 0 || laneOf[to[i]] < 0) continue;
     if (!scope.threads[from[i]] && !scope.threads[to[i]]) continue;
     all.push(i);
     const lane = laneOf[isInSight(to[i]) ? to[i] : from[i]];
@@ -153,7 +179,7 @@ export const MPI_TRACK: Track = {
   title: "In MPI",
   colour: "mpi",
   describe: (ranks) =>
-    `${Number(ranks.toFixed(ranks < 100 ? 1 : 0))} ${ranks === 1 ? "rank" : "ranks"}`,
+    format.counted(Number(ranks.toFixed(ranks < 100 ? 1 : 0)), "rank"),
   isOffered: isJob,
   trace({ profile, ranks }, axis) {
     const values = new Float32Array(Math.max(Math.round(axis.width / 3), 1));

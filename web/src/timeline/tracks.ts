@@ -4,6 +4,7 @@ import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from "../data/events";
 import type { Profile } from "../data/profile";
+import * as format from "../ui/format";
 import type { Axis } from "./axis";
 import { EVENT_TRACK } from "./event-track";
 import { HEAP_TRACKS } from "./heap-tracks";
@@ -49,7 +50,7 @@ function addCpuUse(scope: Scope, axis: Axis, thread: number, values: Float32Arra
 const cpuUse: Track = {
   title: "CPU use",
   colour: "running",
-  describe: (cpus) => `${Number(cpus.toFixed(2))} ${cpus === 1 ? "CPU" : "CPUs"}`,
+  describe: (cpus) => format.counted(Number(cpus.toFixed(2)), "CPU"),
   trace(scope, axis) {
     const values = new Float32Array(Math.max(Math.round(axis.width / PIXELS_PER_VALUE), 1));
     for (let thread = 1; thread < scope.threads.length; thread++)

@@ -45,6 +45,7 @@ function pageKeys(viewer: Viewer, panel: Panel, onHelp: () => void): Record<stri
     "[": show(panels.indexOf(panel) - 1),
     "]": show(panels.indexOf(panel) + 1),
     "/": () => document.querySelector<HTMLInputElement>(".search input")?.select(),
+    r: () => document.querySelector<HTMLInputElement>(".rank-field")?.select(),
     "?": onHelp,
     m: () => panel.isMeasured && go(settings.measure.to(next.id)),
     t: () => adjust(settings.timelineIsOpen.to(!read(settings.timelineIsOpen))),

@@ -8,6 +8,7 @@ const KEYS = {
     "[ ]": "The previous or next panel",
     "/": "Search; Enter goes to the rows",
     M: "The next measure",
+    R: "Choose ranks of an MPI job",
     T: "Fold the timeline",
     Esc: "Clear the search, then the filters",
     "?": "These keys",

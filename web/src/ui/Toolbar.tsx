@@ -120,7 +120,7 @@ function FewSamples(): ComponentChildren {
 
 function CoarseSamples(): ComponentChildren {
   const { scope } = useViewer();
-  const [warning] = scope.hasRange ? coarseWarning(scope, "samples", "samples") : [];
+  const [warning] = coarseWarning(scope, "samples", "samples");
   return (
     warning && (
       <span class="tag caution" title={warning}>

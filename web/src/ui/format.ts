@@ -120,3 +120,9 @@ export function splitScopes(name: string): [scopes: string, last: string] {
 export function bareName(name: string): string {
   return splitScopes(shortName(name))[1].replace(/^::|<…>$/g, "");
 }
+
+/** "vector<…>::push_back": with its class, but no namespace. */
+export function scopedName(name: string): string {
+  const [scopes, last] = splitScopes(shortName(name));
+  return scopes ? splitScopes(scopes)[1].replace(/^::/, "") + last : last;
+}
