@@ -14,7 +14,7 @@ from bench.heap import heap, heap_memory, heap_sample
 from bench.mpi import lammps, ping_pong
 from bench.replay import replay
 from bench.tracing import tracing
-from bench.viewer import viewer
+from bench.viewer import viewer, viewer_mpi
 from bench.workbench import PERF_STACKS, ROOT, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
@@ -133,7 +133,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(stall, startup, answer, memory, growth, lock, threading),
-        *(calls, tracing, heap, heap_sample, heap_memory, viewer),
+        *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
         *(annotate, stat, faults),
         *(ping_pong, lammps, replay),
     )

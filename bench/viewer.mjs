@@ -1,5 +1,5 @@
 // Times a viewer in Chromium, and prints the milliseconds to its first view and to some answers.
-//   node viewer.mjs CHROMIUM dwell PAGE.html | node viewer.mjs CHROMIUM speedscope PROFILE
+//   node viewer.mjs CHROMIUM dwell|job PAGE.html | node viewer.mjs CHROMIUM speedscope PROFILE
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
@@ -25,28 +25,51 @@ async function time(action) {
 const FIVE = [0, 1, 2, 3, 4];
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
 
+function open(view, selector) {
+  return time(async () => {
+    await page.goto(`${pathToFileURL(file)}#view=${view}`);
+    await page.waitForSelector(selector, { state: "attached" });
+  });
+}
+
+async function selectRange(plot, from, to) {
+  await page.mouse.move(plot.x + plot.width * from, plot.y + 40);
+  await page.mouse.down();
+  await page.mouse.move(plot.x + plot.width * to, plot.y + 40);
+  await time(() => {});
+  return time(() => page.mouse.up());
+}
+
 /** Selects five ranges, zooms five times, and then chooses five threads. */
 async function dwell() {
-  const first = await time(async () => {
-    await page.goto(`${pathToFileURL(file)}#view=flame`);
-    await page.waitForSelector(".flame canvas", { state: "attached" });
-  });
+  const first = await open("flame", ".flame canvas");
   const [plot, flame] = await Promise.all(
     [".plot canvas", ".flame canvas"].map((canvas) => page.locator(canvas).boundingBox()),
   );
   const answers = [];
-  for (const i of FIVE) {
-    await page.mouse.move(plot.x + plot.width * 0.05 * (i + 1), plot.y + 40);
-    await page.mouse.down();
-    await page.mouse.move(plot.x + plot.width * (0.9 - 0.05 * i), plot.y + 40);
-    await time(() => {});
-    answers.push(await time(() => page.mouse.up()));
-  }
+  for (const i of FIVE) answers.push(await selectRange(plot, 0.05 * (i + 1), 0.9 - 0.05 * i));
   await page.keyboard.press("Escape");
   for (const i of FIVE)
     answers.push(await time(() => page.mouse.click(flame.x + 2, flame.y + 20 * (11 + i) + 10)));
   for (const i of FIVE)
     answers.push(await time(() => page.mouse.click(plot.x - 100, plot.y + 97 + 22 * i)));
+  return [first, median(answers), Math.max(...answers)];
+}
+
+/** Goes to each of the eight MPI panels; there selects a range, then ranks, and drops both. */
+async function job() {
+  const first = await open("summary", ".findings");
+  const plot = await page.locator(".plot canvas").boundingBox();
+  const answers = [];
+  const press = async (key) => answers.push(await time(() => page.keyboard.press(key)));
+  for (const panel of "23456789") {
+    await press(panel);
+    answers.push(await selectRange(plot, 0.1, 0.8));
+    await page.locator(".rank-field").fill("10-2047");
+    await press("Enter");
+    await page.locator(".lanes").focus();
+    await press("Escape");
+  }
   return [first, median(answers), Math.max(...answers)];
 }
 
@@ -62,5 +85,5 @@ async function speedscope() {
   return [first, median(answers), Math.max(...answers)];
 }
 
-console.log((await { dwell, speedscope }[tool]()).join(" "));
+console.log((await { dwell, job, speedscope }[tool]()).join(" "));
 await browser.close();

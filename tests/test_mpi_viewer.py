@@ -58,7 +58,7 @@ def assert_same(viewer, result, view, filters, rel=0):
 
 
 def assert_all_same(viewer, result, filters):
-    viewer.page.setViewportSize(width=900, height=4000)
+    viewer.page.setViewportSize(width=900, height=2400)
     viewer.open(result, *filters)
     (job,) = rows(result, "mpi-efficiency", *filters)
     shown = viewer.page.locator(".figures").first().innerText()
@@ -218,7 +218,7 @@ def test_users_text_stays_text(viewer, tmp_path):
         alter(result, f"UPDATE {names} = '{HOSTILE}'")
     alter(
         result,
-        f"UPDATE mpi_sites SET call = '{HOSTILE}'; UPDATE ranks SET end = {ENDS.index('died')}",
+        f"UPDATE mpi_sites SET call = '{HOSTILE}'; UPDATE ranks SET ending = {ENDS.index('died')}",
     )
     viewer.open(result)
     for panel in ("Hangs", "Efficiency", "MPI waits", "Delays", "MPI calls", "Ranks", "Nodes"):
@@ -246,6 +246,9 @@ def test_a_job_beyond_the_pages_bounds(viewer, large):
     box = viewer.role("img", "Ranks by time").boundingBox()
     told = viewer.tooltip_at((box["x"] + box["width"] / 2, box["y"] + 20 + 101))
     assert "rank 100\nCompute\n85.0%" in told
+
+    viewer.visit(f"{viewer.file.as_uri()}#ranks=100&window={500 * MS}-{510 * MS}")
+    assert "MPI_Allreduce" in viewer.tooltip_at(viewer.timeline_point(0.95, RANK_0))
 
     viewer.page.setViewportSize(width=900, height=8000)
     viewer.visit(f"{viewer.file.as_uri()}#range={510 * MS}-{1990 * MS}")

@@ -127,8 +127,9 @@ static GroupKey key_in_rank(const Result *result, const Delay *delay)
                        entry_function(result, delay)}};
 }
 
-/* With the function's heaviest line before that call, and before all of the rank's calls. */
-static void add_delays(Page *page, const GArray *waits)
+/* With the function's heaviest line before that call, and before all of the rank's calls. Gives
+ * the names of the entries. */
+static json_t *add_delays(Page *page, const GArray *waits)
 {
     const Result *result = page->result;
     g_autoptr(Groups) of_ranks = lateness_delays(result, waits, DELAYS_BY_RANK);
@@ -138,13 +139,21 @@ static void add_delays(Page *page, const GArray *waits)
         *(uint32_t *)groups_row(frames, key_in_rank(result, delay)) = delay->frame;
     }
     g_autoptr(Groups) delays = lateness_delays(result, waits, DELAYS_BY_LATE_SITE);
+    json_t *names = json_pack("[n]");
+    g_autoptr(Groups) entries = groups_new(sizeof(uint32_t));
     PageTable *table = page_table(page, "mpiDelays", "lateSite frame rankFrame entry ns");
     for (unsigned i = 0; i < delays->rows->len; i++) {
         const Delay *delay = delays->rows->pdata[i];
         uint32_t rank_frame = *(uint32_t *)groups_row(frames, key_in_rank(result, delay));
-        PAGE_ROW(table, delay->late_site_id, delay->frame, rank_frame,
-                 entry_function(result, delay), delay->wait_ns);
+        uint32_t *entry = groups_row(entries, (GroupKey){{entry_function(result, delay)}});
+        if (delay->entry_id && !*entry) {
+            g_autofree char *name = mpi_entry_name(result, delay->entry_id);
+            *entry = (uint32_t)json_array_size(names);
+            json_array_append_new(names, page_text(name));
+        }
+        PAGE_ROW(table, delay->late_site_id, delay->frame, rank_frame, *entry, delay->wait_ns);
     }
+    return names;
 }
 
 static uint32_t function_of_stack(const Result *result, const uint32_t *entries, uint32_t stack_id)
@@ -185,7 +194,7 @@ bool page_add_mpi_totals(Page *page, GError **error)
                        result->run.unmatched_messages != STORE_UNKNOWN));
     add_ranks(page);
     add_owners(page);
-    add_delays(page, waits);
+    page_put(page, "entryNames", add_delays(page, waits));
     add_pairs(page);
     add_waits(page);
     return true;

@@ -7,7 +7,7 @@
 #include "store/mpi_reader.h"
 
 #define MOST_STEPS 200000
-#define MOST_WAITS 100000
+#define MOST_WAITS 100000 /* fewer than the steps, which have the late call of each */
 #define MOST_MESSAGES 100000
 #define MOST_LESSER 100000
 #define NEVER_RETURNED (-1) /* in place of a number of calls */
@@ -161,7 +161,7 @@ static void add_lesser_step(Coarsener *lesser, const StoreMpiStep *step, bool is
     }
 }
 
-/* A late call is quick, but weighs as much as the wait for it. */
+/* A call that came late may be quick, but a wait is shown with its cause. */
 static void take_step(const StoreMpiStep *step, void *context)
 {
     const Choosing *choosing = context;
@@ -169,10 +169,10 @@ static void take_step(const StoreMpiStep *step, void *context)
         return;
     int64_t length_ns = step->end_ns - step->start_ns, gap_ns = MIN(step->gap_ns, length_ns);
     int64_t call_ns = step->calls > 0 ? length_ns - gap_ns : 0;
-    int64_t wait_ns = awaited_ns(choosing->by_late_site, step->start_ns, step->site_id);
+    bool is_late = awaited_ns(choosing->by_late_site, step->start_ns, step->site_id) > 0;
     Candidate call = {
         is_wanted(choosing->page, step->site_id, step->start_ns, step->end_ns),
-        MAX(call_ns, wait_ns),
+        is_late && step->calls > 0 ? INT64_MAX - 1 : call_ns,
         {step->end_ns, length_ns, step->thread_id, step->site_id, step->calls, gap_ns,
          step->deed == STORE_DEED_NONE ? STORE_UNKNOWN : step->peer, transfer_of(step),
          step->posted_site_id == step->site_id ? 0 : step->posted_site_id, step->sent_bytes,
@@ -225,7 +225,7 @@ static bool add_steps(Page *page, Choosing choosing, GError **error)
     return page_coarsen(page, &lesser, error);
 }
 
-/* So does a late message. */
+/* A late message weighs as much as the wait for it. */
 static void take_message(const StoreMpiMessage *message, void *context)
 {
     const Choosing *choosing = context;

@@ -127,7 +127,7 @@ export const mpiWaitTotalsOf = cached(({ archive }: Profile) =>
 );
 
 /** How much of the waiting for a late call passed while its rank was in a function, the longest
- * first. `entry` is the MPI function that it had called from there, if any. `frame` is the heaviest
+ * first. `entry` numbers the MPI function that it had called from there, if any. `frame` is the heaviest
  * line, and `rankFrame` the heaviest before any of the rank's calls. */
 export const delaysOf = cached(({ archive }: Profile) =>
   archive.table("mpiDelays", ["lateSite", "frame", "rankFrame", "entry"], ["ns"]),

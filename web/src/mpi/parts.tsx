@@ -59,17 +59,20 @@ export function whereColumn<Row>(profile: Profile, placeOf: (row: Row) => Place)
   const text = (place: Place): string => format.place(profile, place) || profile.names[place.fn];
   return column("place", "From", "text", (row) => text(placeOf(row)), {
     show: (row) =>
-      placeOf(row).file ? <PlaceLink place={placeOf(row)} /> : <FunctionName fn={placeOf(row).fn} />,
+      placeOf(row).file ? <PlaceLink place={placeOf(row)} /> : format.bareName(text(placeOf(row))),
     width: "minmax(104px, 1.5fr)",
   });
 }
 
 export function DelayName({ delay, frame }: { delay: number; frame: number }): ComponentChildren {
   const { profile } = useViewer();
+  const [name, line] = [
+    describeDelay(profile, delay),
+    format.place(profile, profile.placeOf(frame)),
+  ];
   return (
-    <span class="cut">
-      {describeDelay(profile, delay)}{" "}
-      <span class="faint">{format.place(profile, profile.placeOf(frame))}</span>
+    <span class="cut" title={`${name} ${line}`}>
+      {name} <span class="faint">{line}</span>
     </span>
   );
 }

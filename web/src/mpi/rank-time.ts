@@ -2,6 +2,7 @@
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { mpiSitesOf, type Rank, ranksInOrder, ranksOf, slicesOf } from "../data/mpi";
+import * as format from "../ui/format";
 import { coarseWarning } from "./bounds";
 import { admitsSite } from "./traffic";
 import { admitsWaiter, causedBySite, waitRows } from "./waits";
@@ -61,9 +62,25 @@ export const rankTimes = cached((scope: Scope): RankTime[] => {
   return kept.filter(({ elapsedNs }) => elapsedNs > 0 || !scope.hasRange);
 });
 
+const FEW_SLICES = 4;
+
+function shortRangeWarning({ profile, from, to, hasRange }: Scope): string[] {
+  if (!hasRange) return [];
+  const { end, length } = slicesOf(profile);
+  const sliceNs = length.find((ns, i) => end[i] - ns < to && to <= end[i]) ?? 0;
+  return to - from < FEW_SLICES * sliceNs
+    ? [
+        `Time in and outside MPI is kept in pieces of ${format.time(sliceNs)}, so for a range this short it is an estimate.`,
+      ]
+    : [];
+}
+
 export const rankTimeWarnings = (scope: Scope): string[] => [
   ...(scope.filtersCode || scope.filter.threads.length > 0 ? [OF_WHOLE_RANKS] : []),
-  ...coarseWarning(scope, "mpiSlices", "the ranks' time"),
+  ...[...coarseWarning(scope, "mpiSlices", "the ranks' time"), ...shortRangeWarning(scope)].slice(
+    0,
+    1,
+  ),
 ];
 
 export const sumOf = <Row>(rows: Row[], amount: (row: Row) => number): number =>
@@ -98,6 +115,7 @@ export const efficiencyOf = cached((scope: Scope): Efficiency | null => {
     parallel: meanComputeNs / elapsedNs,
     loadBalance: busiest.computeNs ? meanComputeNs / busiest.computeNs : null,
     communication: busiest.computeNs / elapsedNs,
-    times, elapsedNs,
+    times,
+    elapsedNs,
   };
 });

@@ -2,7 +2,15 @@
  * such filters the figures come from the traced calls. */
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
-import { DEEDS, lesserCallsOf, mpiSitesOf, mpiSizesOf, NEVER_RETURNED, pairsOf, stepsOf } from "../data/mpi";
+import {
+  DEEDS,
+  lesserCallsOf,
+  mpiSitesOf,
+  mpiSizesOf,
+  NEVER_RETURNED,
+  pairsOf,
+  stepsOf,
+} from "../data/mpi";
 import { coarseWarning, leftOut, NARROW } from "./bounds";
 
 const SUMS = ["calls", "unfinished", "ns", "longest", "sent", "received"] as const;
@@ -23,6 +31,9 @@ export function admitsSite(scope: Scope, site: number): boolean {
   const { rank, stack } = mpiSitesOf(scope.profile);
   return (scope.ranks[rank[site]] & scope.stacks[stack[site]]) === 1;
 }
+
+export const flowsAreOfSteps = (scope: Scope): boolean =>
+  flowsNeedSteps(scope) && !leftOut(scope, "mpiSteps");
 
 export const callWarnings = (scope: Scope): string[] =>
   needsTimes(scope)
@@ -112,7 +123,7 @@ export function visitFlows(
   scope: Scope,
   visit: (rank: number, peer: number, isGet: boolean, messages: number, bytes: number) => void,
 ): void {
-  if (flowsNeedSteps(scope) && !leftOut(scope, "mpiSteps")) {
+  if (flowsAreOfSteps(scope)) {
     const { transfer, peer, sent, received } = stepsOf(scope.profile);
     const { rank } = mpiSitesOf(scope.profile);
     visitTransfers(scope, (i, site) => {

@@ -22,10 +22,12 @@ const timedWaits = cached((profile: Profile) => {
     both.set(lesser[name], single.rows);
     return both;
   };
-  const [thread, site, lateSite, pattern] = (["thread", "site", "lateSite", "pattern"] as const).map(
-    (name) => join(new Uint32Array(rows), name),
+  const [thread, site, lateSite, pattern] = (
+    ["thread", "site", "lateSite", "pattern"] as const
+  ).map((name) => join(new Uint32Array(rows), name));
+  const [end, length] = (["end", "length"] as const).map((name) =>
+    join(new Float64Array(rows), name),
   );
-  const [end, length] = (["end", "length"] as const).map((name) => join(new Float64Array(rows), name));
   return { rows, thread, site, lateSite, pattern, end, length };
 });
 
@@ -54,7 +56,9 @@ export function admitsWaiter(scope: Scope, { waits, site, thread }: WaitRows, i:
 export const waitWarnings = (scope: Scope, reach: Reach = "kept ranks"): string[] => [
   ...scope.profile.warningsOf("mpi-waits"),
   ...coarseWarning(scope, "lesserWaits", "the shorter waits", reach),
-  ...(needsTimes(scope) ? [] : leftOutWarning(scope, "mpiWaitTotals", "of the smallest sums of waits")),
+  ...(needsTimes(scope)
+    ? []
+    : leftOutWarning(scope, "mpiWaitTotals", "of the smallest sums of waits")),
 ];
 
 /** For the figures of what ranks caused. */
@@ -130,7 +134,10 @@ export function longestWait(scope: Scope, group: LateGroup): number {
   for (let i = 0; i < timed.rows; i++) {
     if (rank[lateSite[i]] !== rank[group.lateSite]) continue;
     if (longest >= 0 && length[i] <= length[longest]) continue;
-    const isKept = scope.threads[thread[i]] && admitsSite(scope, site[i]) && scope.touches(end[i] - length[i], end[i]);
+    const isKept =
+      scope.threads[thread[i]] &&
+      admitsSite(scope, site[i]) &&
+      scope.touches(end[i] - length[i], end[i]);
     if (isKept && keyOf(mpiSitesOf(scope.profile), timed, i) === group.key) longest = i;
   }
   return longest;
@@ -147,8 +154,7 @@ export const delaysBefore = (profile: Profile, lateSite: number): number[] => [
 
 /** The MPI function that the late rank was itself in, if any. */
 export function delayingCall(profile: Profile, delay: number): string | null {
-  const fn = delaysOf(profile).entry[delay];
-  return fn ? profile.names[fn].replace(/^PMPI_/, "MPI_") : null;
+  return (profile.archive.value("entryNames") as (string | null)[])[delaysOf(profile).entry[delay]];
 }
 
 /** "solve", or "MPI_Recv in exchange". */

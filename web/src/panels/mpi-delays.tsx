@@ -36,19 +36,25 @@ function Body(): ComponentChildren {
   );
   return (
     <>
-      <JobWarnings texts={[...causeWarnings(scope), ...(scope.hasRange ? [AS_IN_WHOLE_RUN] : [])]} />
+      <JobWarnings
+        texts={[...causeWarnings(scope), ...(scope.hasRange ? [AS_IN_WHOLE_RUN] : [])]}
+      />
       <Table<Culprit>
         label="Delays"
         rows={culpritsOf(scope)}
         columns={[
           timeWithShare("wait_ns", "Others waited", (row) => row.ns, wholeNs),
           column("rank", "For rank", "id", (row) => rankOf(row).number, { width: "76px" }),
-          column("node", "Node", "text", (row) => rankOf(row).node.name, { width: "minmax(72px, 0.7fr)" }),
+          column("node", "Node", "text", (row) => rankOf(row).node.name, {
+            width: "minmax(72px, 0.7fr)",
+          }),
           {
             ...functionColumn(profile, (row) => placeOf(row).fn, "function", "While it was in"),
             width: "minmax(120px, 2fr)",
           },
-          ...(culpritsOf(scope).some((row) => placeOf(row).file) ? [placeColumn(profile, placeOf)] : []),
+          ...(culpritsOf(scope).some((row) => placeOf(row).file)
+            ? [placeColumn(profile, placeOf)]
+            : []),
           column("call", "Itself in MPI", "text", (row) => delayingCall(profile, row.delay)),
         ]}
         keyOf={(row) => row.key}
@@ -59,7 +65,8 @@ function Body(): ComponentChildren {
       />
       <Footnote>
         Others' waiting, by what the late rank was doing meanwhile. In a faint row it was itself in
-        MPI, and may only hand a delay on. The filters choose among the late ranks.
+        MPI, and may only hand a delay on. The filters choose among the late ranks and their late
+        calls.
       </Footnote>
     </>
   );

@@ -12,7 +12,7 @@ import { leftOutWarning } from "../mpi/bounds";
 import { MPI_PANEL, JobWarnings } from "../mpi/parts";
 import { describeRanks, listRanks } from "../mpi/rank-list";
 import { sumOf } from "../mpi/rank-time";
-import { flowWarnings, visitFlows } from "../mpi/traffic";
+import { flowsAreOfSteps, flowWarnings, visitFlows } from "../mpi/traffic";
 import { textSetting } from "../ui/address";
 import { amountWithShare, type Column, column } from "../ui/columns";
 import { Facts, Switch } from "../ui/controls";
@@ -39,20 +39,36 @@ interface Pair {
 
 const keyOf = ({ from, to }: Pick<Pair, "from" | "to">): string => `${from}>${to}`;
 
-const keptPairs = cached((scope: Scope): Pair[] => {
+type Weight = keyof typeof OTHER;
+
+function sumPairs(scope: Scope, by: Weight): Pair[] {
   const ranks = ranksOf(scope.profile);
-  const pairs = new Map<number, Pair>();
-  const size = sizeOf(scope.profile) + 1;
+  const pairs: Pair[] = [];
+  // A map for each sender, since one of a million pairs is several times as slow.
+  const bySender = new Map<number, Map<number, Pair>>();
   visitFlows(scope, (rank, peer, isGet, messages, bytes) => {
     const from = isGet ? peer : ranks[rank].number;
     const to = isGet ? ranks[rank].number : peer;
-    const pair = pairs.get(from * size + to);
-    if (!pair) return pairs.set(from * size + to, { from, to, messages, bytes });
+    let sent = bySender.get(from);
+    if (!sent) bySender.set(from, (sent = new Map<number, Pair>()));
+    let pair = sent.get(to);
+    if (!pair) {
+      sent.set(to, (pair = { from, to, messages: 0, bytes: 0 }));
+      pairs.push(pair);
+    }
     pair.messages += messages;
     pair.bytes += bytes;
   });
-  return [...pairs.values()];
-});
+  return pairs.sort((a, b) => b[by] - a[by]);
+}
+
+/** By weight, those of all ranks in the whole run, which most changes of filter come back to. */
+const allPairs = cached<Profile, Partial<Record<Weight, Pair[]>>>(() => ({}));
+
+function keptPairs(scope: Scope, by: Weight): Pair[] {
+  if (scope.filtersThreads || flowsAreOfSteps(scope)) return sumPairs(scope, by);
+  return (allPairs(scope.profile)[by] ??= sumPairs(scope, by));
+}
 
 const sizeOf = cached((profile: Profile): number =>
   ranksInOrder(profile).reduce((most, { size, number }) => Math.max(most, size, number + 1), 1),
@@ -60,7 +76,7 @@ const sizeOf = cached((profile: Profile): number =>
 
 const isWithin = (number: number, [from, to]: Stretch): boolean => from <= number && number < to;
 
-function Matrix({ pairs, by }: { pairs: Pair[]; by: "bytes" | "messages" }): ComponentChildren {
+function Matrix({ pairs, by }: { pairs: Pair[]; by: Weight }): ComponentChildren {
   const { profile, theme, read, adjust } = useViewer();
   const [ref, viewport] = useViewport();
   const cells = useMemo(
@@ -123,7 +139,7 @@ function Matrix({ pairs, by }: { pairs: Pair[]; by: "bytes" | "messages" }): Com
 function Body(): ComponentChildren {
   const { scope, read, go } = useViewer();
   const by = read(weighing) === "messages" ? "messages" : "bytes";
-  const pairs = useMemo(() => keptPairs(scope).toSorted((a, b) => b[by] - a[by]), [scope, by]);
+  const pairs = useMemo(() => keptPairs(scope, by), [scope, by]);
   const whole = useMemo(() => sumOf(pairs, (pair) => pair[by]), [pairs]);
   const end = (name: "from" | "to", heading: string): Column<Pair> =>
     column(name, heading, "id", (pair) => (pair[name] < 0 ? null : pair[name]), {

@@ -3,7 +3,13 @@ import type { ComponentChildren } from "preact";
 import { delaysOf, jobOf, rankAt } from "../data/mpi";
 import { timelineWarnings } from "../mpi/bounds";
 import { DelayName, JobWarnings, MPI_PANEL, toRankCode } from "../mpi/parts";
-import { type Efficiency, efficiencyOf, rankTimes, rankTimeWarnings, sumOf } from "../mpi/rank-time";
+import {
+  type Efficiency,
+  efficiencyOf,
+  rankTimes,
+  rankTimeWarnings,
+  sumOf,
+} from "../mpi/rank-time";
 import { RankMap } from "../mpi/RankMap";
 import { causeWarnings, culpritsOf } from "../mpi/waits";
 import { Bar, formatValue } from "../ui/columns";
@@ -62,8 +68,16 @@ function describeJob({ times }: Efficiency): string {
 }
 
 function LeadCard(): ComponentChildren {
-  const efficiency = efficiencyOf(useViewer().scope);
-  return efficiency && <Figures efficiency={efficiency} />;
+  const { scope } = useViewer();
+  const efficiency = efficiencyOf(scope);
+  return (
+    efficiency && (
+      <>
+        <Figures efficiency={efficiency} />
+        <Warnings texts={rankTimeWarnings(scope)} />
+      </>
+    )
+  );
 }
 
 function Amount(props: { ns: number; wholeNs: number; colour: string }): ComponentChildren {
@@ -109,7 +123,11 @@ function Culprits(): ComponentChildren {
         <Link onClick={() => go(...toView("mpi-delays"))}>All delays</Link>
       </h2>
       {culprits.slice(0, MOST_LISTED).map(({ key, delay, ns }) => (
-        <button key={key} class="top-row" onClick={() => go(...toView("mpi-delays"), settings.row.to(key))}>
+        <button
+          key={key}
+          class="top-row"
+          onClick={() => go(...toView("mpi-delays"), settings.row.to(key))}
+        >
           <span class="cut">{rankAt(profile, lateSite[delay]).name}</span>
           <DelayName delay={delay} frame={rankFrame[delay]} />
           <Amount {...{ ns, wholeNs }} colour="mpi-wait" />
@@ -132,9 +150,7 @@ function Body(): ComponentChildren {
         <section class="card">
           <h2>
             Ranks by time
-            <span class="faint cut">
-              Drag to zoom, and click for the timeline.
-            </span>
+            <span class="faint cut">Drag to zoom, and click for the timeline.</span>
           </h2>
           <RankMap height={MAP_HEIGHT} />
         </section>

@@ -84,7 +84,10 @@ function Detail({ group }: { group: LateGroup }): ComponentChildren {
   const late = rankAt(profile, lateSite);
   const delays = delaysBefore(profile, lateSite);
   const all = waitRows(scope);
-  const byRank = useMemo(() => sumByRank(profile, group.rows, (row) => all.site[row], all.ns), [group]);
+  const byRank = useMemo(
+    () => sumByRank(profile, group.rows, (row) => all.site[row], all.ns),
+    [group],
+  );
   const longest = useMemo(() => longestWait(scope, group), [group]);
   const { thread, end, length } = mpiWaitsOf(profile);
   const showLongest = (): void =>
@@ -156,7 +159,7 @@ function Body(): ComponentChildren {
             width: "100px",
           }),
           column("call", "In", "text", (group) => callAt(profile, group.site), {
-            width: "minmax(104px, 1fr)",
+            width: "minmax(112px, 1.2fr)",
           }),
           whereColumn(profile, (group) => placeAt(group.site)),
           timeWithShare(
@@ -165,7 +168,10 @@ function Body(): ComponentChildren {
             (group) => group.ns,
             sumOf(groups, (group) => group.ns),
           ),
-          column("waits", "Waits", "count", (group) => group.waits, { show: (group) => format.briefCount(group.waits), width: "64px" }),
+          column("waits", "Waits", "count", (group) => group.waits, {
+            show: (group) => format.briefCount(group.waits),
+            width: "64px",
+          }),
           column(
             "caused_by",
             "For rank",
@@ -175,7 +181,11 @@ function Body(): ComponentChildren {
               width: "76px",
             },
           ),
-          column("doing", "Which was in", "text", doing, { show: showDoing, width: "minmax(104px, 2fr)" }),
+          column("doing", "Which was in", "text", doing, {
+            show: showDoing,
+            hint: "Mostly, while any rank waited for that call in the whole run",
+            width: "minmax(104px, 2fr)",
+          }),
         ]}
         keyOf={(group) => group.key}
         onOpen={(group) => go(...toSource(placeAt(group.site)))}

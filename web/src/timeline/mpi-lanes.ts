@@ -89,7 +89,11 @@ function addLesserWaits(
   if (!rank || rows.length === 0) return;
   const [waits, slices] = [lesserWaitsOf(profile), slicesOf(profile)];
   const [lesser, around] = [0, 1].map(() => new Float32Array(inMpi.length));
-  for (const i of rows) axis.spread(lesser, waits.end[i] - waits.length[i], waits.end[i], waits.ns[i]);
+  for (const i of rows) {
+    // With the usual gap before its first wait, so that no seam shows between two sums.
+    const gap = waits.waits[i] > 1 ? (waits.length[i] - waits.ns[i]) / (waits.waits[i] - 1) : 0;
+    axis.spread(lesser, waits.end[i] - waits.length[i] - gap, waits.end[i], waits.ns[i]);
+  }
   for (const i of rowsOfThread(slicesByRank(profile), rank.id))
     axis.spread(around, slices.end[i] - slices.length[i], slices.end[i], slices.mpi[i]);
   lesser.forEach((share, x) => {
@@ -178,8 +182,7 @@ export function chooseMessages(
 export const MPI_TRACK: Track = {
   title: "In MPI",
   colour: "mpi",
-  describe: (ranks) =>
-    format.counted(Number(ranks.toFixed(ranks < 100 ? 1 : 0)), "rank"),
+  describe: (ranks) => format.counted(Number(ranks.toFixed(ranks < 100 ? 1 : 0)), "rank"),
   isOffered: isJob,
   trace({ profile, ranks }, axis) {
     const values = new Float32Array(Math.max(Math.round(axis.width / 3), 1));
