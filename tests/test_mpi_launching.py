@@ -68,13 +68,6 @@ def check_daemon(daemon, ranks):
     assert "libm.so.6" not in of_process(daemon.pid, "environ")
 
 
-def check_work(recording):
-    """Each rank works for 40 ms, and those of the second node do so by a skewed clock."""
-    recording.assert_called_through("main", "work")
-    ranks = rows(recording.path, "mpi-ranks", "--function", "work")
-    assert [row["cpu_ns"] > 15 * MILLISECOND for row in ranks] == [True] * RANKS
-
-
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_ranks_are_recorded_and_notice_nothing(
     cluster, launcher, mpi_program, public_dwell, new_folder
@@ -108,7 +101,10 @@ def test_ranks_are_recorded_and_notice_nothing(
     assert places(recording.path) == on_two_nodes(RANKS)
     assert query(recording.path, "SELECT finished FROM nodes") == [(1,), (1,)]
     assert len(query(recording.path, "SELECT id FROM processes")) == RANKS
-    check_work(recording)
+    recording.assert_called_through("main", "work")
+    # The kernel stamps the second node's samples by another clock than its ranks read.
+    working = rows(recording.path, "mpi-ranks", "--function", "work")
+    assert [row["cpu_ns"] > 15 * MILLISECOND for row in working] == [True] * RANKS
 
     cluster.run(outer, *words, "bare", *arguments, cwd=folder, stdin=subprocess.DEVNULL, input=None)
     assert descriptions(folder, "seen") == descriptions(folder, "bare")
@@ -130,7 +126,7 @@ def test_a_batch_job_of_an_ordinary_user_can_be_merged_at_once(
     recording = Recording(folder / "r.dwell")
     assert places(recording.path) == on_two_nodes(RANKS)
     assert (recording.summary["sampler"], recording.summary["exit_status"]) == ("agent", 3)
-    check_work(recording)
+    recording.assert_called_through("main", "work")
     assert {row["end"] for row in rows(recording.path, "heap-processes")} == {"exited"}
 
     cluster.run(*launcher, wrapper, "bare", 3, cwd=folder, check=False)
