@@ -3,6 +3,7 @@
 import shutil
 
 from bench.figures import PEER, Benchmark, Target
+from bench.replay import REPLAY
 from bench.workbench import DWELL, ROOT, Command, CommandFailed, Workbench
 
 SAMPLES = 1_000_000
@@ -48,7 +49,7 @@ def viewer_mpi(bench: Workbench) -> Benchmark:
     """Ten seconds of 4,096 ranks on 128 nodes. The peer is the same job on two nodes."""
     for tool, nodes in {PEER: 2, "viewer": 128}.items():
         shape = ["--nodes", str(nodes), "--ranks", "32", "--seconds", "10"]
-        bench.run([DWELL.parent / "tests/replay/replay", *shape, "--folder", tool])
+        bench.run([REPLAY, *shape, "--folder", tool])
         bench.run([DWELL, "merge", "-o", f"{tool}.dwell", tool])
 
     def measure(tool: str) -> list[float]:

@@ -89,10 +89,7 @@ def assorted():
     return made
 
 
-@pytest.mark.parametrize(
-    "filters",
-    ["", "--rank 1-2", "--from 110.5ms --to 777ms", "--function exchange"],
-)
+@pytest.mark.parametrize("filters", ["", "--rank 1-2 --function exchange", "--from 110.5ms --to 777ms"])
 def test_tables(viewer, tmp_path, filters):
     assert_all_same(viewer, assorted().write(tmp_path / "r.dwell"), filters.split())
 
@@ -105,6 +102,13 @@ def test_a_thread_stands_for_its_rank_where_figures_have_no_threads(viewer, tmp_
     assert assert_same(viewer, result, "mpi-nodes", ["--rank", "1"]) == 1
     viewer.show("Ranks")
     assert "choosing a thread keeps all of its rank" in viewer.text()
+
+
+def test_ranks_whose_recording_stopped_are_not_judged(viewer, tmp_path):
+    made = lopsided().node("node3", finished=False).rank(4, end_ms=100, end="running")
+    viewer.open(made.write(tmp_path / "r.dwell"))
+    assert "Load balance\n58.3%" in viewer.text().replace("\n\n", "\n")
+    assert "leave out 1 rank whose recording stopped early" in viewer.text()
 
 
 def test_a_real_job(viewer, mpi_program, tmp_path):

@@ -97,8 +97,15 @@ export interface Efficiency {
   loadBalance: number | null;
   communication: number;
   times: RankTime[];
+  /** Their recording stopped early, so the three figures leave them out. */
+  cutRanks: number;
   elapsedNs: number;
 }
+
+const NEARLY_WHOLE = 0.95;
+
+const isCutShort = ({ rank, elapsedNs }: RankTime, longestNs: number): boolean =>
+  rank.ending === "running" && !rank.node.isFinished && elapsedNs < NEARLY_WHOLE * longestNs;
 
 /** Of the job with the most time, if there are several. Null if no rank has any. */
 export const efficiencyOf = cached((scope: Scope): Efficiency | null => {
@@ -107,15 +114,23 @@ export const efficiencyOf = cached((scope: Scope): Efficiency | null => {
   );
   if (worlds.length === 0) return null;
   const times = topOf(worlds, (world) => sumOf(world, (time) => time.elapsedNs));
-  const meanComputeNs = Math.floor(sumOf(times, (time) => time.computeNs) / times.length);
-  const busiest = topOf(times, (time) => time.computeNs);
   const { elapsedNs } = topOf(times, (time) => time.elapsedNs);
   if (elapsedNs === 0) return null;
+  const whole = times.filter((time) => !isCutShort(time, elapsedNs));
+  const meanComputeNs = Math.floor(sumOf(whole, (time) => time.computeNs) / whole.length);
+  const busiest = topOf(whole, (time) => time.computeNs);
   return {
     parallel: meanComputeNs / elapsedNs,
     loadBalance: busiest.computeNs ? meanComputeNs / busiest.computeNs : null,
     communication: busiest.computeNs / elapsedNs,
     times,
+    cutRanks: times.length - whole.length,
     elapsedNs,
   };
 });
+
+export function efficiencyWarnings(scope: Scope): string[] {
+  const cutRanks = efficiencyOf(scope)?.cutRanks ?? 0;
+  const cut = `The efficiencies leave out ${format.counted(cutRanks, "rank")} whose recording stopped early.`;
+  return [...rankTimeWarnings(scope), ...(cutRanks > 0 ? [cut] : [])];
+}

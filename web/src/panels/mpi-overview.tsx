@@ -7,7 +7,7 @@ import {
   type Efficiency,
   efficiencyOf,
   rankTimes,
-  rankTimeWarnings,
+  efficiencyWarnings,
   sumOf,
 } from "../mpi/rank-time";
 import { RankMap } from "../mpi/RankMap";
@@ -74,7 +74,7 @@ function LeadCard(): ComponentChildren {
     efficiency && (
       <>
         <Figures efficiency={efficiency} />
-        <Warnings texts={rankTimeWarnings(scope)} />
+        <Warnings texts={efficiencyWarnings(scope)} />
       </>
     )
   );
@@ -144,7 +144,7 @@ function Body(): ComponentChildren {
   if (!efficiency) return <NoRows text="No rank ran" />;
   return (
     <>
-      <JobWarnings texts={rankTimeWarnings(scope)} />
+      <JobWarnings texts={efficiencyWarnings(scope)} />
       <div class="summary" tabIndex={0}>
         <Figures efficiency={efficiency} />
         <section class="card">

@@ -160,12 +160,14 @@ function topFunctions(selection: Selection): FunctionTime[] {
   );
 }
 
-/** Most of the CPU time in MPI is spinning, which no work on those functions would save. */
+/** Most of the CPU time in MPI is spinning, and what was not sampled may have been there too. */
 const OUTSIDE_MPI: Measure = {
   ...CPU,
   weigh(scope) {
     const { isMpi } = stackOwnersOf(scope.profile);
-    return cpuByStack(scope).map((ns, stack) => (isMpi[stack] ? 0 : ns));
+    const isLeftOut = (stack: number): boolean =>
+      isMpi[stack] > 0 || scope.profile.isStandIn(scope.profile.leafFunction(stack), "[not sampled]");
+    return cpuByStack(scope).map((ns, stack) => (ns && !isLeftOut(stack) ? ns : 0));
   },
 };
 
