@@ -271,6 +271,11 @@ def test_doubts_about_waits(tmp_path):
     assert "clock of" not in warnings(alter(path, "UPDATE ranks SET node = 2"), "mpi-waits")
 
 
+def test_a_diff_says_when_the_numbers_of_ranks_differ(result, write):
+    said = dwell("diff", result, write(lopsided(size=6)))
+    assert "numbers of ranks: 4 in" in " ".join((said.stdout + said.stderr).split())
+
+
 def test_two_jobs_are_judged_apart(write):
     path = write(Job(1).node("node1").rank(0, mpi_ms=500).rank(1, 0, 400, world=2, mpi_ms=0))
     assert pick(rows(path, "mpi-efficiency"), "parallel_efficiency") == [(0.5,), (1,)]

@@ -130,7 +130,8 @@ bool stack_is_threading_overhead(const Result *result, uint32_t stack_id)
             /* A hook calls what the program asked for: read() is still the program's work. */
             if (id == stack_id)
                 return true;
-        } else if (starts_with_any(module, threading_modules)) {
+        } else if (starts_with_any(module, threading_modules) ||
+                   starts_with_any(module, mpi_modules)) {
             return true;
         } else if (starts_with_any(module, c_modules)) {
             if (contains_any(function_of(result, frame)->name, threading_names))

@@ -85,9 +85,10 @@ static bool find_hangs(const Inquiry *inquiry, GError **error)
     Finding finding = {.kind = "deadlock", .cost_ns = inquiry->elapsed_ns, .view = "deadlocks"};
     for (unsigned i = 0; i < deadlocks->len; i++)
         inquiry_add(inquiry, finding, "%s", (char *)deadlocks->pdata[i]);
-    /* In a result that is not finished, a wait is merely in progress. */
+    /* In a result that is not finished, a wait is merely in progress. A rank's open MPI call says
+     * more than the wait inside it. */
     if (deadlocks->len == 0 && inquiry->result->run.finished != 0 &&
-        hang_was_cut_short(inquiry->result))
+        inquiry->result->mpi_open_call_count <= 1 && hang_was_cut_short(inquiry->result))
         find_standstill(inquiry, stuck);
     return true;
 }

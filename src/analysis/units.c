@@ -27,8 +27,11 @@ Figure units_time(int64_t ns)
     double value = (double)ns / time_units[unit].ns;
     int decimals = unit == 0 ? 0 : decimals_of(value);
     Figure figure;
-    g_snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value,
-               time_units[ns ? unit : SECONDS].name);
+    if (value >= 9999.5)
+        g_snprintf(figure.text, sizeof figure.text, "%s s", units_count(llround(value)).text);
+    else
+        g_snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value,
+                   time_units[ns ? unit : SECONDS].name);
     return figure;
 }
 

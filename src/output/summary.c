@@ -70,8 +70,8 @@ static void put_totals(const Screen *screen)
         screen_put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
                         units_time(screen->selection->kept.amount).text, units_time(cpu_ns).text);
     else if (run->elapsed_ns > 0)
-        screen_put_fact(terminal, STYLE_PLAIN, "%s CPU (%.2f cores)", units_time(cpu_ns).text,
-                        share_of(cpu_ns, run->elapsed_ns));
+        screen_put_fact(terminal, STYLE_PLAIN, "%s CPU (%s cores)", units_time(cpu_ns).text,
+                        units_ratio(share_of(cpu_ns, run->elapsed_ns)).text);
     if (processes > 1)
         screen_put_fact(terminal, STYLE_PLAIN, "%s processes", units_count(processes).text);
     if (threads > processes)

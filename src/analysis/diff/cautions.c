@@ -7,49 +7,56 @@
 #define NOTABLE_POOL_SHARE 0.01
 #define MOST_NAMES 5
 
-static char *arguments_of(const StoreRun *run)
+static char *arguments_of(const Result *result)
 {
     /* The program itself may well have another name or folder. */
     g_auto(GStrv) words = NULL;
-    if (!run->command || !g_shell_parse_argv(run->command, NULL, &words, NULL))
+    if (!result->run.command || !g_shell_parse_argv(result->run.command, NULL, &words, NULL))
         return NULL;
     return words[1] ? g_strjoinv(" ", words + 1) : g_strdup("none");
 }
 
-static char *machine_of(const StoreRun *run)
+static char *machine_of(const Result *result)
 {
-    if (!run->machine)
+    if (!result->run.machine)
         return NULL;
-    return g_strdup_printf("%s with %" G_GINT64_FORMAT " CPUs", run->machine, run->cpus);
+    return g_strdup_printf("%s with %" G_GINT64_FORMAT " CPUs", result->run.machine,
+                           result->run.cpus);
 }
 
-static char *sampler_of(const StoreRun *run)
+static char *sampler_of(const Result *result)
 {
-    return g_strdup(run->sampler);
+    return g_strdup(result->run.sampler);
 }
 
-static char *kernel_time_of(const StoreRun *run)
+static char *kernel_time_of(const Result *result)
 {
-    return g_strdup(run->sees_kernel == 1 ? "sampled" : STORE_NOT_SAMPLED);
+    return g_strdup(result->run.sees_kernel == 1 ? "sampled" : STORE_NOT_SAMPLED);
 }
 
-static char *analyses_of(const StoreRun *run)
+static char *analyses_of(const Result *result)
 {
-    return g_strdup(run->analyses);
+    return g_strdup(result->run.analyses);
 }
 
-static char *span_of(const StoreRun *run)
+static char *span_of(const Result *result)
 {
-    return g_strdup(run->attached == 1 || run->delay_ns > 0 ? "a part" : "all of it");
+    return g_strdup(result->run.attached == 1 || result->run.delay_ns > 0 ? "a part" : "all of it");
+}
+
+static char *ranks_of(const Result *result)
+{
+    return result->rank_count > 1 ? g_strdup(units_count(result->rank_count - 1).text) : NULL;
 }
 
 static const struct {
-    char *(*describe)(const StoreRun *run);
+    char *(*describe)(const Result *result);
     const char *subject;
     const char *advice;
     bool bears_on_heap;
 } facts[] = {
     {arguments_of, "their arguments", "Figures compare only if the work is the same.", true},
+    {ranks_of, "their numbers of ranks", "Figures are sums over all ranks.", true},
     {machine_of, "their machines", "Record both sides on one."},
     {sampler_of, "their samplers", "Record both sides with the same --sampler."},
     {kernel_time_of, "how time in the kernel shows",
@@ -66,10 +73,10 @@ static void warn_of_facts(const Runs *runs, GPtrArray *warnings)
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         if (measure_is_heap(runs->measure) && !facts[i].bears_on_heap)
             continue;
-        g_autofree char *expected = facts[i].describe(&first->run);
+        g_autofree char *expected = facts[i].describe(first);
         for (unsigned run = 1; run < runs->count && expected; run++) {
             const Result *other = runs->list[run].result;
-            g_autofree char *found = facts[i].describe(&other->run);
+            g_autofree char *found = facts[i].describe(other);
             if (!found || g_str_equal(found, expected))
                 continue;
             messages_add(warnings, "The runs differ in %s: %.120s in %s, but %.120s in %s. %s",

@@ -4,6 +4,7 @@
 
 #include "analysis/table.h"
 #include "analysis/waiting.h"
+#include "store/mpi_reader.h"
 
 #define NOTABLE_PEAK_ERROR 0.01
 
@@ -108,12 +109,14 @@ void heap_explain_peak(const Selection *selection, GPtrArray *messages)
 {
     HeapCensus census = heap_census(selection);
     const StoreProcess *process = &selection->result->processes[census.largest->process_id];
+    /* Nodes have the same pids. */
+    const StoreRank *rank = result_rank_of(selection->result, process->id);
     if (census.count > 1)
         messages_add(messages,
                      "Peak figures add up each of %s processes at its own peak, so they may be "
-                     "more than was ever held at once. The largest is %s, in %s: --process %d.",
+                     "more than was ever held at once. The largest is %s, in %s: --%s %d.",
                      units_count(census.count).text, units_bytes(census.largest->peak_bytes).text,
-                     process->name, process->pid);
+                     process->name, rank ? "rank" : "process", rank ? rank->rank : process->pid);
     if (share_of(census.peak_error_bytes, census.largest->peak_bytes) >= NOTABLE_PEAK_ERROR)
         messages_add(messages, "The true peak may be up to %s higher than the one that was seen.",
                      units_bytes(census.peak_error_bytes).text);

@@ -1,20 +1,16 @@
 #include "analysis/hang.h"
+#include "analysis/mpi/ranks.h"
 #include "analysis/phrases.h"
 #include "analysis/view.h"
 #include "analysis/waiting.h"
 
 static const Column columns[] = {
-    {"cycle", COLUMN_ID, "Cycle", false},
-    {"pid", COLUMN_ID, NULL, false},
-    {"tid", COLUMN_ID, "Thread", false},
-    {"name", COLUMN_TEXT, "Name", true},
-    {"reason", COLUMN_TEXT, "Reason", false},
-    {"object", COLUMN_TEXT, "Object", false},
-    {"holder_tid", COLUMN_ID, "Holder", false},
-    {"wait_ns", COLUMN_TIME, "Waited", false},
-    {"function", COLUMN_FUNCTION, NULL, false},
-    {"stack", COLUMN_PATH, "Stack", false},
-    {0},
+    {"cycle", COLUMN_ID, "Cycle", false},       {"pid", COLUMN_ID, NULL, false},
+    {"tid", COLUMN_ID, "Thread", false},        {"name", COLUMN_TEXT, "Name", true},
+    {"reason", COLUMN_TEXT, "Reason", false},   {"object", COLUMN_TEXT, "Object", false},
+    {"holder_tid", COLUMN_ID, "Holder", false}, {"wait_ns", COLUMN_TIME, "Waited", false},
+    {"function", COLUMN_FUNCTION, NULL, false}, {"stack", COLUMN_PATH, "Stack", false},
+    {"rank", COLUMN_ID, "Rank", false},         {0},
 };
 
 static void add_row(Table *table, const Result *result, StuckThread stuck)
@@ -31,7 +27,8 @@ static void add_row(Table *table, const Result *result, StuckThread stuck)
               {.integer = holder_id ? result->threads[holder_id].tid : STORE_UNKNOWN},
               {.integer = wait->end_ns - wait->start_ns},
               {.text = phrase_function(result, caller_frame(result, wait->stack_id))},
-              {.text = g_string_chunk_insert(table->strings, stack)});
+              {.text = g_string_chunk_insert(table->strings, stack)},
+              {.integer = rank_number(result_rank_of(result, thread->process_id))});
 }
 
 static bool fill(const Query *query, Table *table, GError **error)

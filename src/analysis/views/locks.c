@@ -1,3 +1,4 @@
+#include "analysis/mpi/ranks.h"
 #include "analysis/wait_cells.h"
 
 #define ROWS_WITH_STACKS 3
@@ -21,6 +22,7 @@ static const Column columns[] = {
     {"pid", COLUMN_ID, NULL, false},
     {"waiter_stack", COLUMN_TEXT, NULL, false},
     {"holder_stack", COLUMN_TEXT, NULL, false},
+    {"rank", COLUMN_ID, NULL, false},
     {0},
 };
 
@@ -129,7 +131,8 @@ static void add_row(const Query *query, const WaitGroup *group, int64_t object_n
               {.integer = total->unfinished}, {.integer = group->idle},
               {.integer = result->processes[process_id].pid},
               stack_cell(query, table, total->stack_id),
-              stack_cell(query, table, total->holder_stack_id));
+              stack_cell(query, table, total->holder_stack_id),
+              {.integer = rank_number(result_rank_of(result, process_id))});
 }
 
 static bool fill(const Query *query, Table *table, GError **error)

@@ -117,10 +117,11 @@ static bool fill(const Query *query, Table *table, GError **error)
     add_rows(&survey, table);
     messages_add(table->notes,
                  "Useful work took %s, of which %s left half of the CPUs or more unused (poor). "
-                 "Spinning took %s, and threading overhead %s.",
+                 "Spinning took %s, and %s overhead %s.",
                  units_time(useful_ns(&survey.all)).text,
                  units_time(survey.all.ns_by_bin[STORE_BIN_POOR]).text,
                  units_time(survey.all.ns_by_bin[STORE_BIN_SPIN]).text,
+                 result->rank_count > 1 ? "threading and MPI" : "threading",
                  units_time(survey.all.overhead_ns).text);
     return true;
 }

@@ -77,6 +77,7 @@ TEST(figures_round_into_the_next_unit)
     assert_string_equal(units_time(999).text, "999 ns");
     assert_string_equal(units_time(999600).text, "1.00 ms");
     assert_string_equal(units_time(99960000).text, "100 ms");
+    assert_string_equal(units_time(40960000000000).text, "40,960 s");
     assert_string_equal(units_time(7200000000000).text, "7200 s");
     assert_string_equal(units_count(1234567).text, "1,234,567");
     assert_string_equal(units_share(0.99999).text, "99.9%");
