@@ -22,6 +22,7 @@ typedef struct {
     bool is_delayed; /* and so paused, as the recording has yet to start */
     bool is_paused;
     bool is_last_look;
+    bool rings_fill_fast; /* as the latest look found */
 } RankContext;
 
 typedef struct {

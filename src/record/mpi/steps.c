@@ -70,6 +70,7 @@ void steps_take(Rank *rank)
     if (rank->was_damaged ||
         (rank->context->profile->batch->mpi.steps->len > BATCH_STEP_LIMIT && !is_final))
         return;
+    rank->context->rings_fill_fast |= rank->head - rank->tail > WIRE_MPI_STEPS / 16;
     uint32_t number = 0;
     uint32_t thread_id = 0;
     for (; rank->tail != rank->head; rank->tail++) {
