@@ -236,3 +236,21 @@ TrailNews trail_walk(Trail *trail, size_t depth, const Caller *caller)
     return (TrailNews){depth > 0 ? trail->steps[depth - 1].node : WIRE_NODE_ROOT,
                        trail->walker.frames, count, trail->steps + depth};
 }
+
+bool trail_lacks(Trail *trail, const Caller *caller, const Caller *frame)
+{
+    size_t depth = trail_fresh_depth(trail);
+    if (!trail_meets(trail, &depth, caller)) {
+        if (!trail_walk(trail, depth, caller).steps)
+            return false;
+        depth = trail->depth;
+    }
+    while (depth-- > 0) {
+        const Caller *found = &trail->steps[depth].frame;
+        if (found->stack_pointer >= frame->stack_pointer)
+            return found->stack_pointer != frame->stack_pointer ||
+                   arch_plain_address(found->return_address) !=
+                       arch_plain_address(frame->return_address);
+    }
+    return false;
+}

@@ -46,6 +46,10 @@ void trails_begin(void);
 /* From now on, an address may hold other code than it did. */
 void trails_expect_new_code(void);
 
+/* Whether it is certain that the stack from `caller` outwards has nothing where `frame` was, or
+ * something else. A trail that serves for this gets no nodes. */
+bool trail_lacks(Trail *trail, const Caller *caller, const Caller *frame);
+
 /* The rest is for trail_node, which is at the end. */
 
 extern __attribute__((visibility("hidden"))) _Atomic uint32_t trails_generation;
@@ -97,14 +101,20 @@ HOT bool trail_meets(const Trail *trail, size_t *depth, const Caller *frame)
     return false;
 }
 
-HOT uint32_t trail_node(Trail *trail, const Caller *caller, TrailChild *child, void *tree)
+/* How many of its steps may still hold. */
+HOT size_t trail_fresh_depth(Trail *trail)
 {
     uint32_t now = trails_generation;
     if (trail->generation != now) {
         trail->generation = now;
         trail->depth = 0;
     }
-    size_t depth = trail->depth;
+    return trail->depth;
+}
+
+HOT uint32_t trail_node(Trail *trail, const Caller *caller, TrailChild *child, void *tree)
+{
+    size_t depth = trail_fresh_depth(trail);
     if (trail_meets(trail, &depth, caller))
         return trail->steps[depth - 1].node;
     TrailNews news = trail_walk(trail, depth, caller);

@@ -1,6 +1,7 @@
 #include "record/mpi/stack_names.h"
 
 #include "record/agent/agent_file.h"
+#include "record/clock.h"
 
 enum {
     GLANCE_FRAME_LIMIT = 64,
@@ -19,13 +20,18 @@ typedef struct {
     bool is_in_kernel;
 } KnownLocation;
 
+typedef struct {
+    uint32_t stack_id;
+    int64_t time_ns;
+} Work;
+
 struct StackNames {
     GMutex mutex;
     GArray *stacks; /* these two by id */
     GArray *locations;
     GArray *frames;
     GStringChunk *text;
-    GHashTable *latest_work; /* stack ids, by thread id */
+    GHashTable *latest_work; /* Work, by thread id */
 };
 
 bool module_is_of_mpi(const Module *module)
@@ -49,7 +55,7 @@ StackNames *stack_names_new(void)
     names->locations = g_array_new(false, true, sizeof(KnownLocation));
     names->frames = g_array_new(false, false, sizeof(GlanceFrame));
     names->text = g_string_chunk_new(4096);
-    names->latest_work = g_hash_table_new(NULL, NULL);
+    names->latest_work = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return names;
 }
 
@@ -92,6 +98,20 @@ static KnownLocation *location_at(StackNames *names, uint32_t id)
     return entry(names->locations, id);
 }
 
+static void note_work(StackNames *names, const StoreSample *sample)
+{
+    void *thread = GUINT_TO_POINTER(sample->thread_id);
+    Work *work = g_hash_table_lookup(names->latest_work, thread);
+    if (!work)
+        g_hash_table_insert(names->latest_work, thread, work = g_new(Work, 1));
+    *work = (Work){sample->stack_id, sample->time_ns};
+}
+
+static gboolean is_old(G_GNUC_UNUSED void *thread, void *work, void *now_ns)
+{
+    return ((Work *)work)->time_ns < *(int64_t *)now_ns - NS_PER_SECOND;
+}
+
 void stack_names_take_batch(StackNames *names, const Batch *batch)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&names->mutex);
@@ -110,9 +130,9 @@ void stack_names_take_batch(StackNames *names, const Batch *batch)
     for (guint i = 0; i < batch->samples->len; i++) {
         const StoreSample *sample = &g_array_index(batch->samples, StoreSample, i);
         if (sample->is_sample && !stack_at(names, sample->stack_id)->is_in_mpi)
-            g_hash_table_insert(names->latest_work, GUINT_TO_POINTER(sample->thread_id),
-                                GUINT_TO_POINTER(sample->stack_id));
+            note_work(names, sample);
     }
+    g_hash_table_foreach_remove(names->latest_work, is_old, &(int64_t){batch->run.elapsed_ns});
 }
 
 static const char *keep(StackNames *names, const char *text)
@@ -162,5 +182,6 @@ const GlanceFrame *stack_names_frames(StackNames *names, uint32_t stack_id, Glan
 uint32_t stack_names_latest_work(StackNames *names, uint32_t thread_id)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&names->mutex);
-    return GPOINTER_TO_UINT(g_hash_table_lookup(names->latest_work, GUINT_TO_POINTER(thread_id)));
+    const Work *work = g_hash_table_lookup(names->latest_work, GUINT_TO_POINTER(thread_id));
+    return work ? work->stack_id : 0;
 }

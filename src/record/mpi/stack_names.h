@@ -17,7 +17,7 @@ void stack_names_take_names(StackNames *names, const Names *found);
 const GlanceFrame *stack_names_frames(StackNames *names, uint32_t stack_id, Glance *glance,
                                       size_t *count);
 
-/* The stack of a thread's latest sample outside MPI, or 0. */
+/* The stack of a thread's latest sample outside MPI; 0 if that is over a second old. */
 uint32_t stack_names_latest_work(StackNames *names, uint32_t thread_id);
 
 /* Whether it is MPI itself, one of its bindings, or Dwell's wrappers. */

@@ -159,7 +159,7 @@ MpiCall *books_join(bool may_open)
 
 void books_part(MpiCall *call)
 {
-    call->trail.depth = 0;
+    call->trail.depth = call->inner_trail.depth = 0;
     call->next_idle = books.idle_threads;
     books.idle_threads = call;
     own_call = NULL;

@@ -16,7 +16,7 @@ enum {
 /* A thread, which is in one call at a time. */
 struct MpiCall {
     uint64_t stack_pointer; /* the caller's; 0 between calls */
-    const Caller *caller;
+    uint64_t return_address;
     uint64_t start_tick;
     uint64_t end_tick; /* 0 until the real call has returned */
     WireMpiSite *site;
@@ -32,6 +32,8 @@ struct MpiCall {
     MpiCall *next_idle;
     WireMpiThread unshown; /* for when the book has no place left */
     Trail trail;
+    Trail inner_trail; /* of calls that seem to come from within this one */
+    bool is_walking_inner_trail;
     Shortcuts shortcuts;
     WireMpiStep steps[CALL_STEP_LIMIT];
 };

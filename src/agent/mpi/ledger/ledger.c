@@ -29,16 +29,24 @@ static bool is_on_own_stack(uint64_t address)
     return current_thread && current_thread->stack.top - address <= current_thread->stack.size;
 }
 
-/* An error handler may jump or throw out of a call. Then the next comes from no deeper in the
- * thread's own stack, or has overwritten the wrapper's frame. One from within the call, or from a
- * signal handler, does neither. */
+/* An error handler may jump or throw out of a call. Then the next one's stack no longer leads
+ * through it, as that of one from within the call, or from a signal handler, does. */
+static bool is_abandoned(MpiCall *call, const Caller *next)
+{
+    if (!is_on_own_stack(next->stack_pointer) || call->is_walking_inner_trail)
+        return false;
+    if (next->stack_pointer >= call->stack_pointer)
+        return true;
+    call->is_walking_inner_trail = true;
+    bool is_gone = trail_lacks(&call->inner_trail, next,
+                               &(Caller){call->return_address, call->stack_pointer});
+    call->is_walking_inner_trail = false;
+    return is_gone;
+}
+
 __attribute__((noinline)) static bool end_abandoned_call(MpiCall *call, const Caller *caller)
 {
-    if (!is_on_own_stack(caller->stack_pointer))
-        return false;
-    if (caller->stack_pointer < call->stack_pointer &&
-        (!is_on_own_stack((uint64_t)call->caller) ||
-         call->caller->stack_pointer == call->stack_pointer))
+    if (!is_abandoned(call, caller))
         return false;
     dwell_mpi_leave(call);
     return true;
@@ -51,8 +59,7 @@ MpiCall *dwell_mpi_enter(const MpiFunction *function, const Caller *caller)
     MpiCall *call = own_call ?: books_join(function->kind == STORE_MPI_SETUP);
     if (!call || !books.book || (call->stack_pointer && !end_abandoned_call(call, caller)))
         return NULL;
-    call->caller = caller;
-    atomic_signal_fence(memory_order_seq_cst);
+    call->return_address = caller->return_address;
     call->stack_pointer = caller->stack_pointer;
     if (!books_lock(call)) {
         call->stack_pointer = 0;

@@ -69,8 +69,7 @@ typedef struct MpiCall MpiCall;
 
 /* NULL if the call is to be passed on and no more: it is made from within another, or before the
  * first of kind STORE_MPI_SETUP, or in a rank's forked child, or nothing is being recorded. A pause
- * is no such reason. `caller` may be a binding of MPI's own, whose frames are dropped later.
- * It lies in the wrapper's frame, unchanged until the call is left. */
+ * is no such reason. `caller` may be a binding of MPI's own, whose frames are dropped later. */
 MpiCall *dwell_mpi_enter(const MpiFunction *function, const Caller *caller);
 
 /* Before a call blocks or polls: what for. `need` is a StoreMpiNeed, and the last one given holds.
