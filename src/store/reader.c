@@ -454,17 +454,26 @@ GArray *scan_timeline_block(Scan *scan, const void *block, size_t size)
     scan_require(scan, entries != NULL, "a block of the timeline cannot be decoded");
     if (!entries)
         return g_array_new(false, false, sizeof(StoreSample));
+    const ResultSource *source = scan->source;
+    uint32_t stacks = source->rows[STACKS]->len;
+    uint32_t gapless = scan_ids_are_indexes(source, THREADS) ? source->ids[THREADS]->len : 0;
+    unsigned __int128 cpu_ns = 0;
+    StoreSample *all = (StoreSample *)entries->data;
     unsigned kept = 0;
     for (unsigned i = 0; i < entries->len; i++) {
-        StoreSample entry = g_array_index(entries, StoreSample, i);
-        if (entry.time_ns < scan->from_ns || entry.time_ns >= scan->to_ns)
+        StoreSample *entry = &all[i];
+        if (entry->time_ns < scan->from_ns || entry->time_ns >= scan->to_ns)
             continue;
-        scan_add_up(scan, entry.cpu_ns);
-        if (scan_resolve_stack(scan, entry.stack_id) &&
-            scan_resolve(scan, THREADS, &entry.thread_id))
-            g_array_index(entries, StoreSample, kept++) = entry;
+        cpu_ns += entry->cpu_ns;
+        bool is_resolved =
+            (entry->stack_id > 0 && entry->stack_id < stacks && entry->thread_id < gapless) ||
+            (scan_resolve_stack(scan, entry->stack_id) &&
+             scan_resolve(scan, THREADS, &entry->thread_id));
+        if (is_resolved && kept++ != i)
+            all[kept - 1] = *entry;
     }
-    return g_array_set_size(entries, kept);
+    scan_add_up(scan, (int64_t)MIN(cpu_ns, INT64_MAX));
+    return g_array_set_size(entries, scan->damage ? 0 : kept);
 }
 
 static void read_block(Scan *scan)
