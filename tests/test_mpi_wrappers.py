@@ -78,6 +78,7 @@ def test_errors_and_callbacks(profiler, mpi_program, mpi):
 
 
 @each_mpi
+@pytest.mark.modes("denied")
 def test_threads(profiler, mpi_program, mpi):
     recording = record(profiler, mpi, 2, mpi_program("threads.c", mpi))
     assert_exact(recording)
@@ -110,6 +111,7 @@ def test_a_private_plugin_with_a_tool_of_its_own(profiler, mpi_program, program,
     assert_exact(recording)
     assert lines(recording.done.stdout, "tool") == ["tool saw 4"] * 2
     assert callers(recording, "MPI_Allreduce") == {"main"}
+    assert ("such as MPI_Pready were not recorded" in recording.warnings) == (mpi == "openmpi")
 
 
 def test_a_tool_in_the_program_and_no_launcher(profiler, mpi_program):

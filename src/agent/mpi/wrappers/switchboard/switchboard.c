@@ -71,24 +71,45 @@ static void connect_line(Line *line, void *wrappers)
     snprintf(symbol, sizeof(symbol), "dwell_%s", line->name);
     void *next = library_function(line->name);
     Wrap *wrap = next && wrappers ? dlsym(wrappers, symbol) : NULL;
-    if (wrap)
+    if (wrap) {
         wrap->next = next;
-    line->is_wrapped = wrap;
-    line->is_absent = !next;
-    line->slot = wrap ? wrap->wrapper : next ?: absent;
+        line->slot = wrap->wrapper;
+    } else if (!next || !wrappers) {
+        line->slot = next ?: absent;
+    }
+    line->state = !next ? LINE_ABSENT : !wrappers ? LINE_IDLE : wrap ? LINE_WRAPPED : LINE_TOO_NEW;
+}
+
+static bool connect_all(const char *first_called)
+{
+    if (!library_locate(first_called))
+        return false;
+    void *wrappers = open_wrappers();
+    for (Line *line = switchboard_lines; line->name; line++)
+        connect_line(line, wrappers);
+    withdraw_idle_names();
+    return true;
+}
+
+static void pass_on_unrecorded(Line *line)
+{
+    char message[256];
+    snprintf(message, sizeof(message),
+             "Calls such as %s were not recorded, as Dwell was built with an older version of this "
+             "MPI. Build it with the one that the program uses.",
+             strchr(line->name, 'M'));
+    if (dwell_mpi_warn)
+        dwell_mpi_warn("mpi-version", message);
+    line->slot = library_function(line->name);
 }
 
 void *switchboard_connect(Line *line)
 {
     int saved_errno = errno;
-    bool is_located = library_locate(line->name);
-    if (is_located) {
-        void *wrappers = open_wrappers();
-        for (Line *each = switchboard_lines; each->name; each++)
-            connect_line(each, wrappers);
-        withdraw_idle_names();
-    }
+    bool is_connected = line->state != LINE_UNKNOWN || connect_all(line->name);
+    if (line->state == LINE_TOO_NEW)
+        pass_on_unrecorded(line);
     dlerror(); /* what was not found is none of the program's business */
     errno = saved_errno;
-    return is_located ? line->slot : absent;
+    return is_connected ? line->slot : absent;
 }

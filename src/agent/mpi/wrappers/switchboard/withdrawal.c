@@ -1,6 +1,7 @@
 #include "agent/mpi/wrappers/switchboard/withdrawal.h"
 
 #include <link.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -92,7 +93,7 @@ static void hide_own_symbols(const Object *self, size_t line_count)
         return;
     for (size_t i = 0; i < count; i++) {
         const Line *line = line_at((void *)(self->dlpi_addr + symbols[i].st_value), line_count);
-        if (line && !line->is_wrapped)
+        if (line && (line->state == LINE_IDLE || line->state == LINE_ABSENT))
             symbols[i].st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FILE);
     }
     close_pages(&opening);
@@ -111,7 +112,8 @@ static void clear_weak_references(const Object *object, size_t line_count)
             continue;
         const Line *line = line_at(*place, line_count);
         Opening opening;
-        if (line && line->is_absent && open_pages(&opening, object, place, sizeof(*place))) {
+        if (line && line->state == LINE_ABSENT &&
+            open_pages(&opening, object, place, sizeof(*place))) {
             *place = NULL;
             close_pages(&opening);
         }

@@ -3,6 +3,6 @@
  * other ways to do without them. */
 #pragma once
 
-/* Once the lines are connected. The loader no longer finds a name that is not wrapped, and weak
+/* Once the lines are connected. The loader no longer finds a name that is idle or absent, and weak
  * references to one that is absent become null, as they are without Dwell. */
 void withdraw_idle_names(void);
