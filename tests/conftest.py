@@ -25,6 +25,9 @@ from harness import (
 from viewer import Viewer
 
 MODES = ("kernel", "agent", "denied")
+# These are about the agent, the browser, installing or statistics. What host code they reach, other
+# tests do too.
+NEVER_SANITIZED = "transparency unwind viewer_tasks viewer_numbers install diff_noise guest_*".split()
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
     ".c": ("gcc", *C_FLAGS),
@@ -36,7 +39,9 @@ COMPILERS = {
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--one-mode", action="store_true", help="run each test in just one of its modes"
+        "--share",
+        choices=("plain", "sanitized"),
+        help="run only that build's tests; the two shares have each test once",
     )
 
 
@@ -47,20 +52,35 @@ def pytest_configure(config):
     )
 
 
+def modes_of(node):
+    marker = node.get_closest_marker("modes")
+    return marker.args if marker else MODES
+
+
+def share_of(item):
+    """Of a test with several modes, the sanitizers get one."""
+    if any(item.path.match(f"test_{name}.py") for name in NEVER_SANITIZED):
+        return "plain"
+    if "mode_name" not in item.fixturenames:
+        return "sanitized"
+    modes = modes_of(item)
+    chosen = modes[zlib.crc32(item.originalname.encode()) % len(modes)]
+    return "sanitized" if item.callspec.params["mode_name"] == chosen else "plain"
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     for item in items:
         if {"find_mode", "mpi_program", "session_cluster"} & set(item.fixturenames):
             item.add_marker("records")
+    if share := config.getoption("share"):
+        config.hook.pytest_deselected(items=[item for item in items if share_of(item) != share])
+        items[:] = [item for item in items if share_of(item) == share]
 
 
 def pytest_generate_tests(metafunc):
     if "mode_name" in metafunc.fixturenames:
-        marker = metafunc.definition.get_closest_marker("modes")
-        names = marker.args if marker else MODES
-        if metafunc.config.getoption("one_mode"):
-            names = [names[zlib.crc32(metafunc.function.__name__.encode()) % len(names)]]
-        metafunc.parametrize("mode_name", names)
+        metafunc.parametrize("mode_name", modes_of(metafunc.definition))
 
 
 @pytest.fixture(scope="session")

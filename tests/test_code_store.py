@@ -1,5 +1,6 @@
 """The block of a routine's instructions, as the reader takes it from files that it cannot trust."""
 
+import os
 import random
 import resource
 import sqlite3
@@ -45,7 +46,9 @@ def annotate(result):
             resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
 
     command = (DWELL, "report", result, "--view", "annotate", "--function", "main")
-    return run(*command, check=False, preexec_fn=limit_memory)
+    options = os.environ.get("ASAN_OPTIONS", "") + ":max_allocation_size_mb=256"
+    environment = os.environ | {"ASAN_OPTIONS": options}
+    return run(*command, check=False, preexec_fn=limit_memory, env=environment)
 
 
 def annotate_block(result, plain):

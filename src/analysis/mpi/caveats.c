@@ -112,7 +112,7 @@ static void warn_of_clocks(const Result *result, GPtrArray *warnings)
     const StoreNode *worst = find_worst_clock(result);
     if (worst->clock_error_ns == STORE_UNKNOWN) {
         messages_add(warnings,
-                     "The clock of %s could be aligned only by the time of day, so waits between "
+                     "The clock of %s could not be measured against the others, so waits between "
                      "nodes may be wrong. `dwell monitor --listen all` measures clocks.",
                      worst->name);
         return;
