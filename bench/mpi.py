@@ -12,35 +12,42 @@ LAUNCHERS: dict[str, Command] = {
 }
 
 
-def _monitor(bench: Workbench, tool: str) -> Command:
+def _monitor(bench: Workbench, tool: str, *options: str) -> Command:
     if tool == PEER:
         return []
     bench.result.unlink(missing_ok=True)
-    return [DWELL, "monitor", "-q", "--sampler", tool, "-o", bench.result, "--"]
+    return [DWELL, "monitor", "-q", "--sampler", tool, *options, "-o", bench.result, "--"]
 
 
 def ping_pong(bench: Workbench) -> Benchmark:
-    """All of its calls fit the trace budget, so each is traced."""
+    """All of its calls fit the usual trace budget."""
+    budgets = {"traced": (), "past the budget": ("--trace-budget", "1000")}
+    cases = [(mpi, name) for mpi in LAUNCHERS for name in budgets]
     for mpi in LAUNCHERS:
         bench.run([f"mpicc.{mpi}", "-O2", "-g", "-o", mpi, ROOT / "bench/probes/ping_pong.c"])
 
     def measure(tool: str) -> list[float]:
         return [
-            float(bench.run([*_monitor(bench, tool), *launcher, bench.folder / mpi]))
-            for mpi, launcher in LAUNCHERS.items()
+            float(
+                bench.run(
+                    [*_monitor(bench, tool, *budgets[name]), *LAUNCHERS[mpi], bench.folder / mpi]
+                )
+            )
+            for mpi, name in cases
         ]
 
-    targets = [Target(f"one byte, one way: {mpi}", "ns", 1.5, peer="bare") for mpi in LAUNCHERS]
+    targets = [Target(f"{mpi}, {name}", "ns", 1.5, peer="bare") for mpi, name in cases]
     return Benchmark(measure, targets, rounds=9)
 
 
 def lammps(bench: Workbench) -> Benchmark:
-    """By its own clock, which leaves out the launch and the merge."""
+    """By its own clock, which leaves out the launch and the merge, but not the daemon's start."""
     program: Command = ["lmp", "-log", "none", "-in", ROOT / "examples/argon.lammps"]
+    program += ["-var", "steps", "3000"]
 
     def measure(tool: str) -> list[float]:
         output = bench.run([*_monitor(bench, tool), *LAUNCHERS["openmpi"], *program])
         (seconds,) = re.findall(r"^Loop time of (\S+)", output, re.MULTILINE)
         return [float(seconds) * 1e3]
 
-    return Benchmark(measure, [Target("LAMMPS, two ranks", "ms", 1.03, peer="bare")], rounds=11)
+    return Benchmark(measure, [Target("LAMMPS, two ranks", "ms", 1.03, peer="bare")], rounds=5)

@@ -117,9 +117,9 @@ def test_a_rank_never_waits_for_a_recorder_that_has_stopped(profiler, acts):
 
 
 def test_each_call_has_its_own_stack(profiler, acts, mpi_program):
-    for file, name, frame in ("first", "first", 16), ("second", "other", 64):
-        flags = ("-shared", "-fPIC", f"-DNAME={name}", f"-DFRAME={frame}")
-        shutil.copy(mpi_program("relay_plugin.c", "openmpi", *flags), profiler.folder / f"{file}.so")
+    for name, flags in ("first.so", ()), ("second.so", ("-DOTHER",)):
+        plugin = mpi_program("relay_plugin.c", "openmpi", "-shared", "-fPIC", *flags)
+        shutil.copy(plugin, profiler.folder / name)
     profiler.environment["ONE_THREAD"] = "1"
     recording = profiler.record("-a", "mpi", acts, "twins=2", "twins=100", "plugins", "escape=7")
     first_address, second_address = recording.done.stdout.split()

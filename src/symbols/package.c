@@ -8,6 +8,10 @@
 
 #define LIST_SUFFIX ".list"
 
+enum {
+    RECENT_LISTS = 16,
+};
+
 static bool may_be_packaged(const char *path_without_usr)
 {
     static const char *const folders[] = {"/lib", "/bin/", "/sbin/", "/opt/", "/games/", "/share/"};
@@ -59,6 +63,22 @@ static bool list_has(const char *folder, const char *name, const char *line_with
     return false;
 }
 
+static const char *find_list(const char *folder, const char *line)
+{
+    /* A program's plug-ins come from a few packages, and are not named after them. */
+    static __thread const char *recent[RECENT_LISTS];
+    static __thread size_t found_count;
+    for (size_t i = 0; i < RECENT_LISTS && recent[i]; i++)
+        if (list_has(folder, recent[i], line))
+            return recent[i];
+    g_autoptr(GPtrArray) lists = names_of_lists(folder);
+    g_ptr_array_sort_with_data(lists, likeliest_first, strrchr(line, '/') + 1);
+    for (unsigned i = 0; i < lists->len; i++)
+        if (list_has(folder, lists->pdata[i], line))
+            return recent[found_count++ % RECENT_LISTS] = g_intern_string(lists->pdata[i]);
+    return NULL;
+}
+
 char *package_owning(const char *path, const char *root)
 {
     const char *file = g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
@@ -66,12 +86,6 @@ char *package_owning(const char *path, const char *root)
         return NULL;
     g_autofree char *line = g_strconcat(file, "\n", NULL);
     g_autofree char *folder = path_under_root(root, "/var/lib/dpkg/info");
-    g_autoptr(GPtrArray) lists = names_of_lists(folder);
-    g_ptr_array_sort_with_data(lists, likeliest_first, strrchr(line, '/') + 1);
-    for (unsigned i = 0; i < lists->len; i++) {
-        const char *name = lists->pdata[i];
-        if (list_has(folder, name, line))
-            return g_strndup(name, strlen(name) - strlen(LIST_SUFFIX));
-    }
-    return NULL;
+    const char *name = find_list(folder, line);
+    return name ? g_strndup(name, strlen(name) - strlen(LIST_SUFFIX)) : NULL;
 }

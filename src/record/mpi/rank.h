@@ -69,7 +69,7 @@ typedef struct {
     bool buffers_sends;
     bool is_gone;
     bool is_stopped;
-    bool was_damaged; /* and so its figures stay as they were */
+    bool was_damaged;       /* and so its figures stay as they were */
     uint64_t seen_tick;     /* of the latest look, or of the one that found it gone */
     uint64_t gone_sequence; /* it sent no record from this one on */
     RankCounts counts;

@@ -38,8 +38,8 @@ static bool is_abandoned(MpiCall *call, const Caller *next)
     if (next->stack_pointer >= call->stack_pointer)
         return true;
     call->is_walking_inner_trail = true;
-    bool is_gone = trail_lacks(&call->inner_trail, next,
-                               &(Caller){call->return_address, call->stack_pointer});
+    bool is_gone =
+        trail_lacks(&call->inner_trail, next, &(Caller){call->return_address, call->stack_pointer});
     call->is_walking_inner_trail = false;
     return is_gone;
 }
