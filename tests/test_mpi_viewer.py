@@ -89,7 +89,9 @@ def assorted():
     return made
 
 
-@pytest.mark.parametrize("filters", ["", "--rank 1-2 --function exchange", "--from 110.5ms --to 777ms"])
+@pytest.mark.parametrize(
+    "filters", ["", "--rank 1-2 --function exchange", "--from 110.5ms --to 777ms"]
+)
 def test_tables(viewer, tmp_path, filters):
     assert_all_same(viewer, assorted().write(tmp_path / "r.dwell"), filters.split())
 

@@ -20,7 +20,10 @@ export interface Cells {
   columns: number;
   /** Calls `add` for the cells that have something, as often as it likes for each. It may pass
    * over those that are not among the `rows` in sight. */
-  visit(add: (row: number, column: number, amount: number, whole?: number) => void, rows: Band): void;
+  visit(
+    add: (row: number, column: number, amount: number, whole?: number) => void,
+    rows: Band,
+  ): void;
 }
 
 const LEAST_BLOCK_PIXELS = 2;

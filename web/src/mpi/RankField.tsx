@@ -18,7 +18,13 @@ export function RankField(): ComponentChildren {
     <label class="range-fields" title="Keep only these, as in 0-3,7 (R)">
       <span>
         Ranks
-        <input key={chosen} class="rank-field" placeholder="all" defaultValue={chosen} onChange={onChange} />
+        <input
+          key={chosen}
+          class="rank-field"
+          placeholder="all"
+          defaultValue={chosen}
+          onChange={onChange}
+        />
       </span>
     </label>
   );

@@ -53,7 +53,9 @@ export function RankMap({ height }: { height: number }): ComponentChildren {
     format.moment(axis.timeAt(column), every * axis.nsPerPixel);
   const describe = (block: Block): ComponentChildren => {
     const part = Math.min(block.amount / block.whole, 1);
-    const ranks = rankTimes(scope).slice(...block.rows).map((time) => time.rank);
+    const ranks = rankTimes(scope)
+      .slice(...block.rows)
+      .map((time) => time.rank);
     const rank = busiestOf(scope, block.rows);
     return (
       <>

@@ -44,10 +44,7 @@ export const mpiFunctions = cached((profile: Profile): Set<number> => {
 export const spreadsOf = cached((scope: Scope): Spread[] => {
   const { profile } = scope;
   const [kept, owners, { ns }] = [keptSamples(scope), ownersOf(profile), samplesOf(profile)];
-  const byRank = indexRows(
-    ranksOf(profile).length,
-    lookUp(owners.rank, kept),
-  );
+  const byRank = indexRows(ranksOf(profile).length, lookUp(owners.rank, kept));
   const spreads = new Map<number, Spread>();
   const sums = new Float64Array(profile.functions.rows);
   for (const rank of keptRanks(scope)) {
@@ -73,7 +70,11 @@ export const spreadsOf = cached((scope: Scope): Spread[] => {
 });
 
 function timeByRank(scope: Scope, fn: number): Float64Array {
-  const [kept, owners, { ns }] = [keptSamples(scope), ownersOf(scope.profile), samplesOf(scope.profile)];
+  const [kept, owners, { ns }] = [
+    keptSamples(scope),
+    ownersOf(scope.profile),
+    samplesOf(scope.profile),
+  ];
   const sums = new Float64Array(ranksOf(scope.profile).length);
   for (let i = 0; i < kept.length; i++)
     if (owners.fn[kept[i]] === fn) sums[owners.rank[kept[i]]] += ns[kept[i]];
@@ -85,7 +86,11 @@ export function SpreadChart({ fn }: { fn: number }): ComponentChildren {
   const byRank = useMemo(() => timeByRank(scope, fn), [scope, fn]);
   return (
     byRank.some((ns, id) => id > 0 && ns > 0) && (
-      <RankChart title={`${mpiFunctions(profile).has(fn) ? "Total" : "Own"} CPU time by rank`} colour="running" nsOf={({ id }) => byRank[id]} />
+      <RankChart
+        title={`${mpiFunctions(profile).has(fn) ? "Total" : "Own"} CPU time by rank`}
+        colour="running"
+        nsOf={({ id }) => byRank[id]}
+      />
     )
   );
 }

@@ -56,7 +56,9 @@ function Body(): ComponentChildren {
         detail={(row) => <FunctionDetail selection={selection} fn={row.fn} />}
       />
       <Footnote>
-        Each function's own CPU time on a rank. The excess is what the slowest would save if the work were even. An MPI function is faint: it has all that it calls, which is mostly waiting for others.
+        Each function's own CPU time on a rank. The excess is what the slowest would save if the
+        work were even. An MPI function is faint: it has all that it calls, which is mostly waiting
+        for others.
       </Footnote>
     </>
   );

@@ -127,7 +127,9 @@ function Body(): ComponentChildren {
             (row) => row.ns,
             sumOf(rows, (row) => row.ns),
           ),
-          column("calls", "Calls", "count", (row) => row.calls, { show: (row) => format.amount("count", row.calls) }),
+          column("calls", "Calls", "count", (row) => row.calls, {
+            show: (row) => format.amount("count", row.calls),
+          }),
           column("sent_bytes", "Sent", "bytes", (row) => row.sent, { width: "80px" }),
           column("received_bytes", "Received", "bytes", (row) => row.received, { width: "80px" }),
         ]}

@@ -54,7 +54,11 @@ function Detail({ story }: { story: Story }): ComponentChildren {
   const { profile, go } = useViewer();
   const site = siteOf(profile, story);
   const showCode = (): void =>
-    go(...toView("flame"), settings.ranks.to(parseRanks(story.ranks) ?? []), settings.threads.to([]));
+    go(
+      ...toView("flame"),
+      settings.ranks.to(parseRanks(story.ranks) ?? []),
+      settings.threads.to([]),
+    );
   return (
     <aside class="detail" aria-label="Stack">
       <header>

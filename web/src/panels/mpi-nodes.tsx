@@ -48,9 +48,7 @@ function Body(): ComponentChildren {
   const seen = (amount: (row: Row) => number) => (row: Row) => (row.seenNs ? amount(row) : null);
   return (
     <>
-      <JobWarnings
-        texts={coarseWarning(scope, "nodeLoads", "the nodes' load")}
-      />
+      <JobWarnings texts={coarseWarning(scope, "nodeLoads", "the nodes' load")} />
       <Table<Row>
         label="Nodes"
         rows={rowsOf(scope)}
@@ -67,7 +65,8 @@ function Body(): ComponentChildren {
             "cpu_use",
             "Busy",
             "share",
-            ({ busyNs, seenNs, node }) => seenNs && node.cpus ? Math.min(busyNs / seenNs / node.cpus, 1) : null,
+            ({ busyNs, seenNs, node }) =>
+              seenNs && node.cpus ? Math.min(busyNs / seenNs / node.cpus, 1) : null,
             { width: "68px" },
           ),
           column(
@@ -95,11 +94,17 @@ function Body(): ComponentChildren {
           column("clock_ahead_ns", "Ahead", "time", ({ node }) => node.clockOffsetNs - hindmost, {
             hint: "How far its clock was ahead of the hindmost",
           }),
-          column("clock_faster_ppb", "Faster", "count", ({ node }) => node.clockDriftPpb - slowest, {
-            show: ({ node }) => `${format.ratio((node.clockDriftPpb - slowest) / 1000)} ppm`,
-            hint: "How much faster its clock ran than the slowest",
-            width: "96px",
-          }),
+          column(
+            "clock_faster_ppb",
+            "Faster",
+            "count",
+            ({ node }) => node.clockDriftPpb - slowest,
+            {
+              show: ({ node }) => `${format.ratio((node.clockDriftPpb - slowest) / 1000)} ppm`,
+              hint: "How much faster its clock ran than the slowest",
+              width: "96px",
+            },
+          ),
           column("clock_error_ns", "Within", "time", ({ node }) => node.clockErrorNs, {
             hint: "How far off its times may still be",
             width: "76px",
@@ -111,8 +116,8 @@ function Body(): ComponentChildren {
       />
       <Footnote>
         The load is the whole machine's, other programs included; traffic that bypasses the kernel,
-        as RDMA does, is not seen. The clocks' differences have been taken out of all times. Enter or a
-        double click keeps a node's ranks.
+        as RDMA does, is not seen. The clocks' differences have been taken out of all times. Enter
+        or a double click keeps a node's ranks.
       </Footnote>
     </>
   );

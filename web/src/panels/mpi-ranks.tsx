@@ -63,7 +63,9 @@ function Body(): ComponentChildren {
           column("caused_ns", "Caused", "time", (row) => known(row.causedNs), {
             hint: "How long other ranks waited for it, added up",
           }),
-          column("calls", "Calls", "count", ({ rank }) => calls[rank.id], { show: ({ rank }) => format.amount("count", calls[rank.id]) }),
+          column("calls", "Calls", "count", ({ rank }) => calls[rank.id], {
+            show: ({ rank }) => format.amount("count", calls[rank.id]),
+          }),
           column("sent_bytes", "Sent", "bytes", ({ rank }) => sent[rank.id]),
           column("end", "End", "text", ({ rank }) => rank.ending, { width: "80px" }),
           column("mpi_share", "", "share", mpiShare, { show: split, width: "minmax(100px, 2fr)" }),

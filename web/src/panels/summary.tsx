@@ -166,7 +166,8 @@ const OUTSIDE_MPI: Measure = {
   weigh(scope) {
     const { isMpi } = stackOwnersOf(scope.profile);
     const isLeftOut = (stack: number): boolean =>
-      isMpi[stack] > 0 || scope.profile.isStandIn(scope.profile.leafFunction(stack), "[not sampled]");
+      isMpi[stack] > 0 ||
+      scope.profile.isStandIn(scope.profile.leafFunction(stack), "[not sampled]");
     return cpuByStack(scope).map((ns, stack) => (ns && !isLeftOut(stack) ? ns : 0));
   },
 };
@@ -179,7 +180,8 @@ function TopFunctions(): ComponentChildren {
   return (
     <section class="card" aria-label="Top functions">
       <h2>
-        Top functions <span class="faint">own CPU time{isJob(profile) && " outside MPI"}, and hottest line</span>
+        Top functions{" "}
+        <span class="faint">own CPU time{isJob(profile) && " outside MPI"}, and hottest line</span>
         <Link onClick={() => go(...toView("bottom-up"), byCpu)}>All functions</Link>
       </h2>
       {hottest.map(({ fn, self }) => {

@@ -97,7 +97,8 @@ function Crowding(props: { arrows: Arrows; noun: string; isPart?: boolean }): Co
         class="cut"
         title="Where they crowd, only the longest wait's is drawn. Zoom in for all."
       >
-        {format.count(shown.length)} of {format.count(inWindow)}{props.isPart && "+"} {props.noun}
+        {format.count(shown.length)} of {format.count(inWindow)}
+        {props.isPart && "+"} {props.noun}
       </span>
     )
   );
@@ -207,7 +208,11 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
         <div class="pinned">
           <div class="track-labels" style={{ height: px(headHeight(profile)) }}>
             <div class="faint" style={{ height: px(RULER_HEIGHT) }}>
-              <Crowding arrows={messages} noun="messages" isPart={leftOut(scope, "mpiMessages") > 0} />
+              <Crowding
+                arrows={messages}
+                noun="messages"
+                isPart={leftOut(scope, "mpiMessages") > 0}
+              />
               <Crowding arrows={wakeUps} noun="wake-ups" />
             </div>
             {curves.map((curve, i) => (

@@ -2,7 +2,14 @@
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
 import { endOf, samplesOf } from "../data/events";
-import { isJob, lesserCallsOf, stackOwnersOf, stepsOf, rankOfThread, ranksInOrder } from "../data/mpi";
+import {
+  isJob,
+  lesserCallsOf,
+  stackOwnersOf,
+  stepsOf,
+  rankOfThread,
+  ranksInOrder,
+} from "../data/mpi";
 import { identityOf, processIdentityOf, type Profile } from "../data/profile";
 import { keepsRank } from "../mpi/rank-list";
 import { Lanes } from "./lanes";
