@@ -113,6 +113,13 @@ def test_ranks_whose_recording_stopped_are_not_judged(viewer, tmp_path):
     assert "leave out 1 rank whose recording stopped early" in viewer.text()
 
 
+def test_ranks_of_one_number_in_two_jobs_are_summed(viewer, tmp_path):
+    result = lopsided().write(tmp_path / "r.dwell")
+    alter(result, "UPDATE ranks SET world = 2, rank = rank - 2 WHERE rank >= 2")
+    assert assert_same(viewer.open(result), result, "mpi-balance", []) == 4
+    assert "several MPI jobs" in viewer.text() and "rank 0 of job 2" in viewer.text(".timeline")
+
+
 def test_a_real_job(viewer, mpi_program, tmp_path):
     result = tmp_path / "r.dwell"
     program = mpi_program("steered.c", "openmpi")

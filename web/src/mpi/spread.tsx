@@ -41,16 +41,25 @@ export const mpiFunctions = cached((profile: Profile): Set<number> => {
   return new Set(fn.filter((_, stack) => isMpi[stack]));
 });
 
+/** The kept ranks by number. Those of several jobs count as one. */
+export const namesakesOf = cached((scope: Scope): Rank[][] => {
+  const byNumber = new Map<number, Rank[]>();
+  for (const rank of keptRanks(scope))
+    if (!byNumber.get(rank.number)?.push(rank)) byNumber.set(rank.number, [rank]);
+  return [...byNumber.values()];
+});
+
 export const spreadsOf = cached((scope: Scope): Spread[] => {
   const { profile } = scope;
   const [kept, owners, { ns }] = [keptSamples(scope), ownersOf(profile), samplesOf(profile)];
   const byRank = indexRows(ranksOf(profile).length, lookUp(owners.rank, kept));
   const spreads = new Map<number, Spread>();
   const sums = new Float64Array(profile.functions.rows);
-  for (const rank of keptRanks(scope)) {
-    const rows = lookUp(kept, rowsOfThread(byRank, rank.id));
-    addUp(sums, rows, owners.fn, ns);
-    for (const row of rows) {
+  for (const ranks of namesakesOf(scope)) {
+    const [rank] = ranks;
+    const parts = ranks.map(({ id }) => lookUp(kept, rowsOfThread(byRank, id)));
+    for (const rows of parts) addUp(sums, rows, owners.fn, ns);
+    for (const row of parts.length > 1 ? parts.flatMap((rows) => [...rows]) : parts[0]) {
       const fn = owners.fn[row];
       const own = sums[fn];
       if (!own) continue;
@@ -65,7 +74,7 @@ export const spreadsOf = cached((scope: Scope): Spread[] => {
     }
   }
   for (const spread of spreads.values())
-    if (spread.ranks < keptRanks(scope).length) spread.leastNs = 0;
+    if (spread.ranks < namesakesOf(scope).length) spread.leastNs = 0;
   return [...spreads.values()];
 });
 

@@ -5,8 +5,7 @@ import { CPU } from "../analysis/measures";
 import { sampleCount } from "../analysis/samples";
 import { select } from "../analysis/selection";
 import { JobWarnings, MPI_PANEL } from "../mpi/parts";
-import { keptRanks } from "../mpi/rank-time";
-import { mpiFunctions, type Spread, spreadsOf } from "../mpi/spread";
+import { mpiFunctions, namesakesOf, type Spread, spreadsOf } from "../mpi/spread";
 import { column, functionColumn, moduleColumn } from "../ui/columns";
 import { FunctionDetail, functionKeys } from "../ui/FunctionDetail";
 import { Footnote } from "../ui/messages";
@@ -21,7 +20,7 @@ function Body(): ComponentChildren {
   const viewer = useViewer();
   const { profile, scope } = viewer;
   const selection = select(scope, CPU);
-  const meanOf = (row: Spread): number => Math.floor(row.totalNs / keptRanks(scope).length);
+  const meanOf = (row: Spread): number => Math.floor(row.totalNs / namesakesOf(scope).length);
   const excessOf = (row: Spread): number => row.mostNs - meanOf(row);
   const rows = useMemo(
     () => spreadsOf(scope).toSorted((a, b) => excessOf(b) - excessOf(a) || b.totalNs - a.totalNs),
@@ -31,7 +30,7 @@ function Body(): ComponentChildren {
   return (
     <>
       <JobWarnings
-        texts={sampleCount(scope) < FEW_SAMPLES_A_RANK * keptRanks(scope).length ? [CHANCE] : []}
+        texts={sampleCount(scope) < FEW_SAMPLES_A_RANK * namesakesOf(scope).length ? [CHANCE] : []}
       />
       <Table<Spread>
         label="Balance"
