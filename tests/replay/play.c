@@ -90,7 +90,6 @@ static RankGlance glance_at_rank(const Play *play, int rank, int64_t time_ns, GP
         .sent_messages = round * play->peers,
         .sent_bytes = round * play->peers * PLAY_HALO_BYTES,
         .progress = round * (2 * play->peers + 1),
-        .computing_in = play_code[PLAY_SOLVE].frames[0],
         .work_frames = play_code[PLAY_SOLVE].frames,
         .work_frame_count = PLAY_CODE_DEPTH,
     };
@@ -121,7 +120,7 @@ Glance *play_glance(const Play *play, int node, int64_t time_ns)
                                .peer = play_target(play, rank, i),
                                .messages = seen.sent_messages / play->peers,
                                .bytes = seen.sent_bytes / play->peers,
- .world = play->world};
+                               .world = play->world};
             g_array_append_val(glance->pairs, pair);
         }
     }

@@ -154,14 +154,14 @@ static void write_deadlock(Scribe *scribe, int rank)
     GlanceCall call = play_stuck_call(play, rank, &phase);
     g_autofree char *peers = (char *)call.peers;
     int64_t since_ns = play->rounds * play->round_ns;
-    store_writer_put_mpi_open_call(
-        scribe->writer, &(StoreMpiOpenCall){.thread_id = id_of(scribe, rank),
-                                            .site_id = site_of(scribe, rank, phase)->id,
-                                            .since_ns = since_ns,
-                                            .need = call.need,
-                                            .peers = peers,
-                                            .communicator = call.communicator,
-                                            .ordinal = call.ordinal});
+    store_writer_put_mpi_open_call(scribe->writer,
+                                   &(StoreMpiOpenCall){.thread_id = id_of(scribe, rank),
+                                                       .site_id = site_of(scribe, rank, phase)->id,
+                                                       .since_ns = since_ns,
+                                                       .need = call.need,
+                                                       .peers = peers,
+                                                       .communicator = call.communicator,
+                                                       .ordinal = call.ordinal});
     store_writer_add_mpi_slice(scribe->writer,
                                &(StoreMpiSlice){since_ns, play_length_ns(play), id_of(scribe, rank),
                                                 .mpi_ns = play->deadlock_ns});
@@ -174,13 +174,13 @@ static void write_rank(Scribe *scribe, const RankGlance *rank)
     int64_t end_ns = rank->elapsed_ns;
     store_writer_put_process(
         writer, &(StoreProcess){.id = id, .pid = rank->pid, .name = "halo", .end_ns = end_ns});
-    store_writer_put_thread(writer, &(StoreThread){id, id, rank->pid, "halo", .end_ns = end_ns,
-                                                   .ready_ns = STORE_UNKNOWN,
-                                                   .blocked_ns = STORE_UNKNOWN});
-    store_writer_put_rank(writer, &(StoreRank){id, 1, rank->world, rank->rank, rank->size,
-                                               "a replay", rank->end, .end_ns = end_ns,
-                                               .mpi_ns = rank->mpi_ns,
-                                               .budget_spent_ns = STORE_UNKNOWN});
+    store_writer_put_thread(writer,
+                            &(StoreThread){id, id, rank->pid, "halo", .end_ns = end_ns,
+                                           .ready_ns = STORE_UNKNOWN, .blocked_ns = STORE_UNKNOWN});
+    store_writer_put_rank(writer,
+                          &(StoreRank){id, 1, rank->world, rank->rank, rank->size, "a replay",
+                                       rank->end, .end_ns = end_ns, .mpi_ns = rank->mpi_ns,
+                                       .budget_spent_ns = STORE_UNKNOWN});
     store_writer_put_mpi_member(writer, &(StoreMpiMember){id, 1, rank->rank, rank->size});
     for (PlayPhase phase = PLAY_SEND; phase < PLAY_PHASES; phase++) {
         const StoreMpiSite *site = site_of(scribe, rank->rank, phase);
@@ -252,9 +252,9 @@ bool play_write_result(const Play *play, int node, const GArray *readings, const
         write_rank(&scribe, &g_array_index(last->ranks, RankGlance, i));
     for (guint i = 0; i < last->pairs->len; i++) {
         GlancePair pair = g_array_index(last->pairs, GlancePair, i);
-        store_writer_put_mpi_pair(writer, &(StoreMpiPair){id_of(&scribe, pair.rank), pair.peer,
-                                                          STORE_DEED_SEND, pair.messages,
-                                                          pair.bytes});
+        store_writer_put_mpi_pair(writer,
+                                  &(StoreMpiPair){id_of(&scribe, pair.rank), pair.peer,
+                                                  STORE_DEED_SEND, pair.messages, pair.bytes});
     }
     return store_writer_publish(writer, error);
 }

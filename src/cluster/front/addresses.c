@@ -40,10 +40,12 @@ static bool is_meant(const Interfaces *interface, const char *address, const cha
 
 static char *split_port(const char *place, char **port)
 {
-    g_autoptr(GRegex) form = g_regex_new("^(?|\\[(.*)\\]|([^:]*))(?::(.*))?$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) form =
+        g_regex_new("^(?|\\[(.*)\\]|([^:]*))(?::(.*))?$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     bool is_split = g_regex_match(form, place, 0, &match);
-    *port = is_split && g_match_info_get_match_count(match) > 2 ? g_match_info_fetch(match, 2) : NULL;
+    *port =
+        is_split && g_match_info_get_match_count(match) > 2 ? g_match_info_fetch(match, 2) : NULL;
     return is_split ? g_match_info_fetch(match, 1) : g_strdup(place);
 }
 
@@ -61,7 +63,8 @@ char **addresses_of_place(const char *place, GError **error)
     g_autoptr(Interfaces) interfaces = NULL;
     g_autoptr(Resolved) resolved = NULL;
     getifaddrs(&interfaces);
-    getaddrinfo(name, NULL, &(Resolved){.ai_flags = AI_NUMERICHOST}, &resolved);
+    if (getaddrinfo(name, NULL, &(Resolved){.ai_flags = AI_NUMERICHOST}, &resolved) != 0)
+        resolved = NULL; /* it may yet name an interface */
 
     g_autoptr(GPtrArray) endpoints = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) choices = g_string_new("all");

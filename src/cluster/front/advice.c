@@ -23,7 +23,7 @@ static const char *needs_of_nodes(const Advisor *advisor)
 static char *point_to_strays(const Advisor *advisor)
 {
     g_autofree char *name = g_path_get_basename(advisor->folder);
-    return g_strdup_printf("One that lacks the folder keeps its result until that is delivered, in\n"
+    return g_strdup_printf("A node that lacks this folder keeps an undelivered result in\n"
                            "${TMPDIR:-/tmp}/%s-*/. `dwell merge` takes copies of those files.",
                            name);
 }

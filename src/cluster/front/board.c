@@ -170,7 +170,6 @@ static RankGlance read_glance(WholeBoard *board, const BoardWorld *world, const 
         .has_other_threads = said->has_other_threads,
         .open_calls = calls,
         .open_call_count = said->n_open_calls,
-        .computing_in = said->computing_in ? frames[said->computing_in - 1] : (GlanceFrame){0},
         .work_frames = read_stack(said->work_frames, said->n_work_frames, frames),
         .work_frame_count = said->n_work_frames,
     };
@@ -213,7 +212,8 @@ static void take_ranks(WholeBoard *board, const Node *node, const Link__Report *
             world->heard++;
         }
         if (rank->shown.node != &node->shown || rank->glance != report->glance)
-            advance_rank(&board->shown, &rank->shown, read_glance(board, world, said, frames), node);
+            advance_rank(&board->shown, &rank->shown, read_glance(board, world, said, frames),
+                         node);
         rank->glance = report->glance;
     }
 }
@@ -228,7 +228,8 @@ static void take_pair(World *world, const Link__Pair *said)
         place = g_array_set_size(pairs, pairs->len + 1)->len;
         g_hash_table_insert(*places, GINT_TO_POINTER(said->peer), GUINT_TO_POINTER(place));
     }
-    g_array_index(pairs, GlancePair, place - 1) = (GlancePair){said->rank, said->peer, said->messages, said->bytes, world->shown.id};
+    g_array_index(pairs, GlancePair, place - 1) =
+        (GlancePair){said->rank, said->peer, said->messages, said->bytes, world->shown.id};
 }
 
 static void take_report(WholeBoard *board, Node *node, const Link__Report *report)

@@ -14,11 +14,11 @@ typedef struct {
     const char *name; /* the host's; two recorders may share one */
     int64_t cpus;
     int64_t memory_bytes;
-    int64_t heard_ns;       /* when its latest report was true */
-    int64_t spoke_ns;       /* when anything last came from it */
-    int64_t sent_result_ns; /* when a piece of its result last came, or 0 */
-    bool is_finished;       /* it will report no more */
-    bool is_through_folder; /* it cannot reach the hub, and leaves its reports in the folder */
+    int64_t heard_ns;        /* when its latest report was true */
+    int64_t spoke_ns;        /* when anything last came from it */
+    int64_t sent_result_ns;  /* when a piece of its result last came, or 0 */
+    bool is_finished;        /* it will report no more */
+    bool is_through_folder;  /* it cannot reach the hub, and leaves its reports in the folder */
     StoreNodeLoad load;      /* of its last stretch of time, which is empty if there is none yet */
     int64_t clock_offset_ns; /* how far its clock is ahead of the front end's */
     int64_t clock_error_ns;  /* STORE_UNKNOWN while the offset is */

@@ -72,7 +72,7 @@ static bool is_rank(const Link__Report *report, const Link__Rank *rank)
     return rank->pid >= 0 && rank->end < STORE_RANK_ENDS && is_time(rank->elapsed_ns) &&
            rank->mpi_ns >= 0 && rank->mpi_ns <= rank->elapsed_ns && rank->calls >= 0 &&
            rank->sent_messages >= 0 && rank->sent_bytes >= 0 && rank->progress >= 0 &&
-           rank->n_open_calls <= PROTOCOL_MOST_OPEN_CALLS && rank->computing_in <= report->n_frames;
+           rank->n_open_calls <= PROTOCOL_MOST_OPEN_CALLS;
 }
 
 static bool is_pair(const Link__Report *report, const Link__Pair *pair)

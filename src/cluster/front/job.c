@@ -160,7 +160,8 @@ void job_wait_for_nodes(Job *job, JobNotice *notice, void *context)
             break;
         if (!has_told && clock_now_ns() - start_ns > 2 * UNHEARD_PATIENCE_NS) {
             has_told = true;
-            notice(context, ADVICE_HINT, "waiting for nodes to finish; Ctrl-C merges what they have.");
+            notice(context, ADVICE_HINT,
+                   "waiting for nodes to finish; Ctrl-C merges what they have.");
         }
     } while (!relay_signals(job, END_PERIOD_MS));
     stop_listening(job);
@@ -226,7 +227,7 @@ char *job_merge(Job *job, GError **error)
 
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     /* The merge misses ranks by itself, but not a whole job of several. */
-    if (g_strv_length(parts) < roll.nodes)
+    if (absence && g_strv_length(parts) < roll.nodes)
         g_ptr_array_add(warnings, g_strndup(absence, strcspn(absence, "\n")));
     g_ptr_array_add(warnings, describe_refusals(job->board));
     g_ptr_array_add(warnings, NULL);

@@ -1,4 +1,5 @@
-/* Who has been heard and who has not, as far as that decides what the front end says and waits for. */
+/* Who has been heard and who has not, as far as that decides what the front end says and waits for.
+ */
 #pragma once
 
 #include "cluster/front/board.h"

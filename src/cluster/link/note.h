@@ -1,5 +1,6 @@
 /* Messages that travel through the job's folder, for nodes that share it but cannot reach the front
- * end. Each writer has one file, which it keeps replacing. Only the folder's owner can get at them. */
+ * end. Each writer has one file, which it keeps replacing. Only the folder's owner can get at them.
+ */
 #pragma once
 
 #include "cluster/link/protocol.h"

@@ -6,8 +6,8 @@ enum {
     RANKS_BYTES = 30 * 1024,
     RANK_FRAMES_BYTES = 8 * 1024,
     WORK_STACKS_BYTES = RANKS_BYTES / 2, /* they differ most, and would crowd ranks out */
-    FIELD_BYTES = 4,     /* a nested message's tag and length, at most */
-    RESERVED_BYTES = 2048, /* for the envelope, the node and the worlds */
+    FIELD_BYTES = 4,                     /* a nested message's tag and length, at most */
+    RESERVED_BYTES = 2048,               /* for the envelope, the node and the worlds */
 };
 
 /* Until a call has lasted this long, nobody asks how the rank got there. */
@@ -181,7 +181,7 @@ static gboolean equal_frames(gconstpointer left, gconstpointer right)
            g_str_equal(a->file, b->file);
 }
 
-/* Ranks mostly run the same code, so they share their frames. Returns the index plus 1. */
+/* Ranks mostly run the same code, so they share their frames. Returns the index. */
 static uint32_t number_frame(Draft *draft, const GlanceFrame *frame)
 {
     Link__Frame message = LINK__FRAME__INIT;
@@ -190,10 +190,10 @@ static uint32_t number_frame(Draft *draft, const GlanceFrame *frame)
     message.line = frame->line;
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(draft->frame_numbers, &message));
     if (number)
-        return number;
+        return number - 1;
     Link__Frame *added = add_message(draft, draft->frames, &message.base);
     g_hash_table_insert(draft->frame_numbers, added, GUINT_TO_POINTER(draft->frames->len));
-    return draft->frames->len;
+    return draft->frames->len - 1;
 }
 
 /* Returns how many `indexes` there are. The stack is cut where the draft passes the limit. */
@@ -206,7 +206,7 @@ static size_t number_stack(Draft *draft, const GlanceFrame *frames, size_t depth
         is_cut = (count > 0 && draft->bytes > limit_bytes) ||
                  (count + 1 == PROTOCOL_MOST_FRAMES && count + 1 < depth);
         const GlanceFrame *frame = is_cut ? &(GlanceFrame){STORE_TRUNCATED} : &frames[count];
-        (*indexes)[count] = number_frame(draft, frame) - 1;
+        (*indexes)[count] = number_frame(draft, frame);
     }
     return count;
 }
@@ -251,8 +251,6 @@ static bool add_rank(Draft *draft, const RankGlance *rank)
     message.n_open_calls = MIN(rank->open_call_count, PROTOCOL_MOST_OPEN_CALLS);
     message.has_other_threads =
         rank->has_other_threads || message.n_open_calls < rank->open_call_count;
-    if (rank->computing_in.function)
-        message.computing_in = number_frame(draft, &rank->computing_in);
     message.n_work_frames = number_stack(draft, rank->work_frames, rank->work_frame_count,
                                          WORK_STACKS_BYTES, &message.work_frames);
 

@@ -276,8 +276,8 @@ static bool send_file(Uplink *uplink, int fd, int64_t file_bytes)
     g_autofree uint8_t *data = g_malloc(PROTOCOL_CHUNK_BYTES);
     Link__Chunk chunk = LINK__CHUNK__INIT;
     chunk.file_bytes = file_bytes;
-    int64_t end_ns = MIN(clock_now_ns() + DELIVERY_PATIENCE_NS,
-                         uplink->front_heard_ns + FRONT_END_GONE_NS);
+    int64_t end_ns =
+        MIN(clock_now_ns() + DELIVERY_PATIENCE_NS, uplink->front_heard_ns + FRONT_END_GONE_NS);
     while (chunk.offset < file_bytes) {
         int64_t left_ns = end_ns - clock_now_ns();
         ssize_t size = pread(fd, data, PROTOCOL_CHUNK_BYTES, chunk.offset);

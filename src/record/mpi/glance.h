@@ -47,9 +47,7 @@ typedef struct {
     bool has_other_threads; /* which could yet make calls: it asked for more than one */
     const GlanceCall *open_calls;
     size_t open_call_count;
-    GlanceFrame
-        computing_in; /* where it was lately sampled outside MPI; the function may be NULL */
-    const GlanceFrame *work_frames; /* the whole stack of that, innermost first */
+    const GlanceFrame *work_frames; /* where it was lately sampled outside MPI, innermost first */
     size_t work_frame_count;
 } RankGlance;
 

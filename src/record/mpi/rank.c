@@ -308,8 +308,6 @@ void rank_glance(Rank *rank, Glance *glance)
     StackNames *names = rank->context->names;
     uint32_t work = stack_names_latest_work(names, rank->first_thread_id);
     seen.work_frames = stack_names_frames(names, work, glance, &seen.work_frame_count);
-    if (seen.work_frame_count > 0)
-        seen.computing_in = seen.work_frames[0];
     seen.open_calls = open_calls_glance(rank, glance, &seen.open_call_count);
     g_array_append_val(glance->ranks, seen);
     totals_glance(rank, glance);

@@ -230,7 +230,6 @@ static void one_wrong_field_drops_a_report(void **state)
     ASSERT_REFUSED(rank->world, 1);
     ASSERT_REFUSED(rank->end, STORE_RANK_ENDS);
     ASSERT_REFUSED(rank->mpi_ns, rank->elapsed_ns + 1);
-    ASSERT_REFUSED(rank->computing_in, report->n_frames + 1);
     ASSERT_REFUSED(rank->work_frames[0], report->n_frames);
     ASSERT_REFUSED(call->leeway, STORE_LEEWAY_ALL + 1);
     ASSERT_REFUSED(call->need, STORE_NEEDS);
