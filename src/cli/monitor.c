@@ -9,6 +9,9 @@
 #include "record/child.h"
 #include "ui/monitor/display.h"
 
+/* Where every core has a rank, the daemon's time for each sample holds the whole job up. */
+#define JOB_FREQUENCY 250
+
 typedef struct {
     Request request;
     DisplayOptions display_options;
@@ -51,6 +54,7 @@ static bool parse(Monitor *monitor, int argc, char **argv, int *status)
         .summary = "Runs an MPI job by its own launcher (mpirun, mpiexec or srun), shows it live,\n"
                    "and keeps one result for all its ranks. The exit status is the launcher's.",
         .output = "The result (default: PROGRAM.N.dwell)",
+        .frequency = JOB_FREQUENCY,
         .more_options = entries,
         .more_group = display_option_group(&monitor->display_options),
     };

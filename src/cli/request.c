@@ -27,10 +27,17 @@ static void arguments_clear(Arguments *arguments)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
+static int default_frequency(const RequestHelp *help)
+{
+    return help->frequency ?: RECORDING_DEFAULT_FREQUENCY;
+}
+
 static bool parse(Request *request, Arguments *typed, const RequestHelp *help, int *argc,
                   char ***argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
+    g_autofree char *of_frequency =
+        g_strdup_printf("Samples per CPU second (default: %d)", default_frequency(help));
     const GOptionEntry entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
          "Besides hotspots, any of threading, io, calls, heap, hardware and mpi", "LIST"},
@@ -45,8 +52,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"trace-budget", 0, 0, text, &typed->trace_budget,
          "Keep at most so many single MPI calls for each rank", "CALLS"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
-        {"frequency", 'F', 0, text, &typed->frequency, "Samples per CPU second (default: 1000)",
-         "HZ"},
+        {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
         {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel or agent", "NAME"},
         {"pid", 'p', 0, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it", "PID"},
         {"system", 0, 0, G_OPTION_ARG_NONE, &typed->system, "Record all processes and the kernel",
@@ -232,7 +238,7 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
                                           .system = typed.system,
                                           .cgroup = request->cgroup,
                                           .source_maps = request->sources.maps,
-                                          .frequency = RECORDING_DEFAULT_FREQUENCY};
+                                          .frequency = default_frequency(help)};
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
