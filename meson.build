@@ -17,6 +17,7 @@ add_project_arguments(
   language: 'c',
 )
 src = include_directories('src')
+public_headers = include_directories('include')
 glib = dependency('glib-2.0', version: '>= 2.72')
 libm = cc.find_library('m')
 zeromq = dependency('libzmq', required: get_option('mpi'))
@@ -24,6 +25,7 @@ otf2 = dependency('otf2', required: get_option('otf2'))
 
 subdir('src/arch')
 subdir('src/wire')
+subdir('src/timing')
 subdir('src/unwind')
 subdir('src/agent')
 subdir('src/symbols')
@@ -45,6 +47,19 @@ dwell = executable(
   dependencies: [output, record, cluster, top, server, monitor],
   install: true,
 )
+
+# It stays loaded, since threads and `exit` may still call into it after a `dlclose`.
+shared_library(
+  'dwell',
+  link_whole: libdwell_objects,
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'],
+  soversion: '1',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib',
+)
+static_library('dwell', libdwell_sealed, install: true, install_dir: 'lib')
+install_headers('include/dwell.h')
 
 parts = {}
 foreach name, sources : {

@@ -50,6 +50,14 @@ static inline uint64_t arch_plain_address(uint64_t address)
     return link;
 }
 
+/* The generic timer's count, whose rate is its own: from some 20 MHz to 1 GHz. */
+static inline uint64_t arch_cycles(void)
+{
+    uint64_t ticks = 0;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
+    return ticks;
+}
+
 /* A system call that leaves errno alone and cannot be intercepted. Returns -errno on failure. */
 static inline long arch_syscall6(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -1,0 +1,1 @@
+timing_harness_sources = files()

@@ -1,0 +1,1 @@
+timing_region_sources = files()
