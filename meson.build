@@ -35,6 +35,7 @@ subdir('src/store')
 subdir('src/record')
 subdir('src/cluster')
 subdir('src/analysis')
+subdir('src/clocks')
 subdir('src/output')
 subdir('src/ui/top')
 subdir('src/ui/server')
@@ -44,7 +45,7 @@ subdir('src/cli')
 dwell = executable(
   'dwell',
   cli_sources,
-  dependencies: [output, record, cluster, top, server, monitor],
+  dependencies: [clocks, output, record, cluster, top, server, monitor],
   install: true,
 )
 
@@ -59,7 +60,20 @@ shared_library(
   install_dir: 'lib',
 )
 static_library('dwell', libdwell_sealed, install: true, install_dir: 'lib')
-install_headers('include/dwell.h')
+install_headers('include/dwell.h', 'include/dwell.f90')
+
+# For use in place. The one that is installed comes from src/timing.
+build_folder = meson.current_build_dir().replace(' ', '\\ ')
+configure_file(
+  input: pkg_config_template,
+  output: 'dwell.pc',
+  configuration: {
+    'version': meson.project_version(),
+    'prefix': meson.current_source_dir().replace(' ', '\\ '),
+    'libdir': build_folder,
+    'search': '-L${libdir} -Wl,-rpath,${libdir}',
+  },
+)
 
 parts = {}
 foreach name, sources : {

@@ -25,14 +25,16 @@ DWELL_API const char *dwell_version(void);
 typedef enum dwell_clock {
     /* Elapsed time. */
     DWELL_CLOCK_MONOTONIC = 0,
-    DWELL_CLOCK_CYCLES = 1,          /* the cycle counter, between fences */
-    DWELL_CLOCK_CYCLES_UNFENCED = 2, /* cheaper, but neighbouring instructions may overtake it */
-    DWELL_CLOCK_CYCLES_DRAINED = 3,  /* waits for stores too: cpuid, which traps in a VM, or dsb */
+    DWELL_CLOCK_CYCLES = 1,            /* the cycle counter, between fences */
+    DWELL_CLOCK_CYCLES_UNFENCED = 2,   /* cheaper, but it overtakes earlier instructions */
+    DWELL_CLOCK_CYCLES_SERIALIZED = 3, /* waits for stores too, by cpuid, which traps in a VM */
     /* CPU time, user and system together. */
     DWELL_CLOCK_THREAD_CPU = 4,
     DWELL_CLOCK_PROCESS_CPU = 5,
     DWELL_CLOCK_CLOCK = 6, /* of the process, by clock() */
-    DWELL_CLOCK_TIMES = 7  /* of the process, by times() */
+    DWELL_CLOCK_TIMES = 7, /* of the process, by times() */
+    /* No clock: it keeps room in the type for later ones. */
+    DWELL_CLOCK_NONE = 0x7fffffff
 } dwell_clock;
 
 /* Such as "thread-cpu". Clocks are numbered from 0 with no gap; past the last, this gives NULL. */
@@ -59,7 +61,7 @@ typedef struct dwell_timer {
 /* What may be wrong with an interval. */
 enum {
     DWELL_INTERVAL_MIGRATED = 1,  /* it ended on another CPU than it began on */
-    DWELL_INTERVAL_TOO_SHORT = 2, /* under 100 ticks, so one tick more or less is over 1% */
+    DWELL_INTERVAL_TOO_SHORT = 2, /* a tick and the cost of a reading are over 1% of it */
     DWELL_INTERVAL_UNRELIABLE = 4 /* do not use it: docs/clocks.md lists the causes */
 };
 
@@ -69,6 +71,7 @@ typedef struct dwell_interval {
     uint32_t flags; /* DWELL_INTERVAL_* */
 } dwell_interval;
 
+/* A clock's first timer calibrates it before it starts. */
 DWELL_API dwell_timer dwell_timer_start(dwell_clock which);
 
 /* The time since the start, with the cost of one reading in it. The timer goes on. */

@@ -77,8 +77,8 @@ Figure units_compact(int64_t count)
 Figure units_ratio(double ratio)
 {
     Figure figure = {"<0.01"};
-    if (ratio == 0 || ratio >= 0.005)
-        g_snprintf(figure.text, sizeof figure.text, "%.*f", decimals_of(ratio), ratio);
+    if (ratio == 0 || fabs(ratio) >= 0.005)
+        g_snprintf(figure.text, sizeof figure.text, "%.*f", decimals_of(fabs(ratio)), ratio);
     return figure;
 }
 

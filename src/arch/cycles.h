@@ -16,7 +16,7 @@ static inline void arch_fence(void)
 }
 
 /* A fence that also waits for earlier stores. A hypervisor intercepts it. */
-static inline void arch_drain(void)
+static inline void arch_serialize(void)
 {
     uint32_t leaf = 0;
     __asm__ volatile("cpuid" : "+a"(leaf) : : "rbx", "rcx", "rdx", "memory");
@@ -41,7 +41,7 @@ static inline void arch_fence(void)
     __asm__ volatile("isb" : : : "memory");
 }
 
-static inline void arch_drain(void)
+static inline void arch_serialize(void)
 {
     __asm__ volatile("dsb sy; isb" : : : "memory");
 }

@@ -11,4 +11,5 @@ int command_export(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_node(int argc, char **argv);
+int command_clocks(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -1,5 +1,6 @@
 cli_sources = files(
   'cli.c',
+  'clocks.c',
   'diff.c',
   'doctor.c',
   'export.c',

@@ -1,30 +1,19 @@
-/* Every clock behind one interface, and timers that say when an interval is not to be trusted. */
+/* Every clock behind one interface. */
 #include <errno.h>
-#include <sched.h>
-#include <string.h>
 #include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "dwell.h"
+#include "timing/clocks.h"
 #include "timing/cycles.h"
-
-enum { FEWEST_TICKS = 100 };
 
 typedef struct {
     const char *name;
+    ClockKind kind;
     uint64_t (*read)(void);
     double (*tick_ns)(void);
 } Clock;
-
-/* What a dwell_timer holds. */
-typedef struct {
-    uint64_t start;
-    dwell_clock clock;
-    int cpu;
-} Timer;
-
-_Static_assert(sizeof(Timer) <= sizeof(dwell_timer), "programs have the size compiled in");
 
 static uint64_t read_posix(clockid_t id)
 {
@@ -60,9 +49,9 @@ static uint64_t read_times(void)
     return (uint64_t)(spent.tms_utime + spent.tms_stime);
 }
 
-static uint64_t read_drained(void)
+static uint64_t read_serialized(void)
 {
-    arch_drain();
+    arch_serialize();
     return cycles_fenced();
 }
 
@@ -81,53 +70,46 @@ static double times_tick_ns(void)
     return 1e9 / (double)sysconf(_SC_CLK_TCK);
 }
 
-static const Clock clocks[] = {
-    [DWELL_CLOCK_MONOTONIC] = {"monotonic", read_monotonic, one_ns},
-    [DWELL_CLOCK_CYCLES] = {"cycles", cycles_fenced, cycles_tick_ns},
-    [DWELL_CLOCK_CYCLES_UNFENCED] = {"cycles-unfenced", cycles_unfenced, cycles_tick_ns},
-    [DWELL_CLOCK_CYCLES_DRAINED] = {"cycles-drained", read_drained, cycles_tick_ns},
-    [DWELL_CLOCK_THREAD_CPU] = {"thread-cpu", read_thread_cpu, one_ns},
-    [DWELL_CLOCK_PROCESS_CPU] = {"process-cpu", read_process_cpu, one_ns},
-    [DWELL_CLOCK_CLOCK] = {"clock", read_clock, clock_tick_ns},
-    [DWELL_CLOCK_TIMES] = {"times", read_times, times_tick_ns},
+static const Clock clocks[CLOCK_COUNT] = {
+    [DWELL_CLOCK_MONOTONIC] = {"monotonic", CLOCK_OF_KERNEL, read_monotonic, one_ns},
+    [DWELL_CLOCK_CYCLES] = {"cycles", CLOCK_OF_COUNTER, cycles_fenced, cycles_tick_ns},
+    [DWELL_CLOCK_CYCLES_UNFENCED] = {"cycles-unfenced", CLOCK_OF_COUNTER, cycles_unfenced,
+                                     cycles_tick_ns},
+    [DWELL_CLOCK_CYCLES_SERIALIZED] = {"cycles-serialized", CLOCK_OF_COUNTER, read_serialized,
+                                       cycles_tick_ns},
+    [DWELL_CLOCK_THREAD_CPU] = {"thread-cpu", CLOCK_OF_THREAD, read_thread_cpu, one_ns},
+    [DWELL_CLOCK_PROCESS_CPU] = {"process-cpu", CLOCK_OF_PROCESS, read_process_cpu, one_ns},
+    [DWELL_CLOCK_CLOCK] = {"clock", CLOCK_OF_PROCESS, read_clock, clock_tick_ns},
+    [DWELL_CLOCK_TIMES] = {"times", CLOCK_OF_PROCESS, read_times, times_tick_ns},
 };
 
-static bool exists(dwell_clock which)
+ClockKind clock_kind(dwell_clock which)
 {
-    return (size_t)which < sizeof clocks / sizeof *clocks;
+    return clocks[which].kind;
 }
 
 const char *dwell_clock_name(dwell_clock which)
 {
-    return exists(which) ? clocks[which].name : NULL;
+    return clock_exists(which) ? clocks[which].name : NULL;
+}
+
+/* It is a system call, which a sandbox may refuse. */
+static __attribute__((noinline)) uint64_t read_keeping_errno(const Clock *clock)
+{
+    int saved_errno = errno;
+    uint64_t ticks = clock->read();
+    errno = saved_errno;
+    return ticks;
 }
 
 uint64_t dwell_clock_ticks(dwell_clock which)
 {
-    return exists(which) ? clocks[which].read() : 0;
+    if (!clock_exists(which))
+        return 0;
+    return clock_counts_cpu_time(which) ? read_keeping_errno(&clocks[which]) : clocks[which].read();
 }
 
 double dwell_clock_tick_ns(dwell_clock which)
 {
-    return exists(which) ? clocks[which].tick_ns() : 0;
-}
-
-dwell_timer dwell_timer_start(dwell_clock which)
-{
-    Timer timer = {.clock = which, .cpu = sched_getcpu()};
-    timer.start = dwell_clock_ticks(which);
-    dwell_timer result = {0};
-    memcpy(&result, &timer, sizeof timer);
-    return result;
-}
-
-dwell_interval dwell_timer_elapsed(const dwell_timer *started)
-{
-    Timer timer;
-    memcpy(&timer, started, sizeof timer);
-    uint64_t ticks = dwell_clock_ticks(timer.clock) - timer.start;
-    uint32_t flags = sched_getcpu() == timer.cpu ? 0 : DWELL_INTERVAL_MIGRATED;
-    if (ticks < FEWEST_TICKS)
-        flags |= DWELL_INTERVAL_TOO_SHORT;
-    return (dwell_interval){(double)ticks * dwell_clock_tick_ns(timer.clock), ticks, flags};
+    return clock_exists(which) ? clocks[which].tick_ns() : 0;
 }

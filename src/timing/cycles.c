@@ -1,6 +1,8 @@
 #include "timing/cycles.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,12 +14,15 @@
 
 enum {
     MEASURING_NS = 500000,
+    MOST_SPINS = 1000000, /* a program under test may have had its time frozen */
     READINGS = 16,
+    MOST_ATTEMPTS = 4,
 };
 
 typedef struct {
     uint64_t tick;
     int64_t time_ns;
+    int cpu;
 } Moment;
 
 typedef enum {
@@ -44,20 +49,27 @@ static Moment read_both(void)
         int64_t time_ns = raw_time_ns();
         uint64_t ticks = cycles_fenced() - before;
         if (ticks < best_ticks) {
-            best = (Moment){before + ticks / 2, time_ns};
+            best = (Moment){before + ticks / 2, time_ns, sched_getcpu()};
             best_ticks = ticks;
         }
     }
     return best;
 }
 
-/* It spins, since a sleep may be cut short, and may stop a counter that is not invariant. */
+/* It spins, since a sleep may stop a counter that is not invariant. */
 static double measure_tick_ns(void)
 {
-    Moment first = read_both();
-    while (raw_time_ns() - first.time_ns < MEASURING_NS)
-        continue;
-    Moment last = read_both();
+    int saved_errno = errno;
+    Moment first;
+    Moment last;
+    int attempts = 0;
+    do {
+        first = read_both();
+        for (int i = 0; i < MOST_SPINS && raw_time_ns() - first.time_ns < MEASURING_NS; i++)
+            continue;
+        last = read_both();
+    } while (last.cpu != first.cpu && !cycles_synchronized() && ++attempts < MOST_ATTEMPTS);
+    errno = saved_errno;
     return (double)(last.time_ns - first.time_ns) / (double)(last.tick - first.tick);
 }
 
@@ -65,9 +77,9 @@ static double measure_tick_ns(void)
  * a fork or a signal. */
 double cycles_tick_ns(void)
 {
-    static _Atomic double known;
+    static _Atomic double known = -1;
     double tick_ns = known;
-    if (tick_ns == 0) {
+    if (tick_ns < 0) {
         atomic_compare_exchange_strong(&known, &tick_ns, measure_tick_ns());
         tick_ns = known;
     }

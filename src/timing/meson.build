@@ -1,6 +1,6 @@
 subdir('harness')
 subdir('regions')
-timing_sources = files('clocks.c', 'cycles.c', 'version.c')
+timing_sources = files('clocks.c', 'cycles.c', 'timer.c', 'version.c')
 timing_sources += timing_harness_sources + timing_region_sources
 
 timing_settings = {
@@ -34,4 +34,18 @@ libdwell_sealed = custom_target(
   input: joined,
   output: 'dwell.o',
   command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+
+# It names folders relative to itself, since an installed tree may be moved.
+pkg_config_template = files('dwell.pc.in')
+configure_file(
+  input: pkg_config_template,
+  output: 'dwell.pc',
+  configuration: {
+    'version': meson.project_version(),
+    'prefix': '${pcfiledir}/../..',
+    'libdir': '${prefix}/lib',
+    'search': '-L${libdir}',
+  },
+  install_dir: 'lib/pkgconfig',
 )

@@ -1,3 +1,4 @@
+subdir('clocks')
 subdir('cluster')
 subdir('monitor')
 subdir('recording')

@@ -1,0 +1,1 @@
+test('clocks', executable('test-clocks', 'test_clocks.c', dependencies: [clocks, cmocka]))
