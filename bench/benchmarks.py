@@ -10,6 +10,7 @@ from bench.calls import calls
 from bench.code import annotate
 from bench.events import faults, stat
 from bench.figures import PEER, Benchmark, Target
+from bench.harness import harness_chain, harness_spread
 from bench.heap import heap, heap_memory, heap_sample
 from bench.mpi import lammps, ping_pong
 from bench.replay import replay
@@ -136,5 +137,6 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
         *(annotate, stat, faults),
         *(ping_pong, lammps, replay),
+        *(harness_chain, harness_spread),
     )
 }

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define DWELL_API __attribute__((__visibility__("default")))
 
@@ -79,7 +80,259 @@ DWELL_API dwell_interval dwell_timer_elapsed(const dwell_timer *timer);
 
 /* ---- Regions (docs/regions.md) -------------------------------------------------------------- */
 
-/* ---- Benchmarks (docs/harness.md) ----------------------------------------------------------- */
+/* ---- Benchmarks (docs/harness.md) --------------------------------------------------------------
+ *
+ *     DWELL_BENCH("strlen", strlen(text));
+ *     DWELL_COMPARE("linear", find(key), "binary", bisect(key), .cold = true);
+ *
+ * Each prints its figures and returns them. The code is an expression, whose value is kept from
+ * the optimiser, or statements in ({ }). Members of dwell_bench_options may follow. */
+
+#define DWELL_BENCH(name, ...) DWELL_BENCH_(name, __VA_ARGS__, )
+#define DWELL_COMPARE(first_name, first, second_name, ...)                                         \
+    DWELL_COMPARE_(first_name, first, second_name, __VA_ARGS__, )
+
+/* The value must be computed, and whatever it points to must be written. */
+#define DWELL_KEEP(...) DWELL_KEEP_(dwell_kept_, (__VA_ARGS__))
+
+/* The same number or pointer, of which the compiler then knows nothing. */
+#define DWELL_OPAQUE(...) DWELL_OPAQUE_((__VA_ARGS__))
+
+/* Memory must be written before this, and read again after it. */
+#define DWELL_CLOBBER() __asm__ __volatile__("" : : : "memory")
+
+enum {
+    DWELL_BENCH_TEXT = 1,
+    DWELL_BENCH_JSON = 2,
+    DWELL_BENCH_SILENT = 3
+};
+
+/* Zero chooses a member's default. */
+typedef struct dwell_bench_options {
+    uint32_t size;         /* of this struct; the macros and the C++ functions set it */
+    uint32_t k;            /* how many of the fastest runs must agree: 3 */
+    double tolerance;      /* how closely; also the least difference that counts: 0.01 */
+    double seconds;        /* to measure for: 0.2, and up to thrice that while unsettled */
+    double max_seconds;    /* after which slow code gets no further run: 5, or thrice `seconds` */
+    double warmup_seconds; /* a tenth of `seconds` */
+    void (*prepare)(void *context); /* called before every call of the code, and not timed */
+    void *context;
+    FILE *output;    /* stdout */
+    uint32_t format; /* $DWELL_BENCH_FORMAT, or else DWELL_BENCH_TEXT */
+    bool cold;       /* empty the caches before every call */
+    bool skip_pmu;   /* never call perf_event_open */
+    uint16_t reserved;
+} dwell_bench_options;
+
+/* What to know of a timing before relying on it. */
+enum {
+    DWELL_TIMING_UNSETTLED = 1,  /* the k fastest runs never agreed */
+    DWELL_TIMING_FEW_RUNS = 2,   /* too few for an interval */
+    DWELL_TIMING_EMPTY = 4,      /* no slower than an empty loop: optimised away? The times are 0 */
+    DWELL_TIMING_BLOCKS = 8,     /* most runs waited, so these were kept: elapsed time */
+    DWELL_TIMING_PREEMPTED = 16, /* nearly all runs were preempted, so these were kept: CPU time */
+    DWELL_TIMING_COARSE = 32     /* single calls, which are too short for the clock */
+};
+
+/* Times and counts are of one call. What is not known is NaN. */
+typedef struct dwell_timing {
+    uint32_t size;
+    uint32_t flags; /* DWELL_TIMING_* */
+    double best_ns;
+    double best_spread; /* the k-th fastest run was slower than the best by this fraction */
+    double median_ns;
+    double median_low_ns, median_high_ns; /* 95% confidence */
+    double mean_ns;
+    double best_ticks, median_ticks;
+    double overhead_ns; /* of timing a run, which was subtracted from each */
+    uint64_t calls_per_run;
+    uint64_t runs;                                            /* that the figures come from */
+    uint64_t blocked_runs, preempted_runs, migrated_runs;     /* that were thrown out */
+    double cycles, instructions, branch_misses, cache_misses; /* medians, in user mode */
+} dwell_timing;
+
+/* Of the second piece of code, beside the first. */
+enum {
+    DWELL_VERDICT_UNDECIDED = 0,
+    DWELL_VERDICT_SAME = 1,
+    DWELL_VERDICT_FASTER = 2,
+    DWELL_VERDICT_SLOWER = 3
+};
+
+typedef struct dwell_ratio {
+    uint32_t size;
+    uint32_t verdict; /* DWELL_VERDICT_* */
+    double value;     /* the second's time over the first's */
+    double low, high; /* 95% confidence */
+} dwell_ratio;
+
+typedef struct dwell_comparison {
+    dwell_timing first, second;
+    dwell_ratio ratio;
+} dwell_comparison;
+
+/* The functions beneath the macros, for other languages. A benchmark belongs to one thread. */
+typedef struct dwell_bench dwell_bench;
+
+enum {
+    DWELL_TURN_DONE = 0,
+    DWELL_TURN_FIRST = 1,
+    DWELL_TURN_SECOND = 2,
+    DWELL_TURN_EMPTY = 3 /* the same loop, around no code */
+};
+
+typedef struct dwell_turn {
+    uint64_t code;  /* DWELL_TURN_* */
+    uint64_t calls; /* may be 0 */
+} dwell_turn;
+
+/* `second_name` is NULL unless two are compared; `options` may be NULL. The names must outlive the
+ * benchmark. On failure, says why on stderr and gives NULL, which the others take as no runs. */
+DWELL_API dwell_bench *dwell_bench_new(const char *first_name, const char *second_name,
+                                       const dwell_bench_options *options);
+DWELL_API void dwell_bench_free(dwell_bench *bench);
+
+/* Ends a turn and begins the next. Before DWELL_TURN_DONE, it prints the figures. */
+DWELL_API dwell_turn dwell_bench_next(dwell_bench *bench);
+
+/* These fill in `size` bytes. `code` is DWELL_TURN_FIRST or DWELL_TURN_SECOND. */
+DWELL_API void dwell_bench_timing(const dwell_bench *bench, uint64_t code, dwell_timing *timing,
+                                  size_t size);
+DWELL_API void dwell_bench_ratio(const dwell_bench *bench, dwell_ratio *ratio, size_t size);
+
+/* Names that end in an underscore are the macros' own. */
+
+static inline void dwell_bench_leave_(dwell_bench **bench)
+{
+    dwell_bench_free(*bench);
+}
+
+static inline dwell_bench *dwell_bench_enter_(const char *first_name, const char *second_name,
+                                              dwell_bench_options options)
+{
+    options.size = sizeof options;
+    return dwell_bench_new(first_name, second_name, &options);
+}
+
+static inline dwell_comparison dwell_bench_figures_(const dwell_bench *bench)
+{
+    dwell_comparison both;
+    dwell_bench_timing(bench, DWELL_TURN_FIRST, &both.first, sizeof both.first);
+    dwell_bench_timing(bench, DWELL_TURN_SECOND, &both.second, sizeof both.second);
+    dwell_bench_ratio(bench, &both.ratio, sizeof both.ratio);
+    return both;
+}
+
+static inline dwell_timing dwell_bench_first_(dwell_comparison both)
+{
+    return both.first;
+}
+
+#define DWELL_REPEAT_(turn, expression)                                                            \
+    if (dwell_turn_.code == (turn))                                                                \
+        for (uint64_t dwell_left_ = dwell_turn_.calls; dwell_left_ > 0; dwell_left_--)             \
+    DWELL_KEEP_(dwell_result_, (expression))
+
+#define DWELL_RUN_(first_name, first, second_name, second, options)                                \
+    __extension__({                                                                                \
+        dwell_bench *dwell_bench_ __attribute__((__cleanup__(dwell_bench_leave_))) =               \
+            dwell_bench_enter_(first_name, second_name, options);                                  \
+        for (dwell_turn dwell_turn_; (dwell_turn_ = dwell_bench_next(dwell_bench_)).code;) {       \
+            DWELL_REPEAT_(DWELL_TURN_FIRST, first);                                                \
+            DWELL_REPEAT_(DWELL_TURN_SECOND, second);                                              \
+            DWELL_REPEAT_(DWELL_TURN_EMPTY, (void)0);                                              \
+        }                                                                                          \
+        dwell_bench_figures_(dwell_bench_);                                                        \
+    })
+
+#define DWELL_BENCH_(name, code, ...)                                                              \
+    dwell_bench_first_(DWELL_RUN_(name, code, NULL, (void)0, DWELL_OPTIONS_(__VA_ARGS__)))
+#define DWELL_COMPARE_(first_name, first, second_name, second, ...)                                \
+    DWELL_RUN_(first_name, first, second_name, second, DWELL_OPTIONS_(__VA_ARGS__))
+
+#ifndef __cplusplus
+
+#define DWELL_OPTIONS_(...) ((dwell_bench_options){.size = 0, __VA_ARGS__})
+
+/* A number or pointer is asked for in a register: in memory, it need not be loaded. */
+#define DWELL_KEEP_(kept, value)                                                                   \
+    __extension__({                                                                                \
+        __auto_type kept = __builtin_choose_expr(                                                  \
+            __builtin_types_compatible_p(__typeof__ value, void), ((void)value, 0), value);        \
+        if (__builtin_classify_type(kept) <= 8 && sizeof kept <= sizeof(void *))                   \
+            __asm__ __volatile__("" : : "r"(kept) : "memory");                                     \
+        else                                                                                       \
+            __asm__ __volatile__("" : : "m"(kept) : "memory");                                     \
+    })
+
+#define DWELL_OPAQUE_(value)                                                                       \
+    __extension__({                                                                                \
+        __auto_type dwell_hidden_ = ((void)0, value);                                              \
+        __asm__ __volatile__("" : "+r"(dwell_hidden_));                                            \
+        dwell_hidden_;                                                                             \
+    })
+
+#else
+
+#define DWELL_OPTIONS_(...) (dwell_bench_options{__VA_ARGS__})
+#define DWELL_KEEP_(kept, value) ((void)(value, ::dwell::keeper_()), ::dwell::clobber_())
+#define DWELL_OPAQUE_(value) ::dwell::opaque_ value
+
+extern "C++" {
+#include <type_traits>
+
+namespace dwell
+{
+
+inline __attribute__((__always_inline__)) void clobber_()
+{
+    DWELL_CLOBBER();
+}
+
+/* An overloaded comma sees any value, and lets a void expression pass. */
+struct keeper_ {
+};
+
+template <class T>
+using in_register_ =
+    std::integral_constant<bool, std::is_scalar<T>::value && sizeof(T) <= sizeof(void *)>;
+
+template <class T, typename std::enable_if<in_register_<T>::value, int>::type = 0>
+inline __attribute__((__always_inline__)) void operator,(const T &value, keeper_)
+{
+    __asm__ __volatile__("" : : "r"(value) : "memory");
+}
+
+template <class T, typename std::enable_if<!in_register_<T>::value, int>::type = 0>
+inline __attribute__((__always_inline__)) void operator,(const T &value, keeper_)
+{
+    __asm__ __volatile__("" : : "r"(__builtin_addressof(value)) : "memory");
+}
+
+template <class T> inline __attribute__((__always_inline__)) T opaque_(T value)
+{
+    __asm__ __volatile__("" : "+r"(value));
+    return value;
+}
+
+/* DWELL_BENCH and DWELL_COMPARE for lambdas, or anything else that can be called. */
+template <class Code>
+dwell_timing bench(const char *name, Code &&code, const dwell_bench_options &options = {})
+{
+    return DWELL_RUN_(name, code(), nullptr, (void)0, options).first;
+}
+
+template <class First, class Second>
+dwell_comparison compare(const char *first_name, First &&first, const char *second_name,
+                         Second &&second, const dwell_bench_options &options = {})
+{
+    return DWELL_RUN_(first_name, first(), second_name, second(), options);
+}
+
+} // namespace dwell
+}
+
+#endif
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 subdir('clocks')
 subdir('cluster')
+subdir('harness')
 subdir('monitor')
 subdir('recording')
 subdir('results')

@@ -1,1 +1,10 @@
-timing_harness_sources = files()
+timing_harness_sources = files(
+  'bench.c',
+  'eviction.c',
+  'figures.c',
+  'pmu.c',
+  'print.c',
+  'settings.c',
+  'statistics.c',
+  'stopwatch.c',
+)
