@@ -78,7 +78,40 @@ DWELL_API dwell_timer dwell_timer_start(dwell_clock which);
 /* The time since the start, with the cost of one reading in it. The timer goes on. */
 DWELL_API dwell_interval dwell_timer_elapsed(const dwell_timer *timer);
 
-/* ---- Regions (docs/regions.md) -------------------------------------------------------------- */
+/* ---- Regions (docs/regions.md) -----------------------------------------------------------------
+ * `dwell run` records these. Without it they do nothing, unless DWELL_REGIONS=1 asks for a table at
+ * exit. Any thread may call them, but no signal handler. They leave errno alone.
+ *
+ * A name is read only during the call, and its first 255 bytes are kept. */
+
+/* Each thread's regions nest: an end closes the latest that is open. */
+DWELL_API void dwell_region_begin(const char *name);
+DWELL_API void dwell_region_end(void);
+
+/* Notes an instant, within the open region. */
+DWELL_API void dwell_mark(const char *name);
+
+/* Sets a value of the process's, such as a queue's length. One that is not finite is ignored. */
+DWELL_API void dwell_counter(const char *name, double value);
+
+/* Stop and start the recording of this process, and of those that it then starts. They do not nest.
+ */
+DWELL_API void dwell_pause(void);
+DWELL_API void dwell_resume(void);
+
+/* A region from here to the end of the block, however that is left, short of longjmp. */
+#define DWELL_REGION(name) DWELL_REGION_NUMBERED_(name, __COUNTER__)
+
+#define DWELL_REGION_NUMBERED_(name, number) DWELL_REGION_SCOPE_(name, number)
+#define DWELL_REGION_SCOPE_(name, number)                                                          \
+    __attribute__((__cleanup__(dwell_region_leave_), __unused__))                                  \
+    const char dwell_region_##number = (dwell_region_begin(name), 0)
+
+static inline void dwell_region_leave_(const char *scope)
+{
+    (void)scope;
+    dwell_region_end();
+}
 
 /* ---- Benchmarks (docs/harness.md) --------------------------------------------------------------
  *

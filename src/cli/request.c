@@ -11,7 +11,7 @@
 typedef struct {
     char **analyses;
     char *frequency, *sampler, *pid, *duration, *delay, *heap_sample, *trace_budget;
-    gboolean system;
+    gboolean system, paused;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -40,7 +40,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         g_strdup_printf("Samples per CPU second (default: %d)", default_frequency(help));
     const GOptionEntry entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
-         "Besides hotspots, any of threading, io, calls, heap, hardware and mpi", "LIST"},
+         "Besides hotspots, any of threading, io, calls, heap, hardware, regions and mpi", "LIST"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
          "Sample these hardware or software events", "LIST"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
@@ -62,6 +62,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"duration", 'd', 0, text, &typed->duration, "Record for this long; the program runs on",
          "SECONDS"},
         {"delay", 0, 0, text, &typed->delay, "Skip this much at the start", "SECONDS"},
+        {"paused", 0, 0, G_OPTION_ARG_NONE, &typed->paused,
+         "Record nothing until the program calls dwell_resume", NULL},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->sources.maps,
          "Find source that was built in OLD under NEW", "OLD=NEW"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "Print no summary", NULL},
@@ -152,11 +154,13 @@ static char *take_analyses(char **lists, Analyses *analyses)
             analyses->heap = true;
         else if (g_str_equal(*name, "hardware") || g_str_equal(*name, "uarch-exploration"))
             analyses->hardware = true;
+        else if (g_str_equal(*name, "regions"))
+            analyses->regions = true;
         else if (g_str_equal(*name, "mpi"))
             analyses->mpi = true;
         else if (!g_str_equal(*name, "hotspots"))
             return g_strdup_printf("there is no analysis '%s': choose from hotspots, threading, "
-                                   "io, calls, heap, hardware and mpi.",
+                                   "io, calls, heap, hardware, regions and mpi.",
                                    *name);
     }
     return NULL;
@@ -188,6 +192,11 @@ static char *check_target(const RecordingOptions *options)
     if (options->analyses.mpi && (options->pid || recording_is_of_machine(options)))
         return g_strdup("MPI calls are recorded only in a job that Dwell sees start: give its "
                         "command, and leave out -p, --system and --cgroup.");
+    if ((options->analyses.regions || options->analyses.starts_paused) &&
+        (options->pid || recording_is_of_machine(options)))
+        return g_strdup_printf("%s needs a program that Dwell launches: give its command, and "
+                               "leave out -p, --system and --cgroup.",
+                               options->analyses.regions ? "-a regions" : "--paused");
     if (recording_is_of_machine(options))
         return check_machine(options);
     if (options->command && options->pid)
@@ -214,6 +223,7 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     Analyses *analyses = &options->analyses;
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
     wrong = wrong ?: take_budget(typed->trace_budget, &analyses->trace_budget);
+    analyses->starts_paused = typed->paused;
     /* An analysis's own option asks for it. */
     analyses->calls |= analyses->counted_modules || analyses->traced;
     analyses->heap |= typed->heap_sample != NULL;
@@ -242,7 +252,7 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
-                           typed.trace_budget || typed.system || request->cgroup;
+                           typed.trace_budget || typed.system || request->cgroup || typed.paused;
     request->sources.encoding = request->source_encoding;
     g_autofree char *wrong =
         take_options(&typed, &request->options) ?: source_options_check(&request->sources);

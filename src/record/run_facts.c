@@ -47,7 +47,8 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
     g_autofree char *names =
         g_strconcat("hotspots", analyses.threading ? ",threading" : "", analyses.io ? ",io" : "",
                     analyses.calls ? ",calls" : "", analyses.heap ? ",heap" : "",
-                    analyses.hardware ? ",hardware" : "", analyses.mpi ? ",mpi" : "", NULL);
+                    analyses.hardware ? ",hardware" : "", analyses.regions ? ",regions" : "",
+                    analyses.mpi ? ",mpi" : "", NULL);
     run->heap_sample_bytes = analyses.heap_sample_bytes;
     run->analyses = g_string_chunk_insert(text, names);
 }

@@ -42,6 +42,8 @@ static void bind_value(sqlite3_stmt *statement, int position, const Value *value
 {
     if (value->is_number)
         sqlite3_bind_int64(statement, position, value->number);
+    else if (value->is_real)
+        sqlite3_bind_double(statement, position, value->real);
     else if (value->blob)
         sqlite3_bind_blob64(statement, position, g_bytes_get_data(value->blob, NULL),
                             g_bytes_get_size(value->blob), SQLITE_STATIC);

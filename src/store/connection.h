@@ -22,7 +22,9 @@ void connection_note_failure(Connection *connection);
 /* One value for a statement. A zeroed one is NULL. */
 typedef struct {
     bool is_number;
+    bool is_real;
     int64_t number;
+    double real;
     const char *text;
     GBytes *blob;
 } Value;

@@ -7,6 +7,7 @@
 #include "store/compress.h"
 #include "store/format.h"
 #include "store/plain_events.h"
+#include "store/region_rows.h"
 
 #define MOST_COLUMNS 13
 
@@ -253,6 +254,8 @@ static const Layout layouts[EVENT_KINDS] = {
     [EVENTS_MPI_STEPS] = {PLAIN(StoreMpiStep)},
     [EVENTS_MPI_MESSAGES] = {PLAIN(StoreMpiMessage)},
     [EVENTS_MPI_WAITS] = {PLAIN(StoreMpiWait)},
+    [EVENTS_REGION_SPANS] = {PLAIN(StoreRegionSpan)},
+    [EVENTS_REGION_STAYS] = {PLAIN(StoreRegionStay)},
 };
 
 GArray *events_new(EventKind kind)

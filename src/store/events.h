@@ -20,6 +20,8 @@ typedef enum {
     EVENTS_MPI_STEPS,       /* StoreMpiStep */
     EVENTS_MPI_MESSAGES,    /* StoreMpiMessage */
     EVENTS_MPI_WAITS,       /* StoreMpiWait */
+    EVENTS_REGION_SPANS,    /* StoreRegionSpan */
+    EVENTS_REGION_STAYS,    /* StoreRegionStay */
     EVENT_KINDS,
 } EventKind;
 

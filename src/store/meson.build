@@ -9,6 +9,7 @@ foreach name, file : {
   'STORE_SYSTEM_SCHEMA': 'system.sql',
   'STORE_MPI_SCHEMA': 'mpi.sql',
   'STORE_MERGED_SCHEMA': 'merged.sql',
+  'STORE_REGIONS_SCHEMA': 'regions.sql',
 }
   schema.set_quoted(name, import('fs').read(file).replace('\n', '\\n'))
 endforeach
@@ -42,6 +43,8 @@ store = declare_dependency(
     'plain_events.c',
     'plain_reader.c',
     'reader.c',
+    'region_reader.c',
+    'region_writer.c',
     'scan.c',
     'source_options.c',
     'source_text.c',

@@ -14,6 +14,7 @@ typedef enum {
     OPTIONAL_SYSTEM,   /* system.sql */
     OPTIONAL_MPI,      /* mpi.sql */
     OPTIONAL_MERGED,   /* merged.sql */
+    OPTIONAL_REGIONS,  /* regions.sql */
     OPTIONAL_KINDS,
 } OptionalTables;
 

@@ -2,6 +2,7 @@
 
 #include "store/compress.h"
 #include "store/format.h"
+#include "store/region_rows.h"
 
 /* The order of the fields is part of the format. */
 #define FIELD(type, name, ...)                                                                     \
@@ -75,6 +76,23 @@ static const EventField wait[] = {
 };
 #undef ROW
 
+#define ROW StoreRegionSpan
+static const EventField region_span[] = {
+    TIMES,
+    FIELD(THREAD, thread_id),
+    FIELD(REGION, region_id),
+    FIELD(WORD, value_bits),
+};
+#undef ROW
+
+#define ROW StoreRegionStay
+static const EventField region_stay[] = {
+    TIMES,
+    FIELD(THREAD, thread_id),
+    FIELD(REGION, region_id),
+};
+#undef ROW
+
 #define LAYOUT(Row, fields) sizeof(Row), G_N_ELEMENTS(fields), fields
 
 const PlainLayout *plain_layout(EventKind kind)
@@ -85,6 +103,8 @@ const PlainLayout *plain_layout(EventKind kind)
         [EVENTS_MPI_STEPS] = {LAYOUT(StoreMpiStep, step)},
         [EVENTS_MPI_MESSAGES] = {LAYOUT(StoreMpiMessage, message)},
         [EVENTS_MPI_WAITS] = {LAYOUT(StoreMpiWait, wait)},
+        [EVENTS_REGION_SPANS] = {LAYOUT(StoreRegionSpan, region_span)},
+        [EVENTS_REGION_STAYS] = {LAYOUT(StoreRegionStay, region_stay)},
     };
     return layouts[kind].fields ? &layouts[kind] : NULL;
 }

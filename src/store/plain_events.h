@@ -16,6 +16,7 @@ typedef enum {
     FIELD_THREAD,
     FIELD_NODE,
     FIELD_SITE,
+    FIELD_REGION,
 } FieldType;
 
 typedef struct {

@@ -28,7 +28,8 @@ static bool resolve_ids(Scan *scan, const PlainLayout *layout, EventField field,
     static const TableKind tables[] = {[FIELD_PROCESS] = PROCESSES,
                                        [FIELD_THREAD] = THREADS,
                                        [FIELD_NODE] = NODES,
-                                       [FIELD_SITE] = MPI_SITES};
+                                       [FIELD_SITE] = MPI_SITES,
+                                       [FIELD_REGION] = REGIONS};
     TableKind table = tables[field.type];
     /* Where a table's ids have no gaps, each is its own index. */
     uint32_t gapless = table != PROCESSES && scan_ids_are_indexes(scan->source, table)

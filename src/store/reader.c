@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "store/compress.h"
+#include "store/region_rows.h"
 #include "store/scan.h"
 #include "store/source_text.h"
 #include "store/timeline.h"
@@ -270,6 +271,12 @@ static const struct {
     [MPI_DELAYS] = {"SELECT late_site, stack, wait_ns FROM mpi_delays", scan_read_mpi_delay,
                     sizeof(StoreMpiDelay)},
     [PROCESS_NODES] = {"SELECT process, node FROM process_nodes", read_process_node, 1},
+    [REGIONS] = {"SELECT id, parent, kind, name FROM regions", scan_read_region,
+                 sizeof(StoreRegion)},
+    [REGION_TOTALS] = {"SELECT id, region, thread, count, dropped, unfinished, unfinished_ns,"
+                       " total_ns, self_ns, least_ns, most_ns, last_ns, last_value, least_value,"
+                       " most_value, mean_value, histogram FROM region_totals",
+                       scan_read_region_total, sizeof(StoreRegionTotal)},
 };
 
 /* Results without thread states may lack the columns for them. */
@@ -321,6 +328,8 @@ static bool has_either_table(sqlite3 *db, const char *one, const char *other)
 /* Two tables of a group vouch for it, so that the loss of one is noticed. */
 static bool should_have(const ResultSource *source, TableKind table)
 {
+    if (table >= REGIONS)
+        return has_either_table(source->db, "regions", "region_totals");
     if (table == PROCESS_NODES)
         return has_either_table(source->db, "process_nodes", NULL);
     if (table >= NODES)

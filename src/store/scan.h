@@ -47,6 +47,8 @@ typedef enum {
     MPI_WAIT_TOTALS,
     MPI_DELAYS,
     PROCESS_NODES, /* merged.sql; it fills in the processes */
+    REGIONS,       /* regions.sql */
+    REGION_TOTALS,
     TABLES,
 } TableKind;
 
@@ -132,6 +134,7 @@ RowReader scan_read_open_wait;
 RowReader scan_read_call, scan_read_coverage, scan_read_uncounted, scan_read_timing,
     scan_read_timing_bucket;
 RowReader scan_read_counter, scan_read_counter_total;
+RowReader scan_read_region, scan_read_region_total;
 RowReader scan_read_routine, scan_read_unlisted;
 RowReader scan_read_heap_site, scan_read_heap, scan_read_heap_size;
 RowReader scan_read_node, scan_read_clock_reading, scan_read_rank, scan_read_mpi_site,

@@ -346,8 +346,8 @@ void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row)
 Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables)
 {
     static const char *const schemas[OPTIONAL_KINDS] = {
-        STORE_CALLS_SCHEMA,  STORE_HEAP_SCHEMA, STORE_CODE_SCHEMA,  STORE_COUNTERS_SCHEMA,
-        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA,  STORE_MERGED_SCHEMA};
+        STORE_CALLS_SCHEMA,  STORE_HEAP_SCHEMA, STORE_CODE_SCHEMA,   STORE_COUNTERS_SCHEMA,
+        STORE_SYSTEM_SCHEMA, STORE_MPI_SCHEMA,  STORE_MERGED_SCHEMA, STORE_REGIONS_SCHEMA};
     if (!writer->has_tables[tables])
         connection_execute(&writer->connection, schemas[tables]);
     writer->has_tables[tables] = true;

@@ -7,7 +7,7 @@
 #include "cluster/merge/warnings.h"
 #include "store/events.h"
 
-_Static_assert(EVENT_KINDS == 12, "a new kind of block needs a place in the merge");
+_Static_assert(EVENT_KINDS == 14, "a new kind of block needs a place in the merge");
 
 static void merge_init(Merge *merge, const GPtrArray *results, const MergeOptions *options)
 {
@@ -90,7 +90,7 @@ static char *write_result(const Intake *intake, const MergeOptions *options, GEr
 {
     static bool (*const stages[])(Merge *, GError **) = {
         merge_code,  merge_threads,  merge_waits_and_io, merge_concurrency, merge_calls,
-        merge_heaps, merge_counters, merge_ranks,        merge_steps,
+        merge_heaps, merge_counters, merge_regions,      merge_ranks,       merge_steps,
     };
     g_auto(Merge) merge;
     merge_init(&merge, intake->results, options);

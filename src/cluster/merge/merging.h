@@ -63,4 +63,5 @@ bool merge_concurrency(Merge *merge, GError **error);
 bool merge_calls(Merge *merge, GError **error);
 bool merge_heaps(Merge *merge, GError **error);
 bool merge_counters(Merge *merge, GError **error);
+bool merge_regions(Merge *merge, GError **error);
 bool merge_ranks(Merge *merge, GError **error);

@@ -11,6 +11,7 @@ cluster_sources += files(
   'merge.c',
   'numbering.c',
   'ranks.c',
+  'regions.c',
   'threads.c',
   'waits.c',
   'warnings.c',

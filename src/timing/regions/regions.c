@@ -1,0 +1,278 @@
+/* A thread alone writes its tallies, so nothing on the usual path is a locked instruction. */
+#include "timing/regions/regions.h"
+
+#include <math.h>
+
+#include "timing/regions/control.h"
+#include "timing/regions/tree.h"
+
+#define RARELY(condition) __builtin_expect(!!(condition), false)
+#define GET(place) atomic_load_explicit(&(place), memory_order_relaxed)
+#define SET(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
+#define PUBLISH(place, value) atomic_store_explicit(&(place), value, memory_order_release)
+#define ADD(place, amount) SET(place, GET(place) + (amount))
+
+static WireRegionTally *tally_at(uint32_t cell)
+{
+    return &seat.area->cells[cell].tally;
+}
+
+static RegionRings own_rings(void)
+{
+    return region_rings(seat.area->roomy_threads, seat.thread - seat.area->threads);
+}
+
+static bool is_seated(void)
+{
+    return !RARELY(!seat.thread) || seat_take();
+}
+
+bool regions_are_kept(void)
+{
+    return is_seated() || seat.area;
+}
+
+static void count_untallied(void)
+{
+    if (seat.area)
+        seat.area->untallied++;
+}
+
+static void log_event(WireRegionEntry event, size_t spare_entries)
+{
+    WireRegionThread *thread = seat.thread;
+    RegionRings rings = own_rings();
+    uint64_t written = GET(thread->events_written);
+    if (written - thread->events_read + spare_entries >= rings.event_size)
+        return;
+    seat.area->entries[rings.events + (written & (rings.event_size - 1))] = event;
+    PUBLISH(thread->events_written, written + 1);
+}
+
+/* An event that is due uses up an interval of its tally's credit. A quarter of the ring stays free
+ * for pauses. */
+__attribute__((noinline)) static void offer_event(WireRegionTally *tally, WireRegionEntry event)
+{
+    log_event(event, own_rings().event_size / 4);
+    if (event.end_tick < tally->event_due_tick)
+        return;
+    uint64_t interval = (uint64_t)(0x1p32 * (double)GET(seat.area->event_interval_ns) /
+                                   (double)GET(seat.area->tick_scale));
+    uint64_t burst = REGION_EVENT_BURST * interval;
+    uint64_t earliest = event.end_tick > burst ? event.end_tick - burst : 0;
+    tally->event_due_tick =
+        (tally->event_due_tick > earliest ? tally->event_due_tick : earliest) + interval;
+}
+
+__attribute__((noinline)) static void log_stay(uint64_t tick)
+{
+    WireRegionThread *thread = seat.thread;
+    RegionRings rings = own_rings();
+    uint64_t written = GET(thread->stays_written);
+    seat.area->entries[rings.stays + (written & (rings.stay_size - 1))] =
+        (WireRegionEntry){{GET(thread->since_tick)}, tick, GET(thread->current)};
+    PUBLISH(thread->stays_written, written + 1);
+}
+
+static inline void move_to(uint32_t cell, uint64_t tick)
+{
+    WireRegionThread *thread = seat.thread;
+    if (RARELY(tick > GET(thread->since_tick) + seat.area->shortest_stay_ticks))
+        log_stay(tick);
+    PUBLISH(thread->since_tick, tick);
+    PUBLISH(thread->current, cell);
+}
+
+static inline void count_length(uint32_t cell, RegionMoment start, RegionMoment end)
+{
+    WireRegionArea *area = seat.area;
+    WireRegionTally *tally = tally_at(cell);
+    uint64_t ns = region_length_ns(start.reading, end.reading, GET(area->tick_scale));
+    uint64_t count = GET(tally->count);
+    uint32_t bucket = region_bucket_of(ns);
+    _Atomic uint32_t *octave = &tally->octaves[bucket >> REGION_BUCKET_BITS];
+    if (RARELY(GET(*octave) == 0))
+        *octave = tree_take_cell(area);
+    if (!RARELY(GET(*octave) == 0))
+        ADD(area->cells[GET(*octave)].buckets[bucket % (1 << REGION_BUCKET_BITS)], 1);
+    if (RARELY(ns < tally->least_ns || count == 0))
+        tally->least_ns = ns;
+    bool is_longest = ns > tally->most_ns;
+    if (RARELY(is_longest))
+        tally->most_ns = ns;
+    ADD(tally->total_ns, ns);
+    PUBLISH(tally->count, count + 1);
+    if (RARELY(is_longest || end.tick >= tally->event_due_tick ||
+               ns >= GET(area->event_interval_ns)))
+        offer_event(tally, (WireRegionEntry){{start.tick}, end.tick, cell, tally->kind});
+}
+
+static inline RegionMoment moment_by(uint64_t watch)
+{
+    uint64_t tick = area_tick(seat.area);
+    return (RegionMoment){tick, region_watch_read(watch, tick)};
+}
+
+static bool lies_in_pause(uint64_t watch, RegionMoment start, RegionMoment end)
+{
+    return RARELY(watch & REGION_WATCH_STOPPED) && end.reading <= start.reading;
+}
+
+void regions_begin(const char *name)
+{
+    if (!is_seated()) {
+        count_untallied();
+        return;
+    }
+    WireRegionThread *thread = seat.thread;
+    uint32_t cell =
+        RARELY(thread->untallied_depth) ? 0 : tree_tally(GET(thread->current), REGION_NESTED, name);
+    if (RARELY(cell == 0)) {
+        thread->untallied_depth++;
+        count_untallied();
+        return;
+    }
+    WireRegionTally *tally = tally_at(cell);
+    tally->stopped_ns = dwell_region_control.stopped_ns;
+    RegionMoment now = moment_by(GET(*seat.watch));
+    tally->start_tick = now.tick;
+    SET(tally->start_reading, now.reading);
+    PUBLISH(tally->is_open, true);
+    move_to(cell, now.tick);
+}
+
+__attribute__((noinline)) static void check_budgets(const WireRegionTally *tally, uint64_t tick)
+{
+    const RegionControl *control = &dwell_region_control;
+    int64_t ns = (int64_t)region_length_ns(tally->start_tick, tick, seat.area->tick_scale) -
+                 (control->stopped_ns - tally->stopped_ns);
+    for (uint32_t i = 0; i < control->budget_count && i < REGION_BUDGET_LIMIT; i++) {
+        const RegionBudget *budget = &control->budgets[i];
+        if (ns > budget->ns &&
+            (!budget->name[0] || strncmp(budget->name, tally->name, REGION_NAME_SIZE - 1) == 0)) {
+            dwell_region_over_budget(tally->name, ns, budget->ns);
+            return;
+        }
+    }
+}
+
+__attribute__((noinline)) static void end_without_tally(void)
+{
+    if (seat.thread && seat.thread->untallied_depth > 0)
+        seat.thread->untallied_depth--;
+    else if (seat.inherited_depth > 0)
+        seat.inherited_depth--;
+    else if (seat.thread)
+        regions_count_stray_end();
+}
+
+void regions_end(void)
+{
+    if (!is_seated() || RARELY(seat.thread->untallied_depth || !GET(seat.thread->current))) {
+        end_without_tally();
+        return;
+    }
+    uint64_t watch = GET(*seat.watch);
+    RegionMoment end = moment_by(watch);
+    uint32_t cell = GET(seat.thread->current);
+    WireRegionTally *tally = tally_at(cell);
+    RegionMoment start = {tally->start_tick, GET(tally->start_reading)};
+    move_to(tally->parent, end.tick);
+    SET(tally->is_open, false);
+    if (!lies_in_pause(watch, start, end))
+        count_length(cell, start, end);
+    if (RARELY(dwell_region_control.budget_count))
+        check_budgets(tally, end.tick);
+}
+
+/* The tally for something that has no length; 0 if it is not to be counted. */
+static uint32_t instant_tally(RegionKind kind, const char *name)
+{
+    uint32_t cell = 0;
+    if (is_seated()) {
+        if (GET(*seat.watch) & REGION_WATCH_STOPPED)
+            return 0;
+        cell = tree_tally(kind == REGION_MARK ? GET(seat.thread->current) : 0, kind, name);
+    }
+    if (cell == 0)
+        count_untallied();
+    return cell;
+}
+
+static void count_instant(uint32_t cell, double value)
+{
+    WireRegionTally *tally = tally_at(cell);
+    uint64_t tick = tally->start_tick = area_tick(seat.area);
+    PUBLISH(tally->count, GET(tally->count) + 1);
+    if (RARELY(tick >= tally->event_due_tick))
+        offer_event(tally, (WireRegionEntry){{.value = value}, tick, cell, tally->kind});
+}
+
+void regions_mark(const char *name)
+{
+    uint32_t cell = instant_tally(REGION_MARK, name);
+    if (cell)
+        count_instant(cell, 0);
+}
+
+void regions_count_stray_end(void)
+{
+    uint32_t cell = instant_tally(REGION_STRAY_END, NULL);
+    if (cell)
+        count_instant(cell, 0);
+}
+
+void regions_set_counter(const char *name, double value)
+{
+    uint32_t cell = isfinite(value) ? instant_tally(REGION_COUNTER, name) : 0;
+    if (cell == 0)
+        return;
+    WireRegionTally *tally = tally_at(cell);
+    bool is_first = GET(tally->count) == 0;
+    tally->least_value = is_first || value < tally->least_value ? value : tally->least_value;
+    tally->most_value = is_first || value > tally->most_value ? value : tally->most_value;
+    tally->last_value = value;
+    tally->value_sum += value;
+    count_instant(cell, value);
+}
+
+RegionMoment regions_now(void)
+{
+    return regions_are_kept() ? moment_by(*seat.watch) : (RegionMoment){0};
+}
+
+void regions_add_frame(const char *name, RegionMoment start)
+{
+    RegionMoment end = regions_now();
+    if (!seat.area || lies_in_pause(*seat.watch, start, end))
+        return;
+    uint32_t cell = seat.thread ? tree_tally(0, REGION_FRAME, name) : 0;
+    if (cell)
+        count_length(cell, start, end);
+    else
+        count_untallied();
+}
+
+/* The tick is read between the two looks at the watch, so ticks have the order of the changes. */
+void regions_pause(bool is_paused)
+{
+    if (!regions_are_kept())
+        return;
+    uint64_t watch = *seat.watch, tick = 0;
+    do {
+        if (!!(watch & REGION_WATCH_PAUSED) == is_paused)
+            return;
+        tick = area_tick(seat.area);
+    } while (!atomic_compare_exchange_strong(
+        seat.watch, &watch, region_watch_turn(watch, REGION_WATCH_PAUSED, is_paused, tick)));
+    if (seat.thread)
+        log_event((WireRegionEntry){{tick}, tick, 0, is_paused ? REGION_PAUSE : REGION_RESUME}, 0);
+}
+
+void regions_name_thread(const char *name)
+{
+    if (!name || !is_seated())
+        return;
+    strncpy(seat.thread->name, name, REGION_THREAD_NAME_SIZE - 1);
+    seat.thread->namings++;
+}
