@@ -201,6 +201,8 @@ def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_fold
         await_ranks(jobs[-1], folder, name, 2)
         seen += [daemon for daemon in daemons(cluster) if daemon not in seen]
     killed, stopped, ended, _ = seen
+    for part in (folder / "parts").glob("*.dwell"):
+        wait_until(lambda: query(part, "SELECT 1 FROM sqlite_schema WHERE name = 'nodes'"))
     os.kill(killed.pid, signal.SIGKILL)
     os.kill(stopped.pid, signal.SIGSTOP)
     os.kill(ended.pid, signal.SIGTERM)

@@ -206,7 +206,9 @@ def test_any_scribbling_leaves_a_result_that_can_be_read(profiler, acts, seed):
 
 @pytest.mark.modes("kernel", "denied")
 def test_other_analyses_and_openmp_combine_with_it(profiler, acts):
-    recording = profiler.record("-a", "mpi,heap,threading,io,calls", acts, "everything=50")
+    # At this rate, the rings outlast a sanitized recorder's first look at MPI's libraries.
+    analyses = ("-F", 250, "-a", "mpi,heap,threading,io,calls")
+    recording = profiler.record(*analyses, acts, "everything=50")
     assert total(recording, "MPI_Sendrecv", "calls", "--function", "pass") == 100
     (block,) = (row for row in recording.rows("heap") if row["function"] == "allocate")
     assert block["leaked_bytes"] == 12345
