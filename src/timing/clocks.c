@@ -39,7 +39,8 @@ static uint64_t read_process_cpu(void)
 
 static uint64_t read_clock(void)
 {
-    return (uint64_t)clock();
+    clock_t spent = clock();
+    return spent < 0 ? 0 : (uint64_t)spent;
 }
 
 static uint64_t read_times(void)

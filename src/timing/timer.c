@@ -70,6 +70,9 @@ static long current_owner(dwell_clock which)
 
 static bool is_reliable(const Timer *timer, uint64_t end, bool migrated)
 {
+    /* Only times() can still be at 0; any other clock has been denied. */
+    if (end == 0 && timer->clock != DWELL_CLOCK_TIMES)
+        return false;
     if (end < timer->start || current_owner(timer->clock) != timer->owner)
         return false;
     if (clock_kind(timer->clock) != CLOCK_OF_COUNTER || cycles_synchronized())
