@@ -142,12 +142,12 @@ enum {
 
 /* Zero chooses a member's default. */
 typedef struct dwell_bench_options {
-    uint32_t size;         /* of this struct; the macros and the C++ functions set it */
-    uint32_t k;            /* how many of the fastest runs must agree: 3 */
-    double tolerance;      /* how closely; also the least difference that counts: 0.01 */
-    double seconds;        /* to measure for: 0.2, and up to thrice that while unsettled */
-    double max_seconds;    /* after which slow code gets no further run: 5, or thrice `seconds` */
-    double warmup_seconds; /* a tenth of `seconds` */
+    uint32_t size;                  /* of this struct; the macros and the C++ functions set it */
+    uint32_t k;                     /* how many of the fastest runs must agree: 3 */
+    double tolerance;               /* how closely; also the least difference that counts: 0.01 */
+    double seconds;                 /* to measure for: 0.3, and up to twice that while unsettled */
+    double max_seconds;             /* after which no run begins: 5 more than twice `seconds` */
+    double warmup_seconds;          /* a tenth of `seconds` */
     void (*prepare)(void *context); /* called before every call of the code, and not timed */
     void *context;
     FILE *output;    /* stdout */
@@ -307,7 +307,17 @@ static inline dwell_timing dwell_bench_first_(dwell_comparison both)
 
 #else
 
-#define DWELL_OPTIONS_(...) (dwell_bench_options{__VA_ARGS__})
+/* Unlike C, C++ warns of the members that designators leave out. */
+/* clang-format off */
+#define DWELL_OPTIONS_(...)                                                                        \
+    __extension__({                                                                                \
+        _Pragma("GCC diagnostic push")                                                             \
+        _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                         \
+        dwell_bench_options dwell_options_ = {__VA_ARGS__};                                        \
+        _Pragma("GCC diagnostic pop")                                                              \
+        dwell_options_;                                                                            \
+    })
+/* clang-format on */
 #define DWELL_KEEP_(kept, value) ((void)(value, ::dwell::keeper_()), ::dwell::clobber_())
 #define DWELL_OPAQUE_(value) ::dwell::opaque_ value
 

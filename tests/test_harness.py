@@ -74,7 +74,7 @@ def test_a_busy_process_on_the_same_cpu(cases):
     assert chains["ratio"] == pytest.approx(2, abs=0.04)
     assert sum(row["preempted_runs"] for row in chains["rows"]) > 0
     (row,) = slices["rows"]
-    assert "preempted" in row["flags"] and "CPU time" in slices["warnings"][0]
+    assert "preempted" in row["flags"] and "CPU time" in "".join(slices["warnings"])
     assert row["median_ns"] == pytest.approx(20e6, rel=0.02)
 
 

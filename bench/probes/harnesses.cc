@@ -37,7 +37,8 @@ static OUT_OF_LINE void format()
 static OUT_OF_LINE void sort()
 {
     std::vector<uint32_t> keys(4096);
-    uint32_t state = 1;
+    // New keys each time, since a branch predictor would learn the same ones, more or less.
+    static uint32_t state = 1;
     for (uint32_t &key : keys)
         key = state = state * 1664525 + 1013904223;
     std::sort(keys.begin(), keys.end());

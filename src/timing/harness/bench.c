@@ -45,8 +45,10 @@ struct dwell_bench {
     double latest_call_ns[SUBJECTS];
     double least_blank_ns;
     bool warm;
-    double began;      /* the warm-up, or after it the series; in seconds */
-    double next_check; /* since then */
+    /* In seconds. */
+    double began;      /* the warm-up, or after it the series */
+    double lost;       /* since then, to other threads: it does not count as measuring */
+    double next_check; /* of measuring */
 };
 
 static double now(void)
@@ -63,6 +65,7 @@ static void begin_series(dwell_bench *bench)
 {
     bench->series.rounds = 0;
     bench->began = now();
+    bench->lost = 0;
     bench->next_check = bench->settings.seconds;
 }
 
@@ -80,16 +83,23 @@ static bool needs_more_calls(const dwell_bench *bench)
            ns < RUN_READINGS * bench->least_blank_ns;
 }
 
-static bool has_settled(const dwell_bench *bench)
+static bool has_settled(const dwell_timing *timing)
 {
-    const Figures *figures = &bench->figures;
-    uint32_t flags = figures->timings[FIRST].flags;
-    if (bench->names[SECOND]) {
-        flags |= figures->timings[SECOND].flags;
-        if (figures->ratio.verdict == DWELL_VERDICT_UNDECIDED && !(flags & DWELL_TIMING_EMPTY))
-            return false;
-    }
-    return !(flags & (DWELL_TIMING_UNSETTLED | DWELL_TIMING_FEW_RUNS));
+    return !(timing->flags & (DWELL_TIMING_UNSETTLED | DWELL_TIMING_FEW_RUNS));
+}
+
+/* A comparison is after a verdict, and a lone benchmark after a narrow interval. */
+static bool has_answer(const dwell_bench *bench)
+{
+    const dwell_timing *first = &bench->figures.timings[FIRST];
+    const dwell_timing *second = &bench->figures.timings[SECOND];
+    if ((first->flags | second->flags) & DWELL_TIMING_EMPTY)
+        return true;
+    if (bench->names[SECOND])
+        return has_settled(first) && has_settled(second) &&
+               bench->figures.ratio.verdict != DWELL_VERDICT_UNDECIDED;
+    double width_ns = first->median_high_ns - first->median_low_ns;
+    return has_settled(first) && width_ns <= 2 * bench->settings.tolerance * first->median_ns;
 }
 
 /* If so, the figures are up to date. */
@@ -97,13 +107,13 @@ static bool is_finished(dwell_bench *bench)
 {
     const dwell_bench_options *settings = &bench->settings;
     size_t rounds = bench->series.rounds;
-    double elapsed = now() - bench->began;
+    double elapsed = now() - bench->began, measured = elapsed - bench->lost;
     bool must_end = elapsed >= settings->max_seconds || rounds == MAX_ROUNDS;
-    if (!must_end && (elapsed < bench->next_check || rounds < MIN_ROUNDS || rounds < settings->k))
+    if (!must_end && (measured < bench->next_check || rounds < MIN_ROUNDS || rounds < settings->k))
         return false;
     bench->figures = figures_of(&bench->series, settings);
-    bench->next_check = elapsed + settings->seconds / 2;
-    return must_end || has_settled(bench) || elapsed >= PATIENCE * settings->seconds;
+    bench->next_check = measured + settings->seconds / 2;
+    return must_end || has_answer(bench) || measured >= PATIENCE * settings->seconds;
 }
 
 /* Whether another follows. */
@@ -162,6 +172,8 @@ static void finish(dwell_bench *bench)
 
 static void advance(dwell_bench *bench, const Lap *lap)
 {
+    if (lap_lost_its_cpu(lap))
+        bench->lost += (lap->ns - lap->cpu_ns) / 1e9;
     switch (bench->stage) {
     case UNSTARTED:
         bench->began = now();

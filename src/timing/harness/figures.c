@@ -76,9 +76,8 @@ static double call_ns(const Selection *chosen, size_t round)
     const Run *run = &chosen->runs[round];
     if (!is_kept(chosen, run->timed.fate))
         return NAN;
-    bool lost_its_cpu = run->timed.fate == PREEMPTED || run->timed.fate == MIGRATED;
-    double ns =
-        lost_its_cpu ? run->timed.cpu_ns - run->blank.cpu_ns : run->timed.ns - chosen->overhead_ns;
+    double ns = lap_lost_its_cpu(&run->timed) ? run->timed.cpu_ns - run->blank.cpu_ns
+                                              : run->timed.ns - chosen->overhead_ns;
     return greater(ns, 0) / chosen->calls;
 }
 

@@ -47,9 +47,9 @@ static void fill_defaults(dwell_bench_options *settings)
     if (settings->tolerance == 0)
         settings->tolerance = 0.01;
     if (settings->seconds == 0)
-        settings->seconds = 0.2;
+        settings->seconds = 0.3;
     if (settings->max_seconds == 0)
-        settings->max_seconds = PATIENCE * settings->seconds > 5 ? PATIENCE * settings->seconds : 5;
+        settings->max_seconds = PATIENCE * settings->seconds + 5;
     if (settings->warmup_seconds == 0)
         settings->warmup_seconds = settings->seconds / 10;
     if (!settings->output)

@@ -5,7 +5,7 @@
 
 /* A benchmark whose figures have not settled goes on for up to this many times its `seconds`. */
 enum {
-    PATIENCE = 3
+    PATIENCE = 2
 };
 
 /* `given` may be NULL, or from an older or newer header. Returns what is wrong with it, or NULL. */

@@ -20,6 +20,11 @@ typedef struct {
     double counts[PMU_EVENTS];
 } Lap;
 
+static inline bool lap_lost_its_cpu(const Lap *lap)
+{
+    return lap->fate == PREEMPTED || lap->fate == MIGRATED;
+}
+
 typedef struct {
     long voluntary_switches, forced_switches;
     int cpu;
