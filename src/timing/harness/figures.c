@@ -203,7 +203,8 @@ Figures figures_of(const Series *series, const dwell_bench_options *settings)
 
     Selection chosen[2];
     uint32_t flags = 0;
-    for (int subject = FIRST; subject <= SECOND && series->runs[subject]; subject++) {
+    int last = series->runs[SECOND] ? SECOND : FIRST;
+    for (int subject = FIRST; subject <= last; subject++) {
         dwell_timing *timing = &figures.timings[subject];
         chosen[subject] = select_runs(series, subject);
         *timing = timing_of(&chosen[subject], settings);
@@ -215,7 +216,7 @@ Figures figures_of(const Series *series, const dwell_bench_options *settings)
             timing->flags |= DWELL_TIMING_COARSE;
         flags |= timing->flags;
     }
-    if (series->runs[SECOND] && !(flags & DWELL_TIMING_EMPTY))
+    if (last == SECOND && !(flags & DWELL_TIMING_EMPTY))
         figures.ratio = ratio_of(&chosen[FIRST], &chosen[SECOND], settings->tolerance);
     return figures;
 }
