@@ -40,12 +40,13 @@ subdir('src/output')
 subdir('src/ui/top')
 subdir('src/ui/server')
 subdir('src/ui/monitor')
+subdir('src/debug')
 subdir('src/cli')
 
 dwell = executable(
   'dwell',
   cli_sources,
-  dependencies: [clocks, output, record, cluster, top, server, monitor],
+  dependencies: [clocks, debug, output, record, cluster, top, server, monitor],
   install: true,
 )
 

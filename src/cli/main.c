@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"view", command_view, "Explore a result in the browser: flame graph, timeline, source"},
     {"top", command_top, "Watch a command or a process live in the terminal, or browse a result"},
     {"monitor", command_monitor, "Watch an MPI job live, and keep one result for all its ranks"},
+    {"debug", command_debug, "Profile between breakpoints in GDB, and stop at calls that are slow"},
     {"stat", command_stat, "Count a command's cycles, instructions and other events"},
     {"diff", command_diff, "Say what became slower or faster between two results"},
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
@@ -25,6 +26,8 @@ static const Command commands[] = {
     {"clocks", command_clocks, "Measure this machine's clocks, and recommend one"},
     {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},
     {"node", command_node, NULL},
+    {"debug-recorder", command_debug_recorder, NULL},
+    {"debug-wrapper", command_debug_wrapper, NULL},
 };
 
 static char *usage(void)

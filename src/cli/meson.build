@@ -1,6 +1,7 @@
 cli_sources = files(
   'cli.c',
   'clocks.c',
+  'debug.c',
   'diff.c',
   'doctor.c',
   'export.c',

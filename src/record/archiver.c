@@ -1,5 +1,6 @@
 #include "record/archiver.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ struct Archiver {
     GAsyncQueue *batches;
     GError *error;
     int done_fd;
+    int committed_fd; /* counts the awaited batches */
 
     Namer *quick_namer;
     Namer *full_namer;
@@ -196,13 +198,31 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     return store_writer_commit(archiver->writer, &archiver->error);
 }
 
-static void finish_result(Archiver *archiver, const StoreRun *run)
+static void start_naming(Archiver *archiver)
+{
+    archiver->naming = g_thread_pool_new_full(name_fully, archiver, question_free, 1, true, NULL);
+}
+
+static void finish_naming(Archiver *archiver)
 {
     while (!put_answers(archiver, g_get_monotonic_time() + G_USEC_PER_SEC))
         continue;
     store_writer_embed_sources(archiver->writer);
     g_thread_pool_free(g_steal_pointer(&archiver->naming), false, true);
     put_listings(archiver);
+}
+
+static bool complete_awaited(Archiver *archiver)
+{
+    finish_naming(archiver);
+    start_naming(archiver);
+    return store_writer_commit(archiver->writer, &archiver->error) &&
+           eventfd_write(archiver->committed_fd, 1) == 0;
+}
+
+static void finish_result(Archiver *archiver, const StoreRun *run)
+{
+    finish_naming(archiver);
     store_writer_put_run(archiver->writer, run);
     store_writer_finish(archiver->writer, &archiver->error);
 }
@@ -212,7 +232,8 @@ static void *write_batches(void *data)
     Archiver *archiver = data;
     for (bool going_on = true; going_on;) {
         g_autoptr(Batch) batch = g_async_queue_pop(archiver->batches);
-        going_on = store_batch(archiver, batch);
+        going_on =
+            store_batch(archiver, batch) && (!batch->is_awaited || complete_awaited(archiver));
         if (going_on && batch->run.finished) {
             finish_result(archiver, &batch->run);
             going_on = false;
@@ -229,13 +250,14 @@ Archiver *archiver_new(StoreWriter *writer)
         .writer = writer,
         .batches = g_async_queue_new_full((GDestroyNotify)batch_free),
         .done_fd = eventfd(0, EFD_CLOEXEC),
+        .committed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .quick_namer = namer_new(SYMBOLS_QUICK),
         .full_namer = namer_new(SYMBOLS_FULL),
         .answers = g_async_queue_new_full((GDestroyNotify)names_free),
         .listings = g_async_queue_new_full((GDestroyNotify)store_listing_free),
     };
     archiver->lister = lister_new(archiver->full_namer);
-    archiver->naming = g_thread_pool_new_full(name_fully, archiver, question_free, 1, true, NULL);
+    start_naming(archiver);
     archiver->writing = g_thread_new("writer", write_batches, archiver);
     return archiver;
 }
@@ -243,6 +265,16 @@ Archiver *archiver_new(StoreWriter *writer)
 void archiver_submit(Archiver *archiver, Batch *batch)
 {
     g_async_queue_push(archiver->batches, batch);
+}
+
+bool archiver_commit(Archiver *archiver, Batch *batch)
+{
+    batch->is_awaited = true;
+    archiver_submit(archiver, batch);
+    struct pollfd ends[] = {{archiver->committed_fd, POLLIN, 0}, {archiver->done_fd, POLLIN, 0}};
+    while (poll(ends, G_N_ELEMENTS(ends), -1) < 0)
+        continue;
+    return eventfd_read(archiver->committed_fd, &(eventfd_t){0}) == 0;
 }
 
 int archiver_done_fd(const Archiver *archiver)
@@ -273,6 +305,7 @@ bool archiver_finish(Archiver *archiver, GError **error)
     namer_free(archiver->full_namer);
     g_clear_pointer(&archiver->stack_names, stack_names_unref);
     close(archiver->done_fd);
+    close(archiver->committed_fd);
     g_free(archiver);
     return stored;
 }

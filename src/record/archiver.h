@@ -15,6 +15,10 @@ Archiver *archiver_new(StoreWriter *writer);
 /* Takes `batch`. One whose run is finished is the last. */
 void archiver_submit(Archiver *archiver, Batch *batch);
 
+/* The same for one that is not the last, but waits until it can be read with its full names and its
+ * instructions. Returns false if writing has failed. */
+bool archiver_commit(Archiver *archiver, Batch *batch);
+
 /* A descriptor that turns readable once the last batch is stored, or writing has failed. */
 int archiver_done_fd(const Archiver *archiver);
 

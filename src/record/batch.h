@@ -54,6 +54,7 @@ typedef struct {
 
 typedef struct {
     StoreRun run;
+    bool is_awaited;         /* see archiver_commit */
     GArray *warnings;        /* Warning */
     GArray *processes;       /* StoreProcess */
     GArray *threads;         /* StoreThread */

@@ -22,6 +22,7 @@ record_sources = files(
   'checkup.c',
   'child.c',
   'detours.c',
+  'gaps.c',
   'kernel/event_set.c',
   'kernel/fault_probe.c',
   'kernel/kernel_frames.c',

@@ -1,6 +1,7 @@
 #include "record/profile.h"
 
 #include "record/clock.h"
+#include "record/gaps.h"
 
 void profile_init(Profile *profile)
 {
@@ -18,12 +19,14 @@ void profile_init(Profile *profile)
                 .rusage_user_ns = STORE_UNKNOWN,
                 .rusage_system_ns = STORE_UNKNOWN},
         .end_ns = INT64_MAX,
+        .gaps = gaps_new(),
     };
     profile->stacks = stack_tree_new(profile->modules);
 }
 
 void profile_deinit(Profile *profile)
 {
+    g_array_unref(profile->gaps);
     batch_free(profile->batch);
     stack_tree_free(profile->stacks);
     modules_free(profile->modules);
@@ -31,7 +34,7 @@ void profile_deinit(Profile *profile)
 
 bool profile_covers(const Profile *profile, int64_t time_ns)
 {
-    return time_ns >= profile->start_ns && time_ns <= profile->end_ns &&
+    return time_ns >= profile->start_ns && time_ns <= profile->end_ns && !profile->is_held &&
            !profile_is_paused(profile, time_ns);
 }
 
@@ -60,7 +63,12 @@ bool profile_pause(Profile *profile, bool is_paused, int64_t now_ns)
 
 int64_t profile_time(const Profile *profile, int64_t time_ns)
 {
-    return MAX(MIN(time_ns, profile->end_ns) - profile->start_ns, 0);
+    return MAX(gaps_remove(profile->gaps, MIN(time_ns, profile->end_ns)) - profile->start_ns, 0);
+}
+
+int64_t profile_clock_time(const Profile *profile, int64_t result_ns)
+{
+    return gaps_restore(profile->gaps, profile->start_ns + result_ns);
 }
 
 static uint32_t stand_in(Profile *profile, uint32_t parent_id, uint32_t module_id)

@@ -14,6 +14,8 @@ typedef struct Profile {
     int64_t paused_ns; /* nor are samples between these two, the latest pause */
     int64_t resumed_ns;
     int64_t earlier_pauses_ns;
+    GArray *gaps;          /* the result's clock stands still in these */
+    bool is_held;          /* the present is one, and nothing is kept */
     int64_t cpu_ns;        /* all that has been kept */
     uint32_t objects_made; /* the last StoreObject id */
     bool holds_samples;    /* back from all but the last batch, since their stacks may change */
@@ -42,8 +44,10 @@ bool profile_is_paused(const Profile *profile, int64_t time_ns);
 /* Begins or ends a pause. Returns whether that changed anything. */
 bool profile_pause(Profile *profile, bool is_paused, int64_t now_ns);
 
-/* A time as the result has it: from the start of the recording, and within it. */
+/* A time as the result has it: from the start of the recording, within it and without its
+ * gaps; and the way back. */
 int64_t profile_time(const Profile *profile, int64_t time_ns);
+int64_t profile_clock_time(const Profile *profile, int64_t result_ns);
 
 /* The stack of these frames, innermost first; [no stack] if there are none. */
 uint32_t profile_stack(Profile *profile, const CodeLocation *frames, UnwindResult unwound,

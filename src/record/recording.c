@@ -8,6 +8,7 @@
 #include "record/archiver.h"
 #include "record/attach.h"
 #include "record/clock.h"
+#include "record/gaps.h"
 #include "record/procfs.h"
 #include "record/run_facts.h"
 #include "record/sources.h"
@@ -52,7 +53,7 @@ static bool open_sources(Recording *recording, GError **error)
     SourcePlan plan = {
         .command =
             options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
-        .adopts = options->adopts,
+        .adopts = options->adopts && !options->is_debugged,
         .system = options->system,
         .cgroup = options->cgroup,
         .sampler = options->sampler,
@@ -88,6 +89,9 @@ static void start_clock(Recording *recording)
     Profile *profile = &recording->profile;
     recording->machine_at_start = procfs_machine_times();
     profile->start_ns = clock_now_ns() + recording->options.delay_ns;
+    profile->is_held = recording->options.is_debugged;
+    if (profile->is_held)
+        gaps_add(profile->gaps, profile->start_ns, INT64_MAX);
     if (recording->options.duration_ns > 0)
         profile->end_ns = profile->start_ns + recording->options.duration_ns;
 }
@@ -257,15 +261,15 @@ bool recording_step(Recording *recording, int fd)
         return false;
     int64_t wait_ns = sources_drain(recording->sources, now_ns);
     wait_ns = MIN(wait_ns, profile->end_ns - now_ns);
-    if (now_ns >= recording->batch_due_ns) {
+    if (recording->archiver && now_ns >= recording->batch_due_ns) {
         sources_settle(recording->sources, now_ns, false);
         archiver_submit(recording->archiver, profile_take_batch(profile, now_ns));
         recording->batch_ns = MIN(2 * recording->batch_ns, LONGEST_BATCH_NS);
         recording->batch_due_ns = now_ns + recording->batch_ns;
     }
     wait_ns = MAX(now_ns + wait_ns - clock_now_ns(), 0);
-    return !wait_for(recording, archiver_done_fd(recording->archiver), recording->attached_fd, fd,
-                     wait_ns) &&
+    int done_fd = recording->archiver ? archiver_done_fd(recording->archiver) : -1;
+    return !wait_for(recording, done_fd, recording->attached_fd, fd, wait_ns) &&
            !recording->asked_to_end && !program_has_ended(recording);
 }
 
@@ -370,6 +374,38 @@ void recording_pause(Recording *recording, bool is_paused)
 {
     if (profile_pause(&recording->profile, is_paused, clock_now_ns()) && recording_mpi(recording))
         mpi_collector_pause(recording_mpi(recording), is_paused);
+}
+
+bool recording_attach(Recording *recording, pid_t pid, GError **error)
+{
+    return !recording->tasks.sees_switches || sources_attach(recording->sources, pid, error);
+}
+
+static int64_t catch_up(Recording *recording)
+{
+    int64_t now_ns = clock_now_ns();
+    sources_drain(recording->sources, now_ns);
+    sources_settle(recording->sources, now_ns, false);
+    return now_ns;
+}
+
+void recording_hold(Recording *recording, bool is_held)
+{
+    Profile *profile = &recording->profile;
+    if (is_held == profile->is_held)
+        return;
+    int64_t now_ns = catch_up(recording);
+    profile->is_held = is_held;
+    if (is_held)
+        gaps_add(profile->gaps, now_ns, INT64_MAX);
+    else
+        gaps_close(profile->gaps, clock_now_ns());
+}
+
+bool recording_commit(Recording *recording)
+{
+    int64_t now_ns = catch_up(recording);
+    return archiver_commit(recording->archiver, profile_take_batch(&recording->profile, now_ns));
 }
 
 Profile *recording_profile(Recording *recording)

@@ -24,8 +24,9 @@ enum {
 };
 
 typedef struct {
-    char **command; /* or NULL, to attach to `pid` or to record the machine */
-    bool adopts;    /* others run the command, and recording_adopt is told of each */
+    char **command;   /* or NULL, to attach to `pid` or to record the machine */
+    bool adopts;      /* others run the command, and recording_adopt is told of each */
+    bool is_debugged; /* a debugger has the program, and the recording starts in a hold */
     pid_t pid;
     bool system;        /* all processes; a command then only says for how long */
     const char *cgroup; /* likewise, but only those of this control group; or NULL */
@@ -93,6 +94,16 @@ const WireTicket *recording_ticket(const Recording *recording);
 
 /* In a pause, neither samples nor MPI calls are kept. */
 void recording_pause(Recording *recording, bool is_paused);
+
+/* For a debugger, which may step before recording_begin, and so leave no file if it never begins.
+ * Follows a process that it has started, and that may have the ticket. */
+bool recording_attach(Recording *recording, pid_t pid, GError **error);
+
+/* In a hold the result's clock stands still, and nothing is kept. */
+void recording_hold(Recording *recording, bool is_held);
+
+/* Waits until all so far can be read from the result. Returns false if writing has failed. */
+bool recording_commit(Recording *recording);
 
 Profile *recording_profile(Recording *recording);
 

@@ -218,10 +218,17 @@ void tasks_rename(Tasks *tasks, Thread *thread, const char *name)
     set_name(tasks, thread, name);
 }
 
+void tasks_take_ready_clock(Tasks *tasks, Thread *thread, int64_t clock_ns)
+{
+    if (tasks->profile->is_held)
+        thread->life.ready_clock_ns = MAX(thread->life.ready_clock_ns, clock_ns);
+    life_take_ready_clock(&thread->life, clock_ns);
+}
+
 static void look_at_thread(Tasks *tasks, Thread *thread)
 {
     pid_t pid = thread->process->id.id, tid = thread->id.id;
-    life_take_ready_clock(&thread->life, procfs_scheduler_times(pid, tid).ready_ns);
+    tasks_take_ready_clock(tasks, thread, procfs_scheduler_times(pid, tid).ready_ns);
     thread->has_changed = true;
     /* The first thread's name may already be that of the next program. */
     g_autofree char *name = tid == pid ? NULL : procfs_thread_name(pid, tid);

@@ -123,6 +123,9 @@ void tasks_end_process(Tasks *tasks, Process *process, int64_t time_ns);
 
 void tasks_set_state(Tasks *tasks, Thread *thread, LifeState state, int64_t time_ns);
 
+/* As life_take_ready_clock, but a hold's share is left out. */
+void tasks_take_ready_clock(Tasks *tasks, Thread *thread, int64_t clock_ns);
+
 /* After the thread has begun or ended a wait, at a time of the result's. */
 void tasks_update_load(Tasks *tasks, Thread *thread, int64_t result_ns);
 

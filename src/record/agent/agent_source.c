@@ -265,8 +265,8 @@ static void read_ready_times(AgentSource *source, bool all)
     g_hash_table_iter_init(&threads, source->tasks->threads);
     for (Thread *thread = NULL; g_hash_table_iter_next(&threads, NULL, (void **)&thread);) {
         if (thread->id.namespace == 0 && (all || thread->has_changed))
-            life_take_ready_clock(
-                &thread->life,
+            tasks_take_ready_clock(
+                source->tasks, thread,
                 procfs_scheduler_times(thread->process->id.id, thread->id.id).ready_ns);
     }
 }

@@ -148,7 +148,7 @@ static void take_last_words(AgentRecords *records, Thread *thread, const WireThr
     if (records->kernel)
         agent_tasks_correct_meter(records, thread, &record->header);
     else
-        life_take_ready_clock(&thread->life, MIN(record->ready_ns, AGENT_CLOCK_LIMIT_NS));
+        tasks_take_ready_clock(records->tasks, thread, MIN(record->ready_ns, AGENT_CLOCK_LIMIT_NS));
     if (records->tasks->waits)
         wait_ledger_note_exit(records->tasks->waits, thread, record->header.type == WIRE_EXITING,
                               record->header.time_ns);

@@ -86,7 +86,7 @@ static TracedThread *traced_thread(TraceSource *source, const Thread *thread)
 /* When the thread last began or ceased to run. */
 static int64_t last_switch_ns(const TraceSource *source, const Thread *thread)
 {
-    return source->tasks->profile->start_ns + thread->life.since_ns;
+    return profile_clock_time(source->tasks->profile, thread->life.since_ns);
 }
 
 static void leave_call(TraceSource *source, Thread *thread, const WaitFinish *finish)

@@ -1,0 +1,170 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/request.h"
+#include "debug/extension.h"
+#include "debug/recorder.h"
+#include "debug/wrapper.h"
+#include "record/child.h"
+
+static const char usage[] =
+    "Usage:\n"
+    "  dwell debug [OPTION...] [GDB OPTION...] [-- COMMAND...]\n\n"
+    "Runs GDB with commands that profile the program between its stops, and that stop it\n"
+    "when a call takes too long. In GDB, `help dwell` lists them.\n\n"
+    "Options:\n"
+    "  -o, --output=FILE       The result of the latest run (default: PROGRAM.N.dwell)\n"
+    "  -F, --frequency=HZ      Samples per CPU second (default: 1000)\n"
+    "  -a, --analysis=LIST     Besides hotspots, threading or io\n"
+    "  --sampler=NAME          auto (the default), kernel or agent\n"
+    "  --source-map=OLD=NEW    Find source that was built in OLD under NEW\n"
+    "  --extension             Only print the file to `source` in your own GDB\n\n"
+    "All other options are GDB's, such as -ex, -x, -batch and -p.\n";
+
+typedef struct {
+    GPtrArray *own; /* the command's name, and the options of the recording */
+    GPtrArray *for_gdb;
+    char **command; /* or NULL */
+    bool wants_help, wants_extension;
+} Words;
+
+static void words_clear(Words *words)
+{
+    g_ptr_array_unref(words->own);
+    g_ptr_array_unref(words->for_gdb);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
+
+static bool is_own_option(const char *word)
+{
+    static const char *const names[] = {"-o", "--output",   "-F",        "--frequency",
+                                        "-a", "--analysis", "--sampler", "--source-map", NULL};
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    return g_strv_contains(names, name);
+}
+
+/* GDB's long options take one dash, so no parser of ours could pass them by. */
+static Words sort_words(char **argv)
+{
+    Words words = {g_ptr_array_new(), g_ptr_array_new()};
+    g_ptr_array_add(words.own, *argv++);
+    for (; *argv && !words.command; argv++) {
+        if (g_str_equal(*argv, "--") || g_str_equal(*argv, "--args")) {
+            words.command = argv + 1;
+        } else if (g_str_equal(*argv, "-h") || g_str_equal(*argv, "--help")) {
+            words.wants_help = true;
+        } else if (g_str_equal(*argv, "--extension")) {
+            words.wants_extension = true;
+        } else if (!is_own_option(*argv)) {
+            g_ptr_array_add(words.for_gdb, *argv);
+        } else {
+            g_ptr_array_add(words.own, *argv);
+            if (!strchr(*argv, '=') && argv[1])
+                g_ptr_array_add(words.own, *++argv);
+        }
+    }
+    return words;
+}
+
+static bool parse_request(Request *request, int argc, char **argv)
+{
+    int status = 0;
+    return request_parse(request, &(RequestHelp){0}, argc, argv, &status);
+}
+
+static bool check_words(const Words *words)
+{
+    g_autoptr(GPtrArray) argv = g_ptr_array_copy(words->own, NULL, NULL);
+    g_ptr_array_add(argv, NULL);
+    g_auto(Request) request = {0};
+    if (!parse_request(&request, (int)words->own->len, (char **)argv->pdata))
+        return false;
+    Analyses analyses = request.options.analyses;
+    if (analyses.calls || analyses.heap || analyses.hardware || analyses.mpi)
+        cli_wrong_call("debug", "in the debugger, -a takes only threading and io: the others would "
+                                "count on after `dwell stop`. Use dwell run for them.");
+    else if (words->wants_extension && words->for_gdb->len > 0)
+        cli_wrong_call("debug", "%s is no option of the recording.",
+                       (char *)words->for_gdb->pdata[0]);
+    else
+        return true;
+    return false;
+}
+
+static char *options_command(const GPtrArray *own)
+{
+    GString *command = g_string_new("dwell options");
+    for (guint i = 1; i < own->len; i++) {
+        g_autofree char *quoted = g_shell_quote(own->pdata[i]);
+        g_string_append_printf(command, " %s", quoted);
+    }
+    return g_string_free(command, false);
+}
+
+/* Returns only if it cannot. */
+static int become_gdb(const Words *words, const char *extension)
+{
+    g_autofree char *load = g_strconcat("source ", extension, NULL);
+    g_autofree char *options = options_command(words->own);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "gdb", "-q", "-iex", load, NULL);
+    if (words->own->len > 1)
+        g_strv_builder_add_many(builder, "-iex", options, NULL);
+    for (guint i = 0; i < words->for_gdb->len; i++)
+        g_strv_builder_add(builder, words->for_gdb->pdata[i]);
+    if (words->command && *words->command) {
+        g_strv_builder_add(builder, "--args");
+        g_strv_builder_addv(builder, (const char **)words->command);
+    }
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    execvp(argv[0], argv);
+    g_autoptr(GError) error = NULL;
+    child_explain_failure(argv[0], errno, &error);
+    g_autofree char *message =
+        g_strconcat(error->message, "\nInstall GDB with Python, as by: apt install gdb", NULL);
+    return cli_fail(message);
+}
+
+int command_debug(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_auto(Words) words = sort_words(argv);
+    if (words.wants_help)
+        return cli_print(usage);
+    if (!check_words(&words))
+        return EXIT_WRONG_CALL;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *extension = extension_find(&error);
+    if (!extension)
+        return cli_fail(error->message);
+    g_autofree char *line = g_strconcat(extension, "\n", NULL);
+    return words.wants_extension ? cli_print(line) : become_gdb(&words, extension);
+}
+
+/* The next two are run by the extension, with the ticket's file as their first argument. */
+
+int command_debug_recorder(int argc, char **argv)
+{
+    if (argc < 3)
+        return cli_wrong_call("debug", "%s is only for the extension to run.", argv[0]);
+    const char *ticket_path = argv[1];
+    argv[1] = "debug";
+    g_auto(Request) request = {0};
+    if (!parse_request(&request, argc - 1, argv + 1))
+        return EXIT_WRONG_CALL;
+    if (!request.options.command && !request.options.pid)
+        return cli_wrong_call("debug", "%s takes a command or -p PID.", argv[0]);
+    recorder_serve(&request.options, ticket_path);
+    return EXIT_SUCCESS;
+}
+
+int command_debug_wrapper(int argc, char **argv)
+{
+    if (argc < 3)
+        return cli_wrong_call("debug", "%s is only for GDB to run.", argv[0]);
+    g_autoptr(GError) error = NULL;
+    wrapper_exec(argv[1], argv + 2, &error);
+    cli_fail(error->message);
+    return recording_failure_status(error);
+}

@@ -1,0 +1,10 @@
+"""Adds Dwell's commands to GDB: `source` this file."""
+
+import os
+import sys
+
+if "dwell_gdb" not in sys.modules:
+    sys.path.append(os.path.dirname(os.path.realpath(__file__)))
+    from dwell_gdb import commands
+
+    commands.register()

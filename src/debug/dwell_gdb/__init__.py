@@ -1,0 +1,1 @@
+"""Profiling and performance breakpoints in GDB; see docs/debug.md."""

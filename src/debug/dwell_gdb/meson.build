@@ -1,0 +1,20 @@
+foreach name : [
+  '__init__',
+  'alarm',
+  'budgets',
+  'commands',
+  'function_budget',
+  'listing',
+  'recorder',
+  'region_budget',
+  'session',
+  'stopwatch',
+  'tool',
+]
+  configure_file(
+    input: name + '.py',
+    output: '@PLAINNAME@',
+    copy: true,
+    install_dir: 'share/dwell/dwell_gdb',
+  )
+endforeach
