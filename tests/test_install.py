@@ -49,7 +49,10 @@ def install_lint_packages(tmp_path):
     return install
 
 
-PRESENT = [f"installed {name} " for name in ("clang-format", "clang-tidy", "flake8", "shellcheck")]
+PRESENT = [
+    f"installed {name} "
+    for name in ("clang-format", "clang-tidy", "flake8", "shellcheck", "python3-typeshed")
+]
 
 
 def test_missing_packages_are_announced_then_installed(install_lint_packages):

@@ -39,8 +39,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 
 static bool is_own_option(const char *word)
 {
-    static const char *const names[] = {"-o", "--output",   "-F",        "--frequency",
-                                        "-a", "--analysis", "--sampler", "--source-map", NULL};
+    static const char *const names[] = {"-o",          "--output",     "-F",
+                                        "--frequency", "-a",           "--analysis",
+                                        "--sampler",   "--source-map", NULL};
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
     return g_strv_contains(names, name);
 }

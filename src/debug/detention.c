@@ -4,6 +4,8 @@
 #include "record/gaps.h"
 #include "record/procfs.h"
 
+#define NOTABLE_NS (100 * NS_PER_MS)
+
 static int64_t process_cpu_ns(pid_t pid)
 {
     clockid_t clock = 0;
@@ -48,6 +50,18 @@ void detention_look(Detention *detention, Profile *profile)
         detention->is_possible = has_detained_thread(detention->program);
         gap_ns = detention->is_possible ? idle_ns : gap_ns;
     }
-    if (gap_ns > 0)
-        gaps_add(profile->gaps, detention->time_ns - gap_ns, detention->time_ns);
+    if (gap_ns <= 0)
+        return;
+    gaps_add(profile->gaps, detention->time_ns - gap_ns, detention->time_ns);
+    detention->total_ns += gap_ns;
+}
+
+void detention_warn(const Detention *detention, Profile *profile)
+{
+    if (detention->total_ns >= MAX(NOTABLE_NS, profile_time(profile, detention->time_ns)))
+        profile_warn(profile, "debugger",
+                     "GDB held the program for an estimated %.1f s between its stops, as for "
+                     "conditions, budgets, stepping or reading symbols. That is left out, but the "
+                     "kernel's work for it is not. For exact times, run with fewer breakpoints.",
+                     (double)detention->total_ns / NS_PER_SECOND);
 }

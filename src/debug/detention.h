@@ -14,6 +14,7 @@ typedef struct {
     int64_t debugger_busy_ns;
     int64_t program_cpu_ns;
     bool is_possible; /* the debugger has been at work since the program was last found free */
+    int64_t total_ns;
 } Detention;
 
 /* What came before is of no concern. */
@@ -21,3 +22,6 @@ void detention_restart(Detention *detention);
 
 /* Makes a gap of what there was since the last look. Call it just before each drain. */
 void detention_look(Detention *detention, Profile *profile);
+
+/* Says so in the result, if that has come to more than the time which is left. */
+void detention_warn(const Detention *detention, Profile *profile);

@@ -8,6 +8,7 @@
 
 #include "debug/detention.h"
 #include "debug/wrapper.h"
+#include "record/clock.h"
 
 enum {
     ORDER_SIZE = 64,
@@ -33,14 +34,15 @@ static void answer(const Recorder *recorder, const GError *error)
     }
     const Profile *profile = recorder->profile;
     dprintf(recorder->answers, "ok %" PRId64 " %" PRId64 " %s%c",
-            profile_time(profile, g_get_monotonic_time() * 1000), profile->cpu_ns,
+            profile_time(profile, clock_now_ns()), profile->cpu_ns,
             recording_path(recorder->recording) ?: "", '\0');
 }
 
 static bool attach(Recorder *recorder, GError **error)
 {
-    recorder->is_attached = recorder->is_attached ||
-                            recording_attach(recorder->recording, recorder->detention.program, error);
+    recorder->is_attached =
+        recorder->is_attached ||
+        recording_attach(recorder->recording, recorder->detention.program, error);
     return recorder->is_attached;
 }
 
@@ -57,12 +59,13 @@ static bool can_sample(const Profile *profile, GError **error)
 {
     if (profile->run.unsampled_programs == 0 || profile->run.perf_denial == NULL)
         return true;
-    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                "cannot sample %s: the agent cannot be loaded into a program that is static, setuid "
-                "or built for another C library, and %s.\nLink it dynamically%s%s",
-                profile->run.program, profile->run.perf_denial,
-                profile->run.perf_remedy ? ", or allow perf events: " : ".",
-                profile->run.perf_remedy ?: "");
+    g_set_error(
+        error, RECORD_ERROR, RECORD_ERROR_FAILED,
+        "cannot sample %s: the agent cannot be loaded into a program that is static, setuid "
+        "or built for another C library, and %s.\nLink it dynamically%s%s",
+        profile->run.program, profile->run.perf_denial,
+        profile->run.perf_remedy ? ", or allow perf events: " : ".",
+        profile->run.perf_remedy ?: "");
     return false;
 }
 
@@ -92,8 +95,17 @@ static void end(Recorder *recorder, GError **error)
     if (!recorder->has_begun)
         return;
     look(recorder);
+    detention_warn(&recorder->detention, recorder->profile);
     recording_end(recorder->recording);
     recording_finish(recorder->recording, NULL, error);
+}
+
+static void commit(Recorder *recorder, GError **error)
+{
+    look(recorder);
+    detention_warn(&recorder->detention, recorder->profile);
+    if (!recording_commit(recorder->recording))
+        end(recorder, error);
 }
 
 static void obey(Recorder *recorder)
@@ -115,8 +127,7 @@ static void obey(Recorder *recorder)
     } else if (g_str_has_prefix(order, "hold ")) {
         hold(recorder, true);
     } else if (g_str_has_prefix(order, "commit ")) {
-        if (!recording_commit(recorder->recording))
-            end(recorder, &error);
+        commit(recorder, &error);
     } else {
         recorder->profile->run.exit_status = first < 0 ? STORE_UNKNOWN : first;
         recorder->profile->run.exit_signal = second;

@@ -1,5 +1,7 @@
 """Keeps a recording of each run in step with GDB: its clock goes only while the program does."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Callable
@@ -109,7 +111,9 @@ class Session:
             self._recorder = Recorder(self._ticket_path, [*self.options, "-p", str(self._pid)])
         except Failure as failure:
             self._is_profiling = False
-            advice = "\nTo get the agent, `run` the program from this GDB, through a shell and with "
+            advice = (
+                "\nTo get the agent, `run` the program from this GDB, through a shell and with "
+            )
             advice += "Dwell's exec-wrapper."
             raise Failure(failure.message + advice * ("agent" in failure.message)) from None
 
@@ -120,7 +124,7 @@ class Session:
             self._order("run" if goes else "hold")
             self._clock_goes = goes
 
-    def _on_thread(self, event: gdb.ThreadEvent) -> None:
+    def _on_thread(self, event: gdb.events.NewThreadEvent) -> None:
         inferior = event.inferior_thread.inferior
         if self._pid != 0 or not tool.is_local(inferior):
             return
@@ -131,11 +135,14 @@ class Session:
 
     def _prepare_launch(self, inferior: gdb.Inferior) -> None:
         """The process is still GDB's shell. If the agent is ever to get in, it must do so now."""
-        command = [str(inferior.progspace.filename), *gdb.string_to_argv(str(gdb.parameter("args")))]
+        command = [
+            str(inferior.progspace.filename),
+            *gdb.string_to_argv(str(gdb.parameter("args"))),
+        ]
         self._recorder = Recorder(self._ticket_path, [*self.options, "--", *command])
         self._is_launching = True
 
-    def _on_continue(self, _: gdb.ThreadEvent) -> None:
+    def _on_continue(self, _: gdb.events.ThreadEvent) -> None:
         if self._is_launching:
             self._is_launching = False
             os.ftruncate(self._ticket, 0)
@@ -144,16 +151,16 @@ class Session:
             self._set_clock(True)
 
     def _on_call(self, event: object) -> None:
-        self._is_in_call = isinstance(event, gdb.InferiorCallPreEvent)
+        self._is_in_call = tool.begins_call(event)
 
-    def _on_stop(self, event: gdb.StopEvent) -> None:
+    def _on_stop(self, event: gdb.events.StopEvent) -> None:
         if not self._clock_goes or _is_any_thread_running():
             return
         self._set_clock(False)
         if self.shows_stops and not _is_silent(event):
             self._tell_step()
 
-    def _on_exit(self, event: gdb.ExitedEvent) -> None:
+    def _on_exit(self, event: gdb.events.ExitedEvent) -> None:
         others = [other for other in gdb.inferiors() if other != event.inferior]
         heirs = [other.pid for other in others if other.pid != 0 and tool.is_local(other)]
         if self._pid in heirs:
@@ -203,8 +210,7 @@ def _is_any_thread_running() -> bool:
     return any(thread.is_running() for each in gdb.inferiors() for thread in each.threads())
 
 
-def _is_silent(event: gdb.StopEvent) -> bool:
-    """A script's own stop. That of a budget is silent only because it speaks for itself."""
-    return isinstance(event, gdb.BreakpointEvent) and all(
-        hit.is_valid() and hit.silent and hit.type != gdb.BP_CATCHPOINT for hit in event.breakpoints
-    )
+def _is_silent(event: gdb.events.StopEvent) -> bool:
+    """Whether it is a script's own stop, which GDB does not show either."""
+    hits = getattr(event, "breakpoints", [])
+    return bool(hits) and all(hit.is_valid() and hit.silent for hit in hits)

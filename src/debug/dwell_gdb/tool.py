@@ -70,3 +70,8 @@ def is_local(inferior: gdb.Inferior) -> bool:
     """Whether it is a live process of this machine, rather than a core file or a remote one."""
     connection = getattr(inferior, "connection")
     return connection is not None and bool(connection.type == "native")
+
+
+def begins_call(event: object) -> bool:
+    """Of the two events around a call that GDB makes in the program, whether it is the first."""
+    return type(event).__name__ == "InferiorCallPreEvent"
