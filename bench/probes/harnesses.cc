@@ -18,14 +18,15 @@ static OUT_OF_LINE void chain(int links)
     state = value;
 }
 
+// So long that the call, and the trip of `state` through memory, are a small part of it.
 static void short_chain()
 {
-    chain(200);
+    chain(1000);
 }
 
 static void long_chain()
 {
-    chain(400);
+    chain(2000);
 }
 
 static OUT_OF_LINE void format()
