@@ -1,20 +1,37 @@
 """`make install`, the demo, and the script that installs their packages."""
 
 import os
+import shlex
 
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, FIXTURES, ROOT, run
+
+
+@pytest.fixture(scope="module")
+def prefix(new_folder):
+    """An installed tree, which has then been moved."""
+    staging = new_folder()
+    run("make", "-C", ROOT, "install", f"BUILD={BUILD}", "PREFIX=/opt/x", f"DESTDIR={staging}")
+    return (staging / "opt" / "x").rename(staging / "my tools")
 
 
 @pytest.mark.modes("agent")
-def test_installed_dwell_finds_its_agent(profiler, program, new_folder):
-    staging = new_folder()
-    run("make", "-C", ROOT, "install", f"BUILD={BUILD}", "PREFIX=/opt/x", f"DESTDIR={staging}")
-    prefix = staging / "opt" / "x"
+def test_installed_dwell_finds_its_agent(profiler, program, prefix):
     assert (prefix / "lib" / "dwell" / "libdwell-agent.so").is_file()
     profiler.dwell = profiler.folder / "link"
     profiler.dwell.symlink_to(prefix / "bin" / "dwell")
     profiler.record(program("work.c")).assert_sampled()
+
+
+def test_installed_library_is_found_by_pkg_config(prefix, tmp_path):
+    paths = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    environment = os.environ | paths
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "dwell", env=environment).stdout)
+    assert all(str(prefix) in flag for flag in flags if flag != "-ldwell")
+    run("gcc", FIXTURES / "libdwell" / "user.c", *flags, "-o", tmp_path / "user")
+    assert run(tmp_path / "user", env=environment).stdout.endswith(" 1\n")
+    assert (prefix / "lib" / "libdwell.a").is_file()
+    assert (prefix / "include" / "dwell.f90").is_file()
 
 
 @pytest.mark.modes("auto")
