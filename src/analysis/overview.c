@@ -224,6 +224,11 @@ static void choose_next(const Selection *selection, const CodeAtlas *atlas, Over
 static bool follow_findings(const Selection *selection, const Findings *findings,
                             Overview *overview)
 {
+    if (result_has_analysis(selection->result, "watch")) {
+        overview->next_view = "writes";
+        overview->next_reason = "see every line that wrote";
+        return true;
+    }
     bool has_heap = selection->result->heap_count > 1;
     /* Whoever records calls or the heap wants to see those, whatever the instructions are like. */
     bool asks_for_more = has_heap || selection->result->call_count > 1;

@@ -44,7 +44,8 @@ Spender *own_cost_spenders(const Result *result)
 Selection *own_cost_remove(const Selection *selection)
 {
     const Result *result = selection->result;
-    if (!result_has_analysis(result, "calls") && !result_has_analysis(result, "heap"))
+    if (!result_has_analysis(result, "calls") && !result_has_analysis(result, "heap") &&
+        !result_has_analysis(result, "watch"))
         return NULL;
     g_autofree Spender *spenders = own_cost_spenders(result);
     g_autofree bool *is_own = g_new(bool, result->stack_count);

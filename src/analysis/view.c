@@ -57,9 +57,10 @@ const View *view_find(const char *name)
 
 bool view_takes_measure(const View *view, Measure measure)
 {
+    bool counts = view->basis == BASIS_EVENTS || view->basis == BASIS_WRITES;
     return measure == MEASURE_CPU || view->basis == BASIS_MEASURE ||
            (view->ordered_by_measure &&
-            (view->basis == BASIS_EVENTS ? measure_is_event(measure) : measure_is_heap(measure)));
+            (counts ? measure_is_event(measure) : measure_is_heap(measure)));
 }
 
 static void warn_of_heap(const Selection *selection, GPtrArray *warnings)

@@ -20,6 +20,7 @@ typedef enum {
     BASIS_WAITS,   /* or I/O, or counts of threads */
     BASIS_HEAP,    /* it is filled only if the result has one */
     BASIS_EVENTS,  /* likewise, if it has counters */
+    BASIS_WRITES,  /* counts of watched variables */
     BASIS_MPI,     /* or ranks */
 } Basis;
 

@@ -259,8 +259,9 @@ static void warn_own_cost(const Evidence *evidence)
     messages_add(
         evidence->warnings,
         "%s of the CPU time (%s) is Dwell's own, which views mark as [dwell] or " STORE_PROBE
-        ". For true times, record without -a%s.",
+        ". For true times, record without %s%s.",
         units_share(share).text, units_time(ns).text,
+        result_has_analysis(result, "watch") ? "--watch" : "-a",
         can_sample ? ", or with --heap-sample 512k" : "");
 }
 

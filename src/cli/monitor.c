@@ -39,6 +39,8 @@ static char *check_call(const Monitor *monitor)
     if (!options->command || recording_is_of_machine(options))
         return g_strdup("monitor takes a launcher's command, as in `dwell monitor -- mpirun -n 4 "
                         "./app`, and none of -p, --system and --cgroup.");
+    if (options->analyses.watched)
+        return g_strdup("--watch is for `dwell run` and `dwell top`.");
     return display_check_options(&monitor->display_options);
 }
 

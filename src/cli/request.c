@@ -43,6 +43,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Besides hotspots, any of threading, io, calls, heap, hardware, regions and mpi", "LIST"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
          "Sample these hardware or software events", "LIST"},
+        {"watch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->watched,
+         "Count who writes this global; may be repeated", "VARIABLE"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
          "Count calls within these libraries too", "PATTERN"},
         {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->traced,
@@ -189,6 +191,12 @@ static char *check_machine(const RecordingOptions *options)
 
 static char *check_target(const RecordingOptions *options)
 {
+    if (options->analyses.watched && (options->analyses.mpi || recording_is_of_machine(options)))
+        return g_strdup("--watch is for one command or -p PID, without -a mpi, --system or "
+                        "--cgroup. For each rank of a job: mpirun dwell run --watch ...");
+    if (options->analyses.watched &&
+        g_strv_contains((const char *const *)options->analyses.watched, ""))
+        return g_strdup("--watch takes the name of a variable.");
     if (options->analyses.mpi && (options->pid || recording_is_of_machine(options)))
         return g_strdup("MPI calls are recorded only in a job that Dwell sees start: give its "
                         "command, and leave out -p, --system and --cgroup.");
@@ -244,7 +252,8 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
                                           .output = request->output,
                                           .analyses = {.counted_modules = request->counted_modules,
                                                        .traced = request->traced,
-                                                       .events = request->events},
+                                                       .events = request->events,
+                                                       .watched = request->watched},
                                           .system = typed.system,
                                           .cgroup = request->cgroup,
                                           .source_maps = request->sources.maps,
@@ -252,7 +261,8 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
     request->has_options = request->output || typed.analyses || typed.frequency || typed.sampler ||
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
-                           typed.trace_budget || typed.system || request->cgroup || typed.paused;
+                           request->watched || typed.trace_budget || typed.system ||
+                           request->cgroup || typed.paused;
     request->sources.encoding = request->source_encoding;
     g_autofree char *wrong =
         take_options(&typed, &request->options) ?: source_options_check(&request->sources);
@@ -269,6 +279,7 @@ void request_clear(Request *request)
     g_strfreev(request->counted_modules);
     g_strfreev(request->traced);
     g_strfreev(request->events);
+    g_strfreev(request->watched);
     g_strfreev(request->sources.maps);
     g_free(request->source_encoding);
     g_free(request->cgroup);

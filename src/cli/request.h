@@ -10,7 +10,7 @@ typedef struct {
     gboolean quiet;
     SourceOptions sources;
     char *output, *cgroup, *source_encoding;
-    char **counted_modules, **traced, **events;
+    char **counted_modules, **traced, **events, **watched;
 } Request;
 
 /* The parts of the help that differ between those commands. */
@@ -19,7 +19,7 @@ typedef struct {
     const char *summary;
     const char *output; /* describes -o */
     bool shows_source;
-    int frequency; /* without -F, or 0 for the usual one */
+    int frequency;                    /* without -F, or 0 for the usual one */
     const GOptionEntry *more_options; /* the command's own, or NULL */
     GOptionGroup *more_group;         /* likewise; parsing takes it */
 } RequestHelp;

@@ -59,6 +59,9 @@ void screen_put_calls(const Screen *screen);
 void screen_put_code(const Screen *screen);
 void screen_put_hardware(const Screen *screen);
 
+/* Likewise, about watched variables. */
+void screen_put_writes(const Screen *screen);
+
 /* Likewise, about a program's time in the kernel, and about the CPUs and processes of a machine. */
 void screen_put_kernel(const Screen *screen);
 void screen_put_machine(const Screen *screen);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/calls/caveats.h"
+#include "analysis/hardware/writes.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/library.h"
@@ -347,6 +348,7 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     warnings_collect(selection, warnings);
     calls_warn(selection, warnings);
+    writes_warn(selection, warnings);
     warnings_add_grade(&selection->result->run, warnings);
     if (result_has_analysis(selection->result, "heap") && heap_require(selection->result, warnings))
         heap_warn(selection, HEAP_FILTERS_OF_SITES, warnings);
@@ -413,6 +415,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     else
         screen_put_thread_time(&screen);
     screen_put_findings(&screen);
+    screen_put_writes(&screen);
     screen_put_mpi(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);

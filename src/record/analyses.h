@@ -13,8 +13,9 @@ typedef struct {
     bool heap;
     int64_t heap_sample_bytes; /* the mean distance between samples; 0 to see every block */
     bool hardware;
-    char **events; /* each a list with commas, as typed; NULL for the usual ones */
-    bool regions;  /* ITT's too, which need the agent; libdwell's are always recorded */
+    char **events;  /* each a list with commas, as typed; NULL for the usual ones */
+    char **watched; /* variables whose writes are counted */
+    bool regions;   /* ITT's too, which need the agent; libdwell's are always recorded */
     bool starts_paused;
     bool mpi;
     int64_t trace_budget; /* the most steps for each rank; STORE_UNKNOWN to go by the job's size */

@@ -13,6 +13,7 @@
 #include "record/procfs.h"
 #include "record/recording.h"
 #include "record/system/system_access.h"
+#include "record/watch/watchpoint.h"
 #include "symbols/symbols.h"
 
 static void check_clear(void *data)
@@ -129,6 +130,18 @@ static void check_pmu(GArray *checks, const PerfAccess *access)
     }
 }
 
+static void check_watchpoints(GArray *checks, const PerfAccess *access)
+{
+    g_autoptr(GError) error = NULL;
+    unsigned registers = watchpoint_count_registers(access, &error);
+    if (registers == 0)
+        add(checks, "watchpoints", CHECK_LIMITED, NULL, "No --watch: %s", error->message);
+    else
+        add(checks, "watchpoints", CHECK_FINE, NULL,
+            "--watch has %u debug registers, each for up to %d bytes.", registers,
+            WATCHPOINT_WIDEST);
+}
+
 static void note_arrival(void *arrived, WireHeader *record, size_t size)
 {
     (void)size;
@@ -222,6 +235,7 @@ GArray *checkup_run(void)
         check_locked_memory(checks);
         check_rate(checks);
         check_pmu(checks, &access);
+        check_watchpoints(checks, &access);
     }
     check_agent(checks, &access);
     check_mpi(checks);

@@ -102,10 +102,15 @@ void child_explain_failure(const char *name, int cause, GError **error)
                 "cannot run %s: %s", name, reason);
 }
 
+void child_open_gate(const Child *child)
+{
+    send(child->gate, "", 1, MSG_NOSIGNAL);
+}
+
 bool child_release(Child *child, const char *name, GError **error)
 {
     int cause = 0;
-    send(child->gate, "", 1, MSG_NOSIGNAL);
+    child_open_gate(child);
     if (recv(child->gate, &cause, sizeof cause, MSG_WAITALL) != sizeof cause) {
         close(child->gate);
         return true;
@@ -130,7 +135,11 @@ bool child_has_ended(Child *child)
 {
     if (child->pid == 0)
         return true;
-    if (wait4(child->pid, &child->status, WNOHANG | WUNTRACED, &child->usage) != child->pid)
+    /* While Dwell traces it, its stops are for the tracer. */
+    siginfo_t news = {0};
+    waitid(P_PID, (id_t)child->pid, &news, WEXITED | WSTOPPED | WNOHANG | WNOWAIT);
+    if (news.si_pid == 0 || news.si_code == CLD_TRAPPED ||
+        wait4(child->pid, &child->status, WNOHANG | WUNTRACED, &child->usage) != child->pid)
         return false;
     if (WIFSTOPPED(child->status)) {
         suspend_with(child->status);

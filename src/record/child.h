@@ -26,6 +26,9 @@ void child_release_descriptors(const GArray *descriptors);
 bool child_fork(Child *child, char **command, char **environment, const SignalRelay *relay,
                 GError **error);
 
+/* Lets it call exec, for a caller with work to do before child_release. */
+void child_open_gate(const Child *child);
+
 /* Lets it call exec, and learns whether that worked. */
 bool child_release(Child *child, const char *name, GError **error);
 

@@ -61,6 +61,7 @@ subdir('heap')
 subdir('mpi')
 subdir('system')
 subdir('timing')
+subdir('watch')
 
 record = declare_dependency(
   dependencies: record_needs,

@@ -132,6 +132,8 @@ uint32_t profile_sample_stack(Profile *profile, const Sample *sample)
     uint32_t stack_id = is_truncated(sample) ? stand_in(profile, 0, MODULE_TRUNCATED) : 0;
     stack_id = stack_tree_descend(profile->stacks, profile->batch, stack_id, sample->frames,
                                   sample->unwound.count, sample->trail);
+    if (sample->is_in_trap)
+        return stand_in(profile, stack_id, MODULE_PROBE);
     if (sample_ends_in_kernel(sample))
         return kernel_stack(profile, stack_id, sample);
     return sample->unwound.count == 0 ? stand_in(profile, stack_id, MODULE_ANONYMOUS) : stack_id;

@@ -29,6 +29,7 @@ typedef struct {
     const CodeLocation *frames; /* innermost first */
     UnwindResult unwound;
     bool in_kernel;
+    bool is_in_trap;                   /* of a watchpoint, and so Dwell's time */
     KernelStandIn entered_by;          /* an interrupt has no frames of the user's */
     const CodeLocation *kernel_frames; /* innermost first */
     size_t kernel_frame_count;

@@ -115,6 +115,12 @@ static bool launch(Recording *recording, GError **error)
         return false;
     }
     start_clock(recording);
+    if (recording->options.analyses.watched)
+        child_open_gate(&recording->child);
+    if (!sources_await_start(recording->sources, error)) {
+        child_cancel(&recording->child);
+        return false;
+    }
     return child_release(&recording->child, command[0], error);
 }
 

@@ -48,7 +48,7 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
         g_strconcat("hotspots", analyses.threading ? ",threading" : "", analyses.io ? ",io" : "",
                     analyses.calls ? ",calls" : "", analyses.heap ? ",heap" : "",
                     analyses.hardware ? ",hardware" : "", analyses.regions ? ",regions" : "",
-                    analyses.mpi ? ",mpi" : "", NULL);
+                    analyses.mpi ? ",mpi" : "", analyses.watched ? ",watch" : "", NULL);
     run->heap_sample_bytes = analyses.heap_sample_bytes;
     run->analyses = g_string_chunk_insert(text, names);
 }

@@ -13,9 +13,11 @@
 #include "record/system/machine.h"
 #include "record/system/system_access.h"
 #include "record/trace/trace_source.h"
+#include "record/watch/watch_source.h"
 
 #define LONGEST_WAIT_NS (10 * NS_PER_MS)
 #define TIME_TO_TELL_US 30000
+#define START_POLL_US 200
 
 struct Sources {
     Tasks *tasks;
@@ -24,6 +26,7 @@ struct Sources {
     AgentSource *agent;
     TraceSource *trace;
     HardwareSource *hardware;
+    WatchSource *watch;
     Machine *machine;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
@@ -158,6 +161,23 @@ static bool open_machine(Sources *sources, GError **error)
     return true;
 }
 
+static bool open_counters(Sources *sources, GError **error)
+{
+    const SourcePlan *plan = &sources->plan;
+    if (plan->analyses.hardware) {
+        sources->hardware = hardware_source_new(sources->tasks, sources->kernel, plan->access,
+                                                &plan->analyses, plan->period_ns, error);
+        if (!sources->hardware)
+            return false;
+    }
+    if (!plan->analyses.watched)
+        return true;
+    uint32_t taken = sources->hardware ? hardware_source_counter_count(sources->hardware) : 0;
+    sources->watch =
+        watch_source_new(sources->kernel, plan->access, plan->analyses.watched, taken + 1, error);
+    return sources->watch != NULL;
+}
+
 Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
 {
     g_autoptr(Sources) sources = g_new(Sources, 1);
@@ -174,17 +194,14 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     run->cpu_time_grade = sources->kernel ? "precise" : "timer";
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
-    if (plan->analyses.hardware) {
-        sources->hardware = hardware_source_new(tasks, sources->kernel, plan->access,
-                                                &plan->analyses, plan->period_ns, error);
-        if (!sources->hardware)
-            return NULL;
-    }
+    if (!open_counters(sources, error))
+        return NULL;
     return choose_wait_source(sources, kernel_samples, error) ? g_steal_pointer(&sources) : NULL;
 }
 
 void sources_free(Sources *sources)
 {
+    g_clear_pointer(&sources->watch, watch_source_free);
     g_clear_pointer(&sources->agent, agent_source_free);
     g_clear_pointer(&sources->kernel, kernel_source_free);
     g_clear_pointer(&sources->trace, trace_source_free);
@@ -212,7 +229,18 @@ bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
 {
     if (!sources->agent)
         run_facts_note_privilege(sources->tasks->profile, sources->plan.command);
-    return !sources->kernel || kernel_source_follow_child(sources->kernel, pid, error);
+    return (!sources->kernel || kernel_source_follow_child(sources->kernel, pid, error)) &&
+           (!sources->watch ||
+            watch_source_follow_child(sources->watch, pid, sources->plan.command, error));
+}
+
+bool sources_await_start(Sources *sources, GError **error)
+{
+    while (sources->watch && watch_source_is_starting(sources->watch)) {
+        g_usleep(START_POLL_US);
+        sources_drain(sources, clock_now_ns());
+    }
+    return !sources->watch || watch_source_check_start(sources->watch, error);
 }
 
 bool sources_attach(Sources *sources, pid_t pid, GError **error)
@@ -221,7 +249,7 @@ bool sources_attach(Sources *sources, pid_t pid, GError **error)
         return false;
     if (sources->trace)
         trace_source_adopt_blocked(sources->trace, pid);
-    return true;
+    return !sources->watch || watch_source_attach(sources->watch, pid, error);
 }
 
 bool sources_follow_machine(Sources *sources, GError **error)
@@ -251,6 +279,8 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
     }
     if (sources->hardware)
         wait_ns = MIN(wait_ns, hardware_source_pace(sources->hardware, now_ns));
+    if (sources->watch)
+        wait_ns = MIN(wait_ns, watch_source_pace(sources->watch, now_ns));
     return MIN(wait_ns, LONGEST_WAIT_NS);
 }
 
@@ -293,6 +323,8 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         trace_source_settle(sources->trace, now_ns, last);
     if (sources->hardware)
         hardware_source_settle(sources->hardware, last);
+    if (sources->watch)
+        watch_source_settle(sources->watch, last);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

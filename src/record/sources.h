@@ -39,6 +39,10 @@ MpiCollector *sources_mpi(const Sources *sources);
 bool sources_follow_child(Sources *sources, pid_t pid, GError **error);
 bool sources_attach(Sources *sources, pid_t pid, GError **error);
 
+/* With watched variables: sees that child through its exec, to its program's first instruction.
+ * On failure it has been killed there. */
+bool sources_await_start(Sources *sources, GError **error);
+
 /* Follows the whole system or the control group, as planned. */
 bool sources_follow_machine(Sources *sources, GError **error);
 

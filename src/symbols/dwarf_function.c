@@ -51,12 +51,6 @@ static Dwarf_Die follow_links(Dwarf_Die die, unsigned name)
     return die;
 }
 
-static const char *inherited_string(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static bool find_parent(DwarfFunctions *functions, Dwarf_Die *die, Dwarf_Die *parent)
 {
     Dwarf_Die declaration = follow_links(*die, DW_AT_specification);
@@ -204,8 +198,8 @@ static void name_private_cxx(DwarfFunctions *functions, Dwarf_Die *die, SymbolFr
 
 static bool name_by_linkage(DwarfFunctions *functions, Dwarf_Die *die, SymbolFrame *frame)
 {
-    const char *symbol = inherited_string(die, DW_AT_linkage_name);
-    symbol = symbol ? symbol : inherited_string(die, DW_AT_MIPS_linkage_name);
+    const char *symbol = die_inherited_string(die, DW_AT_linkage_name);
+    symbol = symbol ? symbol : die_inherited_string(die, DW_AT_MIPS_linkage_name);
     /* Fortran's are no better than its scopes, and C's are aliases such as __GI_malloc. */
     if (!symbol || g_str_has_prefix(symbol, "__"))
         return false;

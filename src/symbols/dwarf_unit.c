@@ -45,6 +45,12 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t absent)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : absent;
 }
 
+const char *die_inherited_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
 bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
 {
     Dwarf_Attribute attribute;

@@ -50,4 +50,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t absent);
 /* The entry that an attribute of `die` itself refers to. `target` may be `die`. */
 bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target);
 
+/* An attribute of `die` or of what it is a copy or the definition of; NULL if there is none. */
+const char *die_inherited_string(Dwarf_Die *die, unsigned name);
+
 bool language_is_c(int language);

@@ -22,6 +22,8 @@ symbols_library = static_library(
     'source_path.c',
     'symbol_table.c',
     'symbols.c',
+    'variable_names.c',
+    'variable_parts.c',
   ),
   c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,

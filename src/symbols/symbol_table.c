@@ -428,3 +428,19 @@ const char *symbol_table_name_variable(SymbolTable *table, uint64_t address)
         g_string_append_printf(name, "+0x%" G_GINT64_MODIFIER "x", address - range->start);
     return g_string_chunk_insert_const(table->strings, name->str);
 }
+
+void symbol_table_visit(const SymbolTable *table, SymbolVisitor *visit, void *context)
+{
+    for (const Table *part = table->tables; part < table->tables + table->table_count; part++) {
+        ListedSymbol symbol = {.file = "",
+                               .is_dynamic = part->section->header.sh_type == SHT_DYNSYM};
+        size_t count = elf_image_symbol_count(part->image, part->section);
+        for (size_t i = 0; i < count; i++) {
+            symbol.entry = elf_image_symbol(part->image, part->section, i);
+            symbol.name = span_string(part->strings, symbol.entry.st_name) ?: "";
+            if (ELF64_ST_TYPE(symbol.entry.st_info) == STT_FILE)
+                symbol.file = symbol.name;
+            visit(context, &symbol);
+        }
+    }
+}

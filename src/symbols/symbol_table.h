@@ -3,6 +3,8 @@
 
 #include "symbols/symbols.h"
 
+#include <elf.h>
+
 typedef struct SymbolTable SymbolTable;
 
 /* Starts with the tables of `image`, MiniDebugInfo included. Names are kept in `strings`.
@@ -39,3 +41,14 @@ const char *symbol_table_public_name(SymbolTable *table, const char *name);
 
 /* As symbols_name_variable. */
 const char *symbol_table_name_variable(SymbolTable *table, uint64_t address);
+
+typedef struct {
+    Elf64_Sym entry;
+    const char *name;
+    const char *file; /* the last that its table has named, or "" */
+    bool is_dynamic;
+} ListedSymbol;
+
+/* Every symbol of every table, of any type; the dynamic ones come first. */
+typedef void SymbolVisitor(void *context, const ListedSymbol *symbol);
+void symbol_table_visit(const SymbolTable *table, SymbolVisitor *visit, void *context);

@@ -8,6 +8,7 @@
 #include "symbols/problem.h"
 #include "symbols/remedy.h"
 #include "symbols/sections.h"
+#include "symbols/variable_search.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -322,4 +323,16 @@ SymbolsStatus symbols_status(Symbols *symbols)
 const char *symbols_name_variable(Symbols *symbols, uint64_t address)
 {
     return symbol_table_name_variable(symbols->table, address);
+}
+
+GArray *symbols_find_variables(Symbols *symbols, const char *name)
+{
+    return variables_find(symbols->table, symbols->strings, name);
+}
+
+bool symbols_narrow_variable(Symbols *symbols, Variable *variable, const char *parts,
+                             GError **error)
+{
+    Dwarf *dwarf = symbols->dwarf ? dwarf_file_handle(symbols->dwarf) : NULL;
+    return variable_narrow(dwarf, variable, parts, error);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/hardware/writes.h"
 #include "analysis/table.h"
 
 #define GOOD_COVERAGE 0.9
@@ -87,6 +88,10 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
     g_autoptr(GString) lost = g_string_new(NULL);
     for (unsigned i = 0; i < events->len; i++) {
         const Event *event = event_at(events, i);
+        if (event->is_of_writes) {
+            writes_warn_of_losses(event, warnings);
+            continue;
+        }
         if (event_coverage(event) < GOOD_COVERAGE) {
             names_add(thin, units_share(event_coverage(event)).text);
             g_string_append_printf(thin, " of %s", event->name);
@@ -114,7 +119,8 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
 static void warn_of_few_samples(const Selection *selection, const Event *event, GPtrArray *warnings)
 {
     int64_t samples = selection->kept.samples;
-    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && selection->kept.amount == samples))
+    bool has_each = event->is_of_writes || selection->kept.amount == samples;
+    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && has_each))
         return;
     if (samples > 0)
         messages_add(warnings,
@@ -148,8 +154,9 @@ void event_note_figures(const Selection *selection, GPtrArray *notes)
     if (selection_is_filtered(selection))
         g_string_append_printf(note, "the filters keep %s, of ",
                                units_count(selection->kept.amount).text);
-    g_string_append_printf(note, "%s in %s samples", units_count(event.sampled.amount).text,
-                           units_count(event.sampled.samples).text);
+    g_string_append(note, units_count(event.sampled.amount).text);
+    if (!event.is_of_writes)
+        g_string_append_printf(note, " in %s samples", units_count(event.sampled.samples).text);
     if (event.count > 0)
         g_string_append_printf(note, ", which cover %s of the whole run's count",
                                units_share(event_coverage(&event)).text);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/hardware/pipelines.h"
+#include "store/watch_rows.h"
 
 Counts counts_of_result(const Result *result)
 {
@@ -22,7 +23,8 @@ Counts counts_of_result(const Result *result)
 
 bool counter_is_of_hardware(const StoreCounter *counter)
 {
-    return g_strcmp0(counter->pmu, "software") != 0 && g_strcmp0(counter->pmu, "rusage") != 0;
+    return g_strcmp0(counter->pmu, "software") != 0 && g_strcmp0(counter->pmu, "rusage") != 0 &&
+           g_strcmp0(counter->pmu, STORE_WATCH_PMU) != 0;
 }
 
 static Event event_among(const StoreCounter *counters, size_t count, const char *name)
@@ -33,6 +35,8 @@ static Event event_among(const StoreCounter *counters, size_t count, const char 
         if (!g_str_equal(counter->name, name))
             continue;
         event.name = counter->name;
+        event.is_of_writes = g_strcmp0(counter->pmu, STORE_WATCH_PMU) == 0 &&
+                             g_str_has_prefix(name, STORE_WATCH_PREFIX);
         event.problem = event.problem ? event.problem : counter->problem;
         if (counter->count < 0 && !counter->is_sampled)
             continue;

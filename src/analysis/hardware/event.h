@@ -32,6 +32,7 @@ typedef struct {
     bool is_precise;
     bool sees_kernel;
     bool is_of_hardware;
+    bool is_of_writes;   /* to a watched variable */
     bool includes_idle;  /* its count, but not its samples */
     bool is_of_pipeline; /* it is there for a top-down formula, and says little by itself */
 } Event;

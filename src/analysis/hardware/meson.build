@@ -8,4 +8,6 @@ analysis_sources += files(
   'spots.c',
   'view_hardware.c',
   'view_pipeline.c',
+  'view_writes.c',
+  'writes.c',
 )

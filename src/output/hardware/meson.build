@@ -1,1 +1,1 @@
-output_sources += files('summary.c')
+output_sources += files('summary.c', 'writes.c')

@@ -118,9 +118,18 @@ static bool put_functions(const Screen *screen, GPtrArray *spots, const Event *e
     return line.facts > 0;
 }
 
+/* Those have a section of their own. */
+static GArray *without_writes(GArray *events)
+{
+    for (unsigned i = events->len; i-- > 0;)
+        if (event_at(events, i)->is_of_writes)
+            g_array_remove_index(events, i);
+    return events;
+}
+
 static void put_spots(const Screen *screen)
 {
-    g_autoptr(GArray) events = result_sampled_events(screen->result);
+    g_autoptr(GArray) events = without_writes(result_sampled_events(screen->result));
     g_autoptr(GPtrArray) spots = spots_new(screen->selection, SPOTS_BY_FUNCTION, NULL);
     if (!spots)
         return;
@@ -138,7 +147,7 @@ static void put_spots(const Screen *screen)
 void screen_put_hardware(const Screen *screen)
 {
     Counts counts = counts_of_result(screen->result);
-    g_autoptr(GArray) events = counts_events(&counts);
+    g_autoptr(GArray) events = without_writes(counts_events(&counts));
     if (!events_have_any(events))
         return;
     bool has_estimates = false;

@@ -315,6 +315,14 @@ static bool falls_in_pause(const Tasks *tasks, Thread *thread, int64_t time_ns, 
     return is_paused;
 }
 
+/* A trap takes thousands of times as long as the instruction at which it stops. */
+static bool is_in_trap(const Thread *thread, const Sample *sample)
+{
+    return thread->trapped_at && sample->unwound.count > 0 &&
+           sample->frames[0] == thread->trapped_at &&
+           sample->time_ns - thread->trapped_ns < NS_PER_MS / 4;
+}
+
 void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
 {
     if (falls_in_pause(tasks, thread, sample->time_ns, sample->cpu_ns))
@@ -326,6 +334,7 @@ void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
     sample->thread_id = thread->row.id;
     sample->trail = thread->trail;
     sample->bin = bin_of(tasks, thread);
+    sample->is_in_trap = is_in_trap(thread, sample);
     thread->life.cpu_ns += profile_add_sample(tasks->profile, sample);
     thread->has_changed = true;
 }

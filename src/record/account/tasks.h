@@ -64,6 +64,9 @@ typedef struct {
     Load load;
     ThreadWaits *waits;
 
+    CodeLocation trapped_at; /* where a watchpoint last stopped it, and when */
+    int64_t trapped_ns;
+
     CpuMeter meter; /* kernel sampler */
 
     int64_t clock_ns; /* agent: the thread's CPU clock, as last reported */

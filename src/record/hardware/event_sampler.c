@@ -217,7 +217,7 @@ static void add_fine_events(EventSamplers *all)
         EventSampler *sampler = &all->by_id[id];
         if (!sampler->counter || !comes_in_bursts(sampler->counter))
             continue;
-        all->spare = all->spare ?: perf_rings_add_spare(kernel_source_rings(all->kernel));
+        all->spare = perf_rings_add_spare(kernel_source_rings(all->kernel), 1);
         if (all->spare)
             describe_fine(sampler);
         else

@@ -110,6 +110,11 @@ void hardware_source_free(HardwareSource *source)
     g_free(source);
 }
 
+uint32_t hardware_source_counter_count(const HardwareSource *source)
+{
+    return source->counters->counters->len;
+}
+
 int64_t hardware_source_pace(HardwareSource *source, int64_t now_ns)
 {
     if (!source->samplers)

@@ -11,6 +11,9 @@ HardwareSource *hardware_source_new(Tasks *tasks, KernelSource *kernel, const Pe
                                     const Analyses *analyses, int64_t period_ns, GError **error);
 void hardware_source_free(HardwareSource *source);
 
+/* Their ids are from 1 to this. */
+uint32_t hardware_source_counter_count(const HardwareSource *source);
+
 /* After each drain. Returns how long the next may wait. */
 int64_t hardware_source_pace(HardwareSource *source, int64_t now_ns);
 

@@ -178,6 +178,11 @@ static void take_name(KernelRecords *records, const PerfRecord *record)
         tasks_rename(records->tasks, thread, name->name);
 }
 
+uint64_t kernel_records_mapped_address(const PerfRecord *record)
+{
+    return ((const MappingRecord *)record->header)->address;
+}
+
 static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
 {
     Process *process = process_by_id(records, mapping->pid);

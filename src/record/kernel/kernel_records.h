@@ -27,6 +27,9 @@ void kernel_records_free(KernelRecords *records);
 /* A PerfRecordHandler whose context is a KernelRecords. */
 void kernel_records_take(void *context, const PerfRecord *record);
 
+/* Where the mapping of a PERF_RECORD_MMAP2 starts. */
+uint64_t kernel_records_mapped_address(const PerfRecord *record);
+
 /* So far, given the kernel's own count of lost records. */
 int64_t kernel_records_lost_samples(const KernelRecords *records, uint64_t lost_records,
                                     int64_t now_ns);

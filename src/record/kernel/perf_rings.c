@@ -95,7 +95,7 @@ size_t perf_rings_wanted_size(void)
     return size;
 }
 
-PerfRings *perf_rings_new(GError **error)
+static PerfRings *rings_new(size_t wanted_size, GError **error)
 {
     int cpus = get_nprocs_conf();
     g_autoptr(PerfRings) rings = g_malloc0(sizeof(PerfRings) + (size_t)cpus * sizeof(Ring));
@@ -104,7 +104,7 @@ PerfRings *perf_rings_new(GError **error)
     rings->ready = g_array_new(false, false, sizeof(PerfRecord));
 
     int cause = 0;
-    for (rings->size = perf_rings_wanted_size(); rings->size >= SMALLEST_RING; rings->size /= 2) {
+    for (rings->size = wanted_size; rings->size >= SMALLEST_RING; rings->size /= 2) {
         cause = open_rings(rings);
         if (cause == 0)
             return g_steal_pointer(&rings);
@@ -119,6 +119,11 @@ PerfRings *perf_rings_new(GError **error)
                     "cannot set up the kernel sampler: %s.\nUse --sampler agent.",
                     g_strerror(cause));
     return NULL;
+}
+
+PerfRings *perf_rings_new(GError **error)
+{
+    return rings_new(perf_rings_wanted_size(), error);
 }
 
 void perf_rings_free(PerfRings *rings)
@@ -147,9 +152,14 @@ bool perf_rings_connect(PerfRings *rings, int event, int cpu)
     return ring->control && ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 
-PerfRings *perf_rings_add_spare(PerfRings *rings)
+PerfRings *perf_rings_add_spare(PerfRings *rings, size_t factor)
 {
-    rings->spare = perf_rings_new(NULL);
+    if (rings->spare)
+        return rings->spare;
+    size_t wanted_size = perf_rings_wanted_size();
+    while (factor > 1 && factor * wanted_size * (size_t)rings->cpus > ALL_RINGS_LIMIT)
+        factor /= 2;
+    rings->spare = rings_new(factor * wanted_size, NULL);
     if (rings->size <= 8 * (size_t)LARGEST_RECORD ||
         (rings->spare && 2 * rings->spare->size >= rings->size))
         return rings->spare;

@@ -47,8 +47,9 @@ bool perf_rings_connect(PerfRings *rings, int event, int cpu);
 
 /* Adds rings for events that may overflow without costing the others anything: their samples join
  * the stream, and their other records, losses too, are dropped. Where locked memory is short, these
- * rings give up half of theirs. Only before anything is connected. NULL if none are to be had. */
-PerfRings *perf_rings_add_spare(PerfRings *rings);
+ * rings give up half of theirs. Only before anything is connected. NULL if none are to be had.
+ * They are up to `factor`, a power of two, times the usual size. A second call gives the same. */
+PerfRings *perf_rings_add_spare(PerfRings *rings, size_t factor);
 
 /* Finds every record from before `horizon_ns`, which must not lie in the future. Whatever caused
  * one of them, on any CPU, is then among them. */
