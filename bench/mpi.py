@@ -1,6 +1,7 @@
 """What `dwell monitor` costs a job."""
 
 import re
+from pathlib import Path
 
 from bench.figures import PEER, Benchmark, Target
 from bench.workbench import DWELL, ROOT, Command, Workbench
@@ -42,7 +43,7 @@ def ping_pong(bench: Workbench) -> Benchmark:
 
 def lammps(bench: Workbench) -> Benchmark:
     """By its own clock, which leaves out the launch and the merge, but not the daemon's start."""
-    program: Command = ["lmp", "-log", "none", "-in", ROOT / "examples/argon.lammps"]
+    program: list[str | Path] = ["lmp", "-log", "none", "-in", ROOT / "examples/argon.lammps"]
     program += ["-var", "steps", "3000"]
 
     def measure(tool: str) -> list[float]:

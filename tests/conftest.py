@@ -27,7 +27,10 @@ from viewer import Viewer
 MODES = ("kernel", "agent", "denied")
 # These are about the agent, the browser, installing or statistics. What host code they reach, other
 # tests do too.
-NEVER_SANITIZED = "transparency unwind viewer_tasks viewer_numbers install diff_noise guest_*".split()
+NEVER_SANITIZED = (
+    *("transparency", "unwind", "guest_*", "install", "diff_noise"),
+    *("viewer_tasks", "viewer_numbers", "mpi_wrappers"),
+)
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
     ".c": ("gcc", *C_FLAGS),

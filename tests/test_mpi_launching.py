@@ -273,7 +273,15 @@ def test_run_points_to_monitor_when_ranks_are_elsewhere(
 ):
     launcher = cluster.launcher("mpich", 2)
     launcher[launcher.index("-hosts") + 1] = f"head,{NODES[0]}"
-    job = (*launcher, "-genv", "UCX_NET_DEVICES", "all", mpi_program("newcomer.c", "mpich"), "seen", 0)
+    job = (
+        *launcher,
+        "-genv",
+        "UCX_NET_DEVICES",
+        "all",
+        mpi_program("newcomer.c", "mpich"),
+        "seen",
+        0,
+    )
     done = cluster.run(public_dwell, "run", "-a", "mpi", *job, cwd=new_folder())
     assert "sees only the ranks on its own machine" in " ".join(done.stderr.split())
 

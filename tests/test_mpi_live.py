@@ -91,7 +91,8 @@ class Site:
 def test_the_terminal_tells_a_slow_rank_from_a_deadlock(start, terminal, mpi_program, tmp_path):
     program = mpi_program("steered.c", "openmpi", HOSTILE_FLAG)
     monitor = start(*local_launcher("openmpi", 2), program, **terminal.streams())
-    terminal.wait_for(r"^line 30\n\n.*2 ranks on 1 node.*least: rank 0.*\nIn MPI  rank 0 .*%.*\nNow")
+    status = r".*2 ranks on 1 node.*least: rank 0.*\nIn MPI  rank 0 .*%.*\nNow"
+    terminal.wait_for(rf"^line 30\n\n{status}")
     assert terminal.lines[:19] == [f"line {number}" for number in range(12, 31)]
     assert re.fullmatch(ADDRESS, terminal.lines[-1])
 

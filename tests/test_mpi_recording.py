@@ -125,7 +125,9 @@ def test_each_call_has_its_own_stack(profiler, acts, mpi_program):
     first_address, second_address = recording.done.stdout.split()
     assert first_address == second_address
     expected = {"left": 20, "right": 40, "first": 10, "other": 20, "escape": 7, "main": 97}
-    found = {name: total(recording, "MPI_Sendrecv", "calls", "--function", name) for name in expected}
+    found = {
+        name: total(recording, "MPI_Sendrecv", "calls", "--function", name) for name in expected
+    }
     assert found == expected
     assert total(recording, "MPI_Send") == 1
 
@@ -147,7 +149,9 @@ def test_threads_call_at_once_and_come_and_go(profiler, acts):
     assert total(recording, "MPI_Sendrecv") == traced(recording, "MPI_Sendrecv") == calls
     (pair,) = recording.rows("mpi-matrix")
     assert (pair["messages"], pair["bytes"]) == (calls, 2 * calls)
-    assert total(recording, "MPI_Sendrecv", "calls", "--thread", only_rank(recording)["pid"]) == 4000
+    assert (
+        total(recording, "MPI_Sendrecv", "calls", "--thread", only_rank(recording)["pid"]) == 4000
+    )
     assert query(recording.path, "SELECT value FROM run WHERE key = 'unmatched_messages'") == [(0,)]
 
 

@@ -10,7 +10,7 @@ GPtrArray *labels_of_functions(const Selection *selection);
 /* Likewise, for the stacks of several selections from one result. */
 GPtrArray *labels_of_functions_in(const GPtrArray *selections);
 
-/* The caller frees these. "worker (tid 101)", with its rank, or its process if the result has several. */
+/* The caller frees these. "worker (tid 101)", with its rank, or its process if there are others. */
 char *label_of_thread(const Result *result, uint32_t thread_id);
 char *label_of_command(const Result *result);
 

@@ -30,7 +30,11 @@ const around = (rank: number): Focus => {
   return { first, first_peer: first, count: LEAST_IN_FOCUS };
 };
 
-export function RankMap({ state: { map, size, busiest_rank }, theme, onFocus }: Props): ComponentChildren {
+export function RankMap({
+  state: { map, size, busiest_rank },
+  theme,
+  onFocus,
+}: Props): ComponentChildren {
   const { ranks, column_ns } = map;
   const cells = useMemo(
     (): Cells => ({

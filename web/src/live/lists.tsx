@@ -40,7 +40,9 @@ function List<Row>(props: {
 export function StallCard({ stall }: { stall: Stall }): ComponentChildren {
   return (
     <section class={`card stall ${stall.verdict}`}>
-      <h2 role="alert">{stall.headline}</h2>
+      <h2>
+        <span role="alert">{stall.headline}</span>
+      </h2>
       <List
         label="Who waits for whom"
         listing={stall.stories}
@@ -111,7 +113,9 @@ export function Nodes({ state }: { state: State }): ComponentChildren {
         listing={state.nodes}
         columns={{
           Node: ({ name }) => name,
-          State: ({ state }) => <span class={state === "silent" ? "tag caution" : ""}>{state}</span>,
+          State: ({ state }) => (
+            <span class={state === "silent" ? "tag caution" : ""}>{state}</span>
+          ),
           Ranks: ({ rank_count }) => format.count(rank_count),
           CPU: ifHeard(({ busy, cpus }) => (
             <span class="gauge">
