@@ -37,6 +37,7 @@ subdir('src/cluster')
 subdir('src/analysis')
 subdir('src/clocks')
 subdir('src/output')
+subdir('src/race')
 subdir('src/ui/top')
 subdir('src/ui/server')
 subdir('src/ui/monitor')
@@ -46,8 +47,19 @@ subdir('src/cli')
 dwell = executable(
   'dwell',
   cli_sources,
-  dependencies: [clocks, debug, output, record, cluster, top, server, monitor],
+  dependencies: [clocks, debug, output, record, race, cluster, top, server, monitor],
   install: true,
+)
+
+executable(
+  'dwell-starter',
+  starter_sources,
+  include_directories: src,
+  # Its child would otherwise look symbols up while the clock runs.
+  link_args: '-Wl,-z,now',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib/dwell',
 )
 
 # It stays loaded, since threads and `exit` may still call into it after a `dlclose`.

@@ -6,6 +6,7 @@ int command_report(int argc, char **argv);
 int command_view(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_monitor(int argc, char **argv);
+int command_bench(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_merge(int argc, char **argv);

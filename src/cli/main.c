@@ -21,6 +21,7 @@ static const Command commands[] = {
     {"debug", command_debug, "Profile between breakpoints in GDB, and stop at calls that are slow"},
     {"stat", command_stat, "Count a command's cycles, instructions and other events"},
     {"diff", command_diff, "Say what became slower or faster between two results"},
+    {"bench", command_bench, "Time commands against each other, and say whether they differ"},
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
     {"merge", command_merge, "Make one result of those that the nodes of an MPI job kept"},
     {"clocks", command_clocks, "Measure this machine's clocks, and recommend one"},

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'bench.c',
   'cli.c',
   'clocks.c',
   'debug.c',

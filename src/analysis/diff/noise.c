@@ -32,8 +32,7 @@
 #define WAIT_GRAIN_NS 1e6
 #define MOST_LEVERAGE 3
 
-/* The standard score that a normal variable passes, either way, with the chance `risk`. */
-static double normal_score(double risk)
+double normal_score(double risk)
 {
     double low = 0, high = 10;
     while (high - low > 1e-6) {

@@ -32,6 +32,9 @@ typedef struct {
     double sure_score, maybe_score;
 } Noise;
 
+/* The standard score that a normal variable passes, either way, with the chance `risk`. */
+double normal_score(double risk);
+
 /* For judging `comparisons` times at once. */
 Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons);
 

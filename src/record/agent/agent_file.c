@@ -13,7 +13,7 @@ static const char *name_for(uint32_t duties)
     return has_waits ? "libdwell-hooks.so" : "libdwell-agent.so";
 }
 
-static char *find(const char *name, GError **error)
+char *agent_file_find_named(const char *name, const char *role, GError **error)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", error);
     if (!program)
@@ -27,15 +27,15 @@ static char *find(const char *name, GError **error)
     if (access(installed, R_OK) == 0)
         return g_steal_pointer(&installed);
     g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                "cannot read the agent, at %s or %s.\nKeep it with the dwell program, or run "
+                "cannot read %s, at %s or %s.\nKeep it with the dwell program, or run "
                 "`make install` again.",
-                beside, installed);
+                role, beside, installed);
     return NULL;
 }
 
 char *agent_file_find(uint32_t duties, GError **error)
 {
-    g_autofree char *path = find(name_for(duties), error);
+    g_autofree char *path = agent_file_find_named(name_for(duties), "the agent", error);
     if (!path || !(duties & WIRE_MPI))
         return g_steal_pointer(&path);
     g_autofree char *folder = g_path_get_dirname(path);

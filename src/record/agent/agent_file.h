@@ -13,3 +13,6 @@
 /* The one that has the hooks for these WireAnalysis bits. It is beside the running program, as in a
  * build folder, or in ../lib/dwell, as when installed. */
 char *agent_file_find(uint32_t duties, GError **error);
+
+/* Another file that is kept with the agent. An error calls it `role`. */
+char *agent_file_find_named(const char *name, const char *role, GError **error);
