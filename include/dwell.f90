@@ -195,10 +195,11 @@ module dwell
       type(c_ptr), value :: bench
     end subroutine
 
-    type(dwell_turn) function dwell_bench_next(bench) bind(c)
+    subroutine dwell_fortran_bench_next(bench, turn) bind(c)
       import
       type(c_ptr), value :: bench
-    end function
+      type(dwell_turn), intent(out) :: turn
+    end subroutine
 
     subroutine dwell_bench_timing(bench, code, timing, size) bind(c)
       import
@@ -311,7 +312,7 @@ contains
     codes(DWELL_TURN_SECOND)%run => second
     codes(DWELL_TURN_EMPTY)%run => nothing
     do
-      turn = dwell_bench_next(bench)
+      call dwell_fortran_bench_next(bench, turn)
       if (turn%code == DWELL_TURN_DONE) exit
       do i = 1, turn%calls
         call codes(turn%code)%run()

@@ -20,6 +20,7 @@ enum {
     LONGEST_DELAY = 251, /* turns of an empty loop */
     DIVISIONS = 200,
     STEP_PATIENCE_NS = 100000000,
+    MOST_AWAITED_STEPS = 8,
     DRIFT_NS = 10000000,
     BRIEFEST_INTERRUPTION_NS = 1000,
 };
@@ -122,15 +123,20 @@ static int64_t await_step(ClockReader *read, dwell_clock which, double cost_ns)
     return 0;
 }
 
-/* The first step may be two at once: an interruption's, or those of user and system time. */
+/* One step may be several at once: an interruption's, or those of user and system time. */
 static int64_t measure_step(ClockReader *read, dwell_clock which, double cost_ns)
 {
     int64_t fine = measure_fine_step(read, which);
     if (fine > 0)
         return fine;
-    int64_t first = await_step(read, which, cost_ns);
-    int64_t second = first > 0 ? await_step(read, which, cost_ns) : 0;
-    return MIN(first, second);
+    int64_t least = INT64_MAX;
+    for (int i = 0; i < MOST_AWAITED_STEPS && least > 0; i++) {
+        int64_t step = await_step(read, which, cost_ns);
+        if (step == least)
+            break;
+        least = MIN(least, step);
+    }
+    return least;
 }
 
 /* From a reading that follows a chain of divisions to the moment at which the chain is done. */

@@ -1,6 +1,6 @@
 subdir('harness')
 subdir('regions')
-timing_sources = files('clocks.c', 'cycles.c', 'timer.c', 'version.c')
+timing_sources = files('clocks.c', 'cycles.c', 'fortran.c', 'timer.c', 'version.c')
 timing_sources += timing_harness_sources + timing_region_sources
 
 timing_settings = {
