@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench.calls import calls
 from bench.code import annotate
+from bench.debug import budget
 from bench.events import faults, stat
 from bench.figures import PEER, Benchmark, Target
 from bench.harness import harness_chain, harness_spread
@@ -137,6 +138,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
         *(annotate, stat, faults),
         *(ping_pong, lammps, replay),
+        budget,
         *(harness_chain, harness_spread),
     )
 }

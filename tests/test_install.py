@@ -21,6 +21,8 @@ def test_installed_dwell_finds_its_agent(profiler, program, prefix):
     profiler.dwell = profiler.folder / "link"
     profiler.dwell.symlink_to(prefix / "bin" / "dwell")
     profiler.record(program("work.c")).assert_sampled()
+    in_gdb = profiler.plain(profiler.dwell, "debug", "-F", "99", "-batch", "-ex", "dwell start")
+    assert in_gdb.stdout == "dwell: profiling will start with the program.\n" and not in_gdb.stderr
 
 
 def test_installed_library_is_found_by_pkg_config(prefix, tmp_path):

@@ -62,7 +62,8 @@ static bool can_sample(const Profile *profile, GError **error)
     g_set_error(
         error, RECORD_ERROR, RECORD_ERROR_FAILED,
         "cannot sample %s: the agent cannot be loaded into a program that is static, setuid "
-        "or built for another C library, and %s.\nLink it dynamically%s%s",
+        "or built for another C library.\nThe kernel sampler needs perf events, but %s.\nLink it "
+        "dynamically%s%s",
         profile->run.program, profile->run.perf_denial,
         profile->run.perf_remedy ? ", or allow perf events: " : ".",
         profile->run.perf_remedy ?: "");

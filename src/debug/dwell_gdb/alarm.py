@@ -9,6 +9,7 @@ import threading
 import time
 
 from .stopwatch import Stopwatch
+from .tool import start_thread
 
 SIGNAL = signal.SIGSTOP
 SHORTEST_WAIT_NS = 100_000
@@ -28,10 +29,7 @@ class Alarm:
         self._limits_ns: dict[Stopwatch, int] = {}
         self._changed = threading.Condition()
         self._next_look_ns = 0
-        # GDB relies on getting all signals in its main thread.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        threading.Thread(target=self._keep_watch, daemon=True).start()
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        start_thread(self._keep_watch)
 
     def set(self, watch: Stopwatch, limit_ns: int) -> None:
         with self._changed:

@@ -1,8 +1,8 @@
 """Performance breakpoints: what those on functions and on regions share.
 
-Hidden breakpoints start and end a stopwatch. When its time is up, or it ends too late, the thread is
-sent a signal. The user sees the catchpoint for that signal, and can delete it, disable it or give it
-commands like any other."""
+Hidden breakpoints start and end a stopwatch. When its time is up, or it ends too late, the thread
+is sent a signal. The user sees the catchpoint for that signal, and can delete it, disable it or
+give it commands like any other."""
 
 from __future__ import annotations
 
@@ -14,12 +14,16 @@ from functools import cached_property
 import gdb
 
 from . import alarm, tool
-from .stopwatch import Stopwatch
+from .stopwatch import Stopwatch, hooks_passed
 from .tool import say, time_text
 
 
 class Hook(gdb.Breakpoint):
     """Calls `action`, and lets the program go on."""
+
+    _removed: list[Hook] = []
+    _last_stop = (0, 0)
+    _called_there: set[Hook] = set()
 
     def __init__(self, where: str, action: Callable[[], None]) -> None:
         super().__init__(where, internal=True)
@@ -28,12 +32,26 @@ class Hook(gdb.Breakpoint):
     def stop(self) -> bool:
         if tool.is_local(gdb.selected_inferior()):
             self._action()
+            self._count()
         return False
 
+    def _count(self) -> None:
+        """Several hooks at one address share a stop."""
+        stop = (current_tid(), int(gdb.newest_frame().pc()))
+        if stop != Hook._last_stop or self in Hook._called_there:
+            hooks_passed[stop[0]] += 1
+            Hook._last_stop, Hook._called_there = stop, set()
+        Hook._called_there.add(self)
+
     def remove(self) -> None:
-        # GDB may be in the middle of a walk through its breakpoints.
+        """GDB may be in the middle of a walk through its breakpoints, so it is deleted later."""
         self.enabled = False
-        gdb.post_event(self.delete)
+        Hook._removed.append(self)
+
+    @staticmethod
+    def delete_removed() -> None:
+        while Hook._removed:
+            Hook._removed.pop().delete()
 
 
 @dataclass
@@ -58,12 +76,15 @@ def current_tid() -> int:
 
 
 class Budget:
-    def __init__(self, budgets: "Budgets", subject: str, limit_ns: int) -> None:
+    counts_cases = True  # also those within the budget
+
+    def __init__(self, budgets: Budgets, subject: str, limit_ns: int, hook: Hook) -> None:
         self.subject = subject
         self.limit_ns = limit_ns
+        self.hook = hook
+        self.is_enabled = True
         self.timed = self.exceeded = 0
         self.cases: dict[int, Case] = {}  # each thread's outermost
-        self.hooks: list[Hook] = []
         self._budgets = budgets
 
     def is_live(self, case: Case) -> bool:
@@ -74,14 +95,12 @@ class Budget:
         """A program or a library has been loaded."""
 
     def enable(self, is_enabled: bool) -> None:
-        for hook in self.hooks:
-            hook.enabled = is_enabled
+        self.is_enabled = self.hook.enabled = is_enabled
         self.forget_cases()
 
     def remove(self) -> None:
         self.enable(False)
-        for hook in self.hooks:
-            hook.remove()
+        self.hook.remove()
 
     def forget_cases(self) -> None:
         for tid in list(self.cases):
@@ -96,6 +115,7 @@ class Budget:
         self.forget(tid)
         self.timed += 1
         self.cases[tid] = Case(frame, Stopwatch(pid, tid))
+        self.cases[tid].watch.resume()
         self._budgets.alarm.set(self.cases[tid].watch, self.limit_ns)
 
     def end(self, case: Case) -> None:
@@ -137,7 +157,6 @@ class Budgets:
         self.by_number: dict[int, Budget] = {}
         self._catchpoints: dict[int, gdb.Breakpoint] = {}
         self._findings: dict[int, Case | None] = {}  # None for a signal that was not ours
-        self._disabled: set[int] = set()
         self._is_in_call = False
         _Verdict(self._should_stop)
         gdb.events.stop.connect(self._on_stop)
@@ -162,9 +181,6 @@ class Budgets:
         self._catchpoints[catchpoint.number] = catchpoint
         return catchpoint.number
 
-    def is_enabled(self, number: int) -> bool:
-        return number not in self._disabled
-
     def _should_stop(self, number: int) -> bool:
         signal = gdb.convenience_variable("_siginfo")
         is_ours = signal is None or int(signal["_sifields"]["_kill"]["si_pid"]) == os.getpid()
@@ -183,6 +199,7 @@ class Budgets:
         for case in self._open_cases():
             if case.watch.tid not in running:
                 case.watch.pause()
+        Hook.delete_removed()
         findings, self._findings = self._findings, {}
         for number, finding in findings.items():
             self._tell(number, finding)
@@ -192,9 +209,10 @@ class Budgets:
         if not case:
             say(f"the program received {alarm.SIGNAL.name}.")
         else:
+            verb = "took" if case.has_ended else "has taken"
             say(
-                f"budget {number} exceeded in thread {gdb.selected_thread().num}: {budget.subject} "
-                f"{'took' if case.has_ended else 'has taken'} {time_text(case.watch.elapsed_ns())}, "
+                f"budget {number} exceeded in thread {gdb.selected_thread().num}: "
+                f"{budget.subject} {verb} {time_text(case.watch.elapsed_ns())}, "
                 f"against {time_text(budget.limit_ns)}."
             )
             if case.frame.is_valid():
@@ -216,16 +234,16 @@ class Budgets:
     def _on_exit(self, _: gdb.events.ExitedEvent) -> None:
         for budget in self.by_number.values():
             budget.forget_cases()
+        Hook.delete_removed()
 
     def _on_new_code(self, _: gdb.events.NewObjFileEvent) -> None:
         for budget in self.by_number.values():
             budget.on_new_code()
 
     def _on_modified(self, changed: gdb.Breakpoint) -> None:
-        number = changed.number
-        if number in self.by_number and changed.enabled != self.is_enabled(number):
-            self._disabled ^= {number}
-            self.by_number[number].enable(changed.enabled)
+        budget = self.by_number.get(changed.number)
+        if budget and changed.enabled != budget.is_enabled:
+            budget.enable(changed.enabled)
 
     def _on_deleted(self, deleted: gdb.Breakpoint) -> None:
         if budget := self.by_number.pop(deleted.number, None):

@@ -4,10 +4,10 @@ import shlex
 
 import gdb
 
-from . import listing, tool
-from .budgets import Budget, Budgets
+from . import agent, listing, tool
+from .budgets import Budgets
 from .function_budget import FunctionBudget
-from .region_budget import RegionBudget
+from .region_budget import RegionBudget, Regions
 from .session import Session
 from .tool import Failure, say, time_text
 
@@ -137,23 +137,26 @@ class _Break(_Command):
     The budget gets a breakpoint's number, for `delete`, `disable`, `ignore` and `commands`."""
 
     name = "break"
+    regions = Regions()
     completion = gdb.COMPLETE_LOCATION
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         *subject, time = self.words(argument, least=2)
         limit_ns = tool.parse_time(time)
-        budget: Budget
-        if subject[0] == "--region" and len(subject) == 2:
-            budget = RegionBudget(self.budgets, subject[1], limit_ns)
-        elif subject[0].startswith("--"):
+        is_region = subject[0] == "--region" and len(subject) == 2
+        if not all(subject) or (subject[0].startswith("--") and not is_region):
             raise self.misuse()
-        else:
-            try:
-                budget = FunctionBudget(self.budgets, " ".join(subject), limit_ns)
-            except RuntimeError as error:
-                raise Failure(str(error)) from None
+        try:
+            budget = (
+                RegionBudget(self.budgets, self.regions, subject[1], limit_ns)
+                if is_region
+                else FunctionBudget(self.budgets, " ".join(subject), limit_ns)
+            )
+        except RuntimeError as error:
+            raise Failure(str(error)) from None
         number = self.budgets.add(budget)
-        wait = " It waits for a library that has it." if budget.hooks[0].pending else ""
+        awaited = "libdwell" if is_region else "a library that has it"
+        wait = f" It waits for {awaited} to be loaded." if budget.hook.pending else ""
         say(f"budget {number}: {time_text(limit_ns)} for {budget.subject}.{wait}")
 
 
@@ -171,9 +174,10 @@ class _Budgets(_Command):
         row = "{:<5}{:<10}{:>8}{:>9}{:>10}  {}\n".format
         gdb.write(row("Num", "State", "Budget", "Timed", "Exceeded", "What"))
         for number, budget in self.budgets.by_number.items():
-            state = "pending" if budget.hooks[0].pending else "enabled"
-            state = state if self.budgets.is_enabled(number) else "disabled"
-            figures = (time_text(budget.limit_ns), budget.timed, budget.exceeded)
+            state = "pending" if budget.hook.pending else "enabled"
+            state = state if budget.is_enabled else "disabled"
+            timed = budget.timed if budget.counts_cases else "-"
+            figures = (time_text(budget.limit_ns), timed, budget.exceeded)
             gdb.write(row(number, state, *figures, tool.printable(budget.subject)))
 
 
@@ -195,6 +199,7 @@ class _Delete(_Command):
 
 def register() -> None:
     session, budgets = Session(), Budgets()
+    agent.hide()
     _Dwell()
     for command in _Command.__subclasses__():
         command.__doc__ = str(command.__doc__).replace("\n    ", "\n")

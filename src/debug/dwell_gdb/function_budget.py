@@ -16,8 +16,7 @@ def _bare(name: str) -> str:
 
 class FunctionBudget(Budget):
     def __init__(self, budgets: Budgets, function: str, limit_ns: int) -> None:
-        super().__init__(budgets, function, limit_ns)
-        self.hooks = [Hook(function, self._on_entry)]
+        super().__init__(budgets, function, limit_ns, Hook(function, self._on_entry))
         self._is_timed: dict[int, bool] = {}  # by the address of an entry
         self._returns: dict[str, Hook] = {}
 
@@ -58,11 +57,11 @@ class FunctionBudget(Budget):
                 "Mark it noinline, or put a region around it."
             )
             return False
-        try:
-            listing = gdb.execute(f"disassemble {frame.pc():#x}", to_string=True) or ""
-        except gdb.error:
+        # A command that fails here would give the prompt back, with the program still running.
+        if not frame.name():
             say(f"the returns of {self.subject} cannot be found, so a narrow excess may be missed.")
             return True
+        listing = gdb.execute(f"disassemble {frame.pc():#x}", to_string=True) or ""
         for address in set(_RETURN.findall(listing)) - set(self._returns):
             self._returns[address] = Hook(f"*{address}", self._on_return)
         return True

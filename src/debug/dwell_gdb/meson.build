@@ -1,5 +1,6 @@
 foreach name : [
   '__init__',
+  'agent',
   'alarm',
   'budgets',
   'commands',
@@ -7,6 +8,7 @@ foreach name : [
   'listing',
   'recorder',
   'region_budget',
+  'region_control',
   'session',
   'stopwatch',
   'tool',

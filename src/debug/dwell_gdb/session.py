@@ -55,7 +55,7 @@ class Session:
         else:
             self._begin()
         self._is_profiling = True
-        if _is_any_thread_running():
+        if tool.is_any_thread_running():
             self._set_clock(True)
 
     def stop(self) -> None:
@@ -154,7 +154,7 @@ class Session:
         self._is_in_call = tool.begins_call(event)
 
     def _on_stop(self, event: gdb.events.StopEvent) -> None:
-        if not self._clock_goes or _is_any_thread_running():
+        if not self._clock_goes or tool.is_any_thread_running():
             return
         self._set_clock(False)
         if self.shows_stops and not _is_silent(event):
@@ -204,10 +204,6 @@ class Session:
             ]
             text += f", {time_text(cpu_ns)} of CPU: {', '.join(hotspots)}"
         say(text + ".")
-
-
-def _is_any_thread_running() -> bool:
-    return any(thread.is_running() for each in gdb.inferiors() for thread in each.threads())
 
 
 def _is_silent(event: gdb.events.StopEvent) -> bool:

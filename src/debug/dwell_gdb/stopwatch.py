@@ -1,11 +1,19 @@
 """How long a thread would have taken without the debugger. Any of GDB's threads may use this."""
 
 import os
+import re
 import time
+from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
-# What the kernel may spend on handing the thread to GDB and back, which no clock sets apart.
+# What the kernel may spend on handing a thread to GDB and back, which no clock sets apart.
 HANDOVER_NS = 50_000
+
+# For each thread, the hidden breakpoints that it has been let past.
+hooks_passed: Counter[int] = Counter()
+
+_STATUS = re.compile(rb"\nState:\t(.).*\nvoluntary_ctxt_switches:\t(\d+)", re.DOTALL)
 
 
 class _Reading(NamedTuple):
@@ -13,37 +21,57 @@ class _Reading(NamedTuple):
     running_ns: int
     ready_ns: int
     turns: int  # on a CPU
+    halts: int  # sleeps, and stops for the debugger other than the present one
+    hooks: int
     debugger_busy_ns: int
     debugger_turns: int
 
 
-def _scheduler_counts(pid: int, tid: int) -> list[int]:
-    with open(f"/proc/{pid}/task/{tid}/schedstat", "rb", buffering=0) as file:
-        return [int(word) for word in file.read(128).split()]
+def _read_file(pid: int, tid: int, name: str) -> bytes:
+    with open(f"/proc/{pid}/task/{tid}/{name}", "rb", buffering=0) as file:
+        return file.read()
+
+
+def debugger_work() -> tuple[int, int]:
+    """The time for which GDB has run or waited for a CPU, and its turns on one."""
+    _, ready_ns, turns = map(int, _read_file(os.getpid(), os.getpid(), "schedstat").split())
+    return time.process_time_ns() + ready_ns, turns
+
+
+def ready_times_ns(pid: int) -> dict[int, int]:
+    """How long each thread has waited for a CPU. Threads may be missing while some end."""
+    times_ns = {}
+    with suppress(OSError):
+        for tid in map(int, os.listdir(f"/proc/{pid}/task")):
+            times_ns[tid] = int(_read_file(pid, tid, "schedstat").split()[1])
+    return times_ns
 
 
 def _read(pid: int, tid: int) -> _Reading:
-    running_ns, ready_ns, turns = _scheduler_counts(pid, tid)
-    _, debugger_ready_ns, debugger_turns = _scheduler_counts(os.getpid(), os.getpid())
-    busy_ns = time.process_time_ns() + debugger_ready_ns
-    return _Reading(time.monotonic_ns(), running_ns, ready_ns, turns, busy_ns, debugger_turns)
+    running_ns, ready_ns, turns = map(int, _read_file(pid, tid, "schedstat").split())
+    status = _STATUS.search(_read_file(pid, tid, "status"))
+    halts = int(status[2]) - (status[1] == b"t") if status else 0
+    own = (running_ns, ready_ns, turns, halts, hooks_passed[tid])
+    return _Reading(time.monotonic_ns(), *own, *debugger_work())
 
 
 def _own_ns(start: _Reading, end: _Reading) -> int:
     """Running and blocked time. Waiting for a CPU is left out, since every stop causes some."""
     spent = _Reading(*(after - before for before, after in zip(start, end)))
-    free_ns = spent.wall_ns - spent.ready_ns - spent.debugger_busy_ns
-    handovers = min(spent.turns, spent.debugger_turns)
-    return max(max(spent.running_ns, free_ns) - handovers * HANDOVER_NS, 0)
+    own_ns = spent.running_ns
+    # Blocked time is only an estimate, so it is not guessed at where the thread never slept. A hook
+    # halts it twice: at the breakpoint, and after the step over that.
+    if spent.halts > max(2 * spent.hooks, 1):
+        own_ns = max(own_ns, spent.wall_ns - spent.ready_ns - spent.debugger_busy_ns)
+    return max(own_ns - min(spent.turns, spent.debugger_turns) * HANDOVER_NS, 0)
 
 
 class Stopwatch:
-    """It starts at once, and stands still for good when its thread has ended."""
+    """It is for a thread that is stopped. It stands still for good when the thread has ended."""
 
-    def __init__(self, pid: int, tid: int) -> None:
+    def __init__(self, pid: int, tid: int, earlier_ns: int = 0) -> None:
         self.pid, self.tid = pid, tid
-        self._state: tuple[int, _Reading | None] = (0, None)  # one value, to change in one step
-        self.resume()
+        self._state: tuple[int, _Reading | None] = (earlier_ns, None)  # to change in one step
 
     @property
     def goes(self) -> bool:

@@ -1,8 +1,11 @@
-"""The dwell program, and speaking in its voice."""
+"""What the modules share: the dwell program, speaking in its voice, and questions to GDB."""
 
 import json
 import re
+import signal
 import subprocess
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -75,3 +78,16 @@ def is_local(inferior: gdb.Inferior) -> bool:
 def begins_call(event: object) -> bool:
     """Of the two events around a call that GDB makes in the program, whether it is the first."""
     return type(event).__name__ == "InferiorCallPreEvent"
+
+
+def is_any_thread_running() -> bool:
+    return any(thread.is_running() for each in gdb.inferiors() for thread in each.threads())
+
+
+def start_thread(body: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=body, daemon=True)
+    # GDB relies on getting all signals in its main thread.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    thread.start()
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return thread
