@@ -172,6 +172,7 @@ class Budgets:
         return alarm.Alarm()
 
     def add(self, budget: Budget) -> int:
+        # For good, or `continue` after `delete` would deliver the signal of the last stop.
         gdb.execute(f"handle {alarm.SIGNAL.name} nopass", to_string=True)
         gdb.execute(f"catch signal {alarm.SIGNAL.name}", to_string=True)
         catchpoint = max(gdb.breakpoints(), key=lambda each: each.number)
@@ -249,5 +250,3 @@ class Budgets:
         if budget := self.by_number.pop(deleted.number, None):
             del self._catchpoints[deleted.number]
             budget.remove()
-            if not self.by_number:
-                gdb.execute(f"handle {alarm.SIGNAL.name} pass", to_string=True)
