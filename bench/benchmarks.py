@@ -17,6 +17,7 @@ from bench.mpi import lammps, ping_pong
 from bench.replay import replay
 from bench.tracing import tracing
 from bench.viewer import viewer, viewer_mpi
+from bench.watch import watch
 from bench.workbench import PERF_STACKS, ROOT, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
@@ -136,7 +137,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
     for benchmark in (
         *(stall, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
-        *(annotate, stat, faults),
+        *(annotate, stat, faults, watch),
         *(ping_pong, lammps, replay),
         budget,
         *(harness_chain, harness_spread),

@@ -56,9 +56,10 @@ THOUSAND = {("bump", line_of("bump")): 999, ("set_once", line_of("set_once")): 1
 
 @pytest.mark.modes("kernel", "root-agent")
 def test_a_thousand_writes_count_as_a_thousand_everywhere(profiler, program):
-    done = profiler.run("--watch", "counter", "-e", "page-faults", program("watched.c"))
+    others = ("-e", "page-faults", *(("-a", "calls") if IS_X86 else ()))
+    done = profiler.run("--watch", "counter", *others, program("watched.c"))
     result = profiler.result
-    assert done.stdout == "done\n"
+    assert done.stdout == "done\n" and "anew" not in done.stderr
     assert "1,000 writes to counter" in done.stderr
     assert f"999  bump  watched.c:{line_of('bump')}" in done.stderr
     assert by_line(result) == THOUSAND
@@ -98,8 +99,9 @@ def test_a_program_that_starts_itself_anew_is_said_to_be_unwatched(profiler, pro
 def test_members_elements_and_static_variables(profiler, program):
     parts = ["table[2][3]", "config.count", "config.inner[1].limit", "watched.c:calls"]
     assert counts(profiler, parts, program("watched.c"), "parts") == [19, 5, 10, 5]
-    unaligned = ["config.name", "other"]
-    assert counts(profiler, unaligned, program("watched.c"), "parts") == [5, 1]
+    split = ["wide", "config.name"]
+    assert counts(profiler, split, program("watched.c"), "parts") == [7, 5]
+    assert counts(profiler, ["wide"], program("watched.c"), "parts") == [7]
 
 
 def test_names_of_cxx_and_fortran_and_variables_of_libraries(profiler, program, library):

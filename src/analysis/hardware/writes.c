@@ -107,11 +107,12 @@ void writes_warn_of_losses(const Event *event, GPtrArray *warnings)
                      "line is exact, but its callers are estimates.",
                      writes_variable(event), units_share(share_of(estimated, event->count)).text);
     if (unplaced > 0)
-        messages_add(warnings,
-                     "The count of writes to %s is exact, but %s of them (%s) came too fast, and "
-                     "are in no row. Watch one small variable at a time, or raise `ulimit -l`.",
-                     writes_variable(event), units_count(unplaced).text,
-                     units_share(share_of(unplaced, event->count)).text);
+        messages_add(
+            warnings,
+            "Of the writes to %s, %s (%s) came too fast for their samples. They are in its "
+            "count, but in no row. Watch fewer bytes at a time, or raise `ulimit -l`.",
+            writes_variable(event), units_count(unplaced).text,
+            units_share(share_of(unplaced, event->count)).text);
 }
 
 void writes_warn(const Selection *selection, GPtrArray *warnings)

@@ -26,7 +26,8 @@ typedef struct {
     Locator *locator;
     WriteCount writes;
     int64_t total; /* by the kernel's own count */
-    WriteProbes probes[WATCHPOINT_MOST_REGISTERS];
+    WriteProbes probes;
+    bool is_split;        /* among several registers */
     const Module *module; /* the last in which it was watched; NULL until then */
     char *problem;        /* why it could not be watched in a program that has it; or NULL */
     char *absence;        /* why it was not found, in the likeliest program */
@@ -103,15 +104,13 @@ static bool plan(WatchSource *source, Visit *visit, Watch *watch, Whereabouts wh
     if (!check_room(source, visit, where.size, count, error))
         return false;
     for (uint64_t i = 0; i < count; i++) {
-        g_array_append_vals(visit->wanted,
-                            &(Placement){ranges[i], watch->probes[i].stack, &watch->total}, 1);
-        g_array_append_vals(visit->tallies, &(Placement){ranges[i], watch->probes[i].tally}, 1);
+        Placement stack = {ranges[i], watch->probes.stack[i], &watch->total};
+        Placement tally = {ranges[i],
+                           count > 1 ? watch->probes.tally[i] : watch->probes.lone_tally};
+        g_array_append_val(visit->wanted, stack);
+        g_array_append_val(visit->tallies, tally);
     }
-    if (count > 1)
-        profile_warn(source->profile, "watch-ranges",
-                     "%s takes %d debug registers, and an instruction that writes to several of "
-                     "their ranges counts in each. A member or an element takes fewer.",
-                     watch->text, (int)count);
+    watch->is_split |= count > 1;
     return true;
 }
 
@@ -246,28 +245,41 @@ static ScoutOrder look(void *context, pid_t pid, const GArray *loaded, ScoutNote
 }
 
 /* A program that has its watchpoints is no longer traced, so what it executes gets none. */
-static void take_record(void *context, const PerfRecord *record)
+static void note_loading(WatchSource *source, const PerfStamp *stamp, uint32_t module_id)
 {
-    WatchSource *source = context;
-    KernelRecords *records = kernel_source_records(source->kernel);
-    kernel_records_take(records, record);
-    if (record->header->type != PERF_RECORD_MMAP2)
+    void *look_ns = g_hash_table_lookup(source->looks, GINT_TO_POINTER(stamp->pid));
+    if (stamp->time_ns < GPOINTER_TO_SIZE(look_ns) ||
+        (source->scout && scout_traces(source->scout, stamp->pid)))
         return;
-    const Process *process = tasks_process(records->tasks, (TaskId){.id = record->stamp.pid});
-    UnwindModule mapped;
-    if (!process ||
-        !address_space_find(process->space, kernel_records_mapped_address(record), &mapped))
-        return;
-    for (const Watch *watch = source->watches; watch < source->watches + source->count; watch++) {
-        if (watch->module && watch->module->id == mapped.id &&
-            record->stamp.time_ns > GPOINTER_TO_SIZE(g_hash_table_lookup(
-                                        source->looks, GINT_TO_POINTER(record->stamp.pid))) &&
-            !(source->scout && scout_traces(source->scout, record->stamp.pid)))
+    for (const Watch *watch = source->watches; watch < source->watches + source->count; watch++)
+        if (watch->module && watch->module->id == module_id)
             profile_warn(source->profile, "watch-again",
                          "The program started or loaded %s anew, and there %s was not watched. "
                          "Attach to that process with -p.",
                          watch->module->name, watch->text);
-    }
+}
+
+/* The id of the module at the address of a PERF_RECORD_MMAP2, or 0. */
+static uint32_t module_there(const KernelRecords *records, const PerfRecord *record)
+{
+    const Process *process = record->header->type == PERF_RECORD_MMAP2
+                                 ? tasks_process(records->tasks, (TaskId){.id = record->stamp.pid})
+                                 : NULL;
+    UnwindModule module = {0};
+    if (process)
+        address_space_find(process->space, kernel_records_mapped_address(record), &module);
+    return module.id;
+}
+
+static void take_record(void *context, const PerfRecord *record)
+{
+    WatchSource *source = context;
+    KernelRecords *records = kernel_source_records(source->kernel);
+    uint32_t before = module_there(records, record);
+    kernel_records_take(records, record);
+    uint32_t after = module_there(records, record);
+    if (after != before)
+        note_loading(source, &record->stamp, after);
 }
 
 static void add_watch(WatchSource *source, const char *text, uint32_t first_id)
@@ -277,9 +289,8 @@ static void add_watch(WatchSource *source, const char *text, uint32_t first_id)
             return;
     Watch *watch = &source->watches[source->count];
     *watch = (Watch){text, locator_new(text), {first_id + source->count++}};
-    for (unsigned i = 0; i < source->registers; i++)
-        watch->probes[i] = write_ledger_probes(source->ledger, &watch->writes, source->stack_bytes,
-                                               source->sees_kernel);
+    watch->probes = write_ledger_probes(source->ledger, &watch->writes, source->stack_bytes,
+                                        source->sees_kernel);
 }
 
 WatchSource *watch_source_new(KernelSource *kernel, const PerfAccess *access, char **variables,
@@ -391,6 +402,13 @@ int64_t watch_source_pace(WatchSource *source, int64_t now_ns)
     return PATIENCE_NS;
 }
 
+/* While the program runs, the kernel's count is ahead of the rings. */
+static int64_t count_writes(const Watch *watch, bool last)
+{
+    const WriteCount *writes = &watch->writes;
+    return MAX(writes->kept, last ? watch->total - writes->left_out - writes->repeats : 0);
+}
+
 static StoreCounter describe(const WatchSource *source, const Watch *watch, bool last)
 {
     GStringChunk *text = source->profile->batch->text;
@@ -399,8 +417,12 @@ static StoreCounter describe(const WatchSource *source, const Watch *watch, bool
     if (!problem && !watch->module)
         problem =
             last ? watch->absence ?: "the program never started." : "no program has loaded it yet.";
-    /* While the program runs, the kernel's count is ahead of the rings. */
-    int64_t count = MAX(watch->writes.kept, last ? watch->total - watch->writes.left_out : 0);
+    int64_t count = count_writes(watch, last);
+    if (watch->is_split && count > watch->writes.kept)
+        profile_warn(source->profile, "watch-ranges",
+                     "The count of writes to %s may be too high: it takes several debug registers, "
+                     "and a write whose samples were lost counts in each that it touched.",
+                     watch->text);
     return (StoreCounter){
         .id = watch->writes.counter_id,
         .name = g_string_chunk_insert(text, name),

@@ -1,11 +1,11 @@
 #include "record/watch/write_ledger.h"
 
+#include "arch/arch.h"
 #include "record/clock.h"
-#include "record/watch/watchpoint.h"
 #include "record/watch/writer.h"
 
-/* The two samples of a write come from one trap, but a hypervisor may step between them. */
-#define PATIENCE_FOR_TWIN_NS (100 * NS_PER_MS)
+/* The samples of a write come from one trap, but a hypervisor may step between them. */
+#define PATIENCE_FOR_TRAP_NS (100 * NS_PER_MS)
 
 /* Writes that agree in all else, and fall in one such slice, become one sample. */
 #define SLICE_NS NS_PER_MS
@@ -15,23 +15,26 @@ typedef struct Lookout Lookout;
 typedef struct {
     Probe probe;
     Lookout *lookout;
+    uint16_t stack_of, tally_of; /* one of them has the bit of its range */
 } WriteProbe;
 
+/* What the samples of one trap have told so far. */
 typedef struct {
-    uint64_t address; /* of the sample */
+    uint64_t address;   /* of the samples */
+    uint64_t registers; /* their hash; 0 if unknown */
     int64_t time_ns;
     uint32_t thread_id; /* 0 if it is not to be kept */
-    uint32_t stack_id;  /* 0 for a tally */
+    uint32_t stack_id;  /* 0 if there are only tallies */
     CodeLocation writer;
-    bool is_tally;
+    uint16_t stacks, tallies; /* a bit for each range */
 } Write;
 
-/* One range of a variable. */
+/* One variable. */
 struct Lookout {
     WriteLedger *ledger;
     WriteCount *count;
-    WriteProbe stack, tally;
-    GHashTable *unpaired; /* by tid, its last Write, unless both of its samples have come */
+    WriteProbe stack[WATCHPOINT_MOST_REGISTERS], tally[WATCHPOINT_MOST_REGISTERS], lone_tally;
+    GHashTable *open; /* by tid, its last Write, of which more samples may come */
 };
 
 typedef struct {
@@ -76,7 +79,7 @@ static gboolean is_same_sum(const void *left, const void *right)
 static void lookout_free(void *data)
 {
     Lookout *lookout = data;
-    g_hash_table_unref(lookout->unpaired);
+    g_hash_table_unref(lookout->open);
     g_free(lookout);
 }
 
@@ -115,18 +118,19 @@ static uint32_t estimate_stack(WriteLedger *ledger, const Write *write)
 static void book(Lookout *lookout, const Write *write)
 {
     WriteLedger *ledger = lookout->ledger;
+    lookout->count->repeats += __builtin_popcount(write->stacks | write->tallies) - 1;
     if (write->thread_id == 0) {
         lookout->count->left_out++;
         return;
     }
     lookout->count->kept++;
-    lookout->count->estimated += write->is_tally;
+    lookout->count->estimated += !write->stack_id;
     StoreCounterSample sample = {
         .time_ns = profile_time(ledger->profile, write->time_ns),
         .count = 1,
         .counter_id = lookout->count->counter_id,
         .thread_id = write->thread_id,
-        .stack_id = write->is_tally ? estimate_stack(ledger, write) : write->stack_id,
+        .stack_id = write->stack_id ?: estimate_stack(ledger, write),
     };
     StoreCounterSample *sum = g_hash_table_lookup(ledger->sums, &sample);
     if (sum)
@@ -135,25 +139,51 @@ static void book(Lookout *lookout, const Write *write)
         g_hash_table_add(ledger->sums, g_memdup2(&sample, sizeof sample));
 }
 
-static void pair(Lookout *lookout, pid_t tid, const Write *write)
+/* With the same registers, an instruction writes to the same place. So if it has been to another
+ * range, that was in the same write. */
+static bool is_same_trap(const Write *a, const Write *b)
 {
-    Write *last = g_hash_table_lookup(lookout->unpaired, GINT_TO_POINTER(tid));
+    return a->address == b->address && !(a->stacks & b->stacks) && !(a->tallies & b->tallies) &&
+           (a->registers == b->registers || !a->registers || !b->registers);
+}
+
+static void gather(Lookout *lookout, pid_t tid, const Write *write)
+{
+    Write *last = g_hash_table_lookup(lookout->open, GINT_TO_POINTER(tid));
     if (!last) {
-        g_hash_table_insert(lookout->unpaired, GINT_TO_POINTER(tid),
-                            g_memdup2(write, sizeof *write));
-    } else if (last->is_tally != write->is_tally && last->address == write->address) {
-        book(lookout, write->is_tally ? last : write);
-        g_hash_table_remove(lookout->unpaired, GINT_TO_POINTER(tid));
+        g_hash_table_insert(lookout->open, GINT_TO_POINTER(tid), g_memdup2(write, sizeof *write));
+    } else if (is_same_trap(last, write)) {
+        last->stacks |= write->stacks;
+        last->tallies |= write->tallies;
+        last->stack_id = last->stack_id ?: write->stack_id;
     } else {
         book(lookout, last);
         *last = *write;
     }
 }
 
+static uint64_t hash_registers(const Probe *probe, Cursor body)
+{
+    Registers registers;
+    uint64_t hash = 0;
+    if (!(probe->description.sample_type & PERF_SAMPLE_REGS_USER))
+        return 0;
+    kernel_records_registers(&body, &registers);
+    for (size_t i = 0; i < ARCH_REGISTER_COUNT; i++)
+        hash = (hash + registers.value[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
+}
+
+/* With -a calls, the instruction may have been moved into a stub. */
 static CodeLocation locate(const Process *process, uint64_t address)
 {
     UnwindModule module = {0};
-    address_space_find(process->space, address, &module);
+    Detour detour;
+    if (address_space_find(process->space, address, &module) && module.id == 0 &&
+        address_space_find_detour(process->space, &module, address, &detour)) {
+        address = detour.address;
+        address_space_find(process->space, address, &module);
+    }
     return location_make(module.id, address - (module.id ? module.bias : 0));
 }
 
@@ -190,11 +220,17 @@ static uint32_t read_stack(WriteLedger *ledger, Thread *thread, const PerfRecord
 static void take(Probe *probe, KernelRecords *records, Thread *thread, const PerfRecord *record,
                  Cursor body)
 {
-    Lookout *lookout = ((WriteProbe *)probe)->lookout;
+    const WriteProbe *source = (const WriteProbe *)probe;
+    Lookout *lookout = source->lookout;
     const Profile *profile = records->tasks->profile;
-    Write write = {perf_sample_address(record), (int64_t)record->stamp.time_ns,
-                   .writer = location_make(MODULE_KERNEL, KERNEL_ENTRY),
-                   .is_tally = probe == &lookout->tally.probe};
+    Write write = {
+        .address = perf_sample_address(record),
+        .registers = hash_registers(probe, body),
+        .time_ns = (int64_t)record->stamp.time_ns,
+        .writer = location_make(MODULE_KERNEL, KERNEL_ENTRY),
+        .stacks = source->stack_of,
+        .tallies = source->tally_of,
+    };
     if (thread && profile_covers(profile, write.time_ns) &&
         !profile_is_paused(profile, write.time_ns)) {
         write.thread_id = thread->row.id;
@@ -203,25 +239,37 @@ static void take(Probe *probe, KernelRecords *records, Thread *thread, const Per
             thread->trapped_ns = write.time_ns;
             write.writer = find_writer(lookout->ledger, thread->trapped_at);
         }
-        if (!write.is_tally)
+        if (write.stacks)
             write.stack_id = read_stack(lookout->ledger, thread, record, body, &write);
     }
-    pair(lookout, record->stamp.tid, &write);
+    gather(lookout, record->stamp.tid, &write);
 }
 
 WriteProbes write_ledger_probes(WriteLedger *ledger, WriteCount *count, uint32_t stack_bytes,
                                 bool with_kernel)
 {
+    EventSet *events = kernel_source_events(ledger->kernel);
+    Probe lone = {watchpoint_describe(with_kernel), .take = take}, tally = lone, stack = lone;
+    tally.description.sample_type = PERF_SAMPLE_REGS_USER;
+    tally.description.sample_regs_user = ARCH_PERF_REGISTERS;
+    stack.description.sample_type = PERF_SAMPLE_STACK_USER;
+    stack.description.sample_stack_user = stack_bytes;
+    event_set_prepare_probe(events, &lone);
+    event_set_prepare_probe(events, &tally);
+    event_set_prepare_probe(events, &stack);
+
     Lookout *lookout = g_new(Lookout, 1);
-    WriteProbe probe = {{watchpoint_describe(with_kernel), .take = take}, lookout};
-    *lookout =
-        (Lookout){ledger, count, probe, probe, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    lookout->stack.probe.description.sample_type = PERF_SAMPLE_STACK_USER;
-    lookout->stack.probe.description.sample_stack_user = stack_bytes;
-    event_set_prepare_probe(kernel_source_events(ledger->kernel), &lookout->stack.probe);
-    event_set_prepare_probe(kernel_source_events(ledger->kernel), &lookout->tally.probe);
+    *lookout = (Lookout){ledger, count, .lone_tally = {lone, lookout, .tally_of = 1},
+                         .open = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_ptr_array_add(ledger->lookouts, lookout);
-    return (WriteProbes){&lookout->stack.probe, &lookout->tally.probe};
+    WriteProbes probes = {.lone_tally = &lookout->lone_tally.probe};
+    for (unsigned i = 0; i < WATCHPOINT_MOST_REGISTERS; i++) {
+        lookout->stack[i] = (WriteProbe){stack, lookout, .stack_of = (uint16_t)(1U << i)};
+        lookout->tally[i] = (WriteProbe){tally, lookout, .tally_of = (uint16_t)(1U << i)};
+        probes.stack[i] = &lookout->stack[i].probe;
+        probes.tally[i] = &lookout->tally[i].probe;
+    }
+    return probes;
 }
 
 void write_ledger_flush(WriteLedger *ledger, int64_t now_ns)
@@ -229,9 +277,9 @@ void write_ledger_flush(WriteLedger *ledger, int64_t now_ns)
     GHashTableIter each;
     for (guint i = 0; i < ledger->lookouts->len; i++) {
         Lookout *lookout = ledger->lookouts->pdata[i];
-        g_hash_table_iter_init(&each, lookout->unpaired);
+        g_hash_table_iter_init(&each, lookout->open);
         for (Write *write = NULL; g_hash_table_iter_next(&each, NULL, (void **)&write);) {
-            if (now_ns - write->time_ns < PATIENCE_FOR_TWIN_NS)
+            if (now_ns - write->time_ns < PATIENCE_FOR_TRAP_NS)
                 continue;
             book(lookout, write);
             g_hash_table_iter_remove(&each);
@@ -248,7 +296,7 @@ static void take_late(void *context, const PerfRecord *record)
     KernelRecords *records = context;
     Probe *probe = event_set_probe(records->events, record->event_id);
     if (record->header->type == PERF_RECORD_SAMPLE && probe && probe->take == take)
-        take(probe, records, NULL, record, (Cursor){0});
+        take(probe, records, NULL, record, perf_sample_body(record));
 }
 
 void write_ledger_finish(WriteLedger *ledger)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "record/kernel/kernel_source.h"
+#include "record/watch/watchpoint.h"
 
 typedef struct WriteLedger WriteLedger;
 
@@ -19,12 +20,15 @@ typedef struct {
     int64_t kept;
     int64_t estimated; /* those of them whose own stacks were lost */
     int64_t left_out;  /* before or after the recording, or in a pause */
+    int64_t
+        repeats; /* further ranges that one of those writes touched, which the kernel counts too */
 } WriteCount;
 
-/* The events of one register's range of a variable, in any process. */
+/* The events of a variable, in any process. */
 typedef struct {
-    Probe *stack;
-    Probe *tally;
+    Probe *stack[WATCHPOINT_MOST_REGISTERS]; /* by range */
+    Probe *tally[WATCHPOINT_MOST_REGISTERS];
+    Probe *lone_tally; /* a smaller one, for a variable of one range */
 } WriteProbes;
 
 /* They live as long as the ledger, and so must `count`. */

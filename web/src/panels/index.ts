@@ -84,6 +84,8 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },
   "heap-processes": { title: "By process", group: "Heap" },
+  writes: { title: "Writers", group: "Hardware" },
+  "writes-timeline": { title: "Writes over time", group: "Hardware" },
 };
 
 /** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */
