@@ -9,6 +9,7 @@
 #include "record/namer.h"
 #include "store/counter_writer.h"
 #include "store/mpi_writer.h"
+#include "store/region_writer.h"
 #include "store/system_tables.h"
 
 enum {
@@ -171,6 +172,12 @@ static void put_mpi(Archiver *archiver, const Batch *batch)
         stack_names_take_batch(archiver->stack_names, batch);
 }
 
+static void put_regions(StoreWriter *writer, const Batch *batch)
+{
+#define PUT_REGION_ROWS(name, Type, put) PUT_EACH(writer, batch->regions.name, Type, put);
+    BATCH_REGION_ROWS(PUT_REGION_ROWS)
+}
+
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -185,6 +192,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     put_heap(archiver->writer, batch);
     put_counters(archiver->writer, batch);
     put_mpi(archiver, batch);
+    put_regions(archiver->writer, batch);
     PUT_EACH(archiver->writer, batch->cpu_times, StoreCpuTime, store_writer_put_cpu_time);
     if (!put_answers(archiver, deadline_us)) {
         g_autoptr(Names) names =

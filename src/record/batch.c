@@ -4,6 +4,7 @@
 
 #define MAKE_ROWS(name, Type, put) .name = g_array_new(false, false, sizeof(Type)),
 #define FREE_ROWS(name, Type, put) g_array_unref(batch->mpi.name);
+#define FREE_REGION_ROWS(name, Type, put) g_array_unref(batch->regions.name);
 
 Batch *batch_new(void)
 {
@@ -35,6 +36,7 @@ Batch *batch_new(void)
         .counter_samples = g_array_new(false, false, sizeof(StoreCounterSample)),
         .cpu_times = g_array_new(false, false, sizeof(StoreCpuTime)),
         .mpi = {BATCH_MPI_ROWS(MAKE_ROWS)},
+        .regions = {BATCH_REGION_ROWS(MAKE_ROWS)},
         .text = g_string_chunk_new(256),
     };
     return batch;
@@ -68,6 +70,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->counter_samples);
     g_array_unref(batch->cpu_times);
     BATCH_MPI_ROWS(FREE_ROWS)
+    BATCH_REGION_ROWS(FREE_REGION_ROWS)
     g_clear_pointer(&batch->mpi.names, stack_names_unref);
     g_string_chunk_free(batch->text);
     g_free(batch);

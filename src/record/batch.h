@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/modules.h"
+#include "store/region_rows.h"
 #include "store/rows.h"
 
 typedef struct {
@@ -48,9 +49,19 @@ typedef struct StackNames StackNames;
 typedef struct {
 #define DECLARE_ROWS(name, Type, put) GArray *name;
     BATCH_MPI_ROWS(DECLARE_ROWS)
-#undef DECLARE_ROWS
     StackNames *names; /* which are to learn of this batch; or NULL */
 } BatchMpi;
+
+#define BATCH_REGION_ROWS(X)                                                                       \
+    X(regions, StoreRegion, store_writer_add_region)                                               \
+    X(totals, StoreRegionTotal, store_writer_put_region_total)                                     \
+    X(spans, StoreRegionSpan, store_writer_add_region_span)                                        \
+    X(stays, StoreRegionStay, store_writer_add_region_stay)
+
+typedef struct {
+    BATCH_REGION_ROWS(DECLARE_ROWS)
+#undef DECLARE_ROWS
+} BatchRegions;
 
 typedef struct {
     StoreRun run;
@@ -81,6 +92,7 @@ typedef struct {
     GArray *counter_samples; /* StoreCounterSample */
     GArray *cpu_times;       /* StoreCpuTime */
     BatchMpi mpi;
+    BatchRegions regions;
     GStringChunk *text; /* holds the names and messages */
 } Batch;
 

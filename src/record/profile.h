@@ -17,6 +17,7 @@ typedef struct Profile {
     GArray *gaps;          /* the result's clock stands still in these */
     bool is_held;          /* the present is one, and nothing is kept */
     int64_t cpu_ns;        /* all that has been kept */
+    int64_t paused_cpu_ns; /* all that the program's own pauses have left out */
     uint32_t objects_made; /* the last StoreObject id */
     bool holds_samples;    /* back from all but the last batch, since their stacks may change */
 } Profile;

@@ -10,6 +10,7 @@
 #include "record/clock.h"
 #include "record/gaps.h"
 #include "record/procfs.h"
+#include "record/regions/collector.h"
 #include "record/run_facts.h"
 #include "record/sources.h"
 #include "symbols/symbols.h"
@@ -298,7 +299,7 @@ static Batch *take_last_batch(Recording *recording)
         run_facts_note_exit(&profile->run, &recording->child);
     if (program_has_ended(recording) && !recording_is_of_machine(&recording->options)) {
         run_facts_note_survivors(&recording->tasks);
-        if (in_time && recording->options.delay_ns == 0)
+        if (in_time && recording->options.delay_ns == 0 && profile->paused_cpu_ns == 0)
             run_facts_note_usage(profile, &recording->child, now_ns);
     }
     profile->run.finished = true;
@@ -406,6 +407,8 @@ void recording_hold(Recording *recording, bool is_held)
         gaps_add(profile->gaps, now_ns, INT64_MAX);
     else
         gaps_close(profile->gaps, clock_now_ns());
+    if (recording->tasks.regions)
+        regions_hold(recording->tasks.regions, is_held, is_held ? now_ns : clock_now_ns());
 }
 
 bool recording_commit(Recording *recording)

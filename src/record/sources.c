@@ -8,6 +8,7 @@
 #include "record/hardware/hardware_source.h"
 #include "record/kernel/fault_probe.h"
 #include "record/kernel/kernel_source.h"
+#include "record/regions/collector.h"
 #include "record/run_facts.h"
 #include "record/system/cgroup.h"
 #include "record/system/machine.h"
@@ -194,6 +195,7 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     run->cpu_time_grade = sources->kernel ? "precise" : "timer";
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
+    tasks->regions = is_of_machine ? NULL : regions_new(tasks, &plan->analyses);
     if (!open_counters(sources, error))
         return NULL;
     return choose_wait_source(sources, kernel_samples, error) ? g_steal_pointer(&sources) : NULL;
@@ -207,6 +209,7 @@ void sources_free(Sources *sources)
     g_clear_pointer(&sources->trace, trace_source_free);
     g_clear_pointer(&sources->hardware, hardware_source_free);
     g_clear_pointer(&sources->machine, machine_free);
+    g_clear_pointer(&sources->tasks->regions, regions_free);
     g_free(sources);
 }
 
@@ -229,6 +232,8 @@ bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
 {
     if (!sources->agent)
         run_facts_note_privilege(sources->tasks->profile, sources->plan.command);
+    if (sources->tasks->regions)
+        regions_admit(sources->tasks->regions, pid);
     return (!sources->kernel || kernel_source_follow_child(sources->kernel, pid, error)) &&
            (!sources->watch ||
             watch_source_follow_child(sources->watch, pid, sources->plan.command, error));
@@ -271,6 +276,9 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
         now_ns = agent_source_collect(sources->agent, now_ns);
     if (sources->kernel)
         kernel_source_collect(sources->kernel, now_ns + 1);
+    Regions *regions = sources->tasks->regions;
+    if (regions)
+        regions_collect(regions);
     if (sources->agent)
         wait_ns = agent_source_deliver(sources->agent, catch_up_with_kernel, sources->kernel);
     if (sources->kernel) {
@@ -281,7 +289,8 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
         wait_ns = MIN(wait_ns, hardware_source_pace(sources->hardware, now_ns));
     if (sources->watch)
         wait_ns = MIN(wait_ns, watch_source_pace(sources->watch, now_ns));
-    return MIN(wait_ns, LONGEST_WAIT_NS);
+    int64_t patience_ns = regions ? regions_follow_up(regions, now_ns) : INT64_MAX;
+    return MIN(MIN(wait_ns, patience_ns), LONGEST_WAIT_NS);
 }
 
 /* Without the kernel's records, the end of a process is learnt by looking. */
@@ -325,6 +334,8 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         hardware_source_settle(sources->hardware, last);
     if (sources->watch)
         watch_source_settle(sources->watch, last);
+    if (sources->tasks->regions)
+        regions_settle(sources->tasks->regions, now_ns, last);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

@@ -197,6 +197,11 @@ static inline size_t region_area_size(size_t roomy_threads)
            region_rings(roomy_threads, REGION_THREAD_LIMIT).stays * sizeof(WireRegionEntry);
 }
 
+typedef struct {
+    uint64_t tick;
+    uint64_t reading; /* of the process's watch */
+} RegionMoment;
+
 static inline uint64_t region_watch_read(uint64_t watch, uint64_t tick)
 {
     uint64_t ticks = watch >> REGION_WATCH_BITS;

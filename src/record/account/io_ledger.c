@@ -12,6 +12,7 @@ enum {
 #define FIGURE_LIMIT (INT64_C(1) << 46)
 
 struct IoLedger {
+    const Tasks *tasks;
     Profile *profile;
     GHashTable *object_ids; /* by FileKey */
     uint32_t named[FILE_KINDS];
@@ -44,6 +45,7 @@ static gboolean equal_rows(gconstpointer one, gconstpointer other)
 IoLedger *io_ledger_new(Tasks *tasks)
 {
     IoLedger *ledger = g_new0(IoLedger, 1);
+    ledger->tasks = tasks;
     ledger->profile = tasks->profile;
     ledger->object_ids = g_hash_table_new(NULL, NULL);
     ledger->rows = g_hash_table_new_full(hash_row, equal_rows, g_free, NULL);
@@ -129,7 +131,7 @@ static void take_calls(IoLedger *ledger, Thread *thread, WireIo *record, size_t 
                        FrameReader frames)
 {
     int64_t time_ns = record->header.time_ns;
-    if (!profile_covers(ledger->profile, time_ns))
+    if (!tasks_cover(ledger->tasks, thread, time_ns))
         return;
     uint32_t stack_id =
         frames.intern(frames.context, thread, (CodeLocation *)(record + 1),
@@ -178,7 +180,7 @@ void io_ledger_add(IoLedger *ledger, FileKind kind, const char *name, const Stor
 void io_ledger_add_fault(IoLedger *ledger, Thread *thread, uint32_t stack_id, const char *path,
                          int64_t time_ns, int64_t wait_ns)
 {
-    if (!profile_covers(ledger->profile, time_ns))
+    if (!tasks_cover(ledger->tasks, thread, time_ns))
         return;
     const char *name = path ?: "[swap]";
     FileKey key = file_key(FILE_REGULAR, name, strlen(name));

@@ -8,6 +8,7 @@
 #include "record/account/wait_ledger.h"
 #include "record/clock.h"
 #include "record/procfs.h"
+#include "record/regions/collector.h"
 
 /* The more threads there are, the less often /proc is asked about each. */
 #define LOOK_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
@@ -17,6 +18,7 @@ enum {
     FEW_THREADS = 64,
     LAUNCHER_CPU_NS = 3000000, /* more than one takes to start and exec */
     MOST_LOOKS_PER_BATCH = 256,
+    MOST_UNSAMPLED_PIECES = 1000,
 };
 
 static guint hash_id(gconstpointer key)
@@ -112,7 +114,7 @@ static void put_thread(Tasks *tasks, Thread *thread, int64_t result_ns)
 {
     Batch *batch = tasks->profile->batch;
     StoreThread row = thread->row;
-    row.name = g_string_chunk_insert_const(batch->text, thread->name);
+    row.name = g_string_chunk_insert_const(batch->text, thread->given_name ?: thread->name);
     life_describe(&thread->life, MAX(result_ns, row.start_ns), &row);
     lane_flush(&thread->lane, batch->spans);
     row.state = thread->lane.state;
@@ -139,12 +141,15 @@ Process *tasks_start_process(Tasks *tasks, TaskId id, const Process *parent, con
                 .pid = id.id,
                 .start_ns = profile_time(tasks->profile, time_ns),
                 .end_ns = STORE_UNKNOWN},
+        .starts_paused = tasks->regions && regions_is_paused(tasks->regions, parent, time_ns),
     };
     copy_name(process->name, name);
     Process *previous = tasks_process(tasks, id);
     if (previous)
         tasks_end_process(tasks, previous, time_ns);
     g_hash_table_insert(tasks->processes, &process->id, process);
+    if (tasks->regions && id.namespace == 0)
+        regions_admit(tasks->regions, id.id);
     put_process(tasks, process);
     return process;
 }
@@ -275,6 +280,8 @@ void tasks_set_state(Tasks *tasks, Thread *thread, LifeState state, int64_t time
     int64_t result_ns = profile_time(tasks->profile, time_ns);
     if (tasks->waits && thread->life.state == LIFE_BLOCKED)
         wait_ledger_add_block(tasks->waits, thread, thread->life.since_ns, result_ns);
+    if (tasks->waits && state == LIFE_BLOCKED)
+        tasks_place(tasks, thread, time_ns);
     life_enter(&thread->life, state, result_ns);
     enter_lane(tasks, thread, (StoreState)state, thread->life.since_ns);
     tasks_update_load(tasks, thread, result_ns);
@@ -308,9 +315,27 @@ static StoreBin bin_of(const Tasks *tasks, const Thread *thread)
     return thread_is_spinning(thread) ? STORE_BIN_SPIN : MAX(bin, STORE_BIN_POOR);
 }
 
+static bool is_paused_by_program(const Tasks *tasks, const Thread *thread, int64_t time_ns)
+{
+    return tasks->regions && regions_is_paused(tasks->regions, thread->process, time_ns);
+}
+
+bool tasks_cover(const Tasks *tasks, const Thread *thread, int64_t time_ns)
+{
+    return profile_covers(tasks->profile, time_ns) && !is_paused_by_program(tasks, thread, time_ns);
+}
+
+void tasks_place(Tasks *tasks, Thread *thread, int64_t time_ns)
+{
+    if (tasks->regions)
+        regions_place(tasks->regions, thread, time_ns);
+}
+
 static bool falls_in_pause(const Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
 {
-    bool is_paused = profile_is_paused(tasks->profile, time_ns);
+    bool is_own = is_paused_by_program(tasks, thread, time_ns);
+    bool is_paused = is_own || profile_is_paused(tasks->profile, time_ns);
+    tasks->profile->paused_cpu_ns += is_own ? cpu_ns : 0;
     thread->life.paused_cpu_ns += is_paused ? cpu_ns : 0;
     return is_paused;
 }
@@ -335,18 +360,30 @@ void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample)
     sample->trail = thread->trail;
     sample->bin = bin_of(tasks, thread);
     sample->is_in_trap = is_in_trap(thread, sample);
+    tasks_place(tasks, thread, sample->time_ns);
     thread->life.cpu_ns += profile_add_sample(tasks->profile, sample);
     thread->has_changed = true;
 }
 
-void tasks_add_unsampled(Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
+static void add_unsampled(Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
 {
     if (cpu_ns <= 0 || falls_in_pause(tasks, thread, time_ns, cpu_ns))
         return;
+    tasks_place(tasks, thread, time_ns);
     thread->life.cpu_ns +=
         profile_add_unsampled(tasks->profile, (StoreSample){time_ns, cpu_ns, thread->row.id,
                                                             .bin = bin_of(tasks, thread)});
     thread->has_changed = true;
+}
+
+/* A long stretch in the kernel may have begun in another region, or in a pause. */
+void tasks_add_unsampled(Tasks *tasks, Thread *thread, int64_t time_ns, int64_t cpu_ns)
+{
+    int64_t piece_ns = MAX(cpu_ns / MOST_UNSAMPLED_PIECES, NS_PER_MS);
+    if (cpu_ns > piece_ns && tasks->regions && regions_know_thread(tasks->regions, thread, time_ns))
+        for (; cpu_ns > piece_ns; cpu_ns -= piece_ns)
+            add_unsampled(tasks, thread, time_ns - cpu_ns, piece_ns);
+    add_unsampled(tasks, thread, time_ns, cpu_ns);
 }
 
 void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
@@ -381,6 +418,8 @@ void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
     Process *process = thread->process;
     int64_t end_ns = profile_time(tasks->profile, time_ns);
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_rest(&thread->meter));
+    if (tasks->regions)
+        regions_end_thread(tasks->regions, thread, time_ns);
     if (tasks->waits) {
         wait_ledger_close_thread(tasks->waits, thread, time_ns);
         wait_ledger_note_exit(tasks->waits, thread, process->threads.length == 1, time_ns);
@@ -396,6 +435,8 @@ void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
         return;
     process->row.end_ns = MAX(end_ns, process->row.start_ns);
     put_process(tasks, process);
+    if (tasks->regions && process->id.namespace == 0)
+        regions_dismiss(tasks->regions, process->id.id);
     g_hash_table_remove(tasks->processes, &process->id);
 }
 

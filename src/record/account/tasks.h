@@ -15,6 +15,8 @@ enum {
 };
 
 typedef struct IoLedger IoLedger;
+typedef struct Regions Regions;
+typedef struct RegionSeat RegionSeat;
 typedef struct WaitLedger WaitLedger;
 typedef struct ThreadWaits ThreadWaits;
 
@@ -29,6 +31,7 @@ typedef struct {
     StoreProcess row;
     char name[TASK_NAME_SIZE];
     GQueue threads;
+    bool starts_paused; /* by the program, or by --paused */
 
     cpu_set_t *first_affinity; /* before its threading runtime could pin threads; or NULL */
     bool quota_is_known;
@@ -63,6 +66,8 @@ typedef struct {
     bool has_exited; /* where whole CPUs are followed, it is seen to run a little longer */
     Load load;
     ThreadWaits *waits;
+    RegionSeat *seat;       /* NULL unless it uses regions */
+    const char *given_name; /* by the program, in place of `name`; or NULL */
 
     CodeLocation trapped_at; /* where a watchpoint last stopped it, and when */
     int64_t trapped_ns;
@@ -89,6 +94,7 @@ typedef struct {
     Concurrency *concurrency;
     WaitLedger *waits;
     IoLedger *io;
+    Regions *regions; /* the sources' own, or NULL */
 } Tasks;
 
 void tasks_init(Tasks *tasks, Profile *profile);
@@ -131,6 +137,12 @@ void tasks_take_ready_clock(Tasks *tasks, Thread *thread, int64_t clock_ns);
 
 /* After the thread has begun or ended a wait, at a time of the result's. */
 void tasks_update_load(Tasks *tasks, Thread *thread, int64_t result_ns);
+
+/* Whether what the thread did at that time is kept. */
+bool tasks_cover(const Tasks *tasks, const Thread *thread, int64_t time_ns);
+
+/* The result is getting a row of the thread's at that time, which --region is to find. */
+void tasks_place(Tasks *tasks, Thread *thread, int64_t time_ns);
 
 /* These fill in what the thread knows: its id, its trail and the bin. */
 void tasks_add_sample(Tasks *tasks, Thread *thread, Sample *sample);

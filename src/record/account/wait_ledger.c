@@ -303,6 +303,7 @@ void wait_ledger_begin(WaitLedger *ledger, Thread *thread, const WaitStart *star
     since_ns = MAX(since_ns, waits->row.end_ns);
     emit_blocks(ledger, thread, since_ns, true);
 
+    tasks_place(ledger->tasks, thread, start->since_ns);
     waits->is_open = true;
     waits->kind = start->kind;
     waits->address = start->object.address;

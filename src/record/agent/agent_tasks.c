@@ -170,8 +170,9 @@ static void take_process_exit(AgentRecords *records, const WireProcess *record)
     int64_t behind_ns =
         CLAMP(record->process_cpu_ns, 0, AGENT_CLOCK_LIMIT_NS) - process->counted_ns;
     process->counted_ns += MAX(behind_ns, 0);
-    profile_add_unsampled(records->tasks->profile,
-                          (StoreSample){.time_ns = header->time_ns, .cpu_ns = behind_ns});
+    if (tasks_cover(records->tasks, thread, header->time_ns))
+        profile_add_unsampled(records->tasks->profile,
+                              (StoreSample){.time_ns = header->time_ns, .cpu_ns = behind_ns});
 }
 
 void agent_tasks_take_process(AgentRecords *records, const WireProcess *record)

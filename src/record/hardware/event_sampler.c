@@ -76,8 +76,10 @@ static void keep(const SamplerProbe *source, KernelRecords *records, Thread *thr
 {
     Profile *profile = source->sampler->all->profile;
     int64_t time_ns = (int64_t)record->stamp.time_ns;
-    if (count <= 0 || source->sampler->counter->problem || !profile_covers(profile, time_ns))
+    if (count <= 0 || source->sampler->counter->problem ||
+        !tasks_cover(records->tasks, thread, time_ns))
         return;
+    tasks_place(records->tasks, thread, time_ns);
     StoreCounterSample sample = {
         .time_ns = profile_time(profile, time_ns),
         .count = count,

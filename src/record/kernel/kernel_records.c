@@ -343,7 +343,7 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
         .cpu_ns = meter_sample(&thread->meter, &records->clocks, record->stamp.stream_id, time_ns),
     };
     tasks_add_unsampled(tasks, thread, time_ns, meter_take_missed(&thread->meter));
-    if (!profile_covers(tasks->profile, time_ns)) {
+    if (!tasks_cover(tasks, thread, time_ns)) {
         tasks_add_unsampled(tasks, thread, time_ns, sample.cpu_ns);
         return;
     }

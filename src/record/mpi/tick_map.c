@@ -10,6 +10,12 @@ void tick_map_init(TickMap *map)
     tick_map_read(map);
 }
 
+void tick_map_begin(TickMap *map)
+{
+    *map = (TickMap){tick_clock_begin(), g_array_new(false, false, sizeof(TickMoment))};
+    g_array_append_val(map->readings, map->clock.first);
+}
+
 void tick_map_deinit(TickMap *map)
 {
     g_array_unref(map->readings);

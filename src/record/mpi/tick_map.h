@@ -15,6 +15,8 @@ typedef struct {
 } TickMap;
 
 void tick_map_init(TickMap *map);
+/* It takes no time, but is of no use before its first reading. */
+void tick_map_begin(TickMap *map);
 void tick_map_deinit(TickMap *map);
 
 /* Takes a reading, and returns it. Only ticks before the latest have their final times. */

@@ -39,12 +39,18 @@ static TickMoment read_both(void)
     return best;
 }
 
-TickClock tick_clock_choose(void)
+TickClock tick_clock_begin(void)
 {
     if (g_strcmp0(g_getenv("DWELL_TRACE_CLOCK"), "monotonic") == 0 || !cycles_are_steady())
         return (TickClock){.tick_ns = 1};
-    TickClock clock = {.counts_cycles = true, .first = read_both()};
-    g_usleep(MEASURING_US);
+    return (TickClock){.counts_cycles = true, .first = read_both()};
+}
+
+TickClock tick_clock_choose(void)
+{
+    TickClock clock = tick_clock_begin();
+    if (clock.counts_cycles)
+        g_usleep(MEASURING_US);
     tick_clock_refine(&clock);
     return clock;
 }

@@ -18,6 +18,9 @@ typedef struct {
 /* Takes the cycle counter if the kernel trusts it, and then a millisecond to measure its rate. */
 TickClock tick_clock_choose(void);
 
+/* The same with no wait, and so with no rate until it is refined. */
+TickClock tick_clock_begin(void);
+
 /* Measures the rate again, over all the time since it was chosen. Returns the present. */
 TickMoment tick_clock_refine(TickClock *clock);
 

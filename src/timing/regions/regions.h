@@ -5,8 +5,7 @@
  * A name may be NULL, and is read only during the call. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "wire/regions.h"
 
 /* Whether anything is kept. The first call looks for the recorder. */
 bool regions_are_kept(void);
@@ -23,11 +22,6 @@ void regions_pause(bool is_paused);
 void regions_name_thread(const char *name);
 
 /* A frame's start is a plain value, which any thread of the process may hand to its end. */
-typedef struct {
-    uint64_t tick;
-    uint64_t reading;
-} RegionMoment;
-
 RegionMoment regions_now(void);
 void regions_add_frame(const char *name, RegionMoment start);
 
