@@ -102,6 +102,32 @@ DWELL_API void dwell_resume(void);
 /* A region from here to the end of the block, however that is left, short of longjmp. */
 #define DWELL_REGION(name) DWELL_REGION_NUMBERED_(name, __COUNTER__)
 
+/* The rest is the library's own. It lets a region that nothing records make no call at all. */
+struct dwell_region_control_;
+extern DWELL_API struct dwell_region_control_ dwell_region_control;
+
+#define DWELL_INLINE_ static inline __attribute__((__always_inline__, __artificial__))
+
+DWELL_INLINE_ bool dwell_regions_awake_(void)
+{
+    return __atomic_load_n((const uint32_t *)(const void *)&dwell_region_control, __ATOMIC_RELAXED);
+}
+
+DWELL_INLINE_ void dwell_region_begin_(const char *name)
+{
+    if (dwell_regions_awake_())
+        dwell_region_begin(name);
+}
+
+DWELL_INLINE_ void dwell_region_end_(void)
+{
+    if (dwell_regions_awake_())
+        dwell_region_end();
+}
+
+#define dwell_region_begin(...) dwell_region_begin_(__VA_ARGS__)
+#define dwell_region_end() dwell_region_end_()
+
 #define DWELL_REGION_NUMBERED_(name, number) DWELL_REGION_SCOPE_(name, number)
 #define DWELL_REGION_SCOPE_(name, number)                                                          \
     __attribute__((__cleanup__(dwell_region_leave_), __unused__))                                  \

@@ -1,8 +1,9 @@
-#include <stdatomic.h>
-
 #include "dwell.h"
 #include "timing/regions/control.h"
 #include "timing/regions/regions.h"
+
+#undef dwell_region_begin
+#undef dwell_region_end
 
 DWELL_API RegionControl dwell_region_control = {.is_awake = true};
 
@@ -12,44 +13,38 @@ DWELL_API __attribute__((noinline)) void dwell_region_over_budget(const char *na
     __asm__ volatile("" : : "r"(name), "r"(ns), "r"(budget_ns) : "memory");
 }
 
-static bool is_awake(void)
-{
-    return __builtin_expect(
-        atomic_load_explicit(&dwell_region_control.is_awake, memory_order_relaxed), false);
-}
-
 void dwell_region_begin(const char *name)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_begin(name);
 }
 
 void dwell_region_end(void)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_end();
 }
 
 void dwell_mark(const char *name)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_mark(name);
 }
 
 void dwell_counter(const char *name, double value)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_set_counter(name, value);
 }
 
 void dwell_pause(void)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_pause(true);
 }
 
 void dwell_resume(void)
 {
-    if (is_awake())
+    if (dwell_regions_awake_())
         regions_pause(false);
 }

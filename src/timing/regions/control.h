@@ -12,7 +12,8 @@ typedef struct {
     char name[256]; /* empty for every region */
 } RegionBudget;
 
-typedef struct {
+/* dwell.h reads the first member. */
+typedef struct dwell_region_control_ {
     /* The library clears it when it finds no use for regions. Set it along with a budget. */
     _Atomic uint32_t is_awake;
     uint32_t budget_count;

@@ -6,6 +6,8 @@
 #include "timing/regions/control.h"
 #include "timing/regions/tree.h"
 
+#define APART __attribute__((noinline, cold))
+#define INLINE static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), false)
 #define GET(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define SET(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
@@ -51,7 +53,7 @@ static void log_event(WireRegionEntry event, size_t spare_entries)
 
 /* An event that is due uses up an interval of its tally's credit. A quarter of the ring stays free
  * for pauses. */
-__attribute__((noinline)) static void offer_event(WireRegionTally *tally, WireRegionEntry event)
+APART static void offer_event(WireRegionTally *tally, WireRegionEntry event)
 {
     log_event(event, own_rings().event_size / 4);
     if (event.end_tick < tally->event_due_tick)
@@ -64,7 +66,7 @@ __attribute__((noinline)) static void offer_event(WireRegionTally *tally, WireRe
         (tally->event_due_tick > earliest ? tally->event_due_tick : earliest) + interval;
 }
 
-__attribute__((noinline)) static void log_stay(uint64_t tick)
+APART static void log_stay(uint64_t tick)
 {
     WireRegionThread *thread = seat.thread;
     RegionRings rings = own_rings();
@@ -74,19 +76,17 @@ __attribute__((noinline)) static void log_stay(uint64_t tick)
     PUBLISH(thread->stays_written, written + 1);
 }
 
-static inline void move_to(uint32_t cell, uint64_t tick)
+INLINE void move_to(const Seat *own, uint32_t cell, uint64_t tick)
 {
-    WireRegionThread *thread = seat.thread;
-    if (RARELY(tick > GET(thread->since_tick) + seat.area->shortest_stay_ticks))
+    if (RARELY(tick > GET(own->thread->since_tick) + own->area->shortest_stay_ticks))
         log_stay(tick);
-    PUBLISH(thread->since_tick, tick);
-    PUBLISH(thread->current, cell);
+    PUBLISH(own->thread->since_tick, tick);
+    PUBLISH(own->thread->current, cell);
 }
 
-static inline void count_length(uint32_t cell, RegionMoment start, RegionMoment end)
+INLINE void count_length(WireRegionArea *area, uint32_t cell, RegionMoment start, RegionMoment end)
 {
-    WireRegionArea *area = seat.area;
-    WireRegionTally *tally = tally_at(cell);
+    WireRegionTally *tally = &area->cells[cell].tally;
     uint64_t ns = region_length_ns(start.reading, end.reading, GET(area->tick_scale));
     uint64_t count = GET(tally->count);
     uint32_t bucket = region_bucket_of(ns);
@@ -107,9 +107,9 @@ static inline void count_length(uint32_t cell, RegionMoment start, RegionMoment 
         offer_event(tally, (WireRegionEntry){{start.tick}, end.tick, cell, tally->kind});
 }
 
-static inline RegionMoment moment_by(uint64_t watch)
+INLINE RegionMoment moment_by(const WireRegionArea *area, uint64_t watch)
 {
-    uint64_t tick = area_tick(seat.area);
+    uint64_t tick = area_tick(area);
     return (RegionMoment){tick, region_watch_read(watch, tick)};
 }
 
@@ -124,7 +124,8 @@ void regions_begin(const char *name)
         count_untallied();
         return;
     }
-    WireRegionThread *thread = seat.thread;
+    const Seat own = seat;
+    WireRegionThread *thread = own.thread;
     uint32_t cell =
         RARELY(thread->untallied_depth) ? 0 : tree_tally(GET(thread->current), REGION_NESTED, name);
     if (RARELY(cell == 0)) {
@@ -132,16 +133,16 @@ void regions_begin(const char *name)
         count_untallied();
         return;
     }
-    WireRegionTally *tally = tally_at(cell);
+    WireRegionTally *tally = &own.area->cells[cell].tally;
     tally->stopped_ns = dwell_region_control.stopped_ns;
-    RegionMoment now = moment_by(GET(*seat.watch));
+    RegionMoment now = moment_by(own.area, GET(*own.watch));
     tally->start_tick = now.tick;
     SET(tally->start_reading, now.reading);
     PUBLISH(tally->is_open, true);
-    move_to(cell, now.tick);
+    move_to(&own, cell, now.tick);
 }
 
-__attribute__((noinline)) static void check_budgets(const WireRegionTally *tally, uint64_t tick)
+APART static void check_budgets(const WireRegionTally *tally, uint64_t tick)
 {
     const RegionControl *control = &dwell_region_control;
     int64_t ns = (int64_t)region_length_ns(tally->start_tick, tick, seat.area->tick_scale) -
@@ -156,7 +157,7 @@ __attribute__((noinline)) static void check_budgets(const WireRegionTally *tally
     }
 }
 
-__attribute__((noinline)) static void end_without_tally(void)
+APART static void end_without_tally(void)
 {
     if (seat.thread && seat.thread->untallied_depth > 0)
         seat.thread->untallied_depth--;
@@ -172,15 +173,16 @@ void regions_end(void)
         end_without_tally();
         return;
     }
-    uint64_t watch = GET(*seat.watch);
-    RegionMoment end = moment_by(watch);
-    uint32_t cell = GET(seat.thread->current);
-    WireRegionTally *tally = tally_at(cell);
+    const Seat own = seat;
+    uint64_t watch = GET(*own.watch);
+    uint32_t cell = GET(own.thread->current);
+    WireRegionTally *tally = &own.area->cells[cell].tally;
+    RegionMoment end = moment_by(own.area, watch);
     RegionMoment start = {tally->start_tick, GET(tally->start_reading)};
-    move_to(tally->parent, end.tick);
+    move_to(&own, tally->parent, end.tick);
     SET(tally->is_open, false);
     if (!lies_in_pause(watch, start, end))
-        count_length(cell, start, end);
+        count_length(own.area, cell, start, end);
     if (RARELY(dwell_region_control.budget_count))
         check_budgets(tally, end.tick);
 }
@@ -238,7 +240,7 @@ void regions_set_counter(const char *name, double value)
 
 RegionMoment regions_now(void)
 {
-    return regions_are_kept() ? moment_by(*seat.watch) : (RegionMoment){0};
+    return regions_are_kept() ? moment_by(seat.area, *seat.watch) : (RegionMoment){0};
 }
 
 void regions_add_frame(const char *name, RegionMoment start)
@@ -248,7 +250,7 @@ void regions_add_frame(const char *name, RegionMoment start)
         return;
     uint32_t cell = seat.thread ? tree_tally(0, REGION_FRAME, name) : 0;
     if (cell)
-        count_length(cell, start, end);
+        count_length(seat.area, cell, start, end);
     else
         count_untallied();
 }

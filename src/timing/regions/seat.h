@@ -20,7 +20,7 @@ extern __thread Seat seat __attribute__((tls_model("initial-exec"), visibility("
 /* Returns whether `seat.thread` is now set. */
 bool seat_take(void);
 
-static inline uint64_t monotonic_ns(void)
+__attribute__((noinline, unused)) static uint64_t monotonic_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
