@@ -14,6 +14,7 @@ from bench.figures import PEER, Benchmark, Target
 from bench.harness import harness_chain, harness_spread
 from bench.heap import heap, heap_memory, heap_sample
 from bench.mpi import lammps, ping_pong
+from bench.regions import regions
 from bench.replay import replay
 from bench.tracing import tracing
 from bench.viewer import viewer, viewer_mpi
@@ -140,6 +141,6 @@ BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
         *(annotate, stat, faults, watch),
         *(ping_pong, lammps, replay),
         budget,
-        *(harness_chain, harness_spread),
+        *(regions, harness_chain, harness_spread),
     )
 }

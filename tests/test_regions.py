@@ -6,7 +6,7 @@ import signal
 from collections import Counter, defaultdict
 
 import pytest
-from harness import BUILD, ROOT, query, rows, run
+from harness import BUILD, ROOT, await_ready, query, rows, run
 
 LIBDWELL = (f"-I{ROOT / 'include'}", BUILD / "libdwell.a")
 PATHS = """
@@ -62,7 +62,9 @@ def cpu_by_function(result, *filters):
 
 
 def test_counts_are_exact_and_times_are_the_program_s_own(profiler, program, acts):
-    profiler.environment["PLUGIN"] = str(program("regions.c", "-shared", "-fPIC", "-DPLUGIN", *LIBDWELL))
+    profiler.environment["PLUGIN"] = str(
+        program("regions.c", "-shared", "-fPIC", "-DPLUGIN", *LIBDWELL)
+    )
     script = f"{acts} daemonize quiet nest names threads family plug slips die; exit $?"
     recording = profiler.record("sh", "-c", script, status=128 + signal.SIGKILL)
     result, timed = recording.path, lengths(recording.done.stdout)
@@ -81,8 +83,12 @@ def test_counts_are_exact_and_times_are_the_program_s_own(profiler, program, act
     total, own = by_path(result, "total_ns"), by_path(result, "self_ns")
     assert_between(total["outer"], timed["outer"])
     assert own["outer"] == total["outer"] - total["outer/step"]
-    assert_steps_agree(next(row for row in recording.rows("regions") if row["name"] == "step"), timed)
-    values = "SELECT last_value, least_value, most_value, mean_value FROM region_totals WHERE last_ns"
+    assert_steps_agree(
+        next(row for row in recording.rows("regions") if row["name"] == "step"), timed
+    )
+    values = (
+        "SELECT last_value, least_value, most_value, mean_value FROM region_totals WHERE last_ns"
+    )
     assert query(result, values) == [(-2.5, -2.5, 9999, pytest.approx(4998.9995))]
     workers = "SELECT count(DISTINCT thread) FROM region_totals WHERE count = 50"
     assert query(result, workers) == [(200,)]
@@ -107,6 +113,27 @@ def test_each_sample_finds_its_region_among_millions(profiler, acts):
         inside = cpu_by_function(recording.path, "--region", side)
         assert inside[f"in_{side}"] == everywhere[f"in_{side}"] > 0
         assert inside[f"in_{other}"] == inside["in_neither"] == 0
+
+
+@pytest.mark.modes("kernel")
+def test_counts_stay_exact_while_the_recorder_is_stopped(profiler, acts):
+    recorder = profiler.start(acts, "torrent")
+    await_ready(recorder)
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    await_ready(recorder)
+    recorder.send_signal(signal.SIGCONT)
+    recording = profiler.collect(recorder)
+    assert by_path(recording.path) == {"torrent": 100000}
+    assert "--region leaves them out" in recording.warnings
+
+
+@pytest.mark.modes("kernel")
+def test_unsampled_time_stays_in_its_region(profiler, acts):
+    recording = profiler.record(acts, "kernel")
+    inside_ns = sum(cpu_by_function(recording.path, "--region", "kernel").values())
+    truth_ns = recording.truth["kernel"]
+    assert abs(inside_ns - truth_ns) <= 0.25 * truth_ns + recording.stolen_ns
 
 
 def test_pauses_leave_out_samples_and_regions(profiler, acts):
@@ -185,7 +212,9 @@ def table_rows(text):
     found = {}
     for count, *times, name in re.findall(rf"^ *(\d+){time * 4}  (.*)$", text, re.MULTILINE):
         ns = [float(value) * UNITS[unit] for value, unit in zip(times[::2], times[1::2])]
-        found[name] = dict(zip(("count", "total_ns", "self_ns", "median_ns", "p99_ns"), [int(count), *ns]))
+        found[name] = dict(
+            zip(("count", "total_ns", "self_ns", "median_ns", "p99_ns"), [int(count), *ns])
+        )
     return found
 
 

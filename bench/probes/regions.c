@@ -1,5 +1,5 @@
-/* Prints the least time, in nanoseconds, of an empty region, of two empty calls, and of two readings
- * of the cycle counter. */
+/* Prints the least time, in nanoseconds, of an empty region, of two empty calls, and of two
+ * readings of the cycle counter. */
 #include <dwell.h>
 #include <stdio.h>
 #include <time.h>

@@ -150,9 +150,7 @@ enum {
 typedef struct {
     uint32_t counts_cycles; /* a tick is the processor's; else a CLOCK_MONOTONIC nanosecond */
     uint32_t starts_paused;
-    uint64_t first_tick; /* one moment by both clocks */
-    int64_t first_ns;
-    _Atomic uint64_t tick_scale; /* nanoseconds in 2^32 ticks; the first to join measures it */
+    _Atomic uint64_t tick_scale; /* nanoseconds in 2^32 ticks; set before anyone is admitted */
     /* A sample holds a thread up for longer than this, so a shorter stay cannot have one. */
     uint64_t shortest_stay_ticks;
     _Atomic uint64_t event_interval_ns;

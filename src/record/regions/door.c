@@ -10,6 +10,7 @@
 enum {
     FEWEST_ROOMY_THREADS = 16,
     MOST_ROOMY_THREADS = 512,
+    MEASURING_NS = 200000, /* good for a part in 10,000 */
     SHORTEST_STAY_NS = 400,
     SHORTEST_STAY_CYCLES = 1200,
 };
@@ -32,9 +33,6 @@ static void furnish(const Regions *regions)
     WireRegionArea *area = regions->area;
     const TickClock *clock = &regions->ticks.clock;
     area->counts_cycles = clock->counts_cycles;
-    area->first_tick = clock->first.tick;
-    area->first_ns = clock->first.time_ns;
-    area->tick_scale = clock->counts_cycles ? 0 : UINT64_C(1) << 32;
     area->shortest_stay_ticks = clock->counts_cycles ? SHORTEST_STAY_CYCLES : SHORTEST_STAY_NS;
     area->event_interval_ns = NS_PER_MS;
     area->roomy_threads = regions->roomy_threads;
@@ -69,8 +67,19 @@ void region_door_close(Regions *regions)
     }
 }
 
+/* By now, setting up the recording has nearly always taken long enough. */
+static void measure_ticks(Regions *regions)
+{
+    while (clock_now_ns() - regions->ticks.clock.first.time_ns < MEASURING_NS)
+        continue;
+    regions->now = tick_map_read(&regions->ticks);
+    regions->area->tick_scale = (uint64_t)(0x1p32 * regions->ticks.clock.tick_ns);
+}
+
 void regions_admit(Regions *regions, pid_t pid)
 {
+    if (regions->area && regions->area->tick_scale == 0)
+        measure_ticks(regions);
     if (pid > 0 && pid < REGION_PID_LIMIT)
         regions->door->pids[pid / 8] |= 1 << pid % 8;
 }

@@ -105,7 +105,7 @@ void trace_io_add(TraceIo *io, const Thread *thread, const SystemCall *call, Cal
 {
     Profile *profile = io->tasks->profile;
     if ((uint64_t)call->number >= G_N_ELEMENTS(roles) || outcome.result == -EBADF ||
-        !profile_covers(profile, outcome.time_ns))
+        !tasks_cover(io->tasks, thread, outcome.time_ns))
         return;
     StoreIo common = {
         .time_ns = outcome.time_ns,

@@ -222,7 +222,6 @@ static void take(Probe *probe, KernelRecords *records, Thread *thread, const Per
 {
     const WriteProbe *source = (const WriteProbe *)probe;
     Lookout *lookout = source->lookout;
-    const Profile *profile = records->tasks->profile;
     Write write = {
         .address = perf_sample_address(record),
         .registers = hash_registers(probe, body),
@@ -231,8 +230,8 @@ static void take(Probe *probe, KernelRecords *records, Thread *thread, const Per
         .stacks = source->stack_of,
         .tallies = source->tally_of,
     };
-    if (thread && profile_covers(profile, write.time_ns) &&
-        !profile_is_paused(profile, write.time_ns)) {
+    if (thread && tasks_cover(records->tasks, thread, write.time_ns)) {
+        tasks_place(records->tasks, thread, write.time_ns);
         write.thread_id = thread->row.id;
         if ((record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
             thread->trapped_at = locate(thread->process, write.address);

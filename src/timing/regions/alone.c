@@ -20,6 +20,13 @@ static const char *destination(void)
     return value && *value && strcmp(value, "0") != 0 ? value : NULL;
 }
 
+/* Else the program's own clock would find that half millisecond in its first region. */
+__attribute__((constructor(101))) static void measure_ticks_early(void)
+{
+    if (destination() && cycles_synchronized())
+        cycles_tick_ns();
+}
+
 WireRegionArea *alone_open_area(void)
 {
     if (!destination() && dwell_region_control.budget_count == 0)

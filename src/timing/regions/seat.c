@@ -12,8 +12,6 @@
 #include "timing/regions/door.h"
 
 enum {
-    MEASURING_NS = 500000,
-    READINGS = 16,
     PROBES_FOR_LEAVERS = 4,
 };
 
@@ -36,32 +34,10 @@ static __thread struct {
     ForkState state;
 } forking __attribute__((tls_model("initial-exec")));
 
-/* The quickest of some readings is one that nothing interrupted. */
-static uint64_t measure_tick_scale(const WireRegionArea *area)
-{
-    while (monotonic_ns() - area->first_ns < MEASURING_NS)
-        continue;
-    uint64_t scale = 0, best_ticks = UINT64_MAX;
-    for (int i = 0; i < READINGS; i++) {
-        uint64_t before = arch_cycles();
-        uint64_t ns = monotonic_ns() - area->first_ns;
-        uint64_t ticks = arch_cycles() - before;
-        if (ticks < best_ticks) {
-            scale =
-                (uint64_t)(0x1p32 * (double)ns / (double)(before + ticks / 2 - area->first_tick));
-            best_ticks = ticks;
-        }
-    }
-    return scale;
-}
-
 static WireRegionArea *find_recorded_area(void)
 {
     WireRegionArea *none = NULL;
     WireRegionArea *found = has_searched ? NULL : door_attach_area();
-    if (found && found->tick_scale == 0)
-        atomic_compare_exchange_strong(&found->tick_scale, &(uint64_t){0},
-                                       measure_tick_scale(found));
     if (found && !atomic_compare_exchange_strong(&recorded_area, &none, found))
         door_detach(found);
     has_searched = true;
