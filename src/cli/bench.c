@@ -117,13 +117,12 @@ static char *take_output(const Arguments *typed, Options *options)
         return g_strdup_printf("there is no view '%s': choose commands or runs.", typed->view);
     const char *ending = typed->output ? strrchr(typed->output, '.') : NULL;
     const char *name = typed->format ?: ending ? ending + 1 : "";
-    for (options->format = table_formats; options->format->name; options->format++)
-        if (g_str_equal(options->format->name, name))
-            return NULL;
-    options->format = table_formats;
-    return typed->format
-               ? g_strdup_printf("there is no format '%s': choose text, json or csv.", name)
-               : NULL;
+    for (const TableFormat *format = table_formats; format->name; format++)
+        if (g_str_equal(format->name, name))
+            options->format = format;
+    if (typed->format && g_strcmp0(options->format->name, name) != 0)
+        return g_strdup_printf("there is no format '%s': choose text, json or csv.", name);
+    return NULL;
 }
 
 /* As in `dwell bench sleep 1`, where the first round fails. */
@@ -178,7 +177,7 @@ int command_bench(int argc, char **argv)
     int status = EXIT_SUCCESS;
     if (!parse(&typed, argc, argv, &status))
         return status;
-    Options options = {0};
+    Options options = {.format = table_formats};
     g_autofree char *wrong = check_entries(&typed.entries);
     wrong = wrong ?: take_length(&typed, &options);
     wrong = wrong ?: take_output(&typed, &options);

@@ -133,11 +133,14 @@ static void put_head(const Standings *standings, FILE *out)
     const Race *race = standings->race;
     g_autoptr(Terminal) terminal = terminal_new(out, TEXT_WIDTH);
     unsigned rounds = race_rounds(race);
-    g_autofree char *method = g_strdup_printf(
-        "%s run%s%s, after %u to warm up", units_count(rounds).text, rounds == 1 ? "" : "s",
-        race->count > 1 ? " each, in random turns" : "", race->warmups);
+    g_autoptr(GString) method = g_string_new(units_count(rounds).text);
+    g_string_append(method, rounds == 1 ? " run" : " runs");
+    if (race->count > 1)
+        g_string_append(method, " each, in random turns");
+    if (race->warmups > 0)
+        g_string_append_printf(method, ", after %u to warm up", race->warmups);
     terminal_put(terminal, STYLE_STRONG, "Dwell bench  ");
-    terminal_paragraph(terminal, STYLE_PLAIN, method);
+    terminal_paragraph(terminal, STYLE_PLAIN, method->str);
     terminal_end_line(terminal);
     for (unsigned i = 1; i < race->count; i++)
         put_verdict(terminal, standings, i);

@@ -5,7 +5,7 @@
 #include "analysis/diff/noise.h"
 
 #define MOST_EXACT 50 /* beyond so many values, the sum of ranks is as good as normal */
-#define TOLERANCE 1e-10
+#define TOLERANCE 1e-8
 
 unsigned interval_least_count(double risk)
 {

@@ -113,7 +113,7 @@ static bool write_diff(const Plan *plan, unsigned index, FILE *out, GError **err
 
     g_autoptr(Terminal) terminal = terminal_new(out, TEXT_WIDTH);
     g_autofree char *again = g_strdup_printf(
-        "The profiles are kept: dwell diff %s/A*.dwell --vs %s/%c*.dwell%s", plan->folder,
+        "To see this again, or add to it: dwell diff %s/A*.dwell --vs %s/%c*.dwell%s", plan->folder,
         plan->folder, 'A' + index, plan->measure == MEASURE_WALL ? " --measure wall" : "");
     terminal_end_line(terminal);
     terminal_paragraph(terminal, STYLE_PLAIN, again);

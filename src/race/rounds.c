@@ -13,32 +13,36 @@
  * the next, it is a coin's toss which of two equal commands wins a round. */
 static bool run_round(Race *race, const Track *track, RaceProgress progress, bool counts)
 {
-    Entrant *order[RACE_MOST_COMMANDS + 1] = {&race->shell};
+    unsigned order[RACE_MOST_COMMANDS + 1] = {0}; /* by turn; the shell has turn 0 */
     for (unsigned turn = 1; turn <= race->count; turn++) {
         unsigned other = g_rand_int_range(track->dice, 1, (int)turn + 1);
         order[turn] = order[other];
-        order[other] = &race->entrants[turn - 1];
+        order[other] = turn - 1;
     }
     for (unsigned turn = race->shell.words ? 0 : 1; turn <= race->count; turn++) {
+        Entrant *entrant = turn ? &race->entrants[order[turn]] : &race->shell;
         Lap lap = {.turn = turn};
-        if (!track->run(track->context, order[turn], &progress, &lap.timing))
+        if (!track->run(track->context, entrant, &progress, &lap.timing))
             return false;
         if (counts)
-            g_array_append_val(order[turn]->laps, lap);
+            g_array_append_val(entrant->laps, lap);
     }
     return true;
+}
+
+static bool is_narrow(Interval ratio)
+{
+    return ratio.high / ratio.low <= PRECISE_ENOUGH;
 }
 
 /* By the intervals' width alone: to stop once one leaves out 1 would find false differences. */
 static bool is_precise(const Race *race)
 {
-    for (unsigned i = race->count > 1; i < race->count; i++) {
-        const Entrant *entrant = &race->entrants[i];
-        Interval ratio =
-            i ? race_ratio(race, entrant, timing_wall_ns, 0) : race_drift(race, entrant);
-        if (ratio.high / ratio.low > PRECISE_ENOUGH)
+    if (race->count == 1)
+        return is_narrow(race_drift(race, race->entrants));
+    for (unsigned i = 1; i < race->count; i++)
+        if (!is_narrow(race_ratio(race, &race->entrants[i], timing_wall_ns, 0)))
             return false;
-    }
     return true;
 }
 

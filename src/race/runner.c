@@ -16,7 +16,8 @@
 #define PIPE_BYTES (1 << 20)
 #define READ_BYTES (64 << 10)
 #define KEPT_BYTES 8192
-#define GRACE_MS 1000 /* for an interrupted command to end by itself */
+#define REST_NS 200000         /* too brief for the pipe to fill */
+#define GRACE_NS NS_PER_SECOND /* for an interrupted command to end by itself */
 
 struct Runner {
     SignalRelay relay;
@@ -101,7 +102,7 @@ static void take_signals(Runner *runner)
         if (runner->signal || !signal_asks_to_end((int)signal.ssi_signo))
             continue;
         runner->signal = (int)signal.ssi_signo;
-        runner->kill_at_ns = clock_now_ns() + GRACE_MS * NS_PER_MS;
+        runner->kill_at_ns = clock_now_ns() + GRACE_NS;
         if (signal.ssi_code != SI_KERNEL) /* The terminal's has reached them all. */
             signal_descendants(runner->starter, runner->signal);
     }
@@ -129,7 +130,8 @@ static void await_answer(Runner *runner)
         struct pollfd ready[] = {{runner->socket, POLLIN},
                                  {runner->relay.fd, POLLIN},
                                  {rests ? -1 : runner->pipe, POLLIN}};
-        poll(ready, G_N_ELEMENTS(ready), rests ? 1 : runner->signal ? GRACE_MS / 10 : -1);
+        struct timespec pause = {0, rests ? REST_NS : GRACE_NS / 10};
+        ppoll(ready, G_N_ELEMENTS(ready), rests || runner->signal ? &pause : NULL, NULL);
         if (ready[0].revents)
             return;
         if (ready[1].revents)
@@ -178,7 +180,7 @@ int runner_signal(const Runner *runner)
 char *runner_output(const Runner *runner)
 {
     g_autofree char *text = g_utf8_make_valid(runner->output->str, (gssize)runner->output->len);
-    g_strchomp(text);
+    g_strchomp(g_strdelimit(text, "\t\r", ' '));
     return runner->output_is_cut ? g_strconcat("...", strchr(text, '\n') ?: text, NULL)
                                  : g_steal_pointer(&text);
 }
