@@ -8,9 +8,10 @@ from pathlib import Path
 
 from bench.calls import calls
 from bench.code import annotate
+from bench.commands import bench_alarms, bench_cost
 from bench.debug import budget
 from bench.events import faults, stat
-from bench.figures import PEER, Benchmark, Target
+from bench.figures import PEER, Benchmark, Comparison, Target
 from bench.harness import harness_chain, harness_spread
 from bench.heap import heap, heap_memory, heap_sample
 from bench.mpi import lammps, ping_pong
@@ -19,7 +20,7 @@ from bench.replay import replay
 from bench.tracing import tracing
 from bench.viewer import viewer, viewer_mpi
 from bench.watch import watch
-from bench.workbench import PERF_STACKS, ROOT, Workbench
+from bench.workbench import PERF_STACKS, ROOT, Command, Race, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
 COMPILE = shlex.join(["g++", "-O1", "-c", str(SOURCE)])
@@ -35,11 +36,11 @@ def stall(bench: Workbench) -> Benchmark:
     return Benchmark(measure, [Target("stall per sample, 30 frames", "us", 1.2)], rounds=7)
 
 
-def startup(bench: Workbench) -> Benchmark:
-    def measure(tool: str) -> list[float]:
-        return [bench.seconds([*bench.recorder(tool), "true"]) * 1e3]
+def startup(bench: Workbench) -> Race:
+    def command(tool: str) -> Command:
+        return [*bench.recorder(tool), "true"]
 
-    return Benchmark(measure, [Target("recording `true`", "ms", 0.5)], rounds=11)
+    return Race(bench, command, Target("recording `true`", "ms", 0.5), rounds=21)
 
 
 def answer(bench: Workbench) -> Benchmark:
@@ -117,28 +118,27 @@ def lock(bench: Workbench) -> Benchmark:
     return Benchmark(measure, targets, rounds=5)
 
 
-def threading(bench: Workbench) -> Benchmark:
+def threading(bench: Workbench) -> Race:
     """The peer is Dwell's plain sampling. Small blocks make the threads meet often."""
     compiler = bench.run(["g++", "-print-prog-name=cc1plus"]).strip()
     (bench.folder / "input").write_bytes(Path(compiler).read_bytes()[: 16 << 20])
 
-    def measure(tool: str) -> list[float]:
+    def command(tool: str) -> Command:
         recorder = (
             bench.recorder("auto") if tool == PEER else bench.analyser(tool, "-a", "threading")
         )
-        return [
-            bench.seconds([*recorder, "xz", "-T2", "-3", "--block-size=256K", "-kf", "input"]) * 1e3
-        ]
+        return [*recorder, "xz", "-T2", "-3", "--block-size=256K", "-kf", "input"]
 
-    return Benchmark(measure, [Target("xz -T2 under -a threading", "ms", 1.05, peer="plain")], 7)
+    return Race(bench, command, Target("xz -T2 under -a threading", "ms", 1.05, peer="plain"), 10)
 
 
-BENCHMARKS: dict[str, Callable[[Workbench], Benchmark]] = {
+BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(stall, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
         *(annotate, stat, faults, watch),
+        *(bench_cost, bench_alarms),
         *(ping_pong, lammps, replay),
         budget,
         *(regions, harness_chain, harness_spread),

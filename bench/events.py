@@ -1,14 +1,14 @@
 """What counting and sampling events cost. Page faults serve, since every machine has them."""
 
 from bench.figures import PEER, Benchmark, Target
-from bench.workbench import DWELL, PERF_STACKS, Workbench
+from bench.workbench import DWELL, PERF_STACKS, Command, Race, Workbench
 
 
-def stat(bench: Workbench) -> Benchmark:
-    def measure(tool: str) -> list[float]:
-        return [bench.seconds(["perf" if tool == PEER else DWELL, "stat", "true"]) * 1e3]
+def stat(bench: Workbench) -> Race:
+    def command(tool: str) -> Command:
+        return ["perf" if tool == PEER else DWELL, "stat", "true"]
 
-    return Benchmark(measure, [Target("counting `true`", "ms", 1)], rounds=21, variants=["stat"])
+    return Race(bench, command, Target("counting `true`", "ms", 1), rounds=51, variants=["stat"])
 
 
 def faults(bench: Workbench) -> Benchmark:

@@ -1,8 +1,10 @@
 """A measurement of each tool, its target, and how they are printed."""
 
-import statistics
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import median
+from typing import Protocol
 
 # What Dwell is set beside: perf, unless a target names something else.
 PEER = "peer"
@@ -21,21 +23,31 @@ class Target:
     absolute: bool = False
     peer: str = "perf"
 
-    def line(self, variant: str, dwell: float, peer: float) -> str:
-        met = dwell <= (self.limit if self.absolute else self.limit * peer)
+    def line(self, variant: str, dwell: float, peer: float, ratio: float, remark: str = "") -> str:
+        """The ratio is taken round by round, so it need not be that of the two figures."""
+        met = (dwell if self.absolute else ratio) <= self.limit
         return LINE.format(
             self.title,
             variant,
             f"{dwell:,.1f} {self.unit:<2}",
             f"{peer:,.1f} {self.unit:<2}",
-            f"{dwell / peer:.2f}" if peer > 0 else "-",
+            f"{ratio:.2f}" if peer > 0 else "-",
             f"<= {self.limit:g} {self.unit if self.absolute else 'x ' + self.peer}",
-            "met" if met else "MISSED",
+            ("met" if met else "MISSED") + remark,
         )
 
 
+class Comparison(Protocol):
+    def compare(self, rounds: int | None) -> list[str]:
+        """Measures, and gives the lines to print."""
+
+
+def _ratio(dwell: float, peer: float) -> float:
+    return dwell / peer if peer > 0 else 0 if dwell <= 0 else math.inf
+
+
 @dataclass(frozen=True)
-class Benchmark:
+class Benchmark(Comparison):
     """`measure` takes PEER or one of `variants`, and gives a figure for each of the targets."""
 
     measure: Callable[[str], Sequence[float]]
@@ -50,11 +62,11 @@ class Benchmark:
             for tool in figures:
                 figures[tool].append(self.measure(tool))
 
-        def median(tool: str, index: int) -> float:
-            return statistics.median(one_round[index] for one_round in figures[tool])
-
-        return [
-            target.line(variant, median(variant, index), median(PEER, index))
-            for index, target in enumerate(self.targets)
-            for variant in self.variants
-        ]
+        lines = []
+        for index, target in enumerate(self.targets):
+            peer = [one_round[index] for one_round in figures[PEER]]
+            for variant in self.variants:
+                dwell = [one_round[index] for one_round in figures[variant]]
+                ratio = median(map(_ratio, dwell, peer))
+                lines.append(target.line(variant, median(dwell), median(peer), ratio))
+        return lines

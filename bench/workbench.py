@@ -3,13 +3,14 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.figures import PEER
+from bench.figures import PEER, SAMPLERS, Comparison, Target
 
 ROOT = Path(__file__).resolve().parent.parent
 DWELL = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve() / "dwell"
@@ -99,3 +100,32 @@ class Workbench:
         if process.wait() != 0:
             errors = (self.folder / "stderr").read_text(errors="replace")
             raise CommandFailed(f"{process.args!r} gave {process.returncode}:\n{errors}")
+
+
+@dataclass(frozen=True)
+class Race(Comparison):
+    """Whole commands, timed by `dwell bench`. `command` takes PEER or one of `variants`."""
+
+    bench: Workbench
+    command: Callable[[str], Command]
+    target: Target  # in ms
+    rounds: int
+    variants: Sequence[str] = SAMPLERS
+
+    def compare(self, rounds: int | None) -> list[str]:
+        commands = [shlex.join(map(str, self.command(tool))) for tool in (PEER, *self.variants)]
+        options = ["--runs", str(rounds or self.rounds), "--format", "json"]
+        options += ["--prepare", shlex.join(["rm", "-f", str(self.bench.result)])]
+        peer, *rows = json.loads(self.bench.run([DWELL, "bench", *options, *commands]))["rows"]
+        return [
+            self.target.line(
+                variant,
+                row["wall_ns"] / 1e6,
+                peer["wall_ns"] / 1e6,
+                row["ratio"],
+                f" ({row['ratio_low']:.2f} to {row['ratio_high']:.2f})"
+                if row["confidence"]
+                else "",
+            )
+            for variant, row in zip(self.variants, rows)
+        ]
