@@ -109,7 +109,7 @@ def new_folder(public_folder):
 @pytest.fixture(scope="session")
 def public_dwell(new_folder):
     folder = new_folder()
-    for built in (DWELL, *DWELL.parent.glob("libdwell-*.so")):
+    for built in (DWELL, DWELL.with_name("dwell-starter"), *DWELL.parent.glob("libdwell-*.so")):
         Path(shutil.copy(built, folder)).chmod(0o755)
     return folder / DWELL.name
 
