@@ -75,9 +75,22 @@ def test_a_thousand_writes_count_as_a_thousand_everywhere(profiler, program):
     assert sum(int(line.split()[-1]) for line in folded.read_text().splitlines()) == 1000
 
 
+def test_the_viewer(profiler, program, viewer):
+    profiler.run("-q", "--watch", "counter", program("watched.c"))
+    viewer.open(profiler.result)
+    assert "writes:counter" in viewer.text(".track-labels")
+    viewer.show("Writers")
+    assert [(row["function"], row["writes"]) for row in viewer.rows("Writes")] == [
+        ("bump", 999),
+        ("set_once", 1),
+    ]
+    viewer.page.screenshot(path="/tmp/t/watch/v.png")
+
+
 def test_a_static_program_and_one_behind_a_script(profiler, program):
     profiler.run("-q", "--watch", "counter", program("watched.c", "-static", "-DSTATIC"))
     assert by_line(profiler.result) == THOUSAND
+    once = profiler.result.rename(profiler.folder / "once.dwell")
 
     script = profiler.folder / "two runs.sh"
     script.write_text(
@@ -88,6 +101,8 @@ def test_a_static_program_and_one_behind_a_script(profiler, program):
     assert done.stdout == "signalled\ndone\ndone\n"
     assert by_line(profiler.result) == {place: 2 * count for place, count in THOUSAND.items()}
     assert "variable nowhere in watched or its libraries" in str(report(profiler.result, "writes"))
+    diff = run(DWELL, "diff", once, profiler.result, "--measure", "writes:counter").stdout
+    assert "1,000 and 2,000 samples" in diff and "within noise" not in diff
 
 
 def test_a_program_that_starts_itself_anew_is_said_to_be_unwatched(profiler, program):
@@ -97,7 +112,7 @@ def test_a_program_that_starts_itself_anew_is_said_to_be_unwatched(profiler, pro
 
 
 def test_members_elements_and_static_variables(profiler, program):
-    parts = ["table[2][3]", "config.count", "config.inner[1].limit", "watched.c:calls"]
+    parts = ["table[2][3]", "config.count", "config.inner[1].limit", "watched.c:parts::calls"]
     assert counts(profiler, parts, program("watched.c"), "parts") == [19, 5, 10, 5]
     split = ["wide", "config.name"]
     assert counts(profiler, split, program("watched.c"), "parts") == [7, 5]

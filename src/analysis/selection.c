@@ -3,6 +3,7 @@
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/waiting.h"
+#include "store/watch_rows.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)
 {
@@ -188,10 +189,13 @@ static void sift_event(const EventSieve *sieve, const ResultCounterTotal *row)
         sieve->visit(row, sieve->context);
 }
 
-static void sift_event_sample(const StoreCounterSample *sample, void *sieve)
+static void sift_event_sample(const StoreCounterSample *sample, void *context)
 {
+    const EventSieve *sieve = context;
+    bool has_each =
+        store_counter_is_of_writes(&sieve->selection->result->counters[sample->counter_id]);
     sift_event(sieve, &(ResultCounterTotal){sample->counter_id, sample->stack_id, sample->thread_id,
-                                            1, sample->count});
+                                            has_each ? sample->count : 1, sample->count});
 }
 
 bool selection_visit_events(const Selection *selection, SelectionEventVisitor *visit, void *context,

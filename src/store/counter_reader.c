@@ -1,5 +1,6 @@
 /* The reader's part for counters.sql. */
 #include "store/scan.h"
+#include "store/watch_rows.h"
 
 void scan_read_counter(Scan *scan)
 {
@@ -42,5 +43,8 @@ void scan_read_counter_total(Scan *scan)
         .samples = scan_summand(scan, 3),
     };
     total.count = scan_scale_count(scan, total.counter_id, scan_known_amount(scan, 4));
+    if (total.counter_id && store_counter_is_of_writes(&g_array_index(
+                                scan->source->rows[COUNTERS], StoreCounter, total.counter_id)))
+        total.samples = total.count;
     g_array_append_val(scan->source->rows[COUNTER_TOTALS], total);
 }

@@ -325,14 +325,18 @@ const char *symbols_name_variable(Symbols *symbols, uint64_t address)
     return symbol_table_name_variable(symbols->table, address);
 }
 
+static Dwarf *dwarf_of(const Symbols *symbols)
+{
+    return symbols->dwarf ? dwarf_file_handle(symbols->dwarf) : NULL;
+}
+
 GArray *symbols_find_variables(Symbols *symbols, const char *name)
 {
-    return variables_find(symbols->table, symbols->strings, name);
+    return variables_find(symbols->table, dwarf_of(symbols), symbols->strings, name);
 }
 
 bool symbols_narrow_variable(Symbols *symbols, Variable *variable, const char *parts,
                              GError **error)
 {
-    Dwarf *dwarf = symbols->dwarf ? dwarf_file_handle(symbols->dwarf) : NULL;
-    return variable_narrow(dwarf, variable, parts, error);
+    return variable_narrow(dwarf_of(symbols), variable, parts, error);
 }

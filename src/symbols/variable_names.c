@@ -38,6 +38,7 @@ void variable_name_clear(VariableName *name)
 typedef struct {
     const char *wanted;
     char *stem; /* is in every symbol that fits, which spares demangling the rest */
+    Dwarf *dwarf;
     GStringChunk *strings;
     GArray *found;
 } Search;
@@ -75,6 +76,17 @@ static void add(GArray *found, const Variable *variable)
     g_array_append_vals(found, variable, 1);
 }
 
+/* Only the debug data tells whose variable GCC's "calls.0" is. */
+static void add_function(const Search *search, Variable *variable)
+{
+    if (!g_str_equal(variable->name, search->stem) || !strchr(variable->symbol, '.'))
+        return;
+    const char *function = variable_function(search->dwarf, variable);
+    g_autofree char *name = function ? g_strconcat(function, "::", variable->name, NULL) : NULL;
+    if (name)
+        variable->name = g_string_chunk_insert_const(search->strings, name);
+}
+
 static void consider(void *context, const ListedSymbol *listed)
 {
     Search *search = context;
@@ -97,15 +109,17 @@ static void consider(void *context, const ListedSymbol *listed)
         .is_thread_local = type == STT_TLS,
         .is_function = type == STT_FUNC,
     };
+    if (type == STT_OBJECT)
+        add_function(search, &variable);
     if (fits(&variable, search->wanted))
         add(search->found, &variable);
 }
 
-GArray *variables_find(SymbolTable *table, GStringChunk *strings, const char *name)
+GArray *variables_find(SymbolTable *table, Dwarf *dwarf, GStringChunk *strings, const char *name)
 {
     const char *colon = strrchr(name, ':');
     g_autofree char *stem = g_strdup(colon ? colon + 1 : name);
-    Search search = {name, stem, strings, g_array_new(false, false, sizeof(Variable))};
+    Search search = {name, stem, dwarf, strings, g_array_new(false, false, sizeof(Variable))};
     symbol_table_visit(table, consider, &search);
     return search.found;
 }

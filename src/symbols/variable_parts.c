@@ -60,31 +60,46 @@ static bool is_complete(Dwarf_Die *type)
     return !dwarf_hasattr(type, DW_AT_declaration);
 }
 
-static bool search(Dwarf_Die *parent, const Variable *variable, unsigned depth, Dwarf_Die *type)
+typedef struct {
+    Dwarf_Die type;
+    const char *function; /* or NULL */
+} Description;
+
+static bool search(Dwarf_Die *parent, const Variable *variable, unsigned depth, Description *out)
 {
     Dwarf_Die die;
     for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_variable && describes(&die, variable) && find_type(&die, type) &&
-            is_complete(type))
+        if (tag == DW_TAG_variable && describes(&die, variable) && find_type(&die, &out->type) &&
+            is_complete(&out->type))
             return true;
         bool is_scope = tag == DW_TAG_namespace || tag == DW_TAG_module ||
                         tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
-        if (is_scope && depth < MAX_DEPTH && search(&die, variable, depth + 1, type))
-            return true;
+        if (!is_scope || depth == MAX_DEPTH || !search(&die, variable, depth + 1, out))
+            continue;
+        if (tag == DW_TAG_subprogram && !out->function)
+            out->function = dwarf_diename(&die);
+        return true;
     }
     return false;
 }
 
-static bool find_variable_type(Dwarf *dwarf, const Variable *variable, Dwarf_Die *type)
+static bool find_description(Dwarf *dwarf, const Variable *variable, Description *out)
 {
     Dwarf_CU *unit = NULL;
     Dwarf_Die die, split;
     uint8_t kind = 0;
+    *out = (Description){0};
     while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &kind, &die, &split) == 0)
-        if (search(kind == DW_UT_skeleton && split.addr ? &split : &die, variable, 0, type))
+        if (search(kind == DW_UT_skeleton && split.addr ? &split : &die, variable, 0, out))
             return true;
     return false;
+}
+
+const char *variable_function(Dwarf *dwarf, const Variable *variable)
+{
+    Description description;
+    return find_description(dwarf, variable, &description) ? description.function : NULL;
 }
 
 G_GNUC_PRINTF(2, 3) static bool fail(GError **error, const char *format, ...)
@@ -246,13 +261,14 @@ static bool points_elsewhere(Dwarf_Die *type)
 
 bool variable_narrow(Dwarf *dwarf, Variable *variable, const char *parts, GError **error)
 {
-    Part part = {0};
-    if (!find_variable_type(dwarf, variable, &part.type)) {
+    Description description;
+    if (!find_description(dwarf, variable, &description)) {
         g_set_error(error, VARIABLE_ERROR, VARIABLE_ERROR_UNDESCRIBED,
                     "there is no debug data for %s, to find its parts by.\nCompile with -g.",
                     variable->name);
         return false;
     }
+    Part part = {description.type};
     while (*parts) {
         if (points_elsewhere(&part.type))
             return fail(error,

@@ -5,7 +5,10 @@
 #include "symbols/symbol_table.h"
 #include "symbols/variables.h"
 
-GArray *variables_find(SymbolTable *table, GStringChunk *strings, const char *name);
+/* `dwarf` may be NULL in each of these. */
+GArray *variables_find(SymbolTable *table, Dwarf *dwarf, GStringChunk *strings, const char *name);
 
-/* `dwarf` may be NULL. */
+/* The function whose static variable it is, or NULL. */
+const char *variable_function(Dwarf *dwarf, const Variable *variable);
+
 bool variable_narrow(Dwarf *dwarf, Variable *variable, const char *parts, GError **error);

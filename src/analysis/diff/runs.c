@@ -105,7 +105,8 @@ bool runs_are_noiseless(const Runs *runs)
 
 bool runs_count_steady_event(const Runs *runs)
 {
-    static const char *const kinds[] = {"instructions", "branches", "page-faults", "minor-faults"};
+    static const char *const kinds[] = {"instructions", "branches", "page-faults", "minor-faults",
+                                        "writes"};
     const char *name = measure_name(runs->measure);
     bool is_steady = false;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)

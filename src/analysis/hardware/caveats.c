@@ -119,8 +119,7 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
 static void warn_of_few_samples(const Selection *selection, const Event *event, GPtrArray *warnings)
 {
     int64_t samples = selection->kept.samples;
-    bool has_each = event->is_of_writes || selection->kept.amount == samples;
-    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && has_each))
+    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && selection->kept.amount == samples))
         return;
     if (samples > 0)
         messages_add(warnings,
@@ -154,9 +153,8 @@ void event_note_figures(const Selection *selection, GPtrArray *notes)
     if (selection_is_filtered(selection))
         g_string_append_printf(note, "the filters keep %s, of ",
                                units_count(selection->kept.amount).text);
-    g_string_append(note, units_count(event.sampled.amount).text);
-    if (!event.is_of_writes)
-        g_string_append_printf(note, " in %s samples", units_count(event.sampled.samples).text);
+    g_string_append_printf(note, "%s in %s samples", units_count(event.sampled.amount).text,
+                           units_count(event.sampled.samples).text);
     if (event.count > 0)
         g_string_append_printf(note, ", which cover %s of the whole run's count",
                                units_share(event_coverage(&event)).text);

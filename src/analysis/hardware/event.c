@@ -24,7 +24,7 @@ Counts counts_of_result(const Result *result)
 bool counter_is_of_hardware(const StoreCounter *counter)
 {
     return g_strcmp0(counter->pmu, "software") != 0 && g_strcmp0(counter->pmu, "rusage") != 0 &&
-           g_strcmp0(counter->pmu, STORE_WATCH_PMU) != 0;
+           !store_counter_is_of_writes(counter);
 }
 
 static Event event_among(const StoreCounter *counters, size_t count, const char *name)
@@ -35,8 +35,7 @@ static Event event_among(const StoreCounter *counters, size_t count, const char 
         if (!g_str_equal(counter->name, name))
             continue;
         event.name = counter->name;
-        event.is_of_writes = g_strcmp0(counter->pmu, STORE_WATCH_PMU) == 0 &&
-                             g_str_has_prefix(name, STORE_WATCH_PREFIX);
+        event.is_of_writes = store_counter_is_of_writes(counter);
         event.problem = event.problem ? event.problem : counter->problem;
         if (counter->count < 0 && !counter->is_sampled)
             continue;

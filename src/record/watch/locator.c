@@ -75,14 +75,14 @@ static bool names_any_module(const char *scope, const GArray *loaded)
     return false;
 }
 
-/* A library's debug file is read only on request: the C library's alone takes a noticeable time. */
+/* A library's debug data is read only on request: the C library's alone takes a noticeable time. */
 static void gather(Locator *locator, const Loaded *holder, bool is_program, GArray *candidates)
 {
     const char *scope = locator->name.scope;
     bool is_named = names_module(scope, holder->module);
-    bool digs = (is_named || is_program) && loaded_is_stripped(holder);
-    const GArray *variables =
-        read_module(locator, holder->module, digs ? SYMBOLS_FULL : SYMBOLS_QUICK)->variables;
+    const GArray *variables = read_module(locator, holder->module, SYMBOLS_QUICK)->variables;
+    if ((is_named || is_program) && variables->len != 1)
+        variables = read_module(locator, holder->module, SYMBOLS_FULL)->variables;
     for (guint i = 0; i < variables->len; i++) {
         Candidate candidate = {holder, g_array_index(variables, Variable, i)};
         if (!scope || is_named || g_strcmp0(scope, candidate.variable.file) == 0)
