@@ -1,6 +1,7 @@
 /* The warnings of views that panels work out by themselves, under the views' names. */
 #include "analysis/calls/timings.h"
 #include "analysis/hardware/caveats.h"
+#include "analysis/hardware/writes.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/mpi/caveats.h"
 #include "analysis/views/concurrency.h"
@@ -68,6 +69,8 @@ bool page_add_warnings(Page *page, GError **error)
     file_under(by_view, "heap", warnings);
     warn_of_events(page->result, warnings);
     file_under(by_view, "hardware", warnings);
+    writes_warn(whole_run, warnings);
+    file_under(by_view, "writes", warnings);
     g_autoptr(GArray) timings = timings_select(whole_run);
     timings_warn(whole_run, timings, warnings);
     file_under(by_view, "timings", warnings);

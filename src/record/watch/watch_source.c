@@ -13,6 +13,9 @@
 
 #define PATIENCE_NS NS_PER_MS
 
+/* The likes of env and taskset turn into the real program at once, which can then be refused. */
+#define PATIENCE_WITH_LAUNCHER_NS (200 * NS_PER_MS)
+
 enum {
     /* A burst of so many writes keeps its stacks, even if the recorder gets no CPU meanwhile. */
     STACKS_IN_RING = 1100,
@@ -46,8 +49,10 @@ struct WatchSource {
     Scout *scout;      /* or NULL */
     GHashTable *looks; /* by pid, the time at which it was last looked at */
     char *command;     /* the file that the child executes */
+    pid_t child;
     bool is_starting;
-    GError *refusal; /* of the first program */
+    int64_t started_by_ns; /* 0 until the child has been looked at */
+    GError *refusal;       /* of the first program */
 };
 
 /* One process's turn. */
@@ -229,16 +234,18 @@ static ScoutOrder look(void *context, pid_t pid, const GArray *loaded, ScoutNote
         profile_warn(source->profile, "watch-privileges",
                      "A setuid program ran without its privileges, since Dwell was tracing the "
                      "command to find the variable. Run Dwell with sudo, or use -p.");
+    source->is_starting &= pid == source->child;
+    bool is_script = source->started_by_ns == 0 && runs_script(source, pid);
     if (loaded->len > 0) {
-        visit.is_launcher =
-            loaded_is_launcher(loaded) || (source->is_starting && runs_script(source, pid));
+        visit.is_launcher = is_script || loaded_is_launcher(loaded);
         pay_visit(source, &visit);
     } else if (source->is_starting) {
         refuse_unreadable(source, pid);
     }
     if (source->is_starting && source->refusal)
         kill(pid, SIGKILL);
-    source->is_starting = false;
+    source->is_starting &= visit.is_launcher && !is_script && visit.missing > 0 && !source->refusal;
+    source->started_by_ns = source->started_by_ns ?: clock_now_ns() + PATIENCE_WITH_LAUNCHER_NS;
     return visit.missing > 0   ? SCOUT_AWAIT_LIBRARIES
            : visit.is_launcher ? SCOUT_AWAIT_PROGRAMS
                                : SCOUT_LEAVE;
@@ -359,6 +366,7 @@ bool watch_source_follow_child(WatchSource *source, pid_t pid, const char *comma
                     source->watches->text, command);
         return false;
     }
+    source->child = pid;
     source->scout = scout_new(source->profile->modules, pid, look, source);
     source->is_starting = source->scout != NULL;
     if (!source->scout)
@@ -397,6 +405,8 @@ bool watch_source_check_start(WatchSource *source, GError **error)
 int64_t watch_source_pace(WatchSource *source, int64_t now_ns)
 {
     write_ledger_flush(source->ledger, now_ns);
+    if (source->started_by_ns && now_ns >= MIN(source->started_by_ns, source->profile->end_ns))
+        source->is_starting = false;
     if (source->scout && !scout_tend(source->scout))
         g_clear_pointer(&source->scout, scout_free);
     return PATIENCE_NS;

@@ -17,7 +17,7 @@ void watch_source_free(WatchSource *source);
 bool watch_source_follow_child(WatchSource *source, pid_t pid, const char *command, GError **error);
 bool watch_source_attach(WatchSource *source, pid_t pid, GError **error);
 
-/* Whether the child's first program has yet to be looked at. Once it has been, a failure means that
+/* Whether the child's real program has yet to be looked at. After that, a failure means that
  * it cannot be watched and was ended before its first instruction. */
 bool watch_source_is_starting(const WatchSource *source);
 bool watch_source_check_start(WatchSource *source, GError **error);

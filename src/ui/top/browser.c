@@ -36,9 +36,9 @@ static void add_tab(Level *level, const View *view)
         g_array_append_vals(level->tabs, &(Tab){view, sheet_new()}, 1);
 }
 
-static bool is_of_job(const Browser *browser)
+static bool has_analysis(const Browser *browser, const char *name)
 {
-    return browser->snapshot && result_has_analysis(browser->snapshot->result, "mpi");
+    return browser->snapshot && result_has_analysis(browser->snapshot->result, name);
 }
 
 static void add_main_tabs(const Browser *browser, Level *level)
@@ -51,8 +51,10 @@ static void add_main_tabs(const Browser *browser, Level *level)
     else if (session && !session->attached)
         add_tab(level, view_find("processes"));
     static const char *const of_job[] = {"mpi-ranks", "mpi-sites", "mpi-waits"};
-    for (size_t i = 0; is_of_job(browser) && i < G_N_ELEMENTS(of_job); i++)
+    for (size_t i = 0; has_analysis(browser, "mpi") && i < G_N_ELEMENTS(of_job); i++)
         add_tab(level, view_find(of_job[i]));
+    if (has_analysis(browser, "watch"))
+        add_tab(level, view_find("writes"));
     /* Those that any result can fill come first. */
     static const char *const usual[] = {"lines", "modules", "top-down", "bottom-up",
                                         "loops", "mix",     "annotate"};
@@ -257,7 +259,8 @@ void browser_show(Browser *browser, Snapshot *snapshot)
     bool is_first = !browser->snapshot;
     snapshot_free(browser->snapshot);
     browser->snapshot = snapshot;
-    if (is_first && is_of_job(browser) && browser->levels->len == 1)
+    if (is_first && (has_analysis(browser, "mpi") || has_analysis(browser, "watch")) &&
+        browser->levels->len == 1)
         remake_first_tabs(browser);
     browser_update(browser);
 }

@@ -36,6 +36,7 @@ import { summaryPanel } from "./summary";
 import { threadsPanel } from "./threads";
 import { timingsPanel } from "./timings";
 import { waitsPanel } from "./waits";
+import { writesPanel } from "./writes";
 
 const PANELS = [
   summaryPanel,
@@ -61,6 +62,7 @@ const PANELS = [
   countersPanel,
   eventsPanel,
   pipelinePanel,
+  writesPanel,
   cpusPanel,
   processesPanel,
   threadsPanel,
@@ -84,8 +86,6 @@ const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },
   "heap-processes": { title: "By process", group: "Heap" },
-  writes: { title: "Writers", group: "Hardware" },
-  "writes-timeline": { title: "Writes over time", group: "Hardware" },
 };
 
 /** Any view of `dwell report` that has rows and no panel of its own gets a plain table. */
