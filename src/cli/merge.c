@@ -14,7 +14,7 @@ static void remark(const char *text)
     cli_fail(text);
 }
 
-static char **list_files(char **operands, GError **error)
+static char *merge_operands(char **operands, const MergeOptions *options, GError **error)
 {
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
     for (char **operand = operands; *operand; operand++) {
@@ -32,7 +32,8 @@ static char **list_files(char **operands, GError **error)
             return NULL;
         g_strv_builder_addv(files, (const char **)inside);
     }
-    return g_strv_builder_end(files);
+    g_auto(GStrv) parts = g_strv_builder_end(files);
+    return merge_results(parts, options, error);
 }
 
 static bool parse_job(const char *text, int *job)
@@ -73,8 +74,7 @@ int command_merge(int argc, char **argv)
         return cli_wrong_call("merge", "--job takes a number from 1, or all, not '%s'.", job);
 
     g_autoptr(GError) error = NULL;
-    g_auto(GStrv) files = list_files(operands, &error);
-    g_autofree char *path = files ? merge_results(files, &options, &error) : NULL;
+    g_autofree char *path = merge_operands(operands, &options, &error);
     if (!path || (!quiet && !output_summary_of_file(path, stdout, &error)))
         return cli_fail(error->message);
     return EXIT_SUCCESS;
