@@ -130,6 +130,17 @@ foreach name, families : {
   )
 endforeach
 
+shared_library(
+  'dwell-itt',
+  itt_collector_sources,
+  include_directories: src,
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib/dwell',
+)
+
 subdir('src/agent/mpi')
 foreach name, arguments : mpi_libraries
   shared_library(name, kwargs: arguments)

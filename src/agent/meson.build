@@ -23,9 +23,10 @@ agent_sources = files(
 
 subdir('heap')
 subdir('io')
+subdir('itt')
 subdir('mpi/ledger')
 subdir('waits')
-agent_sources += mpi_ledger_sources
+agent_sources += itt_agent_sources + mpi_ledger_sources
 hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c

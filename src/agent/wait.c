@@ -1,5 +1,7 @@
 #include "agent/wait.h"
 
+#include "agent/waits/lock_names.h"
+
 enum {
     FLUSH_PAUSE_NS = 1000000,
     FLUSH_TRIES = 1000,
@@ -61,16 +63,20 @@ void wait_begin(Wait *wait)
     wait->since_ns = wait->since_ns ?: hook_now_ns();
     struct {
         WireWaitBegin record;
-        uint64_t first_frame;
-    } begin = {.record = {
-                   .header.type = WIRE_WAIT_BEGIN,
-                   .object = describe(wait->kind, wait->address, wait->made_at),
-                   .since_ns = wait->since_ns,
-                   .kind = wait->kind,
-                   .awaited_tid = wait->awaited_tid,
-               }};
-    begin.first_frame = wait->is_in_made_at ? begin.record.object.made_at : 0;
-    size_t size = begin.first_frame != 0 ? sizeof begin : sizeof begin.record;
+        uint64_t rest[WIRE_LOCK_NAME_SIZE / sizeof(uint64_t) + 1]; /* a name, and a first frame */
+    } begin;
+    begin.record = (WireWaitBegin){
+        .header.type = WIRE_WAIT_BEGIN,
+        .object = describe(wait->kind, wait->address, wait->made_at),
+        .since_ns = wait->since_ns,
+        .kind = wait->kind,
+        .awaited_tid = wait->awaited_tid,
+        .name_size = (uint32_t)lock_name_copy(wait->address, begin.rest),
+    };
+    size_t words = begin.record.name_size / sizeof *begin.rest;
+    if (wait->is_in_made_at && begin.record.object.made_at != 0)
+        begin.rest[words++] = begin.record.object.made_at;
+    size_t size = sizeof begin.record + words * sizeof *begin.rest;
     wait->was_sent = send_backlog() &&
                      hook_send_with_stack(&begin.record.header, size, &begin.record.unwind_end);
 }

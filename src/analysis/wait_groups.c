@@ -20,6 +20,7 @@ static int heaviest_first(const void *left, const void *right)
 static void merge(WaitGroup *group, const WaitGroup *part)
 {
     ResultWaitTotal other = part->total;
+    group->has_other_objects |= other.object_id != group->total.object_id;
     if (part->heaviest_ns > group->heaviest_ns) {
         other = group->total;
         group->total = part->total;

@@ -14,6 +14,7 @@ typedef struct {
     int64_t threads;
     uint32_t last_thread_id;
     bool idle;
+    bool has_other_objects; /* than that of `total` */
 } WaitGroup;
 
 /* False to leave the waits out. */

@@ -16,6 +16,7 @@ record_sources = files(
   'agent/agent_source.c',
   'agent/agent_tasks.c',
   'agent/agent_waits.c',
+  'agent/itt_users.c',
   'archiver.c',
   'attach.c',
   'batch.c',

@@ -102,6 +102,11 @@ const Module *modules_get(const Modules *modules, uint32_t id)
     return g_ptr_array_index(modules->by_id, id);
 }
 
+uint32_t modules_count(const Modules *modules)
+{
+    return modules->by_id->len;
+}
+
 KernelSymbols *modules_kernel_symbols(const Modules *modules)
 {
     return modules_get(modules, MODULE_KERNEL)->kernel_symbols;

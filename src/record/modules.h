@@ -43,6 +43,7 @@ void modules_free(Modules *modules);
 /* Never NULL: a file that cannot be read gives a module without an image. */
 const Module *modules_open(Modules *modules, const MappedFile *file);
 const Module *modules_get(const Modules *modules, uint32_t id);
+uint32_t modules_count(const Modules *modules);
 
 KernelSymbols *modules_kernel_symbols(const Modules *modules);
 

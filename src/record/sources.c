@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "record/agent/agent_source.h"
+#include "record/agent/itt_users.h"
 #include "record/clock.h"
 #include "record/error.h"
 #include "record/hardware/hardware_source.h"
@@ -29,6 +30,7 @@ struct Sources {
     HardwareSource *hardware;
     WatchSource *watch;
     Machine *machine;
+    IttAgentState itt_agent;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
@@ -114,11 +116,16 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
         open_trace(sources, "hooks cannot be loaded into a process that is already running");
 
     bool hooks = plan->command && wants_hooks(plan) && !sources->trace;
-    if (!hooks && kernel_samples && !summing_duties(&plan->analyses))
+    bool is_needed = hooks || !kernel_samples || summing_duties(&plan->analyses) ||
+                     (plan->command && plan->analyses.regions);
+    sources->itt_agent = plan->command ? ITT_AGENT_NOT_ASKED_FOR : ITT_AGENT_TOO_LATE;
+    if (!is_needed && !(plan->command && itt_is_used_by(plan->command)))
         return true;
-    if (!open_agent(sources, !kernel_samples, hooks, error))
-        return false;
+    sources->itt_agent = ITT_AGENT_REFUSED;
+    if (!open_agent(sources, !kernel_samples, hooks, is_needed ? error : NULL))
+        return !is_needed;
     if (agent_source_prepare(sources->agent, plan->command)) {
+        sources->itt_agent = ITT_AGENT_LOADED;
         if (hooks)
             sources->tasks->profile->run.wait_source = "hooks";
         return true;
@@ -336,6 +343,8 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         watch_source_settle(sources->watch, last);
     if (sources->tasks->regions)
         regions_settle(sources->tasks->regions, now_ns, last);
+    if (last && !sources->machine)
+        itt_note_unrecorded(sources->tasks->profile, sources->itt_agent);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

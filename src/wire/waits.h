@@ -4,6 +4,10 @@
 
 #include "wire/records.h"
 
+enum {
+    WIRE_LOCK_NAME_SIZE = 64,
+};
+
 typedef enum {
     WAIT_MUTEX,
     WAIT_RWLOCK,
@@ -37,7 +41,8 @@ typedef struct {
     uint64_t made_at;  /* the location of the call that initialised it, or of the region's code */
 } WireObject;
 
-/* Then frames. A thread has one wait at a time, so this also ends one that it had not ended. */
+/* Then the name that the program gave to the object, if any, and frames. A thread has one wait at a
+ * time, so this also ends one that it had not ended. */
 typedef struct {
     WireHeader header;
     WireObject object;
@@ -45,7 +50,7 @@ typedef struct {
     uint32_t kind;
     int32_t awaited_tid; /* the lock's owner, or the thread being joined; 0 if unknown */
     uint32_t unwind_end;
-    uint32_t spare;
+    uint32_t name_size; /* 0 or WIRE_LOCK_NAME_SIZE */
 } WireWaitBegin;
 
 typedef struct {

@@ -7,6 +7,7 @@ wait_hook_sources = files(
   'gomp_regions.c',
   'gomp_tasks.c',
   'join.c',
+  'lock_names.c',
   'mutex.c',
   'omp_locks.c',
   'omp_runtime.c',

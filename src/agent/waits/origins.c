@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "agent/waits/lock_names.h"
 #include "arch/arch.h"
 #include "unwind/hash.h"
 
@@ -35,6 +36,7 @@ void origin_note(WaitKind kind, const volatile void *object, const void *code)
 
 void origin_forget(WaitKind kind, const volatile void *object)
 {
+    lock_name_forget(object);
     if (origin_of(kind, object))
         atomic_store_explicit(place_of(kind, object).slot, 0, memory_order_relaxed);
 }

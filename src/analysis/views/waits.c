@@ -13,6 +13,7 @@ static const Column columns[] = {
     {"idle", COLUMN_FLAG, NULL, false},
     {"called_from", COLUMN_FUNCTION, "Called from", true},
     {"stack", COLUMN_TEXT, NULL, false},
+    {"object", COLUMN_TEXT, "Object", true},
     {0},
 };
 
@@ -44,6 +45,14 @@ static void note_unfinished(const Result *result, const GArray *groups, Table *t
     }
 }
 
+static Cell object_cell(const Result *result, const WaitGroup *group, Table *table)
+{
+    const char *name = result->objects[group->total.object_id].name;
+    if (name && group->has_other_objects)
+        name = table_keep(table, g_strconcat(name, ", and others", NULL));
+    return (Cell){.text = name};
+}
+
 static bool fill(const Query *query, Table *table, GError **error)
 {
     const Result *result = query->selection->result;
@@ -64,7 +73,7 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.integer = total->wait_ns}, waits_cell(total), longest_cell(total),
                   {.integer = group->threads}, {.integer = total->unfinished},
                   {.integer = group->idle}, called_from_cell(result, total->stack_id),
-                  stack_cell(query, table, total->stack_id));
+                  stack_cell(query, table, total->stack_id), object_cell(result, group, table));
     }
     return true;
 }

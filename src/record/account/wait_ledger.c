@@ -316,7 +316,7 @@ void wait_ledger_begin(WaitLedger *ledger, Thread *thread, const WaitStart *star
         .thread_id = thread->row.id,
         .stack_id = start->stack_id,
         .object_id = wait_objects_id(ledger->objects, thread->process->row.id, start->kind,
-                                     &start->object, start->stack_id),
+                                     &start->object, start->name, start->stack_id),
         .holder_thread_id = awaited ? awaited->row.id : 0,
     };
     uint64_t address = queue_address(start);

@@ -8,6 +8,7 @@
 typedef struct {
     WaitKind kind;
     WireObject object; /* its locations in the profile's terms */
+    const char *name;  /* that the program gave to it, or NULL */
     uint32_t stack_id;
     TaskId awaited; /* the lock's owner or the thread being joined; all zero if unknown */
     int64_t since_ns;

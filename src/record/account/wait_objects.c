@@ -13,7 +13,8 @@ typedef struct {
     uint64_t made_at;
     uint32_t process_id;
     uint32_t kind;
-    uint64_t waiter_stack_id; /* only where there is neither of the first two */
+    uint32_t waiter_stack_id; /* only where there is neither of the first two */
+    GQuark name;
 } ObjectKey;
 
 typedef struct {
@@ -45,7 +46,7 @@ static const char *const kind_names[WAIT_KINDS] = {
 static guint hash_key(gconstpointer data)
 {
     const ObjectKey *key = data;
-    return hash_word(key->address ^ key->made_at << 7 ^ key->waiter_stack_id << 13 ^
+    return hash_word(key->address ^ key->made_at << 7 ^ (uint64_t)key->waiter_stack_id << 13 ^ (uint64_t)key->name << 24 ^
                      (uint64_t)key->process_id << 40);
 }
 
@@ -79,6 +80,7 @@ static Object *add_object(WaitObjects *objects, ObjectKey key, const WireObject 
         .id = ++profile->objects_made,
         .process_id = key.process_id,
         .kind = kind_names[key.kind],
+        .name = g_quark_to_string(key.name),
         .address = seen->address,
         .instances = 1,
         .origin_stack_id = seen->made_at
@@ -89,19 +91,22 @@ static Object *add_object(WaitObjects *objects, ObjectKey key, const WireObject 
     g_hash_table_add(objects->all, object);
 
     NewObject new = {object->row, NULL, location_address(seen->variable)};
-    if (key.address != 0 && location_module(seen->variable) != 0)
+    if (key.address != 0 && key.name == 0 && location_module(seen->variable) != 0)
         new.module = modules_get(profile->modules, location_module(seen->variable));
     g_array_append_val(profile->batch->objects, new);
     return object;
 }
 
 static Object *find_or_add(WaitObjects *objects, uint32_t process_id, WaitKind kind,
-                           const WireObject *seen, uint32_t waiter_stack_id)
+                           const WireObject *seen, const char *name, uint32_t waiter_stack_id)
 {
-    ObjectKey key = {seen->address, seen->made_at, process_id, kind, 0};
+    bool is_full = g_hash_table_size(objects->all) >= DISTINCT_OBJECT_LIMIT;
+    GQuark quark = is_full ? g_quark_try_string(name) : g_quark_from_string(name);
+    ObjectKey key = {seen->address, seen->made_at, process_id, kind, 0, quark};
     Object *object = g_hash_table_lookup(objects->all, &key);
-    if (!object && g_hash_table_size(objects->all) >= DISTINCT_OBJECT_LIMIT) {
-        key = (ObjectKey){0, seen->made_at, process_id, kind, seen->made_at ? 0 : waiter_stack_id};
+    if (!object && is_full) {
+        key.address = 0;
+        key.waiter_stack_id = seen->made_at ? 0 : waiter_stack_id;
         object = g_hash_table_lookup(objects->all, &key);
         if (!object)
             profile_warn(objects->profile, "many-objects",
@@ -120,17 +125,17 @@ static Object *find_or_add(WaitObjects *objects, uint32_t process_id, WaitKind k
 }
 
 uint32_t wait_objects_id(WaitObjects *objects, uint32_t process_id, WaitKind kind,
-                         const WireObject *object, uint32_t waiter_stack_id)
+                         const WireObject *object, const char *name, uint32_t waiter_stack_id)
 {
     if (!kind_names[kind])
         return 0;
-    return find_or_add(objects, process_id, kind, object, waiter_stack_id)->row.id;
+    return find_or_add(objects, process_id, kind, object, name, waiter_stack_id)->row.id;
 }
 
 void wait_objects_count_region(WaitObjects *objects, uint32_t process_id, const WireObject *region,
                                int64_t elapsed_ns, int64_t threads)
 {
-    Object *object = find_or_add(objects, process_id, WAIT_OMP_BARRIER, region, 0);
+    Object *object = find_or_add(objects, process_id, WAIT_OMP_BARRIER, region, NULL, 0);
     object->row.runs++;
     object->row.elapsed_ns += elapsed_ns;
     object->row.thread_ns += elapsed_ns * threads;

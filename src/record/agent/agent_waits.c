@@ -33,13 +33,18 @@ static uint32_t stack_after(const Message *message, size_t record_size, uint32_t
 
 static void take_begin(const Message *message, const WireWaitBegin *record)
 {
-    if (record->kind >= WAIT_OTHER)
+    size_t name_size = record->name_size ? WIRE_LOCK_NAME_SIZE : 0;
+    if (record->kind >= WAIT_OTHER || message->size < sizeof *record + name_size)
         return;
+    const char *said = (const char *)(record + 1);
+    g_autofree char *name =
+        name_size ? g_utf8_make_valid(said, (gssize)strnlen(said, name_size)) : NULL;
     TaskId awaited = agent_records_task_id(message->records, message->header, record->awaited_tid);
     WaitStart start = {
         .kind = record->kind,
         .object = object_of(message, record->object),
-        .stack_id = stack_after(message, sizeof *record, record->unwind_end),
+        .name = name,
+        .stack_id = stack_after(message, sizeof *record + name_size, record->unwind_end),
         .awaited = awaited,
         .since_ns = time_of(message, record->since_ns),
     };
