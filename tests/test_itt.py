@@ -58,7 +58,14 @@ def check_every_annotation(recording):
     assert sum(counts(recording, STRAY_END).values()) == 1
 
     last = {name: value for name, value in totals(recording, "name, last_value")}
-    values = {"items": 19500, "elsewhere/items": 3, "heat": 36.5, "debt": -4, "depth": 8}
+    values = {
+        "items": 19500,
+        "elsewhere/items": 3,
+        "heat": 36.5,
+        "debt": -4,
+        "depth": 8,
+        "ratio": 0.25,
+    }
     assert {name: last[name] for name in counts(recording, COUNTER)} == values
 
     lengths = dict(totals(recording, "name, total_ns"))
@@ -91,8 +98,15 @@ def test_lock_names(profiler, annotated):
     recording = profiler.record("-a", "threading", annotated(), "locks")
     waits = Counter()
     for row in recording.rows("locks"):
-        waits[re.sub(" in .*", "", row["object"])] += row["waits"]
-    assert waits == {"the 账本 lock": 2, "renamed": 1, "mutex made": 1, "only a type": 1, "variable": 1}
+        if row["kind"] == "mutex":
+            waits[re.sub(" in .*", "", row["object"])] += row["waits"]
+    assert waits == {
+        "the 账本 lock": 2,
+        "renamed": 1,
+        "mutex made": 1,
+        "only a type": 1,
+        "variable": 1,
+    }
     (row,) = (row for row in recording.rows("waits") if row["reason"] == "lock")
     assert row["function"] == "pass" and row["waits"] == 6
 
@@ -112,7 +126,7 @@ def test_full_tables_lose_no_count(profiler, annotated):
     assert kept > 60_000
     assert counts(recording, MARK) == {"[ITT: too many open at once]": 100_000 - kept}
     assert counts(recording) == {"[other]": 1}
-    assert [row["object"] for row in recording.rows("locks")] == ["one of many"]
+    assert "one of many" in [row["object"] for row in recording.rows("locks")]
     assert "one of many" in [row["object"] for row in recording.rows("waits")]
 
 

@@ -20,9 +20,18 @@ typedef struct {
     const char *name; /* NULL ends the list */
     void **pointer;
     void *first_call;
-    void *fallback; /* NULL, or the static part's own way to make a handle */
+    void *fallback; /* what to call when the collector has no such function; mostly NULL */
     int group;
 } IttEntry;
+
+typedef struct IttDomain {
+    volatile int flags; /* 0 while the program has it disabled */
+    const char *name;
+    void *wide_name;
+    int unused;
+    void *_Atomic state; /* this is the collector's to use, and starts as NULL */
+    struct IttDomain *next;
+} IttDomain;
 
 /* There is one in each module that is linked with the static part. */
 typedef struct {
@@ -34,14 +43,10 @@ typedef struct {
     void *error_handler;
     void *library_paths;
     IttEntry *entries;
+    void *next_module;
+    void *threads;
+    IttDomain *domains; /* those made before the collector was loaded */
 } IttModule;
-
-typedef struct {
-    volatile int flags; /* 0 while the program has it disabled */
-    const char *name;
-    void *wide_name;
-    _Atomic uint32_t latest_frame; /* this is the collector's to use, and starts as 0 */
-} IttDomain;
 
 typedef struct {
     const char *text;
@@ -63,6 +68,7 @@ typedef enum {
     ITT_DOUBLE,
 } IttType;
 
+/* A counter that was made before the collector was loaded. */
 typedef struct {
     const char *name;
     void *wide_name;

@@ -1,6 +1,4 @@
-/* The library that ittnotify's static part loads, and that then fills in its function pointers.
- *
- * Domains and counters are still made by the static part, which makes some before it loads this. */
+/* The library that ittnotify's static part loads, and that then fills in its function pointers. */
 #include <string.h>
 
 #include "agent/itt/names.h"
@@ -43,7 +41,6 @@ static void detach(void)
     pause_all();
 }
 
-/* The static part's own would search a list, under a lock. */
 static IttString *string_handle_create(const char *text)
 {
     return text ? &names_find_whole(text)->string : NULL;
@@ -78,6 +75,7 @@ static const IttBinding own_bindings[] = {
     {"pause_scoped", pause_scoped},
     {"resume_scoped", resume_scoped},
     {"detach", detach},
+    {"domain_create", names_make_domain},
     {"string_handle_create", string_handle_create},
     {"thread_set_name", regions_name_thread},
     {"thr_name_set", name_thread_counted},
@@ -112,6 +110,7 @@ void __itt_api_init(IttModule *module)
         module->build <= ITT_LAST_UNSUPPORTED_BUILD)
         return;
     bool is_recorded = regions_are_kept();
+    names_adopt_domains(module);
     for (const IttEntry *entry = module->entries; entry->name; entry++) {
         void *function = is_recorded ? function_for(entry) : NULL;
         __atomic_store_n(entry->pointer, function ?: entry->fallback, __ATOMIC_RELEASE);

@@ -7,15 +7,19 @@
 
 enum {
     LABEL_SIZE = 256,
+    TYPE_LIMIT = 16,
 };
+
+/* Odd, and then made of a name's number and a type; or else an IttCounter. */
+typedef uintptr_t Handle;
 
 /* The first domain to use a name gets it plain, and any other as "domain/name". */
 static Name *find_counter(const char *domain_text, const char *text)
 {
     Name *name = names_find_whole(text);
     Name *domain = names_find_whole(domain_text ?: "");
-    Name *owner = name->domain;
-    if ((!owner && atomic_compare_exchange_strong(&name->domain, &owner, domain)) ||
+    Name *owner = name->counter_domain;
+    if ((!owner && atomic_compare_exchange_strong(&name->counter_domain, &owner, domain)) ||
         owner == domain)
         return name;
     char label[LABEL_SIZE];
@@ -23,11 +27,37 @@ static Name *find_counter(const char *domain_text, const char *text)
     return names_find_whole(label);
 }
 
-static Name *name_of(IttCounter *counter)
+static Handle create_typed(const char *name, const char *domain, IttType type)
 {
-    if (counter && !counter->state)
-        counter->state = find_counter(counter->domain, counter->name);
-    return counter ? counter->state : NULL;
+    return name
+               ? 2 * ((Handle)find_counter(domain, name)->number * TYPE_LIMIT + type % TYPE_LIMIT) +
+                     1
+               : 0;
+}
+
+static Handle create(const char *name, const char *domain)
+{
+    return create_typed(name, domain, ITT_U64);
+}
+
+static Handle create_in(const IttDomain *domain, const char *name, IttType type)
+{
+    return create_typed(name, domain ? domain->name : NULL, type);
+}
+
+static Name *name_of(Handle counter)
+{
+    if (counter % 2 == 1)
+        return names_by_number((uint32_t)(counter / 2 / TYPE_LIMIT));
+    IttCounter *early = (IttCounter *)counter;
+    if (early && !early->state)
+        early->state = find_counter(early->domain, early->name);
+    return early ? early->state : NULL;
+}
+
+static IttType type_of(Handle counter)
+{
+    return counter % 2 == 1 ? counter / 2 % TYPE_LIMIT : ((IttCounter *)counter)->type;
 }
 
 static void add(Name *name, double amount)
@@ -62,45 +92,46 @@ static double value_at(const void *value, IttType type)
     }
 }
 
-static void set_value(IttCounter *counter, const void *place)
+static void set_value(Handle counter, const void *place)
 {
-    if (!counter || !place)
-        return;
-    double value = value_at(place, counter->type);
     Name *name = name_of(counter);
+    if (!name || !place)
+        return;
+    double value = value_at(place, type_of(counter));
     name->value = value;
     regions_set_counter(name->string.text, value);
 }
 
-static void set_value_ex(IttCounter *counter, void *clock, uint64_t time, const void *place)
+static void set_value_ex(Handle counter, void *clock, uint64_t time, const void *place)
 {
     (void)clock;
     (void)time;
     set_value(counter, place);
 }
 
-static void destroy(IttCounter *counter)
+static void destroy(Handle counter)
 {
-    if (counter)
-        name_of(counter)->value = 0;
+    Name *name = name_of(counter);
+    if (name)
+        name->value = 0;
 }
 
-static void raise_by(IttCounter *counter, uint64_t amount)
+static void raise_by(Handle counter, uint64_t amount)
 {
     add(name_of(counter), (double)amount);
 }
 
-static void lower_by(IttCounter *counter, uint64_t amount)
+static void lower_by(Handle counter, uint64_t amount)
 {
     add(name_of(counter), -(double)amount);
 }
 
-static void raise_by_one(IttCounter *counter)
+static void raise_by_one(Handle counter)
 {
     raise_by(counter, 1);
 }
 
-static void lower_by_one(IttCounter *counter)
+static void lower_by_one(Handle counter)
 {
     lower_by(counter, 1);
 }
@@ -131,6 +162,9 @@ static void lower_named_by_one(const IttDomain *domain, const IttString *name)
 }
 
 const IttBinding itt_counter_bindings[] = {
+    {"counter_create", create},
+    {"counter_create_typed", create_typed},
+    {"counter_create_v3", create_in},
     {"counter_inc", raise_by_one},
     {"counter_dec", lower_by_one},
     {"counter_inc_delta", raise_by},

@@ -17,7 +17,7 @@ static uint64_t words[WORD_LIMIT];
 static _Atomic uint64_t words_used = OTHER + 1;
 static _Atomic uint32_t chains[1 << CHAIN_BITS];
 
-static Name other = {.string = {"[other]"}, .number = OTHER};
+static Name other = {.string = {"[other]"}, .own_domain = {1, "[other]"}, .number = OTHER};
 
 Name *names_by_number(uint32_t number)
 {
@@ -52,6 +52,7 @@ static Name *make(const char *text, size_t length)
         return NULL;
     Name *name = (Name *)&words[number];
     name->string.text = memcpy(name->text, text, length);
+    name->own_domain = (IttDomain){1, name->text};
     name->number = (uint32_t)number;
     return name;
 }
@@ -72,4 +73,31 @@ Name *names_find(const char *text, size_t limit)
         made->next_in_chain = first;
     } while (!atomic_compare_exchange_strong(chain, &first, made->number));
     return made;
+}
+
+Name *names_of_domain(IttDomain *domain)
+{
+    if (!domain->state)
+        domain->state = names_find_whole(domain->name ?: "");
+    return domain->state;
+}
+
+static IttDomain *offer_domain(Name *name, IttDomain *domain)
+{
+    if (!name->domain)
+        atomic_compare_exchange_strong(&name->domain, &(IttDomain *){NULL}, domain);
+    return name->domain;
+}
+
+IttDomain *names_make_domain(const char *text)
+{
+    Name *name = text ? names_find_whole(text) : NULL;
+    return name ? offer_domain(name, &name->own_domain) : NULL;
+}
+
+void names_adopt_domains(IttModule *module)
+{
+    for (IttDomain *domain = module->domains; domain; domain = domain->next)
+        offer_domain(names_of_domain(domain), domain);
+    module->domains = NULL;
 }

@@ -1,5 +1,5 @@
-/* What need not nest: frames, overlapped tasks, ITT's regions and events. Each waits in a table from
- * its beginning to its end, which may come in another thread. The table takes no lock. */
+/* What need not nest: frames, overlapped tasks, ITT's regions and events. Each waits in a table
+ * from its beginning to its end, which may come in another thread. The table takes no lock. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -29,8 +29,8 @@ typedef enum {
 
 typedef struct {
     uint64_t kind;
-    const void *owner; /* the domain; for an event, the name */
-    IttId id;          /* for an event, the thread */
+    Name *owner; /* the domain's; for an event, its own */
+    IttId id;    /* for an event, the thread */
 } Key;
 
 typedef struct {
@@ -72,14 +72,14 @@ static bool claim(uint32_t place, uint32_t tag)
     return tags[place] == tag && atomic_compare_exchange_strong(&tags[place], &tag, TAG_BUSY);
 }
 
-static uint32_t begin(const Key *key, const char *name)
+static uint32_t begin(const Key *key, const IttString *name)
 {
     if (!is_in_use)
         is_in_use = true;
     Window window = window_of(key);
     for (uint32_t place = window.first_place; place < window.first_place + WINDOW; place++) {
         if (claim(place, TAG_FREE)) {
-            spans[place] = (Span){*key, name, regions_now()};
+            spans[place] = (Span){*key, itt_text(name), regions_now()};
             atomic_store_explicit(&tags[place], window.tag, memory_order_release);
             return place;
         }
@@ -107,16 +107,18 @@ static void end_at(uint32_t place)
         regions_count_stray_end();
 }
 
-static Key key_of_frame(const IttDomain *domain, const IttId *id)
+static Key key_in(IttDomain *domain, SpanKind kind, const IttId *id)
 {
-    return (Key){SPAN_FRAME, domain, id ? *id : (IttId){0}};
+    return (Key){kind, names_of_domain(domain), id ? *id : (IttId){{0}}};
 }
 
 static void frame_begin(IttDomain *domain, const IttId *id)
 {
-    Key key = key_of_frame(domain, id);
-    if (itt_is_enabled(domain) && find(&key) == NOWHERE)
-        domain->latest_frame = begin(&key, domain->name);
+    if (!itt_is_enabled(domain))
+        return;
+    Key key = key_in(domain, SPAN_FRAME, id);
+    if (find(&key) == NOWHERE)
+        key.owner->latest_frame = begin(&key, &key.owner->string);
 }
 
 /* With no id, it is the domain's latest frame. The API ignores an end that has no beginning. */
@@ -124,14 +126,25 @@ static void frame_end(IttDomain *domain, const IttId *id)
 {
     if (!itt_is_enabled(domain))
         return;
-    Key key = key_of_frame(domain, id);
+    Key key = key_in(domain, SPAN_FRAME, id);
     uint32_t place = find(&key);
     if (place == NOWHERE && !id) {
-        key.id = spans[domain->latest_frame % PLACES].key.id;
+        key.id = spans[key.owner->latest_frame].key.id;
         place = find(&key);
     }
     if (place != NOWHERE)
         end_at(place);
+}
+
+/* The API's first frames, whose handles are domains here. */
+static void old_frame_begin(IttDomain *frame)
+{
+    frame_begin(frame, NULL);
+}
+
+static void old_frame_end(IttDomain *frame)
+{
+    frame_end(frame, NULL);
 }
 
 static uint64_t get_timestamp(void)
@@ -151,30 +164,40 @@ static void frame_submit(const IttDomain *domain, const IttId *id, uint64_t from
     regions_add_frame(domain->name, (RegionMoment){now.tick - length, now.reading - length});
 }
 
-static void overlapped_begin(const IttDomain *domain, IttId id, IttId parent, const IttString *name)
+static void overlapped_begin(IttDomain *domain, IttId id, IttId parent, const IttString *name)
 {
     (void)parent;
-    if (itt_is_enabled(domain))
-        begin(&(Key){SPAN_TASK, domain, id}, itt_text(name));
+    if (!itt_is_enabled(domain))
+        return;
+    Key key = key_in(domain, SPAN_TASK, &id);
+    begin(&key, name);
 }
 
-static void overlapped_end(const IttDomain *domain, IttId id)
+static void overlapped_end(IttDomain *domain, IttId id)
 {
-    if (itt_is_enabled(domain))
-        end_at(find(&(Key){SPAN_TASK, domain, id}));
+    if (!itt_is_enabled(domain))
+        return;
+    Key key = key_in(domain, SPAN_TASK, &id);
+    end_at(find(&key));
 }
 
-static void region_begin(const IttDomain *domain, IttId id, IttId parent, const IttString *name)
+/* ITT's regions follow the rules of frames, but have names of their own. */
+static void region_begin(IttDomain *domain, IttId id, IttId parent, const IttString *name)
 {
     (void)parent;
-    Key key = {SPAN_REGION, domain, id};
-    if (itt_is_enabled(domain) && find(&key) == NOWHERE)
-        begin(&key, itt_text(name));
+    if (!itt_is_enabled(domain))
+        return;
+    Key key = key_in(domain, SPAN_REGION, &id);
+    if (find(&key) == NOWHERE)
+        begin(&key, name);
 }
 
-static void region_end(const IttDomain *domain, IttId id)
+static void region_end(IttDomain *domain, IttId id)
 {
-    uint32_t place = itt_is_enabled(domain) ? find(&(Key){SPAN_REGION, domain, id}) : NOWHERE;
+    if (!itt_is_enabled(domain))
+        return;
+    Key key = key_in(domain, SPAN_REGION, &id);
+    uint32_t place = find(&key);
     if (place != NOWHERE)
         end_at(place);
 }
@@ -202,7 +225,7 @@ static int event_start(int event)
     Key key = key_of_event(event);
     if (key.owner) {
         count_as_mark(find(&key));
-        begin(&key, itt_text(key.owner));
+        begin(&key, &key.owner->string);
     }
     return 0;
 }
@@ -238,6 +261,9 @@ const IttBinding itt_span_bindings[] = {
     {"frame_begin_v3", frame_begin},
     {"frame_end_v3", frame_end},
     {"frame_submit_v3", frame_submit},
+    {"frame_create", names_make_domain},
+    {"frame_begin", old_frame_begin},
+    {"frame_end", old_frame_end},
     {"get_timestamp", get_timestamp},
     {"task_begin_overlapped", overlapped_begin},
     {"task_end_overlapped", overlapped_end},

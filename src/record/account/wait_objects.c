@@ -46,8 +46,8 @@ static const char *const kind_names[WAIT_KINDS] = {
 static guint hash_key(gconstpointer data)
 {
     const ObjectKey *key = data;
-    return hash_word(key->address ^ key->made_at << 7 ^ (uint64_t)key->waiter_stack_id << 13 ^ (uint64_t)key->name << 24 ^
-                     (uint64_t)key->process_id << 40);
+    return hash_word(key->address ^ key->made_at << 7 ^ (uint64_t)key->waiter_stack_id << 13 ^
+                     (uint64_t)key->name << 24 ^ (uint64_t)key->process_id << 40);
 }
 
 static gboolean equal_keys(gconstpointer a, gconstpointer b)

@@ -131,8 +131,10 @@ void itt_note_unrecorded(Profile *profile, IttAgentState agent)
         const ElfImage *image = module->is_agent ? NULL : module->file.image;
         const char *obstacle = image ? obstacle_for(image, agent) : NULL;
         if (obstacle && has_ittnotify(image, module->name)) {
-            profile_warn(profile, "itt", "The ITT annotations in %s were not "
-                         "recorded: %s", module->name, obstacle);
+            profile_warn(profile, "itt",
+                         "The ITT annotations in %s were not "
+                         "recorded: %s",
+                         module->name, obstacle);
             return;
         }
     }
