@@ -3,16 +3,19 @@
 import re
 import shutil
 import signal
+import sqlite3
 from collections import Counter, defaultdict
+from contextlib import closing
 
 import pytest
-from harness import BUILD, ROOT, await_ready, query, rows, run
+from harness import BUILD, DWELL, ROOT, await_ready, query, rows, run
 
 LIBDWELL = (f"-I{ROOT / 'include'}", BUILD / "libdwell.a")
 PATHS = """
     WITH RECURSIVE paths(id, path) AS (
         SELECT id, name FROM regions WHERE parent IS NULL
-        UNION ALL SELECT regions.id, path || '/' || name FROM regions JOIN paths ON parent = paths.id
+        UNION ALL
+        SELECT regions.id, path || '/' || name FROM regions JOIN paths ON parent = paths.id
     )
     SELECT CAST(path AS BLOB), sum({}) FROM region_totals JOIN paths ON paths.id = region GROUP BY 1
 """
@@ -168,6 +171,25 @@ def test_names_past_the_limit_are_still_counted(profiler, acts):
     counts = by_path(profiler.result)
     assert (counts["item 9999"], counts["[other]"]) == (1, 100)
     assert_between(by_path(profiler.result, "total_ns")["outer"], lengths(done.stdout)["outer"])
+
+
+@pytest.mark.modes("auto")
+def test_damaged_tables_are_refused(profiler, acts, tmp_path):
+    profiler.run("-q", acts, "few")
+    for change in (
+        "regions SET parent = id",
+        "regions SET kind = 5",
+        "region_totals SET region = 9",
+        "region_totals SET count = -1",
+        "region_totals SET last_value = 9e999",
+        "region_totals SET histogram = x'010001'",
+        "region_totals SET histogram = x'0101'",
+    ):
+        damaged = shutil.copy(profiler.result, tmp_path)
+        with closing(sqlite3.connect(damaged, isolation_level=None)) as db:
+            db.execute(f"UPDATE {change}")
+        done = run(DWELL, "report", damaged, check=False)
+        assert done.returncode == 1 and "is damaged" in done.stderr, change
 
 
 @pytest.mark.modes("auto")

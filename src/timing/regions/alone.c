@@ -42,7 +42,8 @@ WireRegionArea *alone_open_area(void)
     madvise(area, region_area_size(0), MADV_NOHUGEPAGE);
     area->counts_cycles = cycles_synchronized();
     area->tick_scale = (uint64_t)(0x1p32 * (area->counts_cycles ? cycles_tick_ns() : 1));
-    area->shortest_stay_ticks = area->event_interval_ns = NEVER;
+    area->shortest_stay_ticks = NEVER;
+    area->event_interval_ns = NEVER;
     return area;
 }
 

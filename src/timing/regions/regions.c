@@ -14,6 +14,10 @@
 #define PUBLISH(place, value) atomic_store_explicit(&(place), value, memory_order_release)
 #define ADD(place, amount) SET(place, GET(place) + (amount))
 
+enum {
+    LOOK_AHEAD = 16,
+};
+
 static WireRegionTally *tally_at(uint32_t cell)
 {
     return &seat.area->cells[cell].tally;
@@ -66,7 +70,8 @@ APART static void offer_event(WireRegionTally *tally, WireRegionEntry event)
         (tally->event_due_tick > earliest ? tally->event_due_tick : earliest) + interval;
 }
 
-APART static void log_stay(uint64_t tick)
+/* An end looks ahead in the ring, so that its page faults do not fall within regions. */
+APART static void log_stay(uint64_t tick, bool is_end)
 {
     WireRegionThread *thread = seat.thread;
     RegionRings rings = own_rings();
@@ -74,12 +79,15 @@ APART static void log_stay(uint64_t tick)
     seat.area->entries[rings.stays + (written & (rings.stay_size - 1))] =
         (WireRegionEntry){{GET(thread->since_tick)}, tick, GET(thread->current)};
     PUBLISH(thread->stays_written, written + 1);
+    size_t ahead = rings.stays + ((written + LOOK_AHEAD) & (rings.stay_size - 1));
+    if (is_end)
+        (void)*(volatile uint32_t *)&seat.area->entries[ahead].tally;
 }
 
-INLINE void move_to(const Seat *own, uint32_t cell, uint64_t tick)
+INLINE void move_to(const Seat *own, uint32_t cell, uint64_t tick, bool is_end)
 {
     if (RARELY(tick > GET(own->thread->since_tick) + own->area->shortest_stay_ticks))
-        log_stay(tick);
+        log_stay(tick, is_end);
     PUBLISH(own->thread->since_tick, tick);
     PUBLISH(own->thread->current, cell);
 }
@@ -139,7 +147,7 @@ void regions_begin(const char *name)
     tally->start_tick = now.tick;
     SET(tally->start_reading, now.reading);
     PUBLISH(tally->is_open, true);
-    move_to(&own, cell, now.tick);
+    move_to(&own, cell, now.tick, false);
 }
 
 APART static void check_budgets(const WireRegionTally *tally, uint64_t tick)
@@ -179,7 +187,7 @@ void regions_end(void)
     WireRegionTally *tally = &own.area->cells[cell].tally;
     RegionMoment end = moment_by(own.area, watch);
     RegionMoment start = {tally->start_tick, GET(tally->start_reading)};
-    move_to(&own, tally->parent, end.tick);
+    move_to(&own, tally->parent, end.tick, true);
     SET(tally->is_open, false);
     if (!lies_in_pause(watch, start, end))
         count_length(own.area, cell, start, end);

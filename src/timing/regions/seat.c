@@ -64,7 +64,8 @@ static bool starts_paused(const WireRegionArea *area)
         return state_at_birth == FORK_PAUSED;
     if (area != recorded_area)
         return false;
-    for (int32_t pid = getppid(); pid > 0 && pid < REGION_PID_LIMIT; pid = door_parent_of(pid))
+    int32_t parent = area->threads_used > 0 ? getppid() : 0;
+    for (int32_t pid = parent; pid > 0 && pid < REGION_PID_LIMIT; pid = door_parent_of(pid))
         if (area->watches[pid])
             return area->watches[pid] & REGION_WATCH_PAUSED;
     return area->starts_paused;
@@ -113,6 +114,7 @@ static WireRegionThread *move_in(WireRegionArea *area, uint32_t index)
     thread->pid = getpid();
     thread->tid = gettid();
     thread->image = image_token();
+    area->entries[region_rings(area->roomy_threads, index).stays].tally = 0; /* its page fault */
     thread->since_tick = thread->joined_tick = area_tick(area);
     prctl(PR_GET_NAME, thread->name);
     for (uint32_t used = area->threads_used; used <= index;)
