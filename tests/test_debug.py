@@ -133,6 +133,7 @@ def test_waits_leave_out_stops(profiler, debug, program):
         options=("-a", "threading"),
     )
     recording = Recording(profiler.folder / "debugged.1.dwell")
+    assert recording.summary["command"].endswith("/debugged wait")
     waited_ns = sum(row["wait_ns"] for row in recording.rows("waits"))
     assert 0 < waited_ns <= recording.summary["elapsed_ns"] < 300 * MILLISECOND
 
@@ -197,7 +198,7 @@ def test_region_budgets(debug, program, new_folder, library):
     flags = ("-O0", f"-I{ROOT}/include", copy, f"-Wl,-rpath,{folder}")
     output = debug(
         [program("budgeted_regions.c", *flags)],
-        *("dwell break --region '请求 one' 0.1", "dwell break --region other 1ns"),
+        *("dwell break --region '请求 one' 0.1", "dwell break --region other 1ns", "dwell start"),
         *("break tick if round == 300", "run", NAP, "continue", "print weight", "delete 3", "run"),
         *("dwell delete", "continue"),
     )

@@ -91,6 +91,9 @@ class Budget:
         """For a case of the current thread that was not seen to end."""
         return True
 
+    def on_state(self, is_stopped: bool) -> None:
+        """The program has been stopped for the user, or is about to go on."""
+
     def on_new_code(self) -> None:
         """A program or a library has been loaded."""
 
@@ -136,6 +139,7 @@ class Budget:
             self.forget(case.watch.tid)
             return None
         case.is_judged = True
+        case.watch.pause()
         self.exceeded += 1
         self._budgets.alarm.cancel(case.watch)
         return case
@@ -160,7 +164,6 @@ class Budgets:
         self._is_in_call = False
         _Verdict(self._should_stop)
         gdb.events.stop.connect(self._on_stop)
-        gdb.events.cont.connect(self._on_continue)
         gdb.events.inferior_call.connect(self._on_call)
         gdb.events.exited.connect(self._on_exit)
         gdb.events.new_objfile.connect(self._on_new_code)
@@ -200,6 +203,8 @@ class Budgets:
         for case in self._open_cases():
             if case.watch.tid not in running:
                 case.watch.pause()
+        for budget in self.by_number.values():
+            budget.on_state(not running)
         Hook.delete_removed()
         findings, self._findings = self._findings, {}
         for number, finding in findings.items():
@@ -220,8 +225,12 @@ class Budgets:
                 case.frame.select()
         gdb.execute("frame")
 
-    def _on_continue(self, event: gdb.events.ThreadEvent) -> None:
-        cases = [] if self._is_in_call else self._open_cases()
+    def on_continue(self, event: gdb.events.ThreadEvent) -> None:
+        if self._is_in_call:
+            return
+        for budget in self.by_number.values():
+            budget.on_state(False)
+        cases = self._open_cases()
         only = event.inferior_thread if gdb.parameter("non-stop") else None
         for case in cases:
             if not only or only.ptid[1] == case.watch.tid:

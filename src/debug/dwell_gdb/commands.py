@@ -198,7 +198,10 @@ class _Delete(_Command):
 
 
 def register() -> None:
-    session, budgets = Session(), Budgets()
+    # Budgets hear of a stop first and of its end last, so that they leave out the session's work.
+    budgets = Budgets()
+    session = Session()
+    gdb.events.cont.connect(budgets.on_continue)
     agent.hide()
     _Dwell()
     for command in _Command.__subclasses__():

@@ -25,6 +25,8 @@ def _current_line() -> tuple[str, int]:
 
 def show(result: str, where: str) -> None:
     current = _current_line()
+    if not where and current[1] == 0 and gdb.selected_thread():
+        raise tool.Failure("this frame has no lines. Go `up`, name a place, or build with -g.")
     if not where and current[1] != 0:
         where = f"-source '{current[0]}' -line {current[1]}"
     lines = _listed_lines(where)

@@ -63,6 +63,9 @@ class RegionBudget(Budget):
         regions.budgets.append(self)
         regions.update()
 
+    def on_state(self, is_stopped: bool) -> None:
+        self._regions.control.set_stopped(is_stopped)
+
     def enable(self, is_enabled: bool) -> None:
         super().enable(is_enabled)
         self._regions.update()

@@ -38,21 +38,29 @@ class RegionControl:
         self._pid = self._address = 0
         self._library = ""
         self._queues: tuple[int, dict[int, int]] = (0, {})  # when they were read
-        self._is_current = False
-        self._is_stopped = not tool.is_any_thread_running()
+        self._is_current = False  # a library that is linked in comes with no event
+        self._is_stopped = True
         self._stopped_ns = 0
         teller = tool.start_thread(self._keep_telling)
         self._teller_clock = time.pthread_getcpuclockid(teller.ident or 0)
         self._told = self._read_clocks()
-        gdb.events.stop.connect(lambda _: self._on_stop())
-        gdb.events.cont.connect(lambda _: self._on_continue())
         gdb.events.new_objfile.connect(lambda _: self._publish())
         gdb.events.exited.connect(lambda _: self._let_go())
         getattr(gdb.events, "free_objfile").connect(self._on_unload)
 
     def set(self, budgets: list[tuple[bytes, int]]) -> None:
         self._budgets = budgets
+        self.set_stopped(not tool.is_any_thread_running())
         self._publish()
+
+    def set_stopped(self, is_stopped: bool) -> None:
+        if not self._is_current and not is_stopped:
+            self._publish()
+            self._is_current = True
+        with self._changed:
+            self._tell()
+            self._is_stopped = is_stopped
+            self._changed.notify()
 
     def untold_ns(self) -> int:
         """In a hook: what the library has yet to hear of, from stops before the present one."""
@@ -94,21 +102,6 @@ class RegionControl:
                 self._changed.wait_for(lambda: self._memory >= 0 and not self._is_stopped)
                 self._tell()
                 self._changed.wait(TELLING_INTERVAL_S)
-
-    def _set_stopped(self, is_stopped: bool) -> None:
-        with self._changed:
-            self._tell()
-            self._is_stopped = is_stopped
-            self._changed.notify()
-
-    def _on_stop(self) -> None:
-        self._set_stopped(not tool.is_any_thread_running())
-
-    def _on_continue(self) -> None:
-        if not self._is_current:
-            self._publish()
-            self._is_current = True
-        self._set_stopped(False)
 
     def _on_unload(self, event: Any) -> None:
         if os.path.realpath(event.objfile.filename or "") == self._library:

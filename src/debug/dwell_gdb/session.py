@@ -135,10 +135,9 @@ class Session:
 
     def _prepare_launch(self, inferior: gdb.Inferior) -> None:
         """The process is still GDB's shell. If the agent is ever to get in, it must do so now."""
-        command = [
-            str(inferior.progspace.filename),
-            *gdb.string_to_argv(str(gdb.parameter("args"))),
-        ]
+        shown = gdb.execute("show args", to_string=True) or ""
+        arguments = gdb.string_to_argv(shown.partition('"')[2].rpartition('"')[0])
+        command = [str(inferior.progspace.filename), *arguments]
         self._recorder = Recorder(self._ticket_path, [*self.options, "--", *command])
         self._is_launching = True
 
