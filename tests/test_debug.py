@@ -191,20 +191,24 @@ def test_function_budgets(profiler, debug, program):
     assert list(profiler.folder.iterdir()) == []
 
 
-@pytest.mark.modes("auto")
-@pytest.mark.parametrize("library", ["libdwell.a", "libdwell.so.1"])
-def test_region_budgets(debug, program, new_folder, library):
+@pytest.mark.modes("auto", "denied")
+def test_region_budgets(profiler, mode_name, debug, program, new_folder):
+    library = "libdwell.a" if mode_name == "auto" else "libdwell.so.1"
     copy = shutil.copy(BUILD / library, folder := new_folder())
     flags = ("-O0", f"-I{ROOT}/include", copy, f"-Wl,-rpath,{folder}")
     output = debug(
         [program("budgeted_regions.c", *flags)],
-        *("dwell break --region '请求 one' 0.1", "dwell break --region other 1ns", "dwell start"),
-        *("break tick if round == 300", "run", NAP, "continue", "print weight", "delete 3", "run"),
-        *("dwell delete", "continue"),
+        *("dwell break --region '请求 one' 0.1", "dwell break --region other 1ns"),
+        *("break tick if round == 300", "run", "dwell start", NAP, "continue", "print weight"),
+        *(NAP, "delete 3", "run", "dwell delete", "continue"),
     )
     slow_case = ("1", "1", "region 请求 one", "serve (request=3, ticks=0, ms=150)")
     assert excesses(output) == [slow_case] * 2, output
     assert "$1 = 1.5" in output and "finished" in output
+
+    late, whole = (Recording(profiler.folder / f"budgeted_regions.{n}.dwell") for n in (1, 2))
+    assert [row["count"] for row in whole.rows("regions")] == [20002]
+    assert [row["count"] for row in late.rows("regions")] == [2]
 
 
 @pytest.mark.modes("denied")
@@ -218,7 +222,7 @@ def test_refusals_say_why(profiler, debug, dwell, program):
         "dwell delete 9": "there is no budget 9",
         "dwell stops maybe": "usage: dwell stops on|off",
         "dwell options -F 0": "-F takes a whole number",
-        "dwell options -a heap": "-a takes only threading and io",
+        "dwell options -a heap": "-a takes only threading, io and regions",
         "starti": "",
         "dwell start": "the agent cannot be loaded into a program that is static",
     }

@@ -17,7 +17,7 @@ static const char usage[] =
     "Options:\n"
     "  -o, --output=FILE       The result of the latest run (default: PROGRAM.N.dwell)\n"
     "  -F, --frequency=HZ      Samples per CPU second (default: 1000)\n"
-    "  -a, --analysis=LIST     Besides hotspots, threading or io\n"
+    "  -a, --analysis=LIST     Besides hotspots, any of threading, io and regions\n"
     "  --sampler=NAME          auto (the default), kernel or agent\n"
     "  --source-map=OLD=NEW    Find source that was built in OLD under NEW\n"
     "  --extension             Only print the file to `source` in your own GDB\n\n"
@@ -84,8 +84,9 @@ static bool check_words(const Words *words)
         return false;
     Analyses analyses = request.options.analyses;
     if (analyses.calls || analyses.heap || analyses.hardware || analyses.mpi)
-        cli_wrong_call("debug", "in the debugger, -a takes only threading and io: the others would "
-                                "count on after `dwell stop`. Use dwell run for them.");
+        cli_wrong_call("debug",
+                       "in the debugger, -a takes only threading, io and regions: the others would "
+                       "count on after `dwell stop`. Use dwell run for them.");
     else if (words->wants_extension && words->for_gdb->len > 0)
         cli_wrong_call("debug", "%s is no option of the recording.",
                        (char *)words->for_gdb->pdata[0]);

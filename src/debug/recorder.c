@@ -50,6 +50,7 @@ static void follow(Recorder *recorder, pid_t pid, GError **error)
 {
     recorder->detention.program = pid;
     detention_restart(&recorder->detention);
+    recording_admit(recorder->recording, pid);
     /* The kernel must introduce the threads that the agent will speak for. */
     if (recording_ticket(recorder->recording))
         attach(recorder, error);

@@ -85,14 +85,25 @@ static bool prepare(Recording *recording, char **command, const char *program, G
     return open_sources(recording, error);
 }
 
+static void set_hold(Recording *recording, bool is_held, int64_t time_ns)
+{
+    Profile *profile = &recording->profile;
+    profile->is_held = is_held;
+    if (is_held)
+        gaps_add(profile->gaps, time_ns, INT64_MAX);
+    else
+        gaps_close(profile->gaps, time_ns);
+    if (recording->tasks.regions)
+        regions_hold(recording->tasks.regions, is_held, time_ns);
+}
+
 static void start_clock(Recording *recording)
 {
     Profile *profile = &recording->profile;
     recording->machine_at_start = procfs_machine_times();
     profile->start_ns = clock_now_ns() + recording->options.delay_ns;
-    profile->is_held = recording->options.is_debugged;
-    if (profile->is_held)
-        gaps_add(profile->gaps, profile->start_ns, INT64_MAX);
+    if (recording->options.is_debugged)
+        set_hold(recording, true, profile->start_ns);
     if (recording->options.duration_ns > 0)
         profile->end_ns = profile->start_ns + recording->options.duration_ns;
 }
@@ -383,6 +394,12 @@ void recording_pause(Recording *recording, bool is_paused)
         mpi_collector_pause(recording_mpi(recording), is_paused);
 }
 
+void recording_admit(Recording *recording, pid_t pid)
+{
+    if (recording->tasks.regions)
+        regions_admit(recording->tasks.regions, pid);
+}
+
 bool recording_attach(Recording *recording, pid_t pid, GError **error)
 {
     return !recording->tasks.sees_switches || sources_attach(recording->sources, pid, error);
@@ -398,17 +415,10 @@ static int64_t catch_up(Recording *recording)
 
 void recording_hold(Recording *recording, bool is_held)
 {
-    Profile *profile = &recording->profile;
-    if (is_held == profile->is_held)
+    if (is_held == recording->profile.is_held)
         return;
-    int64_t now_ns = catch_up(recording);
-    profile->is_held = is_held;
-    if (is_held)
-        gaps_add(profile->gaps, now_ns, INT64_MAX);
-    else
-        gaps_close(profile->gaps, clock_now_ns());
-    if (recording->tasks.regions)
-        regions_hold(recording->tasks.regions, is_held, is_held ? now_ns : clock_now_ns());
+    int64_t drained_ns = catch_up(recording);
+    set_hold(recording, is_held, is_held ? drained_ns : clock_now_ns());
 }
 
 bool recording_commit(Recording *recording)

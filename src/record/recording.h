@@ -96,7 +96,9 @@ const WireTicket *recording_ticket(const Recording *recording);
 void recording_pause(Recording *recording, bool is_paused);
 
 /* For a debugger, which may step before recording_begin, and so leave no file if it never begins.
- * Follows a process that it has started, and that may have the ticket. */
+ * The first lets libdwell find the recorder, in a process that the debugger has started. The second
+ * follows that process, which may have the ticket. */
+void recording_admit(Recording *recording, pid_t pid);
 bool recording_attach(Recording *recording, pid_t pid, GError **error);
 
 /* In a hold the result's clock stands still, and nothing is kept. */
