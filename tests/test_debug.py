@@ -7,7 +7,7 @@ from platform import machine
 from subprocess import STDOUT
 
 import pytest
-from harness import BUILD, MILLISECOND, ROOT, Recording, await_ready, run
+from harness import BUILD, MILLISECOND, ROOT, Recording, await_ready, query, run
 
 NAP = "shell sleep 0.4"
 VECTOR = "$xmm0.v2_double[0]" if machine() == "x86_64" else "$v0.d.f[0]"
@@ -160,18 +160,20 @@ def test_own_gdb_after_attach(profiler, dwell, program):
 
 def excesses(output):
     pattern = r"budget (\d+) exceeded in thread (\d): (.*) (?:took|has taken) .*\n#\d+ +(.*) at /"
-    return [(*found[:3], found[3].split(" in ")[-1]) for found in re.findall(pattern, output)]
+    return re.findall(pattern, output)
 
 
 @pytest.mark.modes("auto", "denied")
 def test_function_budgets(profiler, debug, program):
     release = "set var is_released = 1"
+    script = profiler.folder / "script"
+    script.write_text(f"commands 1\nprint sum\nprint {VECTOR}\n{release}\ncontinue\nend\n")
     output = debug(
         [program("budgeted.cc", "-O0")],
         *(f"dwell break {name} 50ms" for name in ("handle", "descend", "fail", "doze")),
         *("dwell break brief 1ns", "dwell break folded 1ns", "dwell break main 1ns", "disable 7"),
-        *("tbreak descend if depth == 1", "run", "print sum", f"print {VECTOR}"),
-        *(release, "continue", NAP, "continue", release, "continue", "continue", "print doubled"),
+        *(f"source {script}", "tbreak descend if depth == 1", "run", NAP, "continue"),
+        *(release, "continue", "continue", "print doubled"),
         *("dwell budgets", "dwell delete 1", "delete 2", "dwell budgets"),
         *("dwell delete", "info breakpoints", "continue"),
     )
@@ -188,7 +190,7 @@ def test_function_budgets(profiler, debug, program):
     assert [count for _, _, count in listed[:7]] == list("1101100") and listed[6][1] == "disabled"
     assert "No breakpoints or watchpoints" in output
     assert "finished with 42" in output and "exited normally" in output
-    assert list(profiler.folder.iterdir()) == []
+    assert list(profiler.folder.iterdir()) == [script]
 
 
 @pytest.mark.modes("auto", "denied")
@@ -206,9 +208,10 @@ def test_region_budgets(profiler, mode_name, debug, program, new_folder):
     assert excesses(output) == [slow_case] * 2, output
     assert "$1 = 1.5" in output and "finished" in output
 
-    late, whole = (Recording(profiler.folder / f"budgeted_regions.{n}.dwell") for n in (1, 2))
-    assert [row["count"] for row in whole.rows("regions")] == [20002]
-    assert [row["count"] for row in late.rows("regions")] == [2]
+    totals = "SELECT sum(count), sum(total_ns) FROM region_totals"
+    [late], [whole] = (query(profiler.folder / f"budgeted_regions.{n}.dwell", totals) for n in "12")
+    assert (late[0], whole[0]) == (2, 20002)
+    assert min(late[1], whole[1]) >= 150 * MILLISECOND
 
 
 @pytest.mark.modes("denied")

@@ -26,10 +26,15 @@ typedef struct {
     bool has_ended;
 } Recorder;
 
+static void refuse(const Recorder *recorder, const GError *error)
+{
+    dprintf(recorder->answers, "error %s%c", error->message, '\0');
+}
+
 static void answer(const Recorder *recorder, const GError *error)
 {
     if (error) {
-        dprintf(recorder->answers, "error %s%c", error->message, '\0');
+        refuse(recorder, error);
         return;
     }
     const Profile *profile = recorder->profile;
@@ -153,7 +158,7 @@ static void serve(Recorder *recorder)
             g_autoptr(GError) error = NULL;
             end(recorder, &error);
             if (error)
-                answer(recorder, error);
+                refuse(recorder, error);
         }
     }
 }
@@ -170,13 +175,15 @@ void recorder_serve(const RecordingOptions *options, const char *ticket_path)
     debugged.adopts = options->command != NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(Recording) recording = recording_start(&debugged, &error);
-    if (recording) {
-        recorder.recording = recording;
-        recorder.profile = recording_profile(recording);
-        if (recording_ticket(recording))
-            wrapper_leave_ticket(ticket_path, recording_ticket(recording), &error);
+    if (!recording) {
+        refuse(&recorder, error);
+        return;
     }
+    recorder.recording = recording;
+    recorder.profile = recording_profile(recording);
+    const WireTicket *ticket = recording_ticket(recording);
+    bool is_ready = !ticket || wrapper_leave_ticket(ticket_path, ticket, &error);
     answer(&recorder, error);
-    if (recording && !error)
+    if (is_ready)
         serve(&recorder);
 }

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import gdb
 
-from . import alarm, tool
+from . import alarm, frames, tool
 from .stopwatch import Stopwatch, hooks_passed
 from .tool import say, time_text
 
@@ -223,7 +223,7 @@ class Budgets:
             )
             if case.frame.is_valid():
                 case.frame.select()
-        gdb.execute("frame")
+        frames.show(gdb.selected_frame())
 
     def on_continue(self, event: gdb.events.ThreadEvent) -> None:
         if self._is_in_call:

@@ -4,6 +4,7 @@ foreach name : [
   'alarm',
   'budgets',
   'commands',
+  'frames',
   'function_budget',
   'listing',
   'recorder',

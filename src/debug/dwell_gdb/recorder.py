@@ -18,6 +18,7 @@ class Recorder:
     """After a Failure it is gone."""
 
     def __init__(self, ticket_path: str, arguments: list[str]) -> None:
+        self.folder = os.getcwd()
         # In a session of its own, it does not get the Ctrl-C that is meant for the program.
         self._process = subprocess.Popen(
             [DWELL, "debug-recorder", ticket_path, *arguments],

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import gdb
@@ -103,7 +104,8 @@ class Session:
         if not self._recorder:
             self._attach()
         self._order("begin")
-        self._result = os.path.abspath(self._now.path)
+        assert self._recorder
+        self._result = os.path.join(self._recorder.folder, self._now.path)
         say(f"profiling into {self._now.path}.")
 
     def _attach(self) -> None:
@@ -138,8 +140,10 @@ class Session:
         shown = gdb.execute("show args", to_string=True) or ""
         arguments = gdb.string_to_argv(shown.partition('"')[2].rpartition('"')[0])
         command = [str(inferior.progspace.filename), *arguments]
-        self._recorder = Recorder(self._ticket_path, [*self.options, "--", *command])
-        self._is_launching = True
+        # No profile may be wanted. If one is, `dwell start` attaches, and meets the same obstacle.
+        with suppress(Failure):
+            self._recorder = Recorder(self._ticket_path, [*self.options, "--", *command])
+            self._is_launching = True
 
     def _on_continue(self, _: gdb.events.ThreadEvent) -> None:
         if self._is_launching:
