@@ -47,6 +47,15 @@ def debug(profiler, dwell):
     return debug
 
 
+def assert_no_nap_in(recording, output):
+    """The program never sleeps, so all its time off the CPU was spent in the queue for one."""
+    queued_ns = int(re.search(r"ran and queued: \d+ (\d+)", output)[1])
+    off_cpu_ns = recording.summary["elapsed_ns"] - recording.cpu_ns
+    assert off_cpu_ns < queued_ns + recording.stolen_ns + 200 * MILLISECOND
+    (thread,) = recording.rows("threads")
+    assert thread["ready_ns"] + thread["blocked_ns"] <= off_cpu_ns + MILLISECOND
+
+
 def test_profile_between_breakpoints(profiler, debug, program):
     script = profiler.folder / "script"
     script.write_text(
@@ -85,9 +94,7 @@ def test_profile_between_breakpoints(profiler, debug, program):
     recording.assert_sampled("first", "second")
     recording.assert_called_through("main", "first")
     assert recording.total_ns("before") == recording.total_ns("between") == 0
-    (thread,) = recording.rows("threads")
-    assert thread["blocked_ns"] < 100 * MILLISECOND + recording.stolen_ns
-    assert summary["elapsed_ns"] == thread["cpu_ns"] + thread["ready_ns"] + thread["blocked_ns"]
+    assert_no_nap_in(recording, output)
 
     steps = re.findall(r"since the last stop, ([\d.]+) ms of CPU: (\w+)", output)
     for (ms, hotspot), function in zip(steps[:1] + steps[-1:], ("first", "second")):
@@ -120,8 +127,7 @@ def test_each_run_has_a_result_without_the_debuggers_own_work(profiler, debug, p
     assert killed.summary["finished"] and killed.summary["exit_status"] is None
     assert killed.total_ns("before") > 0 and killed.total_ns("first") == 0
     whole.assert_sampled("first", "second")
-    (thread,) = whole.rows("threads")
-    assert thread["blocked_ns"] < 150 * MILLISECOND + whole.stolen_ns
+    assert_no_nap_in(whole, output)
 
 
 @pytest.mark.modes("denied")

@@ -15,14 +15,18 @@ static int64_t process_cpu_ns(pid_t pid)
     return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
 }
 
+static bool is_in_state(pid_t tid, char letter)
+{
+    g_autofree char *state = procfs_status_field(tid, "State");
+    return state && state[0] == letter;
+}
+
 static bool has_detained_thread(pid_t pid)
 {
     g_autoptr(GArray) tids = procfs_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        g_autofree char *state = procfs_status_field(g_array_index(tids, pid_t, i), "State");
-        if (state && state[0] == 't')
+    for (guint i = 0; i < tids->len; i++)
+        if (is_in_state(g_array_index(tids, pid_t, i), 't'))
             return true;
-    }
     return false;
 }
 
@@ -45,8 +49,8 @@ void detention_look(Detention *detention, Profile *profile)
     /* The program waits for as long as GDB works, unless another of its threads goes on. */
     int64_t gap_ns = MIN(busy_ns, idle_ns);
     detention->is_possible |= busy_ns > 0;
-    /* It also waits while GDB does: for its own threads, a download or the user's answer. */
-    if (used_ns == 0 && detention->is_possible) {
+    /* It also waits while GDB does: for a CPU, its own threads, a download or the user's answer. */
+    if (used_ns == 0 && (detention->is_possible || is_in_state(detention->debugger, 'R'))) {
         detention->is_possible = has_detained_thread(detention->program);
         gap_ns = detention->is_possible ? idle_ns : gap_ns;
     }

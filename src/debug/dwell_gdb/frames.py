@@ -1,7 +1,9 @@
 """Shows a frame as `frame` does. Any command, run at a stop, would set off the breakpoint's."""
 
 import linecache
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 import gdb
 
@@ -21,7 +23,8 @@ def _arguments(frame: gdb.Frame) -> list[str]:
         block = frame.block()
         while not block.function and block.superblock:
             block = block.superblock
-        return [_argument(symbol, frame) for symbol in block if symbol.is_argument]
+        symbols = cast(Iterable[gdb.Symbol], block)
+        return [_argument(symbol, frame) for symbol in symbols if symbol.is_argument]
     return []
 
 
