@@ -46,8 +46,8 @@ enum {
     REGION_LONGEST_BITS = 47, /* 39 hours; longer ones share the last bucket */
     REGION_OCTAVES = REGION_LONGEST_BITS - REGION_BUCKET_BITS + 1,
 
-    /* So many of a tally's events may come at once; then one for each `event_interval`. */
-    REGION_EVENT_BURST = 2000,
+    /* A tally may have an event for each `event_interval_ns`, and save up for this long. */
+    REGION_EVENT_CREDIT_NS = 2000000000,
 };
 
 /* The first five are StoreRegionKinds. */

@@ -62,10 +62,10 @@ APART static void offer_event(WireRegionTally *tally, WireRegionEntry event)
     log_event(event, own_rings().event_size / 4);
     if (event.end_tick < tally->event_due_tick)
         return;
-    uint64_t interval = (uint64_t)(0x1p32 * (double)GET(seat.area->event_interval_ns) /
-                                   (double)GET(seat.area->tick_scale));
-    uint64_t burst = REGION_EVENT_BURST * interval;
-    uint64_t earliest = event.end_tick > burst ? event.end_tick - burst : 0;
+    double ticks_per_ns = 0x1p32 / (double)GET(seat.area->tick_scale);
+    uint64_t interval = (uint64_t)(ticks_per_ns * (double)GET(seat.area->event_interval_ns));
+    uint64_t credit = (uint64_t)(ticks_per_ns * REGION_EVENT_CREDIT_NS);
+    uint64_t earliest = event.end_tick > credit ? event.end_tick - credit : 0;
     tally->event_due_tick =
         (tally->event_due_tick > earliest ? tally->event_due_tick : earliest) + interval;
 }
