@@ -4,6 +4,7 @@
 
 #include "analysis/mpi/ranks.h"
 #include "analysis/names.h"
+#include "analysis/regions/tree.h"
 
 #define SUGGESTIONS 5
 
@@ -11,7 +12,7 @@ G_DEFINE_QUARK(dwell_analysis_error, analysis_error)
 
 /* What a row answers to. */
 typedef struct {
-    const char *name;
+    const char *name; /* NULL if to nothing */
     const char *long_name;
     int32_t number; /* 0 if it has none */
 } Identity;
@@ -22,7 +23,7 @@ static const struct {
 } kinds[FILTER_KINDS] = {
     [FILTER_THREAD] = {"thread", "threads"}, [FILTER_PROCESS] = {"process", "threads"},
     [FILTER_MODULE] = {"module", "modules"}, [FILTER_FUNCTION] = {"function", "functions"},
-    [FILTER_RANK] = {"rank", "mpi-ranks"},
+    [FILTER_RANK] = {"rank", "mpi-ranks"},   [FILTER_REGION] = {"region", "regions"},
 };
 
 const char *filter_noun(FilterKind kind)
@@ -33,9 +34,12 @@ const char *filter_noun(FilterKind kind)
 uint32_t filter_row_count(const Result *result, FilterKind kind)
 {
     const uint32_t counts[FILTER_KINDS] = {
-        [FILTER_THREAD] = result->thread_count, [FILTER_PROCESS] = result->process_count,
-        [FILTER_MODULE] = result->module_count, [FILTER_FUNCTION] = result->function_count,
+        [FILTER_THREAD] = result->thread_count,
+        [FILTER_PROCESS] = result->process_count,
+        [FILTER_MODULE] = result->module_count,
+        [FILTER_FUNCTION] = result->function_count,
         [FILTER_RANK] = result->process_count,
+        [FILTER_REGION] = result_regions(result).region_count,
     };
     return counts[kind];
 }
@@ -49,6 +53,10 @@ static Identity identify(const Result *result, FilterKind kind, uint32_t id)
         return (Identity){result->processes[id].name, NULL, result->processes[id].pid};
     case FILTER_MODULE:
         return (Identity){result->modules[id].name, result->modules[id].path, 0};
+    case FILTER_REGION: {
+        const StoreRegion *region = &result_regions(result).regions[id];
+        return (Identity){region_has_length(region->kind) ? region->name : NULL, NULL, 0};
+    }
     default:
         return (Identity){result->functions[id].name, result->functions[id].signature, 0};
     }
@@ -57,6 +65,8 @@ static Identity identify(const Result *result, FilterKind kind, uint32_t id)
 static NameMatch grade(FilterKind kind, Identity row, const char *typed)
 {
     gint64 number;
+    if (!row.name)
+        return NAME_NO_MATCH;
     if (g_strcmp0(row.long_name, typed) == 0 ||
         (g_ascii_string_to_signed(typed, 10, 1, G_MAXINT32, &number, NULL) && number == row.number))
         return NAME_MATCHES_EXACTLY;
@@ -98,7 +108,7 @@ static char *suggest(const Result *result, FilterKind kind, const char *typed)
     g_autoptr(GArray) near = g_array_new(false, false, sizeof(Suggestion));
     for (uint32_t id = 1; id < filter_row_count(result, kind); id++) {
         const char *name = identify(result, kind, id).name;
-        Suggestion suggestion = {name_distance(name, typed), name};
+        Suggestion suggestion = {name ? name_distance(name, typed) : G_MAXUINT, name};
         if (suggestion.distance != G_MAXUINT)
             g_array_append_val(near, suggestion);
     }

@@ -21,6 +21,7 @@ typedef enum {
     FILTER_MODULE,
     FILTER_FUNCTION,
     FILTER_RANK, /* its rows are processes, and a Selection has it among those */
+    FILTER_REGION,
     FILTER_KINDS,
 } FilterKind;
 

@@ -5,6 +5,7 @@ subdir('diff')
 subdir('hardware')
 subdir('heap')
 subdir('mpi')
+subdir('regions')
 subdir('stall')
 subdir('system')
 

@@ -82,7 +82,7 @@ static void sift_sample(const StoreSample *sample, void *context)
     Selection *selection = context;
     if (selection->measure == MEASURE_WALL && sample->bin == STORE_BIN_SPIN)
         return;
-    if (selection_admits(selection, sample->thread_id, sample->stack_id))
+    if (selection_admits_at(selection, sample->thread_id, sample->stack_id, sample->time_ns))
         keep(selection, sample->thread_id, sample->stack_id,
              (Weight){sample->cpu_ns, sample->is_sample});
 }
@@ -113,10 +113,11 @@ static bool gather_cpu_time(Selection *selection, GError **error)
                             ? without_spinning(result, total, &next_bin)
                             : (Weight){total->cpu_ns, total->samples};
         weight_add(&selection->whole_run, weight);
-        if (!selection->has_range && selection_admits(selection, total->thread_id, total->stack_id))
+        if (!selection_needs_times(selection) &&
+            selection_admits(selection, total->thread_id, total->stack_id))
             keep(selection, total->thread_id, total->stack_id, weight);
     }
-    return !selection->has_range ||
+    return !selection_needs_times(selection) ||
            result_visit_samples(result, selection->from_ns, selection->to_ns, sift_sample,
                                 selection, error);
 }
@@ -130,7 +131,7 @@ typedef struct {
 static void sift_cpu_time(const StoreSample *sample, void *context)
 {
     const CpuSieve *sieve = context;
-    if (selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
+    if (selection_admits_at(sieve->selection, sample->thread_id, sample->stack_id, sample->time_ns))
         sieve->visit(sample->thread_id, sample->stack_id,
                      (Weight){sample->cpu_ns, sample->is_sample}, sieve->context);
 }
@@ -139,7 +140,7 @@ bool selection_visit_cpu_time(const Selection *selection, SelectionCpuVisitor *v
                               GError **error)
 {
     const Result *result = selection->result;
-    if (selection->has_range)
+    if (selection_needs_times(selection))
         return result_visit_samples(result, selection->from_ns, selection->to_ns, sift_cpu_time,
                                     &(CpuSieve){selection, visit, context}, error);
     for (uint32_t i = 1; i < result->total_count; i++) {
@@ -192,6 +193,8 @@ static void sift_event(const EventSieve *sieve, const ResultCounterTotal *row)
 static void sift_event_sample(const StoreCounterSample *sample, void *context)
 {
     const EventSieve *sieve = context;
+    if (!selection_admits_moment(sieve->selection, sample->thread_id, sample->time_ns))
+        return;
     bool has_each =
         store_counter_is_of_writes(&sieve->selection->result->counters[sample->counter_id]);
     sift_event(sieve, &(ResultCounterTotal){sample->counter_id, sample->stack_id, sample->thread_id,
@@ -203,7 +206,7 @@ bool selection_visit_events(const Selection *selection, SelectionEventVisitor *v
 {
     const Result *result = selection->result;
     EventSieve sieve = {selection, visit, context};
-    if (selection->has_range && result->counter_count > 1)
+    if (selection_needs_times(selection) && result->counter_count > 1)
         return result_visit_counter_samples(result, selection->from_ns, selection->to_ns,
                                             sift_event_sample, &sieve, error);
     for (uint32_t i = 1; i < result->counter_total_count; i++)
@@ -303,6 +306,9 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
             !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))
             return NULL;
     narrow_processes_to_ranks(selection);
+    const bool *regions = selection->matched[FILTER_REGION];
+    if (regions && !(selection->presence = region_presence_new(result, regions, error)))
+        return NULL;
     return weigh(selection, error) ? g_steal_pointer(&selection) : NULL;
 }
 
@@ -311,6 +317,7 @@ static Selection *with_filters_of(const Selection *selection, Measure measure)
     const Result *result = selection->result;
     Selection *other = of_range(result, selection->from_ns, selection->to_ns, measure);
     other->sources = selection->sources;
+    other->presence = region_presence_ref(selection->presence);
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         other->matched[kind] =
             g_memdup2(selection->matched[kind], filter_row_count(result, kind) * sizeof(bool));
@@ -320,6 +327,14 @@ static Selection *with_filters_of(const Selection *selection, Measure measure)
 Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error)
 {
     g_autoptr(Selection) other = with_filters_of(selection, measure);
+    return weigh(other, error) ? g_steal_pointer(&other) : NULL;
+}
+
+Selection *selection_of_all_regions(const Selection *selection, GError **error)
+{
+    g_autoptr(Selection) other = with_filters_of(selection, selection->measure);
+    g_clear_pointer(&other->matched[FILTER_REGION], g_free);
+    g_clear_pointer(&other->presence, region_presence_unref);
     return weigh(other, error) ? g_steal_pointer(&other) : NULL;
 }
 
@@ -343,6 +358,7 @@ void selection_free(Selection *selection)
         return;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         g_free(selection->matched[kind]);
+    region_presence_unref(selection->presence);
     g_free(selection->under_function);
     g_free(selection->by_thread);
     g_free(selection->by_stack);

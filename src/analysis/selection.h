@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "analysis/regions/presence.h"
 
 /* The heap's measures have no samples. */
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     const Result *result;
     bool *matched[FILTER_KINDS]; /* by id; NULL where there is no such filter */
     bool *under_function;        /* by stack; NULL without a function filter */
+    RegionPresence *presence;    /* NULL without a region filter */
     bool has_range;
     int64_t from_ns, to_ns;
     Measure measure;       /* a wait adds its time to a Weight, and counts as a sample */
@@ -39,12 +41,27 @@ typedef struct {
 Selection *selection_new(const Result *result, const Filter *filter, GError **error);
 /* The same filters, with another measure. */
 Selection *selection_reweigh(const Selection *selection, Measure measure, GError **error);
+/* The same, without --region. */
+Selection *selection_of_all_regions(const Selection *selection, GError **error);
 /* The same, without the weight of the stacks that are `dropped`, by id. Threads keep theirs. */
 Selection *selection_without(const Selection *selection, const bool *dropped);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
 bool selection_is_filtered(const Selection *selection);
+
+/* Whether the filters go by the time of each sample and wait, so that no total will do. */
+static inline bool selection_needs_times(const Selection *selection)
+{
+    return selection->has_range || selection->presence;
+}
+
+/* Whether --region lets through the thread's sample of that time, or its wait from then. */
+static inline bool selection_admits_moment(const Selection *selection, uint32_t thread_id,
+                                           int64_t time_ns)
+{
+    return !selection->presence || region_presence_holds(selection->presence, thread_id, time_ns);
+}
 
 /* Whether the thread and process filters, or the module filter, let this one through. */
 bool selection_admits_thread(const Selection *selection, uint32_t thread_id);
@@ -54,8 +71,17 @@ bool selection_admits_module(const Selection *selection, uint32_t module_id);
 bool selection_admits_process(const Selection *selection, uint32_t process_id);
 bool selection_admits_stack(const Selection *selection, uint32_t stack_id);
 
-/* Whether all filters but the range let through what this thread did in this stack. */
+/* Whether all filters but the range and the region let through what this thread did in this stack.
+ */
 bool selection_admits(const Selection *selection, uint32_t thread_id, uint32_t stack_id);
+
+/* Likewise, with the region. */
+static inline bool selection_admits_at(const Selection *selection, uint32_t thread_id,
+                                       uint32_t stack_id, int64_t time_ns)
+{
+    return selection_admits(selection, thread_id, stack_id) &&
+           selection_admits_moment(selection, thread_id, time_ns);
+}
 
 /* Visits the CPU time that the filters keep, whatever the measure. A key may come repeatedly. */
 typedef void SelectionCpuVisitor(uint32_t thread_id, uint32_t stack_id, Weight weight,

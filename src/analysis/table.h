@@ -20,10 +20,11 @@ typedef enum {
     COLUMN_FLAG,
     COLUMN_LINE,  /* in the file of the column before it */
     COLUMN_DEPTH, /* as the first column, makes the table a tree, listed depth first */
-    COLUMN_SHARE, /* this and the next three hold `real`; NAN is unknown */
+    COLUMN_SHARE, /* this and the next four hold `real`; NAN is unknown */
     COLUMN_BAR,   /* a share that text also draws */
     COLUMN_MARGIN,
     COLUMN_RATIO,
+    COLUMN_NUMBER, /* of any sign and size, which the program gave */
 } ColumnType;
 
 typedef struct {

@@ -7,7 +7,7 @@
 ThreadTime thread_time_sum(const Selection *selection, int64_t least_cpu_ns)
 {
     const Result *result = selection->result;
-    bool whole_lives = !selection->has_range && !selection->matched[FILTER_MODULE] &&
+    bool whole_lives = !selection_needs_times(selection) && !selection->matched[FILTER_MODULE] &&
                        !selection->matched[FILTER_FUNCTION];
     ThreadTime sum = {0};
     for (uint32_t id = 1; whole_lives && id < result->thread_count; id++) {

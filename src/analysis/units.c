@@ -82,6 +82,22 @@ Figure units_ratio(double ratio)
     return figure;
 }
 
+bool number_is_whole(double value)
+{
+    return value == trunc(value) && fabs(value) <= 0x1p53;
+}
+
+Figure units_number(double value)
+{
+    Figure figure;
+    if (number_is_whole(value))
+        g_snprintf(figure.text, sizeof figure.text, "%s%s", value < 0 ? "-" : "",
+                   units_count((int64_t)fabs(value)).text);
+    else
+        g_ascii_formatd(figure.text, sizeof figure.text, "%.6g", value);
+    return figure;
+}
+
 Figure units_share(double share)
 {
     Figure figure;

@@ -15,6 +15,10 @@ Figure units_bytes(int64_t bytes);   /* "512 B", "1.50 MiB" */
 Figure units_compact(int64_t count); /* "9,876", "12.3 M" */
 Figure units_ratio(double ratio);    /* "0.42", "12.5", "340"; never "0.00" unless that is exact */
 Figure units_share(double share);    /* "12.5%"; never "0.0%" or "100%" unless that is exact */
+Figure units_number(double value);   /* "-1,234", "0.333333", "1e+20" */
+
+/* Whether a double holds it exactly as an integer. */
+bool number_is_whole(double value);
 
 typedef enum {
     UNIT_TIME,

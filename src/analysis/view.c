@@ -8,6 +8,8 @@
 #include "analysis/heap/views.h"
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/views.h"
+#include "analysis/regions/caveats.h"
+#include "analysis/regions/views.h"
 #include "analysis/system/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
@@ -34,6 +36,7 @@
     DO(critical_path)                                                                              \
     DO(critical_tree)                                                                              \
     DO(deadlocks)                                                                                  \
+    EACH_REGIONS_VIEW(DO)                                                                          \
     EACH_SYSTEM_VIEW(DO)                                                                           \
     EACH_HARDWARE_VIEW(DO)                                                                         \
     EACH_CALLS_VIEW(DO)                                                                            \
@@ -61,6 +64,11 @@ bool view_takes_measure(const View *view, Measure measure)
     return measure == MEASURE_CPU || view->basis == BASIS_MEASURE ||
            (view->ordered_by_measure &&
             (counts ? measure_is_event(measure) : measure_is_heap(measure)));
+}
+
+bool view_ignores_region(const View *view)
+{
+    return view->ignores_region || view->basis == BASIS_HEAP || view->basis == BASIS_MPI;
 }
 
 static void warn_of_heap(const Selection *selection, GPtrArray *warnings)
@@ -92,6 +100,10 @@ static bool warn_of_cpu_part(const Selection *selection, GPtrArray *warnings, GE
 
 bool view_warn_of_measure(const Selection *selection, GPtrArray *warnings, GError **error)
 {
+    if (measure_is_heap(selection->measure))
+        regions_warn_unapplied(selection, "the heap", warnings);
+    else
+        regions_warn_of_filter(selection, warnings);
     if (selection->measure == MEASURE_CPU) {
         warnings_collect(selection, warnings);
         return true;
@@ -157,12 +169,16 @@ static bool has_basis(const View *view, const Selection *selection, GPtrArray *w
         mpi_warn(selection, warnings);
         return mpi_require(result, warnings);
     }
+    if (view->basis == BASIS_REGIONS)
+        return regions_require(result, warnings);
+    if (view->basis == BASIS_WAITS || view->basis == BASIS_EVENTS)
+        regions_warn_of_filter(selection, warnings);
     if (view->basis == BASIS_EVENTS)
         return events_require(result, warnings);
     return view->basis != BASIS_HEAP || heap_require(result, warnings);
 }
 
-Table *view_run(const View *view, const Query *query, GError **error)
+static Table *run(const View *view, const Query *query, GError **error)
 {
     const Selection *selection = query->selection;
     g_autoptr(Table) table = table_new(view->name, view->columns);
@@ -174,6 +190,8 @@ Table *view_run(const View *view, const Query *query, GError **error)
         return NULL;
     if (has_basis(view, selection, table->warnings) && !view->fill(query, table, error))
         return NULL;
+    if (view->basis != BASIS_REGIONS)
+        regions_note_other_threads(selection, table->notes);
     if (view->basis == BASIS_MEASURE)
         table_set_unit(table, measure_facts(selection->measure)->unit);
 
@@ -184,4 +202,15 @@ Table *view_run(const View *view, const Query *query, GError **error)
         g_array_set_size(table->rows, limit);
     }
     return g_steal_pointer(&table);
+}
+
+Table *view_run(const View *view, const Query *query, GError **error)
+{
+    if (!query->selection->presence || !view_ignores_region(view))
+        return run(view, query, error);
+    g_autoptr(Selection) wider = selection_of_all_regions(query->selection, error);
+    Table *table = wider ? run(view, &(Query){wider, query->top, query->brief}, error) : NULL;
+    if (table)
+        regions_warn_unapplied(query->selection, "what this view shows", table->warnings);
+    return table;
 }

@@ -22,6 +22,7 @@ typedef enum {
     BASIS_EVENTS,  /* likewise, if it has counters */
     BASIS_WRITES,  /* counts of watched variables */
     BASIS_MPI,     /* or ranks */
+    BASIS_REGIONS, /* or regions, marks or counters of the program's own */
 } Basis;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     Basis basis;
     bool needs_function;     /* it is about the functions that the filter names */
     bool ordered_by_measure; /* a measure of its basis may choose the order of its rows */
+    bool ignores_region;     /* it cannot follow --region, as no view of the heap or MPI can */
     /* Adds the rows, most important first. A tree must itself honour `top` and `brief`. */
     bool (*fill)(const Query *query, Table *table, GError **error);
 } View;
@@ -42,6 +44,8 @@ extern const View *const views[];
 const View *view_find(const char *name);
 
 bool view_takes_measure(const View *view, Measure measure);
+
+bool view_ignores_region(const View *view);
 
 /* The table, with all warnings. The selection's result must outlive it. */
 Table *view_run(const View *view, const Query *query, GError **error);

@@ -15,6 +15,8 @@ static void add_clipped(const StoreWait *wait, void *context)
 {
     const Clipping *clipping = context;
     const Selection *selection = clipping->selection;
+    if (!selection_admits_moment(selection, wait->thread_id, wait->start_ns))
+        return;
     ResultWaitTotal total = wait_total_of(wait);
     total.wait_ns = selection_clip(selection, wait->start_ns, wait->end_ns, total.wait_ns);
     total.longest_ns = selection_clip(selection, wait->start_ns, wait->end_ns, total.longest_ns);
@@ -40,7 +42,7 @@ static GArray *sift(const Selection *selection, const ResultWaitTotal *totals, s
 GArray *waiting_select(const Selection *selection, GError **error)
 {
     const Result *result = selection->result;
-    if (!selection->has_range)
+    if (!selection_needs_times(selection))
         return sift(selection, result->wait_totals + 1, result->wait_total_count - 1);
     g_autoptr(WaitTotals) totals = wait_totals_new();
     if (!result_visit_waits(result, selection->from_ns, selection->to_ns, add_clipped,

@@ -51,8 +51,8 @@ static GOptionContext *context_new(Call *call)
     const GOptionEntry entries[] = {
         {"vs", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, take_word,
          "Stands between the results before and those after", NULL},
-        {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view, "functions (default), stacks or summary",
-         "NAME"},
+        {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view,
+         "functions (default), stacks, regions or summary", "NAME"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &call->format,
          "text, json, csv, or svg for a flame graph (default: by OUT's ending, or text)", "NAME"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->target, "Where to write (default: stdout)",
@@ -107,7 +107,8 @@ static int choose_output(const Call *call, DiffOptions *options)
     while (call->view && options->view->name && !g_str_equal(options->view->name, call->view))
         options->view++;
     if (!options->view->name)
-        return cli_wrong_call("diff", "there is no view '%s': use functions, stacks or summary.",
+        return cli_wrong_call("diff",
+                              "there is no view '%s': use functions, stacks, regions or summary.",
                               call->view);
 
     const char *format = call->format ?: format_named_by(call->target);

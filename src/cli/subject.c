@@ -21,6 +21,8 @@ static void add_filters(Subject *subject, GOptionContext *context)
          "Keep the time spent in this module's own code", "NAME"},
         {"function", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_FUNCTION],
          "Keep the stacks that pass through this function", "NAME"},
+        {"region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_REGION],
+         "Keep the time within this region or frame of the program's own", "NAME"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &subject->from,
          "Start here: seconds, or with a unit, as in 250ms", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &subject->to, "Stop here", "TIME"},

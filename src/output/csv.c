@@ -30,7 +30,7 @@ static void write_cell(const Column *column, Cell cell, FILE *out)
     if (column_holds_text(column))
         write_text(cell.text, out);
     else if (column_holds_real(column))
-        fprintf(out, "%.9g", cell.real);
+        fprintf(out, "%.*g", column->type == COLUMN_NUMBER ? 16 : 9, cell.real);
     else if (column->type == COLUMN_FLAG)
         fputs(cell.integer ? "true" : "false", out);
     else

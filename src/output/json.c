@@ -33,6 +33,8 @@ json_t *json_of_cell(const Column *column, Cell cell)
         return json_null();
     if (column_holds_text(column))
         return json_of_text(cell.text);
+    if (column->type == COLUMN_NUMBER && number_is_whole(cell.real))
+        return json_integer((json_int_t)cell.real);
     if (column_holds_real(column))
         return json_real(cell.real);
     return column->type == COLUMN_FLAG ? json_boolean(cell.integer) : json_integer(cell.integer);

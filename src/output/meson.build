@@ -25,6 +25,7 @@ subdir('hardware')
 subdir('heap')
 subdir('mpi')
 subdir('page')
+subdir('regions')
 
 output = declare_dependency(
   dependencies: output_needs,

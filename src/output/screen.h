@@ -46,6 +46,9 @@ void screen_put_findings(const Screen *screen);
 void screen_put_threading(const Screen *screen);
 void screen_put_io(const Screen *screen);
 
+/* Likewise, about the program's own regions, marks and counters. */
+void screen_put_regions(const Screen *screen);
+
 /* Likewise, about an MPI job. */
 void screen_put_mpi(const Screen *screen);
 

@@ -9,6 +9,8 @@
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/library.h"
 #include "analysis/own_cost.h"
+#include "analysis/regions/caveats.h"
+#include "analysis/regions/tree.h"
 #include "analysis/system/kernel_time.h"
 #include "analysis/thread_time.h"
 #include "analysis/units.h"
@@ -348,6 +350,11 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     warnings_collect(selection, warnings);
     calls_warn(selection, warnings);
+    regions_warn_of_filter(selection, warnings);
+    if (selection->result->heap_count > 1)
+        regions_warn_unapplied(selection, "the heap", warnings);
+    if (selection->result->rank_count > 1)
+        regions_warn_unapplied(selection, "the time in MPI", warnings);
     writes_warn(selection, warnings);
     warnings_add_grade(&selection->result->run, warnings);
     if (result_has_analysis(selection->result, "heap") && heap_require(selection->result, warnings))
@@ -382,8 +389,8 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
                         result_has_analysis(result, "io") || result->heap_count > 1 ||
                         result->call_count > 1 || result->counter_total_count > 1 ||
                         result->rank_count > 1;
-    bool is_crowded =
-        warnings->len > 1 || result->run.scope || (findings && findings->list->len > 0);
+    bool is_crowded = warnings->len > 1 || result->run.scope || result_has_regions(result) ||
+                      (findings && findings->list->len > 0);
     unsigned functions = is_crowded ? FUNCTIONS_BESIDE_WARNINGS : FUNCTIONS;
     functions = has_sections ? FUNCTIONS_BESIDE_SECTIONS : functions;
     g_autoptr(Selection) net = own_cost_remove(selection);
@@ -416,6 +423,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
         screen_put_thread_time(&screen);
     screen_put_findings(&screen);
     screen_put_writes(&screen);
+    screen_put_regions(&screen);
     screen_put_mpi(&screen);
     screen_put_threading(&screen);
     screen_put_io(&screen);

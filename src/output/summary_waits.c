@@ -128,7 +128,7 @@ void screen_put_io(const Screen *screen)
 {
     const Result *result = screen->result;
     if (!result_has_analysis(result, "io") || !result->run.wait_source ||
-        screen->selection->has_range)
+        selection_needs_times(screen->selection))
         return;
     StoreIo sum = {0};
     for (uint32_t i = 1; i < result->io_total_count; i++) {

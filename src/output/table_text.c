@@ -57,6 +57,8 @@ char *output_figure(ColumnType type, Cell cell, const Glyphs *glyphs)
         return g_strdup(units_compact(cell.integer).text);
     case COLUMN_RATIO:
         return g_strdup(units_ratio(cell.real).text);
+    case COLUMN_NUMBER:
+        return g_strdup(units_number(cell.real).text);
     case COLUMN_SHARE:
     case COLUMN_BAR:
         return g_strdup(cell.real > 0 ? units_share(cell.real).text : "-");

@@ -19,6 +19,7 @@ function applyOpening(profile: Profile): void {
     settings.ranks.to(opening.ranks),
     settings.functions.to(opening.functions),
     settings.modules.to(opening.modules),
+    settings.regions.to(opening.regions),
   ]);
   if (query && !location.href.includes("#")) history.replaceState(null, "", `#${query}`);
 }

@@ -29,7 +29,8 @@ void calls_warn(const Selection *selection, GPtrArray *warnings)
     if (!counts_span_selection(selection))
         messages_add(warnings,
                      "Calls are counted for whole processes over their whole lives. Only the times "
-                     "follow --thread, --from and --to, so there is no time per call.");
+                     "follow --thread,%s --from and --to, so there is no time per call.",
+                     selection->presence ? " --region," : "");
 }
 
 CallGraph *calls_graph_for_column(const Selection *selection, Table *table)

@@ -132,7 +132,7 @@ bool *counted_processes(const Selection *selection)
 
 bool counts_span_selection(const Selection *selection)
 {
-    return !selection->has_range && !selection->matched[FILTER_THREAD];
+    return !selection_needs_times(selection) && !selection->matched[FILTER_THREAD];
 }
 
 static void add_counts(Builder *builder)

@@ -30,6 +30,7 @@ Diff *diff_new(char *const *const paths[SIDES], const Filter *filter, GError **e
     diff->whole = noise_judge_whole(diff->runs, amounts_at(&diff->tree->amounts, TOTAL, 0));
     diff->functions =
         changes_find(diff->tree, diff->runs, diff->matching, diff->drift, BY_FUNCTION);
+    diff->regions = region_changes_find(diff->runs);
     return cautions_collect(diff, error) ? g_steal_pointer(&diff) : NULL;
 }
 
@@ -38,6 +39,7 @@ void diff_free(Diff *diff)
     if (!diff)
         return;
     g_clear_pointer(&diff->functions, g_array_unref);
+    g_clear_pointer(&diff->regions, g_array_unref);
     g_ptr_array_unref(diff->warnings);
     drift_free(diff->drift);
     diff_tree_free(diff->tree);

@@ -1,7 +1,7 @@
 /* Two sides' results, compared. */
 #pragma once
 
-#include "analysis/diff/changes.h"
+#include "analysis/diff/regions.h"
 #include "analysis/table.h"
 #include "analysis/units.h"
 
@@ -12,6 +12,7 @@ typedef struct {
     Drift *drift;
     Estimate whole;
     GArray *functions;   /* of Change */
+    GArray *regions;     /* of RegionChange */
     GPtrArray *warnings; /* of strings */
 } Diff;
 

@@ -8,6 +8,7 @@ diff_sources = files(
   'matching.c',
   'module_matching.c',
   'noise.c',
+  'regions.c',
   'runs.c',
   'sampling_noise.c',
   'tables.c',

@@ -188,6 +188,23 @@ Estimate noise_judge_whole(const Runs *runs, const Amount *by_run)
     return whole;
 }
 
+Noise noise_of_elapsed(const Runs *runs, unsigned comparisons)
+{
+    Noise noise = noise_new(runs, NULL, comparisons);
+    noise.grain = noise.least = 0;
+    /* Without repeats, one interrupt would make a change of a short region. */
+    for (unsigned i = 0; i < runs->count && runs_repeats(runs) == 0; i++)
+        noise.least += NOISE_LEAST_SHARE * (double)runs->list[i].result->run.elapsed_ns / SIDES;
+    return noise;
+}
+
+Estimate noise_judge_elapsed(const Noise *noise, const Amount *by_run)
+{
+    return runs_repeats(noise->runs) > 0
+               ? judge(noise, by_run, LEAST_SPREAD, WHOLE_SPREAD)
+               : judge(noise, by_run, WAIT_LEAST_SPREAD, UNMEASURED_SPREAD);
+}
+
 double estimate_change(const Estimate *estimate)
 {
     return estimate->change == 0 ? 0 : estimate->change / estimate->base;

@@ -44,6 +44,10 @@ Estimate noise_judge(const Noise *noise, const Amount *by_run, bool is_erratic);
 /* All that the filters keep, drift and all. It is never a maybe. */
 Estimate noise_judge_whole(const Runs *runs, const Amount *by_run);
 
+/* Likewise for elapsed times that were measured, not sampled. Drift is part of them. */
+Noise noise_of_elapsed(const Runs *runs, unsigned comparisons);
+Estimate noise_judge_elapsed(const Noise *noise, const Amount *by_run);
+
 /* As a fraction of the time before; infinite if there was none. */
 double estimate_change(const Estimate *estimate);
 

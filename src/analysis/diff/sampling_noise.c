@@ -35,7 +35,8 @@ typedef struct {
 static void collect(const StoreSample *sample, void *context)
 {
     const Collection *collection = context;
-    bool is_kept = selection_admits(collection->selection, sample->thread_id, sample->stack_id);
+    bool is_kept = selection_admits_at(collection->selection, sample->thread_id, sample->stack_id,
+                                       sample->time_ns);
     Tick tick = {sample->time_ns, (double)sample->cpu_ns, sample->thread_id,
                  is_kept ? collection->node_of_stack[sample->stack_id] : 0};
     if (sample->is_sample)

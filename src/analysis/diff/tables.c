@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/regions/caveats.h"
+
 /* So that the text of all stacks grows no faster than the tree. */
 #define MOST_FRAMES 256
 
@@ -30,18 +32,40 @@ static const Column stack_columns[] = {CHANGE_COLUMNS, {"stack", COLUMN_TEXT}, {
 static const Column whole_columns[] = {WHOLE_COLUMNS("slower", "faster"), {0}};
 static const Column amount_columns[] = {WHOLE_COLUMNS("larger", "smaller"), {0}};
 
+static const Column region_columns[] = {
+    {"name", COLUMN_TEXT},
+    {"kind", COLUMN_TEXT},
+    {"verdict", COLUMN_TEXT},
+    {"presence", COLUMN_TEXT},
+    {"change", COLUMN_SHARE},
+    {"margin", COLUMN_SHARE},
+    {"maybe_margin", COLUMN_SHARE},
+    {"before_count", COLUMN_NUMBER},
+    {"after_count", COLUMN_NUMBER},
+    {"before_total_ns", COLUMN_TIME},
+    {"after_total_ns", COLUMN_TIME},
+    {"before_self_ns", COLUMN_TIME},
+    {"after_self_ns", COLUMN_TIME},
+    {"before_median_ns", COLUMN_TIME},
+    {"after_median_ns", COLUMN_TIME},
+    {"before_p99_ns", COLUMN_TIME},
+    {"after_p99_ns", COLUMN_TIME},
+    {0},
+};
+
 static Table *start_table(const Diff *diff, const char *view, const Column *columns)
 {
     Table *table = table_new(view, columns);
     for (unsigned i = 0; i < diff->warnings->len; i++)
         g_ptr_array_add(table->warnings, g_strdup(diff->warnings->pdata[i]));
-    table_set_unit(table, measure_facts(diff->runs->measure)->unit);
+    if (columns != region_columns)
+        table_set_unit(table, measure_facts(diff->runs->measure)->unit);
     return table;
 }
 
 static Cell amount_cell(double value)
 {
-    return (Cell){.integer = llround(value)};
+    return (Cell){.integer = isnan(value) ? STORE_UNKNOWN : llround(value)};
 }
 
 static void add_change(Table *table, const Diff *diff, const Change *change, const char *stack)
@@ -104,6 +128,29 @@ Table *diff_table_of_stacks(const Diff *diff, unsigned top)
         const Change *change = change_at(stacks, i);
         if (diff_lists_stack(change))
             add_change(table, diff, change, table_keep(table, spell_stack(diff, change->key)));
+    }
+    return table;
+}
+
+Table *diff_table_of_regions(const Diff *diff, unsigned top)
+{
+    Table *table = start_table(diff, "regions", region_columns);
+    const Run *after = runs_first(diff->runs, AFTER);
+    if (diff->regions->len > 0 || regions_require(after->result, table->warnings))
+        regions_warn_of_totals(after->selection, table->warnings);
+    for (unsigned i = 0; i < diff->regions->len && (!top || i < top); i++) {
+        const RegionChange *change = &g_array_index(diff->regions, RegionChange, i);
+        const Estimate *total = &change->total;
+        TABLE_ADD(
+            table, {.text = change->region->name}, {.text = region_kind_name(change->region->kind)},
+            {.text = verdict_name(change->verdict, MEASURE_CPU)},
+            {.text = region_change_novelty(change) ?: "both"}, {.real = estimate_change(total)},
+            {.real = total->margin / total->base}, {.real = total->hint / total->base},
+            {.real = change->count[BEFORE]}, {.real = change->count[AFTER]},
+            amount_cell(total->value[BEFORE]), amount_cell(total->value[AFTER]),
+            amount_cell(change->self_ns[BEFORE]), amount_cell(change->self_ns[AFTER]),
+            amount_cell(change->median_ns[BEFORE]), amount_cell(change->median_ns[AFTER]),
+            amount_cell(change->p99_ns[BEFORE]), amount_cell(change->p99_ns[AFTER]));
     }
     return table;
 }

@@ -107,7 +107,7 @@ static void add_to_slice(const StoreCounterSample *sample, void *context)
     Slices *slices = context;
     const Selection *selection = slices->selection;
     if (g_str_equal(selection->result->counters[sample->counter_id].name, slices->event->name) &&
-        selection_admits(selection, sample->thread_id, sample->stack_id))
+        selection_admits_at(selection, sample->thread_id, sample->stack_id, sample->time_ns))
         slices->writes[MIN((sample->time_ns - slices->from_ns) / slices->length_ns,
                            slices->count - 1)] += sample->count;
 }

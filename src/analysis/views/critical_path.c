@@ -87,6 +87,7 @@ const View view_critical_path = {
     .name = "critical-path",
     .purpose = "the work and waits that set the elapsed time, by function",
     .columns = function_columns,
+    .ignores_region = true,
     .fill = fill,
 };
 
@@ -94,5 +95,6 @@ const View view_critical_tree = {
     .name = "critical-tree",
     .purpose = "the critical path as a call tree",
     .columns = tree_columns,
+    .ignores_region = true,
     .fill = fill,
 };

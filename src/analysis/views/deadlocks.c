@@ -53,5 +53,6 @@ const View view_deadlocks = {
     .purpose = "cycles of waits, and what else was waiting when the program was stopped",
     .columns = columns,
     .basis = BASIS_WAITS,
+    .ignores_region = true,
     .fill = fill,
 };

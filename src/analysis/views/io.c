@@ -150,6 +150,7 @@ const View view_io = {
     .purpose = "bytes, calls and waiting for each file, pipe and socket (-a io)",
     .columns = file_columns,
     .basis = BASIS_WAITS,
+    .ignores_region = true,
     .fill = fill_files,
 };
 
@@ -158,5 +159,6 @@ const View view_io_stacks = {
     .purpose = "the same, by file and call stack (-a io)",
     .columns = stack_columns,
     .basis = BASIS_WAITS,
+    .ignores_region = true,
     .fill = fill_stacks,
 };

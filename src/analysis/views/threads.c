@@ -37,7 +37,8 @@ typedef struct {
 
 static bool keeps_all_stacks(const Selection *selection)
 {
-    return !selection->matched[FILTER_MODULE] && !selection->matched[FILTER_FUNCTION];
+    return !selection->matched[FILTER_MODULE] && !selection->matched[FILTER_FUNCTION] &&
+           !selection->matched[FILTER_REGION];
 }
 
 static bool add_up_spans(const Selection *selection, OffCpu *by_thread, GError **error)
@@ -61,8 +62,9 @@ static OffCpu *find_off_cpu_times(const Selection *selection, Table *table, GErr
     g_autofree OffCpu *times = g_new0(OffCpu, result->thread_count);
     bool has_times = keeps_all_stacks(selection);
     if (!has_times) {
-        messages_add(table->notes, "Ready and blocked time belong to no module or function, so "
-                                   "these filters leave them out.");
+        messages_add(table->notes,
+                     "Ready and blocked time belong to no module, function or region, "
+                     "so these filters leave them out.");
     } else if (selection->has_range && thread_spans_caveat(result)) {
         messages_add(table->notes, "Ready and blocked time are known only for a thread's whole "
                                    "life, since this result holds no context switches.");

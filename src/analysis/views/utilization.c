@@ -60,10 +60,12 @@ static void add_time(Survey *survey, const ResultBinTotal *time)
     }
 }
 
-static void add_sample(const StoreSample *sample, void *survey)
+static void add_sample(const StoreSample *sample, void *context)
 {
-    add_time(survey,
-             &(ResultBinTotal){sample->stack_id, sample->thread_id, sample->bin, sample->cpu_ns});
+    Survey *survey = context;
+    if (selection_admits_moment(survey->selection, sample->thread_id, sample->time_ns))
+        add_time(survey, &(ResultBinTotal){sample->stack_id, sample->thread_id, sample->bin,
+                                           sample->cpu_ns});
 }
 
 static int64_t useful_ns(const Usage *usage)
@@ -108,7 +110,7 @@ static bool fill(const Query *query, Table *table, GError **error)
     g_autofree Usage *by_function = g_new0(Usage, result->function_count);
     g_autofree uint8_t *verdicts = g_new0(uint8_t, result->stack_count);
     Survey survey = {.selection = selection, .by_function = by_function, .verdicts = verdicts};
-    if (!selection->has_range)
+    if (!selection_needs_times(selection))
         for (uint32_t i = 1; i < result->bin_total_count; i++)
             add_time(&survey, &result->bin_totals[i]);
     else if (!result_visit_samples(result, selection->from_ns, selection->to_ns, add_sample,

@@ -42,37 +42,13 @@ GArray *trace_calls_read(const Selection *selection, GPtrArray *caveats, GError 
     return g_steal_pointer(&spans);
 }
 
-typedef struct {
-    Track track;
-    int64_t end_ns;
-    char *title;
-} OpenCall;
-
-/* Ends the calls that are over when `next` begins; all of them, if it is NULL. */
-static void end_calls(Trace *trace, GArray *open, const StoreCallSpan *next)
-{
-    while (open->len > 0) {
-        OpenCall *call = &g_array_index(open, OpenCall, open->len - 1);
-        if (next && next->thread_id == call->track.thread_id && next->start_ns < call->end_ns)
-            return;
-        trace_end(trace, call->track, call->end_ns, call->title);
-        g_free(call->title);
-        g_array_set_size(open, open->len - 1);
-    }
-}
-
 void trace_calls_write(Trace *trace, const Result *result, const GArray *spans)
 {
-    g_autoptr(GArray) open = g_array_new(false, false, sizeof(OpenCall));
+    g_autoptr(TraceNest) nest = trace_nest_new(trace); /* Calls on two fibers need not nest. */
     for (unsigned i = 0; i < spans->len; i++) {
         const StoreCallSpan *span = &g_array_index(spans, StoreCallSpan, i);
-        end_calls(trace, open, span);
         const char *name = result->functions[result_callee(result, span->callee_id)].name;
-        OpenCall call = {{span->thread_id, TRACK_CALLS}, span->end_ns, trace_title("timed", name)};
-        if (open->len > 0) /* Slices must nest, though calls on two fibers need not. */
-            call.end_ns = MIN(call.end_ns, g_array_index(open, OpenCall, open->len - 1).end_ns);
-        trace_begin(trace, call.track, span->start_ns, call.title);
-        g_array_append_val(open, call);
+        trace_nest_add(nest, (Track){span->thread_id, TRACK_CALLS}, span->start_ns, span->end_ns,
+                       trace_title("timed", name));
     }
-    end_calls(trace, open, NULL);
 }

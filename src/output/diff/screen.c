@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "analysis/diff/tables.h"
+#include "analysis/view.h"
 #include "output/screen.h"
 #include "output/text.h"
 
 #define PIPE_WIDTH 80
 #define WIDEST_SCREEN 120
 #define ROWS_PER_VERDICT 8
+#define REGION_ROWS 5
 #define LEAST_ROWS 3
 #define CHANGE_WIDTH 6
 #define MARGIN_WIDTH 7
@@ -73,16 +75,20 @@ static void put_arrow(Terminal *terminal)
     terminal_move_to(terminal, terminal->column + 1);
 }
 
-static void put_verdict(const DiffScreen *screen)
+static void put_title(const DiffScreen *screen)
 {
     Terminal *terminal = screen->terminal;
-    const Diff *diff = screen->diff;
     terminal_put(terminal, STYLE_ACCENT, "Dwell diff  ");
     put_side(screen, BEFORE, (terminal->width - terminal->column) / 2 - 2);
     put_arrow(terminal);
     put_side(screen, AFTER, terminal->width - terminal->column);
     terminal_end_line(terminal);
+}
 
+static void put_verdict(const DiffScreen *screen)
+{
+    Terminal *terminal = screen->terminal;
+    const Diff *diff = screen->diff;
     bool is_worse = diff_whole_verdict(diff) == VERDICT_SLOWER ||
                     changes_count(diff->functions, VERDICT_SLOWER) > 0;
     g_autofree char *headline = diff_headline(diff);
@@ -107,19 +113,34 @@ static void put_verdict(const DiffScreen *screen)
     terminal_end_line(terminal);
 }
 
-static void put_figures(Terminal *terminal, const Runs *runs, const Change *change)
+typedef struct {
+    Measure measure;
+    bool is_exact;
+    Verdict verdict;
+    const Estimate *estimate;
+    const char *novelty;
+} Figures;
+
+static Figures figures_of(const Runs *runs, const Change *change)
+{
+    Figures figures = {runs->measure, runs_are_noiseless(runs), change->verdict,
+                       change_estimate(change), change_novelty(change)};
+    /* A few samples on one side alone do not show that a function came or went. */
+    if (figures.novelty && change->verdict == VERDICT_NOISE && !figures.is_exact)
+        figures.novelty = "rare";
+    return figures;
+}
+
+static void put_figures(Terminal *terminal, Figures figures)
 {
     static const int widths[] = {[UNIT_TIME] = 7, [UNIT_BYTES] = 8, [UNIT_COUNT] = 11};
-    Measure measure = runs->measure;
+    Measure measure = figures.measure;
     int width = widths[measure_facts(measure)->unit];
-    bool is_exact = runs_are_noiseless(runs);
-    const Estimate *estimate = change_estimate(change);
-    const char *novelty = change_novelty(change);
+    bool is_exact = figures.is_exact;
+    const Estimate *estimate = figures.estimate;
+    const char *novelty = figures.novelty;
     Figure figure = figure_of_change(estimate_change(estimate));
-    /* A few samples on one side alone do not show that a function came or went. */
-    if (novelty && change->verdict == VERDICT_NOISE && !is_exact)
-        novelty = "rare";
-    terminal_put_right(terminal, styles[change->verdict], novelty ? novelty : figure.text,
+    terminal_put_right(terminal, styles[figures.verdict], novelty ? novelty : figure.text,
                        SCREEN_INDENT + CHANGE_WIDTH);
     double margin = estimate_noise(estimate);
     g_autofree char *noise =
@@ -179,7 +200,7 @@ static void put_aside(Terminal *terminal, const char *text)
 static void put_change(const DiffScreen *screen, const Change *change)
 {
     Terminal *terminal = screen->terminal;
-    put_figures(terminal, screen->diff->runs, change);
+    put_figures(terminal, figures_of(screen->diff->runs, change));
     int indent = terminal->column + SCREEN_GAP;
     const char *scope = change->scope == TOTAL ? " with callees" : "";
     g_autofree char *name =
@@ -229,6 +250,43 @@ static void put_changes(const DiffScreen *screen, const GArray *changes, unsigne
                             rows->len - count, verdict_name(verdict, screen->diff->runs->measure));
             terminal_end_line(screen->terminal);
         }
+    }
+}
+
+static void put_region(Terminal *terminal, const RegionChange *change)
+{
+    put_figures(terminal, (Figures){MEASURE_CPU, false, change->verdict, &change->total,
+                                    region_change_novelty(change)});
+    terminal_move_to(terminal, terminal->column + SCREEN_GAP);
+    g_autofree char *name = text_escape(change->region->name);
+    g_autofree char *fitted =
+        text_cut_end(name, terminal->width - terminal->column, terminal->glyphs->ellipsis);
+    terminal_put(terminal, change->verdict <= VERDICT_FASTER ? STYLE_STRONG : STYLE_PLAIN, fitted);
+    if (change->verdict != VERDICT_NOISE) {
+        g_autofree char *verdict =
+            g_strdelimit(g_strdup(verdict_name(change->verdict, MEASURE_CPU)), "-", ' ');
+        put_aside(terminal, verdict);
+    }
+    int64_t before = llround(change->count[BEFORE]), after = llround(change->count[AFTER]);
+    g_autofree char *counts = g_strdup_printf("%s %s %s times", units_count(before).text,
+                                              terminal->glyphs->arrow, units_count(after).text);
+    if (before != after)
+        put_aside(terminal, counts);
+    terminal_end_line(terminal);
+}
+
+static void put_regions(const DiffScreen *screen, unsigned most)
+{
+    const GArray *changes = screen->diff->regions;
+    if (changes->len > 0)
+        screen_put_heading(screen->terminal, "Regions",
+                           "change, noise, and elapsed time of whole runs, drift included");
+    for (unsigned i = 0; i < MIN(changes->len, most); i++)
+        put_region(screen->terminal, &g_array_index(changes, RegionChange, i));
+    if (changes->len > most) {
+        screen_put_fact(screen->terminal, STYLE_FAINT, "%u more: see --view regions --all",
+                        changes->len - most);
+        terminal_end_line(screen->terminal);
     }
 }
 
@@ -286,8 +344,23 @@ void output_diff_screen(const Diff *diff, Grouping grouping, unsigned top, FILE 
     DiffScreen screen = {terminal, diff, grouping};
     g_autoptr(GArray) changes =
         grouping == BY_STACK ? diff_stacks(diff) : g_array_ref(diff->functions);
+    put_title(&screen);
     put_verdict(&screen);
     put_changes(&screen, changes, top);
+    if (measure_is_time(diff->runs->measure))
+        put_regions(&screen, top ?: REGION_ROWS);
     put_trust(&screen);
     put_next_step(&screen);
+}
+
+void output_diff_regions(const Diff *diff, unsigned top, FILE *out)
+{
+    g_autoptr(Terminal) terminal = terminal_new(out, PIPE_WIDTH);
+    DiffScreen screen = {terminal, diff};
+    g_autoptr(Table) table = diff_table_of_regions(diff, 1);
+    put_title(&screen);
+    put_regions(&screen, top ?: VIEW_BRIEF_ROWS);
+    if (table->warnings->len > 0)
+        terminal_end_line(terminal);
+    terminal_warnings(terminal, table->warnings);
 }

@@ -9,6 +9,7 @@
 const DiffView diff_views[] = {
     {"functions", BY_FUNCTION, diff_table_of_functions},
     {"stacks", BY_STACK, diff_table_of_stacks},
+    {"regions", BY_FUNCTION, diff_table_of_regions},
     {"summary", BY_FUNCTION, diff_table_of_whole},
     {0},
 };
@@ -36,6 +37,8 @@ bool output_diff(const Diff *diff, const DiffOptions *options, GError **error)
         output_warn_aside(diff->warnings);
     if (!format) {
         output_diff_graph(diff, target->out);
+    } else if (format->for_people && options->view->table == diff_table_of_regions) {
+        output_diff_regions(diff, options->top, target->out);
     } else if (format->for_people) {
         output_diff_screen(diff, options->view->grouping, options->top, target->out);
     } else {

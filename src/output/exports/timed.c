@@ -32,14 +32,14 @@ bool timed_keeps_sample(const Selection *selection, const StoreSample *sample)
     if (weighs_only_waits(selection) ||
         (selection->measure == MEASURE_WALL && sample->bin == STORE_BIN_SPIN))
         return false;
-    return selection_admits(selection, sample->thread_id, sample->stack_id) &&
+    return selection_admits_at(selection, sample->thread_id, sample->stack_id, sample->time_ns) &&
            has_weight_in(selection, sample->stack_id);
 }
 
 static void sift_wait(const StoreWait *wait, void *context)
 {
     const WaitSieve *sieve = context;
-    if (!selection_admits(sieve->selection, wait->thread_id, wait->stack_id))
+    if (!selection_admits_at(sieve->selection, wait->thread_id, wait->stack_id, wait->start_ns))
         return;
     if (!sieve->idleness ||
         wait_is_idle(sieve->idleness, wait->thread_id, wait->stack_id, wait->reason) ==
@@ -92,7 +92,7 @@ static void pass_event(const StoreCounterSample *sample, void *context)
     const TimedSieve *sieve = &events->sieve;
     Timed timed = {sample->time_ns, {sample->count, 1}, NULL, sample->thread_id, sample->stack_id};
     if (events->counters[sample->counter_id] && has_weight_in(sieve->selection, sample->stack_id) &&
-        selection_admits(sieve->selection, sample->thread_id, sample->stack_id))
+        selection_admits_at(sieve->selection, sample->thread_id, sample->stack_id, sample->time_ns))
         sieve->visit(&timed, sieve->context);
 }
 

@@ -9,6 +9,7 @@
 #include "output/exports/trace_mpi.h"
 #include "output/exports/trace_stacks.h"
 #include "output/heap/counters.h"
+#include "output/regions/trace_regions.h"
 #include "output/target.h"
 #include "output/text.h"
 
@@ -207,11 +208,14 @@ static void write_notes(Writer *writer, const GPtrArray *caveats)
         trace_end(writer->trace, track, end_ns, titles->pdata[i]);
 }
 
-static void warn_of_mpi(const Selection *selection, GPtrArray *caveats)
+static void warn_of_gaps(const Selection *selection, GPtrArray *caveats)
 {
     g_autoptr(GPtrArray) raw = g_ptr_array_new_with_free_func(g_free);
     if (selection->result->rank_count > 1)
         mpi_warn_of_waits(selection, raw);
+    if (selection->presence)
+        messages_add(raw, "--region chooses the stacks, waits and regions of a trace. Its other "
+                          "tracks are whole.");
     output_warn_aside(raw);
     for (unsigned i = 0; i < raw->len; i++)
         g_ptr_array_add(caveats, text_escape(raw->pdata[i]));
@@ -226,11 +230,12 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     bool has_path = result_has_analysis(result, "threading") && result->run.wait_source;
     g_autoptr(GArray) levels = lanes ? heap_levels_read(selection, error) : NULL;
     g_autoptr(GArray) calls = levels ? trace_calls_read(selection, caveats, error) : NULL;
-    if (!calls || (has_path && !path_walk(result, keep_segment, path, error)))
+    g_autoptr(GArray) regions = calls ? trace_regions_read(selection, caveats, error) : NULL;
+    if (!regions || (has_path && !path_walk(result, keep_segment, path, error)))
         return false;
     if (thread_spans_caveat(result))
         g_ptr_array_add(caveats, text_escape(thread_spans_caveat(result)));
-    warn_of_mpi(selection, caveats);
+    warn_of_gaps(selection, caveats);
 
     g_autofree char *command = label_of_command(result);
     fputs("{\"traceEvents\": ", out);
@@ -243,6 +248,7 @@ static bool write_trace(const Selection *selection, FILE *out, GError **error)
     write_path(&writer, path);
     write_threads(&writer, lanes, out);
     trace_calls_write(writer.trace, result, calls);
+    trace_regions_write(writer.trace, selection, regions);
     trace_count_heap(writer.trace, selection, levels);
     bool is_whole = trace_mpi_write(writer.trace, selection, error);
     trace_finish(writer.trace);

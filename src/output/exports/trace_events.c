@@ -20,6 +20,7 @@ struct Trace {
     const StoreRank **ranks; /* by process */
     int64_t events;
     int64_t arrows;
+    int64_t overlapping;
 };
 
 /* At once, so that the user need not wait for the rest. */
@@ -86,7 +87,8 @@ static char *track_name(const Result *result, Track track, bool has_own_tid)
 {
     static const char *const endings[] = {
         [TRACK_STATE] = " state",       [TRACK_WAITS] = " waits", [TRACK_STACKS] = "",
-        [TRACK_CALLS] = " timed calls", [TRACK_MPI] = " MPI",     [TRACK_MPI_WAITS] = " MPI waits"};
+        [TRACK_CALLS] = " timed calls", [TRACK_MPI] = " MPI",     [TRACK_MPI_WAITS] = " MPI waits",
+        [TRACK_REGIONS] = " regions"};
     const StoreThread *thread = &result->threads[track.thread_id];
     if (!track.thread_id)
         return g_strdup(track.kind == TRACK_PATH ? "Critical path" : "Notes");
@@ -221,4 +223,75 @@ void trace_count(Trace *trace, int64_t time_ns, json_t *fields)
 {
     start_timed_event(trace, 'C', (Track){0, TRACK_NOTES}, time_ns);
     end_event(trace, fields);
+}
+
+void trace_overlapping(Trace *trace, Track track, int64_t start_ns, int64_t end_ns, json_t *fields)
+{
+    g_autofree char *text = spell(fields);
+    trace->overlapping++;
+    for (int is_end = 0; is_end <= 1; is_end++) {
+        start_timed_event(trace, is_end ? 'e' : 'b', track, is_end ? end_ns : start_ns);
+        fprintf(trace->out, ",\"id2\":{\"local\":\"0x%" G_GINT64_MODIFIER "x\"},%s}",
+                trace->overlapping, text);
+    }
+}
+
+void trace_instant(Trace *trace, Track track, int64_t time_ns, json_t *fields)
+{
+    start_timed_event(trace, 'i', track, time_ns);
+    fputs(",\"s\":\"t\"", trace->out);
+    end_event(trace, fields);
+}
+
+void trace_value(Trace *trace, Track track, int64_t time_ns, double value, json_t *fields)
+{
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    start_timed_event(trace, 'C', track, time_ns);
+    fprintf(trace->out, ",\"args\":{\"value\":%s}", g_ascii_dtostr(number, sizeof number, value));
+    end_event(trace, fields);
+}
+
+typedef struct {
+    Track track;
+    int64_t end_ns;
+    char *title;
+} OpenSlice;
+
+struct TraceNest {
+    Trace *trace;
+    GArray *open;
+};
+
+TraceNest *trace_nest_new(Trace *trace)
+{
+    TraceNest nest = {trace, g_array_new(false, false, sizeof(OpenSlice))};
+    return g_memdup2(&nest, sizeof nest);
+}
+
+/* Ends those that are over when the thread's next begins. Returns the innermost that is left. */
+static const OpenSlice *end_slices(TraceNest *nest, uint32_t thread_id, int64_t next_ns)
+{
+    for (; nest->open->len > 0; g_array_set_size(nest->open, nest->open->len - 1)) {
+        OpenSlice *slice = &g_array_index(nest->open, OpenSlice, nest->open->len - 1);
+        if (thread_id == slice->track.thread_id && next_ns < slice->end_ns)
+            return slice;
+        trace_end(nest->trace, slice->track, slice->end_ns, slice->title);
+        g_free(slice->title);
+    }
+    return NULL;
+}
+
+void trace_nest_add(TraceNest *nest, Track track, int64_t start_ns, int64_t end_ns, char *title)
+{
+    const OpenSlice *around = end_slices(nest, track.thread_id, start_ns);
+    OpenSlice slice = {track, around ? MIN(end_ns, around->end_ns) : end_ns, title};
+    trace_begin(nest->trace, track, start_ns, title);
+    g_array_append_val(nest->open, slice);
+}
+
+void trace_nest_free(TraceNest *nest)
+{
+    end_slices(nest, 0, INT64_MAX);
+    g_array_unref(nest->open);
+    g_free(nest);
 }

@@ -13,6 +13,7 @@ output_sources += files(
   'mpi_trace.c',
   'opening.c',
   'page.c',
+  'regions.c',
   'reports.c',
   'shortlist.c',
   'sources.c',

@@ -55,13 +55,14 @@ bool page_add_opening(Page *page, G_GNUC_UNUSED GError **error)
     json_t *range =
         opening->has_range ? json_pack("[II]", (json_int_t)opening->from_ns, to_ns) : json_array();
     json_t *ranks = admitted_ranks(opening);
-    page_put(page, "opening",
-             json_pack("{so so so so so so}", "measure", page_text(measure_name(opening->measure)),
-                       "range", range, "threads",
-                       json_array_size(ranks) ? json_array() : admitted_threads(opening), "ranks",
-                       ranks, "functions",
-                       matched_ids(opening->matched[FILTER_FUNCTION], result->function_count),
-                       "modules",
-                       matched_ids(opening->matched[FILTER_MODULE], result->module_count)));
+    page_put(
+        page, "opening",
+        json_pack(
+            "{so so so so so so so}", "measure", page_text(measure_name(opening->measure)), "range",
+            range, "threads", json_array_size(ranks) ? json_array() : admitted_threads(opening),
+            "ranks", ranks, "functions",
+            matched_ids(opening->matched[FILTER_FUNCTION], result->function_count), "modules",
+            matched_ids(opening->matched[FILTER_MODULE], result->module_count), "regions",
+            matched_ids(opening->matched[FILTER_REGION], filter_row_count(result, FILTER_REGION))));
     return true;
 }

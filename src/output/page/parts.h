@@ -14,6 +14,7 @@
     DO(io)                                                                                         \
     DO(heap)                                                                                       \
     DO(calls)                                                                                      \
+    DO(regions)                                                                                    \
     DO(counters)                                                                                   \
     DO(mpi_totals)                                                                                 \
     DO(mpi_timeline)                                                                               \

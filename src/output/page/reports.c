@@ -29,6 +29,8 @@ static const char *type_name(ColumnType type)
         return "share";
     case COLUMN_RATIO:
         return "ratio";
+    case COLUMN_NUMBER:
+        return "number";
     default:
         return "text";
     }

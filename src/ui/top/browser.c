@@ -1,5 +1,6 @@
 #include "ui/top/browser.h"
 
+#include "analysis/regions/tree.h"
 #include "analysis/warnings.h"
 #include "ui/top/cells.h"
 #include "ui/top/thread_states.h"
@@ -41,6 +42,11 @@ static bool has_analysis(const Browser *browser, const char *name)
     return browser->snapshot && result_has_analysis(browser->snapshot->result, name);
 }
 
+static bool has_regions(const Browser *browser)
+{
+    return browser->snapshot && result_has_regions(browser->snapshot->result);
+}
+
 static void add_main_tabs(const Browser *browser, Level *level)
 {
     add_tab(level, view_find("functions"));
@@ -50,6 +56,8 @@ static void add_main_tabs(const Browser *browser, Level *level)
         add_tab(level, &browser_output);
     else if (session && !session->attached)
         add_tab(level, view_find("processes"));
+    if (has_regions(browser))
+        add_tab(level, view_find("regions"));
     static const char *const of_job[] = {"mpi-ranks", "mpi-sites", "mpi-waits"};
     for (size_t i = 0; has_analysis(browser, "mpi") && i < G_N_ELEMENTS(of_job); i++)
         add_tab(level, view_find(of_job[i]));
@@ -75,6 +83,7 @@ static void level_free(void *data)
     g_free(level->title);
     g_free(level->thread);
     g_free(level->rank);
+    g_free(level->region);
     g_free(level->function);
     g_free(level);
 }
@@ -86,6 +95,7 @@ static Level *push_level(Browser *browser, char *title)
     level->title = title;
     level->thread = title ? g_strdup(browser_level(browser)->thread) : NULL;
     level->rank = title ? g_strdup(browser_level(browser)->rank) : NULL;
+    level->region = title ? g_strdup(browser_level(browser)->region) : NULL;
     level->tabs = g_array_new(false, false, sizeof(Tab));
     g_ptr_array_add(browser->levels, level);
     return level;
@@ -140,9 +150,9 @@ bool browser_is_recording(const Browser *browser)
 
 bool browser_shows_recent(const Browser *browser)
 {
-    /* The heap's figures are sums over the whole run. */
-    if (browser_tab(browser)->view->basis == BASIS_HEAP ||
-        measure_is_heap(browser_measure(browser)))
+    /* The figures of the heap and of regions are sums over the whole run. */
+    Basis basis = browser_tab(browser)->view->basis;
+    if (basis == BASIS_HEAP || basis == BASIS_REGIONS || measure_is_heap(browser_measure(browser)))
         return false;
     return browser->span == SPAN_FITTING ? browser_is_recording(browser)
                                          : browser->span == SPAN_RECENT;
@@ -178,6 +188,8 @@ static Table *run_view(Browser *browser, const View *view, GError **error)
     filter.names[FILTER_FUNCTION] = level->function ? functions : NULL;
     char *ranks[] = {level->rank, NULL};
     filter.names[FILTER_RANK] = level->rank ? ranks : NULL;
+    char *regions[] = {level->region, NULL};
+    filter.names[FILTER_REGION] = level->region ? regions : NULL;
     filter.sources = browser->sources;
     filter.measure = browser_measure(browser);
     if (browser_shows_recent(browser) && snapshot->elapsed_ns > RECENT_NS) {
@@ -256,10 +268,11 @@ static void remake_first_tabs(Browser *browser)
 void browser_show(Browser *browser, Snapshot *snapshot)
 {
     drop_table(browser);
-    bool is_first = !browser->snapshot;
+    bool is_first = !browser->snapshot, had_regions = has_regions(browser);
     snapshot_free(browser->snapshot);
     browser->snapshot = snapshot;
-    if (is_first && (has_analysis(browser, "mpi") || has_analysis(browser, "watch")) &&
+    bool has_own_tabs = has_analysis(browser, "mpi") || has_analysis(browser, "watch");
+    if (((is_first && has_own_tabs) || has_regions(browser) != had_regions) &&
         browser->levels->len == 1)
         remake_first_tabs(browser);
     browser_update(browser);
@@ -295,6 +308,15 @@ void browser_open_rank(Browser *browser, int64_t rank)
     Level *level = push_level(browser, g_strdup_printf("rank %" G_GINT64_FORMAT, rank));
     g_free(level->rank);
     level->rank = g_strdup_printf("%" G_GINT64_FORMAT, rank);
+    add_main_tabs(browser, level);
+    browser_update(browser);
+}
+
+void browser_open_region(Browser *browser, const char *name)
+{
+    Level *level = push_level(browser, g_strdup_printf("region %s", name));
+    g_free(level->region);
+    level->region = g_strdup(name);
     add_main_tabs(browser, level);
     browser_update(browser);
 }

@@ -14,11 +14,12 @@ typedef struct {
     Sheet *sheet;
 } Tab;
 
-/* One step of narrowing down. It keeps the thread and the rank of the one before. */
+/* One step of narrowing down. It keeps the thread, the rank and the region of the one before. */
 typedef struct {
     char *title;  /* NULL for the first */
     char *thread; /* as the filters take them, or NULL */
     char *rank;
+    char *region;
     char *function;
     GArray *tabs;
     unsigned tab;
@@ -92,6 +93,7 @@ bool browser_go_to(Browser *browser, const char *name);
 /* Each goes one level down. */
 void browser_open_thread(Browser *browser, int64_t tid, const char *name);
 void browser_open_rank(Browser *browser, int64_t rank);
+void browser_open_region(Browser *browser, const char *name);
 void browser_open_function(Browser *browser, const char *name, const char *signature);
 void browser_open_menu(Browser *browser);
 

@@ -96,6 +96,13 @@ static const char *text_in(const Browser *browser, const Cell *row, const char *
     return column < 0 ? NULL : row[column].text;
 }
 
+static bool is_region(const Browser *browser, const Cell *row)
+{
+    const char *kind = text_in(browser, row, "kind");
+    return browser_tab(browser)->view->basis == BASIS_REGIONS &&
+           (g_strcmp0(kind, "region") == 0 || g_strcmp0(kind, "frame") == 0);
+}
+
 static void enter(Browser *browser)
 {
     const Tab *tab = browser_tab(browser);
@@ -114,6 +121,8 @@ static void enter(Browser *browser)
                             text_in(browser, row, "name"));
     else if (tab->view == view_find("mpi-ranks"))
         browser_open_rank(browser, row[cells_find_column(browser->table, "rank")].integer);
+    else if (is_region(browser, row))
+        browser_open_region(browser, text_in(browser, row, "name"));
     else if (function_column(browser) >= 0 && row[function_column(browser)].text)
         browser_open_function(browser, row[function_column(browser)].text,
                               text_in(browser, row, "signature"));

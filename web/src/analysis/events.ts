@@ -21,6 +21,7 @@ export const eventSums = cached((scope: Scope): EventSums[] => {
   const sums = eventsOf(scope.profile).map(() => ({ counts: none(), samples: none() }));
   for (let i = 0; i < rows; i++) {
     if (!scope.holds(time[i]) || !scope.admits(thread[i], stack[i])) continue;
+    if (!scope.isInRegion(thread[i], time[i])) continue;
     sums[event[i]].counts[stack[i]] += count[i];
     sums[event[i]].samples[stack[i]]++;
   }

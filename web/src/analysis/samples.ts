@@ -39,6 +39,7 @@ const ofAllThreads = cached((profile: Profile) => {
     const { time, stack, thread, ns } = samplesOf(profile);
     let rows = rowsWithin(time, scope.from, scope.to);
     if (scope.filtersCode) rows = rowsAdmitted(rows, stack, scope.stacks);
+    if (scope.filtersRegions) rows = rows.filter((i) => scope.isInRegion(thread[i], time[i]));
     const nsByThread = addUp(new Float64Array(profile.threads.length), rows, thread, ns);
     return (last = { key, rows, nsByThread });
   };

@@ -2,6 +2,7 @@
 import { ranksOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
 import { keepsRank, type RankList } from "../mpi/rank-list";
+import { type Presence, presenceIn } from "./presence";
 
 /** Each list keeps everything while it is empty. */
 export interface Filter {
@@ -13,6 +14,8 @@ export interface Filter {
   functions: number[];
   /** Stacks that end in one of them. */
   modules: number[];
+  /** Samples and waits within one of them. */
+  regions: number[];
 }
 
 function maskOf(ids: number[], size: number): Uint8Array {
@@ -47,6 +50,7 @@ export class Scope {
   readonly ranks: Uint8Array;
   readonly modules: Uint8Array;
   readonly stacks: Uint8Array;
+  readonly isInRegion: Presence;
   private readonly processes: Set<number>;
 
   constructor(
@@ -60,6 +64,7 @@ export class Scope {
     this.processes = new Set(kept.map(({ processId }) => processId));
     this.ranks = new Uint8Array(ranksOf(profile).length).fill(Number(!this.filtersThreads));
     for (const { rank } of kept) if (rank) this.ranks[rank] = 1;
+    this.isInRegion = this.filtersRegions ? presenceIn(profile, filter.regions) : () => true;
     this.modules = maskOf(filter.modules, profile.modules.length);
     this.stacks = filter.functions.length
       ? stacksThrough(profile, maskOf(filter.functions, profile.functions.rows))
@@ -81,8 +86,12 @@ export class Scope {
     return this.filter.threads.length + this.filter.ranks.length > 0;
   }
 
+  get filtersRegions(): boolean {
+    return this.filter.regions.length > 0;
+  }
+
   get isFiltered(): boolean {
-    return this.hasRange || this.filtersCode || this.filtersThreads;
+    return this.hasRange || this.filtersCode || this.filtersThreads || this.filtersRegions;
   }
 
   admits(thread: number, stack: number): boolean {

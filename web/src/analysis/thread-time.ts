@@ -39,11 +39,12 @@ function withinRange(scope: Scope, id: number): OffCpu {
 
 export const threadTimes = cached((scope: Scope): ThreadTime[] => {
   const byThread = cpuByThread(scope);
+  const isPart = scope.filtersCode || scope.filtersRegions;
   const rows = scope.profile.threads.flatMap(({ startNs, lifetimeNs }, id) => {
     const cpuNs = byThread[id];
-    const lives = !scope.filtersCode && scope.touches(startNs, startNs + (lifetimeNs ?? Infinity));
+    const lives = !isPart && scope.touches(startNs, startNs + (lifetimeNs ?? Infinity));
     if (!id || !scope.threads[id] || !(lives || cpuNs)) return [];
-    if (scope.filtersCode) return [{ id, cpuNs, ...UNKNOWN }];
+    if (isPart) return [{ id, cpuNs, ...UNKNOWN }];
     const offCpu = scope.hasRange ? withinRange(scope, id) : overWholeLife(scope, id, cpuNs);
     return [{ id, cpuNs, ...offCpu }];
   });

@@ -22,6 +22,7 @@ export const waitSums = cached((scope: Scope): WaitSum[] => {
     const start = end - waits.length[i];
     if (!scope.touches(start, end) || !scope.admits(sites.thread[site], sites.stack[site]))
       continue;
+    if (!scope.isInRegion(sites.thread[site], start)) continue;
     const sum = (sums[site] ??= { site, ns: 0, count: 0, longestNs: 0, unfinished: 0 });
     sum.ns += scope.clip(start, end, waits.ns[i]);
     sum.count += waits.count[i];
@@ -81,6 +82,7 @@ export function evidenceOf(scope: Scope, group: WaitGroup): WaitEvidence {
     const end = waits.end[i];
     const start = end - waits.length[i];
     if (!group.sites.has(waits.site[i]) || !scope.touches(start, end)) continue;
+    if (!scope.isInRegion(thread[waits.site[i]], start)) continue;
     const ns = scope.clip(start, end, waits.ns[i]);
     const holder = waits.holder[i] || waits.waker[i];
     if (holder) heldNs.set(holder, (heldNs.get(holder) ?? 0) + ns);

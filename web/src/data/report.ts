@@ -1,7 +1,7 @@
 /** A view of `dwell report`, worked out for the whole run when the page was made. */
 
 export type ValueType =
-  "text" | "id" | "count" | "time" | "bytes" | "share" | "ratio" | "flag" | "depth";
+  "text" | "id" | "count" | "time" | "bytes" | "share" | "ratio" | "number" | "flag" | "depth";
 export type Value = string | number | boolean | null;
 
 export interface Report {

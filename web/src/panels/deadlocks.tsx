@@ -33,6 +33,7 @@ const lastWaits = cached((profile: Profile): Map<string, WaitGroup> => {
     ranks: [],
     functions: [],
     modules: [],
+    regions: [],
   });
   const { thread } = sitesOf(profile);
   const unfinished = new Set(waitSums(wholeRun).flatMap((sum) => (sum.unfinished ? sum.site : [])));

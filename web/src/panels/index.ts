@@ -35,6 +35,7 @@ import { sourcePanel } from "./source";
 import { summaryPanel } from "./summary";
 import { threadsPanel } from "./threads";
 import { timingsPanel } from "./timings";
+import { userRegionsPanel } from "./user-regions";
 import { waitsPanel } from "./waits";
 import { writesPanel } from "./writes";
 
@@ -56,6 +57,7 @@ const PANELS = [
   sourcePanel,
   callGraphPanel,
   modulesPanel,
+  userRegionsPanel,
   assemblyPanel,
   loopsPanel,
   mixPanel,
@@ -82,6 +84,9 @@ export const REDONE_VIEWS = PANELS.flatMap((panel) => (panel.readsReports ? [] :
 
 /** Plain tables that have a better place than under More. */
 const PLACES: Record<string, Pick<Panel, "title" | "group">> = {
+  "region-tree": { title: "Nesting", group: "Annotations" },
+  marks: { title: "Marks", group: "Annotations" },
+  "user-counters": { title: "Values", group: "Annotations" },
   flat: { title: "Flat profile", group: "Calls" },
   calls: { title: "Counts", group: "Calls" },
   uncounted: { title: "Not counted", group: "Calls" },

@@ -6,7 +6,7 @@ import { processIdentityOf } from "../data/profile";
 import * as format from "../ui/format";
 import { px, rowsInSight, type Viewport } from "../ui/hooks";
 import { useViewer } from "../ui/viewer";
-import { headHeight, LANE_HEIGHT } from "./paint";
+import { headHeight, laneHeight } from "./paint";
 
 type Modifiers = Partial<Pick<MouseEvent, "ctrlKey" | "metaKey" | "shiftKey" | "altKey">>;
 export type ChooseLane = (lane: number, modifiers: Modifiers) => void;
@@ -36,7 +36,7 @@ interface Props {
 export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): ComponentChildren {
   const { profile, scope } = useViewer();
   const byThread = cpuByThread(scope);
-  return rowsInSight(viewport, LANE_HEIGHT, lanes.length).map((lane) => {
+  return rowsInSight(viewport, laneHeight(profile), lanes.length).map((lane) => {
     const threads = lanes[lane].map((thread) => profile.threads[thread]);
     const { name, tid, process, pid } = threads[threads.length - 1];
     const cpuNs = lanes[lane].reduce((sum, thread) => sum + byThread[thread], 0);
@@ -52,7 +52,7 @@ export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): Co
         id={`${id}-${lane}`}
         role="option"
         class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
-        style={{ top: px(headHeight(profile) + lane * LANE_HEIGHT), height: px(LANE_HEIGHT) }}
+        style={{ top: px(headHeight(profile) + lane * laneHeight(profile)), height: px(laneHeight(profile)) }}
         title={`${names}: thread ${tid} of ${process} (${pid})${rank ? `, ${rank.name} on ${rank.node.name}` : ""}, and its CPU time.\nClick to keep only it; with Ctrl or Shift, several; with Alt, its ${rank ? "rank" : "process"}.`}
         aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
         onClick={(event) => onChoose(lane, event)}

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { spansOf, waitsOf } from "../data/events";
 import { stepsOf } from "../data/mpi";
+import { regionSpansOf } from "../data/regions";
 import { type Point, Tooltip } from "../ui/controls";
 import * as format from "../ui/format";
 import { clamp, px, useCanvas } from "../ui/hooks";
@@ -12,13 +13,15 @@ import { mpiSpotAt } from "./mpi-lanes";
 import { MessageFacts } from "./MpiFacts";
 import {
   headHeight,
-  LANE_HEIGHT,
+  laneHeight,
   messageAt,
   paintTimeline,
   type Picture,
+  REGIONS_TOP,
   RULER_HEIGHT,
   TRACK_HEIGHT,
 } from "./paint";
+import { regionDrawnAt } from "./region-rows";
 import { SpotFacts } from "./SpotFacts";
 import { tracksOf } from "./tracks";
 
@@ -70,7 +73,7 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
   const locate = (point: Point): Point & { time: number; thread: number | undefined } => {
     const bounds = canvas.current?.getBoundingClientRect() ?? { left: 0, top: 0 };
     const [x, y] = [clamp(point.x - bounds.left, 0, axis.width), point.y - bounds.top];
-    const lane = Math.floor((y - headHeight(profile) + top) / LANE_HEIGHT);
+    const lane = Math.floor((y - headHeight(profile) + top) / laneHeight(profile));
     const time = Math.round(axis.timeAt(x));
     return {
       x,
@@ -104,13 +107,16 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
     setDrag(null);
   };
   const selectSpot = (event: MouseEvent): void => {
-    const { time, thread } = locate(pointOf(event));
+    const { time, thread, y } = locate(pointOf(event));
+    const below = ((y - headHeight(profile) + top) % laneHeight(profile)) - REGIONS_TOP;
+    const instance = thread ? regionDrawnAt(profile, thread, time, below) : undefined;
     const { wait, span } = thread ? spotAt(profile, thread, time) : {};
     const [waits, spans] = [waitsOf(profile), spansOf(profile)];
     const { call } = thread ? mpiSpotAt(profile, thread, time) : {};
-    if (call !== undefined) {
-      const { end, length } = stepsOf(profile);
-      go(settings.range.to([end[call] - length[call], end[call]]));
+    const row = instance ?? call;
+    if (row !== undefined) {
+      const { end, length } = instance === undefined ? stepsOf(profile) : regionSpansOf(profile);
+      go(settings.range.to([end[row] - length[row], end[row]]));
     } else if (wait !== undefined)
       go(settings.range.to([waits.end[wait] - waits.length[wait], waits.end[wait]]));
     else if (span !== undefined)
@@ -149,7 +155,7 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
         <Tooltip at={pointer}>
           <span class="faint when">{format.moment(at.time, axis.nsPerPixel)}</span>
           {message !== undefined && <MessageFacts message={message} />}
-          {message === undefined && at.thread && <SpotFacts thread={at.thread} time={at.time} />}
+          {message === undefined && at.thread && <SpotFacts thread={at.thread} time={at.time} nsPerPixel={axis.nsPerPixel} />}
           {value !== undefined && <strong>{tracksOf(profile)[track].describe(value)}</strong>}
         </Tooltip>
       )}

@@ -4,6 +4,7 @@ import { callSpansOf } from "../data/calls";
 import { objectsOf, samplesOf, sitesOf, spansOf, waitsOf } from "../data/events";
 import { stepsOf, mpiSitesOf } from "../data/mpi";
 import type { Profile } from "../data/profile";
+import { hasLength, regionsOf, regionSpansOf } from "../data/regions";
 import { Facts } from "../ui/controls";
 import * as format from "../ui/format";
 import { FunctionName } from "../ui/names";
@@ -11,6 +12,7 @@ import { useViewer } from "../ui/viewer";
 import { spotAt } from "./lanes";
 import { mpiSpotAt } from "./mpi-lanes";
 import { mpiFacts } from "./MpiFacts";
+import { regionsAt } from "./region-rows";
 
 const MOST_FRAMES = 5;
 
@@ -38,7 +40,30 @@ function waitFacts(profile: Profile, wait: number): Record<string, ComponentChil
   };
 }
 
-export function SpotFacts({ thread, time }: { thread: number; time: number }): ComponentChildren {
+function regionFacts(profile: Profile, spans: number[]): Record<string, ComponentChildren> {
+  const { region, length } = regionSpansOf(profile);
+  const regions = regionsOf(profile);
+  const instances = spans.filter((i) => hasLength(regions[region[i]]));
+  const marks = spans.map((i) => regions[region[i]]).filter((each) => !hasLength(each));
+  return {
+    Within:
+      instances.length > 0 &&
+      instances.slice(-MOST_FRAMES).map((i) => (
+        <p key={i}>
+          {regions[region[i]].name}, {format.time(length[i])}
+        </p>
+      )),
+    Mark: [...new Set(marks.map(({ name }) => name))].slice(0, MOST_FRAMES).join(", "),
+  };
+}
+
+interface Props {
+  thread: number;
+  time: number;
+  nsPerPixel: number;
+}
+
+export function SpotFacts({ thread, time, nsPerPixel }: Props): ComponentChildren {
   const { profile } = useViewer();
   const { span, wait, sample, calls = [] } = spotAt(profile, thread, time);
   const traced = callSpansOf(profile);
@@ -60,6 +85,7 @@ export function SpotFacts({ thread, time }: { thread: number; time: number }): C
           ...mpiFacts(profile, inMpi),
           State: span !== undefined && describeSpan(profile, span),
           ...(wait !== undefined && waitFacts(profile, wait)),
+          ...regionFacts(profile, regionsAt(profile, thread, time, nsPerPixel)),
           Traced:
             calls.length > 0 &&
             calls.slice(0, MOST_FRAMES).map((i) => (

@@ -6,6 +6,7 @@ import { callSpansOf } from "../data/calls";
 import { endOf, spansOf } from "../data/events";
 import { isJob, messagesOf, mpiWaitsOf, rankOfThread } from "../data/mpi";
 import { processIdentityOf, type Profile } from "../data/profile";
+import { hasKind, regionTotalsOf } from "../data/regions";
 import { leftOut, timelineWarnings } from "../mpi/bounds";
 import { toRanks } from "../mpi/parts";
 import { flagSetting, type Setting } from "../ui/address";
@@ -19,7 +20,7 @@ import { Axis, windowWithin } from "./axis";
 import { type ChooseLane, LaneLabels, threadsAfterChoice } from "./LaneLabels";
 import { type Lanes, siteStates, type State, STATES } from "./lanes";
 import { chooseMessages } from "./mpi-lanes";
-import { headHeight, LANE_HEIGHT, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
+import { headHeight, laneHeight, type Picture, RULER_HEIGHT, TRACK_HEIGHT } from "./paint";
 import { Plot } from "./Plot";
 import { RangeFields } from "./RangeFields";
 import { tracksOf } from "./tracks";
@@ -39,6 +40,7 @@ const LANES_AT_FIRST = 7.5;
 const NEIGHBOURS = 3;
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
+const THINNED = "Of short and frequent regions, marks and values, only some are drawn. Tables and the region filter cover all.";
 const NO_ARROWS: Arrows = { shown: [], inWindow: 0 };
 
 const legendOf = cached((profile: Profile) => {
@@ -48,9 +50,11 @@ const legendOf = cached((profile: Profile) => {
   const present: State[] = ["running", "ready", ...kinds, "blocked"];
   if (isJob(profile)) present.push("mpi");
   if (isJob(profile) && mpiWaitsOf(profile).rows > 0) present.push("mpi-wait");
-  const states = Object.fromEntries(present.map((state) => [state, STATES[state]]));
+  const states: Record<string, string> = Object.fromEntries(present.map((state) => [state, STATES[state]]));
   states[present[2]] = kinds.length ? `Blocked ${STATES[kinds[0]]}` : "Blocked";
-  return callSpansOf(profile).rows > 0 ? { ...states, traced: "Traced call" } : states;
+  if (callSpansOf(profile).rows > 0) states.traced = "Traced call";
+  if (hasKind(profile, "mark")) states.mark = "Mark";
+  return states;
 });
 
 interface Window {
@@ -126,7 +130,7 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
   );
   const hasMessages = isJob(profile) && read(showsMessages);
   const inSight = [0, viewport.height - headHeight(profile)].map((y) =>
-    Math.floor((viewport.top + y) / LANE_HEIGHT),
+    Math.floor((viewport.top + y) / laneHeight(profile)),
   );
   const messages = useMemo(
     () => (hasMessages ? chooseMessages(scope, axis, arrangement, inSight) : NO_ARROWS),
@@ -143,7 +147,7 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
       messages: messages.shown,
       showsPath: hasPath,
     }),
-    [curves, wakeUps, messages, arrangement, viewport.top, hasPath],
+    [curves, wakeUps, messages, arrangement, viewport.top, hasPath, scope.filter.regions.join()],
   );
 
   const choose: ChooseLane = (lane, modifiers) => {
@@ -157,7 +161,7 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
     setCursor(lane);
   };
   const show = (lane: number): void =>
-    reveal(ref.current, lane * LANE_HEIGHT, headHeight(profile) + (lane + 1) * LANE_HEIGHT);
+    reveal(ref.current, lane * laneHeight(profile), headHeight(profile) + (lane + 1) * laneHeight(profile));
   const moveBy = (step: number) => () => {
     const lane = clamp(cursor + step, 0, lanes.length - 1);
     show(lane);
@@ -186,7 +190,7 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
     Enter: () => go(settings.range.to(window.isZoomed ? [from, to] : [])),
   });
 
-  const heightFor = (count: number): number => headHeight(profile) + count * LANE_HEIGHT + 4;
+  const heightFor = (count: number): number => headHeight(profile) + count * laneHeight(profile) + 4;
   return (
     <div
       ref={ref}
@@ -217,8 +221,8 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
             </div>
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
-                <span>{curve.title ?? tracksOf(profile)[i].title}</span>
-                <span class="faint">0 – {tracksOf(profile)[i].describe(curve.most)}</span>
+                <span class="cut">{curve.title ?? tracksOf(profile)[i].title}</span>
+                <span class="faint">{format.number(curve.least ?? 0)} – {tracksOf(profile)[i].describe(curve.most)}</span>
               </div>
             ))}
           </div>
@@ -255,6 +259,11 @@ export function Timeline(): ComponentChildren {
         {isOpen && gaps && (
           <span class="tag caution" tabIndex={0} title={gaps} aria-description={gaps}>
             not every call
+          </span>
+        )}
+        {isOpen && regionTotalsOf(profile).dropped.some(Boolean) && (
+          <span class="tag caution" tabIndex={0} title={THINNED} aria-description={THINNED}>
+            not every region
           </span>
         )}
         <span class="spacer" />

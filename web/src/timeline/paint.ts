@@ -8,14 +8,16 @@ import * as format from "../ui/format";
 import { clamp, type Painter } from "../ui/hooks";
 import type { Axis } from "./axis";
 import { type Lanes, type State, STATES, stateShares } from "./lanes";
+import { paintRegions, REGION_ROW_HEIGHT, regionRowCount } from "./region-rows";
 import { type Curve, tracksOf } from "./tracks";
 
 export const RULER_HEIGHT = 22;
 export const TRACK_HEIGHT = 40;
-export const LANE_HEIGHT = 22;
+const PLAIN_LANE_HEIGHT = 22;
 const BAR_HEIGHT = 13;
 const BAR_TOP = 3;
 const PATH_TOP = BAR_TOP + BAR_HEIGHT + 2.5;
+export const REGIONS_TOP = PATH_TOP + 1.5;
 const TRACED_HEIGHT = 5;
 const TICK_GAP = 90;
 const ARROW_SIZE = 3;
@@ -24,6 +26,9 @@ const UNCHOSEN_OPACITY = 0.3;
 export function headHeight(profile: Profile): number {
   return RULER_HEIGHT + tracksOf(profile).length * TRACK_HEIGHT + 4;
 }
+
+export const laneHeight = (profile: Profile): number =>
+  PLAIN_LANE_HEIGHT + regionRowCount(profile) * REGION_ROW_HEIGHT;
 
 export interface Picture {
   scope: Scope;
@@ -38,7 +43,7 @@ export interface Picture {
 }
 
 function laneTop({ scope, lanes, top }: Picture, thread: number): number {
-  return headHeight(scope.profile) + lanes.laneOf[thread] * LANE_HEIGHT - top;
+  return headHeight(scope.profile) + lanes.laneOf[thread] * laneHeight(scope.profile) - top;
 }
 
 /** From #rrggbb, as the four bytes of a pixel. */
@@ -179,11 +184,12 @@ function paintTrack(
   colour: string,
 ): void {
   const bottom = RULER_HEIGHT + (index + 1) * TRACK_HEIGHT;
+  const least = curve.least ?? 0;
   const step = width / curve.values.length;
   context.beginPath();
   context.moveTo(0, bottom);
   curve.values.forEach((value, column) => {
-    const y = bottom - Math.min(value / curve.most, 1) * (TRACK_HEIGHT - 4);
+    const y = bottom - Math.min((value - least) / (curve.most - least) || 0, 1) * (TRACK_HEIGHT - 4);
     context.lineTo(column * step, y);
     context.lineTo((column + 1) * step, y);
   });
@@ -214,11 +220,15 @@ function paintRuler({ context, height, style }: Painter, axis: Axis): void {
 
 export function paintTimeline(painter: Painter, picture: Picture): void {
   const { profile } = picture.scope;
-  const first = Math.max(Math.floor(picture.top / LANE_HEIGHT), 0);
-  const count = Math.ceil((painter.height - headHeight(profile)) / LANE_HEIGHT) + 1;
+  const first = Math.max(Math.floor(picture.top / laneHeight(profile)), 0);
+  const count = Math.ceil((painter.height - headHeight(profile)) / laneHeight(profile)) + 1;
   for (const threads of picture.lanes.threads.slice(first, first + count)) {
     paintLane(painter, picture, threads);
-    for (const thread of threads) paintTracedCalls(painter, picture, thread);
+    const top = laneTop(picture, threads[0]);
+    for (const thread of threads) {
+      paintTracedCalls(painter, picture, thread);
+      paintRegions(painter, picture, thread, [top, top + REGIONS_TOP]);
+    }
   }
   if (picture.showsPath) paintPath(painter, picture);
   const messages = picture.messages.map((i) => messageArrow(picture, i));

@@ -6,6 +6,7 @@ import { rowsOfThread, samplesByThread, samplesOf, spansByThread, spansOf } from
 import type { Profile } from "../data/profile";
 import * as format from "../ui/format";
 import type { Axis } from "./axis";
+import { counterTracksOf } from "./counter-tracks";
 import { EVENT_TRACK } from "./event-track";
 import { HEAP_TRACKS } from "./heap-tracks";
 import { MPI_TRACK } from "./mpi-lanes";
@@ -15,7 +16,9 @@ const PIXELS_PER_VALUE = 3;
 
 export interface Curve {
   /** Evenly spread over the width. */
-  values: Float32Array;
+  values: Float32Array | Float64Array;
+  /** The value at the bottom of the graph, if that is not 0. */
+  least?: number;
   /** The value at the top of the graph. */
   most: number;
   /** In place of the track's. */
@@ -65,5 +68,5 @@ const cpuUse: Track = {
 const TRACKS = [cpuUse, MPI_TRACK, EVENT_TRACK, ...HEAP_TRACKS];
 
 export const tracksOf = cached((profile: Profile) =>
-  TRACKS.filter((track) => track.isOffered?.(profile) ?? true),
+  [...TRACKS.filter((track) => track.isOffered?.(profile) ?? true), ...counterTracksOf(profile)],
 );

@@ -7,10 +7,12 @@ import {
   useRef,
   useState,
 } from "preact/hooks";
-import { findMeasure, offeredMeasures } from "../analysis/measures";
+import { findMeasure, offeredMeasures, PATH } from "../analysis/measures";
+import { regionFilterWarnings } from "../analysis/regions";
 import { Scope } from "../analysis/scope";
 import { isJob } from "../data/mpi";
 import type { Profile } from "../data/profile";
+import { ignoresRegion, regionsOf } from "../data/regions";
 import { findPanel, panelsOf } from "../panels";
 import type { Panel } from "../panels/panel";
 import { Timeline } from "../timeline/Timeline";
@@ -30,6 +32,7 @@ function useScope(profile: Profile, { read }: Address): Scope {
     ranks: isJob(profile) ? read(settings.ranks) : [],
     functions: read(settings.functions).filter((id) => id < profile.functions.rows),
     modules: read(settings.modules).filter((id) => id < profile.modules.length),
+    regions: read(settings.regions).filter((id) => id > 0 && id < regionsOf(profile).length),
   };
   return useMemo(() => new Scope(profile, filter), [profile, JSON.stringify(filter)]);
 }
@@ -71,6 +74,28 @@ function usePageKeys(keys: Record<string, () => void>): void {
   }, []);
 }
 
+const NOT_BY_REGION = "The region filter does not apply here: this is not recorded by region.";
+
+/** A panel that cannot follow the region filter says so, and gets the scope without it. */
+function WithinRegions({ panel }: { panel: Panel }): ComponentChildren {
+  const viewer = useViewer();
+  const { profile, scope, measure } = viewer;
+  const isIgnored =
+    scope.filtersRegions &&
+    (panel.views.some((view) => ignoresRegion(profile, view)) ||
+      (panel.isMeasured && (measure === PATH || measure.family === "Heap")));
+  const wider = useMemo(
+    () => isIgnored && new Scope(profile, { ...scope.filter, regions: [] }),
+    [scope, isIgnored],
+  );
+  return (
+    <ViewerContext.Provider value={wider ? { ...viewer, scope: wider } : viewer}>
+      <Warnings texts={wider ? [NOT_BY_REGION] : regionFilterWarnings(scope)} />
+      <panel.Body />
+    </ViewerContext.Provider>
+  );
+}
+
 function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   const { profile, scope, measure } = useViewer();
   const [fault] = useErrorBoundary((error) => reportError(error)) as [unknown, unknown];
@@ -93,7 +118,7 @@ function PanelBody({ panel }: { panel: Panel }): ComponentChildren {
   return (
     <>
       {panel.isMeasured && <Warnings texts={measure.warnings?.(scope) ?? []} />}
-      <panel.Body />
+      <WithinRegions panel={panel} />
     </>
   );
 }

@@ -4,6 +4,7 @@ import { CPU, offeredMeasures } from "../analysis/measures";
 import { fewSamples } from "../analysis/samples";
 import { isJob } from "../data/mpi";
 import { identityOf } from "../data/profile";
+import { regionsOf } from "../data/regions";
 import { coarseWarning, grainOf } from "../mpi/bounds";
 import { describeRanks } from "../mpi/rank-list";
 import { RankField } from "../mpi/RankField";
@@ -68,12 +69,13 @@ function Chip(props: { setting: Pick<Setting<never[]>, "to">; text: string }): C
 
 function Filters(): ComponentChildren {
   const { profile, scope, go } = useViewer();
-  const { range, threads, ranks, functions, modules } = scope.filter;
+  const { range, threads, ranks, functions, modules, regions } = scope.filter;
   const named = (ids: number[], noun: string, nameOf: (id: number) => string): string =>
     ids.length === 1 ? nameOf(ids[0]) : format.counted(ids.length, noun);
   const ends = range.map((time) => format.moment(time, (range[1] - range[0]) / 100));
   // The programs that one thread ran, one after another, are one to the user.
   const lasts = new Map(threads.map((id) => [identityOf(profile, id), id]));
+  const names = [...new Set(regions.map((id) => regionsOf(profile)[id].namesake))];
   const chips = [
     [range, settings.range, ends.join(" – ")],
     [
@@ -88,6 +90,7 @@ function Filters(): ComponentChildren {
       `through ${named(functions, "function", (id) => format.shortName(profile.names[id]))}`,
     ],
     [modules, settings.modules, `in ${named(modules, "module", (id) => profile.modules[id].name)}`],
+    [regions, settings.regions, `within ${named(names, "region", (id) => regionsOf(profile)[id].name)}`],
   ] as const;
   const active = chips.filter(([ids]) => ids.length > 0);
   return (

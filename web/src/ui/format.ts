@@ -51,6 +51,10 @@ export function ratio(value: number): string {
   return value > 0 && value < 0.005 ? "<0.01" : value.toFixed(decimalsOf(value));
 }
 
+/** Of any sign and size, which the program gave. */
+export const number = (value: number): string =>
+  Number.isSafeInteger(value) ? count(value) : String(Number(value.toPrecision(6)));
+
 export const shareOf = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
 
 /** A point in time, with the digits that tell it from one `step` later. */

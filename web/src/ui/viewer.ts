@@ -32,6 +32,7 @@ export const settings = {
   ranks: ranksSetting,
   functions: numbersSetting("functions"),
   modules: numbersSetting("modules"),
+  regions: numbersSetting("regions"),
   /** The part of the run that the timeline shows. */
   window: intervalSetting("window"),
   timelineIsOpen: flagSetting("timeline", true),
@@ -45,7 +46,7 @@ export const settings = {
   place: numbersSetting("place"),
 };
 
-export const NO_FILTERS = (["range", "threads", "ranks", "functions", "modules"] as const).map(
+export const NO_FILTERS = (["range", "threads", "ranks", "functions", "modules", "regions"] as const).map(
   (name) => settings[name].to([]),
 );
 

@@ -135,6 +135,7 @@ const View view_timings = {
     .purpose = "how long the calls of each --trace function took",
     .columns = timing_columns,
     .basis = BASIS_WAITS,
+    .ignores_region = true,
     .fill = fill_timings,
 };
 
@@ -143,5 +144,6 @@ const View view_timing_histogram = {
     .purpose = "those calls by their length",
     .columns = histogram_columns,
     .basis = BASIS_WAITS,
+    .ignores_region = true,
     .fill = fill_histogram,
 };

@@ -119,6 +119,8 @@ static bool write_otf2(const Selection *selection, const char *path, GError **er
     g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
     if (!mpi_require(result, reasons))
         return refuse(error, reasons->pdata[0]);
+    if (selection->presence)
+        return refuse(error, "They are not recorded by region: use --from and --to for --region.");
     g_autoptr(Bundle) bundle = bundle_new(path, error);
     if (!bundle)
         return false;

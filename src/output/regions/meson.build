@@ -1,0 +1,1 @@
+output_sources += files('summary.c', 'trace_regions.c')
