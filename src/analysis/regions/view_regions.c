@@ -151,6 +151,17 @@ static bool fill_tree(const Query *query, Table *table, G_GNUC_UNUSED GError **e
     return true;
 }
 
+static void note_way_in(const Result *result, const StoreRegionSpan *span, Table *table)
+{
+    bool is_frame = result_regions(result).regions[span->region_id].kind == STORE_REGION_FRAME;
+    const StoreThread *thread = &result->threads[span->thread_id];
+    messages_add(table->notes,
+                 "To see what the longest did: --view top-down --%s %d --from %.6f --to %.6f",
+                 is_frame ? "process" : "thread",
+                 is_frame ? result->processes[thread->process_id].pid : thread->tid,
+                 (double)span->start_ns / 1e9, (double)span->end_ns / 1e9 + 1e-6);
+}
+
 static bool fill_instances(const Query *query, Table *table, GError **error)
 {
     const Selection *selection = query->selection;
@@ -159,16 +170,19 @@ static bool fill_instances(const Query *query, Table *table, GError **error)
     g_autoptr(GArray) spans = region_spans_read(selection, error);
     if (!spans)
         return false;
+    const StoreRegionSpan *longest = NULL;
     for (unsigned i = 0; i < spans->len; i++) {
         const StoreRegionSpan *span = &g_array_index(spans, StoreRegionSpan, i);
         const StoreRegion *region = &result_regions(result).regions[span->region_id];
         const StoreThread *thread = &result->threads[span->thread_id];
-        if (region_has_length(region->kind) && (!matched || matched[span->region_id]))
-            TABLE_ADD(table, {.text = region->name}, {.text = region_kind_name(region->kind)},
-                      {.integer = span->end_ns - span->start_ns}, {.integer = span->start_ns},
-                      {.integer = span->end_ns},
-                      {.integer = result->processes[thread->process_id].pid},
-                      {.integer = thread->tid}, {.text = thread->name});
+        if (!region_has_length(region->kind) || (matched && !matched[span->region_id]))
+            continue;
+        if (!longest || span->end_ns - span->start_ns > longest->end_ns - longest->start_ns)
+            longest = span;
+        TABLE_ADD(table, {.text = region->name}, {.text = region_kind_name(region->kind)},
+                  {.integer = span->end_ns - span->start_ns}, {.integer = span->start_ns},
+                  {.integer = span->end_ns}, {.integer = result->processes[thread->process_id].pid},
+                  {.integer = thread->tid}, {.text = thread->name});
     }
     table_sort(table, "elapsed_ns", "start_ns");
     regions_warn_of_stacks(selection, table->warnings);
@@ -177,14 +191,8 @@ static bool fill_instances(const Query *query, Table *table, GError **error)
         0)
         messages_add(table->warnings, "Of short and frequent instances, only some were kept one by "
                                       "one. --view regions covers all.");
-    if (table->rows->len > 0) {
-        const Cell *longest = table_row(table, 0);
-        messages_add(table->notes,
-                     "To see what the longest did: --view top-down --thread %" G_GINT64_FORMAT
-                     " --from %.6f --to %.6f",
-                     longest[6].integer, (double)longest[3].integer / 1e9,
-                     (double)longest[4].integer / 1e9 + 1e-6);
-    }
+    if (longest)
+        note_way_in(result, longest, table);
     return true;
 }
 

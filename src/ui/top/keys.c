@@ -76,6 +76,19 @@ static int function_column(const Browser *browser)
                : -1;
 }
 
+static const char *text_in(const Browser *browser, const Cell *row, const char *name)
+{
+    int column = cells_find_column(browser->table, name);
+    return column < 0 ? NULL : row[column].text;
+}
+
+static bool is_region(const Browser *browser, const Cell *row)
+{
+    bool is_of_regions = browser_tab(browser)->view->basis == BASIS_REGIONS;
+    const char *kind = is_of_regions ? text_in(browser, row, "kind") : NULL;
+    return g_strcmp0(kind, "region") == 0 || g_strcmp0(kind, "frame") == 0;
+}
+
 const char *keys_enter_means(const Browser *browser)
 {
     const View *view = browser_tab(browser)->view;
@@ -85,22 +98,12 @@ const char *keys_enter_means(const Browser *browser)
         return view == &browser_menu ? "show" : "narrow";
     if (browser_shows_code(browser))
         return NULL;
+    const Cell *row = sheet_selected(browser_tab(browser)->sheet);
+    if (row && is_region(browser, row))
+        return "narrow";
     if (function_column(browser) < 0)
         return "details";
     return view->needs_function ? view->name : "callers";
-}
-
-static const char *text_in(const Browser *browser, const Cell *row, const char *name)
-{
-    int column = cells_find_column(browser->table, name);
-    return column < 0 ? NULL : row[column].text;
-}
-
-static bool is_region(const Browser *browser, const Cell *row)
-{
-    const char *kind = text_in(browser, row, "kind");
-    return browser_tab(browser)->view->basis == BASIS_REGIONS &&
-           (g_strcmp0(kind, "region") == 0 || g_strcmp0(kind, "frame") == 0);
 }
 
 static void enter(Browser *browser)

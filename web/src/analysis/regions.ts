@@ -65,7 +65,10 @@ export const regionSums = cached(({ profile, filter, threads }: Scope): RegionSu
   );
 });
 
-export function percentile({ buckets, leastNs, mostNs }: RegionSum, percent: number): number | null {
+export function percentile(
+  { buckets, leastNs, mostNs }: RegionSum,
+  percent: number,
+): number | null {
   const sorted = [...buckets].sort((a, b) => a[0] - b[0]);
   const all = sorted.reduce((sum, [, count]) => sum + count, 0);
   let seen = 0;

@@ -63,7 +63,11 @@ export const regionStaysOf = cached(({ archive }: Profile) =>
 
 /** `order` has the rows by time. */
 export const counterValuesOf = cached(({ archive }: Profile) => {
-  const table = archive.table("counterValues", ["thread", "region"], ["time", "highBits", "lowBits"]);
+  const table = archive.table(
+    "counterValues",
+    ["thread", "region"],
+    ["time", "highBits", "lowBits"],
+  );
   const bits = new DataView(new ArrayBuffer(8));
   const value = table.highBits.map((high, i) => {
     bits.setUint32(0, high);

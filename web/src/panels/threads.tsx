@@ -48,7 +48,8 @@ function Body(): ComponentChildren {
       />
       <Footnote>
         Enter or a double click shows a thread's flame graph.
-        {(scope.filtersCode || scope.filtersRegions) && " Ready and blocked time are unknown under a filter on code or regions."}
+        {(scope.filtersCode || scope.filtersRegions) &&
+          " Ready and blocked time are unknown under a filter on code or regions."}
       </Footnote>
     </>
   );

@@ -52,7 +52,10 @@ export function LaneLabels({ lanes, viewport, cursor, id, onChoose }: Props): Co
         id={`${id}-${lane}`}
         role="option"
         class={`lane-label ${lane === cursor ? "cursor" : ""} ${startsProcess ? "first" : ""}`}
-        style={{ top: px(headHeight(profile) + lane * laneHeight(profile)), height: px(laneHeight(profile)) }}
+        style={{
+          top: px(headHeight(profile) + lane * laneHeight(profile)),
+          height: px(laneHeight(profile)),
+        }}
         title={`${names}: thread ${tid} of ${process} (${pid})${rank ? `, ${rank.name} on ${rank.node.name}` : ""}, and its CPU time.\nClick to keep only it; with Ctrl or Shift, several; with Alt, its ${rank ? "rank" : "process"}.`}
         aria-selected={lanes[lane].some((thread) => scope.filter.threads.includes(thread))}
         onClick={(event) => onChoose(lane, event)}

@@ -155,7 +155,9 @@ export function Plot({ picture, height, onZoom, onPan }: Props): ComponentChildr
         <Tooltip at={pointer}>
           <span class="faint when">{format.moment(at.time, axis.nsPerPixel)}</span>
           {message !== undefined && <MessageFacts message={message} />}
-          {message === undefined && at.thread && <SpotFacts thread={at.thread} time={at.time} nsPerPixel={axis.nsPerPixel} />}
+          {message === undefined && at.thread && (
+            <SpotFacts thread={at.thread} time={at.time} nsPerPixel={axis.nsPerPixel} />
+          )}
           {value !== undefined && <strong>{tracksOf(profile)[track].describe(value)}</strong>}
         </Tooltip>
       )}

@@ -40,7 +40,8 @@ const LANES_AT_FIRST = 7.5;
 const NEIGHBOURS = 3;
 const ZOOM_STEP = 2;
 const PAN_STEP = 0.15;
-const THINNED = "Of short and frequent regions, marks and values, only some are drawn. Tables and the region filter cover all.";
+const THINNED =
+  "Of short and frequent regions, marks and values, only some are drawn. Tables and the region filter cover all.";
 const NO_ARROWS: Arrows = { shown: [], inWindow: 0 };
 
 const legendOf = cached((profile: Profile) => {
@@ -50,7 +51,9 @@ const legendOf = cached((profile: Profile) => {
   const present: State[] = ["running", "ready", ...kinds, "blocked"];
   if (isJob(profile)) present.push("mpi");
   if (isJob(profile) && mpiWaitsOf(profile).rows > 0) present.push("mpi-wait");
-  const states: Record<string, string> = Object.fromEntries(present.map((state) => [state, STATES[state]]));
+  const states: Record<string, string> = Object.fromEntries(
+    present.map((state) => [state, STATES[state]]),
+  );
   states[present[2]] = kinds.length ? `Blocked ${STATES[kinds[0]]}` : "Blocked";
   if (callSpansOf(profile).rows > 0) states.traced = "Traced call";
   if (hasKind(profile, "mark")) states.mark = "Mark";
@@ -161,7 +164,11 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
     setCursor(lane);
   };
   const show = (lane: number): void =>
-    reveal(ref.current, lane * laneHeight(profile), headHeight(profile) + (lane + 1) * laneHeight(profile));
+    reveal(
+      ref.current,
+      lane * laneHeight(profile),
+      headHeight(profile) + (lane + 1) * laneHeight(profile),
+    );
   const moveBy = (step: number) => () => {
     const lane = clamp(cursor + step, 0, lanes.length - 1);
     show(lane);
@@ -190,7 +197,8 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
     Enter: () => go(settings.range.to(window.isZoomed ? [from, to] : [])),
   });
 
-  const heightFor = (count: number): number => headHeight(profile) + count * laneHeight(profile) + 4;
+  const heightFor = (count: number): number =>
+    headHeight(profile) + count * laneHeight(profile) + 4;
   return (
     <div
       ref={ref}
@@ -222,7 +230,9 @@ function Body({ window, arrangement }: { window: Window; arrangement: Lanes }): 
             {curves.map((curve, i) => (
               <div key={i} style={{ height: px(TRACK_HEIGHT) }}>
                 <span class="cut">{curve.title ?? tracksOf(profile)[i].title}</span>
-                <span class="faint">{format.number(curve.least ?? 0)} – {tracksOf(profile)[i].describe(curve.most)}</span>
+                <span class="faint">
+                  {format.number(curve.least ?? 0)} – {tracksOf(profile)[i].describe(curve.most)}
+                </span>
               </div>
             ))}
           </div>

@@ -189,7 +189,8 @@ function paintTrack(
   context.beginPath();
   context.moveTo(0, bottom);
   curve.values.forEach((value, column) => {
-    const y = bottom - Math.min((value - least) / (curve.most - least) || 0, 1) * (TRACK_HEIGHT - 4);
+    const y =
+      bottom - Math.min((value - least) / (curve.most - least) || 0, 1) * (TRACK_HEIGHT - 4);
     context.lineTo(column * step, y);
     context.lineTo((column + 1) * step, y);
   });

@@ -67,6 +67,7 @@ const cpuUse: Track = {
 
 const TRACKS = [cpuUse, MPI_TRACK, EVENT_TRACK, ...HEAP_TRACKS];
 
-export const tracksOf = cached((profile: Profile) =>
-  [...TRACKS.filter((track) => track.isOffered?.(profile) ?? true), ...counterTracksOf(profile)],
-);
+export const tracksOf = cached((profile: Profile) => [
+  ...TRACKS.filter((track) => track.isOffered?.(profile) ?? true),
+  ...counterTracksOf(profile),
+]);

@@ -90,7 +90,11 @@ function Filters(): ComponentChildren {
       `through ${named(functions, "function", (id) => format.shortName(profile.names[id]))}`,
     ],
     [modules, settings.modules, `in ${named(modules, "module", (id) => profile.modules[id].name)}`],
-    [regions, settings.regions, `within ${named(names, "region", (id) => regionsOf(profile)[id].name)}`],
+    [
+      regions,
+      settings.regions,
+      `within ${named(names, "region", (id) => regionsOf(profile)[id].name)}`,
+    ],
   ] as const;
   const active = chips.filter(([ids]) => ids.length > 0);
   return (

@@ -46,9 +46,9 @@ export const settings = {
   place: numbersSetting("place"),
 };
 
-export const NO_FILTERS = (["range", "threads", "ranks", "functions", "modules", "regions"] as const).map(
-  (name) => settings[name].to([]),
-);
+export const NO_FILTERS = (
+  ["range", "threads", "ranks", "functions", "modules", "regions"] as const
+).map((name) => settings[name].to([]));
 
 export interface Viewer extends Address {
   profile: Profile;
