@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -164,12 +165,12 @@ def test_a_signal_to_dwell_alone_ends_the_whole_command(profiler, start):
 
 @pytest.mark.modes("denied")
 def test_profile_names_the_function_that_differs(profiler, program):
-    commands = f"{program('work.c')} 1", f"{program('work.c', '-DWORK=added')} 60"
+    commands = [f"{program('work.c')} {ms}" for ms in (15, 80)]
     done = profiler.plain(profiler.dwell, "bench", "-r", 2, "--profile", "--format=json", *commands)
     assert len(rows_of(done)) == 2
-    assert "added" in done.stderr.partition("Dwell diff")[2]
+    assert re.search(r"^Slower .*\n.* spin ", done.stderr, re.MULTILINE), done.stderr
     assert "dwell diff bench.1/A*.dwell --vs bench.1/B*.dwell\n" in done.stderr
-    assert len(list(profiler.folder.glob("bench.1/*.dwell"))) == 10
+    assert 5 < len(list(profiler.folder.glob("bench.1/B*.dwell"))) <= 12
 
 
 @pytest.mark.modes("auto")

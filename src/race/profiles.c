@@ -12,8 +12,9 @@
 #include "record/clock.h"
 #include "record/recording.h"
 
-#define RUNS_A_SIDE 5 /* from which on a diff has findings, and not just suspects */
-#define WANTED_SAMPLES 1000
+#define LEAST_RUNS 5 /* a side, from which on a diff has findings, and not just suspects */
+#define MOST_RUNS 20
+#define WANTED_SAMPLES 1000 /* of each run */
 #define HIGHEST_FREQUENCY 5000
 #define TEXT_WIDTH 100
 
@@ -42,9 +43,16 @@ static Plan plan_for(const Standings *standings, const char *folder)
     for (unsigned i = 0; i < standings->race->count; i++)
         cpu_ns = MAX(cpu_ns, standings->of[i].user_ns + standings->of[i].system_ns);
     int64_t frequency = WANTED_SAMPLES * NS_PER_SECOND / cpu_ns;
-    return (Plan){folder, standings->race->count > 1 ? RUNS_A_SIDE : 1,
-                  (int)CLAMP(frequency, RECORDING_DEFAULT_FREQUENCY, HIGHEST_FREQUENCY),
-                  differ_in_waiting(standings) ? MEASURE_WALL : MEASURE_CPU};
+    Plan plan = {folder, LEAST_RUNS,
+                 (int)CLAMP(frequency, RECORDING_DEFAULT_FREQUENCY, HIGHEST_FREQUENCY),
+                 MEASURE_CPU};
+    if (standings->race->count == 1)
+        plan.runs = 1;
+    else if (differ_in_waiting(standings))
+        plan.measure = MEASURE_WALL;
+    else /* Where samples come only at the kernel's tick, brief commands need more runs. */
+        plan.runs = CLAMP(NS_PER_SECOND / cpu_ns, LEAST_RUNS, MOST_RUNS);
+    return plan;
 }
 
 static char *make_folder(GError **error)
