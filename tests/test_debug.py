@@ -201,6 +201,7 @@ def test_function_budgets(profiler, debug, program):
 
 @pytest.mark.modes("auto", "denied")
 def test_region_budgets(profiler, mode_name, debug, program, new_folder):
+    profiler.environment["LC_ALL"] = "C"
     library = "libdwell.a" if mode_name == "auto" else "libdwell.so.1"
     copy = shutil.copy(BUILD / library, folder := new_folder())
     flags = ("-O0", f"-I{ROOT}/include", copy, f"-Wl,-rpath,{folder}")
@@ -208,8 +209,9 @@ def test_region_budgets(profiler, mode_name, debug, program, new_folder):
         [program("budgeted_regions.c", *flags)],
         *("dwell break --region '请求 one' 0.1", "dwell break --region other 1ns"),
         *("break tick if round == 300", "run", "dwell start", NAP, "continue", "print weight"),
-        *(NAP, "delete 3", "run", "dwell delete", "continue"),
+        *(NAP, "delete 3", "run", "dwell delete", "continue", "show environment LC_ALL"),
     )
+    assert output.endswith("LC_ALL = C\n")
     slow_case = ("1", "1", "region 请求 one", "serve (request=3, ticks=0, ms=150)")
     assert excesses(output) == [slow_case] * 2, output
     assert "$1 = 1.5" in output and "finished" in output

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <locale.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -105,13 +106,34 @@ static char *options_command(const GPtrArray *own)
     return g_string_free(command, false);
 }
 
+/* In the C locale, a container's usual one, GDB's Python takes no text but ASCII. */
+static bool needs_utf8(char **argv, const char *extension)
+{
+    g_autofree char *line = g_strjoinv(" ", argv);
+    g_autofree char *folder = g_get_current_dir();
+    return g_str_equal(setlocale(LC_CTYPE, NULL), "C") &&
+           !(g_str_is_ascii(line) && g_str_is_ascii(folder) && g_str_is_ascii(extension));
+}
+
+/* The program keeps the locale that it would have had. */
+static void give_gdb_utf8(GStrvBuilder *builder)
+{
+    const char *before = g_getenv("LC_ALL");
+    g_autofree char *restore =
+        g_strconcat(before && *before ? "set" : "unset", " environment LC_ALL ", before, NULL);
+    g_strv_builder_add_many(builder, "-iex", g_strchomp(restore), NULL);
+    g_setenv("LC_ALL", "C.UTF-8", true);
+}
+
 /* Returns only if it cannot. */
-static int become_gdb(const Words *words, const char *extension)
+static int become_gdb(const Words *words, const char *extension, bool in_utf8)
 {
     g_autofree char *load = g_strconcat("source ", extension, NULL);
     g_autofree char *options = options_command(words->own);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, "gdb", "-q", "-iex", load, NULL);
+    if (in_utf8)
+        give_gdb_utf8(builder);
     if (words->own->len > 1)
         g_strv_builder_add_many(builder, "-iex", options, NULL);
     for (guint i = 0; i < words->for_gdb->len; i++)
@@ -141,7 +163,8 @@ int command_debug(G_GNUC_UNUSED int argc, char **argv)
     if (!extension)
         return cli_fail(error->message);
     g_autofree char *line = g_strconcat(extension, "\n", NULL);
-    return words.wants_extension ? cli_print(line) : become_gdb(&words, extension);
+    return words.wants_extension ? cli_print(line)
+                                 : become_gdb(&words, extension, needs_utf8(argv, extension));
 }
 
 /* The next two are run by the extension, with the ticket's file as their first argument. */
