@@ -61,7 +61,8 @@ def assert_steps_agree(row, timed):
 
 
 def cpu_by_function(result, *filters):
-    return Counter({row["function"]: row["self_ns"] for row in rows(result, "functions", *filters)})
+    functions = rows(result, "functions", *filters)
+    return Counter({row["function"]: row["total_ns"] for row in functions})
 
 
 def test_counts_are_exact_and_times_are_the_program_s_own(profiler, program, acts):
@@ -134,7 +135,7 @@ def test_counts_stay_exact_while_the_recorder_is_stopped(profiler, acts):
 @pytest.mark.modes("kernel")
 def test_unsampled_time_stays_in_its_region(profiler, acts):
     recording = profiler.record(acts, "kernel")
-    inside_ns = sum(cpu_by_function(recording.path, "--region", "kernel").values())
+    inside_ns = sum(row["self_ns"] for row in recording.rows("functions", "--region", "kernel"))
     truth_ns = recording.truth["kernel"]
     assert abs(inside_ns - truth_ns) <= 0.25 * truth_ns + recording.stolen_ns
 
