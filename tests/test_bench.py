@@ -168,7 +168,7 @@ def test_profile_names_the_function_that_differs(profiler, program):
     commands = [f"{program('work.c')} {ms}" for ms in (15, 80)]
     done = profiler.plain(profiler.dwell, "bench", "-r", 2, "--profile", "--format=json", *commands)
     assert len(rows_of(done)) == 2
-    assert re.search(r"^Slower .*\n.* spin ", done.stderr, re.MULTILINE), done.stderr
+    assert re.search(r"[Ss]lower  .*\n +\+\d+%.* spin ", done.stderr), done.stderr
     assert "dwell diff bench.1/A*.dwell --vs bench.1/B*.dwell\n" in done.stderr
     assert 5 < len(list(profiler.folder.glob("bench.1/B*.dwell"))) <= 12
 
