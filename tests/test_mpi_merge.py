@@ -111,6 +111,7 @@ SUMS = {
     "timings": ("function", "calls total_ns"),
     "heap": ("function", "allocations allocated_bytes peak_bytes leaked_bytes"),
     "counters": ("event", "count"),
+    "regions": ("name", "count total_ns self_ns"),
 }
 
 
