@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 import shlex
 import signal
 from pathlib import Path
@@ -164,13 +163,17 @@ def test_a_signal_to_dwell_alone_ends_the_whole_command(profiler, start):
 
 
 @pytest.mark.modes("denied")
-def test_profile_names_the_function_that_differs(profiler, program):
+def test_profile_shows_the_diff_of_results_that_it_keeps(profiler, program):
     commands = [f"{program('work.c')} {ms}" for ms in (15, 80)]
     done = profiler.plain(profiler.dwell, "bench", "-r", 2, "--profile", "--format=json", *commands)
     assert len(rows_of(done)) == 2
-    assert re.search(r"[Ss]lower  .*\n +\+\d+%.* spin ", done.stderr), done.stderr
-    assert "dwell diff bench.1/A*.dwell --vs bench.1/B*.dwell\n" in done.stderr
-    assert 5 < len(list(profiler.folder.glob("bench.1/B*.dwell"))) <= 12
+    assert done.stderr.endswith("dwell diff bench.1/A*.dwell --vs bench.1/B*.dwell\n")
+    before, after = (sorted(profiler.folder.glob(f"bench.1/{side}*.dwell")) for side in "AB")
+    assert 5 < len(before) == len(after) <= 12
+    assert "Slower as a whole" in done.stderr
+    diff = rows_of(run(DWELL, "diff", "--format=json", *before, "--vs", *after))
+    (work,) = (row for row in diff if row["function"] == "work")
+    assert work["after_total_ns"] > 2 * work["before_total_ns"]
 
 
 @pytest.mark.modes("auto")
