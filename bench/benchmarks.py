@@ -14,6 +14,7 @@ from bench.events import faults, stat
 from bench.figures import PEER, Benchmark, Comparison, Target
 from bench.harness import harness_chain, harness_spread
 from bench.heap import heap, heap_memory, heap_sample
+from bench.itt import itt
 from bench.mpi import lammps, ping_pong
 from bench.regions import regions
 from bench.replay import replay
@@ -141,6 +142,6 @@ BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
         *(bench_cost, bench_alarms),
         *(ping_pong, lammps, replay),
         budget,
-        *(regions, harness_chain, harness_spread),
+        *(regions, itt, harness_chain, harness_spread),
     )
 }

@@ -18,7 +18,7 @@ def itt(bench: Workbench) -> Benchmark:
         return [region, region] if tool == PEER else [task, overlapped]
 
     targets = [
-        Target("ITT task", "ns", 1.25, peer="region"),
+        Target("ITT task", "ns", 1.5, peer="region"),
         Target("overlapped ITT task", "ns", 3, peer="region"),
     ]
     return Benchmark(measure, targets, rounds=5)

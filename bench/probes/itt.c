@@ -41,7 +41,8 @@ static double least_ns(void (*once)(void))
         for (int i = 0; i < BATCH_SIZE; i++)
             once();
         clock_gettime(CLOCK_MONOTONIC, &end);
-        double ns = (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
+        double ns =
+            (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
         least = ns < least ? ns : least;
     }
     return least / BATCH_SIZE;

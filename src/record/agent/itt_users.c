@@ -17,7 +17,7 @@ static Span section_bytes(const ElfImage *image, const char *name)
 
 static bool holds(Span bytes, const char *text)
 {
-    return bytes.size > 0 && memmem(bytes.bytes, bytes.size, text, strlen(text));
+    return bytes.bytes && memmem(bytes.bytes, bytes.size, text, strlen(text));
 }
 
 static bool is_dynamic(const ElfImage *image)
