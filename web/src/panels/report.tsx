@@ -18,7 +18,7 @@ export function reportPanel(view: string, report: Report): Panel {
     .map(({ name, heading, type }, i) =>
       column(name, heading ?? name, type, (row: number) => cells[row][name], {
         width: i === 0 && type === "text" ? "minmax(150px, 3fr)" : undefined,
-        show: (row) => " ".repeat(i ? 0 : depthOf(row)) + formatValue(type, cells[row][name]),
+        show: (row) => "\u2003".repeat(i ? 0 : depthOf(row)) + formatValue(type, cells[row][name]),
       }),
     );
   const detail = (row: number): ComponentChildren => {

@@ -178,5 +178,5 @@ export const userRegionsPanel: Panel = {
   searches: "regions",
   isOffered: (profile) => hasKind(profile, "region") || hasKind(profile, "frame"),
   Body,
-  LateCard: Card,
+  Card,
 };
