@@ -146,3 +146,19 @@ def test_the_diff(tmp_path):
         ("steady", "noise", "both", 102),
     ]
     assert "51.0 ms →  101 ms  slow  slower" in dwell("diff", *sides).stdout
+
+
+def test_a_frozen_recording_of_the_example():
+    frozen = ROOT / "tests/results/version-1-particles.dwell"
+    found = rows(frozen, "regions")
+    counts = {"step": 200, "push": 200, "measure": 201, "reorder": 10}
+    assert dict(pick(found, "name", "count")) == counts
+    instances = rows(frozen, "region-instances")
+    for row in found:
+        lengths = sorted(each["elapsed_ns"] for each in instances if each["name"] == row["name"])
+        assert sum(lengths) == pytest.approx(row["total_ns"], rel=0.001)
+        assert row["median_ns"] == pytest.approx(lengths[(len(lengths) - 1) // 2], rel=0.008)
+    functions = {row["function"] for row in rows(frozen, "functions", "--region", "reorder")}
+    assert "by_place" in functions and "push" not in functions
+    assert pick(rows(frozen, "marks"), "name", "count") == [("ready", 1)]
+    assert rows(frozen, "user-counters")[0]["last"] == pytest.approx(23843.1)

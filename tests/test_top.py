@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import DWELL, ROOT
+from made_regions import served
 from made_results import MS, Builder, allocating, dwell, threaded, typical
 from made_routines import Coding
 from terminal import DOWN, END, ENTER, ESCAPE, LEFT, RIGHT, TERM, Terminal
@@ -123,7 +124,7 @@ def test_the_heap_is_a_measure_too(top):
 
 def test_every_view_of_the_registry_is_offered(top):
     views = re.findall(r"^  ([a-z-]+) ", dwell("help", "report").stdout.split("Views")[1], re.M)
-    screen = top(None, ROOT / "tests/results/version-1.dwell", size=(100, 60))
+    screen = top(None, ROOT / "tests/results/version-1.dwell", size=(100, 90))
     screen.press("v")
     screen.wait_for("Enter show")
     offered = [line.split()[0] for line in screen.lines[6:-1] if line]
@@ -349,4 +350,17 @@ def test_source_options_apply_to_annotate(top, tmp_path):
     screen.wait_for_selection("f")
     screen.press("a")
     screen.wait_for(r"größe\+\+;")
+    screen.quit()
+
+
+def test_from_a_region_to_its_functions(top):
+    screen = top(served())
+    screen.wait_for("functions +threads +regions")
+    screen.press(RIGHT, RIGHT)
+    screen.wait_for_rows("401 ms.* request", "200 ms.* flush", "180 ms.* eval", "140 ms.* parse")
+    screen.press(END, "k")
+    screen.wait_for("Enter narrow")
+    screen.press(ENTER)
+    screen.wait_for("region parse")
+    screen.wait_for_rows("140 ms +100%.* scan")
     screen.quit()

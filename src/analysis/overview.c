@@ -275,7 +275,8 @@ Overview *overview_new(const Selection *selection, const Findings *findings,
     g_autoptr(CodeAtlas) atlas = code_atlas_new(selection->result);
     overview->hottest = find_hottest(selection, atlas, most_functions);
     overview->hot_path = find_hot_path(selection);
-    if (!follow_findings(selection, findings, overview))
+    /* Most views that the other analyses lead to cannot follow --region. */
+    if (selection->presence || !follow_findings(selection, findings, overview))
         choose_next(selection, atlas, overview);
     return overview;
 }

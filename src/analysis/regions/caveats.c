@@ -64,6 +64,6 @@ void regions_note_other_threads(const Selection *selection, GPtrArray *notes)
 void regions_warn_unapplied(const Selection *selection, const char *what, GPtrArray *warnings)
 {
     if (selection->matched[FILTER_REGION])
-        messages_add(warnings, "--region is not applied to %s, which is not recorded by region.",
+        messages_add(warnings, "--region is not applied to %s: that is not recorded by region.",
                      what);
 }

@@ -140,7 +140,7 @@ static bool fill_tree(const Query *query, Table *table, G_GNUC_UNUSED GError **e
     g_autoptr(GArray) listed = g_array_new(false, false, sizeof(RegionSum));
     g_array_set_size(listed, ids->len);
     for (uint32_t id = 1; id < all.region_count; id++)
-        if (places[id].end)
+        if (by_id[id] && places[id].end)
             g_array_index(listed, RegionSum, places[id].position) = *by_id[id];
     regions_warn_of_totals(query->selection, table->warnings);
     prepare(table, listed);

@@ -120,7 +120,7 @@ static bool write_otf2(const Selection *selection, const char *path, GError **er
     if (!mpi_require(result, reasons))
         return refuse(error, reasons->pdata[0]);
     if (selection->presence)
-        return refuse(error, "They are not recorded by region: use --from and --to for --region.");
+        return refuse(error, "They are not recorded by region: use --from and --to instead.");
     g_autoptr(Bundle) bundle = bundle_new(path, error);
     if (!bundle)
         return false;
