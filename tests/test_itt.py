@@ -68,9 +68,12 @@ def check_every_annotation(recording):
     }
     assert {name: last[name] for name in counts(recording, COUNTER)} == values
 
-    lengths = dict(totals(recording, "name, total_ns"))
+    lengths = {row["name"]: row["total_ns"] for row in recording.rows("regions")}
     for name, least, most in map(str.split, recording.done.stderr.splitlines()):
         assert 0.99 * int(least) <= lengths[name] <= 1.01 * int(most)
+    assert "time_a_task" in [
+        row["function"] for row in recording.rows("functions", "--region", "timed")
+    ]
     assert "a thread with a long name" in [row["name"] for row in recording.rows("threads")]
     assert recording.total_ns("unseen") < recording.total_ns("seen") / 4
     assert "ITT" not in recording.warnings
