@@ -71,9 +71,8 @@ def check_every_annotation(recording):
     lengths = {row["name"]: row["total_ns"] for row in recording.rows("regions")}
     for name, least, most in map(str.split, recording.done.stderr.splitlines()):
         assert 0.99 * int(least) <= lengths[name] <= 1.01 * int(most)
-    assert "time_a_task" in [
-        row["function"] for row in recording.rows("functions", "--region", "timed")
-    ]
+    within = {row["function"] for row in recording.rows("functions", "--region", "timed")}
+    assert "main" in within and "seen" not in within
     assert "a thread with a long name" in [row["name"] for row in recording.rows("threads")]
     assert recording.total_ns("unseen") < recording.total_ns("seen") / 4
     assert "ITT" not in recording.warnings
