@@ -96,6 +96,12 @@ def test_without_a_result_there_is_a_reason_and_no_litter(tmp_path, arguments, s
     assert names_in(tmp_path) == []
 
 
+def test_the_help_offers_nothing_that_a_job_refuses():
+    options = {"--pid", "--system", "--cgroup", "--watch", "--paused"}
+    assert options <= set(re.findall(r"--\w+", run(DWELL, "run", "--help").stdout))
+    assert options & set(re.findall(r"--\w+", run(*MONITOR, "--help").stdout)) == {"--paused"}
+
+
 def test_a_signal_to_the_front_end_reaches_the_launcher(start):
     monitor = start("sh", "-c", 'trap "exit 7" TERM; echo ready $$; read line')
     await_ready(monitor)

@@ -56,6 +56,7 @@ static bool parse(Monitor *monitor, int argc, char **argv, int *status)
         .summary = "Runs an MPI job by its own launcher (mpirun, mpiexec or srun), shows it live,\n"
                    "and keeps one result for all its ranks. The exit status is the launcher's.",
         .output = "The result (default: PROGRAM.N.dwell)",
+        .is_for_job = true,
         .frequency = JOB_FREQUENCY,
         .more_options = entries,
         .more_group = display_option_group(&monitor->display_options),

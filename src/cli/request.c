@@ -36,6 +36,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
                   char ***argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
+    const int no_job = help->is_for_job ? G_OPTION_FLAG_HIDDEN : 0;
     g_autofree char *of_frequency =
         g_strdup_printf("Samples per CPU second (default: %d)", default_frequency(help));
     const GOptionEntry entries[] = {
@@ -43,7 +44,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Besides hotspots, any of threading, io, calls, heap, hardware, regions and mpi", "LIST"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
          "Sample these hardware or software events", "LIST"},
-        {"watch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->watched,
+        {"watch", 0, no_job, G_OPTION_ARG_FILENAME_ARRAY, &request->watched,
          "Count who writes this global; may be repeated", "VARIABLE"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
          "Count calls within these libraries too", "PATTERN"},
@@ -56,10 +57,11 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
         {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel or agent", "NAME"},
-        {"pid", 'p', 0, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it", "PID"},
-        {"system", 0, 0, G_OPTION_ARG_NONE, &typed->system, "Record all processes and the kernel",
-         NULL},
-        {"cgroup", 0, 0, text, &request->cgroup, "Record all processes of this control group",
+        {"pid", 'p', no_job, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it",
+         "PID"},
+        {"system", 0, no_job, G_OPTION_ARG_NONE, &typed->system,
+         "Record all processes and the kernel", NULL},
+        {"cgroup", 0, no_job, text, &request->cgroup, "Record all processes of this control group",
          "PATH"},
         {"duration", 'd', 0, text, &typed->duration, "Record for this long; the program runs on",
          "SECONDS"},

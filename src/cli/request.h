@@ -19,6 +19,7 @@ typedef struct {
     const char *summary;
     const char *output; /* describes -o */
     bool shows_source;
+    bool is_for_job;                  /* leaves out the options that a job refuses */
     int frequency;                    /* without -F, or 0 for the usual one */
     const GOptionEntry *more_options; /* the command's own, or NULL */
     GOptionGroup *more_group;         /* likewise; parsing takes it */
