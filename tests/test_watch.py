@@ -188,6 +188,8 @@ def test_a_script_is_let_go_when_the_recording_ends(profiler):
     [
         (["countr"], "no global or static variable countr"),
         (["other.c:counter"], "counter in other.c"),
+        (["counter,config"], "Give each --watch one name"),
+        (["config->count"], "is no pointer"),
         (["each_thread"], "thread-local"),
         (["main"], "-a calls"),
         (["table"], "its 128 bytes need 16"),

@@ -275,6 +275,9 @@ bool variable_narrow(Dwarf *dwarf, Variable *variable, const char *parts, GError
                         "'%s' goes through a pointer, and so has no fixed address.\n"
                         "Name the variable that it points to, or the pointer itself.",
                         parts);
+        if (*parts == '-')
+            return fail(error, "what comes before '%s' is no pointer.\nA member follows a dot.",
+                        parts);
         if (!(strchr(".%", *parts) ? take_member : take_element)(&part, &parts, error))
             return false;
     }

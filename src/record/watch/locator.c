@@ -159,7 +159,11 @@ static void explain_absence(const Locator *locator, const Loaded *program, GErro
         loaded_is_stripped(program)
             ? "It is stripped: use a build with symbols, or install its debug file."
             : "If the source has it, the compiler has removed it; `volatile` keeps it.";
-    if (looks_like_source(name->scope))
+    if (g_regex_match_simple("^[\\d&*]|^[^<]*,", name->name, 0, 0))
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "that is no variable's name.\n"
+                    "Give each --watch one name, and no address or expression.");
+    else if (looks_like_source(name->scope))
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
                     "there is no static variable %s in %s.\nFor a global, leave out the file.\n%s",
                     name->name, name->scope, advice);
