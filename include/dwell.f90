@@ -47,7 +47,8 @@ module dwell
     DWELL_TIMING_EMPTY = 4, &
     DWELL_TIMING_BLOCKS = 8, &
     DWELL_TIMING_PREEMPTED = 16, &
-    DWELL_TIMING_COARSE = 32
+    DWELL_TIMING_COARSE = 32, &
+    DWELL_TIMING_UNEVEN = 64
 
   integer(c_int32_t), parameter, public :: &
     DWELL_VERDICT_UNDECIDED = 0, &

@@ -172,8 +172,8 @@ typedef struct dwell_bench_options {
     uint32_t k;                     /* how many of the fastest runs must agree: 3 */
     double tolerance;               /* how closely; also the least difference that counts: 0.01 */
     double seconds;                 /* to measure for: 0.3, and up to twice that while unsettled */
-    double max_seconds;             /* after which no run begins: 5 more than twice `seconds` */
-    double warmup_seconds;          /* a tenth of `seconds` */
+    double max_seconds;             /* the limit, after the warm-up: 5 more than twice `seconds` */
+    double warmup_seconds;          /* a tenth of the lesser of those two */
     void (*prepare)(void *context); /* called before every call of the code, and not timed */
     void *context;
     FILE *output;    /* stdout */
@@ -190,7 +190,8 @@ enum {
     DWELL_TIMING_EMPTY = 4,      /* no slower than an empty loop: optimised away? The times are 0 */
     DWELL_TIMING_BLOCKS = 8,     /* most runs waited, so these were kept: elapsed time */
     DWELL_TIMING_PREEMPTED = 16, /* nearly all runs were preempted, so these were kept: CPU time */
-    DWELL_TIMING_COARSE = 32     /* single calls, which are too short for the clock */
+    DWELL_TIMING_COARSE = 32,    /* single calls, which are too short for the clock */
+    DWELL_TIMING_UNEVEN = 64     /* slow runs recur, which the median hides: see the mean */
 };
 
 /* Times and counts are of one call. What is not known is NaN. */

@@ -117,6 +117,15 @@ def test_code_that_is_unsteady(cases):
     assert slow_start["calls_per_run"] > 10 and slow_start["mean_ns"] < 1000
 
 
+def test_rare_slow_calls_win_no_comparison(cases):
+    (document,) = documents(cases, "uneven")
+    steady, amortised = document["rows"]
+    assert document["ratio"] < 0.6 and document["verdict"] == "undecided"
+    assert "uneven" in amortised["flags"] and "uneven" not in steady["flags"]
+    assert amortised["mean_ns"] > 3 * amortised["median_ns"]
+    assert re.search("^amortised: .*the mean is", "\n".join(document["warnings"]), re.M)
+
+
 def test_cold_caches_and_a_preparing_step(cases):
     warm, cold, prepared = timings(cases, "single_calls").values()
     assert cold["calls_per_run"] == prepared["calls_per_run"] == 1

@@ -4,6 +4,9 @@
 
 #include "timing/harness/statistics.h"
 
+/* By this factor over the median, a mean is more than interrupts explain. */
+#define UNEVEN_MEAN 1.25
+
 enum {
     /* A single call that takes fewer ticks or clock readings than this is timed coarsely. */
     FINE_TICKS = 100,
@@ -70,15 +73,18 @@ static size_t thrown_out(const Selection *chosen, Fate fate)
     return is_kept(chosen, fate) ? 0 : chosen->fates[fate];
 }
 
-/* NaN for a run that is thrown out. */
-static double call_ns(const Selection *chosen, size_t round)
+static double call_ns(const Selection *chosen, const Run *run)
 {
-    const Run *run = &chosen->runs[round];
-    if (!is_kept(chosen, run->timed.fate))
-        return NAN;
     double ns = lap_lost_its_cpu(&run->timed) ? run->timed.cpu_ns - run->blank.cpu_ns
                                               : run->timed.ns - chosen->overhead_ns;
     return greater(ns, 0) / chosen->calls;
+}
+
+/* NaN for a run that is thrown out. */
+static double kept_call_ns(const Selection *chosen, size_t round)
+{
+    const Run *run = &chosen->runs[round];
+    return is_kept(chosen, run->timed.fate) ? call_ns(chosen, run) : NAN;
 }
 
 static double call_count(const Selection *chosen, int event)
@@ -94,12 +100,11 @@ static double call_count(const Selection *chosen, int event)
 
 static void fill_times(dwell_timing *timing, const Selection *chosen, uint32_t k)
 {
-    double *times = chosen->scratch, sum = 0;
+    double *times = chosen->scratch;
     size_t kept = 0;
     for (size_t round = 0; round < chosen->count; round++) {
-        times[kept] = call_ns(chosen, round);
-        if (!isnan(times[kept]))
-            sum += times[kept++];
+        times[kept] = kept_call_ns(chosen, round);
+        kept += !isnan(times[kept]);
     }
     if (kept == 0)
         return;
@@ -108,10 +113,24 @@ static void fill_times(dwell_timing *timing, const Selection *chosen, uint32_t k
     timing->median_ns = median.value;
     timing->median_low_ns = median.low;
     timing->median_high_ns = median.high;
-    timing->mean_ns = sum / kept;
     timing->best_ns = times[0];
     if (kept >= k)
         timing->best_spread = times[k - 1] == times[0] ? 0 : times[k - 1] / times[0] - 1;
+}
+
+/* A run with a slow call is the likeliest to be preempted, so here those count, by their CPU time.
+ */
+static void fill_mean(dwell_timing *timing, const Selection *chosen)
+{
+    size_t count = 0;
+    for (const Run *run = chosen->runs; run < chosen->runs + chosen->count; run++)
+        if (is_kept(chosen, run->timed.fate) || lap_lost_its_cpu(&run->timed))
+            chosen->scratch[count++] = call_ns(chosen, run);
+    timing->mean_ns = mean_of(chosen->scratch, count);
+    /* Code that blocks waits for a CPU too, which is uneven through no fault of its own. */
+    if (chosen->exception != DWELL_TIMING_BLOCKS &&
+        recurring_mean_of(chosen->scratch, count) > UNEVEN_MEAN * timing->median_ns)
+        timing->flags |= DWELL_TIMING_UNEVEN;
 }
 
 static dwell_timing timing_of(const Selection *chosen, const dwell_bench_options *settings)
@@ -128,6 +147,7 @@ static dwell_timing timing_of(const Selection *chosen, const dwell_bench_options
     timing.branch_misses = call_count(chosen, PMU_BRANCH_MISSES);
     timing.cache_misses = call_count(chosen, PMU_CACHE_MISSES);
     timing.flags = chosen->exception;
+    fill_mean(&timing, chosen);
     if (!(timing.best_spread <= settings->tolerance))
         timing.flags |= DWELL_TIMING_UNSETTLED;
     if (timing.runs < FEWEST_FOR_INTERVAL)
@@ -147,9 +167,11 @@ static void allow_for_loop(dwell_timing *timing, const dwell_timing *loop, doubl
 {
     if (timing->instructions >= 0 && loop->instructions >= 0)
         timing->instructions = greater(timing->instructions - loop->instructions, 0);
-    if (!(timing->median_ns <= least_ns))
+    bool has_rare_work = timing->flags & DWELL_TIMING_UNEVEN && timing->mean_ns > 2 * least_ns;
+    if (!(timing->median_ns <= least_ns) || has_rare_work)
         return;
-    timing->flags = (timing->flags & ~DWELL_TIMING_UNSETTLED) | DWELL_TIMING_EMPTY;
+    timing->flags &= ~(DWELL_TIMING_UNSETTLED | DWELL_TIMING_UNEVEN);
+    timing->flags |= DWELL_TIMING_EMPTY;
     timing->best_ns = timing->best_spread = timing->mean_ns = 0;
     timing->median_ns = timing->median_low_ns = 0;
     timing->median_high_ns = least_ns;
@@ -171,13 +193,20 @@ static dwell_ratio ratio_of(const Selection *first, const Selection *second, dou
 {
     size_t pairs = 0;
     for (size_t round = 0; round < first->count; round++) {
-        double ratio = call_ns(second, round) / call_ns(first, round);
+        double ratio = kept_call_ns(second, round) / kept_call_ns(first, round);
         if (!isnan(ratio))
             first->scratch[pairs++] = ratio;
     }
     Estimate ratio = median_with_interval(first->scratch, pairs);
     return (dwell_ratio){sizeof(dwell_ratio), verdict_on(ratio, tolerance), ratio.value, ratio.low,
                          ratio.high};
+}
+
+/* Code that is quicker in most runs may be slower in all. */
+static bool means_agree(const Figures *figures, double tolerance)
+{
+    double ratio = figures->timings[SECOND].mean_ns / figures->timings[FIRST].mean_ns;
+    return verdict_on((Estimate){ratio, ratio, ratio}, tolerance) == figures->ratio.verdict;
 }
 
 Figures figures_unknown(void)
@@ -213,10 +242,12 @@ Figures figures_of(const Series *series, const dwell_bench_options *settings)
         timing->median_ticks = timing->median_ns / series->tick_ns;
         double fine_ns = greater(FINE_TICKS * series->tick_ns, FINE_READINGS * timing->overhead_ns);
         if (!series->runs[EMPTY_LOOP] && timing->median_ns < fine_ns)
-            timing->flags |= DWELL_TIMING_COARSE;
+            timing->flags = (timing->flags & ~DWELL_TIMING_UNEVEN) | DWELL_TIMING_COARSE;
         flags |= timing->flags;
     }
     if (last == SECOND && !(flags & DWELL_TIMING_EMPTY))
         figures.ratio = ratio_of(&chosen[FIRST], &chosen[SECOND], settings->tolerance);
+    if (flags & DWELL_TIMING_UNEVEN && !means_agree(&figures, settings->tolerance))
+        figures.ratio.verdict = DWELL_VERDICT_UNDECIDED;
     return figures;
 }

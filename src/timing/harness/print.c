@@ -11,7 +11,7 @@ typedef struct {
 } Phrase;
 
 enum {
-    MAX_WARNINGS = 7
+    MAX_WARNINGS = 8
 };
 
 typedef struct {
@@ -106,6 +106,10 @@ static Warnings warnings_of(const Report *report, const dwell_timing *timing)
         all.items[all.count++] = phrase("a single call is short for a clock that takes %s to read; "
                                         "give it more work",
                                         duration(timing->overhead_ns).text);
+    if (timing->flags & DWELL_TIMING_UNEVEN)
+        all.items[all.count++] = phrase("some runs are much slower, which the best and the median "
+                                        "hide: the mean is %s",
+                                        duration(timing->mean_ns).text);
     if (timing->flags & DWELL_TIMING_FEW_RUNS)
         all.items[all.count++] = phrase("too few runs for an interval; raise `max_seconds`");
     if (timing->flags & DWELL_TIMING_UNSETTLED)
@@ -193,8 +197,13 @@ static void text_verdict(FILE *out, const Report *report)
     put_name(out, report->names[FIRST], false);
     if (isfinite(ratio->value))
         fprintf(out, ": %#.4g times as long", ratio->value);
+    const dwell_timing *timings = report->figures->timings;
+    bool is_uneven = (timings[FIRST].flags | timings[SECOND].flags) & DWELL_TIMING_UNEVEN;
     if (isfinite(ratio->high))
         fprintf(out, " (95%%: %#.4g to %#.4g)", ratio->low, ratio->high);
+    if (isfinite(ratio->value) && is_uneven)
+        fprintf(out, " in a usual run, and %#.4g times in the mean",
+                timings[SECOND].mean_ns / timings[FIRST].mean_ns);
     fputc('\n', out);
 }
 
@@ -224,8 +233,8 @@ static void json_number(FILE *out, const char *key, double value)
 
 static void json_flags(FILE *out, uint32_t flags)
 {
-    static const char *const NAMES[] = {"unsettled", "few_runs",  "empty",
-                                        "blocks",    "preempted", "coarse"};
+    static const char *const NAMES[] = {"unsettled", "few_runs", "empty", "blocks",
+                                        "preempted", "coarse",   "uneven"};
     const char *separator = "";
     fputs(",\"flags\":[", out);
     for (size_t bit = 0; bit < sizeof NAMES / sizeof *NAMES; bit++)

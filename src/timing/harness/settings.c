@@ -50,8 +50,9 @@ static void fill_defaults(dwell_bench_options *settings)
         settings->seconds = 0.3;
     if (settings->max_seconds == 0)
         settings->max_seconds = PATIENCE * settings->seconds + 5;
+    bool is_cut_short = settings->max_seconds < settings->seconds;
     if (settings->warmup_seconds == 0)
-        settings->warmup_seconds = settings->seconds / 10;
+        settings->warmup_seconds = (is_cut_short ? settings->max_seconds : settings->seconds) / 10;
     if (!settings->output)
         settings->output = stdout;
 }

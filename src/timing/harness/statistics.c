@@ -21,6 +21,25 @@ double median_of(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+double mean_of(const double *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / count;
+}
+
+double recurring_mean_of(const double *values, size_t count)
+{
+    size_t blocks = count < MAX_BLOCKS ? count : MAX_BLOCKS;
+    double means[MAX_BLOCKS];
+    for (size_t block = 0; block < blocks; block++) {
+        size_t start = count * block / blocks, end = count * (block + 1) / blocks;
+        means[block] = mean_of(values + start, end - start);
+    }
+    return median_of(means, blocks);
+}
+
 /* How many values may be left off each end, with the true median between the rest 95% of the time.
  * The number of values below it is that of heads in `count` tosses. */
 static size_t spare_values(size_t count)

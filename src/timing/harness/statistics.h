@@ -17,3 +17,8 @@ double median_of(double *values, size_t count);
 
 /* `values` are in the order in which they were measured. */
 Estimate median_with_interval(double *values, size_t count);
+
+double mean_of(const double *values, size_t count);
+
+/* The mean of a usual stretch of the series: it has what recurs, but no lone stall. */
+double recurring_mean_of(const double *values, size_t count);

@@ -57,7 +57,8 @@ static void disturbed_runs_and_overhead_are_left_out(void **unused)
         runs[FIRST][round] = run_of(round % FATES == UNDISTURBED ? 100 : 7, round % FATES);
     dwell_timing timing = figures().timings[FIRST];
     assert_int_equal(timing.flags, 0);
-    assert_true(timing.best_ns == 100 && timing.mean_ns == 100 && timing.median_ticks == 200);
+    assert_true(timing.best_ns == 100 && timing.median_ticks == 200);
+    assert_true(timing.mean_ns == (100 + 7 + 7) / 3.0);
     assert_true(timing.runs == 60 && timing.blocked_runs == 60);
     assert_true(timing.preempted_runs == 60 && timing.migrated_runs == 60);
 }
@@ -84,6 +85,25 @@ static void the_k_fastest_must_agree(void **unused)
     runs[FIRST][99] = run_of(100.9, UNDISTURBED);
     dwell_timing timing = figures().timings[FIRST];
     assert_true(timing.flags == 0 && timing.best_ns == 100 && timing.median_ns == 200);
+}
+
+static void slow_runs_count_if_they_recur(void **unused)
+{
+    (void)unused;
+    fill(FIRST, 200, UNDISTURBED);
+    fill(SECOND, 100, UNDISTURBED);
+    runs[SECOND][7] = run_of(1e5, UNDISTURBED);
+    Figures both = figures();
+    assert_true(both.timings[SECOND].flags == 0 && both.ratio.verdict == DWELL_VERDICT_FASTER);
+
+    for (int round = 7; round < ROUNDS; round += 20)
+        runs[SECOND][round] = run_of(1100, PREEMPTED);
+    both = figures();
+    assert_int_equal(both.timings[SECOND].flags, DWELL_TIMING_UNEVEN);
+    assert_true(both.timings[SECOND].mean_ns == 150 && both.ratio.verdict == DWELL_VERDICT_FASTER);
+
+    fill(FIRST, 120, UNDISTURBED);
+    assert_int_equal(figures().ratio.verdict, DWELL_VERDICT_UNDECIDED);
 }
 
 /* On a machine that slows to half its speed meanwhile. */
@@ -136,6 +156,7 @@ int main(void)
         cmocka_unit_test(disturbed_runs_and_overhead_are_left_out),
         cmocka_unit_test(runs_that_are_all_disturbed_are_kept),
         cmocka_unit_test(the_k_fastest_must_agree),
+        cmocka_unit_test(slow_runs_count_if_they_recur),
         cmocka_unit_test(verdicts),
         cmocka_unit_test(the_interval_holds_the_median),
     };
