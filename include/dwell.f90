@@ -302,7 +302,7 @@ contains
     call held%run()
   end subroutine
 
-  ! The empty turn makes the same call through a pointer, so that the call's cost is subtracted.
+  ! The empty turn makes the same call through a pointer, so that an empty subroutine is found out.
   subroutine take_turns(bench, first, second)
     type(c_ptr), intent(in) :: bench
     procedure(action) :: first, second
