@@ -121,8 +121,10 @@ DWELL_INLINE_ void dwell_region_begin_(const char *name)
 
 DWELL_INLINE_ void dwell_region_end_(void)
 {
-    if (dwell_regions_awake_())
+    if (dwell_regions_awake_()) {
         dwell_region_end();
+        __asm__ __volatile__(""); /* No tail call: a debugger needs the region's frame. */
+    }
 }
 
 #define dwell_region_begin(...) dwell_region_begin_(__VA_ARGS__)
