@@ -110,8 +110,9 @@ static void warn_of_pools(const Diff *diff)
             value[BEFORE] + value[AFTER] < NOTABLE_POOL_SHARE * whole_amount)
             continue;
         if (function->pool == POOL_KERNEL) {
-            messages_add(diff->warnings, "The kernel is compared as one function, since only some "
-                                         "runs have its names. Record both sides with sudo.");
+            messages_add(diff->warnings,
+                         "The kernel is compared as one function, since only some runs have its "
+                         "names. A run gets them as root, unless it is hardly in the kernel.");
             continue;
         }
         messages_add(diff->warnings,
