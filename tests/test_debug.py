@@ -223,6 +223,19 @@ def test_region_budgets(profiler, mode_name, debug, program, new_folder):
 
 
 @pytest.mark.modes("denied")
+def test_report_and_budget_in_the_middle_of_an_optimised_region(debug, program):
+    output = debug(
+        [program("budgeted_regions.c", "-O2", f"-I{ROOT}/include", BUILD / "libdwell.a")],
+        *("dwell start", "tbreak tick", "run", "dwell report"),
+        *("dwell report budgeted_regions.1.dwell --view threads", NAP),
+        *("dwell break --region '请求 one' 0.1", "continue", "continue"),
+    )
+    assert "Data quality" in output and "Blocked" in output and "is unfinished" not in output
+    ((_, _, _, frame),) = excesses(output)
+    assert frame.startswith("serve (") and "exited normally" in output
+
+
+@pytest.mark.modes("denied")
 def test_refusals_say_why(profiler, debug, dwell, program):
     refusals = {
         "dwell report": "nothing has been profiled",

@@ -66,6 +66,7 @@ void detention_warn(const Detention *detention, Profile *profile)
         profile_warn(profile, "debugger",
                      "GDB held the program for an estimated %.1f s between its stops, as for "
                      "conditions, budgets, stepping or reading symbols. That is left out, but the "
-                     "kernel's work for it is not. For exact times, run with fewer breakpoints.",
+                     "kernel's work for it is not, and regions' lengths include it all. For exact "
+                     "times, run with fewer breakpoints.",
                      (double)detention->total_ns / NS_PER_SECOND);
 }

@@ -33,8 +33,9 @@ class Alarm:
 
     def set(self, watch: Stopwatch, limit_ns: int) -> None:
         with self._changed:
+            is_set = watch in self._limits_ns
             self._limits_ns[watch] = limit_ns
-            if time.monotonic_ns() + limit_ns < self._next_look_ns:
+            if is_set or time.monotonic_ns() + limit_ns < self._next_look_ns:
                 self._changed.notify()
 
     def cancel(self, watch: Stopwatch) -> None:

@@ -14,7 +14,7 @@ from functools import cached_property
 import gdb
 
 from . import alarm, frames, tool
-from .stopwatch import Stopwatch, hooks_passed
+from .stopwatch import HANDOVER_NS, Stopwatch, hooks_passed
 from .tool import say, time_text
 
 
@@ -133,7 +133,11 @@ class Budget:
     def judge(self) -> Case | None:
         """The current thread's case, if it has now been found too slow."""
         case = self.cases.get(current_tid())
-        if not case or case.is_judged or case.watch.elapsed_ns() <= self.limit_ns:
+        if not case or case.is_judged:
+            return None
+        if case.watch.elapsed_ns() <= self.limit_ns:
+            # The allowance for this very stop may have brought it back within the budget.
+            self._budgets.alarm.set(case.watch, self.limit_ns + 4 * HANDOVER_NS)
             return None
         if not self.is_live(case):
             self.forget(case.watch.tid)

@@ -1,6 +1,8 @@
 """The `dwell` commands. GDB shows their docstrings as help."""
 
+import re
 import shlex
+from os.path import realpath
 
 import gdb
 
@@ -10,6 +12,9 @@ from .function_budget import FunctionBudget
 from .region_budget import RegionBudget, Regions
 from .session import Session
 from .tool import Failure, say, time_text
+
+# In the middle of a run it is no fault, and its advice is wrong.
+_UNFINISHED = re.compile(r"^! This result is unfinished.*\n(?:  .*\n)*", re.MULTILINE)
 
 
 class _Command(gdb.Command):
@@ -73,16 +78,20 @@ class _Stop(_Command):
 
 class _Report(_Command):
     """Show what has been profiled of the latest run.
-    Usage: dwell report [--view NAME] [OPTION...]
+    Usage: dwell report [RESULT] [--view NAME] [OPTION...]
     `dwell report --help` lists the views and options."""
 
     name = "report"
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         words = self.words(argument)
-        result = [] if {"-h", "--help"} & set(words) else [self.session.result()]
-        done = tool.run("report", *result, *words)
-        gdb.write(done.stdout)
+        is_recording = self.session.update_result()
+        names_result = bool(words) and not words[0].startswith("-")
+        if not names_result and not {"-h", "--help"} & set(words):
+            words.insert(0, self.session.result())
+        done = tool.run("report", *words)
+        is_live = is_recording and realpath(words[0]) == realpath(self.session.result())
+        gdb.write(_UNFINISHED.sub("", done.stdout) if is_live else done.stdout)
         gdb.write(done.stderr, gdb.STDERR)
 
 

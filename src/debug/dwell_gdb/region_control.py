@@ -40,7 +40,8 @@ class RegionControl:
         self._queues: tuple[int, dict[int, int]] = (0, {})  # when they were read
         self._is_current = False  # a library that is linked in comes with no event
         self._is_stopped = True
-        self._stopped_ns = 0
+        # Earlier stops are unknown. This outweighs them, so no pass that is open now is judged.
+        self._stopped_ns = time.monotonic_ns()
         teller = tool.start_thread(self._keep_telling)
         self._teller_clock = time.pthread_getcpuclockid(teller.ident or 0)
         self._told = self._read_clocks()

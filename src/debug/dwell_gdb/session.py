@@ -68,10 +68,15 @@ class Session:
             self._order("commit")
             self._tell_total()
 
-    def result(self) -> str:
-        """The path of the latest result, which is brought up to date."""
+    def update_result(self) -> bool:
+        """Returns whether one is being recorded."""
         if self._now.path:
             self._order("commit")
+        return bool(self._now.path)
+
+    def result(self) -> str:
+        """The path of the latest result, which is brought up to date."""
+        self.update_result()
         if not self._result:
             raise Failure("nothing has been profiled. Say `dwell start`, and let the program run.")
         return self._result
