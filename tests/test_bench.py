@@ -131,6 +131,7 @@ def test_ignored_failures_are_counted(bench):
         ("-r 0 true", "--runs takes"),
         ("-r 1 -d 1 true", "not both"),
         ("--prepare a --prepare b true", "once for each command"),
+        ("-n x -n x true true", "two commands are called 'x'"),
         ("--format xml true", "no format 'xml'"),
     ],
 )

@@ -90,6 +90,9 @@ static char *check_entries(const RaceEntries *entries)
             return g_strdup_printf("command %u is empty.", i + 1);
     if (entries->names && g_strv_length(entries->names) > count)
         return g_strdup("there are more names than commands.");
+    for (char **name = entries->names; name && *name; name++)
+        if (g_strv_contains((const char *const *)name + 1, *name))
+            return g_strdup_printf("two commands are called '%s'.", *name);
     if (entries->prepares && entries->prepares[1] && g_strv_length(entries->prepares) != count)
         return g_strdup("give --prepare once, or once for each command.");
     return NULL;
