@@ -226,11 +226,12 @@ def test_region_budgets(profiler, mode_name, debug, program, new_folder):
 def test_report_and_budget_in_the_middle_of_an_optimised_region(debug, program):
     output = debug(
         [program("budgeted_regions.c", "-O2", f"-I{ROOT}/include", BUILD / "libdwell.a")],
-        *("dwell start", "tbreak tick", "run", "dwell report"),
+        *("dwell start", "tbreak tick", "run", "dwell report", "dwell list serve"),
         *("dwell report budgeted_regions.1.dwell --view threads", NAP),
         *("dwell break --region '请求 one' 0.1", "continue", "continue"),
     )
     assert "Data quality" in output and "Blocked" in output and "is unfinished" not in output
+    assert "NOINLINE void serve(" in output
     ((_, _, _, frame),) = excesses(output)
     assert frame.startswith("serve (") and "exited normally" in output
 

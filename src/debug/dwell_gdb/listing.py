@@ -23,13 +23,22 @@ def _current_line() -> tuple[str, int]:
     return (place.symtab.fullname(), place.line) if place and place.symtab else ("", 0)
 
 
+def _definition(where: str) -> str:
+    """GDB lists a function at its first instruction, which may be inlined from another file."""
+    symbols = [gdb.lookup_global_symbol(where), *gdb.lookup_static_symbols(where)]
+    functions = [symbol for symbol in symbols if symbol and symbol.is_function]
+    if len(functions) != 1:
+        return where
+    return f"-source '{functions[0].symtab.fullname()}' -line {functions[0].line}"
+
+
 def show(result: str, where: str) -> None:
     current = _current_line()
     if not where and current[1] == 0 and gdb.selected_thread():
         raise tool.Failure("this frame has no lines. Go `up`, name a place, or build with -g.")
     if not where and current[1] != 0:
         where = f"-source '{current[0]}' -line {current[1]}"
-    lines = _listed_lines(where)
+    lines = _listed_lines(where and _definition(where))
     _, places = gdb.decode_line()
     assert places
     symtab = places[0].symtab
