@@ -48,9 +48,9 @@ def show(result: str, where: str) -> None:
 
     own: Counter[int] = Counter()
     total: Counter[int] = Counter()
-    all_ns = 0
+    # Code without lines has its share too.
+    all_ns = sum(row["self_ns"] for row in tool.rows(result, "functions"))
     for row in tool.rows(result, "lines"):
-        all_ns += row["self_ns"]
         if row["file"] and real_path(row["file"]) in names:
             own[row["line"]] += row["self_ns"]
             total[row["line"]] += row["total_ns"]
