@@ -273,3 +273,13 @@ def test_scopes_end_with_exceptions_in_the_shared_library(program, new_folder):
     counts = {name: row["count"] for name, row in table_rows(done.stderr).items()}
     assert counts == {"fail 0": 3, "fail 1": 3, "inner": 6}
     assert re.search(r" 6  caught", done.stderr)
+
+
+@pytest.mark.modes("denied")
+@pytest.mark.parametrize("seed", "123")
+def test_any_scribbling_leaves_a_result_that_can_be_read(profiler, program, seed):
+    scribbler = program("region_scribbler.c", f"-I{ROOT / 'src'}", *LIBDWELL)
+    recording = profiler.record("-q", scribbler, seed)
+    for view in ("region-tree", "region-instances", "marks", "user-counters"):
+        recording.rows(view)
+    assert recording.total_ns("main") > 0

@@ -77,7 +77,7 @@ static void add_seat(Regions *regions, uint32_t index)
         .rings = region_rings(regions->roomy_threads, index),
         .pid = (pid_t)((uint32_t)wire->pid % REGION_PID_LIMIT),
         .tid = wire->tid,
-        .joined_ns = tick_map_time_ns(&regions->ticks, wire->joined_tick),
+        .joined_ns = stays_time_of(regions, wire->joined_tick),
         .tallies = g_ptr_array_new_with_free_func(g_free),
         .tallies_by_cell = g_hash_table_new(NULL, NULL),
         .spans = g_array_new(false, false, sizeof(StoreRegionSpan)),
@@ -105,7 +105,7 @@ static void read_events(Regions *regions, RegionSeat *seat)
             regions->area->entries[rings->events + seat->events_read++ % rings->event_size];
         if (event.kind == REGION_PAUSE || event.kind == REGION_RESUME)
             pauses_turn(regions, seat->pid, event.kind == REGION_PAUSE,
-                        tick_map_time_ns(&regions->ticks, event.end_tick));
+                        stays_time_of(regions, event.end_tick));
         else
             totals_take_event(regions, seat, &event);
     }

@@ -93,6 +93,7 @@ void pauses_settle(Regions *regions, int64_t now_ns, bool last);
 RegionMoment pauses_moment(Regions *regions, pid_t pid, int64_t time_ns);
 
 /* stays.c */
+int64_t stays_time_of(Regions *regions, uint64_t tick);
 uint64_t stays_tick_at(Regions *regions, int64_t time_ns);
 void stays_flush(const Regions *regions, RegionSeat *seat);
 

@@ -3,7 +3,16 @@
  * A thread logs only those stays that are long enough to hold a sample, since taking one holds it
  * up. So its log lasts, however many regions it passes through, and is searched only when needed.
  */
+#include "record/clock.h"
 #include "record/regions/state.h"
+
+/* A program may have scribbled on a tick, so one from the future is taken as the present. */
+int64_t stays_time_of(Regions *regions, uint64_t tick)
+{
+    int64_t time_ns = tick_map_time_ns(&regions->ticks, tick);
+    int64_t latest_ns = tick <= regions->now.tick ? time_ns : clock_now_ns();
+    return MIN(time_ns, latest_ns);
+}
 
 uint64_t stays_tick_at(Regions *regions, int64_t time_ns)
 {

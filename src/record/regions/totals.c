@@ -94,15 +94,17 @@ uint32_t totals_region_id(Regions *regions, RegionSeat *seat, uint32_t cell)
 
 static int64_t result_time(Regions *regions, uint64_t tick)
 {
-    return profile_time(regions->profile, tick_map_time_ns(&regions->ticks, tick));
+    return profile_time(regions->profile, stays_time_of(regions, tick));
 }
 
 static void add_span(Regions *regions, RegionSeat *seat, const RegionTally *tally,
                      WireRegionEntry event)
 {
     bool has_length = tally->kind == REGION_NESTED || tally->kind == REGION_FRAME;
-    StoreRegionSpan span = {result_time(regions, has_length ? event.start_tick : event.end_tick),
-                            result_time(regions, event.end_tick), .region_id = tally->row.region_id,
+    int64_t start_ns = result_time(regions, has_length ? event.start_tick : event.end_tick);
+    int64_t end_ns = result_time(regions, event.end_tick);
+    /* CPUs' counters may differ by a little. */
+    StoreRegionSpan span = {MIN(start_ns, end_ns), end_ns, .region_id = tally->row.region_id,
                             .value = has_length ? 0 : event.value};
     g_array_append_val(seat->spans, span);
     if (++regions->spans_kept % SPANS_PER_DOUBLING == 0)
