@@ -73,6 +73,8 @@ def check_every_annotation(recording):
         assert 0.99 * int(least) <= lengths[name] <= 1.01 * int(most)
     within = {row["function"] for row in recording.rows("functions", "--region", "timed")}
     assert "main" in within and "seen" not in within
+    spans = {row["name"]: row for row in recording.rows("region-instances", "--all")}
+    assert spans["phase"]["start_ns"] - spans["submitted"]["end_ns"] > 4_000_000
     assert "a thread with a long name" in [row["name"] for row in recording.rows("threads")]
     assert recording.total_ns("unseen") < recording.total_ns("seen") / 4
     assert "ITT" not in recording.warnings

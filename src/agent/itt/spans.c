@@ -102,7 +102,7 @@ static void end_at(uint32_t place)
 {
     Span span;
     if (take(place, &span))
-        regions_add_frame(span.name, span.start);
+        regions_add_frame(span.name, span.start, regions_now());
     else
         regions_count_stray_end();
 }
@@ -160,8 +160,10 @@ static void frame_submit(const IttDomain *domain, const IttId *id, uint64_t from
         return;
     RegionMoment now = regions_now();
     to = to < now.reading ? to : now.reading;
-    uint64_t length = from < to ? to - from : 0;
-    regions_add_frame(domain->name, (RegionMoment){now.tick - length, now.reading - length});
+    from = from < to ? from : to;
+    uint64_t paused = now.tick - now.reading;
+    regions_add_frame(domain->name, (RegionMoment){from + paused, from},
+                      (RegionMoment){to + paused, to});
 }
 
 static void overlapped_begin(IttDomain *domain, IttId id, IttId parent, const IttString *name)

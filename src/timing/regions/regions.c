@@ -251,10 +251,9 @@ RegionMoment regions_now(void)
     return regions_are_kept() ? moment_by(seat.area, *seat.watch) : (RegionMoment){0};
 }
 
-void regions_add_frame(const char *name, RegionMoment start)
+void regions_add_frame(const char *name, RegionMoment start, RegionMoment end)
 {
-    RegionMoment end = regions_now();
-    if (!seat.area || lies_in_pause(*seat.watch, start, end))
+    if (!regions_are_kept() || lies_in_pause(*seat.watch, start, end))
         return;
     uint32_t cell = seat.thread ? tree_tally(0, REGION_FRAME, name) : 0;
     if (cell)

@@ -23,7 +23,7 @@ void regions_name_thread(const char *name);
 
 /* A frame's start is a plain value, which any thread of the process may hand to its end. */
 RegionMoment regions_now(void);
-void regions_add_frame(const char *name, RegionMoment start);
+void regions_add_frame(const char *name, RegionMoment start, RegionMoment end);
 
 /* Counts an end that had no beginning, as regions_end does by itself. */
 void regions_count_stray_end(void);
