@@ -5,8 +5,10 @@
 #include <string.h>
 
 /* Each module that is linked with ittnotify asks getenv for this, and loads the library named. */
-#define ITT_VARIABLE_STEM "INTEL_LIBITTNOTIFY"
-#define ITT_VARIABLE ITT_VARIABLE_STEM "64"
+#define ITT_VARIABLE "INTEL_LIBITTNOTIFY64"
+
+/* Such a module's state begins with this. */
+#define ITT_SIGNATURE "\xed\xab\xab\xec\x0d\xee\xda\x30"
 
 /* Beside the agent. */
 #define ITT_COLLECTOR_FILE "libdwell-itt.so"

@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ITT_SIGNATURE "\xed\xab\xab\xec\x0d\xee\xda\x30"
-
 /* Up to this build, an IttEntry had no `fallback`. */
 #define ITT_LAST_UNSUPPORTED_BUILD 20101001
 

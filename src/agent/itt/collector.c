@@ -4,6 +4,7 @@
 #include "agent/itt/names.h"
 #include "agent/waits/lock_names.h"
 #include "timing/regions/regions.h"
+#include "wire/itt.h"
 
 #define API_PREFIX "__itt_"
 

@@ -15,26 +15,18 @@ static Span section_bytes(const ElfImage *image, const char *name)
     return section ? section->data : (Span){0};
 }
 
-static bool holds(Span bytes, const char *text)
-{
-    return bytes.bytes && memmem(bytes.bytes, bytes.size, text, strlen(text));
-}
-
 static bool is_dynamic(const ElfImage *image)
 {
     return elf_image_section(image, ".gnu.version_r");
 }
 
-/* A stripped file still has the variable's name. Its imports spare most files the search. */
+/* A stripped file still has the signature, and .data is small even where the file is huge. */
 static bool has_ittnotify(const ElfImage *image, const char *path)
 {
     if (!image || itt_is_runtime(path))
         return false;
-    Span imports = section_bytes(image, ".dynstr");
-    if (is_dynamic(image) &&
-        !(holds(imports, "pthread_mutexattr_settype") && holds(imports, "dlopen")))
-        return false;
-    return holds(section_bytes(image, ".rodata"), ITT_VARIABLE_STEM);
+    Span data = section_bytes(image, ".data");
+    return data.bytes && memmem(data.bytes, data.size, ITT_SIGNATURE, strlen(ITT_SIGNATURE));
 }
 
 /* Whether it is worth a millisecond to have the libraries listed. */
