@@ -96,6 +96,14 @@ static uint32_t row_id(const Thread *thread)
     return thread ? thread->row.id : 0;
 }
 
+/* A debugger's shell and wrapper ran in the first process, while the result's clock stood still. */
+static int64_t without_launch(const Tasks *tasks, int64_t time_ns, int64_t cpu_ns)
+{
+    int64_t elapsed_ns = profile_time(tasks->profile, time_ns);
+    bool was_held = elapsed_ns < time_ns - tasks->profile->start_ns;
+    return was_held && tasks->processes_started == 0 ? MIN(cpu_ns, elapsed_ns) : cpu_ns;
+}
+
 static Thread *start_process(AgentRecords *records, const WireProcess *record)
 {
     const WireHeader *header = &record->thread.header;
@@ -107,7 +115,8 @@ static Thread *start_process(AgentRecords *records, const WireProcess *record)
     pid_t creator =
         is_exec ? header->pid : (pid_t)(record->thread.creator_tid ?: record->parent_pid);
     uint32_t creator_id = row_id(thread_by_id(records, header, creator));
-    int64_t fresh_ns = clock_ns - (is_exec ? before->counted_ns : 0);
+    int64_t fresh_ns = is_exec ? clock_ns - before->counted_ns
+                               : without_launch(records->tasks, header->time_ns, clock_ns);
     int64_t start_ns = MAX(header->time_ns - fresh_ns, is_exec ? before->last_seen_ns : 0);
 
     Process *process = tasks_start_process(
