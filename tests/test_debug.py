@@ -52,8 +52,10 @@ def assert_no_nap_in(recording, output):
     queued_ns = int(re.search(r"ran and queued: \d+ (\d+)", output)[1])
     off_cpu_ns = recording.summary["elapsed_ns"] - recording.cpu_ns
     assert off_cpu_ns < queued_ns + recording.stolen_ns + 200 * MILLISECOND
+    # The agent's first sample after each `dwell start` may bring a tick from before it.
+    assert off_cpu_ns > -20 * MILLISECOND
     (thread,) = recording.rows("threads")
-    assert thread["ready_ns"] + thread["blocked_ns"] <= off_cpu_ns + MILLISECOND
+    assert thread["ready_ns"] + thread["blocked_ns"] <= max(off_cpu_ns, 0) + MILLISECOND
 
 
 def test_profile_between_breakpoints(profiler, debug, program):
