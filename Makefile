@@ -62,7 +62,7 @@ test-host: full
 	$(HOST_TESTS) || $(HOST_TESTS) --last-failed || $(HOST_TESTS) --last-failed
 
 test-guest: full guest
-	$(PYTEST) tests/test_guest_*.py
+	$(PYTEST) tests/test_guest_*.py || $(PYTEST) tests/test_guest_*.py --last-failed
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'

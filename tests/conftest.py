@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,7 @@ NEVER_SANITIZED = (
     *("transparency", "unwind", "guest_*", "install", "diff_noise"),
     *("viewer_tasks", "viewer_numbers", "mpi_wrappers"),
 )
+ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
     ".c": ("gcc", *C_FLAGS),
@@ -55,35 +57,38 @@ def pytest_configure(config):
     )
 
 
-def modes_of(node):
-    marker = node.get_closest_marker("modes")
-    return marker.args if marker else MODES
+def is_in(item, names):
+    return any(item.path.match(f"test_{name}.py") for name in names)
 
 
-def share_of(item):
-    """Of a test with several modes, the sanitizers get one."""
-    if any(item.path.match(f"test_{name}.py") for name in NEVER_SANITIZED):
-        return "plain"
-    if "mode_name" not in item.fixturenames:
-        return "sanitized"
-    modes = modes_of(item)
-    chosen = modes[zlib.crc32(item.originalname.encode()) % len(modes)]
-    return "sanitized" if item.callspec.params["mode_name"] == chosen else "plain"
+def sanitized_share(items):
+    """One case of each test, but all of those that hand Dwell a damaged or odd file."""
+    cases = defaultdict(list)
+    for item in items:
+        if not is_in(item, NEVER_SANITIZED):
+            name = item.name if is_in(item, ALWAYS_SANITIZED) else item.originalname
+            cases[name, item.path].append(item)
+    return {same[zlib.crc32(name.encode()) % len(same)] for (name, _), same in cases.items()}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if {"find_mode", "mpi_program", "session_cluster"} & set(item.fixturenames):
+        recorders = {"find_mode", "mpi_program", "session_cluster"}
+        if recorders & set(item.fixturenames) or is_in(item, ["guest_*"]):
             item.add_marker("records")
-    if share := config.getoption("share"):
-        config.hook.pytest_deselected(items=[item for item in items if share_of(item) != share])
-        items[:] = [item for item in items if share_of(item) == share]
+    # A second try collects only the cases that failed, which must not be shared out anew.
+    if (share := config.getoption("share")) and not config.getoption("lf"):
+        sanitized = sanitized_share(items)
+        others = set(items) - sanitized if share == "sanitized" else sanitized
+        config.hook.pytest_deselected(items=list(others))
+        items[:] = [item for item in items if item not in others]
 
 
 def pytest_generate_tests(metafunc):
     if "mode_name" in metafunc.fixturenames:
-        metafunc.parametrize("mode_name", modes_of(metafunc.definition))
+        marker = metafunc.definition.get_closest_marker("modes")
+        metafunc.parametrize("mode_name", marker.args if marker else MODES)
 
 
 @pytest.fixture(scope="session")
