@@ -203,7 +203,7 @@ def test_figures_from_before_a_wild_write_are_kept(profiler, acts):
 def test_any_scribbling_leaves_a_result_that_can_be_read(profiler, acts, seed):
     scribbles = (f"scribble={seed}", "pass=500", "poll=5", f"scribble={seed + 4}")
     recording = profiler.record("-a", "mpi", acts, "branch=4", "pass=500", *scribbles)
-    assert "Top functions" in recording.done.stderr
+    assert "Data quality" in recording.done.stderr
     for view in ("mpi-calls", "mpi-matrix", "mpi-sizes", "mpi-waits", "mpi-ranks"):
         report(recording.path, view, "--from", "0.000001")
 
