@@ -216,6 +216,19 @@ def clocks_of(result):
     return pick(rows(result, "mpi-nodes"), "clock_source", "clock_ahead_ns", "clock_faster_ppb")
 
 
+def test_a_late_receiver_is_found_though_its_clock_is_a_little_off(tmp_path):
+    sender, receiver = Clock(2, 0), Clock(2, 1, ahead=7000)
+    for at in (200, 900):
+        sender.read_front_end(at)
+        receiver.read_front_end(at, there=0.02, back=1)
+    for one, other, at in ((sender, receiver, 300), (receiver, sender, 600)):
+        one.call("Ssend", at, at + 100.05, "send", other.rank)
+        other.call("Recv", at + 100, at + 100.03, "receive", one.rank)
+    result = merge(tmp_path, sender.made, receiver.made)
+    expected = {(RECEIVER, 0, 1): 100, (RECEIVER, 1, 0): 100}
+    assert {wait[:3]: wait[3] for wait in waits(result)} == pytest.approx(expected, abs=1)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("has_front_end", [False, True])
 def test_skewed_and_drifting_clocks_are_corrected(tmp_path, has_front_end, seed):

@@ -101,11 +101,8 @@ void collectives_finish(Collectives *collectives)
 /* A member that left before another came did not need it, as with a count of 0. */
 static bool was_still_there(const Side *member, const Side *late)
 {
-    int64_t own_ns = member->part->node.clock_error_ns, its_ns = late->part->node.clock_error_ns;
-    if (member->part == late->part)
-        return late->posted_ns <= member->end_ns;
-    return own_ns == STORE_UNKNOWN || its_ns == STORE_UNKNOWN ||
-           late->posted_ns - own_ns - its_ns <= member->end_ns;
+    int64_t doubt_ns = part_clock_doubt_ns(member->part, late->part);
+    return doubt_ns == STORE_UNKNOWN || late->posted_ns - doubt_ns <= member->end_ns;
 }
 
 static bool needs_everyone(const Collective *collective, const Side *member)

@@ -63,6 +63,7 @@ typedef enum {
 
 struct Call {
     Waits *waits;
+    const MergePart *part;
     size_t holders;
     uint32_t thread_id; /* these two are the merged result's */
     uint32_t site_id;
@@ -102,6 +103,7 @@ static Call *call_new(Waits *waits, const MergePart *part, const StoreMpiStep *s
     Call *call = g_new(Call, 1);
     *call = (Call){
         .waits = waits,
+        .part = part,
         .holders = 1,
         .thread_id = part->thread_base + step->thread_id,
         .site_id = part->site_base + step->site_id,
@@ -167,6 +169,14 @@ static void keep_latest(Call *call, Ground ground, Cause cause)
         *kept = cause;
 }
 
+/* How much too soon a call may seem to end, by another node's clock. A brief one gets little
+ * benefit of that doubt, since it more likely waited for nothing. */
+static int64_t doubt_of_end_ns(const Call *call, const Side *late)
+{
+    int64_t doubt_ns = part_clock_doubt_ns(call->part, late->part);
+    return doubt_ns == STORE_UNKNOWN ? 0 : MIN(doubt_ns, call->end_ns - call->start_ns);
+}
+
 void call_blame(Call *call, const Side *late, StoreMpiPattern pattern)
 {
     if (!call || late->posted_ns <= call->polled_ns)
@@ -174,7 +184,7 @@ void call_blame(Call *call, const Side *late, StoreMpiPattern pattern)
     /* A send that has ended needed no receive. Other calls can only seem to end too soon. */
     if (pattern != STORE_LATE_RECEIVER)
         keep_latest(call, NEEDED, cause_of(late, pattern));
-    else if (late->posted_ns < call->end_ns)
+    else if (late->posted_ns - doubt_of_end_ns(call, late) < call->end_ns)
         keep_latest(call, SUSPECTED, cause_of(late, pattern));
 }
 

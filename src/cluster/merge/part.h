@@ -36,3 +36,12 @@ static inline int64_t part_time(const MergePart *part, int64_t time_ns)
     return part->clock.shift_ns + time_ns -
            (int64_t)((double)time_ns * (double)part->clock.drift_ppb / 1e9);
 }
+
+/* How far two parts' clocks may still be apart, or STORE_UNKNOWN. */
+static inline int64_t part_clock_doubt_ns(const MergePart *one, const MergePart *other)
+{
+    int64_t own_ns = one->node.clock_error_ns, its_ns = other->node.clock_error_ns;
+    if (one == other)
+        return 0;
+    return own_ns == STORE_UNKNOWN || its_ns == STORE_UNKNOWN ? STORE_UNKNOWN : own_ns + its_ns;
+}
