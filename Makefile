@@ -83,4 +83,4 @@ bench:
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
 clean:
-	rm -rf $(BUILD) build-aarch64 build-guest build-ittapi .pytest_cache .mypy_cache
+	rm -rf $(BUILD) build-aarch64 build-guest build-conda .pytest_cache .mypy_cache

@@ -3,7 +3,7 @@
 from bench.figures import PEER, Benchmark, Target
 from bench.workbench import DWELL, ROOT, Workbench
 
-ITTAPI = ROOT / "build-ittapi" / "new"
+ITTAPI = ROOT / "build-conda" / "ittapi-new"
 
 
 def itt(bench: Workbench) -> Benchmark:

@@ -21,6 +21,7 @@ from harness import (
     ORDINARY_USER,
     Mode,
     Profiler,
+    conda_folder,
     run,
 )
 from viewer import Viewer
@@ -117,6 +118,22 @@ def public_dwell(new_folder):
     for built in (DWELL, DWELL.with_name("dwell-starter"), *DWELL.parent.glob("libdwell-*.so")):
         Path(shutil.copy(built, folder)).chmod(0o755)
     return folder / DWELL.name
+
+
+@pytest.fixture(scope="session")
+def conda(new_folder):
+    """One of conda-forge's packages, in a place where the ordinary user can run it."""
+
+    @functools.cache
+    def place(name):
+        folder = conda_folder(name)
+        if run(*ORDINARY_USER, "test", "-x", folder, check=False).returncode == 0:
+            return folder
+        copy = new_folder()
+        run("cp", "-a", "--reflink=auto", folder, copy)
+        return copy / name
+
+    return place
 
 
 @pytest.fixture(scope="session")

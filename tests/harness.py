@@ -34,6 +34,12 @@ def run(*command, check=True, **options):
     return done
 
 
+def conda_folder(name):
+    folder = ROOT / "build-conda" / name
+    assert folder.exists(), f"{name} is missing; run `scripts/packages fetch test`"
+    return folder.resolve()
+
+
 def report(result, view, *arguments):
     """One view of a result, as the parsed JSON document."""
     command = [DWELL, "report", result, "--view", view, "--format", "json", *arguments]
@@ -147,6 +153,14 @@ class Recording:
     def assert_accurate(self, *functions):
         """Holds Dwell to its promise, for these functions or else for all that were measured."""
         self._assert_near_truth(functions, lambda _: 0.03 * self.cpu_ns)
+
+    def assert_split(self, heavy, light):
+        """What is promised for every language, of a fixture that works 70:30 in two functions."""
+        heavy_ns, light_ns = self.total_ns(heavy), self.total_ns(light)
+        told = f"{self.functions[:20]}\n{self.summary}\n{self.warnings}"
+        assert heavy_ns + light_ns >= 0.75 * (self.truth[heavy] + self.truth[light]) > 0, told
+        assert abs(heavy_ns / (heavy_ns + light_ns) - 0.7) <= 0.05, told
+        assert self.summary["complete_stacks"] >= 0.95, told
 
     def assert_near_rusage(self, column):
         rusage_ns = self.summary["rusage_cpu_ns"]

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 
 import pytest
-from harness import ROOT, query
+from harness import conda_folder, query
 
 NESTED, FRAME, MARK, COUNTER, STRAY_END = range(5)
 SHARED = ("-shared", "-fPIC")
@@ -14,8 +14,7 @@ SHARED = ("-shared", "-fPIC")
 @pytest.fixture(scope="session")
 def annotated(program):
     def build(*flags, release="new"):
-        folder = ROOT / "build-ittapi" / release
-        assert folder.exists(), "ittnotify is missing; run `scripts/packages fetch test`"
+        folder = conda_folder(f"ittapi-{release}")
         return program("itt.c", f"-I{folder}/include", folder / "lib/libittnotify.a", *flags)
 
     return build
