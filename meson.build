@@ -34,6 +34,7 @@ subdir('src/pmu')
 subdir('src/store')
 subdir('src/record')
 subdir('src/cluster')
+subdir('src/import')
 subdir('src/analysis')
 subdir('src/clocks')
 subdir('src/output')
@@ -47,7 +48,7 @@ subdir('src/cli')
 dwell = executable(
   'dwell',
   cli_sources,
-  dependencies: [clocks, debug, output, record, race, cluster, top, server, monitor],
+  dependencies: [clocks, debug, output, record, race, cluster, importer, top, server, monitor],
   install: true,
 )
 

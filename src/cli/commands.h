@@ -9,6 +9,7 @@ int command_monitor(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_debug(int argc, char **argv);

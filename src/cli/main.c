@@ -23,6 +23,7 @@ static const Command commands[] = {
     {"diff", command_diff, "Say what became slower or faster between two results"},
     {"bench", command_bench, "Time commands against each other, and say whether they differ"},
     {"export", command_export, "Write a result as a web page, a flame graph, or for another tool"},
+    {"import", command_import, "Make a result of a perf.data, a pprof profile or folded stacks"},
     {"merge", command_merge, "Make one result of those that the nodes of an MPI job kept"},
     {"clocks", command_clocks, "Measure this machine's clocks, and recommend one"},
     {"doctor", command_doctor, "Check what this machine allows, and how to lift each limit"},

@@ -6,6 +6,7 @@ cli_sources = files(
   'diff.c',
   'doctor.c',
   'export.c',
+  'import.c',
   'main.c',
   'monitor.c',
   'merge.c',

@@ -68,6 +68,10 @@ typedef struct {
      * whose other half is missing, and the messages that seemed to arrive before they were sent. */
     int64_t unmatched_messages;
     int64_t early_messages;
+    /* Another tool's recording. Its grade is "sampled" if it held times, and else "estimated". */
+    const char *imported_format; /* "perf.data", "pprof" or "folded"; NULL if Dwell recorded it */
+    const char *imported_from;   /* the file's name */
+    const char *call_graph;      /* how perf took stacks: "none", "fp", "dwarf" or "lbr" */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

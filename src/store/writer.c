@@ -21,6 +21,7 @@ struct StoreWriter {
     ActivityWriter *activity;
     bool has_tables[OPTIONAL_KINDS];
     char *program;
+    bool is_named_by_run;
     char *const *source_maps;
     char *draft;              /* NULL once published */
     GHashTable *file_ids;     /* path -> id */
@@ -48,6 +49,7 @@ StoreWriter *store_writer_new(const char *path, const char *program, GError **er
         .connection.path = g_strdup(path),
         .activity = activity_writer_new(&writer->connection),
         .program = g_strdup(program ? program : ""),
+        .is_named_by_run = !program,
         .draft = draft,
         .file_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .function_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -116,6 +118,10 @@ void store_writer_free(StoreWriter *writer)
 
 void store_writer_put_run(StoreWriter *writer, const StoreRun *run)
 {
+    if (writer->is_named_by_run && run->program) {
+        g_free(writer->program);
+        writer->program = g_strdup(run->program);
+    }
     for (const StoreRunField *field = store_run_fields; field->key; field++) {
         Value value = field->is_text ? text(G_STRUCT_MEMBER(const char *, run, field->offset))
                                      : number_unless(G_STRUCT_MEMBER(int64_t, run, field->offset),

@@ -11,7 +11,8 @@
 typedef struct StoreWriter StoreWriter;
 
 /* Proves that the result can be written, under a temporary name, and replaces nothing yet.
- * With a NULL `path` it will be PROGRAM.N.dwell in the current folder. */
+ * With a NULL `path` it will be PROGRAM.N.dwell in the current folder; with a NULL `program` too,
+ * PROGRAM is that of the run. */
 StoreWriter *store_writer_new(const char *path, const char *program, GError **error);
 
 /* Commits, and gives the result its name. Only a `path` that was given replaces a file. */
