@@ -23,6 +23,10 @@ libm = cc.find_library('m')
 zeromq = dependency('libzmq', required: get_option('mpi'))
 otf2 = dependency('otf2', required: get_option('otf2'))
 
+# To make one object of a static library, and then to hide some of its names.
+join_objects = [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@']
+objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
+
 subdir('src/arch')
 subdir('src/wire')
 subdir('src/timing')

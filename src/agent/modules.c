@@ -170,7 +170,8 @@ static EhFrame eh_frame_of(const LoadedFile *file)
     for (size_t i = 0; i < file->segment_count; i++) {
         uint64_t header = file->segments[i].p_vaddr;
         if (file->segments[i].p_type == PT_GNU_EH_FRAME)
-            return eh_frame_from_header(loaded_segment_at(file, header, PF_R), header);
+            return eh_frame_from_header(loaded_segment_at(file, header, PF_R), header,
+                                        ARCH_WORD_SIZE == 4);
     }
     return (EhFrame){0};
 }

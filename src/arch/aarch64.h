@@ -14,6 +14,7 @@ enum {
     ARCH_REGISTER_COUNT = 33,
 
     ARCH_ELF_MACHINE = EM_AARCH64,
+    ARCH_WORD_SIZE = 8,
     ARCH_ADDRESS_BITS = 48, /* unless a program asks for higher addresses */
     ARCH_JUMP_SIZE = 4,
     ARCH_SMALLEST_PAGE = 4096,

@@ -6,7 +6,9 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-#if defined(__x86_64__)
+#if defined(__i386__) || defined(ARCH_UNWINDS_I386)
+#include "arch/i386.h"
+#elif defined(__x86_64__)
 #include "arch/x86_64.h"
 #elif defined(__aarch64__)
 #include "arch/aarch64.h"
@@ -15,6 +17,13 @@
 static inline long arch_syscall(long number, long a, long b, long c, long d)
 {
     return arch_syscall6(number, a, b, c, d, 0, 0);
+}
+
+/* For a call that gives an address, which in a 32-bit process may look negative. */
+static inline bool arch_syscall_failed(long result)
+{
+    const unsigned long highest_errno = 4095;
+    return (unsigned long)result >= -highest_errno;
 }
 
 static inline uint64_t arch_round_up_to_page(uint64_t size)

@@ -13,6 +13,7 @@ enum {
     ARCH_LINK_REGISTER = ARCH_REGISTER_COUNT,
 
     ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_WORD_SIZE = 8,
     ARCH_ADDRESS_BITS = 47, /* unless a program asks for higher addresses */
     ARCH_JUMP_SIZE = 5,
     ARCH_SMALLEST_PAGE = 4096,

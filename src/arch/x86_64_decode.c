@@ -1,5 +1,7 @@
 #include "arch/x86_64_decode.h"
 
+#include "arch/arch.h"
+
 enum {
     LONGEST_INSTRUCTION = 15,
     REX_B = 1,
@@ -73,12 +75,18 @@ static uint8_t extend(const Decoder *decoder, unsigned field, uint8_t rex_bit)
     return (field & 7) | (decoder->rex & rex_bit ? 8 : 0);
 }
 
+/* Where x86-64 has its REX prefixes, i386 has inc and dec. */
+static char one_byte_form(uint8_t byte)
+{
+    return ARCH_WORD_SIZE == 4 && (byte & 0xf0) == 0x40 ? '.' : one_byte_forms[byte];
+}
+
 /* Returns the first byte after the prefixes. */
 static uint8_t take_prefixes(Decoder *decoder)
 {
     for (;;) {
         uint8_t byte = take_byte(decoder);
-        if (one_byte_forms[byte] != 'p')
+        if (one_byte_form(byte) != 'p')
             return byte;
         decoder->rex = (byte & 0xf0) == 0x40 ? byte : 0;
         decoder->short_operands |= byte == 0x66;
@@ -143,9 +151,9 @@ static unsigned immediate_size(const Decoder *decoder, char form, const X86Instr
     case 'Z':
         return operand_size;
     case 'v':
-        return decoded->wide ? 8 : operand_size;
+        return decoded->wide ? ARCH_WORD_SIZE : operand_size;
     case 'a':
-        return decoder->short_address ? 4 : 8;
+        return decoder->short_address ? ARCH_WORD_SIZE / 2 : ARCH_WORD_SIZE;
     case 't':
         return (decoded->reg & 7) > 1 ? 0 : decoded->opcode == 0xf6 ? 1 : operand_size;
     default:
@@ -157,7 +165,7 @@ static char form_of(const X86Instruction *decoded)
 {
     switch (decoded->map) {
     case 0:
-        return one_byte_forms[decoded->opcode];
+        return one_byte_form(decoded->opcode);
     case 1:
         return two_byte_forms[decoded->opcode];
     default:
@@ -176,7 +184,7 @@ bool x86_decode(const uint8_t *code, size_t size, X86Instruction *out)
         out->map = take_escape(&decoder, out->opcode);
         out->opcode = take_byte(&decoder);
     }
-    out->wide = decoder.rex & REX_W;
+    out->wide = ARCH_WORD_SIZE == 8 ? decoder.rex & REX_W : !decoder.short_operands;
     out->rm = extend(&decoder, out->opcode, REX_B);
 
     char form = form_of(out);
@@ -184,5 +192,6 @@ bool x86_decode(const uint8_t *code, size_t size, X86Instruction *out)
         take_modrm(&decoder, out);
     out->immediate = take_signed(&decoder, immediate_size(&decoder, form, out));
     out->length = (uint8_t)decoder.length;
-    return form != 'x' && form != 'p' && decoder.length <= decoder.size;
+    bool has_16_bit_address = ARCH_WORD_SIZE == 4 && decoder.short_address;
+    return !has_16_bit_address && form != 'x' && form != 'p' && decoder.length <= decoder.size;
 }

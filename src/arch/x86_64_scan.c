@@ -1,4 +1,4 @@
-/* What x86-64 instructions do to the stack, for scan.h. */
+/* What x86-64 and i386 instructions do to the stack, for scan.h. */
 #include "arch/arch.h"
 #include "arch/x86_64_decode.h"
 
@@ -86,17 +86,17 @@ static void load(Path *path, uint8_t reg, Value slot)
 
 static void push(Path *path, uint8_t reg)
 {
-    path->sp = plus(path->sp, -8);
+    path->sp = plus(path->sp, -ARCH_WORD_SIZE);
     store(path, reg, path->sp);
 }
 
 static void pop(Path *path, uint8_t reg)
 {
     load(path, reg, path->sp);
-    path->sp = plus(path->sp, 8);
+    path->sp = plus(path->sp, ARCH_WORD_SIZE);
 }
 
-/* 64-bit moves and arithmetic: the only ways in which code sets up and tears down a frame. */
+/* Moves and arithmetic on words: the only ways in which code sets up and tears down a frame. */
 static void run_arithmetic(Path *path, const X86Instruction *instruction)
 {
     enum {
@@ -142,7 +142,7 @@ static void run_arithmetic(Path *path, const X86Instruction *instruction)
 }
 
 /* Calls are made on a 16-byte boundary, and the CFA lies on one. A path that has run on from a call
- * that never returns, into the next function, is off by 8. */
+ * that never returns, into the next function, is off by a word. */
 static bool is_off_boundary(const Path *path, Value boundary)
 {
     return boundary.base != BASE_UNKNOWN && boundary.base == path->sp_at_call.base &&
@@ -156,12 +156,40 @@ static Progress call(Path *path)
     return is_off_boundary(path, path->sp) ? PATH_LOST : PATH_GOES_ON;
 }
 
+/* i386 code learns its own address by a call, on any boundary: either of the next instruction, or
+ * of a thunk that loads its return address into a register. */
+static Progress call_directly(const Scan *scan, Path *path, int64_t distance)
+{
+    enum {
+        THUNK_SIZE = 4,
+    };
+    size_t target = path->at + (size_t)distance;
+    if (ARCH_WORD_SIZE == 8 || target >= scan->size || scan->size - target < THUNK_SIZE)
+        return call(path);
+    const uint8_t *code = scan->code + target;
+    if (distance == 0)
+        push(path, X86_NO_REGISTER);
+    else if (code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == 0xc3)
+        assign(path, code[1] >> 3, unknown);
+    else
+        return call(path);
+    return PATH_GOES_ON;
+}
+
+/* Position-independent i386 code has the table's address in ebx. */
+static bool reads_offset_table(const X86Instruction *instruction)
+{
+    return instruction->rip_relative || (ARCH_WORD_SIZE == 4 && instruction->base == X86_RBX);
+}
+
 /* A jump through the global offset table is a tail call. The one that enters the lazy binder
  * comes straight after a push, and leaves its arguments on top of the return address. */
 static Progress leave_through_table(const Scan *scan, Path *path, size_t jump_at)
 {
-    if (jump_at >= 6 && scan->code[jump_at - 6] == 0xff && scan->code[jump_at - 5] == 0x35)
-        path->sp = plus(path->sp, (int64_t)LAZY_BINDING_WORDS * 8);
+    if (jump_at >= 6 && scan->code[jump_at - 6] == 0xff &&
+        (scan->code[jump_at - 5] == 0x35 ||
+         (ARCH_WORD_SIZE == 4 && scan->code[jump_at - 5] == 0xb3)))
+        path->sp = plus(path->sp, (int64_t)LAZY_BINDING_WORDS * ARCH_WORD_SIZE);
     return PATH_RETURNS;
 }
 
@@ -171,7 +199,7 @@ static Progress run_group_ff(const Scan *scan, Path *path, const X86Instruction 
     case 2:
         return call(path);
     case 4:
-        if (!instruction->rip_relative)
+        if (!reads_offset_table(instruction))
             return PATH_LOST;
         return leave_through_table(scan, path, path->at - instruction->length);
     case 6:
@@ -185,6 +213,9 @@ static Progress run_group_ff(const Scan *scan, Path *path, const X86Instruction 
 static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instruction)
 {
     switch (instruction->opcode) {
+    case 0x40 ... 0x4f: /* i386's inc and dec */
+        assign(path, instruction->rm, unknown);
+        break;
     case 0x50 ... 0x57:
         push(path, instruction->rm);
         break;
@@ -210,12 +241,13 @@ static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instr
         path->sp = path->fp;
         pop(path, X86_RBP);
         break;
-    case 0xc2: /* ret with arguments */
+    case 0xc2: /* ret with arguments, as i386 returns a structure */
+        return ARCH_WORD_SIZE == 4 ? PATH_RETURNS : PATH_LOST;
     case 0xcc: /* int3 */
     case 0xf4: /* hlt */
         return PATH_LOST;
     case 0xe8:
-        return call(path);
+        return call_directly(scan, path, instruction->immediate);
     case 0xe9:
     case 0xeb:
         return jump(scan, path, instruction->immediate);
@@ -246,8 +278,8 @@ static Progress run_instruction(Scan *scan, Path *path)
 
 static bool shape_at_return(const Path *path, FrameShape *out)
 {
-    Value cfa = plus(path->sp, 8);
-    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LOADED || cfa.offset < 8 ||
+    Value cfa = plus(path->sp, ARCH_WORD_SIZE);
+    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LOADED || cfa.offset < ARCH_WORD_SIZE ||
         is_off_boundary(path, cfa))
         return false;
 
@@ -309,17 +341,19 @@ bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *dist
     return true;
 }
 
-/* A stub jumps through the global offset table, after at most an endbr64 and a move to r11. */
+/* A stub jumps through the global offset table, after at most an endbr and a move to r11,
+ * or to ecx on i386. */
 static bool is_stub(const uint8_t *code, size_t size, size_t at)
 {
     enum {
-        R11 = 11,
+        SCRATCH = ARCH_WORD_SIZE == 8 ? 11 : 1,
     };
     for (X86Instruction next; x86_decode(code + at, size - at, &next); at += next.length) {
         bool is_endbr = next.map == 1 && next.opcode == 0x1e;
-        bool sets_r11 = next.map == 0 && (next.opcode & 0xf8) == 0xb8 && next.rm == R11;
-        if (!is_endbr && !sets_r11)
-            return next.map == 0 && next.opcode == 0xff && next.reg == 4 && next.rip_relative;
+        bool sets_scratch = next.map == 0 && (next.opcode & 0xf8) == 0xb8 && next.rm == SCRATCH;
+        if (!is_endbr && !sets_scratch)
+            return next.map == 0 && next.opcode == 0xff && next.reg == 4 &&
+                   reads_offset_table(&next);
     }
     return true;
 }

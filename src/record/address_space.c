@@ -70,9 +70,8 @@ static guint split_at(AddressSpace *space, uint64_t address)
 
 static bool has_file(const MappedFile *file)
 {
-    /* A 32-bit process has another vDSO than ours, and has it below 4 GiB. */
     if (g_str_equal(file->path, "[vdso]"))
-        return file->address > UINT32_MAX;
+        return true;
     return file->path[0] == '/' && (file->inode != 0 || file->build_id) &&
            !g_str_has_prefix(file->path, "/dev/zero");
 }

@@ -44,6 +44,7 @@ record_sources = files(
   'signal_relay.c',
   'sources.c',
   'stack_tree.c',
+  'vdso.c',
   'trace/trace_calls.c',
   'trace/trace_descriptors.c',
   'trace/trace_frames.c',

@@ -1,6 +1,7 @@
 #include "record/modules.h"
 
 #include "record/agent/agent_file.h"
+#include "record/vdso.h"
 #include "store/rows.h"
 
 struct Modules {
@@ -53,13 +54,6 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
-static OpenedFile open_file(const MappedFile *file)
-{
-    if (!g_str_equal(file->path, "[vdso]") && !g_str_equal(file->path, "linux-vdso.so.1"))
-        return mapped_file_open(file);
-    return (OpenedFile){.image = elf_image_open_vdso(NULL), .path = g_strdup("[vdso]")};
-}
-
 /* One build, reached by two paths, is one module. Takes `opened`. */
 static Module *find_or_add(Modules *modules, OpenedFile opened)
 {
@@ -81,13 +75,14 @@ static Module *find_or_add(Modules *modules, OpenedFile opened)
 
 const Module *modules_open(Modules *modules, const MappedFile *file)
 {
-    g_autofree char *key = mapped_file_key(file);
+    VdsoKind vdso = vdso_kind(file);
+    g_autofree char *key = vdso ? g_strdup_printf("vDSO %d", vdso) : mapped_file_key(file);
     Module *known = g_hash_table_lookup(modules->by_key, key);
-    if (known && (known->file.image || !file->build_id))
+    if (known && (known->file.image || !(file->build_id || vdso)))
         return known;
 
     /* A file that was out of reach through one process may be within it through another. */
-    OpenedFile opened = open_file(file);
+    OpenedFile opened = vdso ? vdso_open(file) : mapped_file_open(file);
     if (known && !opened.image) {
         opened_file_clear(&opened);
         return known;
@@ -115,7 +110,7 @@ KernelSymbols *modules_kernel_symbols(const Modules *modules)
 Span module_code_at(const Module *module, uint64_t address)
 {
     const ElfImage *image = module->file.image;
-    if (!image || !elf_image_is_native(image))
+    if (!image || !(elf_image_is_native(image) || elf_image_is_i386(image)))
         return (Span){0};
     return elf_image_segment_at(image, address);
 }

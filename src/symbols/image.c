@@ -217,21 +217,22 @@ static int compare_rows(const void *a, const void *b)
 
 static void find_unwind_table(ElfImage *image)
 {
+    bool is_32_bit = !elf_image_is_64_bit(image);
     Span header = elf_image_eh_frame_hdr(image);
     if (header.size > 0)
-        image->unwind_table =
-            eh_frame_from_header(elf_image_segment_at(image, header.address), header.address);
+        image->unwind_table = eh_frame_from_header(elf_image_segment_at(image, header.address),
+                                                   header.address, is_32_bit);
     if (image->unwind_table.index_size > 0)
         return;
 
     Span section = elf_image_eh_frame(image);
-    size_t count = eh_frame_list(section, NULL, 0);
+    size_t count = eh_frame_list(section, NULL, 0, is_32_bit);
     if (count == 0)
         return;
     image->own_index = g_new0(EhIndexRow, count);
-    eh_frame_list(section, image->own_index, count);
+    eh_frame_list(section, image->own_index, count, is_32_bit);
     qsort(image->own_index, count, sizeof(EhIndexRow), compare_rows);
-    image->unwind_table = (EhFrame){section, image->own_index, count, section.address};
+    image->unwind_table = (EhFrame){section, image->own_index, count, section.address, is_32_bit};
 }
 
 static bool read_headers(ElfImage *image, GError **error)
@@ -341,6 +342,11 @@ bool elf_image_is_native(const ElfImage *image)
 {
     return image->header.e_machine == own_header.e_machine &&
            image->header.e_ident[EI_CLASS] == own_header.e_ident[EI_CLASS];
+}
+
+bool elf_image_is_i386(const ElfImage *image)
+{
+    return image->header.e_machine == EM_386;
 }
 
 uint64_t elf_image_entry(const ElfImage *image)

@@ -27,6 +27,7 @@ char *build_id_to_hex(const uint8_t *bytes, size_t size);
 
 /* Whether the code is for Dwell's own processor and word size. */
 bool elf_image_is_native(const ElfImage *image);
+bool elf_image_is_i386(const ElfImage *image);
 
 uint64_t elf_image_entry(const ElfImage *image);
 

@@ -24,12 +24,7 @@ libdwell_objects = static_library(
 
 # An archive would show its inner names to the program, where they might clash. So it holds one
 # object, in which they are local.
-joined = custom_target(
-  input: libdwell_objects,
-  output: 'joined.o',
-  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
-)
-objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
+joined = custom_target(input: libdwell_objects, output: 'joined.o', command: join_objects)
 libdwell_sealed = custom_target(
   input: joined,
   output: 'dwell.o',

@@ -52,7 +52,14 @@ static Cursor take_entry(Cursor *entries)
     return cursor_split(entries, length);
 }
 
-static void read_augmentation(Cursor letters, Cursor *entry, EhFunction *out)
+/* Spells out the size of a plain pointer, so that no later reader needs to know the file's. */
+static uint8_t sized(uint8_t encoding, bool is_32_bit)
+{
+    bool is_plain = (encoding & ENCODING_FORMAT) == DW_EH_PE_absptr;
+    return is_32_bit && is_plain ? encoding | DW_EH_PE_udata4 : encoding;
+}
+
+static void read_augmentation(Cursor letters, Cursor *entry, bool is_32_bit, EhFunction *out)
 {
     uint8_t letter = cursor_byte(&letters);
     if (letter == '\0')
@@ -65,17 +72,17 @@ static void read_augmentation(Cursor letters, Cursor *entry, EhFunction *out)
     Cursor data = cursor_split(entry, cursor_uleb(entry));
     while ((letter = cursor_byte(&letters)) != '\0') {
         if (letter == 'R')
-            out->pointer_encoding = cursor_byte(&data);
+            out->pointer_encoding = sized(cursor_byte(&data), is_32_bit);
         else if (letter == 'P')
-            read_number(&data, cursor_byte(&data));
+            read_number(&data, sized(cursor_byte(&data), is_32_bit));
         else if (letter == 'L')
-            out->handlers_encoding = cursor_byte(&data);
+            out->handlers_encoding = sized(cursor_byte(&data), is_32_bit);
         else if (letter == 'S')
             out->is_signal_frame = true;
     }
 }
 
-static bool read_shared_part(Span data, uint64_t address, EhFunction *out)
+static bool read_shared_part(Span data, uint64_t address, bool is_32_bit, EhFunction *out)
 {
     Cursor entries = cursor_at(data, address);
     Cursor entry = take_entry(&entries);
@@ -88,19 +95,20 @@ static bool read_shared_part(Span data, uint64_t address, EhFunction *out)
     out->code_alignment = cursor_uleb(&entry);
     out->data_alignment = cursor_sleb(&entry);
     out->return_column = version == 1 ? cursor_byte(&entry) : (uint8_t)cursor_uleb(&entry);
-    read_augmentation(letters, &entry, out);
+    read_augmentation(letters, &entry, is_32_bit, out);
     out->shared_instructions = entry;
     return !entry.failed && (version == 1 || version == 3);
 }
 
-static bool read_function(Span data, uint64_t address, EhFunction *out)
+static bool read_function(Span data, uint64_t address, bool is_32_bit, EhFunction *out)
 {
-    *out = (EhFunction){.pointer_encoding = DW_EH_PE_absptr, .handlers_encoding = DW_EH_PE_omit};
+    *out = (EhFunction){.pointer_encoding = sized(DW_EH_PE_absptr, is_32_bit),
+                        .handlers_encoding = DW_EH_PE_omit};
     Cursor entries = cursor_at(data, address);
     Cursor entry = take_entry(&entries);
     uint64_t here = entry.rest.address;
     uint64_t back_to_shared = cursor_unsigned(&entry, 4);
-    if (back_to_shared == 0 || !read_shared_part(data, here - back_to_shared, out))
+    if (back_to_shared == 0 || !read_shared_part(data, here - back_to_shared, is_32_bit, out))
         return false;
     out->start = eh_frame_read_pointer(&entry, out->pointer_encoding);
     out->end = out->start + read_number(&entry, out->pointer_encoding);
@@ -114,7 +122,7 @@ static bool read_function(Span data, uint64_t address, EhFunction *out)
     return !entry.failed;
 }
 
-EhFrame eh_frame_from_header(Span data, uint64_t header)
+EhFrame eh_frame_from_header(Span data, uint64_t header, bool is_32_bit)
 {
     Cursor cursor = cursor_at(data, header);
     uint8_t version = cursor_byte(&cursor);
@@ -128,15 +136,15 @@ EhFrame eh_frame_from_header(Span data, uint64_t header)
         count > cursor.rest.size / sizeof(EhIndexRow) ||
         (uintptr_t)cursor.rest.bytes % _Alignof(EhIndexRow) != 0)
         return (EhFrame){0};
-    return (EhFrame){data, (const EhIndexRow *)cursor.rest.bytes, count, header};
+    return (EhFrame){data, (const EhIndexRow *)cursor.rest.bytes, count, header, is_32_bit};
 }
 
-size_t eh_frame_list(Span section, EhIndexRow *rows, size_t capacity)
+size_t eh_frame_list(Span section, EhIndexRow *rows, size_t capacity, bool is_32_bit)
 {
     size_t count = 0;
     for (Cursor entries = {.rest = section}; entries.rest.size > 0; take_entry(&entries)) {
         EhFunction function;
-        if (!read_function(section, entries.rest.address, &function) ||
+        if (!read_function(section, entries.rest.address, is_32_bit, &function) ||
             function.start == function.end)
             continue;
         if (count < capacity)
@@ -165,7 +173,8 @@ static size_t count_up_to(const EhFrame *frame, uint64_t address)
 static bool read_row(const EhFrame *frame, size_t row, EhFunction *out)
 {
     return row < frame->index_size &&
-           read_function(frame->data, frame->index_base + (uint64_t)frame->index[row].entry, out);
+           read_function(frame->data, frame->index_base + (uint64_t)frame->index[row].entry,
+                         frame->is_32_bit, out);
 }
 
 bool eh_frame_preceding(const EhFrame *frame, uint64_t address, EhFunction *out)

@@ -14,6 +14,7 @@ typedef struct {
     const EhIndexRow *index;
     size_t index_size;
     uint64_t index_base;
+    bool is_32_bit;
 } EhFrame;
 
 /* One function's entry (an FDE), joined with the part that it shares with others (its CIE). */
@@ -33,11 +34,11 @@ typedef struct {
 } EhFunction;
 
 /* Uses the linker's index, which lies at `header` in `data`. Empty if that is unusable. */
-EhFrame eh_frame_from_header(Span data, uint64_t header);
+EhFrame eh_frame_from_header(Span data, uint64_t header, bool is_32_bit);
 
 /* For a file without such an index: lists the functions of the .eh_frame `section`, unsorted and
  * relative to its start. Fills at most `capacity` rows, and returns how many there are. */
-size_t eh_frame_list(Span section, EhIndexRow *rows, size_t capacity);
+size_t eh_frame_list(Span section, EhIndexRow *rows, size_t capacity, bool is_32_bit);
 
 /* The last function that starts at or before `address`; and the same, if it holds `address`. */
 bool eh_frame_preceding(const EhFrame *frame, uint64_t address, EhFunction *out);

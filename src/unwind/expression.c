@@ -100,6 +100,6 @@ bool expression_evaluate(Cursor code, const FrameState *frame, StackReader *stac
         push(&machine, *initial);
     while (machine.code.rest.size > 0)
         push(&machine, run_operation(&machine, frame, stack));
-    *result = pop(&machine);
+    *result = pop(&machine) & UINT64_MAX >> (64 - 8 * ARCH_WORD_SIZE);
     return !machine.code.failed;
 }

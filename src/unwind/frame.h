@@ -37,8 +37,9 @@ static inline bool frame_register(const FrameState *frame, uint64_t number, uint
 static inline bool stack_read(StackReader *stack, uint64_t address, uint64_t *word)
 {
     uint64_t offset = address - stack->start;
-    if (offset < stack->size && stack->size - offset >= sizeof *word) {
-        __builtin_memcpy(word, stack->bytes + offset, sizeof *word);
+    if (offset < stack->size && stack->size - offset >= ARCH_WORD_SIZE) {
+        *word = 0;
+        __builtin_memcpy(word, stack->bytes + offset, ARCH_WORD_SIZE);
         return true;
     }
     if (stack->read_elsewhere)

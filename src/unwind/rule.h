@@ -50,9 +50,9 @@ _Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
 /* A link in the chain of frame pointers: the caller's frame pointer, then the return address. */
 #define RULE_OF_FRAME_RECORD                                                                       \
     ((Rule){.kind = RULE_FRAME_POINTER,                                                            \
-            .frame_pointer_slot = -16,                                                             \
-            .cfa_offset = 16,                                                                      \
-            RULE_RETURN_SLOT_IS(-8)})
+            .frame_pointer_slot = -2 * ARCH_WORD_SIZE,                                             \
+            .cfa_offset = 2 * ARCH_WORD_SIZE,                                                      \
+            RULE_RETURN_SLOT_IS(-ARCH_WORD_SIZE)})
 
 /* Whether the frame was returned to without a call, so that the byte before is not its own. */
 static inline bool rule_is_planted(Rule rule, bool in_call)

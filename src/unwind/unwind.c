@@ -191,7 +191,8 @@ static Step frame_pointer_step(Walk *walk, uint32_t module_id)
     /* The register may hold anything, so a wild read is no sign that the copy was too short. */
     bool ran_out = walk->stack->ran_out;
     bool is_linked = ARCH_HAS_LINK_REGISTER && link_step(walk, module_id);
-    walk->came_by_frame_pointer = !is_linked && frame_pointer % 8 == 0 && record_step(walk);
+    walk->came_by_frame_pointer =
+        !is_linked && frame_pointer % ARCH_WORD_SIZE == 0 && record_step(walk);
     walk->stack->ran_out = ran_out;
     return is_linked || walk->came_by_frame_pointer ? STEP_TAKEN : STEP_FAILED;
 }

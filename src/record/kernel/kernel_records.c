@@ -2,6 +2,7 @@
 
 #include "record/clock.h"
 #include "record/procfs.h"
+#include "unwind/unwind32.h"
 
 /* Reading those of a whole machine after every loss would only cause the next. */
 #define MACHINE_MAPPINGS_INTERVAL_NS NS_PER_SECOND
@@ -249,11 +250,10 @@ UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cur
     /* The room for the stack, then the room itself, then how much of it was filled. */
     Span room = cursor_split(&body, cursor_unsigned(&body, 8)).rest;
     uint64_t filled = cursor_unsigned(&body, 8);
-    StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER],
-                         is_native ? MIN(filled, room.size) : 0};
+    StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER], MIN(filled, room.size)};
     records->unwinder.context = process->space;
-    return unwind_stack(&records->unwinder, &registers, &stack, records->frames,
-                        UNWIND_FRAME_LIMIT);
+    return (is_native ? unwind_stack : unwind_stack_32)(&records->unwinder, &registers, &stack,
+                                                        records->frames, UNWIND_FRAME_LIMIT);
 }
 
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)
