@@ -66,6 +66,34 @@ def test_assembly_without_unwind_tables(tmp_path, level):
     assert checked > 50 and not differing
 
 
+@pytest.mark.parametrize("place", ["anonymous", "memfd", "file", "program"])
+def test_every_instruction_of_generated_code(program, tmp_path, place):
+    """V8 has its builtins in the program itself, and .NET its code in a memfd and in PE files."""
+    done = run(
+        PROBES / "step-oracle",
+        program("../unwind/generated.c", "-O2", "-fomit-frame-pointer"),
+        place,
+        env={**os.environ, "SKIP_START": "1"},
+        cwd=tmp_path,
+    )
+    *differences, counts = done.stdout.splitlines()
+    assert int(counts.split()[1]) > 150 and not differences
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_sampled_generated_code_hides_no_caller(profiler, program):
+    generated = program("../unwind/generated.c", "-O2", "-fomit-frame-pointer")
+    recording = profiler.record("-a", "heap", generated, "memfd", "spin")
+    recording.assert_sampled("run_shapes")
+    through = ("main", "run_shapes", *["[unknown]"] * 7)
+    recording.assert_called_through(*through, "idle")
+    for stack in recording.stacks:
+        assert "[unknown]" not in stack or stack[stack.index("[unknown]") - 1] == "run_shapes"
+    assert recording.summary["complete_stacks"] > 0.99
+    (allocation,) = [row for row in recording.rows("heap") if row["function"] == "allocate"]
+    assert allocation["allocations"] == 1
+
+
 @pytest.fixture(scope="module")
 def libc_instructions():
     """For each instruction: its text, objdump's length, ours, and how the scanner fared."""

@@ -245,6 +245,7 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
         /* Perhaps code made at run time; there is no cheap way to ask what is executable. */
         out->start = address - address % ARCH_SMALLEST_PAGE;
         out->end = out->start + ARCH_SMALLEST_PAGE;
+        out->code = (Span){(const uint8_t *)(uintptr_t)out->start, ARCH_SMALLEST_PAGE, out->start};
         return memory_is_readable(address);
     }
 

@@ -76,6 +76,13 @@ bool arch_follows_call(const uint8_t *code, size_t offset)
     return a64_is_call(a64_at(code, offset, offset - A64_SIZE));
 }
 
+/* Its callers here are all found by their frame records. */
+bool arch_resumes_interpreter(const uint8_t *code, size_t size, size_t offset)
+{
+    (void)code, (void)size, (void)offset;
+    return false;
+}
+
 bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance)
 {
     uint32_t jump = a64_at(code, size, 0);

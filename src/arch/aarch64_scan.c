@@ -319,10 +319,10 @@ bool arch_last_change(const uint8_t *code, size_t size, size_t offset, unsigned 
     return false;
 }
 
-bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
+static Path start_path(size_t offset, bool in_call)
 {
     Path path = first_path(offset);
     path.link = in_call ? unknown : first_link;
     path.has_called = in_call;
-    return scan_paths(code, size, path, out);
+    return path;
 }

@@ -56,6 +56,10 @@ typedef struct {
     int64_t cfa_offset;
     int64_t frame_pointer_slot; /* where the caller's is saved, from the CFA; 0 if it is not */
     int64_t return_slot;        /* likewise; 0 while the address is in the link register */
+
+    /* x86 code that has popped its return address for a while: the register that has it. */
+    bool returns_by_register;
+    uint8_t return_register;
 } FrameShape;
 
 /* For code without unwind tables: follows the instructions from `offset` to a return, and adds up
@@ -63,6 +67,20 @@ typedef struct {
  * can be followed with certainty. */
 bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call,
                      FrameShape *out);
+
+/* Code that is not at hand in one piece. */
+typedef struct CodeReader {
+    /* Copies up to `size` bytes, as far as the code goes, and returns how many. */
+    size_t (*read)(struct CodeReader *self, uint64_t address, uint8_t *to, size_t size);
+} CodeReader;
+
+/* The same for the work of a JIT compiler, which often leaves by a jump or never. Where no path
+ * returns, it goes by how the code builds its frame, or by how it leaves the stack at a tail call.
+ * That is evidence only, so the caller that it leads to must be checked. */
+bool arch_scan_generated(CodeReader *reader, uint64_t address, bool in_call, FrameShape *out);
+
+/* Whether generated code is returned to at `offset` though no call ends there. */
+bool arch_resumes_interpreter(const uint8_t *code, size_t size, size_t offset);
 
 /* Where the direct call that ends at `offset` went, if that is a function's own code in `code`, and
  * no linker's stub. */

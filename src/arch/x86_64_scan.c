@@ -19,11 +19,19 @@ typedef struct {
     int32_t offset;
 } Value;
 
+/* A word that may be the return address on the move. Where the scan began, it was in `slot` if that
+ * is known, and otherwise in the register itself. */
+typedef struct {
+    uint8_t reg; /* X86_NO_REGISTER if there is no such word */
+    Value slot;
+} Carried;
+
 /* The frame pointer as it was when the path itself last put it on the stack. */
 typedef struct {
     Value slot;
     Value fp;
     Value fp_loaded_from;
+    Carried above; /* what had been pushed just before */
 } Saved;
 
 typedef struct {
@@ -33,6 +41,9 @@ typedef struct {
     Value fp_loaded_from;
     Value sp_at_call;
     Saved saved;
+    Carried popped; /* the last word that was */
+    Carried top;    /* of the stack, if the path pushed it */
+    bool has_just_added;
 } Path;
 
 #include "arch/scan.h"
@@ -40,6 +51,7 @@ typedef struct {
 static const Value unknown = {BASE_UNKNOWN, 0};
 static const Value first_fp = {BASE_FRAME_POINTER, 0};
 static const Value loaded_fp = {BASE_LOADED, 0};
+static const Carried nothing = {X86_NO_REGISTER, {BASE_UNKNOWN, 0}};
 
 static bool same(Value a, Value b)
 {
@@ -58,8 +70,10 @@ static Value value_of(const Path *path, uint8_t reg)
 
 static void assign(Path *path, uint8_t reg, Value value)
 {
-    if (reg == X86_RSP)
+    if (reg == X86_RSP) {
         path->sp = value;
+        path->top = nothing;
+    }
     if (reg == X86_RBP)
         path->fp = value;
 }
@@ -67,7 +81,7 @@ static void assign(Path *path, uint8_t reg, Value value)
 static void store(Path *path, uint8_t reg, Value slot)
 {
     if (reg == X86_RBP && (same(path->fp, first_fp) || same(path->fp, loaded_fp)))
-        path->saved = (Saved){slot, path->fp, path->fp_loaded_from};
+        path->saved = (Saved){slot, path->fp, path->fp_loaded_from, path->top};
 }
 
 static void load(Path *path, uint8_t reg, Value slot)
@@ -88,12 +102,63 @@ static void push(Path *path, uint8_t reg)
 {
     path->sp = plus(path->sp, -ARCH_WORD_SIZE);
     store(path, reg, path->sp);
+    path->top = reg == path->popped.reg ? path->popped : (Carried){reg, unknown};
 }
 
 static void pop(Path *path, uint8_t reg)
 {
     load(path, reg, path->sp);
-    path->sp = plus(path->sp, ARCH_WORD_SIZE);
+    path->popped = (Carried){reg, path->sp};
+    assign(path, X86_RSP, plus(path->sp, ARCH_WORD_SIZE));
+}
+
+/* The frame, if `slot` is where the return address was and the frame pointer is the caller's. */
+static bool shape_at_slot(const Path *path, Value slot, FrameShape *out)
+{
+    Value cfa = plus(slot, ARCH_WORD_SIZE);
+    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LOADED || cfa.offset < ARCH_WORD_SIZE)
+        return false;
+    bool popped = same(path->fp, loaded_fp) && path->fp_loaded_from.base == cfa.base;
+    *out = (FrameShape){
+        .cfa_from_frame_pointer = cfa.base == BASE_FRAME_POINTER,
+        .cfa_offset = cfa.offset,
+        .return_slot = ARCH_RETURN_ADDRESS_SLOT,
+        .frame_pointer_slot = popped ? (int64_t)path->fp_loaded_from.offset - cfa.offset : 0,
+    };
+    return popped || same(path->fp, first_fp);
+}
+
+/* The return address is in `slot`, unless it has been `carried` there. */
+static void note_clue(Scan *scan, Clue clue, const Path *path, Value slot, Carried carried)
+{
+    static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    FrameShape shape = {0};
+    /* After a call, only an epilogue shows that the path is leaving its function. */
+    if (clue <= scan->clue || (has_called(path) && !same(path->fp, loaded_fp)))
+        return;
+    if (carried.reg != X86_NO_REGISTER && carried.slot.base == BASE_UNKNOWN) {
+        if (!same(path->fp, first_fp))
+            return;
+        shape.returns_by_register = true;
+        shape.return_register = ARCH_WORD_SIZE == 8 ? dwarf_numbers[carried.reg] : carried.reg;
+        shape.return_slot = ARCH_RETURN_ADDRESS_SLOT;
+    } else if (!shape_at_slot(path, carried.reg != X86_NO_REGISTER ? carried.slot : slot, &shape)) {
+        return;
+    }
+    scan->clue = clue;
+    scan->clue_shape = shape;
+}
+
+/* For a path that has just changed the frame pointer from what it was `before`. */
+static void note_frame_record(Scan *scan, const Path *path, Value before)
+{
+    bool is_saved = path->saved.slot.base != BASE_UNKNOWN;
+    if (path->fp.base != BASE_STACK_POINTER || (is_saved && !same(path->saved.slot, path->fp)))
+        return;
+    Path entering = *path;
+    entering.fp = before;
+    note_clue(scan, CLUE_FRAME_RECORD, &entering, plus(path->fp, ARCH_WORD_SIZE),
+              is_saved ? path->saved.above : nothing);
 }
 
 /* Moves and arithmetic on words: the only ways in which code sets up and tears down a frame. */
@@ -151,6 +216,7 @@ static bool is_off_boundary(const Path *path, Value boundary)
 
 static Progress call(Path *path)
 {
+    path->popped = path->top = nothing;
     if (path->sp_at_call.base == BASE_UNKNOWN)
         path->sp_at_call = path->sp;
     return is_off_boundary(path, path->sp) ? PATH_LOST : PATH_GOES_ON;
@@ -193,14 +259,33 @@ static Progress leave_through_table(const Scan *scan, Path *path, size_t jump_at
     return PATH_RETURNS;
 }
 
-static Progress run_group_ff(const Scan *scan, Path *path, const X86Instruction *instruction)
+/* A jump by a table's entry, or by a sum with one, stays in its function. Any other may not. */
+static Progress leave_indirectly(Scan *scan, const Path *path, const X86Instruction *jump)
+{
+    bool by_register = jump->rm != X86_NO_REGISTER;
+    bool is_by_table = by_register ? path->has_just_added : jump->base == X86_NO_REGISTER;
+    bool is_return = by_register && jump->rm == path->popped.reg;
+    if (!is_by_table)
+        note_clue(scan, CLUE_TAIL_CALL, path, path->sp, is_return ? path->popped : path->top);
+    return PATH_LOST;
+}
+
+static Progress leave_by_return(Scan *scan, const Path *path)
+{
+    if (path->top.reg == X86_NO_REGISTER)
+        return PATH_RETURNS;
+    note_clue(scan, CLUE_TAIL_CALL, path, path->sp, path->top);
+    return PATH_LOST;
+}
+
+static Progress run_group_ff(Scan *scan, Path *path, const X86Instruction *instruction)
 {
     switch (instruction->reg & 7) {
     case 2:
         return call(path);
     case 4:
         if (!reads_offset_table(instruction))
-            return PATH_LOST;
+            return leave_indirectly(scan, path, instruction);
         return leave_through_table(scan, path, path->at - instruction->length);
     case 6:
         push(path, X86_NO_REGISTER);
@@ -235,14 +320,13 @@ static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instr
     case 0xe0 ... 0xe3:
         remember_branch(scan, path, instruction->immediate);
         break;
+    case 0xc2: /* with arguments, as V8 does, and i386 for a structure */
     case 0xc3:
-        return PATH_RETURNS;
+        return leave_by_return(scan, path);
     case 0xc9: /* leave */
         path->sp = path->fp;
         pop(path, X86_RBP);
         break;
-    case 0xc2: /* ret with arguments, as i386 returns a structure */
-        return ARCH_WORD_SIZE == 4 ? PATH_RETURNS : PATH_LOST;
     case 0xcc: /* int3 */
     case 0xf4: /* hlt */
         return PATH_LOST;
@@ -268,8 +352,14 @@ static Progress run_instruction(Scan *scan, Path *path)
         return PATH_LOST;
     path->at += instruction.length;
 
-    if (instruction.map == 0)
-        return run_one_byte(scan, path, &instruction);
+    if (instruction.map == 0) {
+        Value fp = path->fp;
+        Progress progress = run_one_byte(scan, path, &instruction);
+        path->has_just_added = instruction.opcode == 0x01 || instruction.opcode == 0x03;
+        if (fp.base != path->fp.base)
+            note_frame_record(scan, path, fp);
+        return progress;
+    }
     if (instruction.map == 1 && (instruction.opcode & 0xf0) == 0x80)
         remember_branch(scan, path, instruction.immediate);
     bool is_ud2 = instruction.map == 1 && instruction.opcode == 0x0b;
@@ -278,21 +368,8 @@ static Progress run_instruction(Scan *scan, Path *path)
 
 static bool shape_at_return(const Path *path, FrameShape *out)
 {
-    Value cfa = plus(path->sp, ARCH_WORD_SIZE);
-    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LOADED || cfa.offset < ARCH_WORD_SIZE ||
-        is_off_boundary(path, cfa))
-        return false;
-
-    bool popped = same(path->fp, loaded_fp) && path->fp_loaded_from.base == cfa.base;
-    if (!popped && !same(path->fp, first_fp))
-        return false;
-    *out = (FrameShape){
-        .cfa_from_frame_pointer = cfa.base == BASE_FRAME_POINTER,
-        .cfa_offset = cfa.offset,
-        .return_slot = ARCH_RETURN_ADDRESS_SLOT,
-        .frame_pointer_slot = popped ? (int64_t)path->fp_loaded_from.offset - cfa.offset : 0,
-    };
-    return true;
+    return !is_off_boundary(path, plus(path->sp, ARCH_WORD_SIZE)) &&
+           shape_at_slot(path, path->sp, out);
 }
 
 static bool has_called(const Path *path)
@@ -300,12 +377,24 @@ static bool has_called(const Path *path)
     return path->sp_at_call.base != BASE_UNKNOWN;
 }
 
-bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
+static Path start_path(size_t offset, bool in_call)
 {
-    Path path = {.at = offset, .sp = {BASE_STACK_POINTER, 0}, .fp = first_fp};
-    if (in_call)
-        path.sp_at_call = path.sp;
-    return scan_paths(code, size, path, out);
+    Value sp = {BASE_STACK_POINTER, 0};
+    return (Path){.at = offset,
+                  .sp = sp,
+                  .fp = first_fp,
+                  .sp_at_call = in_call ? sp : unknown,
+                  .popped = nothing,
+                  .top = nothing};
+}
+
+/* HotSpot's interpreter pushes such an address and jumps. There it first fetches its stack pointer
+ * from its frame. */
+bool arch_resumes_interpreter(const uint8_t *code, size_t size, size_t offset)
+{
+    X86Instruction load;
+    return offset < size && x86_decode(code + offset, size - offset, &load) && load.map == 0 &&
+           load.opcode == 0x8b && load.base == X86_RBP && load.displacement == -2 * ARCH_WORD_SIZE;
 }
 
 bool arch_follows_call(const uint8_t *code, size_t offset)

@@ -13,6 +13,7 @@ typedef struct {
 struct AddressSpace {
     GArray *mappings; /* in order, and never overlapping */
     Detours *detours; /* or NULL */
+    CodePages *pages;
 };
 
 AddressSpace *address_space_new(const AddressSpace *parent)
@@ -21,6 +22,7 @@ AddressSpace *address_space_new(const AddressSpace *parent)
     space->mappings =
         parent ? g_array_copy(parent->mappings) : g_array_new(false, false, sizeof(Mapping));
     space->detours = parent && parent->detours ? detours_new(parent->detours) : NULL;
+    space->pages = code_pages_new(parent ? parent->pages : NULL);
     return space;
 }
 
@@ -28,6 +30,7 @@ void address_space_free(AddressSpace *space)
 {
     g_array_unref(space->mappings);
     g_clear_pointer(&space->detours, detours_free);
+    code_pages_free(space->pages);
     g_free(space);
 }
 
@@ -103,13 +106,23 @@ const char *address_space_data_file(const AddressSpace *space, uint64_t address)
     return mapping ? mapping->path : NULL;
 }
 
+/* Runtimes keep their code in a memfd, or in files of their own format. */
+static bool is_generated(const Module *module, const MappedFile *file)
+{
+    return !module->file.image && !file->build_id &&
+           (module->file.is_foreign || g_str_has_prefix(file->path, "/memfd:"));
+}
+
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset)
 {
     Mapping mapping = {file->address, file->address + size, 0,
                        modules_get(modules, MODULE_ANONYMOUS)};
-    if (has_file(file)) {
-        mapping.module = modules_open(modules, file);
+    const Module *module = has_file(file) ? modules_open(modules, file) : NULL;
+    if (module && is_generated(module, file)) {
+        mapping.path = module->file.path;
+    } else if (module) {
+        mapping.module = module;
         mapping.path = mapping.module->file.path;
         uint64_t link_time_start = offset;
         if (mapping.module->file.image)
@@ -153,6 +166,17 @@ Detours *address_space_detours(AddressSpace *space)
     return space->detours;
 }
 
+CodePages *address_space_pages(const AddressSpace *space)
+{
+    return space->pages;
+}
+
+bool address_space_is_generated(const AddressSpace *space, uint64_t address)
+{
+    const Mapping *mapping = mapping_holding(space, address);
+    return mapping && mapping->module && mapping->module->id == MODULE_ANONYMOUS;
+}
+
 bool address_space_find_detour(void *space, const UnwindModule *module, uint64_t address,
                                Detour *out)
 {
@@ -166,6 +190,13 @@ bool address_space_find(void *space, uint64_t address, UnwindModule *out)
     if (!mapping || !mapping->module)
         return false;
     const Module *module = mapping->module;
+    Span page = {0};
+    if (module->id == MODULE_ANONYMOUS)
+        page = code_pages_at(((AddressSpace *)space)->pages, address);
+    if (page.size > 0) {
+        *out = (UnwindModule){.start = page.address, .end = page.address + page.size, .code = page};
+        return true;
+    }
     *out = (UnwindModule){
         .start = mapping->start,
         .end = mapping->end,

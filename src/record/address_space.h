@@ -1,6 +1,7 @@
 /* Which module's code lies where in one process, now. */
 #pragma once
 
+#include "record/code_pages.h"
 #include "record/detours.h"
 #include "record/modules.h"
 
@@ -29,6 +30,10 @@ const Module *address_space_module_below(const AddressSpace *space, uint64_t add
 
 /* Dwell's own additions to the code. A child inherits them. */
 Detours *address_space_detours(AddressSpace *space);
+
+/* The bytes of its generated code. Walks have none until these are told of a thread. */
+CodePages *address_space_pages(const AddressSpace *space);
+bool address_space_is_generated(const AddressSpace *space, uint64_t address);
 
 /* An UnwindFindDetour whose context is an AddressSpace. */
 bool address_space_find_detour(void *space, const UnwindModule *module, uint64_t address,

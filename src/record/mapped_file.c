@@ -1,5 +1,6 @@
 #include "record/mapped_file.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -63,6 +64,12 @@ static void note_place(Search *search, int fd, const struct stat *status)
         search->opened.root = g_strdup_printf("/proc/%d/root", search->wanted->pid);
 }
 
+static bool begins_as_elf(int fd)
+{
+    char magic[SELFMAG];
+    return pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 static bool try_path(Search *search, const char *path)
 {
     const MappedFile *wanted = search->wanted;
@@ -86,6 +93,7 @@ static bool try_path(Search *search, const char *path)
         note_place(search, fd, &status);
     } else if (error && !wanted->build_id) {
         note_problem(search, error->message);
+        search->opened.is_foreign |= wanted->inode == status.st_ino && !begins_as_elf(fd);
     }
     close(fd);
     return search->opened.image != NULL;
@@ -143,6 +151,7 @@ OpenedFile mapped_file_open(const MappedFile *file)
     note_problem(&search, "it was deleted or replaced before Dwell could open it");
     g_autofree char *cause = search.opened.problem;
     return (OpenedFile){.path = without_deleted_suffix(file->path),
+                        .is_foreign = search.opened.is_foreign,
                         .problem = g_strdup_printf("the file could not be read: %s", cause)};
 }
 

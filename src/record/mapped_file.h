@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     ElfImage *image; /* NULL on failure, and then `problem` says why */
     char *problem;
+    bool is_foreign; /* it could be read, but is no ELF file */
     char *path; /* with symbolic links resolved */
     char *root; /* the process's "/", if it is not ours */
 } OpenedFile;

@@ -22,6 +22,7 @@ record_sources = files(
   'batch.c',
   'checkup.c',
   'child.c',
+  'code_pages.c',
   'detours.c',
   'gaps.c',
   'kernel/event_set.c',

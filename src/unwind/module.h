@@ -3,7 +3,8 @@
 
 #include "unwind/eh_frame.h"
 
-/* One executable mapping. Code that has no file, such as a JIT compiler's, has only a range. */
+/* One executable mapping. Code that has no file, such as a JIT compiler's, may come a page at a
+ * time. It has a range and, if they can be had, its bytes. */
 typedef struct {
     uint64_t start;
     uint64_t end;

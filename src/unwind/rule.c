@@ -68,14 +68,46 @@ static bool is_planted(const UnwindModule *module, uint64_t return_address)
            !arch_follows_call(module->code.bytes, return_address - module->code.address);
 }
 
+static Rule scanned_rule(FrameShape shape)
+{
+    Rule rule = rule_from_shape(shape, RULE_NONE);
+    if (shape.returns_by_register) {
+        rule.kind = RULE_IN_REGISTER;
+        rule.cfa_offset = shape.return_register;
+    }
+    rule.scanned = true;
+    return rule;
+}
+
+Rule rule_compile_generated(CodeReader *reader, uint64_t address, bool in_call)
+{
+    FrameShape shape;
+    return arch_scan_generated(reader, address, in_call, &shape) ? scanned_rule(shape)
+                                                                 : plain_rule(RULE_NONE);
+}
+
+typedef struct {
+    CodeReader reader;
+    Span code;
+} FileReader;
+
+static size_t read_file(CodeReader *self, uint64_t offset, uint8_t *to, size_t size)
+{
+    Span code = ((FileReader *)self)->code;
+    if (offset >= code.size)
+        return 0;
+    size = size < code.size - offset ? size : (size_t)(code.size - offset);
+    __builtin_memcpy(to, code.bytes + offset, size);
+    return size;
+}
+
+/* A file may hold a JIT compiler's work too, as Node.js has V8's builtins. */
 static Rule rule_from_code(const UnwindModule *module, size_t offset, bool in_call)
 {
     FrameShape shape;
-    if (!arch_scan_frame(module->code.bytes, module->code.size, offset, in_call, &shape))
-        return plain_rule(RULE_NONE);
-    Rule rule = rule_from_shape(shape, RULE_NONE);
-    rule.scanned = true;
-    return rule;
+    if (arch_scan_frame(module->code.bytes, module->code.size, offset, in_call, &shape))
+        return scanned_rule(shape);
+    return rule_compile_generated(&(FileReader){{read_file}, module->code}.reader, offset, in_call);
 }
 
 /* Clang before 15 describes an AArch64 prologue only at its end, and an epilogue not at all. That

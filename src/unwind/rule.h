@@ -15,6 +15,7 @@ typedef enum {
     RULE_FRAME_POINTER, /* likewise from the frame pointer */
     RULE_FULL_ROW,      /* too unusual to boil down: interpret the unwind table each time */
     RULE_SIGNAL_RETURN, /* the kernel's signal frame, where no table describes it */
+    RULE_IN_REGISTER,   /* the return address has been popped into register number `cfa_offset` */
 } RuleKind;
 
 /* A FrameShape, packed. It is `scanned` if it comes from the instructions, not from a table. */
@@ -77,17 +78,30 @@ typedef struct {
 /* `address` is a link-time one: in a call, that of the call's last byte. */
 Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, CfiScratch *scratch);
 
+/* For generated code, at the next instruction. */
+Rule rule_compile_generated(CodeReader *reader, uint64_t address, bool in_call);
+
+static inline bool rule_cache_find(RuleCache *cache, uint64_t key, Rule *out)
+{
+    __auto_type slot = &cache->slots[hash_bits(key, RULE_CACHE_BITS)];
+    out->bits = atomic_load_explicit(&slot->rule, memory_order_relaxed);
+    return (atomic_load_explicit(&slot->check, memory_order_relaxed) ^ out->bits) == key;
+}
+
+static inline Rule rule_cache_add(RuleCache *cache, uint64_t key, Rule rule)
+{
+    __auto_type slot = &cache->slots[hash_bits(key, RULE_CACHE_BITS)];
+    atomic_store_explicit(&slot->rule, rule.bits, memory_order_relaxed);
+    atomic_store_explicit(&slot->check, key ^ rule.bits, memory_order_relaxed);
+    return rule;
+}
+
 static inline Rule rule_for(RuleCache *cache, const UnwindModule *module, uint64_t address,
                             bool in_call, CfiScratch *scratch)
 {
     uint64_t key = location_make(module->id, address) ^ (in_call ? 0 : LOCATION_IN_MODULE);
-    __auto_type slot = &cache->slots[hash_bits(key, RULE_CACHE_BITS)];
-    Rule rule = {.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed)};
-    if ((atomic_load_explicit(&slot->check, memory_order_relaxed) ^ rule.bits) == key)
+    Rule rule;
+    if (rule_cache_find(cache, key, &rule))
         return rule;
-
-    rule = rule_compile(module, address, in_call, scratch);
-    atomic_store_explicit(&slot->rule, rule.bits, memory_order_relaxed);
-    atomic_store_explicit(&slot->check, key ^ rule.bits, memory_order_relaxed);
-    return rule;
+    return rule_cache_add(cache, key, rule_compile(module, address, in_call, scratch));
 }

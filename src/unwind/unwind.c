@@ -6,6 +6,8 @@
  * frame pointer loses the stack pointer, until a table tells where some caller's record lies. */
 #include "unwind/unwind.h"
 
+#include "unwind/generated.h"
+#include "unwind/recent.h"
 #include "unwind/row_step.h"
 
 typedef enum {
@@ -24,33 +26,13 @@ typedef struct {
     size_t handler_frames; /* those inside the frame that was last interrupted by a signal */
 } Walk;
 
-static bool module_holds(const UnwindModule *module, uint64_t address)
-{
-    return address - module->start < module->end - module->start;
-}
-
-/* Valid until UNWIND_RECENT_MODULES others have been found. */
-static const UnwindModule *module_at(Unwinder *unwinder, uint64_t address)
-{
-    for (size_t i = 0; i < unwinder->recent_count && i < UNWIND_RECENT_MODULES; i++) {
-        if (module_holds(&unwinder->recent[i], address))
-            return &unwinder->recent[i];
-    }
-    UnwindModule found = {0};
-    if (!unwinder->find_module(unwinder->context, address, &found))
-        return NULL;
-    UnwindModule *module = &unwinder->recent[unwinder->recent_count++ % UNWIND_RECENT_MODULES];
-    *module = found;
-    return module;
-}
-
 static bool could_be_return_address(Unwinder *unwinder, uint64_t address)
 {
     const UnwindModule *module = module_at(unwinder, address - 1);
     if (!module)
         return false;
     uint64_t in_file = address - module->bias;
-    if (!span_holds(module->code, in_file - 1))
+    if (module->id == 0 || !span_holds(module->code, in_file - 1))
         return true;
     size_t offset = in_file - module->code.address;
     EhFunction function;
@@ -116,17 +98,46 @@ static inline __attribute__((always_inline)) bool rule_step(Rule rule, StackRead
     return true;
 }
 
+/* The stack pointer stays, which is at worst too low. */
+static bool register_step(Rule rule, FrameState *frame)
+{
+    uint64_t address = 0;
+    if (frame->in_call || !frame_register(frame, (uint64_t)rule.cfa_offset, &address))
+        return false;
+    frame->registers.value[ARCH_PROGRAM_COUNTER] = address;
+    frame->known &= register_bit(ARCH_FRAME_POINTER) | register_bit(ARCH_STACK_POINTER) |
+                    register_bit(ARCH_PROGRAM_COUNTER);
+    frame->in_call = true;
+    return true;
+}
+
+/* Runtimes plant return addresses in their frame records, but a word that is found in any other way
+ * has to prove itself. */
+static bool is_believable_caller(Walk *walk, Rule rule, uint64_t address)
+{
+    const UnwindModule *module = module_at(walk->unwinder, address - 1);
+    if (module && module->id == 0 && rule.kind != RULE_FRAME_POINTER) {
+        Detour detour;
+        Unwinder *unwinder = walk->unwinder;
+        return (unwinder->find_detour &&
+                unwinder->find_detour(unwinder->context, module, address, &detour)) ||
+               generated_is_returned_to(unwinder, address);
+    }
+    return could_be_return_address(walk->unwinder, address);
+}
+
 /* A rule that no table vouches for counts only if it leads to a believable caller. */
 static bool checked_step(Walk *walk, Rule rule)
 {
     FrameState caller = walk->frame;
-    if (!rule_step(rule, walk->stack, &caller))
+    if (!(rule.kind == RULE_IN_REGISTER ? register_step(rule, &caller)
+                                        : rule_step(rule, walk->stack, &caller)))
         return false;
     /* Go plants the return address of a goroutine's first frame, beside a null frame pointer. */
     uint64_t address = caller.registers.value[ARCH_PROGRAM_COUNTER];
     bool ends_chain = !rule.scanned && caller.registers.value[ARCH_FRAME_POINTER] == 0;
     if (!(ends_chain ? module_at(walk->unwinder, address) != NULL
-                     : could_be_return_address(walk->unwinder, address)))
+                     : is_believable_caller(walk, rule, address)))
         return false;
     walk->frame = caller;
     return true;
@@ -244,6 +255,38 @@ static Step step(Walk *walk, const UnwindModule *module, uint64_t address, Rule 
     return rule_step(rule, walk->stack, &walk->frame) ? STEP_TAKEN : STEP_FAILED;
 }
 
+/* HotSpot's interpreter widens its caller's frame, and keeps the stack pointer that this had just
+ * below its own frame record. So a caller that counts from the stack pointer starts there. */
+static bool step_from_widened_frame(Walk *walk, Rule rule)
+{
+    enum {
+        WIDEST = 65536 * ARCH_WORD_SIZE, /* a word for each local variable */
+    };
+    uint64_t *value = walk->frame.registers.value;
+    uint64_t widened = value[ARCH_STACK_POINTER];
+    uint64_t own_record = widened + (uint64_t)rule.cfa_offset - 2ULL * ARCH_WORD_SIZE;
+    uint64_t kept = 0;
+    if (ARCH_HAS_LINK_REGISTER || !walk->came_by_frame_pointer || rule.kind != RULE_STACK_POINTER ||
+        own_record == value[ARCH_FRAME_POINTER] || widened - 3ULL * ARCH_WORD_SIZE < walk->stack->start ||
+        !stack_read(walk->stack, widened - 3ULL * ARCH_WORD_SIZE, &kept) || kept - widened > WIDEST)
+        return false;
+    value[ARCH_STACK_POINTER] = kept;
+    if (checked_step(walk, rule))
+        return true;
+    value[ARCH_STACK_POINTER] = widened;
+    return false;
+}
+
+static Step generated_step(Walk *walk)
+{
+    Rule rule = generated_rule(walk->unwinder, walk->frame.registers.value[ARCH_PROGRAM_COUNTER],
+                               walk->frame.in_call);
+    if (rule.kind == RULE_NONE || !(step_from_widened_frame(walk, rule) || checked_step(walk, rule)))
+        return frame_pointer_step(walk, 0);
+    walk->came_by_frame_pointer = false;
+    return STEP_TAKEN;
+}
+
 /* Of the return addresses, only those in the agent or in no file can be a detour's. */
 static inline bool find_detour(const Walk *walk, const UnwindModule *module, Detour *out)
 {
@@ -305,7 +348,7 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
         if (!is_hidden && *count < capacity)
             frames[(*count)++] =
                 location_make(module->id, address + rule_is_planted(rule, in_call));
-        outcome = step(walk, module, address, rule);
+        outcome = module->id != 0 ? step(walk, module, address, rule) : generated_step(walk);
     }
     return outcome;
 }

@@ -92,6 +92,15 @@ void kernel_records_doubt_mappings(Process *process)
     process->mappings_due_ns = 0;
 }
 
+/* A main thread that has exited has no memory. */
+static pid_t live_thread_of(const Process *process)
+{
+    const GList *youngest = process->threads.tail;
+    while (youngest->prev && ((const Thread *)youngest->data)->has_exited)
+        youngest = youngest->prev;
+    return ((const Thread *)youngest->data)->id.id;
+}
+
 /* Some may be among the records that were lost. */
 static void update_mappings(KernelRecords *records, Process *process)
 {
@@ -103,11 +112,7 @@ static void update_mappings(KernelRecords *records, Process *process)
         process->mappings_due_ns = clock_now_ns() + MACHINE_MAPPINGS_INTERVAL_NS;
     }
     process->losses_seen = records->lost_records;
-    const GList *youngest = process->threads.tail;
-    while (youngest->prev && ((const Thread *)youngest->data)->has_exited)
-        youngest = youngest->prev;
-    address_space_read(process->space, records->tasks->profile->modules,
-                       ((const Thread *)youngest->data)->id.id);
+    address_space_read(process->space, records->tasks->profile->modules, live_thread_of(process));
 }
 
 /* A main thread that has exited has no mappings, and no way to their files. Any other has. */
@@ -199,6 +204,10 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
     else
         address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
                           mapping->offset);
+    if (records->clocks.period_ns != INT64_MAX && !records->tasks->profile->run.scope &&
+        address_space_is_generated(process->space, mapping->address))
+        code_pages_expect(address_space_pages(process->space), mapping->tid, mapping->address,
+                          mapping->size);
 }
 
 /* The kernel counts records of every kind, but only so many of them can have been samples. */
@@ -242,6 +251,12 @@ bool kernel_records_registers(Cursor *body, Registers *out)
     return abi == PERF_SAMPLE_REGS_ABI_64;
 }
 
+void kernel_records_turn_to(KernelRecords *records, Process *process)
+{
+    records->unwinder.context = process->space;
+    code_pages_read_through(address_space_pages(process->space), live_thread_of(process));
+}
+
 UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body)
 {
     update_mappings(records, process);
@@ -251,9 +266,16 @@ UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cur
     Span room = cursor_split(&body, cursor_unsigned(&body, 8)).rest;
     uint64_t filled = cursor_unsigned(&body, 8);
     StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER], MIN(filled, room.size)};
-    records->unwinder.context = process->space;
-    return (is_native ? unwind_stack : unwind_stack_32)(&records->unwinder, &registers, &stack,
-                                                        records->frames, UNWIND_FRAME_LIMIT);
+    kernel_records_turn_to(records, process);
+    UnwindResult unwound = (is_native ? unwind_stack : unwind_stack_32)(
+        &records->unwinder, &registers, &stack, records->frames, UNWIND_FRAME_LIMIT);
+    if (code_pages_take_denial(address_space_pages(process->space)))
+        profile_warn(records->tasks->profile, "generated code",
+                     "Dwell may not read the code that %s generates, so stacks through it may lack "
+                     "a caller or be cut short. Run Dwell with sudo, or start the program with "
+                     "dwell run --sampler agent.",
+                     process->name);
+    return unwound;
 }
 
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)

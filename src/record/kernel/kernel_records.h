@@ -56,5 +56,8 @@ bool kernel_records_registers(Cursor *body, Registers *out);
 uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, const Probe *probe,
                                     const PerfRecord *sample, Cursor body);
 
+/* Readies `records->unwinder` for a walk in that process. */
+void kernel_records_turn_to(KernelRecords *records, Process *process);
+
 /* The user's frames alone, left in `records->frames`. */
 UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cursor body);

@@ -72,7 +72,7 @@ static uint64_t find_frame_pointer(const ThreadSnapshot *snapshot, const Modules
 UnwindResult trace_snapshot_unwind(const ThreadSnapshot *snapshot, KernelRecords *records,
                                    Process *process)
 {
-    records->unwinder.context = process->space;
+    kernel_records_turn_to(records, process);
     UnwindResult plain = unwind_with(snapshot, records, UNKNOWN_FRAME_POINTER);
     if (plain.end == UNWIND_COMPLETE || plain.count == 0)
         return plain;

@@ -4,6 +4,7 @@
 
 enum {
     LONGEST_INSTRUCTION = 15,
+    RETURN_INSTRUCTION = 0xc3, /* or 0xc2, with arguments */
     SYSCALL_INSTRUCTION = 0x050f,
 };
 
@@ -21,7 +22,10 @@ bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, cons
     uint64_t old_pc = before->value[ARCH_PROGRAM_COUNTER];
     uint64_t old_sp = before->value[ARCH_STACK_POINTER];
     uint64_t sp = after->value[ARCH_STACK_POINTER];
-    while (shadow_pop(shadow, sp))
+    /* A function may pop its return address, to push it again or jump to it. */
+    bool runs_on = after->value[ARCH_PROGRAM_COUNTER] - old_pc <= LONGEST_INSTRUCTION &&
+                   ((uint8_t)shadow_peek(pid, old_pc) | 1) != RETURN_INSTRUCTION;
+    while (!runs_on && shadow_pop(shadow, sp))
         continue;
 
     if (entered_handler)

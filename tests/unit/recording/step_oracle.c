@@ -35,6 +35,7 @@ static UnwindResult unwind(Oracle *oracle, const Registers *registers, CodeLocat
     ssize_t size = process_vm_readv(oracle->pid, &(struct iovec){copy, sizeof copy}, 1,
                                     &(struct iovec){(void *)sp, sizeof copy}, 1, 0);
     StackReader stack = {.bytes = copy, .start = sp, .size = (uint64_t)MAX(size, 0)};
+    code_pages_read_through(address_space_pages(oracle->space), oracle->pid);
     return unwind_stack(&oracle->unwinder, registers, &stack, frames, UNWIND_FRAME_LIMIT);
 }
 
