@@ -136,6 +136,18 @@ foreach name, families : {
 endforeach
 
 shared_library(
+  'dwell-envoy',
+  envoy_sources + envoy_alone_sources,
+  include_directories: src,
+  c_args: agent_c_args,
+  link_args: agent_link_args,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: 'lib/dwell',
+)
+
+shared_library(
   'dwell-itt',
   itt_collector_sources,
   include_directories: src,

@@ -3,15 +3,18 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/envoy/envoy.h"
 #include "agent/family.h"
 #include "agent/linger.h"
 #include "agent/modules.h"
 #include "agent/next.h"
 #include "agent/sampler.h"
+#include "agent/sanitizer.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
 
@@ -48,6 +51,12 @@ WireHeader agent_header_at(WireType type, int64_t time_ns)
         __builtin_memcpy(header.thread_name, current_thread->name, WIRE_NAME_SIZE);
     }
     return header;
+}
+
+void agent_note_obstacle(PreloadObstacle obstacle, const char *path)
+{
+    WireUnsampled record = {agent_header(WIRE_UNSAMPLED), obstacle};
+    wire_send(agent.channel, &record.header, sizeof record, path, strnlen(path, PATH_MAX) + 1);
 }
 
 static void identify_process(void)
@@ -105,9 +114,8 @@ static bool attach_channel(void)
 __attribute__((constructor)) static void join_recording(int argc, char **argv, char **environment)
 {
     (void)argc;
-    (void)argv;
     int saved_errno = errno;
-    modules_stand_behind_sanitizer();
+    sanitizer_stand_behind();
     if (wire_environment_take(environment, &agent.ticket) && attach_channel()) {
         identify_process();
         if (agent_samples())
@@ -119,6 +127,7 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
             sampler_start(current_thread);
         }
         pthread_atfork(NULL, NULL, after_fork_in_child);
+        envoy_start(argv, environment);
     }
     errno = saved_errno;
 }

@@ -9,7 +9,7 @@
 
 #include "arch/arch.h"
 #include "wire/channel.h"
-#include "wire/environment.h"
+#include "wire/preload.h"
 
 /* Marks a function that stands in for the C library's. All else is hidden. */
 #define AGENT_HOOK __attribute__((visibility("default")))
@@ -59,3 +59,6 @@ WireHeader agent_header(WireType type);
 
 /* The same without the CPU clock, and so without a system call. */
 WireHeader agent_header_at(WireType type, int64_t time_ns);
+
+/* Tells the recorder of a program that the agent cannot follow into. */
+void agent_note_obstacle(PreloadObstacle obstacle, const char *path);

@@ -9,6 +9,8 @@ typedef uint64_t __attribute__((may_alias, aligned(1))) AnyWord;
 void *memcpy(void *restrict to, const void *restrict from, size_t size);
 void *memset(void *to, int byte, size_t size);
 size_t strlen(const char *text);
+int strncmp(const char *left, const char *right, size_t limit);
+int strcmp(const char *left, const char *right);
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
@@ -33,4 +35,19 @@ size_t strlen(const char *text)
     while (text[length] != '\0')
         length++;
     return length;
+}
+
+int strncmp(const char *left, const char *right, size_t limit)
+{
+    size_t same = 0;
+    while (same < limit && left[same] != '\0' && left[same] == right[same])
+        same++;
+    return same == limit ? 0 : (unsigned char)left[same] - (unsigned char)right[same];
+}
+
+int strcmp(const char *left, const char *right)
+{
+    for (; *left != '\0' && *left == *right; left++)
+        right++;
+    return (unsigned char)*left - (unsigned char)*right;
 }

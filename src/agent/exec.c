@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/envoy/envoy.h"
 #include "agent/family.h"
 #include "agent/next.h"
 #include "agent/signals.h"
@@ -45,7 +46,7 @@ typedef struct {
 bool exec_should_follow(int folder, const char *path, char *const *environment)
 {
     /* A ticket is that of a Dwell inside the program. The other is ldd's, which would list us. */
-    if (!agent_is_recording() || !path || wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
+    if (!(agent_is_recording() || envoy_is_wanted()) || !path || wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
         wire_environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return false;
     int saved_errno = errno;
@@ -53,8 +54,7 @@ bool exec_should_follow(int folder, const char *path, char *const *environment)
     errno = saved_errno;
     if (obstacle == PRELOAD_POSSIBLE)
         return true;
-    WireUnsampled record = {agent_header(WIRE_UNSAMPLED), obstacle};
-    wire_send(agent.channel, &record.header, sizeof record, path, strnlen(path, PATH_MAX) + 1);
+    agent_note_obstacle(obstacle, path);
     return false;
 }
 

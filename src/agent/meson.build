@@ -13,6 +13,7 @@ agent_sources = files(
   'no_waits.c',
   'pages.c',
   'sampler.c',
+  'sanitizer.c',
   'shell.c',
   'signal_stack.c',
   'signals.c',
@@ -21,12 +22,13 @@ agent_sources = files(
   'walker.c',
 )
 
+subdir('envoy')
 subdir('heap')
 subdir('io')
 subdir('itt')
 subdir('mpi/ledger')
 subdir('waits')
-agent_sources += itt_agent_sources + mpi_ledger_sources
+agent_sources += envoy_sources + itt_agent_sources + mpi_ledger_sources
 hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c

@@ -31,9 +31,5 @@ void modules_keep_code(const MappedModule *module, uint64_t bias);
 
 bool modules_is_go(const void *code);
 
-/* At start-up: AddressSanitizer stops a program in which another library is listed before its own.
- */
-void modules_stand_behind_sanitizer(void);
-
 /* At start-up: lets the recorder open the files now, before anyone can delete them. */
 void modules_announce_loaded(char *path_buffer);

@@ -59,6 +59,8 @@ static Words sort_words(char **argv)
             words.wants_help = true;
         } else if (g_str_equal(*argv, "--extension")) {
             words.wants_extension = true;
+        } else if (g_str_equal(*argv, "--no-runtime-support")) {
+            g_ptr_array_add(words.own, *argv);
         } else if (!is_own_option(*argv)) {
             g_ptr_array_add(words.for_gdb, *argv);
         } else {

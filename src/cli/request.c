@@ -11,7 +11,7 @@
 typedef struct {
     char **analyses;
     char *frequency, *sampler, *pid, *duration, *delay, *heap_sample, *trace_budget;
-    gboolean system, paused;
+    gboolean system, paused, leaves_runtimes;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -68,6 +68,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"delay", 0, 0, text, &typed->delay, "Skip this much at the start", "SECONDS"},
         {"paused", 0, 0, G_OPTION_ARG_NONE, &typed->paused,
          "Record nothing until the program calls dwell_resume", NULL},
+        {"no-runtime-support", 0, 0, G_OPTION_ARG_NONE, &typed->leaves_runtimes,
+         "Switch nothing on in Java, .NET, Node.js or Python", NULL},
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->sources.maps,
          "Find source that was built in OLD under NEW", "OLD=NEW"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "Print no summary", NULL},
@@ -234,6 +236,7 @@ static char *take_options(const Arguments *typed, RecordingOptions *options)
     wrong = wrong ?: take_bytes("--heap-sample", typed->heap_sample, &analyses->heap_sample_bytes);
     wrong = wrong ?: take_budget(typed->trace_budget, &analyses->trace_budget);
     analyses->starts_paused = typed->paused;
+    analyses->leaves_runtimes = typed->leaves_runtimes;
     /* An analysis's own option asks for it. */
     analyses->calls |= analyses->counted_modules || analyses->traced;
     analyses->heap |= typed->heap_sample != NULL;
@@ -264,7 +267,7 @@ bool request_parse(Request *request, const RequestHelp *help, int argc, char **a
                            typed.pid || typed.duration || typed.delay || typed.heap_sample ||
                            request->counted_modules || request->traced || request->events ||
                            request->watched || typed.trace_budget || typed.system ||
-                           request->cgroup || typed.paused;
+                           request->cgroup || typed.paused || typed.leaves_runtimes;
     request->sources.encoding = request->source_encoding;
     g_autofree char *wrong =
         take_options(&typed, &request->options) ?: source_options_check(&request->sources);

@@ -264,6 +264,19 @@ static void put_sampling(const Screen *screen)
     terminal_end_line(terminal);
 }
 
+static void put_runtime_support(const Screen *screen)
+{
+    const char *support = screen->result->run.runtime_support;
+    if (!support)
+        return;
+    g_autofree char *text = text_escape(support);
+    g_auto(GStrv) phrases = g_strsplit(text, "; ", 0);
+    for (char **phrase = phrases; *phrase; phrase++)
+        screen_put_fact(screen->terminal, STYLE_PLAIN, "%s%s",
+                        phrase == phrases ? "runtime support for " : "", *phrase);
+    terminal_end_line(screen->terminal);
+}
+
 static void put_quality(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
@@ -287,6 +300,7 @@ static void put_quality(const Screen *screen)
                         units_share(stolen).text);
     if (terminal->column > 0)
         terminal_end_line(terminal);
+    put_runtime_support(screen);
 }
 
 static void add_option(GString *command, const char *option, const char *value)

@@ -17,6 +17,7 @@ typedef struct {
     char **watched; /* variables whose writes are counted */
     bool regions;   /* ITT's too, which need the agent; libdwell's are always recorded */
     bool starts_paused;
+    bool leaves_runtimes; /* as they are: --no-runtime-support */
     bool mpi;
     int64_t trace_budget; /* the most steps for each rank; STORE_UNKNOWN to go by the job's size */
 } Analyses;

@@ -17,6 +17,7 @@ record_sources = files(
   'agent/agent_tasks.c',
   'agent/agent_waits.c',
   'agent/itt_users.c',
+  'agent/linked_files.c',
   'archiver.c',
   'attach.c',
   'batch.c',
@@ -63,6 +64,7 @@ subdir('hardware')
 subdir('heap')
 subdir('mpi')
 subdir('regions')
+subdir('runtimes')
 subdir('system')
 subdir('timing')
 subdir('watch')

@@ -2,11 +2,14 @@
 
 #include "record/agent/agent_file.h"
 #include "record/vdso.h"
+#include "record/runtimes/kinds.h"
 #include "store/rows.h"
 
 struct Modules {
     GPtrArray *by_id;
     GHashTable *by_key;
+    ModuleWatcher *watcher;
+    void *watcher_context;
 };
 
 static void module_free(void *data)
@@ -23,6 +26,7 @@ static Module *add_module(Modules *modules, char *name, OpenedFile file)
     Module *module = g_new(Module, 1);
     *module = (Module){.id = modules->by_id->len, .name = name, .file = file};
     module->is_agent = g_str_has_prefix(name, AGENT_FILE_PREFIX);
+    module->runtime = runtime_in_file(name);
     if (file.image)
         module->eh_frame = *elf_image_unwind_table(file.image);
     g_ptr_array_add(modules->by_id, module);
@@ -37,7 +41,7 @@ Modules *modules_new(void)
         [MODULE_NO_STACK] = STORE_NO_STACK,   [MODULE_PROBE] = STORE_PROBE,
         [MODULE_RECORDER] = STORE_RECORDER,
     };
-    Modules *modules = g_new(Modules, 1);
+    Modules *modules = g_new0(Modules, 1);
     modules->by_id = g_ptr_array_new_with_free_func(module_free);
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t id = 0; id < MODULE_FIRST_FILE; id++)
@@ -73,7 +77,7 @@ static Module *find_or_add(Modules *modules, OpenedFile opened)
     return module;
 }
 
-const Module *modules_open(Modules *modules, const MappedFile *file)
+static const Module *find_or_open(Modules *modules, const MappedFile *file)
 {
     VdsoKind vdso = vdso_kind(file);
     g_autofree char *key = vdso ? g_strdup_printf("vDSO %d", vdso) : mapped_file_key(file);
@@ -90,6 +94,20 @@ const Module *modules_open(Modules *modules, const MappedFile *file)
     Module *module = find_or_add(modules, opened);
     g_hash_table_insert(modules->by_key, g_steal_pointer(&key), module);
     return module;
+}
+
+const Module *modules_open(Modules *modules, const MappedFile *file)
+{
+    const Module *module = find_or_open(modules, file);
+    if (modules->watcher)
+        modules->watcher(modules->watcher_context, module, file->pid);
+    return module;
+}
+
+void modules_watch(Modules *modules, ModuleWatcher *watcher, void *context)
+{
+    modules->watcher = watcher;
+    modules->watcher_context = context;
 }
 
 const Module *modules_get(const Modules *modules, uint32_t id)

@@ -5,6 +5,7 @@
 #include "record/kernel/kernel_symbols.h"
 #include "record/mapped_file.h"
 #include "unwind/module.h"
+#include "wire/runtimes.h"
 
 /* Modules that stand for no file. Their locations have no address of any meaning. */
 enum {
@@ -32,6 +33,7 @@ typedef struct {
     OpenedFile file;
     EhFrame eh_frame;
     bool is_agent;
+    Runtime runtime; /* that it holds, or RUNTIME_COUNT */
     KernelSymbols *kernel_symbols; /* NULL unless it is part of the kernel */
 } Module;
 
@@ -44,6 +46,10 @@ void modules_free(Modules *modules);
 const Module *modules_open(Modules *modules, const MappedFile *file);
 const Module *modules_get(const Modules *modules, uint32_t id);
 uint32_t modules_count(const Modules *modules);
+
+/* Has `watcher`, unless it is NULL, told of each process's mapping that is opened. */
+typedef void ModuleWatcher(void *context, const Module *module, pid_t pid);
+void modules_watch(Modules *modules, ModuleWatcher *watcher, void *context);
 
 KernelSymbols *modules_kernel_symbols(const Modules *modules);
 

@@ -20,6 +20,7 @@ typedef struct Profile {
     int64_t paused_cpu_ns; /* all that the program's own pauses have left out */
     uint32_t objects_made; /* the last StoreObject id */
     bool holds_samples;    /* back from all but the last batch, since their stacks may change */
+    const char *runtime_folder; /* where runtimes write what names their code; or NULL */
 } Profile;
 
 typedef struct {

@@ -11,6 +11,7 @@
 #include "record/kernel/kernel_source.h"
 #include "record/regions/collector.h"
 #include "record/run_facts.h"
+#include "record/runtimes/runtimes.h"
 #include "record/system/cgroup.h"
 #include "record/system/machine.h"
 #include "record/system/system_access.h"
@@ -30,6 +31,7 @@ struct Sources {
     HardwareSource *hardware;
     WatchSource *watch;
     Machine *machine;
+    Runtimes *runtimes;
     IttAgentState itt_agent;
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
@@ -190,6 +192,7 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
 {
     g_autoptr(Sources) sources = g_new(Sources, 1);
     *sources = (Sources){.tasks = tasks, .plan = *plan};
+    sources->runtimes = runtimes_new(tasks, plan->command, plan->analyses.leaves_runtimes);
     bool kernel_samples = false;
     bool is_of_machine = plan->system || plan->cgroup;
     if ((is_of_machine && !may_follow_machine(plan, error)) ||
@@ -217,17 +220,18 @@ void sources_free(Sources *sources)
     g_clear_pointer(&sources->hardware, hardware_source_free);
     g_clear_pointer(&sources->machine, machine_free);
     g_clear_pointer(&sources->tasks->regions, regions_free);
+    runtimes_free(sources->runtimes);
     g_free(sources);
 }
 
 char **sources_environment(Sources *sources)
 {
-    return sources->agent ? agent_source_environment(sources->agent) : NULL;
+    return sources->agent ? agent_source_environment(sources->agent) : runtimes_environment(sources->runtimes);
 }
 
 const WireTicket *sources_ticket(const Sources *sources)
 {
-    return sources->agent ? agent_source_ticket(sources->agent) : NULL;
+    return sources->agent ? agent_source_ticket(sources->agent) : runtimes_ticket(sources->runtimes);
 }
 
 MpiCollector *sources_mpi(const Sources *sources)
@@ -345,6 +349,7 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         regions_settle(sources->tasks->regions, now_ns, last);
     if (last && !sources->machine)
         itt_note_unrecorded(sources->tasks->profile, sources->itt_agent);
+    runtimes_settle(sources->runtimes, now_ns, last);
     sources->tasks->profile->run.lost_samples = lost;
     tasks_settle(sources->tasks, now_ns, last);
 }

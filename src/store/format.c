@@ -49,6 +49,7 @@ const StoreRunField store_run_fields[] = {
     {FIELD(trace_budget, false)},
     {FIELD(unmatched_messages, false)},
     {FIELD(early_messages, false)},
+    {FIELD(runtime_support, true)},
     {FIELD(imported_format, true)},
     {FIELD(imported_from, true)},
     {FIELD(call_graph, true)},

@@ -72,6 +72,7 @@ typedef struct {
     const char *imported_format; /* "perf.data", "pprof" or "folded"; NULL if Dwell recorded it */
     const char *imported_from;   /* the file's name */
     const char *call_graph;      /* how perf took stacks: "none", "fp", "dwarf" or "lbr" */
+    const char *runtime_support; /* "Python 3.12: perf map", with "; " between; or NULL */
 } StoreRun;
 
 /* One program image: a process that calls exec goes on in a new row with the same pid. */

@@ -67,7 +67,7 @@ size_t wire_environment_room(char *const *environment, const WireTicket *ticket)
     size_t variable =
         strlen(ticket->agent_path) + (preload < count ? strlen(environment[preload]) : 0);
     size_t text = sizeof WIRE_PRELOAD_PREFIX + sizeof WIRE_TICKET_PREFIX +
-                  sizeof WIRE_SAVED_PREFIX + (size_t)TICKET_NUMBERS * HEX_DIGITS + 2 * variable;
+                  sizeof WIRE_SAVED_PREFIX + (size_t)TICKET_NUMBERS * HEX_DIGITS + 2 * variable + WIRE_FOLDER_SIZE;
     return count + ADDED_ENTRIES + 1 + text / sizeof(char *) + 1;
 }
 
@@ -91,7 +91,7 @@ char **wire_environment_add(char *const *environment, const WireTicket *ticket, 
     text = put_text(text, WIRE_TICKET_PREFIX);
     text = put_number(put_number(text, ticket->segment), ticket->cookie);
     text = put_number(put_number(text, ticket->loader_device), ticket->loader_inode);
-    put_text(text, ticket->agent_path);
+    put_text(put_text(put_text(text, ticket->runtime_folder), ":"), ticket->agent_path);
     room[count + ADDED_ENTRIES] = NULL;
     return room;
 }
@@ -100,13 +100,20 @@ static bool read_ticket(const char *text, WireTicket *ticket)
 {
     size_t length = strlen(text);
     size_t digits = (size_t)TICKET_NUMBERS * HEX_DIGITS;
-    if (length <= digits || length - digits >= sizeof ticket->agent_path)
+    size_t colon = digits;
+    while (colon < length && text[colon] != ':')
+        colon++;
+    size_t folder_length = colon - digits;
+    if (colon >= length || folder_length >= sizeof ticket->runtime_folder ||
+        length - colon > sizeof ticket->agent_path)
         return false;
     ticket->segment = take_number(&text);
     ticket->cookie = take_number(&text);
     ticket->loader_device = take_number(&text);
     ticket->loader_inode = take_number(&text);
-    put_text(ticket->agent_path, text);
+    memcpy(ticket->runtime_folder, text, folder_length);
+    ticket->runtime_folder[folder_length] = '\0';
+    put_text(ticket->agent_path, text + folder_length + 1);
     return true;
 }
 

@@ -11,12 +11,20 @@
 #define WIRE_TICKET_PREFIX "DWELL_AGENT="
 #define WIRE_SAVED_PREFIX "DWELL_SAVED_" /* before the user's own LD_PRELOAD=... */
 
+/* In a ticket for the envoy alone. */
+#define WIRE_NO_SEGMENT UINT64_MAX
+
+enum {
+    WIRE_FOLDER_SIZE = 128,
+};
+
 /* All that a process needs to join a recording. */
 typedef struct {
     uint64_t segment;
     uint64_t cookie;
     uint64_t loader_device; /* the dynamic loader whose C library the agent is built for */
     uint64_t loader_inode;
+    char runtime_folder[WIRE_FOLDER_SIZE]; /* with no colon; empty without runtime support */
     char agent_path[PATH_MAX]; /* with -a mpi, then a colon and the wrappers' beside it */
 } WireTicket;
 

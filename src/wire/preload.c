@@ -105,15 +105,21 @@ static PreloadObstacle file_obstacle(const WireTicket *ticket, int folder, const
     return PRELOAD_POSSIBLE;
 }
 
+static bool reaches_recorder(const WireTicket *ticket)
+{
+    if (ticket->segment == WIRE_NO_SEGMENT)
+        return access(ticket->runtime_folder, W_OK) == 0;
+    struct shmid_ds segment;
+    return shmctl((int)ticket->segment, IPC_STAT, &segment) == 0 &&
+           (getuid() == 0 || getuid() == segment.shm_perm.uid);
+}
+
 PreloadObstacle preload_obstacle(const WireTicket *ticket, int folder, const char *path)
 {
     if (getuid() != geteuid() || getgid() != getegid())
         return PRELOAD_PRIVILEGED;
-    struct shmid_ds segment;
     const char *colon = strrchr(ticket->agent_path, ':');
-    if (access(colon ? colon + 1 : ticket->agent_path, R_OK) != 0 ||
-        shmctl((int)ticket->segment, IPC_STAT, &segment) != 0 ||
-        (getuid() != 0 && getuid() != segment.shm_perm.uid))
+    if (access(colon ? colon + 1 : ticket->agent_path, R_OK) != 0 || !reaches_recorder(ticket))
         return PRELOAD_OUT_OF_REACH;
     return file_obstacle(ticket, folder, path);
 }

@@ -3,8 +3,8 @@
 #include "wire/job.h"
 
 /* The version, the folder and the invitation; then the options, and their four lists. */
-#define FORMAT "(^ay^ay^ay(uixxxx)(bbbbbbb)^aay^aay^aay^aay)"
-#define TYPE "(ayayay(uixxxx)(bbbbbbb)aayaayaayaay)"
+#define FORMAT "(^ay^ay^ay(uixxxx)(bbbbbbbb)^aay^aay^aay^aay)"
+#define TYPE "(ayayay(uixxxx)(bbbbbbbb)aayaayaayaay)"
 
 static char *const *or_empty(char *const *list)
 {
@@ -30,7 +30,7 @@ char *orders_write(uint64_t id, const RecordingOptions *options, const char *fol
         FORMAT, DWELL_VERSION, absolute, invitation, options->sampler, options->frequency,
         options->delay_ns, options->duration_ns, analyses->heap_sample_bytes,
         analyses->trace_budget, analyses->threading, analyses->io, analyses->calls, analyses->heap,
-        analyses->hardware, analyses->regions, analyses->starts_paused,
+        analyses->hardware, analyses->regions, analyses->starts_paused, analyses->leaves_runtimes,
         or_empty(options->source_maps), or_empty(analyses->counted_modules),
         or_empty(analyses->traced), or_empty(analyses->events)));
     g_autofree char *text = g_base64_encode(g_variant_get_data(orders), g_variant_get_size(orders));
@@ -52,11 +52,11 @@ bool orders_read(const char *text, Orders *orders, GError **error)
     Analyses *analyses = &options->analyses;
     g_autofree char *version = NULL;
     gboolean threading = false, io = false, calls = false, heap = false, hardware = false;
-    gboolean regions = false, starts_paused = false;
+    gboolean regions = false, starts_paused = false, leaves_runtimes = false;
     g_variant_get(variant, FORMAT, &version, &orders->folder, &orders->invitation,
                   &options->sampler, &options->frequency, &options->delay_ns, &options->duration_ns,
                   &analyses->heap_sample_bytes, &analyses->trace_budget, &threading, &io, &calls,
-                  &heap, &hardware, &regions, &starts_paused, &options->source_maps,
+                  &heap, &hardware, &regions, &starts_paused, &leaves_runtimes, &options->source_maps,
                   &analyses->counted_modules, &analyses->traced, &analyses->events);
     analyses->threading = threading;
     analyses->io = io;
@@ -65,6 +65,7 @@ bool orders_read(const char *text, Orders *orders, GError **error)
     analyses->hardware = hardware;
     analyses->regions = regions;
     analyses->starts_paused = starts_paused;
+    analyses->leaves_runtimes = leaves_runtimes;
     analyses->mpi = true;
     drop_if_empty(&options->source_maps);
     drop_if_empty(&analyses->counted_modules);

@@ -31,34 +31,33 @@ static int find_loader(struct dl_phdr_info *object, size_t size, void *status)
     return object->dlpi_addr == _r_debug.r_ldbase && stat(object->dlpi_name, status) == 0;
 }
 
-static void name_libraries(AgentLink *link, const char *path, bool with_wrappers)
+int agent_ticket_name_library(WireTicket *ticket, const char *path, bool with_wrappers)
 {
+    int fd = -1;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     /* LD_PRELOAD has no way to quote its separators, nor the loader's own variables. */
     if (strpbrk(folder, " :$")) {
-        link->agent_fd = open(folder, O_PATH | O_CLOEXEC);
+        fd = open(folder, O_PATH | O_CLOEXEC);
         g_free(folder);
-        folder = g_strdup_printf("/proc/%d/fd/%d", getpid(), link->agent_fd);
+        folder = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
     }
     g_autofree char *more = with_wrappers ? g_strdup_printf(":%s/" AGENT_FILE_MPI, folder) : NULL;
-    g_snprintf(link->ticket.agent_path, sizeof link->ticket.agent_path, "%s/%s%s", folder, name,
-               more ?: "");
+    g_snprintf(ticket->agent_path, sizeof ticket->agent_path, "%s/%s%s", folder, name, more ?: "");
+
+    struct stat loader = {0};
+    dl_iterate_phdr(find_loader, &loader);
+    ticket->loader_device = loader.st_dev;
+    ticket->loader_inode = loader.st_ino;
+    return fd;
 }
 
 static bool describe_agent(AgentLink *link, uint32_t duties, GError **error)
 {
     g_autofree char *path = agent_file_find(duties, error);
-    if (!path)
-        return false;
-    name_libraries(link, path, duties & WIRE_MPI);
-
-    WireTicket *ticket = &link->ticket;
-    struct stat loader = {0};
-    dl_iterate_phdr(find_loader, &loader);
-    ticket->loader_device = loader.st_dev;
-    ticket->loader_inode = loader.st_ino;
-    return true;
+    if (path)
+        link->agent_fd = agent_ticket_name_library(&link->ticket, path, duties & WIRE_MPI);
+    return path != NULL;
 }
 
 static bool create_segment(AgentLink *link, uint32_t duties, int64_t period_ns, GError **error)

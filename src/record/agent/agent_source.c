@@ -53,6 +53,7 @@ AgentSource *agent_source_new(Tasks *tasks, KernelRecords *kernel, uint32_t duti
     AgentLink *link = agent_link_new(duties, period_ns, error);
     if (!link)
         return NULL;
+    g_strlcpy(link->ticket.runtime_folder, tasks->profile->runtime_folder ?: "", WIRE_FOLDER_SIZE);
     AgentSource *source = g_new(AgentSource, 1);
     *source = (AgentSource){.tasks = tasks,
                             .link = link,

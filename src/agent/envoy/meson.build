@@ -1,0 +1,18 @@
+envoy_sources = files(
+  'divert.c',
+  'envoy.c',
+  'node.c',
+)
+
+# With those, the whole of the library that is loaded where no agent is.
+envoy_alone_sources = files(
+  '../../wire/environment.c',
+  '../../wire/preload.c',
+  '../bytes.c',
+  '../exec.c',
+  '../next.c',
+  '../no_waits.c',
+  '../sanitizer.c',
+  '../shell.c',
+  'alone.c',
+)

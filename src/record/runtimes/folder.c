@@ -1,0 +1,218 @@
+#include "record/runtimes/folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "record/clock.h"
+#include "record/error.h"
+#include "record/procfs.h"
+#include "wire/environment.h"
+
+#define NAME_TEMPLATE "dwell-runtimes-XXXXXX"
+
+/* For the recorder to have read the last of a process's files. */
+#define GRACE_NS (3 * NS_PER_SECOND)
+#define SWEEP_INTERVAL_US 100000
+
+/* A process whose runtime writes files. */
+typedef struct {
+    pid_t pid;
+    bool is_foreign; /* its id is of another namespace, so its end is not seen */
+    bool owns_perf_map;
+    int64_t missed_since_ns;
+} Writer;
+
+struct RuntimeFolder {
+    char *path;
+    int fd;
+    int notes;
+    off_t position;
+    uint32_t own_namespace;
+    GArray *writers;
+    pid_t sweeper;
+    int leash; /* the sweeper begins when this is closed */
+};
+
+/* One id has one set of files, whichever programs it has run. */
+static void add_writer(RuntimeFolder *folder, const WireRuntimeNote *note)
+{
+    Writer added = {note->pid, note->pid_namespace != folder->own_namespace, note->owns_perf_map};
+    for (guint i = 0; i < folder->writers->len; i++) {
+        Writer *known = &g_array_index(folder->writers, Writer, i);
+        if (known->pid == added.pid) {
+            added.owns_perf_map |= known->owns_perf_map;
+            *known = added;
+            return;
+        }
+    }
+    g_array_append_val(folder->writers, added);
+}
+
+bool runtime_folder_read(RuntimeFolder *folder, WireRuntimeNote *note)
+{
+    while (pread(folder->notes, note, sizeof *note, folder->position) == sizeof *note) {
+        folder->position += (off_t)sizeof *note;
+        if (note->runtime >= RUNTIME_COUNT || note->pid <= 0)
+            continue;
+        note->version[sizeof note->version - 1] = note->text[sizeof note->text - 1] = '\0';
+        if (note->is_on)
+            add_writer(folder, note);
+        return true;
+    }
+    return false;
+}
+
+static bool is_running(const Writer *writer)
+{
+    g_autofree char *state = writer->is_foreign ? NULL : procfs_status_field(writer->pid, "State");
+    return state && state[0] != 'Z' && state[0] != 'X';
+}
+
+static void remove_files(const RuntimeFolder *folder, const Writer *writer)
+{
+    g_autofree char *dump = g_strdup_printf("jit-%d.dump", writer->pid);
+    g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", writer->pid);
+    unlinkat(folder->fd, dump, 0);
+    unlinkat(folder->fd, basename(map), 0);
+    if (writer->owns_perf_map)
+        unlink(map);
+}
+
+void runtime_folder_tidy(RuntimeFolder *folder, int64_t now_ns)
+{
+    for (guint i = folder->writers->len; i-- > 0;) {
+        Writer *writer = &g_array_index(folder->writers, Writer, i);
+        if (writer->is_foreign || kill(writer->pid, 0) == 0 || errno != ESRCH)
+            continue;
+        writer->missed_since_ns = writer->missed_since_ns ?: now_ns;
+        if (now_ns - writer->missed_since_ns >= GRACE_NS) {
+            remove_files(folder, writer);
+            g_array_remove_index_fast(folder->writers, i);
+        }
+    }
+}
+
+static void remove_all_but_notes(const RuntimeFolder *folder)
+{
+    DIR *listing = fdopendir(openat(folder->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (!g_str_equal(entry->d_name, WIRE_RUNTIME_NOTES))
+            unlinkat(folder->fd, entry->d_name, 0);
+    closedir(listing);
+}
+
+/* Returns whether that was all: no process is left that could make a perf map, or fork and do so. */
+static bool sweep(RuntimeFolder *folder)
+{
+    remove_all_but_notes(folder);
+    for (WireRuntimeNote note; runtime_folder_read(folder, &note);)
+        continue;
+    for (guint i = folder->writers->len; i-- > 0;) {
+        Writer writer = g_array_index(folder->writers, Writer, i);
+        if (!writer.owns_perf_map || !is_running(&writer))
+            g_array_remove_index_fast(folder->writers, i);
+        remove_files(folder, &writer);
+    }
+    if (folder->writers->len > 0)
+        return false;
+    unlinkat(folder->fd, WIRE_RUNTIME_NOTES, 0);
+    remove_all_but_notes(folder);
+    rmdir(folder->path);
+    return true;
+}
+
+static void keep_only(int *descriptors[], int count)
+{
+    for (int i = 0; i < count; i++)
+        *descriptors[i] = fcntl(*descriptors[i], F_DUPFD, count);
+    for (int i = 0; i < count; i++)
+        *descriptors[i] = dup2(*descriptors[i], i);
+    closefrom(count);
+}
+
+G_NORETURN static void act_as_sweeper(RuntimeFolder *folder, int leash)
+{
+    prctl(PR_SET_NAME, "file-sweeper");
+    setsid();
+    keep_only((int *[]){&folder->fd, &folder->notes, &leash}, 3);
+    if (chdir("/") != 0 || read(leash, &(char){0}, 1) < 0)
+        _exit(EXIT_FAILURE);
+    while (!sweep(folder))
+        g_usleep(SWEEP_INTERVAL_US);
+    _exit(EXIT_SUCCESS);
+}
+
+static void start_sweeper(RuntimeFolder *folder)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    folder->sweeper = fork();
+    if (folder->sweeper == 0)
+        act_as_sweeper(folder, ends[0]);
+    close(ends[0]);
+    folder->leash = ends[1];
+}
+
+/* The path goes into variables and options that have no way to quote. */
+static const char *choose_parent(void)
+{
+    const char *wanted = g_get_tmp_dir();
+    size_t plain = strspn(wanted, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-");
+    return *wanted == '/' && wanted[plain] == '\0' &&
+                   plain + sizeof NAME_TEMPLATE < WIRE_FOLDER_SIZE && access(wanted, W_OK) == 0
+               ? wanted
+               : "/tmp";
+}
+
+RuntimeFolder *runtime_folder_new(GError **error)
+{
+    g_autofree char *path = g_build_filename(choose_parent(), NAME_TEMPLATE, NULL);
+    int fd = g_mkdtemp(path) ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (fd < 0) {
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "Dwell cannot make a folder in %s: %s. Set TMPDIR to another place.",
+                    choose_parent(), g_strerror(errno));
+        return NULL;
+    }
+    RuntimeFolder *folder = g_new(RuntimeFolder, 1);
+    *folder = (RuntimeFolder){
+        .path = g_steal_pointer(&path),
+        .fd = fd,
+        .notes = openat(fd, WIRE_RUNTIME_NOTES, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+        .own_namespace = procfs_pid_namespace(),
+        .writers = g_array_new(false, false, sizeof(Writer)),
+        .leash = -1,
+    };
+    mknodat(fd, WIRE_RUNTIME_SIGN, S_IFREG | 0600, 0);
+    start_sweeper(folder);
+    return folder;
+}
+
+void runtime_folder_free(RuntimeFolder *folder)
+{
+    if (sweep(folder) && folder->sweeper > 0) {
+        kill(folder->sweeper, SIGKILL);
+        waitpid(folder->sweeper, NULL, 0);
+    }
+    if (folder->leash >= 0)
+        close(folder->leash);
+    close(folder->notes);
+    close(folder->fd);
+    g_array_unref(folder->writers);
+    g_free(folder->path);
+    g_free(folder);
+}
+
+const char *runtime_folder_path(const RuntimeFolder *folder)
+{
+    return folder->path;
+}

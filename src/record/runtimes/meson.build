@@ -1,0 +1,1 @@
+record_sources += files('folder.c', 'kinds.c', 'runtimes.c')
