@@ -5,6 +5,7 @@
 
 #include "analysis/callers.h"
 #include "analysis/hang.h"
+#include "analysis/imported.h"
 #include "analysis/own_cost.h"
 #include "analysis/quality.h"
 #include "analysis/table.h"
@@ -89,6 +90,8 @@ static char *explain_few_samples(const Evidence *evidence)
     if (selection_is_filtered(selection) && selection->whole_run.samples > evidence->kept.samples)
         return g_strdup_printf("the filters keep %s of %s of CPU time, in a run of %s. Widen them.",
                                units_time(evidence->kept.amount).text, cpu.text, elapsed.text);
+    if (evidence->run->imported_format)
+        return g_strdup("the imported file has no more. Record for longer, or at a higher rate.");
     if (evidence->run->scope)
         return g_strdup_printf("the %s used %s of CPU time in %s. Record for longer, or while it "
                                "is busy.",
@@ -128,7 +131,8 @@ static void warn_lost(const Evidence *evidence)
         messages_add(evidence->warnings,
                      "%s of the samples (%s) were lost because the recorder fell behind. %s",
                      units_share(share).text, units_count(lost).text,
-                     used_agent(evidence->run) || evidence->run->scope
+                     evidence->run->imported_format ? "Lower perf's -F, or raise its -m."
+                     : used_agent(evidence->run) || evidence->run->scope
                          ? "Lower -F."
                          : "Lower -F, raise `ulimit -l`, or record with --sampler agent.");
 }
@@ -136,6 +140,8 @@ static void warn_lost(const Evidence *evidence)
 static char *explain_truncation(const Evidence *evidence)
 {
     const StoreRun *run = evidence->run;
+    if (run->imported_format)
+        return imported_explain_truncation(evidence->selection->result, &evidence->quality);
     bool out_of_stack = run->out_of_stack_samples * 2 >= evidence->quality.truncated_samples;
     if (out_of_stack && used_agent(run))
         return g_strdup_printf("they are deeper than the limit of %s frames. Self times and the "
@@ -211,7 +217,7 @@ static void warn_low_rate(const Evidence *evidence)
     /* A handful of samples between long stays in the kernel says nothing of the rate. */
     bool is_scattered =
         !is_bound_to_tick(run) && evidence->quality.not_sampled_ns > evidence->kept.amount / 2;
-    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered ||
+    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered || run->imported_format ||
         !(rate < LOW_RATE * arrived * (double)run->frequency))
         return;
     GString *message = g_string_new(NULL);
@@ -345,6 +351,7 @@ void warnings_collect(const Selection *selection, GPtrArray *warnings)
 
 void warnings_add_grade(const StoreRun *run, GPtrArray *warnings)
 {
+    imported_warn_of_grade(run, warnings);
     for (unsigned i = 0; i < warnings->len; i++)
         if (strstr(warnings->pdata[i], TIMER_GRADE_COST))
             return;

@@ -99,8 +99,11 @@ bool subject_find_result(Subject *subject)
         return true;
     subject->path = placement_newest_result();
     if (!subject->path) {
-        cli_fail("there is no result (*.dwell) in this folder.\n"
-                 "Name one, or record one with: dwell run COMMAND");
+        cli_fail(g_file_test("perf.data", G_FILE_TEST_EXISTS)
+                     ? "there is no result (*.dwell) in this folder, but a perf.data.\n"
+                       "Import it first: dwell import perf.data"
+                     : "there is no result (*.dwell) in this folder.\n"
+                       "Name one, or record one with: dwell run COMMAND");
         return false;
     }
     g_autofree char *name = text_escape(subject->path);

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "import/perf/header.h"
+#include "import/perf/perf.h"
 #include "store/format.h"
-
-#define PERF_MAGIC_SIZE 8
 
 G_DEFINE_QUARK(dwell_import_error, import_error)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
@@ -65,9 +65,7 @@ static bool check_files(FILE *input, const ImportOptions *options, GError **erro
     g_autofree char *data = g_build_filename(options->name, "data", NULL);
     if (S_ISDIR(in.st_mode) && g_file_test(data, G_FILE_TEST_EXISTS))
         g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_FAILED,
-                    "%s: perf's directory format (DIR_FORMAT) is not supported.\n"
-                    "Record without --threads and --kcore.",
-                    options->name);
+                    "cannot import %s: " PERF_DIRECTORY_REFUSAL, options->name);
     else if (options->output && stat(options->output, &out) == 0 && in.st_dev == out.st_dev &&
              in.st_ino == out.st_ino)
         g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_WRONG_CALL,
@@ -89,10 +87,14 @@ static GBytes *read_rest(FILE *input, GString *start)
 static bool read_input(FILE *input, const ImportOptions *options, StoreWriter *writer,
                        GError **error)
 {
+    static char buffer[1 << 17];
+    setvbuf(input, buffer, _IOFBF, sizeof buffer);
     char magic[PERF_MAGIC_SIZE] = {0};
     size_t size = fread(magic, 1, sizeof magic, input);
     if (ferror(input))
         return fail_to_read(options, error);
+    if (options->format ? g_str_equal(options->format, "perf") : perf_has_magic(magic))
+        return perf_import(input, magic, options, writer, error);
     g_autoptr(GBytes) content = read_rest(input, g_string_new_len(magic, (gssize)size));
     if (ferror(input))
         return fail_to_read(options, error);

@@ -36,6 +36,8 @@ static const char *plural(int64_t count, const char *ending)
 static char *describe_ending(const StoreRun *run)
 {
     const char *signal = run->exit_signal > 0 ? sigabbrev_np((int)run->exit_signal) : NULL;
+    if (run->imported_format)
+        return g_strdup("imported");
     if (signal)
         return g_strdup_printf("killed by SIG%s", signal);
     if (run->exit_status != STORE_UNKNOWN)
@@ -243,6 +245,16 @@ static void put_hot_path(const Screen *screen)
     terminal_end_line(terminal);
 }
 
+static void put_origin(Terminal *terminal, const StoreRun *run)
+{
+    g_autofree char *name = g_path_get_basename(run->imported_from ?: "a file");
+    g_autofree char *origin = g_str_equal(name, run->imported_format)
+                                  ? g_strdup(name)
+                                  : g_strdup_printf("%s (%s)", name, run->imported_format);
+    g_autofree char *shown = text_escape(origin);
+    screen_put_fact(terminal, STYLE_PLAIN, "imported from %s", shown);
+}
+
 static void put_sampling(const Screen *screen)
 {
     Terminal *terminal = screen->terminal;
@@ -257,7 +269,9 @@ static void put_sampling(const Screen *screen)
         screen_put_fact(terminal, STYLE_WARNING, "%s lost", units_count(run->lost_samples).text);
     else if (run->lost_samples == 0)
         screen_put_fact(terminal, STYLE_PLAIN, "none lost");
-    if (run->sampler)
+    if (run->imported_format)
+        put_origin(terminal, run);
+    else if (run->sampler)
         screen_put_fact(terminal, STYLE_PLAIN, "%s sampler", run->sampler);
     if (run->cpu_time_grade)
         screen_put_fact(terminal, STYLE_PLAIN, "CPU time: %s", run->cpu_time_grade);

@@ -113,23 +113,26 @@ static bool is_generated(const Module *module, const MappedFile *file)
            (module->file.is_foreign || g_str_has_prefix(file->path, "/memfd:"));
 }
 
+void address_space_map_module(AddressSpace *space, const Module *module, uint64_t address,
+                              uint64_t size, uint64_t offset)
+{
+    uint64_t link_time_start = module->id == MODULE_ANONYMOUS ? address : offset;
+    if (module->file.image)
+        elf_image_code_address(module->file.image, offset, &link_time_start);
+    replace_range(space, (Mapping){address, address + size, address - link_time_start, module,
+                                   module->file.path});
+}
+
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset)
 {
-    Mapping mapping = {file->address, file->address + size, 0,
-                       modules_get(modules, MODULE_ANONYMOUS)};
-    const Module *module = has_file(file) ? modules_open(modules, file) : NULL;
-    if (module && is_generated(module, file)) {
-        mapping.path = module->file.path;
-    } else if (module) {
-        mapping.module = module;
-        mapping.path = mapping.module->file.path;
-        uint64_t link_time_start = offset;
-        if (mapping.module->file.image)
-            elf_image_code_address(mapping.module->file.image, offset, &link_time_start);
-        mapping.bias = mapping.start - link_time_start;
-    }
-    replace_range(space, mapping);
+    const Module *anonymous = modules_get(modules, MODULE_ANONYMOUS);
+    const Module *module = has_file(file) ? modules_open(modules, file) : anonymous;
+    if (is_generated(module, file))
+        replace_range(space, (Mapping){file->address, file->address + size, 0, anonymous,
+                                       module->file.path});
+    else
+        address_space_map_module(space, module, file->address, size, offset);
 }
 
 void address_space_read(AddressSpace *space, Modules *modules, pid_t pid)

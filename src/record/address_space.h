@@ -17,6 +17,10 @@ bool address_space_is_empty(const AddressSpace *space);
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset);
 
+/* The same for a file that is already a module. */
+void address_space_map_module(AddressSpace *space, const Module *module, uint64_t address,
+                              uint64_t size, uint64_t offset);
+
 /* The same for data, of which only the file's name is kept. NULL where there is no file. */
 void address_space_map_data(AddressSpace *space, const MappedFile *file, uint64_t size);
 const char *address_space_data_file(const AddressSpace *space, uint64_t address);

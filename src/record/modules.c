@@ -58,10 +58,9 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
-/* One build, reached by two paths, is one module. Takes `opened`. */
-static Module *find_or_add(Modules *modules, OpenedFile opened)
+const Module *modules_adopt(Modules *modules, const char *path, OpenedFile opened)
 {
-    g_autofree char *name = g_path_get_basename(opened.path);
+    g_autofree char *name = g_path_get_basename(path);
     const char *build_id = opened.image ? elf_image_build_id(opened.image) : NULL;
     if (!build_id)
         return add_module(modules, g_steal_pointer(&name), opened);
@@ -91,8 +90,8 @@ static const Module *find_or_open(Modules *modules, const MappedFile *file)
         opened_file_clear(&opened);
         return known;
     }
-    Module *module = find_or_add(modules, opened);
-    g_hash_table_insert(modules->by_key, g_steal_pointer(&key), module);
+    const Module *module = modules_adopt(modules, opened.path, opened);
+    g_hash_table_insert(modules->by_key, g_steal_pointer(&key), (void *)module);
     return module;
 }
 

@@ -44,6 +44,11 @@ void modules_free(Modules *modules);
 
 /* Never NULL: a file that cannot be read gives a module without an image. */
 const Module *modules_open(Modules *modules, const MappedFile *file);
+
+/* The same for a file that the caller has looked for, and which is named as in `path`. One build,
+ * reached by two paths, is one module. Takes `opened`. */
+const Module *modules_adopt(Modules *modules, const char *path, OpenedFile opened);
+
 const Module *modules_get(const Modules *modules, uint32_t id);
 uint32_t modules_count(const Modules *modules);
 

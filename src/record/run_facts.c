@@ -11,7 +11,7 @@
 #include "record/procfs.h"
 #include "wire/job.h"
 
-static char *quote_command(char **command)
+char *run_facts_quote_command(char **command)
 {
     GString *line = g_string_new(NULL);
     for (char **word = command; *word; word++) {
@@ -28,7 +28,7 @@ void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analy
     struct utsname system;
     uname(&system);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *line = quote_command(command);
+    g_autofree char *line = run_facts_quote_command(command);
     g_autofree char *started_at = g_date_time_format(now, "%FT%T%:z");
     g_autofree char *machine = g_strjoin(" ", system.sysname, system.release, system.machine, NULL);
     run->command = g_string_chunk_insert(text, line);

@@ -4,6 +4,9 @@
 #include "record/account/tasks.h"
 #include "record/child.h"
 
+/* As for a shell. The caller frees it. */
+char *run_facts_quote_command(char **command);
+
 /* The strings that go into `run` are kept in `text`. */
 void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analyses analyses);
 

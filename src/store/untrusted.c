@@ -35,6 +35,20 @@ static bool fail_foreign(GError **error, const char *path, const char *cause)
     return false;
 }
 
+/* Folded stacks are text, and have no mark of their own. */
+static bool fail_other_kind(GError **error, const char *path, const char *magic)
+{
+    bool is_of_perf = memcmp(magic, "PERFILE2", strlen("PERFILE2")) == 0;
+    g_autofree char *word = g_shell_quote(path);
+    bool is_plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-./_")];
+    g_set_error(error, STORE_ERROR, STORE_ERROR_NOT_A_RESULT,
+                "%s: not a Dwell result: %s.\n%s: dwell import %s", path,
+                is_of_perf ? "it is a recording of perf's" : "it is another kind of file",
+                is_of_perf ? "Import it first" : "If it is a pprof profile or folded stacks, import it first",
+                is_plain ? path : word);
+    return false;
+}
+
 bool untrusted_fail_damaged(GError **error, const char *path, const char *cause)
 {
     g_set_error(error, STORE_ERROR, STORE_ERROR_DAMAGED,
@@ -71,7 +85,7 @@ static bool check_header(const char *path, const char *journal, int fd, int64_t 
     if (length == 0)
         return fail_foreign(error, path, "the file is empty");
     if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0)
-        return fail_foreign(error, path, "it is another kind of file");
+        return fail_other_kind(error, path, header.magic);
     if (length < (ssize_t)sizeof header)
         return untrusted_fail_damaged(error, path, "it is cut short");
     uint32_t version = GUINT32_FROM_BE(header.user_version);

@@ -46,6 +46,9 @@ static const Column columns[] = {
     {.name = "load_balance", .type = COLUMN_SHARE},
     {.name = "communication_efficiency", .type = COLUMN_SHARE},
     {.name = "runtime_support", .type = COLUMN_TEXT},
+    {.name = "imported_format", .type = COLUMN_TEXT},
+    {.name = "imported_from", .type = COLUMN_TEXT},
+    {.name = "call_graph", .type = COLUMN_TEXT},
     {0},
 };
 
@@ -73,7 +76,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
         {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope},
         {.text = run->cgroup}, {.integer = job.ranks ?: STORE_UNKNOWN}, {.real = job.parallel},
-        {.real = job.load_balance}, {.real = job.communication}, {.text = run->runtime_support});
+        {.real = job.load_balance}, {.real = job.communication}, {.text = run->runtime_support}, {.text = run->imported_format}, {.text = run->imported_from}, {.text = run->call_graph});
     return true;
 }
 
