@@ -18,6 +18,7 @@ from bench.itt import itt
 from bench.mpi import lammps, ping_pong
 from bench.regions import regions
 from bench.replay import replay
+from bench.runtimes import SUPPORT_BENCHMARKS
 from bench.tracing import tracing
 from bench.viewer import viewer, viewer_mpi
 from bench.watch import watch
@@ -142,6 +143,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
         *(bench_cost, bench_alarms),
         *(ping_pong, lammps, replay),
         budget,
+        *SUPPORT_BENCHMARKS,
         *(regions, itt, harness_chain, harness_spread),
     )
 }

@@ -21,7 +21,7 @@
 typedef struct {
     RaceEntries entries;
     char *runs, *duration, *warmup, *view, *format, *output;
-    gboolean ignores_failures, profiles;
+    gboolean ignores_failures, profiles, leaves_runtimes;
 } Arguments;
 
 typedef struct {
@@ -62,6 +62,8 @@ static bool parse(Arguments *typed, int argc, char **argv, int *status)
          "Go on when a command fails", NULL},
         {"profile", 0, 0, G_OPTION_ARG_NONE, &typed->profiles,
          "Then record each, and show which functions differ", NULL},
+        {"no-runtime-support", 0, 0, G_OPTION_ARG_NONE, &typed->leaves_runtimes,
+         "With --profile, switch nothing on in Java, .NET, Node.js or Python", NULL},
         {"view", 0, 0, text, &typed->view, "commands (the default), or runs", "NAME"},
         {"format", 0, 0, text, &typed->format,
          "text, json or csv (default: by OUT's ending, or text)", "NAME"},
@@ -170,7 +172,7 @@ static void race_and_answer(Race *race, const Arguments *typed, const Options *o
     answer_write(&standings, options->lists_runs, options->format, target->out);
     bool feeds_script = target->out == stdout && !options->format->for_people;
     if (target_finish(target, error) && typed->profiles && !race->signal &&
-        profiles_explain(race, &standings, feeds_script ? stderr : stdout, error))
+        profiles_explain(race, &standings, typed->leaves_runtimes, feeds_script ? stderr : stdout, error))
         output_finish(stdout, "the diff", error);
 }
 

@@ -21,6 +21,7 @@ static const char usage[] =
     "  -a, --analysis=LIST     Besides hotspots, any of threading, io and regions\n"
     "  --sampler=NAME          auto (the default), kernel or agent\n"
     "  --source-map=OLD=NEW    Find source that was built in OLD under NEW\n"
+    "  --no-runtime-support    Switch nothing on in Java, .NET, Node.js or Python\n"
     "  --extension             Only print the file to `source` in your own GDB\n\n"
     "All other options are GDB's, such as -ex, -x, -batch and -p.\n";
 

@@ -23,6 +23,7 @@ typedef struct {
     unsigned runs;
     int frequency;
     Measure measure;
+    bool leaves_runtimes;
 } Plan;
 
 /* Whether the CPU time accounts for under half of some difference. */
@@ -98,7 +99,10 @@ static bool record_all(Race *race, const Plan *plan, GError **error)
             g_auto(GStrv) results = results_of(plan, index);
             g_autoptr(GStrvBuilder) words = g_strv_builder_new();
             g_strv_builder_add_many(words, dwell, "run", "-q", "-a", analysis, "-F", frequency,
-                                    "-o", results[run], "--", NULL);
+                                    "-o", results[run], NULL);
+            if (plan->leaves_runtimes)
+                g_strv_builder_add(words, "--no-runtime-support");
+            g_strv_builder_add(words, "--");
             g_strv_builder_addv(words, (const char **)race->entrants[index].words);
             ExtraRun extra = {&race->entrants[index], g_strv_builder_end(words)};
             g_array_append_val(extras, extra);
@@ -128,12 +132,13 @@ static bool write_diff(const Plan *plan, unsigned index, FILE *out, GError **err
     return true;
 }
 
-bool profiles_explain(Race *race, const Standings *standings, FILE *out, GError **error)
+bool profiles_explain(Race *race, const Standings *standings, bool leaves_runtimes, FILE *out, GError **error)
 {
     g_autofree char *folder = make_folder(error);
     if (!folder)
         return false;
     Plan plan = plan_for(standings, folder);
+    plan.leaves_runtimes = leaves_runtimes;
     if (!record_all(race, &plan, error)) {
         rmdir(folder); /* Only if it is empty. */
         return false;

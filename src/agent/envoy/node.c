@@ -49,7 +49,7 @@ static int move_up(int fd)
     return moved;
 }
 
-/* Before version 12, V8 can put its dump only in the current folder. */
+/* V8 would put its dump in the current folder. */
 static int open_elsewhere(const char *path, int flags, ...)
 {
     va_list rest;
@@ -57,7 +57,7 @@ static int open_elsewhere(const char *path, int flags, ...)
     bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
     mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    if (flags != (O_CREAT | O_TRUNC | O_RDWR) || strcmp(path, own_name) != 0)
+    if (!(flags & O_CREAT) || strcmp(path, own_name) != 0)
         return open64(path, flags, mode);
     int fd = open64(dump_path, flags | O_CLOEXEC, mode);
     return dump_fd = fd < 0 ? fd : move_up(fd);

@@ -126,7 +126,7 @@ class _Stops(_Command):
 
 class _Options(_Command):
     """Set the options of recording, from the next run or attach on.
-    Usage: dwell options [-o FILE] [-F HZ] [-a LIST] [--sampler NAME]
+    Usage: dwell options [-o FILE] [-F HZ] [-a LIST] [--sampler NAME] [--no-runtime-support]
     They replace all earlier ones."""
 
     name = "options"

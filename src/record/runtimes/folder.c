@@ -20,6 +20,10 @@
 #define GRACE_NS (3 * NS_PER_SECOND)
 #define SWEEP_INTERVAL_US 100000
 
+/* In place of a runtime: the recorder has removed this process's files. By the time that the sweeper
+ * reads the notes, the id may be a stranger's. */
+#define NOTE_OF_REMOVAL RUNTIME_COUNT
+
 /* A process whose runtime writes files. */
 typedef struct {
     pid_t pid;
@@ -40,30 +44,29 @@ struct RuntimeFolder {
 };
 
 /* One id has one set of files, whichever programs it has run. */
-static void add_writer(RuntimeFolder *folder, const WireRuntimeNote *note)
+static void update_writers(RuntimeFolder *folder, const WireRuntimeNote *note)
 {
     Writer added = {note->pid, note->pid_namespace != folder->own_namespace, note->owns_perf_map};
     for (guint i = 0; i < folder->writers->len; i++) {
         Writer *known = &g_array_index(folder->writers, Writer, i);
         if (known->pid == added.pid) {
             added.owns_perf_map |= known->owns_perf_map;
-            *known = added;
-            return;
+            g_array_remove_index_fast(folder->writers, i);
         }
     }
-    g_array_append_val(folder->writers, added);
+    if (note->runtime != NOTE_OF_REMOVAL)
+        g_array_append_val(folder->writers, added);
 }
 
 bool runtime_folder_read(RuntimeFolder *folder, WireRuntimeNote *note)
 {
     while (pread(folder->notes, note, sizeof *note, folder->position) == sizeof *note) {
         folder->position += (off_t)sizeof *note;
-        if (note->runtime >= RUNTIME_COUNT || note->pid <= 0)
-            continue;
         note->version[sizeof note->version - 1] = note->text[sizeof note->text - 1] = '\0';
-        if (note->is_on)
-            add_writer(folder, note);
-        return true;
+        if (note->pid > 0 && (note->is_on || note->runtime == NOTE_OF_REMOVAL))
+            update_writers(folder, note);
+        if (note->pid > 0 && note->runtime < RUNTIME_COUNT)
+            return true;
     }
     return false;
 }
@@ -84,6 +87,13 @@ static void remove_files(const RuntimeFolder *folder, const Writer *writer)
         unlink(map);
 }
 
+static void forget(RuntimeFolder *folder, guint index)
+{
+    WireRuntimeNote note = {NOTE_OF_REMOVAL, .pid = g_array_index(folder->writers, Writer, index).pid};
+    (void)!write(folder->notes, &note, sizeof note);
+    g_array_remove_index_fast(folder->writers, index);
+}
+
 void runtime_folder_tidy(RuntimeFolder *folder, int64_t now_ns)
 {
     for (guint i = folder->writers->len; i-- > 0;) {
@@ -93,7 +103,7 @@ void runtime_folder_tidy(RuntimeFolder *folder, int64_t now_ns)
         writer->missed_since_ns = writer->missed_since_ns ?: now_ns;
         if (now_ns - writer->missed_since_ns >= GRACE_NS) {
             remove_files(folder, writer);
-            g_array_remove_index_fast(folder->writers, i);
+            forget(folder, i);
         }
     }
 }
@@ -143,8 +153,8 @@ G_NORETURN static void act_as_sweeper(RuntimeFolder *folder, int leash)
     prctl(PR_SET_NAME, "file-sweeper");
     setsid();
     keep_only((int *[]){&folder->fd, &folder->notes, &leash}, 3);
-    if (chdir("/") != 0 || read(leash, &(char){0}, 1) < 0)
-        _exit(EXIT_FAILURE);
+    (void)!chdir("/");
+    (void)!read(leash, &(char){0}, 1);
     while (!sweep(folder))
         g_usleep(SWEEP_INTERVAL_US);
     _exit(EXIT_SUCCESS);
@@ -187,7 +197,7 @@ RuntimeFolder *runtime_folder_new(GError **error)
     *folder = (RuntimeFolder){
         .path = g_steal_pointer(&path),
         .fd = fd,
-        .notes = openat(fd, WIRE_RUNTIME_NOTES, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+        .notes = openat(fd, WIRE_RUNTIME_NOTES, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
         .own_namespace = procfs_pid_namespace(),
         .writers = g_array_new(false, false, sizeof(Writer)),
         .leash = -1,

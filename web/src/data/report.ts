@@ -20,6 +20,7 @@ export interface Summary {
   wait_source: string | null;
   sampler: string | null;
   cpu_time_grade: string | null;
+  runtime_support: string | null;
   /** Null if a program was recorded. */
   scope: "system" | "cgroup" | null;
   sees_kernel: boolean | null;

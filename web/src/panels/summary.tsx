@@ -254,6 +254,7 @@ function Quality(): ComponentChildren {
             : null,
           Sampler: summary.sampler,
           "CPU time": summary.cpu_time_grade,
+          "Runtime support": summary.runtime_support,
           Analyses: summary.analyses?.replaceAll(",", ", "),
           Machine: summary.machine,
           Started: summary.started_at,
