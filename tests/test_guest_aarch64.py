@@ -136,8 +136,8 @@ def test_go(plain):
     recording = recording_of(plain, "stacks", "kernel")
     recording.assert_called_through("main.outer", "main.inner", "main.leaf")
     assert {path[:2] for path in recording.paths_to("main.leaf")} == {
-        ("runtime.goexit.abi0", "runtime.main"),
-        ("runtime.goexit.abi0", "main.main.func1"),
+        ("runtime.goexit", "runtime.main"),
+        ("runtime.goexit", "main.main.func1"),
     }
 
 

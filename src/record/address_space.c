@@ -207,6 +207,7 @@ bool address_space_find(void *space, uint64_t address, UnwindModule *out)
         .id = module->id,
         .code = module_code_at(module, address - mapping->bias),
         .eh_frame = module->eh_frame,
+        .go = module->has_go_table ? &module->go_table : NULL,
         .entry = module->file.image ? elf_image_entry(module->file.image) : 0,
         .is_agent = module->is_agent,
     };

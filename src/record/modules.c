@@ -4,6 +4,7 @@
 #include "record/vdso.h"
 #include "record/runtimes/kinds.h"
 #include "store/rows.h"
+#include "symbols/go_file.h"
 
 struct Modules {
     GPtrArray *by_id;
@@ -27,8 +28,10 @@ static Module *add_module(Modules *modules, char *name, OpenedFile file)
     *module = (Module){.id = modules->by_id->len, .name = name, .file = file};
     module->is_agent = g_str_has_prefix(name, AGENT_FILE_PREFIX);
     module->runtime = runtime_in_file(name);
-    if (file.image)
+    if (file.image) {
         module->eh_frame = *elf_image_unwind_table(file.image);
+        module->has_go_table = go_file_find_table(file.image, &module->go_table);
+    }
     g_ptr_array_add(modules->by_id, module);
     return module;
 }

@@ -32,6 +32,8 @@ typedef struct {
     char *name;
     OpenedFile file;
     EhFrame eh_frame;
+    bool has_go_table;
+    GoTable go_table;
     bool is_agent;
     Runtime runtime; /* that it holds, or RUNTIME_COUNT */
     KernelSymbols *kernel_symbols; /* NULL unless it is part of the kernel */

@@ -76,6 +76,7 @@ static StoreModule describe_module(Namer *namer, const Module *module, Symbols *
         [SYMBOLS_FROM_NOTHING] = "none",
         [SYMBOLS_FROM_EXPORTS] = "exports",
         [SYMBOLS_FROM_SYMBOL_TABLE] = "symbols",
+        [SYMBOLS_FROM_GO_TABLE] = "pclntab",
         [SYMBOLS_FROM_DWARF] = "dwarf",
     };
     const OpenedFile *file = &module->file;

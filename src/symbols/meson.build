@@ -10,6 +10,8 @@ symbols_library = static_library(
     'dwarf_file.c',
     'dwarf_function.c',
     'dwarf_unit.c',
+    'go_file.c',
+    'go_names.c',
     'got.c',
     'image.c',
     'line_table.c',

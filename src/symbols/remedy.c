@@ -2,6 +2,7 @@
 
 #include "symbols/debug_search.h"
 #include "symbols/download.h"
+#include "symbols/go_file.h"
 #include "symbols/package.h"
 
 #include <string.h>
@@ -50,6 +51,8 @@ char *remedy_for(const ElfImage *image, const char *path, const char *root, Symb
     g_autofree char *owner = package_owning(path, root);
     if (owner)
         return remedy_by_package(image, owner, root);
+    if (go_file_is_go(image))
+        return g_strdup("rebuild it with Go 1.18 or later and, for the C in it, without -s or -w");
     return g_strdup(source >= SYMBOLS_FROM_SYMBOL_TABLE
                         ? "rebuild it with -g"
                         : "rebuild it with -g, and do not strip it");

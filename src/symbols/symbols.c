@@ -1,8 +1,9 @@
-/* Asks a module's sources of names in turn: PLT stubs, DWARF, symbol tables. */
+/* Asks a module's sources of names in turn: PLT stubs, Go's table, DWARF, symbol tables. */
 #include "symbols/symbols.h"
 
 #include "symbols/debug_search.h"
 #include "symbols/dwarf_function.h"
+#include "symbols/go_names.h"
 #include "symbols/got.h"
 #include "symbols/plt.h"
 #include "symbols/problem.h"
@@ -28,6 +29,7 @@ struct Symbols {
     SymbolTable *table;
     PltStubs *stubs;
     GotSlots *slots;
+    GoNames *go; /* or NULL */
 
     DebugFile separate;
     DebugFile shared;
@@ -90,6 +92,7 @@ Symbols *symbols_open(const ElfImage *image, const char *path, const char *root,
     symbols->table = symbol_table_new(image, symbols->strings, symbols->problem);
     symbols->slots = got_slots_new(image, symbols->table, symbols->strings);
     symbols->stubs = plt_stubs_new(image, symbols->slots, symbols->strings);
+    symbols->go = go_names_new(image, symbols->strings, symbols->problem);
     if (effort == SYMBOLS_FULL)
         open_debug_data(symbols);
     if (elf_image_is_cut_short(image) && !symbols->separate.image)
@@ -106,6 +109,7 @@ void symbols_free(Symbols *symbols)
     dwarf_units_free(symbols->units);
     dwarf_file_free(symbols->dwarf);
     dwarf_file_free(symbols->shared_dwarf);
+    go_names_free(symbols->go);
     plt_stubs_free(symbols->stubs);
     got_slots_free(symbols->slots);
     symbol_table_free(symbols->table);
@@ -198,6 +202,8 @@ static Resolution resolve(Symbols *symbols, uint64_t address, GArray *frames)
         g_array_append_val(frames, stub);
         return IN_STUB;
     }
+    if (go_names_resolve(symbols->go, address, frames))
+        return WITH_LINE;
     unsigned first = frames->len;
     SymbolFrame place = {0};
     Scope *scope = NULL;
@@ -265,6 +271,7 @@ Span symbols_routine_at(Symbols *symbols, uint64_t address)
         return clip(code, start, end);
     }
     SymbolExtent extent = symbol_table_extent(symbols->table, address);
+    extent.is_exact |= go_names_extent(symbols->go, address, &extent.start, &extent.end);
     code = clip(code, extent.start, extent.end);
     if (!extent.is_exact) {
         const EhFrame *table = elf_image_unwind_table(symbols->image);
@@ -283,6 +290,9 @@ char *symbols_name_address(Symbols *symbols, uint64_t address)
         return g_strdup(frame.function);
     if (got_slots_find(symbols->slots, address, &frame))
         return g_strconcat(frame.function, "@got", NULL);
+    char *in_go = go_names_name_address(symbols->go, address);
+    if (in_go)
+        return in_go;
     const SymbolFrame *function = symbol_table_find(symbols->table, address);
     if (!function)
         return elf_image_code_section(symbols->image, address)
@@ -305,10 +315,11 @@ int symbols_is_optimised(Symbols *symbols, uint64_t address)
 
 SymbolsStatus symbols_status(Symbols *symbols)
 {
-    SymbolsSource source =
-        symbols->units ? SYMBOLS_FROM_DWARF : symbol_table_source(symbols->table);
+    SymbolsSource source = symbols->units ? SYMBOLS_FROM_DWARF
+                           : symbols->go  ? SYMBOLS_FROM_GO_TABLE
+                                          : symbol_table_source(symbols->table);
     /* A program built without -g may still have the DWARF of a library that was linked into it. */
-    bool lacks_something = source != SYMBOLS_FROM_DWARF || symbols->problem->len ||
+    bool lacks_something = source < SYMBOLS_FROM_GO_TABLE || symbols->problem->len ||
                            symbols->addresses_without_lines > symbols->addresses_with_lines;
     if (lacks_something && symbols->effort == SYMBOLS_FULL && !symbols->remedy)
         symbols->remedy = remedy_for(symbols->image, symbols->path, symbols->root, source);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "unwind/cursor.h"
 
 /* The stack from address `start` on is at `bytes`: a copy, or the live stack itself. */
 typedef struct StackReader {
@@ -11,6 +12,10 @@ typedef struct StackReader {
     /* Optional: reads a word elsewhere (another stack, say), without faulting. */
     bool (*read_elsewhere)(struct StackReader *self, uint64_t address, uint64_t *word);
     bool ran_out; /* a word outside `bytes` was wanted, and there is no way to get it */
+    /* Optional: the return addresses that the kernel found by frame pointers, on whichever stack,
+     * and where the record of the first lies. */
+    Span chain;
+    uint64_t chain_record;
 } StackReader;
 
 typedef struct {

@@ -1,4 +1,5 @@
 unwind_sources = files('cfi.c', 'eh_frame.c', 'expression.c', 'generated.c', 'row_step.c', 'rule.c', 'unwind.c')
+unwind_sources += files('go_step.c', 'go_table.c')
 
 # The unwinder for i386 has the same names as the native one, so all but its entry are made local.
 unwind32 = files('unwind32.c')

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/eh_frame.h"
+#include "unwind/go_table.h"
 
 /* One executable mapping. Code that has no file, such as a JIT compiler's, may come a page at a
  * time. It has a range and, if they can be had, its bytes. */
@@ -12,6 +13,7 @@ typedef struct {
     uint32_t id;   /* the same for the same file, never for another; 0 without a file */
     Span code;
     EhFrame eh_frame;
+    const GoTable *go; /* or NULL */
     uint64_t entry; /* the file's entry point, at link time */
     bool is_agent;
 } UnwindModule;

@@ -1,5 +1,7 @@
 #include "unwind/rule.h"
 
+#include "unwind/go_step.h"
+
 enum {
     LONGEST_ENTRY_CODE = 128,
     LONGEST_QUICK_RETURN = 128,
@@ -166,6 +168,9 @@ Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, Cf
 {
     if (!span_holds(module->code, address))
         return plain_rule(RULE_NONE);
+    Rule of_go;
+    if (module->go && go_rule(module, address, in_call, &of_go))
+        return of_go;
     size_t next_instruction = address + in_call - module->code.address;
     ArchLandmark landmark = ARCH_NO_LANDMARK;
     if (ARCH_HAS_LINK_REGISTER)

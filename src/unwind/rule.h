@@ -16,6 +16,7 @@ typedef enum {
     RULE_FULL_ROW,      /* too unusual to boil down: interpret the unwind table each time */
     RULE_SIGNAL_RETURN, /* the kernel's signal frame, where no table describes it */
     RULE_IN_REGISTER,   /* the return address has been popped into register number `cfa_offset` */
+    RULE_GO,            /* for go_step, which has its own use for the other fields */
 } RuleKind;
 
 /* A FrameShape, packed. It is `scanned` if it comes from the instructions, not from a table. */

@@ -7,6 +7,7 @@
 #include "unwind/unwind.h"
 
 #include "unwind/generated.h"
+#include "unwind/go_step.h"
 #include "unwind/recent.h"
 #include "unwind/row_step.h"
 
@@ -320,6 +321,15 @@ static inline const UnwindModule *current_module(const Walk *walk, const UnwindM
     return last && module_holds(last, address) ? last : module_at(walk->unwinder, address);
 }
 
+static Step step_in_go(Walk *walk, GoWalk *go, Rule rule)
+{
+    go->stack = walk->stack;
+    go->frame = &walk->frame;
+    walk->came_by_frame_pointer = false;
+    GoStep step = go_step(go, rule);
+    return step == GO_STEP_TAKEN ? STEP_TAKEN : step == GO_STEP_AT_ROOT ? STEP_AT_ROOT : STEP_FAILED;
+}
+
 static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_t *count)
 {
     Unwinder *unwinder = walk->unwinder;
@@ -348,7 +358,10 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
         if (!is_hidden && *count < capacity)
             frames[(*count)++] =
                 location_make(module->id, address + rule_is_planted(rule, in_call));
-        outcome = module->id != 0 ? step(walk, module, address, rule) : generated_step(walk);
+        if (rule.kind == RULE_GO)
+            outcome = step_in_go(walk, &(GoWalk){module, frames, capacity, count}, rule);
+        else
+            outcome = module->id != 0 ? step(walk, module, address, rule) : generated_step(walk);
     }
     return outcome;
 }

@@ -108,7 +108,8 @@ static uint32_t find_likest(const GArray *known, const bool *taken, const Sighti
 
 static bool has_own_names(const StoreModule *module)
 {
-    return g_strcmp0(module->names, "dwarf") == 0 || g_strcmp0(module->names, "symbols") == 0;
+    return g_strcmp0(module->names, "dwarf") == 0 || g_strcmp0(module->names, "symbols") == 0 ||
+           g_strcmp0(module->names, "pclntab") == 0;
 }
 
 static void note_sighting(CommonModule *common, const Sighting *first, const Sighting *module)

@@ -22,7 +22,7 @@ typedef struct {
 
 static int quality_of_module(const StoreModule *module)
 {
-    static const char *const sources[] = {"none", "exports", "kallsyms", "symbols", "dwarf"};
+    static const char *const sources[] = {"none", "exports", "kallsyms", "symbols", "pclntab", "dwarf"};
     int quality = G_N_ELEMENTS(sources);
     while (quality > 0 && g_strcmp0(module->names, sources[quality - 1]) != 0)
         quality--;

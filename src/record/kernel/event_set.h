@@ -33,7 +33,7 @@ int event_set_follow(EventSet *set, pid_t tid, bool from_exec);
  * group whose folder is open as `cgroup` (else -1). Returns 0 or the error. */
 int event_set_follow_machine(EventSet *set, int cgroup);
 
-/* Whether the main event's samples start with the kernel's call chain. */
+/* Whether the main event's samples start with a call chain. */
 bool event_set_has_call_chains(const EventSet *set);
 
 /* How many records found no room in the rings; 0 where the kernel does not say. A ring tells of

@@ -266,6 +266,8 @@ UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cur
     Span room = cursor_split(&body, cursor_unsigned(&body, 8)).rest;
     uint64_t filled = cursor_unsigned(&body, 8);
     StackReader stack = {room.bytes, registers.value[ARCH_STACK_POINTER], MIN(filled, room.size)};
+    stack.chain = records->user_chain;
+    stack.chain_record = registers.value[ARCH_FRAME_POINTER];
     kernel_records_turn_to(records, process);
     UnwindResult unwound = (is_native ? unwind_stack : unwind_stack_32)(
         &records->unwinder, &registers, &stack, records->frames, UNWIND_FRAME_LIMIT);
@@ -345,6 +347,16 @@ uint32_t kernel_records_whole_stack(KernelRecords *records, Thread *thread, cons
     return profile_sample_stack(records->tasks->profile, &read);
 }
 
+/* It follows the kernel's frames, a mark and the program counter. */
+static Span find_user_chain(Cursor body)
+{
+    Cursor chain = cursor_split(&body, 8 * cursor_unsigned(&body, 8));
+    while (chain.rest.size > 0 && cursor_unsigned(&chain, 8) != (uint64_t)PERF_CONTEXT_USER)
+        continue;
+    cursor_take(&chain, 8);
+    return chain.rest;
+}
+
 static void take_sample(KernelRecords *records, const PerfRecord *record, Thread *thread)
 {
     Cursor body = perf_sample_body(record);
@@ -369,9 +381,12 @@ static void take_sample(KernelRecords *records, const PerfRecord *record, Thread
         tasks_add_unsampled(tasks, thread, time_ns, sample.cpu_ns);
         return;
     }
-    kernel_records_read_kernel_frames(records, record, event_set_has_call_chains(records->events),
-                                      &body, &sample);
+    bool has_call_chain = event_set_has_call_chains(records->events);
+    if (has_call_chain)
+        records->user_chain = find_user_chain(body);
+    kernel_records_read_kernel_frames(records, record, has_call_chain, &body, &sample);
     kernel_records_read_user_frames(records, thread, record, body, &sample);
+    records->user_chain = (Span){0};
     kernel_frames_defer(&records->kernel, &sample);
     tasks_add_sample(tasks, thread, &sample);
 }

@@ -16,6 +16,7 @@ struct KernelRecords {
     RuleCache rules;
     Unwinder unwinder;
     KernelFrames kernel;
+    Span user_chain; /* of the sample at hand, as a StackReader has it */
     CodeLocation frames[UNWIND_FRAME_LIMIT];
 };
 

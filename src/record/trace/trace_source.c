@@ -10,6 +10,7 @@
 #include "record/trace/trace_io.h"
 #include "record/trace/trace_snapshot.h"
 #include "record/trace/tracefs.h"
+#include "symbols/go_file.h"
 #include "symbols/sections.h"
 #include "wire/preload.h"
 
@@ -413,6 +414,5 @@ bool trace_source_is_needed_for(const char *command)
 {
     char buffer[PATH_MAX];
     g_autoptr(ElfImage) image = elf_image_open_path(preload_search_path(command, buffer), NULL);
-    return image && (elf_image_section(image, ".note.go.buildid") ||
-                     elf_image_section(image, ".go.buildinfo"));
+    return image && go_file_is_go(image);
 }
