@@ -50,11 +50,6 @@ static bool is_bound_to_tick(const StoreRun *run)
     return run->perf_denial != NULL;
 }
 
-static bool is_generated(const StoreModule *module)
-{
-    return g_strcmp0(module->name, STORE_ANONYMOUS) == 0;
-}
-
 /* A merge names the nodes that were cut short, in a warning of its own. */
 static void warn_unfinished(const Result *result, GPtrArray *warnings)
 {
@@ -157,7 +152,7 @@ static char *explain_truncation(const Evidence *evidence)
     if (g_strcmp0(module->name, STORE_NO_STACK) == 0)
         return g_strdup("most are of processes whose mappings could not be read, because they "
                         "had just ended, or are another user's and Dwell ran without sudo.");
-    if (is_generated(module))
+    if (store_module_is_generated(module))
         return g_strdup("most stop in code made at run time, which keeps no frame pointers. For "
                         "Java, add -XX:+PreserveFramePointer.");
     return g_strdup_printf("most stop in %s, which lacks unwind tables and frame pointers there. "
@@ -291,10 +286,11 @@ static void warn_unnamed(const Evidence *evidence)
                          "socket filter, code that was unloaded again, or a BPF program, whose "
                          "name takes root and net.core.bpf_jit_kallsyms=1.",
                          units_share(share).text);
-        else if (is_generated(module))
+        else if (store_module_is_generated(module))
             messages_add(evidence->warnings,
                          "%s of the CPU time is in code made at run time, as by a JIT compiler, "
-                         "which Dwell cannot name. The runtime's own profiler can.",
+                         "that has no name. For names, its runtime must write a perf map "
+                         "(/tmp/perf-PID.map) or a jitdump file: see docs/jit.md.",
                          units_share(share).text);
         else if (module->remedy || !module->problem)
             messages_add(

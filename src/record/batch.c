@@ -16,6 +16,7 @@ Batch *batch_new(void)
         .locations = g_array_new(false, false, sizeof(NewLocation)),
         .stacks = g_array_new(false, false, sizeof(NewStack)),
         .samples = g_array_new(false, false, sizeof(StoreSample)),
+        .corrections = g_array_new(false, false, sizeof(StoreCorrection)),
         .objects = g_array_new(false, false, sizeof(NewObject)),
         .concurrency = g_array_new(false, false, sizeof(StoreConcurrency)),
         .waits = g_array_new(false, false, sizeof(StoreWait)),
@@ -50,6 +51,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->locations);
     g_array_unref(batch->stacks);
     g_array_unref(batch->samples);
+    g_array_unref(batch->corrections);
     g_array_unref(batch->objects);
     g_array_unref(batch->concurrency);
     g_array_unref(batch->waits);

@@ -5,11 +5,22 @@
 #include "record/modules.h"
 #include "store/region_rows.h"
 #include "store/rows.h"
+#include "symbols/jit/spelling.h"
 
+/* What a runtime calls a place in the code that it made. It never changes. */
+typedef struct {
+    const char *root; /* as an OpenedFile's, for its source files */
+    JitRuntimes runtimes;
+    uint32_t count;
+    JitFrame frames[];
+} GeneratedName;
+
+/* One of generated code may come again, with the name that it lacked. */
 typedef struct {
     uint32_t id;
     const Module *module;
     uint64_t address;
+    const GeneratedName *name; /* or NULL */
 } NewLocation;
 
 typedef struct {
@@ -72,6 +83,7 @@ typedef struct {
     GArray *locations;       /* NewLocation */
     GArray *stacks;          /* NewStack */
     GArray *samples;         /* StoreSample */
+    GArray *corrections;     /* StoreCorrection */
     GArray *objects;         /* NewObject */
     GArray *concurrency;     /* StoreConcurrency */
     GArray *waits;           /* StoreWait */

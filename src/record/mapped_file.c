@@ -60,8 +60,8 @@ static void note_place(Search *search, int fd, const struct stat *status)
     struct stat here;
     bool is_here = stat(search->opened.path, &here) == 0 && here.st_dev == status->st_dev &&
                    here.st_ino == status->st_ino;
-    if (!is_here && search->wanted->pid != 0 && status->st_nlink > 0)
-        search->opened.root = g_strdup_printf("/proc/%d/root", search->wanted->pid);
+    if (!is_here && search->wanted->pid != 0 && root_find(search->wanted->pid, &search->opened.held_root))
+        search->opened.root = root_folder(search->opened.held_root);
 }
 
 static bool begins_as_elf(int fd)
@@ -160,7 +160,8 @@ void opened_file_clear(OpenedFile *opened)
     g_clear_pointer(&opened->image, elf_image_free);
     g_clear_pointer(&opened->problem, g_free);
     g_clear_pointer(&opened->path, g_free);
-    g_clear_pointer(&opened->root, g_free);
+    g_clear_pointer(&opened->held_root, root_unref);
+    opened->root = NULL;
 }
 
 char *mapped_file_key(const MappedFile *file)

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "record/root.h"
 #include "symbols/image.h"
 
 /* What is known of a mapping. Fields that are not known are 0 or NULL. */
@@ -18,9 +19,10 @@ typedef struct {
 typedef struct {
     ElfImage *image; /* NULL on failure, and then `problem` says why */
     char *problem;
-    bool is_foreign; /* it could be read, but is no ELF file */
-    char *path; /* with symbolic links resolved */
-    char *root; /* the process's "/", if it is not ours */
+    bool is_foreign;  /* it could be read, but is no ELF file */
+    char *path;       /* with symbolic links resolved */
+    const char *root; /* the process's "/", if it is not ours; it lasts as long as `held_root` */
+    Root *held_root;
 } OpenedFile;
 
 OpenedFile mapped_file_open(const MappedFile *file);

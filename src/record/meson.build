@@ -42,6 +42,7 @@ record_sources = files(
   'procfs.c',
   'profile.c',
   'recording.c',
+  'root.c',
   'run_facts.c',
   'signal_relay.c',
   'sources.c',
@@ -62,6 +63,7 @@ subdir('calls')
 subdir('code')
 subdir('hardware')
 subdir('heap')
+subdir('jit')
 subdir('mpi')
 subdir('regions')
 subdir('runtimes')

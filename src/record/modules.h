@@ -35,7 +35,8 @@ typedef struct {
     bool has_go_table;
     GoTable go_table;
     bool is_agent;
-    Runtime runtime; /* that it holds, or RUNTIME_COUNT */
+    Runtime runtime;               /* that it holds, or RUNTIME_COUNT */
+    bool is_generated;             /* a runtime's, with names; only a namer makes these */
     KernelSymbols *kernel_symbols; /* NULL unless it is part of the kernel */
 } Module;
 

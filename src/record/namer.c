@@ -10,7 +10,7 @@
 struct Namer {
     SymbolsEffort effort;
     GHashTable *symbols;        /* by Module */
-    GHashTable *kernel_modules; /* Module, by interned name */
+    GHashTable *named_modules; /* Module, by quark: those that only a name shows */
     GStringChunk *text;
     GArray *found; /* SymbolFrame */
     const Module *_Atomic current;
@@ -22,7 +22,7 @@ Namer *namer_new(SymbolsEffort effort)
     *namer = (Namer){
         .effort = effort,
         .symbols = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbols_free),
-        .kernel_modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .named_modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .text = g_string_chunk_new(4096),
         .found = g_array_new(false, false, sizeof(SymbolFrame)),
     };
@@ -32,7 +32,7 @@ Namer *namer_new(SymbolsEffort effort)
 void namer_free(Namer *namer)
 {
     g_hash_table_unref(namer->symbols);
-    g_hash_table_unref(namer->kernel_modules);
+    g_hash_table_unref(namer->named_modules);
     g_string_chunk_free(namer->text);
     g_array_unref(namer->found);
     g_free(namer);
@@ -83,6 +83,8 @@ static StoreModule describe_module(Namer *namer, const Module *module, Symbols *
     StoreModule row = {.id = module_row_id(module), .name = module->name, .path = file->path};
     if (module->kernel_symbols && kernel_symbols_are_ready(module->kernel_symbols))
         row.names = "kallsyms";
+    else if (module->is_generated)
+        row.names = "jit";
     else if (module->id == MODULE_ANONYMOUS || module->id >= MODULE_FIRST_FILE)
         row.names = sources[SYMBOLS_FROM_NOTHING];
     if (file->image)
@@ -131,12 +133,9 @@ static StoreFrame own_frame(Namer *namer, StoreFrame frame)
     return frame;
 }
 
-static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
+static void add_found(Namer *namer, const NewLocation *location, bool is_readable, Names *names)
 {
     NamedLocation named = {*location, names->frames->len, 0};
-    g_array_set_size(namer->found, 0);
-    if (symbols)
-        symbols_resolve(symbols, location->address, namer->found);
     for (guint i = 0; i < namer->found->len; i++) {
         const SymbolFrame *found = &g_array_index(namer->found, SymbolFrame, i);
         StoreFrame frame = {
@@ -147,26 +146,45 @@ static void name_location(Namer *namer, Symbols *symbols, const NewLocation *loc
         g_array_append_val(names->frames, frame);
     }
     if (namer->found->len == 0) {
-        StoreFrame frame = made_up_frame(namer, location, symbols != NULL);
+        StoreFrame frame = made_up_frame(namer, location, is_readable);
         g_array_append_val(names->frames, frame);
     }
     named.frame_count = names->frames->len - named.first_frame;
     g_array_append_val(names->locations, named);
 }
 
-/* Every namer must give it the same id, and one that no file's module can have. */
-static const Module *kernel_module(Namer *namer, const Module *kernel, const char *name)
+static void name_location(Namer *namer, Symbols *symbols, const NewLocation *location, Names *names)
 {
-    Module *module = g_hash_table_lookup(namer->kernel_modules, name);
+    g_array_set_size(namer->found, 0);
+    if (symbols)
+        symbols_resolve(symbols, location->address, namer->found);
+    add_found(namer, location, symbols != NULL, names);
+}
+
+/* Every namer must give it the same id, and one that no file's module can have. */
+static const Module *named_module(Namer *namer, Module pattern, const char *name)
+{
+    g_autofree char *key = g_strconcat(pattern.is_generated ? "jit " : "", name, NULL);
+    GQuark quark = g_quark_from_string(key);
+    Module *module = g_hash_table_lookup(namer->named_modules, GUINT_TO_POINTER(quark));
     if (!module) {
-        module = g_new(Module, 1);
-        *module = (Module){.id = LOCATION_MODULE_LIMIT + g_quark_from_static_string(name),
-                           .name = (char *)name,
-                           .file.path = kernel->name,
-                           .kernel_symbols = kernel->kernel_symbols};
-        g_hash_table_insert(namer->kernel_modules, (void *)name, module);
+        pattern.id = LOCATION_MODULE_LIMIT + quark;
+        pattern.name = (char *)g_intern_string(name);
+        module = g_memdup2(&pattern, sizeof pattern);
+        g_hash_table_insert(namer->named_modules, GUINT_TO_POINTER(quark), module);
     }
     return module;
+}
+
+/* Returns the module under which it shows. */
+static const Module *name_generated_location(Namer *namer, NewLocation location, Names *names)
+{
+    const GeneratedName *name = location.name;
+    g_array_set_size(namer->found, 0);
+    const char *module = jit_spell(name->frames, name->count, name->runtimes, namer->text, namer->found);
+    location.module = named_module(namer, (Module){.is_generated = true}, module);
+    add_found(namer, &location, false, names);
+    return location.module;
 }
 
 /* Returns the module that it turns out to be in. */
@@ -175,7 +193,7 @@ static const Module *name_kernel_location(Namer *namer, const NewLocation *locat
     const Module *module = location->module;
     KernelPlace place = kernel_symbols_find(module->kernel_symbols, location->address);
     if (place.module)
-        module = kernel_module(namer, module, place.module);
+        module = named_module(namer, (Module){.file.path = module->name, .kernel_symbols = module->kernel_symbols}, place.module);
     NamedLocation named = {{location->id, module, place.offset}, names->frames->len, 1};
     StoreFrame frame = {.function = place.function ?: UNKNOWN_FUNCTION, .unnamed = !place.function};
     g_array_append_val(names->frames, frame);
@@ -208,6 +226,10 @@ Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_o
     for (guint i = 0; i < new_locations->len; i++) {
         const NewLocation *location = &g_array_index(new_locations, NewLocation, i);
         namer->current = location->module;
+        if (location->name) {
+            g_hash_table_insert(used, (void *)name_generated_location(namer, *location, names), NULL);
+            continue;
+        }
         KernelSymbols *kernel = location->module->kernel_symbols;
         if (kernel && is_kernel_address(location->address)) {
             if (!has_seen_kernel)

@@ -7,6 +7,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "record/clock.h"
+
 char *procfs_read(size_t *size, const char *path_format, ...)
 {
     va_list arguments;
@@ -118,6 +120,47 @@ uint32_t procfs_pid_namespace(void)
     return (uint32_t)status.st_ino;
 }
 
+pid_t procfs_inner_pid(pid_t pid)
+{
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/status", pid);
+    char *ids = text ? strstr(text, "\nNSpid:\t") : NULL;
+    if (!ids)
+        return 0;
+    *strchrnul(ids + 1, '\n') = '\0';
+    return (pid_t)strtol(strrchr(ids, '\t'), NULL, 10);
+}
+
+pid_t procfs_outer_pid(uint32_t namespace, pid_t inner_pid)
+{
+    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+    for (const char *name = NULL; folder && (name = g_dir_read_name(folder));) {
+        pid_t pid = (pid_t)strtol(name, NULL, 10);
+        g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+        struct stat status;
+        if (pid > 0 && stat(path, &status) == 0 && status.st_ino == namespace &&
+            procfs_inner_pid(pid) == inner_pid)
+            return pid;
+    }
+    return 0;
+}
+
+int64_t procfs_start_ns(pid_t pid)
+{
+    enum {
+        START_FIELD = 20, /* counted from the one after the name */
+    };
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/stat", pid);
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < START_FIELD; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    struct timespec uptime;
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    int64_t since_boot_ns = g_ascii_strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    return clock_now_ns() - (uptime.tv_sec * NS_PER_SECOND + uptime.tv_nsec - since_boot_ns);
+}
+
 bool procfs_setting(const char *name, int64_t *value)
 {
     g_autofree char *text = procfs_read(NULL, "/proc/sys/%s", name);
@@ -126,14 +169,25 @@ bool procfs_setting(const char *name, int64_t *value)
     return text != NULL;
 }
 
-int64_t procfs_clock_offset_ns(void)
+static int64_t clock_offset_in(const char *folder)
 {
-    g_autofree char *text = procfs_read(NULL, "/proc/self/timens_offsets");
+    g_autofree char *text = procfs_read(NULL, "%s/timens_offsets", folder);
     int64_t seconds = 0;
     int64_t nanoseconds = 0;
     if (!text || sscanf(text, "monotonic %" SCNd64 " %" SCNd64, &seconds, &nanoseconds) != 2)
         return 0;
     return seconds * 1000000000 + nanoseconds;
+}
+
+int64_t procfs_clock_offset_ns(void)
+{
+    return clock_offset_in("/proc/self");
+}
+
+int64_t procfs_clock_offset_of(pid_t pid)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    return clock_offset_in(folder);
 }
 
 SchedulerTimes procfs_scheduler_times(pid_t pid, pid_t tid)

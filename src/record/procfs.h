@@ -38,11 +38,19 @@ GStrv procfs_arguments(pid_t pid);
 /* The inode number of Dwell's own PID namespace. */
 uint32_t procfs_pid_namespace(void);
 
+/* A process's id in its own PID namespace, and the way back; 0 if there is no such process. */
+pid_t procfs_inner_pid(pid_t pid);
+pid_t procfs_outer_pid(uint32_t namespace, pid_t inner_pid);
+
+/* When it started, by CLOCK_MONOTONIC and rounded down; 0 if that cannot be read. */
+int64_t procfs_start_ns(pid_t pid);
+
 /* A number under /proc/sys, such as "kernel/perf_event_paranoid". */
 bool procfs_setting(const char *name, int64_t *value);
 
 /* What CLOCK_MONOTONIC here is ahead of the kernel's own, in a time namespace. */
 int64_t procfs_clock_offset_ns(void);
+int64_t procfs_clock_offset_of(pid_t pid);
 
 /* How long a thread has run, and waited for a CPU; -1 if that cannot be read. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "record/clock.h"
 #include "record/gaps.h"
+#include "record/jit/jit.h"
 
 void profile_init(Profile *profile)
 {
@@ -22,11 +23,13 @@ void profile_init(Profile *profile)
         .gaps = gaps_new(),
     };
     profile->stacks = stack_tree_new(profile->modules);
+    profile->jit = jit_new(profile);
 }
 
 void profile_deinit(Profile *profile)
 {
     g_array_unref(profile->gaps);
+    jit_free(profile->jit);
     batch_free(profile->batch);
     stack_tree_free(profile->stacks);
     modules_free(profile->modules);

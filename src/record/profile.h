@@ -4,9 +4,12 @@
 #include "record/stack_tree.h"
 #include "unwind/unwind.h"
 
+typedef struct Jit Jit;
+
 typedef struct Profile {
     Modules *modules;
     StackTree *stacks;
+    Jit *jit;
     Batch *batch;
     StoreRun run;
     int64_t start_ns; /* what happens outside these two is not kept */

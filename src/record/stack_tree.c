@@ -67,6 +67,14 @@ uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation locatio
     return id;
 }
 
+void stack_tree_put_generated(StackTree *tree, Batch *batch, CodeLocation location,
+                              uint64_t address, const GeneratedName *name)
+{
+    NewLocation new = {0, modules_get(tree->modules, MODULE_ANONYMOUS), address, name};
+    intern(tree->location_ids, location, &new.id);
+    g_array_append_val(batch->locations, new);
+}
+
 uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
 {
     NewStack stack = {.parent_id = parent_id,

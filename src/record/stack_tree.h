@@ -14,6 +14,10 @@ GArray *stack_trail_new(void);
 /* Its id in the result. If it is new, it is also put in `batch`. */
 uint32_t stack_tree_location(StackTree *tree, Batch *batch, CodeLocation location);
 
+/* Gives a location of generated code its address and its name, or NULL; or gives it others. */
+void stack_tree_put_generated(StackTree *tree, Batch *batch, CodeLocation location,
+                              uint64_t address, const GeneratedName *name);
+
 /* The stack of `location` called from `parent_id`. What is new is also put in `batch`. */
 uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location);
 

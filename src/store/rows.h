@@ -147,8 +147,8 @@ typedef struct {
     const char *name;
     const char *path;
     const char *build_id;
-    const char
-        *names; /* "dwarf", "symbols", "exports", "kallsyms" or "none"; NULL for a stand-in */
+    /* "dwarf", "symbols", "exports", "kallsyms", "jit" or "none"; NULL for a stand-in */
+    const char *names;
     const char *debug_path;
     const char *problem; /* why the file or its debug data could not be used */
     const char *remedy;  /* how to get the missing names or lines */
@@ -160,6 +160,13 @@ static inline bool store_module_is_kernel(const StoreModule *module)
 {
     return strcmp(module->name, STORE_KERNEL) == 0 ||
            (module->path && strcmp(module->path, STORE_KERNEL) == 0);
+}
+
+/* Code that was made at run time, with or without a name. */
+static inline bool store_module_is_generated(const StoreModule *module)
+{
+    return (module->names && strcmp(module->names, "jit") == 0) ||
+           (module->name && strcmp(module->name, STORE_ANONYMOUS) == 0);
 }
 
 /* One function at a location. The first five fields identify the function within its module. */
@@ -184,6 +191,14 @@ typedef struct {
     bool is_sample;
     uint8_t bin; /* a StoreBin, at that moment */
 } StoreSample;
+
+/* The samples between two times, inclusive, that have one location are to have another. */
+typedef struct {
+    uint32_t location_id;
+    uint32_t right_location_id;
+    int64_t first_ns;
+    int64_t last_ns;
+} StoreCorrection;
 
 /* Between `start_ns` and `end_ns`, `running` threads were at work for `elapsed_ns` in all.
  * The interval is one of the recorder's slices of about 10 ms, which several rows share. */

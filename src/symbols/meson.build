@@ -1,6 +1,8 @@
 # Only the header: the library is loaded when a download is due.
 debuginfod = dependency('libdebuginfod', required: get_option('debuginfod'))
 
+subdir('jit')
+
 symbols_library = static_library(
   'symbols',
   files(
@@ -21,12 +23,14 @@ symbols_library = static_library(
     'plt.c',
     'range_index.c',
     'remedy.c',
+    'rooted.c',
     'source_path.c',
     'symbol_table.c',
     'symbols.c',
     'variable_names.c',
     'variable_parts.c',
   ),
+  jit_symbol_sources,
   c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,
   link_with: unwind_library,

@@ -36,6 +36,7 @@ static void process_free(void *data)
 {
     Process *process = data;
     g_clear_pointer(&process->space, address_space_free);
+    jit_process_unref(process->jit);
     g_free(process->first_affinity);
     g_free(process);
 }
@@ -141,6 +142,7 @@ Process *tasks_start_process(Tasks *tasks, TaskId id, const Process *parent, con
                 .pid = id.id,
                 .start_ns = profile_time(tasks->profile, time_ns),
                 .end_ns = STORE_UNKNOWN},
+        .jit = jit_process_new(tasks->profile->jit, id.namespace, id.id),
         .starts_paused = tasks->regions && regions_is_paused(tasks->regions, parent, time_ns),
     };
     copy_name(process->name, name);
@@ -411,6 +413,7 @@ void tasks_settle(Tasks *tasks, int64_t now_ns, bool last)
         wait_ledger_settle(tasks->waits, now_ns);
     if (tasks->io)
         io_ledger_settle(tasks->io, now_ns);
+    jit_settle(tasks->profile->jit, last);
 }
 
 void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
@@ -433,6 +436,7 @@ void tasks_end_thread(Tasks *tasks, Thread *thread, int64_t time_ns)
     g_hash_table_remove(tasks->threads, &thread->id);
     if (process->threads.length > 0)
         return;
+    jit_process_end(process->jit, time_ns);
     process->row.end_ns = MAX(end_ns, process->row.start_ns);
     put_process(tasks, process);
     if (tasks->regions && process->id.namespace == 0)

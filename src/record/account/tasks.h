@@ -8,6 +8,7 @@
 #include "record/account/life.h"
 #include "record/address_space.h"
 #include "record/analyses.h"
+#include "record/jit/jit.h"
 #include "record/profile.h"
 
 enum {
@@ -31,6 +32,7 @@ typedef struct {
     StoreProcess row;
     char name[TASK_NAME_SIZE];
     GQueue threads;
+    JitProcess *jit;
     bool starts_paused; /* by the program, or by --paused */
 
     cpu_set_t *first_affinity; /* before its threading runtime could pin threads; or NULL */

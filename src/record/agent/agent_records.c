@@ -54,12 +54,13 @@ CodeLocation agent_records_location(const AgentRecords *records, CodeLocation lo
     return module ? location_make(module->id, location_address(location)) : 0;
 }
 
-static UnwindResult translate(const AgentRecords *records, CodeLocation *frames, size_t count,
+static UnwindResult translate(const AgentRecords *records, const Thread *thread, CodeLocation *frames, size_t count,
                               uint32_t unwind_end)
 {
     count = MIN(count, UNWIND_FRAME_LIMIT);
     for (size_t i = 0; i < count; i++)
         frames[i] = agent_records_location(records, frames[i]);
+    jit_process_locate(thread->process->jit, frames, count, records->time_ns);
     return (UnwindResult){count, unwind_end};
 }
 
@@ -68,7 +69,7 @@ uint32_t agent_records_stack(void *context, Thread *thread, CodeLocation *frames
 {
     AgentRecords *records = context;
     return profile_stack(records->tasks->profile, frames,
-                         translate(records, frames, count, unwind_end), thread->trail);
+                         translate(records, thread, frames, count, unwind_end), thread->trail);
 }
 
 /* A pacer is silent while the thread is in the kernel, so periods may have passed unseen. A timer
@@ -102,7 +103,7 @@ static void take_sample(AgentRecords *records, Thread *thread, WireSample *recor
     Sample sample = {.time_ns = header->time_ns,
                      .cpu_ns = weight_ns,
                      .frames = frames,
-                     .unwound = translate(records, frames, count, record->unwind_end)};
+                     .unwound = translate(records, thread, frames, count, record->unwind_end)};
     tasks_add_sample(records->tasks, thread, &sample);
 }
 
@@ -178,7 +179,7 @@ void agent_records_take(AgentRecords *records, WireHeader *record, size_t size, 
         record->pid <= 0)
         return;
     int64_t shift_ns = (int64_t)((uint64_t)time_ns - (uint64_t)record->time_ns);
-    record->time_ns = time_ns;
+    records->time_ns = record->time_ns = time_ns;
     record->tid = record->tid > 0 ? record->tid : record->pid;
 
     void *body = record;

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t duties;
     int64_t period_ns;
     uint32_t own_namespace;
+    int64_t time_ns;     /* of the record that is being taken */
     GHashTable *modules; /* by the agents' identity for them */
     GHashTable *aliases; /* with `kernel`: our tid for a thread of another PID namespace */
     GArray *new_threads; /* TaskId: those that await a pacer */

@@ -35,6 +35,7 @@ typedef struct {
 struct HeapBook {
     HeapLibrary *library;
     uint32_t process_id;
+    JitProcess *jit;
     WireHeapRef ref;
     const WireHeapBook *shared;
     GHashTable *chunks;     /* by ref */
@@ -57,7 +58,7 @@ static void chunk_free(void *data)
     g_free(data);
 }
 
-HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, uint32_t process_id)
+HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, const Process *process)
 {
     const WireHeapBook *shared = heap_pools_at(&library->pools, ref, WIRE_HEAP_CHUNK_SIZE);
     if (!shared)
@@ -65,7 +66,8 @@ HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, uint32_t process_
     HeapBook *book = g_new(HeapBook, 1);
     *book = (HeapBook){
         .library = library,
-        .process_id = process_id,
+        .process_id = process->row.id,
+        .jit = jit_process_ref(process->jit),
         .ref = ref,
         .shared = shared,
         .chunks = g_hash_table_new_full(hash_key, NULL, NULL, chunk_free),
@@ -80,6 +82,7 @@ HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, uint32_t process_
 
 void heap_book_free(HeapBook *book)
 {
+    jit_process_unref(book->jit);
     g_hash_table_unref(book->chunks);
     g_ptr_array_unref(book->site_chunks);
     g_ptr_array_unref(book->ledgers);
@@ -178,6 +181,7 @@ static uint32_t stack_of(HeapBook *book, WireHeapRef node, bool last)
         CodeLocation location = 0;
         if (!locate(book, node_at(book, node), last, &location))
             return 0;
+        jit_process_locate(book->jit, &location, 1, JIT_NOW);
         stack_id = stack_tree_child(profile->stacks, profile->batch, stack_id, location);
         *stack_slot(book, node) = stack_id;
     }

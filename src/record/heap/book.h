@@ -16,7 +16,7 @@ typedef struct {
 typedef struct HeapBook HeapBook;
 
 /* NULL if `ref` is no chunk. */
-HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, uint32_t process_id);
+HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, const Process *process);
 void heap_book_free(HeapBook *book);
 
 /* Once the process is gone and its last rows are put. */

@@ -65,7 +65,7 @@ static void take(Collector *base, WireHeader *header, size_t size)
     const WireHeapOpened *record = (const WireHeapOpened *)header;
     const Thread *thread = agent_tasks_sender(self->library.records, header);
     const Process *process = thread ? thread->process : NULL;
-    HeapBook *book = process ? heap_book_new(&self->library, record->book, process->row.id) : NULL;
+    HeapBook *book = process ? heap_book_new(&self->library, record->book, process) : NULL;
     if (!book) {
         self->unknown_senders++;
         return;

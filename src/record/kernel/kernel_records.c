@@ -149,6 +149,7 @@ static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t ti
         update_mappings(records, process);
         process = start_process(records, fork->pid, process, address_space_new(process->space),
                                 parent->name, time_ns);
+        jit_process_begin(process->jit, parent->process->jit, time_ns);
     }
     tasks_start_thread(records->tasks, process, fork->tid, parent->row.id, parent->name, time_ns)
         ->meter.is_calibrated = true;
@@ -166,6 +167,7 @@ static void take_exec(KernelRecords *records, const PerfRecord *record, const Na
                       .is_calibrated = !before || before->meter.is_calibrated};
     Process *process = start_process(records, exec->pid, process_by_id(records, exec->pid),
                                      address_space_new(NULL), exec->name, time_ns);
+    jit_process_begin(process->jit, NULL, time_ns);
     Thread *thread =
         tasks_start_thread(records->tasks, process, exec->tid, creator_id, exec->name, time_ns);
     thread->meter = meter;
@@ -199,11 +201,13 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
         has_build_id ? build_id_to_hex(mapping->build_id, mapping->build_id_size) : NULL;
     MappedFile file = {mapping->tid, mapping->address, mapping->path, build_id,
                        has_build_id ? 0 : mapping->inode};
-    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+    if (mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA) {
         address_space_map_data(process->space, &file, mapping->size);
-    else
-        address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
-                          mapping->offset);
+        return;
+    }
+    jit_process_note_mapping(process->jit, &file);
+    address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
+                      mapping->offset);
     if (records->clocks.period_ns != INT64_MAX && !records->tasks->profile->run.scope &&
         address_space_is_generated(process->space, mapping->address))
         code_pages_expect(address_space_pages(process->space), mapping->tid, mapping->address,
@@ -283,6 +287,7 @@ UnwindResult kernel_records_unwind(KernelRecords *records, Process *process, Cur
 uint32_t kernel_records_stack(KernelRecords *records, Thread *thread, Cursor body)
 {
     UnwindResult unwound = kernel_records_unwind(records, thread->process, body);
+    jit_process_locate(thread->process->jit, records->frames, unwound.count, records->time_ns);
     return profile_stack(records->tasks->profile, records->frames, unwound, thread->trail);
 }
 
@@ -325,14 +330,14 @@ void kernel_records_read_user_frames(KernelRecords *records, Thread *thread,
     }
     if (process->space)
         sample->unwound = kernel_records_unwind(records, process, body);
-    if (sample->in_kernel)
-        return;
     Registers registers;
-    if (sample->unwound.count > 0 && kernel_records_registers(&body, &registers) &&
+    if (!sample->in_kernel && sample->unwound.count > 0 && kernel_records_registers(&body, &registers) &&
         registers.value[ARCH_PROGRAM_COUNTER] != perf_sample_address(record))
         correct_leaf(records, process, perf_sample_address(record));
+    jit_process_locate(process->jit, records->frames, sample->unwound.count,
+                       (int64_t)record->stamp.time_ns);
     /* A stranger's mappings may be out of reach. That must not pass for code made at run time. */
-    if (sample->unwound.count == 0 && run->scope)
+    if (!sample->in_kernel && sample->unwound.count == 0 && run->scope)
         sample->unwound = stand_in_for_frames(records, MODULE_NO_STACK, UNWIND_NO_RULE);
 }
 
@@ -447,6 +452,7 @@ void kernel_records_take(void *context, const PerfRecord *record)
 {
     KernelRecords *records = context;
     const void *body = record->header;
+    records->time_ns = (int64_t)record->stamp.time_ns;
     switch (record->header->type) {
     case PERF_RECORD_SAMPLE:
     case PERF_RECORD_SWITCH:

@@ -10,6 +10,7 @@ struct KernelRecords {
     int cpus;
     uint64_t lost_records;
     int64_t lost_samples;
+    int64_t time_ns;   /* of the record that is being taken */
     int64_t *heard_ns; /* by CPU: the time of its last record */
     pid_t *running;    /* by CPU: the thread last seen there */
     MeterClocks clocks;

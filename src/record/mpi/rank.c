@@ -46,6 +46,7 @@ Rank *rank_new(RankContext *context, const WireMpiJoined *record, const Thread *
         .thread_ids = g_hash_table_new(NULL, NULL),
         .first_thread_id = thread->row.id,
         .pid = thread->process->id.id,
+        .jit = jit_process_ref(thread->process->jit),
         .shares_pids = thread->process->id.namespace == 0,
         .row = {.process_id = thread->row.process_id,
                 .node_id = context->node_id,
@@ -66,6 +67,7 @@ Rank *rank_new(RankContext *context, const WireMpiJoined *record, const Thread *
 void rank_free(Rank *rank)
 {
     shmdt(rank->book);
+    jit_process_unref(rank->jit);
     g_hash_table_unref(rank->thread_ids);
     g_array_unref(rank->sites);
     g_array_unref(rank->pairs);

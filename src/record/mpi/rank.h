@@ -62,6 +62,7 @@ typedef struct {
     GHashTable *thread_ids; /* by their numbers in the book */
     uint32_t first_thread_id;
     pid_t pid;
+    JitProcess *jit;
     bool shares_pids; /* with the recorder */
 
     StoreRank row; /* its size is 0 until MPI_Init has returned */

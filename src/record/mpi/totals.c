@@ -22,6 +22,7 @@ static uint32_t stack_of(Rank *rank, uint32_t node)
         limit = node;
         node = READ_ONCE(entry->parent);
     }
+    jit_process_locate(rank->jit, (CodeLocation *)frames->data, frames->len, JIT_NOW);
     g_autoptr(GArray) trail = stack_trail_new();
     UnwindEnd end = node == WIRE_NODE_ROOT ? UNWIND_COMPLETE : UNWIND_NO_RULE;
     return profile_stack(context->profile, (const CodeLocation *)frames->data,

@@ -206,6 +206,7 @@ static uint32_t read_stack(WriteLedger *ledger, Thread *thread, const PerfRecord
     kernel_records_read_user_frames(records, thread, record, body, &sample);
     if (!sample.in_kernel) {
         records->frames[0] = write->writer;
+        jit_process_locate(thread->process->jit, records->frames, 1, write->time_ns);
         sample.unwound.count = MAX(sample.unwound.count, 1);
     }
     uint32_t stack_id = profile_sample_stack(ledger->profile, &sample);
@@ -237,6 +238,7 @@ static void take(Probe *probe, KernelRecords *records, Thread *thread, const Per
             thread->trapped_at = locate(thread->process, write.address);
             thread->trapped_ns = write.time_ns;
             write.writer = find_writer(lookout->ledger, thread->trapped_at);
+            jit_process_locate(thread->process->jit, &thread->trapped_at, 1, write.time_ns);
         }
         if (write.stacks)
             write.stack_id = read_stack(lookout->ledger, thread, record, body, &write);

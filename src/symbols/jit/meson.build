@@ -1,0 +1,6 @@
+jit_symbol_sources = files(
+  'history.c',
+  'jitdump.c',
+  'perf_map.c',
+  'spelling.c',
+)
