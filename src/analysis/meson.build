@@ -39,6 +39,7 @@ analysis = declare_dependency(
     'tally.c',
     'thread_spans.c',
     'thread_time.c',
+    'timeless.c',
     'tree_rows.c',
     'units.c',
     'view.c',

@@ -8,6 +8,7 @@
 #include "analysis/quality.h"
 #include "analysis/tally.h"
 #include "analysis/units.h"
+#include "analysis/timeless.h"
 
 #define LEAST_HOT_SHARE 0.001
 #define LEAST_PATH_SHARE 0.05
@@ -193,7 +194,12 @@ static void choose_next(const Selection *selection, const CodeAtlas *atlas, Over
         if (!function_is_stand_in(result, function->function_id, STORE_NOT_SAMPLED))
             top = function;
     }
-    if (selection->kept.samples == 0) {
+    if (!result_has_cpu_time(result)) {
+        overview->next_view = "hardware";
+        overview->next_reason = "see each function's share of every measure";
+        return;
+    }
+    if (selection_known_samples(selection, selection->kept) == 0) {
         overview->next_view = "threads";
         overview->next_reason = "see what ran, and for how long";
         return;

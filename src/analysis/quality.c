@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/units.h"
+#include "analysis/timeless.h"
 
 bool function_is_stand_in(const Result *result, uint32_t function_id, const char *name)
 {
@@ -46,8 +47,10 @@ static void measure_stacks(const Selection *selection, Quality *quality)
             quality->not_sampled_ns += under.amount;
         if (result->run.scope && g_strcmp0(function->name, STORE_HARD_INTERRUPT) == 0)
             quality->timed_ns += under.amount;
-        if (is_root_named(result, stack, STORE_TRUNCATED))
+        if (is_root_named(result, stack, STORE_TRUNCATED)) {
             quality->truncated_samples += under.samples;
+            quality->truncated_ns += under.amount;
+        }
         if (is_root_named(result, result->stacks[stack].parent_id, STORE_TRUNCATED)) {
             stopped[function->module_id] += under.samples;
             if (stopped[function->module_id] > stopped[quality->truncating_module])
@@ -68,11 +71,24 @@ static void count_threads(const Selection *selection, Quality *quality)
             continue;
         const StoreProcess *process = &result->processes[thread->process_id];
         gsize node = (gsize)process->node_id << 32;
-        g_hash_table_add(tids, GSIZE_TO_POINTER(node | (uint32_t)thread->tid));
+        g_hash_table_add(tids, GSIZE_TO_POINTER(node | (thread->tid < 0 ? ~id : (uint32_t)thread->tid)));
         g_hash_table_add(pids, GSIZE_TO_POINTER(node | (uint32_t)process->pid));
     }
     quality->threads = g_hash_table_size(tids);
     quality->processes = g_hash_table_size(pids);
+}
+
+/* An imported file tells only of the stacks that it marks as truncated, and may lack the rest. */
+static void forget_unknowns(const Selection *selection, Quality *quality)
+{
+    int64_t sampled_ns = selection->kept.amount - quality->not_sampled_ns;
+    quality->complete_stacks =
+        quality->truncated_ns ? share_of(sampled_ns - quality->truncated_ns, sampled_ns) : NAN;
+    quality->measured_cpu_ns = STORE_UNKNOWN;
+    if (selection->result->run.frequency <= 0 || !selection_counts_samples(selection))
+        quality->sample_rate = STORE_UNKNOWN;
+    if (selection->result->thread_count <= 1)
+        quality->threads = quality->processes = STORE_UNKNOWN;
 }
 
 Quality quality_measure(const Selection *selection)
@@ -89,6 +105,8 @@ Quality quality_measure(const Selection *selection)
     quality.complete_stacks = share_of(kept.samples - quality.truncated_samples, kept.samples);
     double per_ns = share_of(kept.samples, kept.amount - quality.not_sampled_ns - quality.timed_ns);
     quality.sample_rate = per_ns <= 1 ? llround(per_ns * 1e9) : STORE_UNKNOWN;
+    if (store_run_is_timeless(run))
+        forget_unknowns(selection, &quality);
     return quality;
 }
 
@@ -96,7 +114,7 @@ Quality quality_measure(const Selection *selection)
 double quality_share_margin(const Selection *selection, const Quality *quality, int64_t samples)
 {
     Weight kept = selection->kept;
-    if (kept.samples == 0)
+    if (kept.samples == 0 || !selection_counts_samples(selection))
         return NAN;
     double trials = (double)kept.samples + 4;
     double share = ((double)samples + 2) / trials;

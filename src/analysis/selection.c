@@ -4,6 +4,7 @@
 #include "analysis/heap/sites.h"
 #include "analysis/waiting.h"
 #include "store/watch_rows.h"
+#include "analysis/timeless.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)
 {
@@ -301,6 +302,8 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
     g_autoptr(Selection) selection =
         of_range(result, filter->from_ns, filter->to_ns, filter->measure);
     selection->sources = filter->sources;
+    if (selection->has_range && !result_require_timeline(result, "--from and --to need", error))
+        return NULL;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         if (filter->names[kind] &&
             !(selection->matched[kind] = filter_match(result, kind, filter->names[kind], error)))

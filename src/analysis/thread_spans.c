@@ -2,6 +2,7 @@
 
 #include "analysis/span_estimate.h"
 #include "store/untrusted.h"
+#include "analysis/timeless.h"
 
 #define ESTIMATED_FROM(clues) "Thread states are estimated from " clues ". For exact ones, "
 #define SAMPLES "the samples and each thread's totals"
@@ -75,6 +76,8 @@ static bool any_overlap(const GArray *spans)
 
 GArray *thread_spans_read(const Result *result, int64_t from_ns, int64_t to_ns, GError **error)
 {
+    if (store_run_is_timeless(&result->run))
+        return g_array_new(false, false, sizeof(ThreadSpan));
     if (!states_are_recorded(result))
         return span_estimate(result, from_ns, to_ns, error);
     g_autoptr(GArray) spans = g_array_new(false, false, sizeof(ThreadSpan));

@@ -4,6 +4,7 @@
 #include "analysis/selection.h"
 #include "analysis/table.h"
 #include "analysis/units.h"
+#include "analysis/timeless.h"
 
 #define VIEW_BRIEF_ROWS 30
 
@@ -62,7 +63,7 @@ static inline Cell share_cell(const Query *query, int64_t ns)
 static inline Cell samples_cell(const Query *query, Weight weight)
 {
     bool is_counted = measure_facts(query->selection->measure)->counted;
-    return (Cell){.integer = is_counted ? weight.samples : STORE_UNKNOWN};
+    return (Cell){.integer = is_counted ? selection_known_samples(query->selection, weight) : STORE_UNKNOWN};
 }
 
 static inline Cell line_cell(uint32_t line)

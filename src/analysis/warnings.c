@@ -12,6 +12,7 @@
 #include "analysis/tally.h"
 #include "analysis/thread_time.h"
 #include "analysis/units.h"
+#include "analysis/timeless.h"
 
 #define FEW_SAMPLES 50
 #define TOO_FEW_TO_JUDGE 10
@@ -108,7 +109,7 @@ static void warn_few_samples(const Evidence *evidence)
     const Selection *selection = evidence->selection;
     bool waits_tell = result_has_analysis(selection->result, "threading") &&
                       mostly_waited(selection) && !selection_is_filtered(selection);
-    if (samples >= FEW_SAMPLES || waits_tell)
+    if (samples >= FEW_SAMPLES || waits_tell || !selection_counts_samples(selection))
         return;
     g_autofree char *reason = explain_few_samples(evidence);
     if (samples == 0)
@@ -334,6 +335,7 @@ void warnings_collect(const Selection *selection, GPtrArray *warnings)
     Evidence evidence = {selection, &result->run, selection->kept, quality_measure(selection),
                          warnings};
     warnings_about_recording(result, warnings);
+    timeless_warn_of_cpu_time(result, warnings);
     warn_few_samples(&evidence);
     warn_lost(&evidence);
     warn_truncated(&evidence);

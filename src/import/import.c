@@ -8,6 +8,7 @@
 
 #include "import/perf/header.h"
 #include "import/perf/perf.h"
+#include "import/stacks.h"
 #include "store/format.h"
 
 G_DEFINE_QUARK(dwell_import_error, import_error)
@@ -79,7 +80,8 @@ static bool check_files(FILE *input, const ImportOptions *options, GError **erro
 static GBytes *read_rest(FILE *input, GString *start)
 {
     char block[1 << 16];
-    for (size_t size = 0; (size = fread(block, 1, sizeof block, input)) > 0;)
+    for (size_t size = 0;
+         start->len <= STACKS_MOST_BYTES && (size = fread(block, 1, sizeof block, input)) > 0;)
         g_string_append_len(start, block, (gssize)size);
     return g_string_free_to_bytes(start);
 }
@@ -98,9 +100,7 @@ static bool read_input(FILE *input, const ImportOptions *options, StoreWriter *w
     g_autoptr(GBytes) content = read_rest(input, g_string_new_len(magic, (gssize)size));
     if (ferror(input))
         return fail_to_read(options, error);
-    (void)writer;
-    g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_FAILED, "%s: unknown format.", options->name);
-    return false;
+    return stacks_import(content, options, writer, error);
 }
 
 char *import_file(const ImportOptions *options, GError **error)

@@ -1,4 +1,6 @@
 import_sources = files(
+  'folded.c',
+  'folded_weights.c',
   'import.c',
   'perf/binaries.c',
   'perf/facts.c',
@@ -12,8 +14,13 @@ import_sources = files(
   'perf/stream.c',
   'perf/thread_roots.c',
   'perf/weights.c',
+  'named_stacks.c',
+  'pprof.c',
+  'pprof_code.c',
+  'pprof_file.c',
+  'stacks.c',
 )
-import_needs = [record]
+import_needs = [record, analysis, dependency('libdeflate')]
 
 importer = declare_dependency(
   dependencies: import_needs,

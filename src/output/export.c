@@ -38,6 +38,8 @@ bool output_export(const char *path, const Filter *filter, const ExportFormat *f
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (!selection || !view_warn_of_measure(selection, warnings, error))
         return false;
+    if (format->needs_times && !result_require_timeline(result, "this format shows", error))
+        return false;
     if (format->write_files) {
         output_warn_aside(warnings);
         return format->write_files(selection, target_path, error);

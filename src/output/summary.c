@@ -17,6 +17,7 @@
 #include "analysis/warnings.h"
 #include "output/screen.h"
 #include "output/text.h"
+#include "analysis/timeless.h"
 
 #define PIPE_WIDTH 80
 #define WIDEST_SCREEN 140
@@ -74,7 +75,9 @@ static void put_totals(const Screen *screen)
     if (selection_is_filtered(screen->selection))
         screen_put_fact(terminal, STYLE_WARNING, "filtered to %s of %s CPU",
                         units_time(screen->selection->kept.amount).text, units_time(cpu_ns).text);
-    else if (run->elapsed_ns > 0)
+    else if (run->elapsed_ns <= 0 && cpu_ns > 0)
+        screen_put_fact(terminal, STYLE_PLAIN, "%s CPU", units_time(cpu_ns).text);
+    else if (run->elapsed_ns > 0 && result_has_cpu_time(screen->result))
         screen_put_fact(terminal, STYLE_PLAIN, "%s CPU (%s cores)", units_time(cpu_ns).text,
                         units_ratio(share_of(cpu_ns, run->elapsed_ns)).text);
     if (processes > 1)
@@ -260,7 +263,9 @@ static void put_sampling(const Screen *screen)
     Terminal *terminal = screen->terminal;
     const StoreRun *run = &screen->result->run;
     int64_t samples = screen->selection->kept.samples, rate = screen->quality.sample_rate;
-    if (rate > 0)
+    if (!selection_counts_samples(screen->selection))
+        screen_put_fact(terminal, STYLE_PLAIN, "no counts of samples");
+    else if (rate > 0)
         screen_put_fact(terminal, STYLE_PLAIN, "%s sample%s at %s Hz", units_count(samples).text,
                         plural(samples, "s"), units_count(rate).text);
     else
@@ -269,6 +274,8 @@ static void put_sampling(const Screen *screen)
         screen_put_fact(terminal, STYLE_WARNING, "%s lost", units_count(run->lost_samples).text);
     else if (run->lost_samples == 0)
         screen_put_fact(terminal, STYLE_PLAIN, "none lost");
+    if (store_run_is_timeless(run))
+        screen_put_fact(terminal, STYLE_PLAIN, "no timeline");
     if (run->imported_format)
         put_origin(terminal, run);
     else if (run->sampler)
@@ -299,7 +306,8 @@ static void put_quality(const Screen *screen)
     put_sampling(screen);
     if (screen->selection->kept.samples > 0) {
         double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.amount, 1));
-        screen_put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
+        if (!isnan(quality->complete_stacks))
+            screen_put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
                         "%s whole stacks", units_share(quality->complete_stacks).text);
         screen_put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
                         units_share(unnamed).text);
@@ -457,7 +465,8 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     screen_put_io(&screen);
     screen_put_heap(&screen);
     screen_put_calls(&screen);
-    if (overview->hottest->len > 0 && selection->kept.samples >= least_samples)
+    if (overview->hottest->len > 0 && 
+        (selection->kept.samples >= least_samples || !selection_counts_samples(selection)))
         put_functions(&screen);
     screen_put_code(&screen);
     if (folded && !has_sections)

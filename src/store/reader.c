@@ -8,6 +8,7 @@
 #include "store/source_text.h"
 #include "store/timeline.h"
 #include "store/untrusted.h"
+#include "store/timeless.h"
 
 #define THREAD_COLUMNS "id, process, tid, name, start_ns, end_ns, creator, ready_ns, blocked_ns"
 
@@ -31,13 +32,18 @@ static void read_warning(Scan *scan)
     g_ptr_array_add(scan->result->warning_topics, (char *)scan_text_or(scan, 1, ""));
 }
 
+static int64_t read_start(Scan *scan)
+{
+    return store_run_is_timeless(&scan->result->run) ? STORE_UNKNOWN : scan_amount(scan, 4);
+}
+
 static void read_process(Scan *scan)
 {
     StoreProcess process = {
         .parent_id = scan_index_of(scan->source, PROCESSES, scan_integer(scan, 1)),
         .pid = (int32_t)scan_integer(scan, 2),
         .name = scan_text_or(scan, 3, ""),
-        .start_ns = scan_amount(scan, 4),
+        .start_ns = read_start(scan),
         .end_ns = scan_amount(scan, 5),
     };
     process.id = scan_take_id(scan, PROCESSES);
@@ -69,7 +75,7 @@ static void read_thread(Scan *scan)
         .process_id = scan_reference(scan, 1, PROCESSES),
         .tid = (int32_t)scan_integer(scan, 2),
         .name = scan_text_or(scan, 3, ""),
-        .start_ns = scan_amount(scan, 4),
+        .start_ns = read_start(scan),
         .end_ns = scan_amount(scan, 5),
         .creator_id = (uint32_t)scan_integer(scan, 6), /* resolved once all are loaded */
         .ready_ns = scan_amount(scan, 7),

@@ -1,6 +1,7 @@
 #include "analysis/code/atlas.h"
 
 #include "analysis/hardware/event.h"
+#include "analysis/timeless.h"
 
 typedef struct {
     GArray *hits;         /* of CodeHits */
@@ -140,6 +141,9 @@ bool code_measure_skids(const Selection *selection)
 
 char *code_explain_absence(const Result *result, uint32_t function_id)
 {
+    if (store_run_is_timeless(&result->run))
+        return g_strdup("This result was imported from sums by stack, which hold no instructions. "
+                        "`dwell run` records them.");
     if (function_id) {
         g_autofree char *why = result_explain_missing_code(result, function_id);
         return g_strdup_printf("There are no instructions of %s: %s.",

@@ -31,6 +31,8 @@ static char *sampler_of(const Result *result)
 
 static char *kernel_time_of(const Result *result)
 {
+    if (result->run.sees_kernel == STORE_UNKNOWN)
+        return NULL;
     return g_strdup(result->run.sees_kernel == 1 ? "sampled" : STORE_NOT_SAMPLED);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/heap/caveats.h"
+#include "analysis/timeless.h"
 
 #define LEAST_SAMPLES 100
 /* 95%, one-sided. Clearing many functions takes no higher bar than clearing one. */
@@ -40,13 +41,30 @@ static char *find_unfit_run(const Runs *runs)
     return NULL;
 }
 
+static char *find_unlike_units(const Runs *runs)
+{
+    const char *first = NULL;
+    for (const Run *run = runs->list; run < runs->list + runs->count; run++) {
+        unsigned at = 0;
+        if (!g_ptr_array_find_with_equal_func(run->result->warning_topics, STORE_TOPIC_UNIT,
+                                              g_str_equal, &at))
+            continue;
+        first = first ?: run->result->warnings->pdata[at];
+        if (!g_str_equal(first, run->result->warnings->pdata[at]))
+            return g_strdup("cannot tell: different units were assumed for the imported weights.\n"
+                            "Import all sides with one --unit.");
+    }
+    return NULL;
+}
+
 static char *find_thin_side(const Runs *runs)
 {
     bool is_sampled = runs->measure == MEASURE_CPU || measure_is_event(runs->measure);
     for (Side side = BEFORE; side < SIDES && is_sampled; side++) {
         int64_t samples = runs_kept(runs, side).samples;
         bool has_every_event = samples > 0 && samples == runs_kept(runs, side).amount;
-        if (samples < LEAST_SAMPLES && !has_every_event)
+        if (samples < LEAST_SAMPLES && !has_every_event &&
+            selection_counts_samples(runs_first(runs, side)->selection))
             return g_strdup_printf("cannot tell: there are only %d samples %s, and %d are needed.\n"
                                    "Give the program more work, raise -F or record more runs.",
                                    (int)samples, side_name(side), LEAST_SAMPLES);
@@ -189,7 +207,8 @@ static char *describe_pass(const Diff *diff, double limit)
 
 bool gate_passes(const Diff *diff, double limit, char **reason)
 {
-    bool fails = (*reason = find_unfit_run(diff->runs)) || (*reason = find_thin_side(diff->runs)) ||
+    bool fails = (*reason = find_unfit_run(diff->runs)) || (*reason = find_unlike_units(diff->runs)) ||
+ (*reason = find_thin_side(diff->runs)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_SURE)) ||
                  (*reason = find_slower_whole(diff, limit)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_MAYBE)) ||

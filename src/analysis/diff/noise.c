@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/heap/sites.h"
+#include "analysis/timeless.h"
 
 /* The chance of any false mark among all comparisons. */
 #define SURE_RISK 0.01
@@ -65,8 +66,8 @@ Noise noise_new(const Runs *runs, const Drift *drift, unsigned comparisons)
 {
     Weight kept = runs_kept(runs, BEFORE);
     weight_add(&kept, runs_kept(runs, AFTER));
-    bool is_sampled =
-        (runs->measure == MEASURE_CPU || measure_is_event(runs->measure)) && kept.samples > 0;
+    bool is_sampled = (runs->measure == MEASURE_CPU || measure_is_event(runs->measure)) &&
+                      kept.samples > 0 && runs_count_samples(runs);
     double grain = measure_is_heap(runs->measure)    ? heap_grain(runs)
                    : measure_is_event(runs->measure) ? 1
                                                      : WAIT_GRAIN_NS;

@@ -3,6 +3,7 @@
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/table.h"
+#include "analysis/timeless.h"
 
 const char *side_name(Side side)
 {
@@ -122,4 +123,12 @@ Weight runs_kept(const Runs *runs, Side side)
     for (unsigned i = 0; i < runs->on_side[side]; i++)
         weight_add(&kept, runs_first(runs, side)[i].selection->kept);
     return kept;
+}
+
+bool runs_count_samples(const Runs *runs)
+{
+    for (unsigned i = 0; i < runs->count; i++)
+        if (!selection_counts_samples(runs->list[i].selection))
+            return false;
+    return true;
 }

@@ -53,3 +53,6 @@ Weight runs_kept(const Runs *runs, Side side);
 
 /* "before" or "after". */
 const char *side_name(Side side);
+
+/* Whether all know how many samples they rest on, as an imported one may not. */
+bool runs_count_samples(const Runs *runs);

@@ -4,6 +4,7 @@
 
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
+#include "analysis/timeless.h"
 
 /* A sample alone adds its squared weight to the variance. This is what it adds besides, in the same
  * unit, if it also follows 1, 2, 3 and 4 samples in the same place. A stretch of 4 or more thus
@@ -177,6 +178,19 @@ static void measure_event(DiffTree *tree, unsigned run, const Selection *selecti
             pow((double)(event.count - event.sampled.amount), 2);
 }
 
+/* Without their order, the samples are taken to have come by chance; so is their number. */
+static void measure_sums(DiffTree *tree, unsigned run, const Selection *selection,
+                         const uint32_t *node_of_stack)
+{
+    for (uint32_t id = 1; id < selection->result->stack_count; id++) {
+        Weight weight = selection->by_stack[id];
+        for (Scope scope = SELF; scope < SCOPES && weight.samples > 0; scope++)
+            amounts_at(&tree->amounts, scope, node_of_stack[id])[run].variance +=
+                pow((double)weight.amount, 2) / (double)weight.samples;
+    }
+    sum_totals(tree, run);
+}
+
 bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selection,
                             const uint32_t *node_of_stack, GError **error)
 {
@@ -184,6 +198,11 @@ bool sampling_noise_measure(DiffTree *tree, unsigned run, const Selection *selec
         heap_visit_sites(selection, true, add_site,
                          &(HeapNoise){&tree->amounts, run, selection->measure, node_of_stack});
         sum_totals(tree, run);
+        return true;
+    }
+    if (store_run_is_timeless(&selection->result->run)) {
+        if (selection_counts_samples(selection))
+            measure_sums(tree, run, selection, node_of_stack);
         return true;
     }
     if (measure_is_event(selection->measure)) {

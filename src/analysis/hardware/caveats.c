@@ -5,6 +5,7 @@
 
 #include "analysis/hardware/writes.h"
 #include "analysis/table.h"
+#include "analysis/timeless.h"
 
 #define GOOD_COVERAGE 0.9
 
@@ -119,7 +120,8 @@ void events_warn_of_samples(const GArray *events, GPtrArray *warnings)
 static void warn_of_few_samples(const Selection *selection, const Event *event, GPtrArray *warnings)
 {
     int64_t samples = selection->kept.samples;
-    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && selection->kept.amount == samples))
+    if (samples >= EVENT_ENOUGH_SAMPLES || (samples > 0 && selection->kept.amount == samples) ||
+        !selection_counts_samples(selection))
         return;
     if (samples > 0)
         messages_add(warnings,
@@ -153,9 +155,11 @@ void event_note_figures(const Selection *selection, GPtrArray *notes)
     if (selection_is_filtered(selection))
         g_string_append_printf(note, "the filters keep %s, of ",
                                units_count(selection->kept.amount).text);
-    g_string_append_printf(note, "%s in %s samples", units_count(event.sampled.amount).text,
-                           units_count(event.sampled.samples).text);
-    if (event.count > 0)
+    bool is_counted = selection_counts_samples(selection);
+    g_string_append_printf(note, "%s in %s%s", units_count(event.sampled.amount).text,
+                           is_counted ? units_count(event.sampled.samples).text : "all",
+                           is_counted ? " samples" : "");
+    if (event.count > 0 && is_counted)
         g_string_append_printf(note, ", which cover %s of the whole run's count",
                                units_share(event_coverage(&event)).text);
     g_ptr_array_add(notes, g_string_free(g_string_append_c(note, '.'), false));

@@ -56,12 +56,13 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
 {
     const StoreRun *run = &query->selection->result->run;
     Weight kept = query->selection->kept;
+    int64_t cpu_ns = result_has_cpu_time(query->selection->result) ? kept.amount : STORE_UNKNOWN;
     Quality quality = quality_measure(query->selection);
     ThreadTime time = thread_time_sum(query->selection, 0);
     Efficiency job = efficiency_of(query->selection);
     warnings_add_grade(run, table->warnings);
     TABLE_ADD(
-        table, {.integer = run->elapsed_ns}, {.integer = kept.amount}, {.integer = kept.samples},
+        table, {.integer = run->elapsed_ns}, {.integer = cpu_ns}, samples_cell(query, kept),
         {.integer = run->lost_samples}, {.real = quality.complete_stacks}, {.text = run->sampler},
         {.text = run->cpu_time_grade}, {.integer = run->exit_status},
         {.integer = run->exit_signal ? run->exit_signal : STORE_UNKNOWN},

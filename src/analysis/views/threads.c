@@ -106,13 +106,17 @@ static bool fill(const Query *query, Table *table, GError **error)
         TABLE_ADD(table, {.integer = process->pid}, {.integer = thread->tid},
                   {.text = thread->name}, {.text = process->name}, {.integer = weight.amount},
                   share_cell(query, weight.amount), {.integer = off_cpu[id].ready_ns},
-                  {.integer = off_cpu[id].blocked_ns}, {.integer = weight.samples},
+                  {.integer = off_cpu[id].blocked_ns}, samples_cell(query, weight),
                   {.integer = thread->start_ns}, {.integer = thread_lifetime_ns(result, id)},
                   {.integer = rank_number(ranks[thread->process_id])});
     }
     table_sort(table, "cpu_ns", "lifetime_ns");
-    if (selection->by_thread[0].amount > 0)
-        messages_add(table->notes, "The kernel charged %s more, which no thread measured.",
+    timeless_warn_of_threads(result, table->warnings);
+    if (selection->by_thread[0].amount > 0 && result->thread_count > 1)
+        messages_add(table->notes,
+                     store_run_is_timeless(&result->run)
+                         ? "The imported file names no thread for %s more."
+                         : "The kernel charged %s more, which no thread measured.",
                      units_time(selection->by_thread[0].amount).text);
     return true;
 }

@@ -295,7 +295,7 @@ static void put_trust(const DiffScreen *screen)
     Terminal *terminal = screen->terminal;
     const Runs *runs = screen->diff->runs;
     screen_put_heading(terminal, "How far to trust this", "");
-    if (!measure_is_heap(runs->measure))
+    if (!measure_is_heap(runs->measure) && runs_count_samples(runs))
         screen_put_fact(terminal, STYLE_PLAIN, "%s and %s %s",
                         units_count(runs_kept(runs, BEFORE).samples).text,
                         units_count(runs_kept(runs, AFTER).samples).text,

@@ -116,6 +116,8 @@ char *label_of_thread(const Result *result, uint32_t thread_id)
     if (!thread_id)
         return g_strdup("[no thread]");
     const StoreThread *thread = &result->threads[thread_id];
+    if (thread->tid < 0)
+        return text_escape(thread->name);
     const StoreProcess *process = &result->processes[thread->process_id];
     const StoreRank *rank = result_rank_of(result, thread->process_id);
     g_autofree char *raw =

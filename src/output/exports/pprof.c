@@ -7,6 +7,7 @@
 #include "output/exports/pprof_stream.h"
 #include "output/exports/timed.h"
 #include "store/mpi_reader.h"
+#include "analysis/timeless.h"
 
 #define NS_PER_SECOND 1000000000
 
@@ -135,9 +136,9 @@ static size_t label_origin(const Writer *writer, Origin origin, Pprof__Label *la
     const char *const pairs[MOST_LABELS][2] = {
         {origin.key, origin.value},
         {"thread", thread->name},
-        {"tid", origin.thread_id ? tid : NULL},
+        {"tid", origin.thread_id && thread->tid >= 0 ? tid : NULL},
         {"process", process->name},
-        {"pid", origin.process_id ? pid : NULL},
+        {"pid", origin.process_id && process->pid >= 0 ? pid : NULL},
         {"rank", rank ? rank_number : NULL},
         {"node", rank ? result->nodes[rank->node_id].name : NULL},
     };
@@ -176,7 +177,8 @@ static void write_sum(G_GNUC_UNUSED void *key, void *value, void *context)
     uint32_t process_id = writer->selection->result->threads[sum->thread_id].process_id;
     size_t count = 1 + writer->companions->selections->len;
     g_autofree int64_t *values = g_new0(int64_t, count);
-    values[0] = writer->companion == 0 ? sum->weight.samples : 0;
+    bool is_counted = writer->companion == 0 && selection_counts_samples(writer->selection);
+    values[0] = is_counted ? sum->weight.samples : 0;
     values[1 + writer->companion] = sum->weight.amount;
     write_sample(writer, (Origin){sum->stack_id, sum->thread_id, process_id, "reason", sum->reason},
                  values, count);

@@ -2,6 +2,7 @@
 
 #include "analysis/hardware/event.h"
 #include "analysis/idleness.h"
+#include "analysis/timeless.h"
 
 typedef struct {
     const Selection *selection;
@@ -68,6 +69,12 @@ static void pass_sample(const StoreSample *sample, void *context)
         sieve->visit(&timed, sieve->context);
 }
 
+static void pass_total(uint32_t thread_id, uint32_t stack_id, Weight weight, void *context)
+{
+    const TimedSieve *sieve = context;
+    sieve->visit(&(Timed){0, weight, NULL, thread_id, stack_id}, sieve->context);
+}
+
 static void pass_wait(const StoreWait *wait, void *context)
 {
     const TimedSieve *sieve = context;
@@ -117,6 +124,8 @@ bool timed_visit(const Selection *selection, TimedVisitor *visit, void *context,
     TimedSieve sieve = {selection, visit, context};
     if (measure_is_event(selection->measure))
         return visit_events(sieve, error);
+    if (store_run_is_timeless(&selection->result->run) && !weighs_only_waits(selection))
+        return selection_visit_cpu_time(selection, pass_total, &sieve, error);
     if (!weighs_only_waits(selection) &&
         !result_visit_samples(selection->result, selection->from_ns, selection->to_ns, pass_sample,
                               &sieve, error))

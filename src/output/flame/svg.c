@@ -5,6 +5,7 @@
 #include "output/export.h"
 #include "output/flame/layout.h"
 #include "output/text.h"
+#include "analysis/timeless.h"
 
 /* Light enough for dark labels, and apart in lightness as well as in hue. */
 static const char *const module_colours[] = {"#f7b267", "#8ec5ec", "#8fd3b6",
@@ -76,7 +77,7 @@ static char *describe_selection(const Selection *selection)
                     measure->unit == UNIT_COUNT ? "" : "of ", measure->noun);
     if (selection_is_filtered(selection))
         g_string_append(text, " that the filters keep");
-    if (selection->measure == MEASURE_CPU)
+    if (selection->measure == MEASURE_CPU && selection_counts_samples(selection))
         g_string_append_printf(text, " · %s samples", units_count(selection->kept.samples).text);
     if (selection->result->run.elapsed_ns >= 0)
         g_string_append_printf(text, " · %s elapsed",

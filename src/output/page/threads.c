@@ -4,6 +4,7 @@
 #include "analysis/thread_spans.h"
 #include "output/page/coarse.h"
 #include "output/page/parts.h"
+#include "analysis/timeless.h"
 
 /* A job's grow with its ranks, so beyond these numbers they are added up over stretches of time. */
 #define MOST_SAMPLES_OF_JOB 1000000
@@ -49,6 +50,13 @@ static bool read_samples(const Page *page, Coarsener *coarsener, G_GNUC_UNUSED c
                                 &(Samples){page, .coarsener = coarsener}, error);
 }
 
+static void take_total(uint32_t thread_id, uint32_t stack_id, Weight weight, void *context)
+{
+    const Samples *samples = context;
+    write_sample(samples->table, &(Piece){0, 0, thread_id, samples->page->stack_ids[stack_id],
+                                          .sums = {weight.amount, weight.samples}});
+}
+
 static bool add_samples(Page *page, GError **error)
 {
     static const CoarseTable coarse = {"samples", SAMPLE_COLUMNS, MOST_SAMPLES_OF_JOB, read_samples,
@@ -56,6 +64,8 @@ static bool add_samples(Page *page, GError **error)
     if (page_has_ranks(page) && page->whole_run->kept.samples > MOST_SAMPLES_OF_JOB)
         return page_coarsen(page, &coarse, error);
     Samples samples = {page, page_table(page, "samples", SAMPLE_COLUMNS)};
+    if (store_run_is_timeless(&page->result->run))
+        return selection_visit_cpu_time(page->whole_run, take_total, &samples, error);
     return result_visit_samples(page->result, 0, FILTER_NO_END, take_sample, &samples, error);
 }
 
@@ -126,6 +136,7 @@ static bool add_spans(Page *page, GError **error)
 
 bool page_add_threads(Page *page, GError **error)
 {
+    page_put(page, "isTimeless", json_boolean(store_run_is_timeless(&page->result->run)));
     add_identities(page);
     return add_samples(page, error) && add_spans(page, error);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "output/text.h"
+#include "analysis/timeless.h"
 
 #define NOTABLE_INTERVAL_US (2 * G_USEC_PER_SEC)
 #define LEAST_SPARKS 12
@@ -55,6 +56,8 @@ static char *describe_state(const Browser *browser, Ink *ink)
     *ink = run->exit_status > 0 ? INK_FAILURE : INK_PLAIN;
     if (run->exit_status != STORE_UNKNOWN)
         return g_strdup_printf("exit status %" G_GINT64_FORMAT, run->exit_status);
+    if (run->imported_format)
+        return g_strdup("imported");
     if (session && session->program_runs)
         return g_strdup("recorded; the program runs on");
     return g_strdup(run->finished == 1 ? "recorded" : "unfinished");
@@ -103,7 +106,11 @@ static void put_sparks(const Snapshot *snapshot, Pen *pen)
 static void put_use(const Browser *browser, Pen pen)
 {
     const Snapshot *snapshot = browser->snapshot;
-    put_fact(&pen, INK_PLAIN, "%s elapsed", units_time(snapshot->elapsed_ns).text);
+    bool is_timeless = store_run_is_timeless(&snapshot->result->run);
+    if (!is_timeless || snapshot->elapsed_ns > 0)
+        put_fact(&pen, INK_PLAIN, "%s elapsed", units_time(snapshot->elapsed_ns).text);
+    if (!result_has_cpu_time(snapshot->result))
+        return;
     put_fact(&pen, INK_PLAIN, "%s CPU", units_time(snapshot->whole.amount).text);
     double now = snapshot->cores[SNAPSHOT_SLICES - 1];
     if (snapshot->is_growing && isfinite(now))
@@ -116,7 +123,10 @@ static void put_use(const Browser *browser, Pen pen)
         put_fact(&pen, INK_PLAIN, "%s ranks", units_count(snapshot->result->rank_count - 1).text);
     if (snapshot->quality.threads > 1 && pen_room(&pen) > 3 * LEAST_SPARKS)
         put_fact(&pen, INK_PLAIN, "%s threads", units_count(snapshot->quality.threads).text);
-    put_sparks(snapshot, &pen);
+    if (is_timeless)
+        put_fact(&pen, INK_FAINT, "no timeline");
+    else
+        put_sparks(snapshot, &pen);
 }
 
 static void put_warning_count(const Browser *browser, Pen *pen)
@@ -134,7 +144,8 @@ static void put_quality(const Browser *browser, Pen pen)
     const Snapshot *snapshot = browser->snapshot;
     const StoreRun *run = &snapshot->result->run;
     const Quality *quality = &snapshot->quality;
-    put_fact(&pen, INK_FAINT, "%s sample%s", units_count(snapshot->whole.samples).text,
+    if (snapshot->whole.samples > 0 || !store_run_is_timeless(run))
+        put_fact(&pen, INK_FAINT, "%s sample%s", units_count(snapshot->whole.samples).text,
              snapshot->whole.samples == 1 ? "" : "s");
     if (run->lost_samples > 0)
         put_fact(&pen, INK_WARNING, "%s lost", units_count(run->lost_samples).text);
@@ -149,8 +160,10 @@ static void put_quality(const Browser *browser, Pen pen)
         put_fact(&pen, INK_FAINT, "%s Hz", units_count(quality->sample_rate).text);
     g_autofree char *sampler = text_escape(run->sampler ?: "unknown");
     g_autofree char *grade = text_escape(run->cpu_time_grade ?: "unknown");
-    put_fact(&pen, INK_FAINT, "%s sampler", sampler);
-    put_fact(&pen, INK_FAINT, "CPU time: %s", grade);
+    if (!run->imported_format)
+        put_fact(&pen, INK_FAINT, "%s sampler", sampler);
+    if (result_has_cpu_time(snapshot->result))
+        put_fact(&pen, INK_FAINT, "CPU time: %s", grade);
 }
 
 static Pen inner_pen(int y)

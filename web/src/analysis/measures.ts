@@ -68,7 +68,7 @@ export const CPU: Measure = {
   meaning: "Time spent running",
   unit: "time",
   skids: true,
-  lack: () => null,
+  lack: ({ summary }) => (summary.cpu_ns === null ? "This profile holds no CPU time." : null),
   weigh: cpuByStack,
 };
 
@@ -116,7 +116,8 @@ const MEASURES = [CPU, WAIT, IDLE, WALL, PATH, ...Object.values(HEAP_MEASURES)];
 const measuresOf = (profile: Profile): Measure[] => [...MEASURES, ...eventMeasures(profile)];
 
 export function findMeasure(profile: Profile, id: string): Measure {
-  return measuresOf(profile).find((measure) => measure.id === id) ?? CPU;
+  const usual = CPU.lack(profile) ? (eventMeasures(profile).at(0) ?? CPU) : CPU;
+  return measuresOf(profile).find((measure) => measure.id === id) ?? usual;
 }
 
 /** Those in the switch. An address may have chosen one that would not be. */

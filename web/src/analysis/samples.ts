@@ -75,6 +75,7 @@ const FEW_SAMPLES = 50;
 
 /** Their number if there are few; null if there are enough. */
 export const fewSamples = cached((scope: Scope): number | null => {
+  if (scope.profile.summary.samples === null) return null;
   const { counts } = samplesOf(scope.profile);
   let count = 0;
   return keptSamples(scope).some((row) => (count += counts[row]) >= FEW_SAMPLES) ? null : count;

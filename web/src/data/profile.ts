@@ -56,6 +56,8 @@ export class Profile {
   readonly stacks: Table<"parent" | "location">;
   readonly reports: Record<string, Report>;
   readonly summary: Summary;
+  /** It was imported from sums by stack, so all its samples stand at time 0. */
+  readonly isTimeless: boolean;
 
   constructor(
     readonly archive: Archive,
@@ -73,6 +75,7 @@ export class Profile {
     this.stacks = archive.table("stacks", ["parent", "location"]);
     this.reports = archive.value("reports") as Record<string, Report>;
     this.summary = this.reports.summary.rows[0] as unknown as Summary;
+    this.isTimeless = archive.value("isTimeless") as boolean;
   }
 
   moduleOf(fn: number): Module {
@@ -137,7 +140,7 @@ export class Profile {
 /** The same for the programs that one thread ran in turn. Sources of interrupts have no tid. */
 export function identityOf({ threads }: Profile, thread: number): number {
   const { tid, node = 0 } = threads[thread];
-  return tid ? node * 2 ** 32 + tid : -thread;
+  return tid > 0 ? node * 2 ** 32 + tid : -thread;
 }
 
 /** Likewise for the programs of the thread's process. */

@@ -19,6 +19,7 @@ export interface Summary {
   analyses: string | null;
   wait_source: string | null;
   sampler: string | null;
+  imported_format: string | null;
   cpu_time_grade: string | null;
   runtime_support: string | null;
   /** Null if a program was recorded. */
@@ -29,17 +30,17 @@ export interface Summary {
   exit_status: number | null;
   exit_signal: number | null;
   elapsed_ns: number | null;
-  cpu_ns: number;
-  measured_cpu_ns: number;
+  cpu_ns: number | null;
+  measured_cpu_ns: number | null;
   rusage_cpu_ns: number | null;
   not_sampled_ns: number;
   unnamed_ns: number;
-  samples: number;
+  samples: number | null;
   lost_samples: number | null;
   sample_rate: number | null;
   complete_stacks: number | null;
-  threads: number;
-  processes: number;
+  threads: number | null;
+  processes: number | null;
   cpus: number | null;
   usable_millicpus: number | null;
 }

@@ -175,7 +175,7 @@ export const processesPanel: Panel = {
   views: ["processes"],
   showsCpuTime: true,
   searches: "processes",
-  isOffered: ({ summary }) => summary.processes > 1 || Boolean(summary.scope),
+  isOffered: ({ summary }) => (summary.processes ?? 0) > 1 || Boolean(summary.scope),
   Body,
   Card,
 };

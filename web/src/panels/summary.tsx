@@ -51,32 +51,42 @@ function Figures(): ComponentChildren {
   const isTooShort =
     scope.hasRange &&
     fewSamples(scope) !== null &&
-    times.some(({ runningNs }) => runningNs === undefined);
+    times.some((time) => time.runningNs === undefined);
+  const hasLength = !profile.isTimeless || summary.elapsed_ns !== null;
+  const runningNs = profile.isTimeless ? cpuNs : sum(times.map(runningTime));
   const threads = times.map(({ id }) => id).filter((id) => profile.threads[id].tid);
   const countBy = (identity: typeof identityOf): number =>
     new Set(threads.map((id) => identity(profile, id))).size;
   return (
     <div class="figures">
-      <Figure
-        label={scope.hasRange ? "Selected" : "Elapsed"}
-        value={format.time(elapsedNs)}
-        note={scope.hasRange ? `of ${format.time(wholeNs)}` : "from start to end"}
-      />
-      <Figure
-        label="CPU time"
-        value={format.time(cpuNs)}
-        note={format.counted(sampleCount(scope), "sample")}
-      />
-      <Figure
-        label="CPUs in use"
-        value={isTooShort ? "–" : format.shareOf(sum(times.map(runningTime)), elapsedNs).toFixed(2)}
-        note={cpus ? `on average, of ${cpus}` : "on average"}
-      />
-      <Figure
-        label="Threads"
-        value={format.count(countBy(identityOf))}
-        note={`in ${format.counted(countBy(processIdentityOf), "process", "processes")}`}
-      />
+      {hasLength && (
+        <Figure
+          label={scope.hasRange ? "Selected" : "Elapsed"}
+          value={format.time(elapsedNs)}
+          note={scope.hasRange ? `of ${format.time(wholeNs)}` : "from start to end"}
+        />
+      )}
+      {summary.cpu_ns !== null && (
+        <Figure
+          label="CPU time"
+          value={format.time(cpuNs)}
+          note={summary.samples === null ? "as imported" : format.counted(sampleCount(scope), "sample")}
+        />
+      )}
+      {hasLength && summary.cpu_ns !== null && (
+        <Figure
+          label="CPUs in use"
+          value={isTooShort ? "–" : format.shareOf(runningNs, elapsedNs).toFixed(2)}
+          note={cpus ? `on average, of ${cpus}` : "on average"}
+        />
+      )}
+      {summary.threads !== null && (
+        <Figure
+          label="Threads"
+          value={format.count(countBy(identityOf))}
+          note={`in ${format.counted(countBy(processIdentityOf), "process", "processes")}`}
+        />
+      )}
       {!summary.scope && <ThreadStates />}
     </div>
   );
@@ -229,7 +239,8 @@ function Quality(): ComponentChildren {
     if (isAskedFor) card.current?.scrollIntoView({ block: "nearest" });
   }, [isAskedFor]);
   const { samples, sample_rate, lost_samples, complete_stacks, rusage_cpu_ns } = summary;
-  const ofCpuTime = (ns: number): string => format.share(format.shareOf(ns, summary.cpu_ns));
+  const ofCpuTime = (ns: number): string | false =>
+    summary.cpu_ns !== null && format.share(format.shareOf(ns, summary.cpu_ns));
   const rate = sample_rate ? ` at ${format.count(sample_rate)} Hz` : "";
   return (
     <section ref={card} class="card" aria-label="Data quality">
@@ -244,13 +255,14 @@ function Quality(): ComponentChildren {
       )}
       <Facts
         facts={{
-          Samples: format.count(samples) + rate,
+          Samples: samples !== null && format.count(samples) + rate,
+          Timeline: profile.isTimeless && "none in the imported file",
           Lost: lost_samples !== null && (lost_samples ? format.count(lost_samples) : "none"),
           "Whole stacks": complete_stacks !== null && format.share(complete_stacks),
-          "Not sampled": ofCpuTime(summary.not_sampled_ns),
+          "Not sampled": (!profile.isTimeless || summary.not_sampled_ns > 0) && ofCpuTime(summary.not_sampled_ns),
           Unnamed: ofCpuTime(summary.unnamed_ns),
           Measured: rusage_cpu_ns
-            ? `${format.share(summary.measured_cpu_ns / rusage_cpu_ns)} of the ${format.time(rusage_cpu_ns)} that the kernel charged`
+            ? `${format.share((summary.measured_cpu_ns ?? 0) / rusage_cpu_ns)} of the ${format.time(rusage_cpu_ns)} that the kernel charged`
             : null,
           Sampler: summary.sampler,
           "CPU time": summary.cpu_time_grade,

@@ -11,6 +11,7 @@ import { Table } from "../ui/Table";
 import { settings, toView, useViewer } from "../ui/viewer";
 import type { Panel } from "./panel";
 
+const known = (id: number): number | null => (id < 0 ? null : id);
 const knownNs = (row: ThreadTime): number => row.cpuNs + (row.readyNs ?? 0) + (row.blockedNs ?? 0);
 
 function Body(): ComponentChildren {
@@ -31,9 +32,9 @@ function Body(): ComponentChildren {
         rows={rows}
         columns={[
           column("name", "Thread", "text", (row) => of(row).name),
-          column("tid", "TID", "id", (row) => of(row).tid),
+          column("tid", "TID", "id", (row) => known(of(row).tid)),
           column("process", "Process", "text", (row) => format.process(profile, row.id)),
-          column("pid", "PID", "id", (row) => of(row).pid),
+          column("pid", "PID", "id", (row) => known(of(row).pid)),
           timeWithShare("cpu_ns", "Running", (row) => row.cpuNs, select(scope, CPU).amount),
           column("ready_ns", "Ready", "time", (row) => row.readyNs, { hint: "Waiting for a CPU" }),
           column("blocked_ns", "Blocked", "time", (row) => row.blockedNs),
@@ -63,5 +64,7 @@ export const threadsPanel: Panel = {
   views: ["threads"],
   showsCpuTime: true,
   searches: "threads",
+  lack: ({ summary }) =>
+    summary.threads === null ? "The imported file names no threads. `dwell run` records them." : null,
   Body,
 };

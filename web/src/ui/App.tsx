@@ -27,7 +27,7 @@ import { NO_FILTERS, settings, toView, useViewer, type Viewer, ViewerContext } f
 
 function useScope(profile: Profile, { read }: Address): Scope {
   const filter = {
-    range: read(settings.range),
+    range: profile.isTimeless ? [] : read(settings.range),
     threads: read(settings.threads).filter((id) => id < profile.threads.length),
     ranks: isJob(profile) ? read(settings.ranks) : [],
     functions: read(settings.functions).filter((id) => id < profile.functions.rows),
@@ -141,7 +141,7 @@ export function App({ profile }: { profile: Profile }): ComponentChildren {
       <Masthead onHelp={onHelp} onTheme={toggleTheme} />
       <SideBar current={panel} />
       <main>
-        <Timeline />
+        {!profile.isTimeless && <Timeline />}
         <Toolbar panel={panel} />
         <div class="panel">
           <PanelBody key={panel.id} panel={panel} />

@@ -11,6 +11,7 @@ import { settings, toView, useViewer } from "./viewer";
 function Outcome({ summary }: { summary: Summary }): ComponentChildren {
   const { finished, attached, exit_signal, exit_status, scope } = summary;
   if (!finished) return <span class="tag caution">unfinished</span>;
+  if (summary.imported_format) return <span class="tag">imported</span>;
   if (exit_signal) return <span class="tag failure">ended by signal {exit_signal}</span>;
   if (exit_status === null && scope) return null;
   if (exit_status === null) return <span class="tag">{attached ? "attached" : "ran on"}</span>;

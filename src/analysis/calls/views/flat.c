@@ -18,7 +18,7 @@ static const Column columns[] = {
     {0},
 };
 
-static void add_node(const CallGraph *graph, uint32_t id, Table *table)
+static void add_node(const Query *query, const CallGraph *graph, uint32_t id, Table *table)
 {
     const Result *result = graph->result;
     const ResultFunction *function = &result->functions[id];
@@ -28,7 +28,7 @@ static void add_node(const CallGraph *graph, uint32_t id, Table *table)
               {.integer = node->time.self.amount}, {.integer = node->time.total.amount},
               {.integer = node->calls}, {.integer = node->recursive_calls},
               {.integer = node->self_per_call_ns}, {.integer = node->total_per_call_ns},
-              {.text = counting_name(node->counting)}, {.integer = node->time.self.samples},
+              {.text = counting_name(node->counting)}, samples_cell(query, node->time.self),
               {.text = result->files[function->file_id].path}, line_cell(function->line),
               {.text = function->signature});
 }
@@ -41,7 +41,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         const GraphNode *node = &graph->nodes[id];
         if (!node->is_shown)
             continue;
-        add_node(graph, id, table);
+        add_node(query, graph, id, table);
         has_recursion |= node->recursive_calls > 0;
         has_some |= node->counting == COUNTING_SOME;
     }

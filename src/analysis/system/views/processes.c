@@ -31,12 +31,13 @@ static bool fill(const Query *query, Table *table, GError **error)
                   {.integer = time->all.amount}, share_cell(query, time->all.amount),
                   {.integer = process_user_ns(time)}, {.integer = time->kernel_ns},
                   {.integer = time->not_sampled_ns}, {.integer = time->threads},
-                  {.integer = time->all.samples}, {.integer = process->start_ns},
+                  samples_cell(query, time->all), {.integer = process->start_ns},
                   {.integer = rank_number(ranks[time->process_id])});
         if (i == 0 && time->kernel_ns == STORE_UNKNOWN)
             messages_add(table->notes, "To tell user from kernel time, record with `sudo dwell run "
                                        "--sampler kernel`.");
     }
+    timeless_warn_of_threads(result, table->warnings);
     return true;
 }
 
