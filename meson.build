@@ -135,6 +135,37 @@ foreach name, families : {
   )
 endforeach
 
+# The same for 32-bit programs, without the heap, calls and MPI.
+if has_i386
+  i386_settings = {
+    'include_directories': src,
+    'c_args': agent_c_args + i386_args,
+    'gnu_symbol_visibility': 'hidden',
+    'override_options': ['b_sanitize=none'],
+  }
+  core32 = static_library(
+    'agent-core32',
+    [agent32_sources, i386_sources, unwind_sources, wire_sources],
+    kwargs: i386_settings,
+  )
+  hooks32 = static_library('agent-hooks32', hook_sources, kwargs: i386_settings)
+  envoy32 = static_library(
+    'envoy32',
+    [envoy_alone_sources, envoy32_sources, i386_routines],
+    kwargs: i386_settings,
+  )
+  foreach name, linked : {'agent': [core32], 'hooks': [core32, hooks32], 'envoy': [envoy32]}
+    shared_library(
+      'dwell-' + name + '32',
+      link_whole: linked,
+      link_args: ['-m32', agent_link_args, hook_link_args.get(name, [])],
+      override_options: ['b_sanitize=none'],
+      install: true,
+      install_dir: 'lib/dwell',
+    )
+  endforeach
+endif
+
 shared_library(
   'dwell-envoy',
   envoy_sources + envoy_alone_sources,

@@ -26,7 +26,7 @@ int64_t agent_clock_ns(clockid_t clock)
 {
     struct timespec now = {0};
     arch_syscall(SYS_clock_gettime, clock, (long)&now, 0, 0);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 WireHeader agent_header(WireType type)
@@ -61,8 +61,8 @@ void agent_note_obstacle(PreloadObstacle obstacle, const char *path)
 
 static void identify_process(void)
 {
-    struct stat namespace = {0};
-    arch_syscall(SYS_newfstatat, -1, (long)"/proc/self/ns/pid", (long)&namespace, 0);
+    struct stat64 namespace = {0};
+    arch_syscall(SYSCALL_FSTATAT, -1, (long)"/proc/self/ns/pid", (long)&namespace, 0);
     agent.pid_namespace = (uint32_t) namespace.st_ino;
     agent.pid = (int32_t)arch_syscall(SYS_getpid, 0, 0, 0, 0);
 }
@@ -72,8 +72,9 @@ static void tell_of_process(WireType type)
     WireProcess record = {
         .thread = thread_describe(type),
         .process_cpu_ns = agent_clock_ns(CLOCK_PROCESS_CPUTIME_ID),
-        .parent_pid = arch_syscall(SYS_getppid, 0, 0, 0, 0),
-        .channel_address = (uint64_t)agent.channel.shared,
+        .parent_pid = (int32_t)arch_syscall(SYS_getppid, 0, 0, 0, 0),
+        .is_32_bit = ARCH_WORD_SIZE == 4,
+        .channel_address = (uintptr_t)agent.channel.shared,
     };
     arch_syscall(SYS_sched_getaffinity, 0, sizeof record.affinity, (long)record.affinity, 0);
     wire_send(agent.channel, &record.thread.header, sizeof record, NULL, 0);
@@ -93,7 +94,7 @@ static void after_fork_in_child(void)
 static bool attach_channel(void)
 {
     long address = arch_syscall(SYS_shmat, (long)agent.ticket.segment, 0, 0, 0);
-    if (address < 0)
+    if (arch_syscall_failed(address))
         return false;
     WireShared *shared = (WireShared *)address;
     if (shared->cookie != agent.ticket.cookie || shared->ring_count > WIRE_RING_LIMIT ||
@@ -120,7 +121,7 @@ __attribute__((constructor)) static void join_recording(int argc, char **argv, c
         identify_process();
         if (agent_samples())
             signals_take_over();
-        if (threads_adopt_main((uint64_t)environment)) {
+        if (threads_adopt_main((uintptr_t)environment)) {
             tell_of_process(WIRE_STARTED);
             modules_announce_loaded(current_thread->sample_walker.path);
             families_tell(FAMILY_JOINED);

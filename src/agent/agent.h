@@ -4,9 +4,9 @@
  * nothing and leaves errno alone. Where it cannot do a job, it leaves that job undone. */
 #pragma once
 
-#include <sys/syscall.h>
 #include <time.h>
 
+#include "agent/syscalls.h"
 #include "arch/arch.h"
 #include "wire/channel.h"
 #include "wire/preload.h"

@@ -43,14 +43,14 @@ typedef struct {
     const posix_spawnattr_t *attributes;
 } Request;
 
-bool exec_should_follow(int folder, const char *path, char *const *environment)
+bool exec_should_follow(int folder, const char *path, char *const *environment, WireClass *class)
 {
     /* A ticket is that of a Dwell inside the program. The other is ldd's, which would list us. */
     if (!(agent_is_recording() || envoy_is_wanted()) || !path || wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
         wire_environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return false;
     int saved_errno = errno;
-    PreloadObstacle obstacle = preload_obstacle(&agent.ticket, folder, path);
+    PreloadObstacle obstacle = preload_obstacle(&agent.ticket, folder, path, class);
     errno = saved_errno;
     if (obstacle == PRELOAD_POSSIBLE)
         return true;
@@ -59,14 +59,14 @@ bool exec_should_follow(int folder, const char *path, char *const *environment)
 }
 
 /* Apart, so that its buffer is off the stack again during the call itself. */
-__attribute__((noinline)) static bool should_follow_on_path(const char *name,
-                                                            char *const *environment)
+__attribute__((noinline)) static bool
+should_follow_on_path(const char *name, char *const *environment, WireClass *class)
 {
     char buffer[PATH_MAX];
     int saved_errno = errno;
     const char *path = preload_search_path(name, buffer);
     errno = saved_errno;
-    return exec_should_follow(AT_FDCWD, path, environment);
+    return exec_should_follow(AT_FDCWD, path, environment, class);
 }
 
 static int call_next(const Request *request, char *const *environment)
@@ -90,12 +90,13 @@ static int call_next(const Request *request, char *const *environment)
 
 static int start_program(Request request, char *const *environment)
 {
+    WireClass class = WIRE_64_BIT;
     bool follow = request.way == BY_EXECVPE || request.way == BY_SPAWNP
-                      ? should_follow_on_path(request.path, environment)
-                      : exec_should_follow(request.folder, request.path, environment);
+                      ? should_follow_on_path(request.path, environment, &class)
+                      : exec_should_follow(request.folder, request.path, environment, &class);
     char *room[follow ? wire_environment_room(environment, &agent.ticket) : 1];
     if (follow)
-        environment = wire_environment_add(environment, &agent.ticket, room);
+        environment = wire_environment_add(environment, &agent.ticket, class, room);
     bool replaces = request.way != BY_SPAWN && request.way != BY_SPAWNP && agent_owns_process();
     if (replaces)
         families_tell(FAMILY_EXECS);

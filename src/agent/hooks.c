@@ -17,7 +17,7 @@ int64_t hook_now_ns(void)
     struct timespec now;
     if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
         return agent_clock_ns(CLOCK_MONOTONIC);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 bool hook_send(WireHeader *header, size_t size, const void *tail, size_t tail_size)
@@ -91,12 +91,12 @@ bool hook_send_with_stack(WireHeader *header, size_t size, uint32_t *unwind_end)
 
 uint64_t hook_locate(const void *address)
 {
-    Walker *walker = claim_walker((uint64_t)__builtin_frame_address(0));
+    Walker *walker = claim_walker((uintptr_t)__builtin_frame_address(0));
     if (!walker)
         return 0;
     /* It may be the last byte of a call. */
     CodeLocation location =
-        modules_locate(walker->path, probe_true_return((uint64_t)address + 1) - 1);
+        modules_locate(walker->path, probe_true_return((uintptr_t)address + 1) - 1);
     release_walker();
     return location;
 }

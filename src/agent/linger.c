@@ -84,7 +84,7 @@ static pid_t call_daemon(int line)
     socklen_t size = sizeof daemon;
     bool is_ours = arch_syscall(SYS_connect, line, (long)&address, sizeof address, 0) == 0 &&
                    getsockopt(line, SOL_SOCKET, SO_PEERCRED, &daemon, &size) == 0 &&
-                   daemon.uid == arch_syscall(SYS_geteuid, 0, 0, 0, 0);
+                   daemon.uid == (uid_t)arch_syscall(SYSCALL_GETEUID, 0, 0, 0, 0);
     return is_ours ? daemon.pid : 0;
 }
 

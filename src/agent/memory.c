@@ -15,10 +15,11 @@ static bool read_after_asking(StackReader *reader, uint64_t address, uint64_t *w
 {
     LiveStack *stack = (LiveStack *)reader;
     uint64_t page = address / ARCH_SMALLEST_PAGE;
-    if (address % 8 != 0 || (page != stack->readable_page && !memory_is_readable(address)))
+    if (address % ARCH_WORD_SIZE != 0 ||
+        (page != stack->readable_page && !memory_is_readable(address)))
         return false;
     stack->readable_page = page;
-    *word = *(const uint64_t *)address;
+    *word = *(const uintptr_t *)(uintptr_t)address;
     return true;
 }
 
@@ -26,7 +27,7 @@ void live_stack_init(LiveStack *stack, uint64_t stack_pointer, uint64_t top, uin
 {
     uint64_t in_use = top - stack_pointer;
     *stack = (LiveStack){
-        .reader = {.bytes = (const uint8_t *)stack_pointer,
+        .reader = {.bytes = (const uint8_t *)(uintptr_t)stack_pointer,
                    .start = stack_pointer,
                    .size = in_use <= size ? in_use : 0,
                    .read_elsewhere = read_after_asking},

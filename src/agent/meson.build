@@ -18,7 +18,6 @@ agent_sources = files(
   'signal_stack.c',
   'signals.c',
   'threads.c',
-  'trail.c',
   'walker.c',
 )
 
@@ -28,7 +27,8 @@ subdir('io')
 subdir('itt')
 subdir('mpi/ledger')
 subdir('waits')
-agent_sources += envoy_sources + itt_agent_sources + mpi_ledger_sources
+agent32_sources = agent_sources + files('no_patches.c') + envoy32_sources
+agent_sources += files('trail.c') + envoy_sources + itt_agent_sources + mpi_ledger_sources
 hook_sources = files('flush.c', 'wait.c') + io_hook_sources + wait_hook_sources
 
 # The hooks check for NULL where the C library's headers promise that there is none, and bytes.c

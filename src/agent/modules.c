@@ -14,7 +14,7 @@ typedef struct {
     const char *name;
     uint64_t bias;
     uint64_t entry;
-    const Elf64_Phdr *segments;
+    const ElfPhdr *segments;
     size_t segment_count;
 } LoadedFile;
 
@@ -47,25 +47,25 @@ static bool describe(const struct dl_find_object *object, LoadedFile *out)
         *out = program;
         return true;
     }
-    const Elf64_Ehdr *elf = object->dlfo_map_start;
+    const ElfEhdr *elf = object->dlfo_map_start;
     if (__builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr) > ARCH_SMALLEST_PAGE)
+        elf->e_phoff + elf->e_phnum * sizeof(ElfPhdr) > ARCH_SMALLEST_PAGE)
         return false;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)elf + elf->e_phoff);
+    const ElfPhdr *segments = (const ElfPhdr *)((const char *)elf + elf->e_phoff);
     *out = (LoadedFile){map->l_name, map->l_addr, elf->e_entry, segments, elf->e_phnum};
     return true;
 }
 
-static Span span_of(const LoadedFile *file, const Elf64_Phdr *segment)
+static Span span_of(const LoadedFile *file, const ElfPhdr *segment)
 {
-    const uint8_t *bytes = (const uint8_t *)(file->bias + segment->p_vaddr);
+    const uint8_t *bytes = (const uint8_t *)(uintptr_t)(file->bias + segment->p_vaddr);
     return (Span){bytes, segment->p_filesz, segment->p_vaddr};
 }
 
 static Span loaded_segment_at(const LoadedFile *file, uint64_t address, uint32_t flags)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
-        const Elf64_Phdr *segment = &file->segments[i];
+        const ElfPhdr *segment = &file->segments[i];
         if (segment->p_type == PT_LOAD && (segment->p_flags & flags) == flags &&
             span_holds(span_of(file, segment), address))
             return span_of(file, segment);
@@ -77,7 +77,7 @@ static Span loaded_segment_at(const LoadedFile *file, uint64_t address, uint32_t
 static Span find_note(const LoadedFile *file, const char owner[4], uint32_t wanted_type)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
-        const Elf64_Phdr *segment = &file->segments[i];
+        const ElfPhdr *segment = &file->segments[i];
         if (segment->p_type != PT_NOTE || !loaded_segment_at(file, segment->p_vaddr, PF_R).size)
             continue;
         for (Cursor notes = {.rest = span_of(file, segment)}; notes.rest.size > 0;) {
@@ -188,9 +188,9 @@ static void keep_segment(uint32_t module_id, Span code)
 {
     if (kept_count == KEPT_CODE_LIMIT || unpatched(module_id, code).bytes != code.bytes)
         return;
-    long copy = arch_syscall6(SYS_mmap, 0, (long)code.size, PROT_READ | PROT_WRITE,
+    long copy = arch_syscall6(SYSCALL_MMAP, 0, (long)code.size, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (copy < 0)
+    if (arch_syscall_failed(copy))
         return;
     code.bytes = memcpy((void *)copy, code.bytes, code.size);
     kept[kept_count].module_id = module_id;
@@ -206,7 +206,7 @@ void modules_keep_code(const MappedModule *module, uint64_t bias)
     if (!(agent.analyses & walkers))
         return;
     for (size_t i = 0; i < module->segment_count; i++) {
-        const Elf64_Phdr *segment = &module->segments[i];
+        const ElfPhdr *segment = &module->segments[i];
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && (segment->p_flags & PF_R))
             keep_segment(module->id, span_of(&(LoadedFile){.bias = bias}, segment));
     }
@@ -223,7 +223,7 @@ static bool describe_code(char *path_buffer, const LoadedFile *file, uint64_t ad
         .id = code.size > 0 ? id_of(path_buffer, file, address) : 0,
         .eh_frame = eh_frame_of(file),
         .entry = file->entry,
-        .is_agent = span_holds(code, (uint64_t)modules_find - file->bias),
+        .is_agent = span_holds(code, (uintptr_t)modules_find - file->bias),
     };
     out->code = unpatched(out->id, code);
     return out->id != 0;
@@ -241,7 +241,7 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
     /* Unlike dl_iterate_phdr, this takes no lock: the sample may have landed inside dlopen. */
     struct dl_find_object object;
     LoadedFile file;
-    if (_dl_find_object((void *)address, &object) != 0 || !describe(&object, &file)) {
+    if (_dl_find_object((void *)(uintptr_t)address, &object) != 0 || !describe(&object, &file)) {
         /* Perhaps code made at run time; there is no cheap way to ask what is executable. */
         out->start = address - address % ARCH_SMALLEST_PAGE;
         out->end = out->start + ARCH_SMALLEST_PAGE;
@@ -256,7 +256,7 @@ CodeLocation modules_locate(char *path_buffer, uint64_t address)
 {
     struct dl_find_object object;
     LoadedFile file;
-    if (_dl_find_object((void *)address, &object) != 0 || !describe(&object, &file))
+    if (_dl_find_object((void *)(uintptr_t)address, &object) != 0 || !describe(&object, &file))
         return 0;
     uint32_t id = id_of(path_buffer, &file, address);
     return id != 0 ? location_make(id, address - file.bias) : 0;
@@ -269,7 +269,7 @@ bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedM
     LoadedFile file;
     if ((map->l_name[0] != '\0' && !memory_is_readable(map->l_addr)) || !describe(&object, &file))
         return false;
-    *out = (MappedModule){id_of(path_buffer, &file, (uint64_t)map->l_ld), file.segments,
+    *out = (MappedModule){id_of(path_buffer, &file, (uintptr_t)map->l_ld), file.segments,
                           file.segment_count};
     return true;
 }
@@ -277,7 +277,7 @@ bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedM
 static void add_permanent(char *path_buffer, const LoadedFile *file)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
-        const Elf64_Phdr *segment = &file->segments[i];
+        const ElfPhdr *segment = &file->segments[i];
         UnwindModule module;
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
             describe_code(path_buffer, file, file->bias + segment->p_vaddr, &module) &&
@@ -298,7 +298,7 @@ void modules_announce_loaded(char *path_buffer)
         memcpy(program_path, name, strlen(name) + 1);
     }
     program = (LoadedFile){program_path, first->l_addr, getauxval(AT_ENTRY) - first->l_addr,
-                           (const Elf64_Phdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
+                           (const ElfPhdr *)getauxval(AT_PHDR), getauxval(AT_PHNUM)};
     salt_without_build_id = (uint64_t)agent_clock_ns(CLOCK_MONOTONIC) << 16 ^ (uint64_t)agent.pid;
 
     for (const struct link_map *map = first; map; map = map->l_next) {

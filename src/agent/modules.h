@@ -4,8 +4,13 @@
  * id. So dlopen and dlclose need no hook, and a library loaded where another was is told apart. */
 #pragma once
 
+#include <link.h>
+
 #include "agent/agent.h"
 #include "unwind/unwind.h"
+
+typedef ElfW(Ehdr) ElfEhdr;
+typedef ElfW(Phdr) ElfPhdr;
 
 /* An UnwindFindModule whose context is a buffer of PATH_MAX bytes. Tells the recorder of a new
  * module. */
@@ -17,12 +22,11 @@ CodeLocation modules_locate(char *path_buffer, uint64_t address);
 /* A file as the loader has mapped it. */
 typedef struct {
     uint32_t id; /* 0 if the recorder could not be told of it */
-    const Elf64_Phdr *segments;
+    const ElfPhdr *segments;
     size_t segment_count;
 } MappedModule;
 
 /* Unlike the others, this also knows a library that dlopen has yet to relocate. */
-struct link_map;
 bool modules_describe_map(char *path_buffer, const struct link_map *map, MappedModule *out);
 
 /* Call it before a file's code is patched, one thread at a time. Walks read instructions where a

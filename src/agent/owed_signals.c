@@ -33,6 +33,6 @@ bool owed_signals_claim(siginfo_t *info)
         return false;
     *info = (siginfo_t){.si_signo = WIRE_SAMPLE_SIGNAL, .si_code = SI_TKILL};
     info->si_pid = agent.pid;
-    info->si_uid = (uid_t)arch_syscall(SYS_getuid, 0, 0, 0, 0);
+    info->si_uid = (uid_t)arch_syscall(SYSCALL_GETUID, 0, 0, 0, 0);
     return true;
 }

@@ -6,9 +6,9 @@
 
 static void *map(size_t size, int flags)
 {
-    long address = arch_syscall6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+    long address = arch_syscall6(SYSCALL_MMAP, 0, (long)size, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-    if (address < 0)
+    if (arch_syscall_failed(address))
         return NULL;
     arch_syscall(SYS_madvise, address, (long)size, MADV_DONTFORK, 0);
     return (void *)address;

@@ -33,11 +33,11 @@ static void put_quoted(FILE *out, const char *text)
     fputs("' ", out);
 }
 
-static void put_agent_variables(FILE *out)
+static void put_agent_variables(FILE *out, WireClass class)
 {
     char *own[] = {wire_environment_find(environ, WIRE_PRELOAD_PREFIX), NULL};
     char *room[wire_environment_room(own, &agent.ticket)];
-    for (char **entry = wire_environment_add(own, &agent.ticket, room); *entry; entry++) {
+    for (char **entry = wire_environment_add(own, &agent.ticket, class, room); *entry; entry++) {
         size_t name_length = strcspn(*entry, "=") + 1;
         fwrite(*entry, 1, name_length, out);
         put_quoted(out, *entry + name_length);
@@ -47,14 +47,15 @@ static void put_agent_variables(FILE *out)
 /* To be freed. NULL if the command must run as it is. */
 static char *with_agent(const char *command)
 {
-    if (!command || !exec_should_follow(AT_FDCWD, _PATH_BSHELL, environ))
+    WireClass class = WIRE_64_BIT;
+    if (!command || !exec_should_follow(AT_FDCWD, _PATH_BSHELL, environ, &class))
         return NULL;
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
     if (!out)
         return NULL;
-    put_agent_variables(out);
+    put_agent_variables(out, class);
     fputs("exec " _PATH_BSHELL " -c ", out);
     put_quoted(out, command);
     fputs("sh", out);

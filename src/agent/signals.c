@@ -7,6 +7,7 @@
 #include "agent/next.h"
 #include "agent/owed_signals.h"
 #include "agent/sampler.h"
+#include "agent/time64.h"
 #include "agent/wait.h"
 
 USES_NEXT(pthread_kill)
@@ -14,7 +15,6 @@ USES_NEXT(pthread_sigmask)
 USES_NEXT(sigaction)
 USES_NEXT(signal)
 USES_NEXT(sigprocmask)
-USES_NEXT(sigtimedwait)
 USES_NEXT(sysv_signal)
 
 /* The C library's own, which no sanitizer or other preloaded library replaces. */
@@ -40,7 +40,9 @@ static void on_signal(int number, siginfo_t *info, void *context);
 
 static SignalBits bits_of(const sigset_t *set)
 {
-    return set->__val[0];
+    SignalBits bits = 0;
+    __builtin_memcpy(&bits, set, sizeof bits);
+    return bits;
 }
 
 /* Returns the mask as it was. */
@@ -304,14 +306,16 @@ AGENT_HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
     return change_mask(NEXT(pthread_sigmask), how, set, old);
 }
 
-static int take_signal(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+/* `timeout` is of whichever type `next` takes. */
+static int take_signal(__typeof__(sigtimedwait) *next, const sigset_t *set, siginfo_t *info,
+                       const void *timeout)
 {
     if (!agent_samples() || !sigismember(set, WIRE_SAMPLE_SIGNAL))
-        return NEXT(sigtimedwait)(set, info, timeout);
+        return next(set, info, timeout);
     siginfo_t taken;
     int number = 0;
     do
-        number = NEXT(sigtimedwait)(set, &taken, timeout);
+        number = next(set, &taken, timeout);
     while (number == WIRE_SAMPLE_SIGNAL && !is_for_program(&taken));
 
     if (number == WIRE_SAMPLE_SIGNAL && current_thread) {
@@ -323,10 +327,14 @@ static int take_signal(const sigset_t *set, siginfo_t *info, const struct timesp
     return number;
 }
 
-AGENT_HOOK int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
-{
-    return WAIT_DURING(WAIT_SIGNAL, take_signal(set, info, timeout));
-}
+#define TIMED_WAIT_HOOK(name)                                                                      \
+    NEXT_HOOK(int, name, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout))   \
+    {                                                                                              \
+        return WAIT_DURING(WAIT_SIGNAL, take_signal(NEXT(name), set, info, timeout));              \
+    }
+
+TIMED_WAIT_HOOK(sigtimedwait)
+TIME64_TWIN(TIMED_WAIT_HOOK(__sigtimedwait64))
 
 AGENT_HOOK int sigwaitinfo(const sigset_t *set, siginfo_t *info)
 {

@@ -28,7 +28,7 @@ static pthread_key_t end_of_thread;
 
 static uint64_t soft_limit(int resource)
 {
-    struct rlimit limit = {0};
+    struct rlimit64 limit = {0};
     arch_syscall(SYS_prlimit64, 0, resource, 0, (long)&limit);
     return limit.rlim_cur;
 }
@@ -37,7 +37,8 @@ static uint64_t soft_limit(int resource)
  * on the thread's own stack. It runs on ours, so that is as large, unless addresses are scarce. */
 static size_t signal_stack_size(uint64_t stack_size)
 {
-    if (stack_size < SMALLEST_SIGNAL_STACK || soft_limit(RLIMIT_AS) != RLIM_INFINITY)
+    bool are_scarce = ARCH_WORD_SIZE == 4 || soft_limit(RLIMIT_AS) != RLIM64_INFINITY;
+    if (stack_size < SMALLEST_SIGNAL_STACK || are_scarce)
         return SMALLEST_SIGNAL_STACK;
     return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -arch_page_size()
                                              : LARGEST_SIGNAL_STACK;
@@ -48,9 +49,9 @@ static AgentThread *thread_new(uint64_t stack_size)
 {
     size_t below = agent_samples() ? signal_stack_size(stack_size) : 0;
     size_t size = below + sizeof(AgentThread);
-    long address = arch_syscall6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+    long address = arch_syscall6(SYSCALL_MMAP, 0, (long)size, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (address < 0)
+    if (arch_syscall_failed(address))
         return NULL;
     arch_syscall(SYS_madvise, address, (long)size, MADV_NOHUGEPAGE, 0);
     AgentThread *thread = (AgentThread *)(address + below);

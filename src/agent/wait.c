@@ -53,7 +53,7 @@ void wait_flush(void)
 static WireObject describe(WaitKind kind, uint64_t address, const void *made_at)
 {
     bool is_memory = kind < WAIT_OMP_BARRIER && address != 0;
-    return (WireObject){address, is_memory ? hook_locate((const void *)address) : 0,
+    return (WireObject){address, is_memory ? hook_locate((const void *)(uintptr_t)address) : 0,
                         made_at ? hook_locate(made_at) : 0};
 }
 
@@ -119,7 +119,7 @@ void wait_release(WaitKind kind, uint64_t address, bool with_stack)
 void wait_region_ended(const void *region, int64_t since_ns, int threads)
 {
     WireRegion record = {.header.type = WIRE_REGION,
-                         .object = describe(WAIT_OMP_BARRIER, (uint64_t)region, region),
+                         .object = describe(WAIT_OMP_BARRIER, (uintptr_t)region, region),
                          .since_ns = since_ns,
                          .threads = threads};
     hook_send(&record.header, sizeof record, NULL, 0);

@@ -12,8 +12,8 @@ static RuleCache rule_cache;
 static uint64_t past_jump(const UnwindModule *module, uint64_t address)
 {
     int64_t distance = 0;
-    bool jumps = module->id != 0 &&
-                 arch_jump_distance((const uint8_t *)address, module->end - address, &distance);
+    bool jumps = module->id != 0 && arch_jump_distance((const uint8_t *)(uintptr_t)address,
+                                                       module->end - address, &distance);
     return jumps ? address + (uint64_t)distance : address;
 }
 

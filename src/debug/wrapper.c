@@ -32,11 +32,12 @@ static bool take_ticket(const char *path, WireTicket *ticket)
 void wrapper_exec(const char *ticket_path, char **command, GError **error)
 {
     WireTicket ticket;
+    WireClass class = WIRE_64_BIT;
     g_autofree char **environment = NULL;
     if (take_ticket(ticket_path, &ticket) &&
-        preload_obstacle(&ticket, AT_FDCWD, command[0]) == PRELOAD_POSSIBLE) {
+        preload_obstacle(&ticket, AT_FDCWD, command[0], &class) == PRELOAD_POSSIBLE) {
         environment = g_new(char *, wire_environment_room(environ, &ticket));
-        wire_environment_add(environ, &ticket, environment);
+        wire_environment_add(environ, &ticket, class, environment);
     }
     execve(command[0], command, environment ?: environ);
     child_explain_failure(command[0], errno, error);

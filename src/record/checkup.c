@@ -154,7 +154,7 @@ static bool agent_answers(GError **error)
     if (!link)
         return false;
     g_autofree char **environment = g_new(char *, wire_environment_room(environ, &link->ticket));
-    wire_environment_add(environ, &link->ticket, environment);
+    wire_environment_add(environ, &link->ticket, WIRE_64_BIT, environment);
     char *command[] = {"/bin/sh", "-c", ":", NULL};
     bool arrived = false;
     if (!g_spawn_sync(NULL, command, environment, G_SPAWN_DEFAULT, NULL, NULL, NULL, NULL, NULL,
@@ -174,6 +174,18 @@ static void check_agent(GArray *checks, const PerfAccess *access)
     else
         add(checks, "agent", access->allowed ? CHECK_LIMITED : CHECK_BROKEN, NULL, "Unusable: %s",
             error ? error->message : "it did not load into /bin/sh. Build Dwell on this machine.");
+}
+
+static void check_32_bit(GArray *checks)
+{
+    g_autofree char *agent = agent_file_find(0, NULL);
+    g_autofree char *twin = agent ? agent_file_32_bit_twin(agent) : NULL;
+    if (twin)
+        add(checks, "32-bit", CHECK_FINE, NULL, "The agent is built for 32-bit programs too.");
+    else
+        add(checks, "32-bit", CHECK_LIMITED, NULL,
+            "Such programs get only the kernel sampler, and no waits or "
+            "I/O. " AGENT_FILE_32_BIT_REMEDY);
 }
 
 static bool has_wrappers(const char *mpi)
@@ -238,6 +250,8 @@ GArray *checkup_run(void)
         check_watchpoints(checks, &access);
     }
     check_agent(checks, &access);
+    if (ARCH_ELF_MACHINE == EM_X86_64)
+        check_32_bit(checks);
     check_mpi(checks);
     check_library_names(checks);
     perf_access_clear(&access);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-    TICKET_NUMBERS = 4,
+    TICKET_NUMBERS = 2 + 2 * WIRE_CLASSES,
     HEX_DIGITS = 16,
     ADDED_ENTRIES = 2,
 };
@@ -53,6 +53,19 @@ static uint64_t take_number(const char **text)
     return number;
 }
 
+static bool take_path(const char **text, char end, char *to, size_t room)
+{
+    size_t length = 0;
+    while ((*text)[length] != end && (*text)[length] != '\0')
+        length++;
+    if ((*text)[length] != end || length >= room)
+        return false;
+    memcpy(to, *text, length);
+    to[length] = '\0';
+    *text += length + 1;
+    return true;
+}
+
 char *wire_environment_find(char *const *environment, const char *prefix)
 {
     size_t count = 0;
@@ -64,14 +77,16 @@ size_t wire_environment_room(char *const *environment, const WireTicket *ticket)
 {
     size_t count = 0;
     size_t preload = find_entry(environment, WIRE_PRELOAD_PREFIX, &count);
-    size_t variable =
-        strlen(ticket->agent_path) + (preload < count ? strlen(environment[preload]) : 0);
+    size_t variable = strlen(ticket->agent_path) + 1 + strlen(ticket->agent32_path) +
+                      (preload < count ? strlen(environment[preload]) : 0);
     size_t text = sizeof WIRE_PRELOAD_PREFIX + sizeof WIRE_TICKET_PREFIX +
-                  sizeof WIRE_SAVED_PREFIX + (size_t)TICKET_NUMBERS * HEX_DIGITS + 2 * variable + WIRE_FOLDER_SIZE;
+                  sizeof WIRE_SAVED_PREFIX + (size_t)TICKET_NUMBERS * HEX_DIGITS + 2 * variable +
+                  WIRE_FOLDER_SIZE;
     return count + ADDED_ENTRIES + 1 + text / sizeof(char *) + 1;
 }
 
-char **wire_environment_add(char *const *environment, const WireTicket *ticket, char **room)
+char **wire_environment_add(char *const *environment, const WireTicket *ticket, WireClass class,
+                            char **room)
 {
     size_t count = 0;
     size_t preload = find_entry(environment, WIRE_PRELOAD_PREFIX, &count);
@@ -80,7 +95,7 @@ char **wire_environment_add(char *const *environment, const WireTicket *ticket, 
     char *text = (char *)(room + count + ADDED_ENTRIES + 1);
 
     room[preload] = text;
-    text = put_text(put_text(text, WIRE_PRELOAD_PREFIX), ticket->agent_path);
+    text = put_text(put_text(text, WIRE_PRELOAD_PREFIX), wire_ticket_library(ticket, class));
     if (preload < count) {
         text = put_text(put_text(text, ":"), environment[preload] + strlen(WIRE_PRELOAD_PREFIX));
         room[count] = ++text;
@@ -90,8 +105,11 @@ char **wire_environment_add(char *const *environment, const WireTicket *ticket, 
     room[count + 1] = ++text;
     text = put_text(text, WIRE_TICKET_PREFIX);
     text = put_number(put_number(text, ticket->segment), ticket->cookie);
-    text = put_number(put_number(text, ticket->loader_device), ticket->loader_inode);
-    put_text(put_text(put_text(text, ticket->runtime_folder), ":"), ticket->agent_path);
+    for (size_t i = 0; i < WIRE_CLASSES; i++)
+        text = put_number(put_number(text, ticket->loaders[i].device), ticket->loaders[i].inode);
+    text = put_text(put_text(text, ticket->runtime_folder), ":");
+    text = put_text(put_text(text, ticket->agent32_path), ":");
+    put_text(text, ticket->agent_path);
     room[count + ADDED_ENTRIES] = NULL;
     return room;
 }
@@ -100,21 +118,17 @@ static bool read_ticket(const char *text, WireTicket *ticket)
 {
     size_t length = strlen(text);
     size_t digits = (size_t)TICKET_NUMBERS * HEX_DIGITS;
-    size_t colon = digits;
-    while (colon < length && text[colon] != ':')
-        colon++;
-    size_t folder_length = colon - digits;
-    if (colon >= length || folder_length >= sizeof ticket->runtime_folder ||
-        length - colon > sizeof ticket->agent_path)
+    if (length <= digits)
         return false;
     ticket->segment = take_number(&text);
     ticket->cookie = take_number(&text);
-    ticket->loader_device = take_number(&text);
-    ticket->loader_inode = take_number(&text);
-    memcpy(ticket->runtime_folder, text, folder_length);
-    ticket->runtime_folder[folder_length] = '\0';
-    put_text(ticket->agent_path, text + folder_length + 1);
-    return true;
+    for (size_t i = 0; i < WIRE_CLASSES; i++) {
+        ticket->loaders[i].device = take_number(&text);
+        ticket->loaders[i].inode = take_number(&text);
+    }
+    return take_path(&text, ':', ticket->runtime_folder, sizeof ticket->runtime_folder) &&
+           take_path(&text, ':', ticket->agent32_path, sizeof ticket->agent32_path) &&
+           take_path(&text, '\0', ticket->agent_path, sizeof ticket->agent_path);
 }
 
 bool wire_environment_take(char **environment, WireTicket *ticket)

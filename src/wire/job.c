@@ -298,11 +298,12 @@ void job_enter(const char *text, const char *path, char *const *arguments, char 
         tell(problem);
     else /* Yama lets only a process's ancestors read its memory, unless it names another. */
         prctl(PR_SET_PTRACER, (unsigned long)answer.daemon);
+    WireClass class = WIRE_64_BIT;
     bool takes_agent = !problem && answer.has_ticket &&
-                       preload_obstacle(&answer.ticket, AT_FDCWD, path) == PRELOAD_POSSIBLE;
+                       preload_obstacle(&answer.ticket, AT_FDCWD, path, &class) == PRELOAD_POSSIBLE;
     char *room[takes_agent ? wire_environment_room(environment, &answer.ticket) : 1];
     if (takes_agent)
-        environment = wire_environment_add(environment, &answer.ticket, room);
+        environment = wire_environment_add(environment, &answer.ticket, class, room);
     execve(path, arguments, environment);
     /* As a shell does, this runs a script that names no interpreter. */
     if (errno == ENOEXEC)

@@ -1,1 +1,1 @@
-wire_sources = files('channel.c', 'environment.c', 'preload.c')
+wire_sources = files('channel.c', 'environment.c', 'layout.c', 'preload.c')

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
@@ -11,17 +10,18 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
+
 enum {
     HEAD_SIZE = 256, /* all that the kernel reads of a "#!" line */
     SCRIPT_DEPTH_LIMIT = 5,
 };
 
 typedef union {
-    ElfW(Ehdr) elf;
+    Elf64_Ehdr elf;
+    Elf32_Ehdr elf32;
     char text[HEAD_SIZE + 1];
 } FileHead;
-
-extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier): the linker's name
 
 /* Through syscall(), since the wrappers are cancellation points and exec is none. */
 static long read_at(int fd, void *buffer, size_t size, uint64_t offset)
@@ -29,41 +29,63 @@ static long read_at(int fd, void *buffer, size_t size, uint64_t offset)
     return syscall(SYS_pread64, fd, buffer, size, offset);
 }
 
-static bool is_our_loader(const WireTicket *ticket, const struct stat *file)
+static bool is_our_loader(const WireTicket *ticket, WireClass class, const struct stat64 *file)
 {
-    return file->st_dev == ticket->loader_device && file->st_ino == ticket->loader_inode;
+    return file->st_dev == ticket->loaders[class].device &&
+           file->st_ino == ticket->loaders[class].inode;
 }
 
-static bool gains_privilege(int fd, const struct stat *file)
+static bool gains_privilege(int fd, const struct stat64 *file)
 {
     return ((file->st_mode & S_ISUID) && file->st_uid != getuid()) ||
            ((file->st_mode & S_ISGID) && file->st_gid != getgid()) ||
            (getuid() != 0 && fgetxattr(fd, "security.capability", NULL, 0) > 0);
 }
 
-static PreloadObstacle elf_obstacle(const WireTicket *ticket, int fd, const ElfW(Ehdr) * elf)
+static bool find_class(const FileHead *head, WireClass *class)
 {
-    struct stat file;
-    if (elf->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
-        elf->e_machine != __ehdr_start.e_machine)
+    *class = head->elf.e_ident[EI_CLASS] == ELFCLASS32 ? WIRE_32_BIT : WIRE_64_BIT;
+    if (ARCH_ELF_MACHINE == EM_AARCH64)
+        return *class == WIRE_64_BIT && head->elf.e_machine == EM_AARCH64;
+    return head->elf.e_machine == (*class == WIRE_32_BIT ? EM_386 : EM_X86_64);
+}
+
+/* Gives the segment's type and offset. */
+static bool read_segment(int fd, const FileHead *head, WireClass class, size_t index,
+                         Elf64_Phdr *out)
+{
+    if (class == WIRE_64_BIT)
+        return read_at(fd, out, sizeof *out, head->elf.e_phoff + index * sizeof *out) ==
+               sizeof *out;
+    Elf32_Phdr narrow = {0};
+    long size = read_at(fd, &narrow, sizeof narrow, head->elf32.e_phoff + index * sizeof narrow);
+    *out = (Elf64_Phdr){.p_type = narrow.p_type, .p_offset = narrow.p_offset};
+    return size == sizeof narrow;
+}
+
+static PreloadObstacle elf_obstacle(const WireTicket *ticket, int fd, const FileHead *head,
+                                    WireClass *class)
+{
+    struct stat64 file;
+    if (!find_class(head, class))
         return PRELOAD_OTHER_MACHINE;
-    if (fstat(fd, &file) != 0)
+    if (fstat64(fd, &file) != 0)
         return PRELOAD_UNREADABLE;
     if (gains_privilege(fd, &file))
         return PRELOAD_PRIVILEGED;
-    if (is_our_loader(ticket, &file))
+    if (is_our_loader(ticket, *class, &file))
         return PRELOAD_POSSIBLE;
 
-    for (size_t i = 0; i < elf->e_phnum; i++) {
-        ElfW(Phdr) segment;
-        if (read_at(fd, &segment, sizeof segment, elf->e_phoff + i * sizeof segment) !=
-            sizeof segment)
+    size_t count = *class == WIRE_32_BIT ? head->elf32.e_phnum : head->elf.e_phnum;
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Phdr segment;
+        if (!read_segment(fd, head, *class, i, &segment))
             return PRELOAD_UNREADABLE;
         if (segment.p_type != PT_INTERP)
             continue;
         char loader[HEAD_SIZE + 1] = {0};
         read_at(fd, loader, HEAD_SIZE, segment.p_offset);
-        bool ours = stat(loader, &file) == 0 && is_our_loader(ticket, &file);
+        bool ours = stat64(loader, &file) == 0 && is_our_loader(ticket, *class, &file);
         return ours ? PRELOAD_POSSIBLE : PRELOAD_OTHER_LIBC;
     }
     return PRELOAD_STATIC;
@@ -77,24 +99,27 @@ static const char *interpreter_of(FileHead *script)
     return name;
 }
 
-static PreloadObstacle file_obstacle(const WireTicket *ticket, int folder, const char *path)
+static PreloadObstacle file_obstacle(const WireTicket *ticket, int folder, const char *path,
+                                     WireClass *class)
 {
     FileHead head;
     for (int depth = 0; depth < SCRIPT_DEPTH_LIMIT; depth++) {
         /* Where exec is bound to fail, the answer does not matter. */
-        struct stat file;
-        if (fstatat(folder, path, &file, AT_EMPTY_PATH) != 0 || !S_ISREG(file.st_mode) ||
+        struct stat64 file;
+        if (fstatat64(folder, path, &file, AT_EMPTY_PATH) != 0 || !S_ISREG(file.st_mode) ||
             !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
             return PRELOAD_POSSIBLE;
         bool borrowed = *path == '\0';
-        int fd = borrowed ? folder : (int)syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC);
+        int fd = borrowed
+                     ? folder
+                     : (int)syscall(SYS_openat, folder, path, O_RDONLY | O_LARGEFILE | O_CLOEXEC);
 
         head = (FileHead){.text = {0}};
         PreloadObstacle obstacle = PRELOAD_POSSIBLE;
         if (read_at(fd, &head, HEAD_SIZE, 0) < 0)
             obstacle = PRELOAD_UNREADABLE;
         else if (memcmp(head.text, ELFMAG, SELFMAG) == 0)
-            obstacle = elf_obstacle(ticket, fd, &head.elf);
+            obstacle = elf_obstacle(ticket, fd, &head, class);
         if (!borrowed)
             syscall(SYS_close, fd);
         if (memcmp(head.text, "#!", 2) != 0)
@@ -114,14 +139,21 @@ static bool reaches_recorder(const WireTicket *ticket)
            (getuid() == 0 || getuid() == segment.shm_perm.uid);
 }
 
-PreloadObstacle preload_obstacle(const WireTicket *ticket, int folder, const char *path)
+PreloadObstacle preload_obstacle(const WireTicket *ticket, int folder, const char *path,
+                                 WireClass *class)
 {
+    *class = WIRE_64_BIT;
     if (getuid() != geteuid() || getgid() != getegid())
         return PRELOAD_PRIVILEGED;
     const char *colon = strrchr(ticket->agent_path, ':');
     if (access(colon ? colon + 1 : ticket->agent_path, R_OK) != 0 || !reaches_recorder(ticket))
         return PRELOAD_OUT_OF_REACH;
-    return file_obstacle(ticket, folder, path);
+    PreloadObstacle obstacle = file_obstacle(ticket, folder, path, class);
+    if (obstacle != PRELOAD_POSSIBLE || *class == WIRE_64_BIT)
+        return obstacle;
+    if (ticket->agent32_path[0] == '\0')
+        return PRELOAD_NO_32_BIT_AGENT;
+    return access(ticket->agent32_path, R_OK) == 0 ? PRELOAD_POSSIBLE : PRELOAD_OUT_OF_REACH;
 }
 
 const char *preload_search_path(const char *name, char *buffer)
@@ -139,8 +171,8 @@ const char *preload_search_path(const char *name, char *buffer)
             memcpy(buffer, folders, length);
             buffer[length] = '/';
             memcpy(buffer + length + (length > 0), name, name_size);
-            struct stat file;
-            if (stat(buffer, &file) == 0 && S_ISREG(file.st_mode) && access(buffer, X_OK) == 0)
+            struct stat64 file;
+            if (stat64(buffer, &file) == 0 && S_ISREG(file.st_mode) && access(buffer, X_OK) == 0)
                 return buffer;
         }
         folders += length;

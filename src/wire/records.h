@@ -68,7 +68,8 @@ typedef struct {
 typedef struct {
     WireThread thread;
     int64_t process_cpu_ns;
-    int64_t parent_pid;
+    int32_t parent_pid;
+    uint32_t is_32_bit;
     uint64_t channel_address;
     uint64_t affinity[16]; /* a cpu_set_t; all zero if it is not known */
 } WireProcess;
@@ -95,7 +96,3 @@ typedef struct {
     WireHeader header;
     uint64_t obstacle; /* a PreloadObstacle */
 } WireUnsampled;
-
-_Static_assert(sizeof(WireHeader) == 64 && sizeof(WireProcess) == 232 && sizeof(WireSample) == 72 &&
-                   sizeof(WireModule) == 136 && sizeof(WireUnsampled) == 72,
-               "records have no padding, and keep a ring aligned");

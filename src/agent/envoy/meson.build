@@ -4,6 +4,9 @@ envoy_sources = files(
   'node.c',
 )
 
+# For a 32-bit program.
+envoy32_sources = files('passing_through.c')
+
 # With those, the whole of the library that is loaded where no agent is.
 envoy_alone_sources = files(
   '../../wire/environment.c',

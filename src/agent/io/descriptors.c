@@ -54,13 +54,13 @@ static Entry *entry_to_fill(int fd)
     return &table[fd];
 }
 
-static unsigned device_major(const struct stat *status)
+static unsigned device_major(const struct stat64 *status)
 {
     return (status->st_rdev >> 8) & 0xfff;
 }
 
 /* By number, since an ioctl may mean anything to another kind of device. */
-static bool is_terminal(const struct stat *status)
+static bool is_terminal(const struct stat64 *status)
 {
     unsigned major = device_major(status);
     return S_ISCHR(status->st_mode) &&
@@ -68,7 +68,7 @@ static bool is_terminal(const struct stat *status)
             major == USB_SERIAL_MAJOR || major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT);
 }
 
-static FileKind file_kind_of(const struct stat *status)
+static FileKind file_kind_of(const struct stat64 *status)
 {
     if (S_ISFIFO(status->st_mode))
         return FILE_PIPE;
@@ -78,13 +78,13 @@ static FileKind file_kind_of(const struct stat *status)
 }
 
 /* An eventfd, timerfd and the like have no type. To read one is to wait for an event. */
-static WaitKind wait_kind_of(const struct stat *status)
+static WaitKind wait_kind_of(const struct stat64 *status)
 {
     static const WaitKind kinds[FILE_KINDS] = {WAIT_FILE, WAIT_PIPE, WAIT_SOCKET, WAIT_TERMINAL};
     return status->st_mode & S_IFMT ? kinds[file_kind_of(status)] : WAIT_POLL;
 }
 
-static Blocking blocking_of(int fd, const struct stat *status)
+static Blocking blocking_of(int fd, const struct stat64 *status)
 {
     if (wait_kind_of(status) == WAIT_FILE &&
         (!S_ISCHR(status->st_mode) || device_major(status) == MEM_MAJOR))
@@ -92,12 +92,12 @@ static Blocking blocking_of(int fd, const struct stat *status)
     return arch_syscall(SYS_fcntl, fd, F_GETFL, 0, 0) & O_NONBLOCK ? BLOCKS_NEVER : BLOCKS_FOR_EVER;
 }
 
-static uint64_t seal_of(FileKey key, const struct stat *status)
+static uint64_t seal_of(FileKey key, const struct stat64 *status)
 {
     return key ^ (status->st_ino * GOLDEN_RATIO + status->st_dev);
 }
 
-static void remember_key(int fd, FileKey key, const struct stat *status)
+static void remember_key(int fd, FileKey key, const struct stat64 *status)
 {
     Entry *entry = entry_to_fill(fd);
     if (entry) {
@@ -106,7 +106,7 @@ static void remember_key(int fd, FileKey key, const struct stat *status)
     }
 }
 
-static FileKey key_of(int fd, const struct stat *status)
+static FileKey key_of(int fd, const struct stat64 *status)
 {
     Entry *entry = entry_of(fd);
     FileKey key = entry ? entry->key : 0;
@@ -129,14 +129,14 @@ static bool trust(int fd, Traits traits)
     return true;
 }
 
-static bool read_status(int fd, struct stat *status)
+static bool read_status(int fd, struct stat64 *status)
 {
-    return fd >= 0 && arch_syscall(SYS_fstat, fd, (long)status, 0, 0) == 0;
+    return fd >= 0 && arch_syscall(SYSCALL_FSTAT, fd, (long)status, 0, 0) == 0;
 }
 
 Descriptor descriptor_examine(int fd)
 {
-    struct stat status = {0};
+    struct stat64 status = {0};
     if (!read_status(fd, &status))
         return (Descriptor){.fd = fd};
     FileKey key = agent.analyses & WIRE_INPUT_OUTPUT ? key_of(fd, &status) : 0;
@@ -167,13 +167,13 @@ uint64_t descriptor_pipe(int fd)
     Traits traits = traits_of(fd);
     if (traits.flags_epoch != 0 && traits.wait_kind != WAIT_PIPE)
         return 0;
-    struct stat status = {0};
+    struct stat64 status = {0};
     return read_status(fd, &status) && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
 }
 
 void descriptor_set_peer(int fd, const struct sockaddr *peer, socklen_t size)
 {
-    struct stat status = {0};
+    struct stat64 status = {0};
     if (read_status(fd, &status) && S_ISSOCK(status.st_mode))
         remember_key(fd, name_connection(fd, peer, size), &status);
 }

@@ -8,6 +8,7 @@
 #include "agent/hooks.h"
 #include "agent/io/call.h"
 #include "agent/memory.h"
+#include "agent/time64.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -102,6 +103,8 @@ CLOSE_HOOK(dup3, (int original, int fd, int flags), (original, fd, flags))
 CONTROL_HOOK(fcntl, int, F_SETFL)
 CONTROL_HOOK(fcntl64, int, F_SETFL)
 CONTROL_HOOK(ioctl, unsigned long, FIONBIO)
+TIME64_TWIN(CONTROL_HOOK(__fcntl_time64, int, F_SETFL))
+TIME64_TWIN(CONTROL_HOOK(__ioctl_time64, unsigned long, FIONBIO))
 // clang-format on
 
 NEXT_HOOK(int, close_range, (unsigned first, unsigned last, int flags))
@@ -120,7 +123,7 @@ NEXT_HOOK(void, closefrom, (int first))
 static bool is_readable(const void *start, size_t size)
 {
     return size > 0 && size <= sizeof(struct sockaddr_storage) &&
-           memory_is_readable((uint64_t)start) && memory_is_readable((uint64_t)start + size - 1);
+           memory_is_readable((uintptr_t)start) && memory_is_readable((uintptr_t)start + size - 1);
 }
 
 NEXT_HOOK(int, connect, (int fd, __CONST_SOCKADDR_ARG peer, socklen_t size))

@@ -178,7 +178,7 @@ static size_t without_deleted_mark(const char *path, size_t length)
 }
 
 /* 0 without /proc, or if the path does not fit. */
-static FileKey name_by_path(int fd, FileKind kind, const struct stat *status, size_t room)
+static FileKey name_by_path(int fd, FileKind kind, const struct stat64 *status, size_t room)
 {
     char path[room];
     long length = read_link(fd, path, room);
@@ -192,7 +192,7 @@ static FileKey name_by_path(int fd, FileKind kind, const struct stat *status, si
     return announce(kind, path, length);
 }
 
-FileKey name_descriptor(int fd, FileKind kind, const struct stat *status)
+FileKey name_descriptor(int fd, FileKind kind, const struct stat64 *status)
 {
     FileKey key = kind == FILE_SOCKET
                       ? name_by_end(fd, SYS_getpeername) ?: name_by_end(fd, SYS_getsockname)

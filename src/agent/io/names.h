@@ -6,7 +6,7 @@
 
 #include "wire/io.h"
 
-FileKey name_descriptor(int fd, FileKind kind, const struct stat *status);
+FileKey name_descriptor(int fd, FileKind kind, const struct stat64 *status);
 
 /* For a socket that was asked to connect, and may not have a peer yet, or ever. */
 FileKey name_connection(int fd, const struct sockaddr *peer, socklen_t size);

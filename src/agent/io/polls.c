@@ -8,6 +8,7 @@
 #include "agent/hooks.h"
 #include "agent/io/descriptors.h"
 #include "agent/memory.h"
+#include "agent/time64.h"
 #include "agent/wait.h"
 #include "unwind/hash.h"
 
@@ -25,7 +26,6 @@ typedef struct {
 } WatchedPipe;
 
 static WatchedPipe watched_pipes[WATCHED_PIPE_SLOTS];
-static const struct timespec no_time;
 
 static WatchedPipe *slot_of(int epoll_fd, uint64_t token)
 {
@@ -68,13 +68,11 @@ static uint64_t pipe_in_sets(int count, const fd_set *reading, const fd_set *wri
 }
 
 /* A timeout that is unreadable or malformed makes the call fail at once. */
-static bool allows_waiting(const struct timespec *timeout)
-{
-    return !timeout || (memory_is_readable((uint64_t)&timeout->tv_sec) &&
-                        memory_is_readable((uint64_t)&timeout->tv_nsec) && timeout->tv_sec >= 0 &&
-                        (uint64_t)timeout->tv_nsec < 1000000000 &&
-                        (timeout->tv_sec > 0 || timeout->tv_nsec > 0));
-}
+#define ALLOWS_WAITING(timeout)                                                                    \
+    (!(timeout) || (memory_is_readable((uintptr_t) & (timeout)->tv_sec) &&                         \
+                    memory_is_readable((uintptr_t) & (timeout)->tv_nsec) &&                        \
+                    (timeout)->tv_sec >= 0 && (uint64_t)(timeout)->tv_nsec < 1000000000 &&         \
+                    ((timeout)->tv_sec > 0 || (timeout)->tv_nsec > 0)))
 
 /* The body of a hook. `attempt` is the call without its timeout, or 0. `find_pipe` may use `ready`.
  */
@@ -105,38 +103,53 @@ NEXT_HOOK(int, __poll_chk, (struct pollfd * list, nfds_t count, int timeout, siz
                   NEXT(__poll_chk)(list, count, timeout, room), pipe_in_list(list, count));
 }
 
-NEXT_HOOK(int, ppoll,
-          (struct pollfd * list, nfds_t count, const struct timespec *timeout,
-           const sigset_t *mask))
-{
-    RETURN_POLLED(allows_waiting(timeout), NEXT(ppoll)(list, count, &no_time, mask),
-                  NEXT(ppoll)(list, count, timeout, mask), pipe_in_list(list, count));
-}
+#define PPOLL_HOOK(name, Time)                                                                     \
+    NEXT_HOOK(int, name,                                                                           \
+              (struct pollfd * list, nfds_t count, const Time *timeout, const sigset_t *mask))     \
+    {                                                                                              \
+        RETURN_POLLED(ALLOWS_WAITING(timeout), NEXT(name)(list, count, &(Time){0}, mask),          \
+                      NEXT(name)(list, count, timeout, mask), pipe_in_list(list, count));          \
+    }
 
-NEXT_HOOK(int, __ppoll_chk,
-          (struct pollfd * list, nfds_t count, const struct timespec *timeout, const sigset_t *mask,
-           size_t room))
-{
-    RETURN_POLLED(allows_waiting(timeout), NEXT(__ppoll_chk)(list, count, &no_time, mask, room),
-                  NEXT(__ppoll_chk)(list, count, timeout, mask, room), pipe_in_list(list, count));
-}
+WITH_TIME64_TWIN(PPOLL_HOOK, ppoll, __ppoll64)
 
-NEXT_HOOK(int, select,
-          (int count, fd_set *reading, fd_set *writing, fd_set *failing, struct timeval *timeout))
-{
-    RETURN_POLLED(!timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0, 0,
-                  NEXT(select)(count, reading, writing, failing, timeout),
-                  pipe_in_sets(count, reading, writing, failing, ready));
-}
+#define CHECKED_PPOLL_HOOK(name, Time)                                                             \
+    NEXT_HOOK(int, name,                                                                           \
+              (struct pollfd * list, nfds_t count, const Time *timeout, const sigset_t *mask,      \
+               size_t room))                                                                       \
+    {                                                                                              \
+        RETURN_POLLED(ALLOWS_WAITING(timeout), NEXT(name)(list, count, &(Time){0}, mask, room),    \
+                      NEXT(name)(list, count, timeout, mask, room), pipe_in_list(list, count));    \
+    }
 
-NEXT_HOOK(int, pselect,
-          (int count, fd_set *reading, fd_set *writing, fd_set *failing,
-           const struct timespec *timeout, const sigset_t *mask))
-{
-    RETURN_POLLED(allows_waiting(timeout), 0,
-                  NEXT(pselect)(count, reading, writing, failing, timeout, mask),
-                  pipe_in_sets(count, reading, writing, failing, ready));
-}
+CHECKED_PPOLL_HOOK(__ppoll_chk, struct timespec)
+#if __GLIBC_PREREQ(2, 37)
+TIME64_TWIN(CHECKED_PPOLL_HOOK(__ppoll64_chk, Timespec64))
+#endif
+
+#define SELECT_HOOK(name, Time)                                                                    \
+    NEXT_HOOK(int, name,                                                                           \
+              (int count, fd_set *reading, fd_set *writing, fd_set *failing, Time *timeout))       \
+    {                                                                                              \
+        RETURN_POLLED(!timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0, 0,                \
+                      NEXT(name)(count, reading, writing, failing, timeout),                       \
+                      pipe_in_sets(count, reading, writing, failing, ready));                      \
+    }
+
+SELECT_HOOK(select, struct timeval)
+TIME64_TWIN(SELECT_HOOK(__select64, Timeval64))
+
+#define PSELECT_HOOK(name, Time)                                                                   \
+    NEXT_HOOK(int, name,                                                                           \
+              (int count, fd_set *reading, fd_set *writing, fd_set *failing, const Time *timeout,  \
+               const sigset_t *mask))                                                              \
+    {                                                                                              \
+        RETURN_POLLED(ALLOWS_WAITING(timeout), 0,                                                  \
+                      NEXT(name)(count, reading, writing, failing, timeout, mask),                 \
+                      pipe_in_sets(count, reading, writing, failing, ready));                      \
+    }
+
+WITH_TIME64_TWIN(PSELECT_HOOK, pselect, __pselect64)
 
 NEXT_HOOK(int, epoll_wait, (int fd, struct epoll_event *events, int room, int timeout))
 {
@@ -152,14 +165,17 @@ NEXT_HOOK(int, epoll_pwait,
                   pipe_in_events(fd, events, ready));
 }
 
-NEXT_HOOK(int, epoll_pwait2,
-          (int fd, struct epoll_event *events, int room, const struct timespec *timeout,
-           const sigset_t *mask))
-{
-    RETURN_POLLED(allows_waiting(timeout), NEXT(epoll_pwait2)(fd, events, room, &no_time, mask),
-                  NEXT(epoll_pwait2)(fd, events, room, timeout, mask),
-                  pipe_in_events(fd, events, ready));
-}
+#define EPOLL_HOOK(name, Time)                                                                     \
+    NEXT_HOOK(                                                                                     \
+        int, name,                                                                                 \
+        (int fd, struct epoll_event *events, int room, const Time *timeout, const sigset_t *mask)) \
+    {                                                                                              \
+        RETURN_POLLED(ALLOWS_WAITING(timeout), NEXT(name)(fd, events, room, &(Time){0}, mask),     \
+                      NEXT(name)(fd, events, room, timeout, mask),                                 \
+                      pipe_in_events(fd, events, ready));                                          \
+    }
+
+WITH_TIME64_TWIN(EPOLL_HOOK, epoll_pwait2, __epoll_pwait2_time64)
 
 static void note_token(int epoll_fd, uint64_t token, uint64_t pipe)
 {

@@ -50,7 +50,7 @@ static int close_pipe_stream(FILE *stream)
 static void patch_tables(uint64_t start, uint64_t end)
 {
     for (uint64_t at = (start + 7) & ~7ULL; at + sizeof(Slots) <= end; at += sizeof(void *)) {
-        Slots *slots = (Slots *)at;
+        Slots *slots = (Slots *)(uintptr_t)at;
         if (slots->read != original.read || slots->write != original.write)
             continue;
         slots->read = read_stream;

@@ -6,6 +6,7 @@
 
 #include "agent/hooks.h"
 #include "agent/io/call.h"
+#include "agent/time64.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -81,6 +82,8 @@ RECEIVE_HOOK(__recvfrom_chk,
               socklen_t *length),
              (fd, data, size, room, flags, peer, length))
 RECEIVE_HOOK(recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+TIME64_TWIN(RECEIVE_HOOK(__recvmsg64, (int fd, struct msghdr *message, int flags),
+                         (fd, message, flags)))
 
 SEND_HOOK(send, (int fd, const void *data, size_t size, int flags), (fd, data, size, flags), size)
 SEND_HOOK(sendto,
@@ -89,6 +92,8 @@ SEND_HOOK(sendto,
           (fd, data, size, flags, peer, length), size)
 SEND_HOOK(sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags),
           ANY_SIZE)
+TIME64_TWIN(SEND_HOOK(__sendmsg64, (int fd, const struct msghdr *message, int flags),
+                      (fd, message, flags), ANY_SIZE))
 
 COPY_HOOK(sendfile, (int to, int from, off_t *at, size_t size), (to, from, at, size))
 COPY_HOOK(sendfile64, (int to, int from, off64_t *at, size_t size), (to, from, at, size))
@@ -107,28 +112,35 @@ static ssize_t bytes_in(const struct mmsghdr *messages, int count)
     return count < 0 ? count : bytes;
 }
 
-NEXT_HOOK(int, recvmmsg,
-          (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout))
-{
-    if (!calls_are_watched())
-        return NEXT(recvmmsg)(fd, messages, count, flags, timeout);
-    Call call;
-    int waits_for_all = flags & MSG_WAITFORONE ? 0 : MSG_WAITALL;
-    call_begin(&call, (CallRequest){CALL_READ, fd, 0, flags | waits_for_all});
-    int received = NEXT(recvmmsg)(fd, messages, count, flags, timeout);
-    call_end(&call, bytes_in(messages, received));
-    return received;
-}
+#define RECEIVE_MANY_HOOK(name, Time)                                                              \
+    NEXT_HOOK(int, name,                                                                           \
+              (int fd, struct mmsghdr *messages, unsigned count, int flags, Time *timeout))        \
+    {                                                                                              \
+        if (!calls_are_watched())                                                                  \
+            return NEXT(name)(fd, messages, count, flags, timeout);                                \
+        Call call;                                                                                 \
+        int waits_for_all = flags & MSG_WAITFORONE ? 0 : MSG_WAITALL;                              \
+        call_begin(&call, (CallRequest){CALL_READ, fd, 0, flags | waits_for_all});                 \
+        int received = NEXT(name)(fd, messages, count, flags, timeout);                            \
+        call_end(&call, bytes_in(messages, received));                                             \
+        return received;                                                                           \
+    }
 
-NEXT_HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags))
-{
-    if (!calls_are_watched())
-        return NEXT(sendmmsg)(fd, messages, count, flags);
-    Call call;
-    call_begin(&call, (CallRequest){CALL_WRITE, fd, ANY_SIZE, flags & MSG_DONTWAIT});
-    int sent = NEXT(sendmmsg)(fd, messages, count, flags);
-    call_end(&call, bytes_in(messages, sent));
-    return sent;
-}
+WITH_TIME64_TWIN(RECEIVE_MANY_HOOK, recvmmsg, __recvmmsg64)
+
+#define SEND_MANY_HOOK(name)                                                                       \
+    NEXT_HOOK(int, name, (int fd, struct mmsghdr *messages, unsigned count, int flags))            \
+    {                                                                                              \
+        if (!calls_are_watched())                                                                  \
+            return NEXT(name)(fd, messages, count, flags);                                         \
+        Call call;                                                                                 \
+        call_begin(&call, (CallRequest){CALL_WRITE, fd, ANY_SIZE, flags & MSG_DONTWAIT});          \
+        int sent = NEXT(name)(fd, messages, count, flags);                                         \
+        call_end(&call, bytes_in(messages, sent));                                                 \
+        return sent;                                                                               \
+    }
+
+SEND_MANY_HOOK(sendmmsg)
+TIME64_TWIN(SEND_MANY_HOOK(__sendmmsg64))
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

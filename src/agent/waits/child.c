@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/wait.h"
 
 USES_NEXT(pclose)
-USES_NEXT(wait4)
 USES_NEXT(waitid)
 USES_NEXT(waitpid)
 
@@ -35,11 +35,6 @@ static pid_t reap(pid_t pid, int *status, int options)
     REAP(options, NEXT(waitpid)(pid, status, options));
 }
 
-static pid_t reap_with_usage(pid_t pid, int *status, int options, struct rusage *usage)
-{
-    REAP(options, NEXT(wait4)(pid, status, options, usage));
-}
-
 AGENT_HOOK pid_t wait(int *status)
 {
     return reap(-1, status, 0);
@@ -50,15 +45,19 @@ AGENT_HOOK pid_t waitpid(pid_t pid, int *status, int options)
     return reap(pid, status, options);
 }
 
-AGENT_HOOK pid_t wait3(int *status, int options, struct rusage *usage)
-{
-    return reap_with_usage(-1, status, options, usage);
-}
+#define USAGE_HOOKS(three, four)                                                                   \
+    NEXT_HOOK(pid_t, four, (pid_t pid, int *status, int options, struct rusage *usage))            \
+    {                                                                                              \
+        REAP(options, NEXT(four)(pid, status, options, usage));                                    \
+    }                                                                                              \
+    AGENT_HOOK pid_t three(int *status, int options, struct rusage *usage);                        \
+    pid_t three(int *status, int options, struct rusage *usage)                                    \
+    {                                                                                              \
+        REAP(options, NEXT(four)(-1, status, options, usage));                                     \
+    }
 
-AGENT_HOOK pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
-{
-    return reap_with_usage(pid, status, options, usage);
-}
+USAGE_HOOKS(wait3, wait4)
+TIME64_TWIN(USAGE_HOOKS(__wait3_time64, __wait4_time64))
 
 AGENT_HOOK int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
 {

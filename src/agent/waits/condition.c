@@ -4,6 +4,7 @@
 #include <threads.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/waits/mutex.h"
 #include "agent/waits/origins.h"
 #include "agent/waits/waiters.h"
@@ -23,10 +24,8 @@ USES_NEXT(cnd_broadcast)
 USES_NEXT(cnd_destroy)
 USES_NEXT(cnd_init)
 USES_NEXT(cnd_signal)
-USES_NEXT(cnd_timedwait)
 USES_NEXT(cnd_wait)
 USES_NEXT_CONDITION(pthread_cond_broadcast)
-USES_NEXT(pthread_cond_clockwait)
 USES_NEXT_CONDITION(pthread_cond_destroy)
 USES_NEXT_CONDITION(pthread_cond_init)
 USES_NEXT_CONDITION(pthread_cond_signal)
@@ -47,11 +46,24 @@ AGENT_HOOK int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t
     return AWAIT(condition, mutex, NEXT(pthread_cond_timedwait)(condition, mutex, deadline));
 }
 
-AGENT_HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                      clockid_t clock, const struct timespec *deadline)
-{
-    return AWAIT(condition, mutex, NEXT(pthread_cond_clockwait)(condition, mutex, clock, deadline));
-}
+#define TIMED_WAIT_HOOK(name, Time, Condition, Mutex)                                              \
+    NEXT_HOOK(int, name, (Condition * condition, Mutex * mutex, const Time *deadline))             \
+    {                                                                                              \
+        return AWAIT(condition, mutex, NEXT(name)(condition, mutex, deadline));                    \
+    }
+
+#define CLOCK_WAIT_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name,                                                                           \
+              (pthread_cond_t * condition, pthread_mutex_t * mutex, clockid_t clock,               \
+               const Time *deadline))                                                              \
+    {                                                                                              \
+        return AWAIT(condition, mutex, NEXT(name)(condition, mutex, clock, deadline));             \
+    }
+
+TIME64_TWIN(TIMED_WAIT_HOOK(__pthread_cond_timedwait64, Timespec64, pthread_cond_t,
+                            pthread_mutex_t))
+WITH_TIME64_TWIN(TIMED_WAIT_HOOK, cnd_timedwait, __cnd_timedwait64, cnd_t, mtx_t)
+WITH_TIME64_TWIN(CLOCK_WAIT_HOOK, pthread_cond_clockwait, __pthread_cond_clockwait64)
 
 AGENT_HOOK int pthread_cond_signal(pthread_cond_t *condition)
 {
@@ -80,11 +92,6 @@ AGENT_HOOK int pthread_cond_destroy(pthread_cond_t *condition)
 AGENT_HOOK int cnd_wait(cnd_t *condition, mtx_t *mutex)
 {
     return AWAIT(condition, mutex, NEXT(cnd_wait)(condition, mutex));
-}
-
-AGENT_HOOK int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
-{
-    return AWAIT(condition, mutex, NEXT(cnd_timedwait)(condition, mutex, deadline));
 }
 
 AGENT_HOOK int cnd_signal(cnd_t *condition)

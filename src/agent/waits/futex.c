@@ -8,6 +8,7 @@
 
 #include "agent/memory.h"
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/waits/waiters.h"
 
 USES_NEXT(syscall)
@@ -38,18 +39,18 @@ static _Atomic uint64_t roles[1 << ROLE_SLOT_BITS];
 
 static _Atomic uint64_t *role_slot(const uint32_t *word)
 {
-    return &roles[hash_bits((uint64_t)word, ROLE_SLOT_BITS)];
+    return &roles[hash_bits((uintptr_t)word, ROLE_SLOT_BITS)];
 }
 
 static Role known_role(const uint32_t *word)
 {
-    uint64_t role = atomic_load_explicit(role_slot(word), memory_order_relaxed) ^ (uint64_t)word;
+    uint64_t role = atomic_load_explicit(role_slot(word), memory_order_relaxed) ^ (uintptr_t)word;
     return role <= ROLE_MASK ? (Role)role : ROLE_UNKNOWN;
 }
 
 static Role remember_role(const uint32_t *word, Role role)
 {
-    atomic_store_explicit(role_slot(word), (uint64_t)word | role, memory_order_relaxed);
+    atomic_store_explicit(role_slot(word), (uintptr_t)word | role, memory_order_relaxed);
     return role;
 }
 
@@ -66,7 +67,7 @@ static Role learn_role(const uint32_t *word, uint32_t value)
     if (is_rwlock(word, value, RUST_READERS_WAITING))
         return remember_role(word, ROLE_RWLOCK);
     const uint32_t *before = word - 1;
-    if (value != RUST_PARKED && memory_is_readable((uint64_t)before) &&
+    if (value != RUST_PARKED && memory_is_readable((uintptr_t)before) &&
         is_rwlock(before, __atomic_load_n(before, __ATOMIC_RELAXED), RUST_WRITERS_WAITING)) {
         remember_role(before, ROLE_RWLOCK);
         return remember_role(word, ROLE_RWLOCK_WRITERS);
@@ -86,20 +87,21 @@ static const uint32_t *object_of(const uint32_t *word, Role role)
     return role == ROLE_RWLOCK_WRITERS ? word - 1 : word;
 }
 
-static long futex(const uint32_t *word, long operation, long value, long timeout, long other_word,
-                  long bits)
+static long futex(long number, const uint32_t *word, long operation, long value, long timeout,
+                  long other_word, long bits)
 {
     Wait wait = {0};
     int command = (int)operation & FUTEX_CMD_MASK;
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) {
-        bool may_be_lock = (int)operation == RUST_WAIT && !timeout && !((uint64_t)word & ROLE_MASK);
+        bool may_be_lock =
+            (int)operation == RUST_WAIT && !timeout && !((uintptr_t)word & ROLE_MASK);
         Role role = may_be_lock ? learn_role(word, value) : remember_role(word, ROLE_OTHER);
         wait = waiter_arrive(kind_of(role), object_of(word, role), 0, 0);
     } else if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
         Role role = known_role(word);
         waiters_release(kind_of(role), object_of(word, role));
     }
-    long result = NEXT(syscall)(SYS_futex, word, operation, value, timeout, other_word, bits);
+    long result = NEXT(syscall)(number, word, operation, value, timeout, other_word, bits);
     waiter_leave(&wait, result < 0 && errno != EAGAIN);
     return result;
 }
@@ -113,7 +115,9 @@ AGENT_HOOK long syscall(long number, ...)
     for (int i = 0; i < 6; i++)
         given[i] = va_arg(arguments, long);
     va_end(arguments);
-    if (number == SYS_futex && wait_is_wanted())
-        return futex((const uint32_t *)given[0], given[1], given[2], given[3], given[4], given[5]);
+    bool is_futex = number == SYS_futex TIME64_TWIN(|| number == SYS_futex_time64);
+    if (is_futex && wait_is_wanted())
+        return futex(number, (const uint32_t *)given[0], given[1], given[2], given[3], given[4],
+                     given[5]);
     return NEXT(syscall)(number, given[0], given[1], given[2], given[3], given[4], given[5]);
 }

@@ -44,7 +44,7 @@ static OmpBody *stand_in_for(OmpBody *body, const OmpRuntime *runtime)
 {
     if (runtime->is_llvm || !hook_is_wanted(WIRE_THREADING))
         return body;
-    uint64_t first = hash_bits((uint64_t)body, BODY_SLOT_BITS);
+    uint64_t first = hash_bits((uintptr_t)body, BODY_SLOT_BITS);
     for (uint64_t i = first; i < first + BODY_LIMIT; i++) {
         OmpBody *_Atomic *slot = &bodies[i % BODY_LIMIT];
         OmpBody *found = *slot;
@@ -54,16 +54,18 @@ static OmpBody *stand_in_for(OmpBody *body, const OmpRuntime *runtime)
     return body;
 }
 
-/* The other arguments are all words, of which each version of GCC passes at most these. A tail
- * call would write them all back, and so over whatever lies beyond those that were passed. */
+/* The other arguments are all words, of which each version of GCC passes at most these, even on
+ * i386. A tail call would write them all back, and so over whatever lies beyond those that were
+ * passed. */
 #define TASK_HOOK(name)                                                                            \
     AGENT_HOOK void name(OmpBody *body, long a, long b, long c, long d, long e, long f, long g,    \
-                         long h, long i, long j);                                                  \
+                         long h, long i, long j, long k, long l, long m);                          \
     void name(OmpBody *body, long a, long b, long c, long d, long e, long f, long g, long h,       \
-              long i, long j)                                                                      \
+              long i, long j, long k, long l, long m)                                              \
     {                                                                                              \
         const OmpRuntime *runtime = omp_runtime_of(body, #name);                                   \
-        OMP_REAL(runtime, name)(stand_in_for(body, runtime), a, b, c, d, e, f, g, h, i, j);        \
+        OMP_REAL(runtime, name)                                                                    \
+        (stand_in_for(body, runtime), a, b, c, d, e, f, g, h, i, j, k, l, m);                      \
         __asm__ volatile("");                                                                      \
     }
 

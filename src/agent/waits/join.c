@@ -2,11 +2,10 @@
 #include <threads.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/wait.h"
 
-USES_NEXT(pthread_clockjoin_np)
 USES_NEXT(pthread_join)
-USES_NEXT(pthread_timedjoin_np)
 USES_NEXT(thrd_join)
 
 /* 0 if the thread has ended. The kernel's name for a thread's clock has the id in it, inverted. */
@@ -31,17 +30,20 @@ AGENT_HOOK int pthread_join(pthread_t thread, void **result)
     JOIN(thread, NEXT(pthread_join)(thread, result));
 }
 
-AGENT_HOOK int pthread_timedjoin_np(pthread_t thread, void **result,
-                                    const struct timespec *deadline)
-{
-    JOIN(thread, NEXT(pthread_timedjoin_np)(thread, result, deadline));
-}
+#define TIMED_JOIN_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name, (pthread_t thread, void **result, const Time *deadline))                  \
+    {                                                                                              \
+        JOIN(thread, NEXT(name)(thread, result, deadline));                                        \
+    }
 
-AGENT_HOOK int pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
-                                    const struct timespec *deadline)
-{
-    JOIN(thread, NEXT(pthread_clockjoin_np)(thread, result, clock, deadline));
-}
+#define CLOCK_JOIN_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name, (pthread_t thread, void **result, clockid_t clock, const Time *deadline)) \
+    {                                                                                              \
+        JOIN(thread, NEXT(name)(thread, result, clock, deadline));                                 \
+    }
+
+WITH_TIME64_TWIN(TIMED_JOIN_HOOK, pthread_timedjoin_np, __pthread_timedjoin_np64)
+WITH_TIME64_TWIN(CLOCK_JOIN_HOOK, pthread_clockjoin_np, __pthread_clockjoin_np64)
 
 AGENT_HOOK int thrd_join(thrd_t thread, int *result)
 {

@@ -43,7 +43,7 @@ static size_t claim(uint64_t address)
 
 void lock_name_forget(const volatile void *lock)
 {
-    size_t place = find((uint64_t)lock);
+    size_t place = find((uintptr_t)lock);
     if (place != NOWHERE)
         addresses[place] = 0;
 }
@@ -55,7 +55,7 @@ void dwell_agent_name_lock(const volatile void *lock, const char *name)
         return;
     }
     has_names = true;
-    size_t place = find((uint64_t)lock) ?: claim((uint64_t)lock);
+    size_t place = find((uintptr_t)lock) ?: claim((uintptr_t)lock);
     for (size_t i = 0; place != NOWHERE && i < WIRE_LOCK_NAME_SIZE - 1; i++)
         names[place][i] = *name ? *name++ : '\0';
 }

@@ -8,20 +8,18 @@
 #include <threads.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/waits/origins.h"
 #include "agent/waits/waiters.h"
 
 USES_NEXT(mtx_destroy)
 USES_NEXT(mtx_init)
 USES_NEXT(mtx_lock)
-USES_NEXT(mtx_timedlock)
 USES_NEXT(mtx_trylock)
 USES_NEXT(mtx_unlock)
-USES_NEXT(pthread_mutex_clocklock)
 USES_NEXT(pthread_mutex_destroy)
 USES_NEXT(pthread_mutex_init)
 USES_NEXT(pthread_mutex_lock)
-USES_NEXT(pthread_mutex_timedlock)
 USES_NEXT(pthread_mutex_trylock)
 USES_NEXT(pthread_mutex_unlock)
 
@@ -122,20 +120,25 @@ AGENT_HOOK int pthread_mutex_lock(pthread_mutex_t *mutex)
     return lock_in_company(mutex);
 }
 
-AGENT_HOOK int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
-{
-    LOCK(mutex, NEXT(pthread_mutex_trylock)(mutex), EBUSY,
-         NEXT(pthread_mutex_timedlock)(mutex, deadline));
-}
+#define TIMED_LOCK_HOOK(name, Time, Mutex, try, busy)                                              \
+    NEXT_HOOK(int, name, (Mutex * mutex, const Time *deadline))                                    \
+    {                                                                                              \
+        LOCK((pthread_mutex_t *)mutex, NEXT(try)(mutex), busy, NEXT(name)(mutex, deadline));       \
+    }
 
-AGENT_HOOK int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-                                       const struct timespec *deadline)
-{
-    if (!deadline_is_valid(clock, deadline))
-        return NEXT(pthread_mutex_clocklock)(mutex, clock, deadline);
-    LOCK(mutex, NEXT(pthread_mutex_trylock)(mutex), EBUSY,
-         NEXT(pthread_mutex_clocklock)(mutex, clock, deadline));
-}
+#define CLOCK_LOCK_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name, (pthread_mutex_t * mutex, clockid_t clock, const Time *deadline))         \
+    {                                                                                              \
+        if (!DEADLINE_IS_VALID(clock, deadline))                                                   \
+            return NEXT(name)(mutex, clock, deadline);                                             \
+        LOCK(mutex, NEXT(pthread_mutex_trylock)(mutex), EBUSY,                                     \
+             NEXT(name)(mutex, clock, deadline));                                                  \
+    }
+
+WITH_TIME64_TWIN(TIMED_LOCK_HOOK, pthread_mutex_timedlock, __pthread_mutex_timedlock64,
+                 pthread_mutex_t, pthread_mutex_trylock, EBUSY)
+WITH_TIME64_TWIN(TIMED_LOCK_HOOK, mtx_timedlock, __mtx_timedlock64, mtx_t, mtx_trylock, thrd_busy)
+WITH_TIME64_TWIN(CLOCK_LOCK_HOOK, pthread_mutex_clocklock, __pthread_mutex_clocklock64)
 
 void mutex_release(pthread_mutex_t *mutex)
 {
@@ -175,12 +178,6 @@ AGENT_HOOK int pthread_mutex_destroy(pthread_mutex_t *mutex)
 AGENT_HOOK int mtx_lock(mtx_t *mutex)
 {
     LOCK((pthread_mutex_t *)mutex, NEXT(mtx_trylock)(mutex), thrd_busy, NEXT(mtx_lock)(mutex));
-}
-
-AGENT_HOOK int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
-{
-    LOCK((pthread_mutex_t *)mutex, NEXT(mtx_trylock)(mutex), thrd_busy,
-         NEXT(mtx_timedlock)(mutex, deadline));
 }
 
 AGENT_HOOK int mtx_unlock(mtx_t *mutex)

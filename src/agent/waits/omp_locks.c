@@ -25,7 +25,7 @@ static Section *section_named(const void *name)
 {
     if (wait_is_covered || !(agent.analyses & WIRE_THREADING))
         return NULL;
-    uint64_t first = hash_bits((uint64_t)name, SECTION_SLOT_BITS);
+    uint64_t first = hash_bits((uintptr_t)name, SECTION_SLOT_BITS);
     for (uint64_t i = first; i < first + SECTION_LIMIT; i++) {
         Section *section = &sections[i % SECTION_LIMIT];
         const void *found = section->name;

@@ -105,8 +105,9 @@ static bool is_llvm_only(const char *name)
 static const OmpRuntime *runtime_of_file(struct dl_find_object caller, const char *name)
 {
     /* A file that takes an unloaded one's place is unlikely to match in all of these. */
-    uint64_t key = hash_bits((uint64_t)caller.dlfo_link_map + is_llvm_only(name), 64) ^
-                   (uint64_t)caller.dlfo_eh_frame << 8 ^ (uint64_t)caller.dlfo_map_end << 16;
+    uint64_t key = hash_bits((uintptr_t)caller.dlfo_link_map + is_llvm_only(name), 64) ^
+                   (uint64_t)(uintptr_t)caller.dlfo_eh_frame << 8 ^
+                   (uint64_t)(uintptr_t)caller.dlfo_map_end << 16;
     key = (key | 1ULL << 63) & -(uint64_t)RUNTIME_LIMIT;
     _Atomic uint64_t *binding = &bindings[hash_bits(key, BINDING_SLOT_BITS)];
     uint64_t index = *binding ^ key;
@@ -136,7 +137,7 @@ static __attribute__((noinline)) const OmpRuntime *look_up(const void *code, con
 
 const OmpRuntime *omp_runtime_of(const void *code, const char *name)
 {
-    code = (const void *)probe_true_return((uint64_t)code);
+    code = (const void *)(uintptr_t)probe_true_return((uintptr_t)code);
     const OmpRuntime *runtime = program.runtimes[is_llvm_only(name)];
     return runtime && code >= program.start && code < program.end ? runtime : look_up(code, name);
 }

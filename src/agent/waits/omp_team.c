@@ -5,7 +5,7 @@ AGENT_THREAD_LOCAL OmpMember omp_member;
 void omp_region_begin(const void *region)
 {
     if (hook_is_wanted(WIRE_THREADING))
-        wait_release(WAIT_PARKED, (uint64_t)region, true);
+        wait_release(WAIT_PARKED, (uintptr_t)region, true);
 }
 
 void omp_region_end(const void *region, int64_t since_ns, int threads)
@@ -18,7 +18,7 @@ void omp_barrier_arrive(OmpArrival arrival)
 {
     if (!omp_member.region || !wait_is_wanted())
         return;
-    omp_member.barrier = (Wait){WAIT_OMP_BARRIER, (uint64_t)omp_member.region, omp_member.region,
+    omp_member.barrier = (Wait){WAIT_OMP_BARRIER, (uintptr_t)omp_member.region, omp_member.region,
                                 .is_in_made_at = arrival == OMP_FROM_RUNTIME};
     wait_begin(&omp_member.barrier);
     wait_is_covered = true;

@@ -23,14 +23,15 @@ typedef struct {
 
 static Place place_of(WaitKind kind, const volatile void *object)
 {
-    uint64_t hash = hash_bits((uint64_t)object, INDEX_BITS + TAG_BITS);
+    uint64_t hash = hash_bits((uintptr_t)object, INDEX_BITS + TAG_BITS);
     return (Place){&origins[hash >> TAG_BITS], (hash ^ kind) << CODE_BITS};
 }
 
 void origin_note(WaitKind kind, const volatile void *object, const void *code)
 {
     Place place = place_of(kind, object);
-    uint64_t entry = (uint64_t)code >> CODE_BITS ? 0 : place.tag | (uint64_t)code;
+    uint64_t address = (uintptr_t)code;
+    uint64_t entry = address >> CODE_BITS ? 0 : place.tag | address;
     atomic_store_explicit(place.slot, entry, memory_order_relaxed);
 }
 
@@ -45,5 +46,5 @@ const void *origin_of(WaitKind kind, const volatile void *object)
 {
     Place place = place_of(kind, object);
     uint64_t code = atomic_load_explicit(place.slot, memory_order_relaxed) ^ place.tag;
-    return code >> CODE_BITS ? NULL : (const void *)code;
+    return code >> CODE_BITS ? NULL : (const void *)(uintptr_t)code;
 }

@@ -1,16 +1,13 @@
 #include <pthread.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/waits/origins.h"
 #include "agent/waits/waiters.h"
 
-USES_NEXT(pthread_rwlock_clockrdlock)
-USES_NEXT(pthread_rwlock_clockwrlock)
 USES_NEXT(pthread_rwlock_destroy)
 USES_NEXT(pthread_rwlock_init)
 USES_NEXT(pthread_rwlock_rdlock)
-USES_NEXT(pthread_rwlock_timedrdlock)
-USES_NEXT(pthread_rwlock_timedwrlock)
 USES_NEXT(pthread_rwlock_tryrdlock)
 USES_NEXT(pthread_rwlock_trywrlock)
 USES_NEXT(pthread_rwlock_unlock)
@@ -39,42 +36,35 @@ AGENT_HOOK int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
     ACQUIRE(lock, pthread_rwlock_tryrdlock, NEXT(pthread_rwlock_rdlock)(lock));
 }
 
-AGENT_HOOK int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline)
-{
-    if (!deadline_is_valid(CLOCK_REALTIME, deadline))
-        return NEXT(pthread_rwlock_timedrdlock)(lock, deadline);
-    ACQUIRE(lock, pthread_rwlock_tryrdlock, NEXT(pthread_rwlock_timedrdlock)(lock, deadline));
-}
-
-AGENT_HOOK int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-                                          const struct timespec *deadline)
-{
-    if (!deadline_is_valid(clock, deadline))
-        return NEXT(pthread_rwlock_clockrdlock)(lock, clock, deadline);
-    ACQUIRE(lock, pthread_rwlock_tryrdlock,
-            NEXT(pthread_rwlock_clockrdlock)(lock, clock, deadline));
-}
-
 AGENT_HOOK int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
 {
     ACQUIRE(lock, pthread_rwlock_trywrlock, NEXT(pthread_rwlock_wrlock)(lock));
 }
 
-AGENT_HOOK int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline)
-{
-    if (!deadline_is_valid(CLOCK_REALTIME, deadline))
-        return NEXT(pthread_rwlock_timedwrlock)(lock, deadline);
-    ACQUIRE(lock, pthread_rwlock_trywrlock, NEXT(pthread_rwlock_timedwrlock)(lock, deadline));
-}
+#define TIMED_LOCK_HOOK(name, Time, try)                                                           \
+    NEXT_HOOK(int, name, (pthread_rwlock_t * lock, const Time *deadline))                          \
+    {                                                                                              \
+        if (!DEADLINE_IS_VALID(CLOCK_REALTIME, deadline))                                          \
+            return NEXT(name)(lock, deadline);                                                     \
+        ACQUIRE(lock, try, NEXT(name)(lock, deadline));                                            \
+    }
 
-AGENT_HOOK int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-                                          const struct timespec *deadline)
-{
-    if (!deadline_is_valid(clock, deadline))
-        return NEXT(pthread_rwlock_clockwrlock)(lock, clock, deadline);
-    ACQUIRE(lock, pthread_rwlock_trywrlock,
-            NEXT(pthread_rwlock_clockwrlock)(lock, clock, deadline));
-}
+#define CLOCK_LOCK_HOOK(name, Time, try)                                                           \
+    NEXT_HOOK(int, name, (pthread_rwlock_t * lock, clockid_t clock, const Time *deadline))         \
+    {                                                                                              \
+        if (!DEADLINE_IS_VALID(clock, deadline))                                                   \
+            return NEXT(name)(lock, clock, deadline);                                              \
+        ACQUIRE(lock, try, NEXT(name)(lock, clock, deadline));                                     \
+    }
+
+WITH_TIME64_TWIN(TIMED_LOCK_HOOK, pthread_rwlock_timedrdlock, __pthread_rwlock_timedrdlock64,
+                 pthread_rwlock_tryrdlock)
+WITH_TIME64_TWIN(TIMED_LOCK_HOOK, pthread_rwlock_timedwrlock, __pthread_rwlock_timedwrlock64,
+                 pthread_rwlock_trywrlock)
+WITH_TIME64_TWIN(CLOCK_LOCK_HOOK, pthread_rwlock_clockrdlock, __pthread_rwlock_clockrdlock64,
+                 pthread_rwlock_tryrdlock)
+WITH_TIME64_TWIN(CLOCK_LOCK_HOOK, pthread_rwlock_clockwrlock, __pthread_rwlock_clockwrlock64,
+                 pthread_rwlock_trywrlock)
 
 AGENT_HOOK int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {

@@ -2,14 +2,13 @@
 #include <semaphore.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/waits/origins.h"
 #include "agent/waits/waiters.h"
 
-USES_NEXT(sem_clockwait)
 USES_NEXT(sem_destroy)
 USES_NEXT(sem_init)
 USES_NEXT(sem_post)
-USES_NEXT(sem_timedwait)
 USES_NEXT(sem_trywait)
 USES_NEXT(sem_wait)
 
@@ -31,24 +30,29 @@ AGENT_HOOK int sem_wait(sem_t *semaphore)
     return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_wait)(semaphore));
 }
 
-AGENT_HOOK int sem_timedwait(sem_t *semaphore, const struct timespec *deadline)
-{
-    if (!deadline_is_valid(CLOCK_REALTIME, deadline))
-        return NEXT(sem_timedwait)(semaphore, deadline);
-    pthread_testcancel();
-    if (take_at_once(semaphore))
-        return 0;
-    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_timedwait)(semaphore, deadline));
-}
+#define TIMED_WAIT_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name, (sem_t * semaphore, const Time *deadline))                                \
+    {                                                                                              \
+        if (!DEADLINE_IS_VALID(CLOCK_REALTIME, deadline))                                          \
+            return NEXT(name)(semaphore, deadline);                                                \
+        pthread_testcancel();                                                                      \
+        if (take_at_once(semaphore))                                                               \
+            return 0;                                                                              \
+        return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(name)(semaphore, deadline));             \
+    }
 
-AGENT_HOOK int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *deadline)
-{
-    if (!deadline_is_valid(clock, deadline))
-        return NEXT(sem_clockwait)(semaphore, clock, deadline);
-    if (take_at_once(semaphore))
-        return 0;
-    return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(sem_clockwait)(semaphore, clock, deadline));
-}
+#define CLOCK_WAIT_HOOK(name, Time)                                                                \
+    NEXT_HOOK(int, name, (sem_t * semaphore, clockid_t clock, const Time *deadline))               \
+    {                                                                                              \
+        if (!DEADLINE_IS_VALID(clock, deadline))                                                   \
+            return NEXT(name)(semaphore, clock, deadline);                                         \
+        if (take_at_once(semaphore))                                                               \
+            return 0;                                                                              \
+        return WAIT_ON(WAIT_SEMAPHORE, semaphore, 0, NEXT(name)(semaphore, clock, deadline));      \
+    }
+
+WITH_TIME64_TWIN(TIMED_WAIT_HOOK, sem_timedwait, __sem_timedwait64)
+WITH_TIME64_TWIN(CLOCK_WAIT_HOOK, sem_clockwait, __sem_clockwait64)
 
 AGENT_HOOK int sem_post(sem_t *semaphore)
 {

@@ -5,14 +5,12 @@
 #include <unistd.h>
 
 #include "agent/next.h"
+#include "agent/time64.h"
 #include "agent/wait.h"
 
-USES_NEXT(clock_nanosleep)
-USES_NEXT(nanosleep)
 USES_NEXT(pause)
 USES_NEXT(sigsuspend)
 USES_NEXT(sleep)
-USES_NEXT(thrd_sleep)
 USES_NEXT(usleep)
 
 AGENT_HOOK unsigned sleep(unsigned seconds)
@@ -25,21 +23,21 @@ AGENT_HOOK int usleep(useconds_t microseconds)
     return WAIT_DURING(WAIT_SLEEP, NEXT(usleep)(microseconds));
 }
 
-AGENT_HOOK int nanosleep(const struct timespec *length, struct timespec *left)
-{
-    return WAIT_DURING(WAIT_SLEEP, NEXT(nanosleep)(length, left));
-}
+#define SLEEP_HOOK(name, Time)                                                                     \
+    NEXT_HOOK(int, name, (const Time *length, Time *left))                                         \
+    {                                                                                              \
+        return WAIT_DURING(WAIT_SLEEP, NEXT(name)(length, left));                                  \
+    }
 
-AGENT_HOOK int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
-                               struct timespec *left)
-{
-    return WAIT_DURING(WAIT_SLEEP, NEXT(clock_nanosleep)(clock, flags, time, left));
-}
+#define CLOCK_SLEEP_HOOK(name, Time)                                                               \
+    NEXT_HOOK(int, name, (clockid_t clock, int flags, const Time *time, Time *left))               \
+    {                                                                                              \
+        return WAIT_DURING(WAIT_SLEEP, NEXT(name)(clock, flags, time, left));                      \
+    }
 
-AGENT_HOOK int thrd_sleep(const struct timespec *length, struct timespec *left)
-{
-    return WAIT_DURING(WAIT_SLEEP, NEXT(thrd_sleep)(length, left));
-}
+WITH_TIME64_TWIN(SLEEP_HOOK, nanosleep, __nanosleep64)
+WITH_TIME64_TWIN(SLEEP_HOOK, thrd_sleep, __thrd_sleep64)
+WITH_TIME64_TWIN(CLOCK_SLEEP_HOOK, clock_nanosleep, __clock_nanosleep_time64)
 
 AGENT_HOOK int pause(void)
 {

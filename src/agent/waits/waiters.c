@@ -12,7 +12,7 @@ Wait waiter_arrive(WaitKind kind, const volatile void *object, int32_t owner_tid
 {
     if (!wait_is_wanted())
         return (Wait){0};
-    Wait wait = {kind, (uint64_t)object, origin_of(kind, object), owner_tid, since_ns};
+    Wait wait = {kind, (uintptr_t)object, origin_of(kind, object), owner_tid, since_ns};
     wait_begin(&wait);
 
     /* Only now, so that a busy lock's holder runs on undisturbed while this thread unwinds. */
@@ -26,7 +26,7 @@ void waiter_leave(Wait *wait, bool gave_up)
 {
     if (wait->serial == 0)
         return;
-    atomic_fetch_sub(&waiter_slot((const void *)wait->address)->count, 1);
+    atomic_fetch_sub(&waiter_slot((const void *)(uintptr_t)wait->address)->count, 1);
     wait_end(wait, (WaitOutcome){.gave_up = gave_up});
 }
 
@@ -45,5 +45,5 @@ void waiters_report_release(WaitKind kind, const volatile void *object)
     else if (now_ns - slot->last_release_ns < SURPLUS_RELEASE_GAP_NS)
         return;
     atomic_store_explicit(&slot->last_release_ns, now_ns, memory_order_relaxed);
-    wait_release(kind, (uint64_t)object, true);
+    wait_release(kind, (uintptr_t)object, true);
 }

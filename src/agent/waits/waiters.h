@@ -23,7 +23,7 @@ extern WaiterSlot waiter_slots[1 << WAITER_SLOT_BITS] __attribute__((visibility(
 
 static inline WaiterSlot *waiter_slot(const volatile void *object)
 {
-    return &waiter_slots[hash_bits((uint64_t)object, WAITER_SLOT_BITS)];
+    return &waiter_slots[hash_bits((uintptr_t)object, WAITER_SLOT_BITS)];
 }
 
 /* Both do nothing in a thread that is not to report. `since_ns` is 0 for now. */
@@ -65,10 +65,12 @@ static inline void waiters_release(WaitKind kind, const volatile void *object)
         waiters_report_release(kind, object);
 }
 
+static inline bool deadline_is_given(clockid_t clock, const void *deadline)
+{
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline;
+}
+
 /* Some timed calls refuse a bad deadline even if they need not wait, so trying first would differ.
  */
-static inline bool deadline_is_valid(clockid_t clock, const struct timespec *deadline)
-{
-    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline &&
-           (uint64_t)deadline->tv_nsec < 1000000000;
-}
+#define DEADLINE_IS_VALID(clock, deadline)                                                         \
+    (deadline_is_given(clock, deadline) && (uint64_t)(deadline)->tv_nsec < 1000000000)

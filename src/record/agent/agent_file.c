@@ -33,6 +33,17 @@ char *agent_file_find_named(const char *name, const char *role, GError **error)
     return NULL;
 }
 
+char *agent_file_32_bit_twin(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    const char *twin = strstr(name, "hooks")   ? "libdwell-hooks32.so"
+                       : strstr(name, "envoy") ? "libdwell-envoy32.so"
+                                               : "libdwell-agent32.so";
+    g_autofree char *twin_path = g_build_filename(folder, twin, NULL);
+    return access(twin_path, R_OK) == 0 ? g_strdup(twin) : NULL;
+}
+
 char *agent_file_find(uint32_t duties, GError **error)
 {
     g_autofree char *path = agent_file_find_named(name_for(duties), "the agent", error);

@@ -15,6 +15,9 @@
 /* A writer whose death cannot be looked up is taken for dead after this long. */
 #define LONGEST_HOLD_NS (2 * NS_PER_SECOND)
 
+/* Where the ABI puts it. */
+#define I386_LOADER "/lib/ld-linux.so.2"
+
 enum {
     FEWEST_RINGS = 8,
 };
@@ -44,11 +47,17 @@ int agent_ticket_name_library(WireTicket *ticket, const char *path, bool with_wr
     }
     g_autofree char *more = with_wrappers ? g_strdup_printf(":%s/" AGENT_FILE_MPI, folder) : NULL;
     g_snprintf(ticket->agent_path, sizeof ticket->agent_path, "%s/%s%s", folder, name, more ?: "");
+    g_autofree char *twin = agent_file_32_bit_twin(path);
+    if (twin)
+        g_snprintf(ticket->agent32_path, sizeof ticket->agent32_path, "%s/%s", folder, twin);
 
-    struct stat loader = {0};
-    dl_iterate_phdr(find_loader, &loader);
-    ticket->loader_device = loader.st_dev;
-    ticket->loader_inode = loader.st_ino;
+    struct stat loaders[WIRE_CLASSES] = {0};
+    dl_iterate_phdr(find_loader, &loaders[WIRE_64_BIT]);
+    stat(I386_LOADER, &loaders[WIRE_32_BIT]);
+    for (size_t i = 0; i < WIRE_CLASSES; i++) {
+        ticket->loaders[i].device = loaders[i].st_dev;
+        ticket->loaders[i].inode = loaders[i].st_ino;
+    }
     return fd;
 }
 

@@ -1,6 +1,7 @@
 #include "record/agent/agent_records.h"
 
 #include "record/account/io_ledger.h"
+#include "record/agent/agent_file.h"
 #include "record/agent/agent_tasks.h"
 #include "record/agent/agent_waits.h"
 #include "record/clock.h"
@@ -126,8 +127,9 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
         [PRELOAD_STATIC] = {"agent-static", "a static program", "--sampler kernel"},
         [PRELOAD_PRIVILEGED] = {"agent-setuid", "a setuid or otherwise privileged program",
                                 "--sampler kernel, with sudo"},
-        [PRELOAD_OTHER_MACHINE] = {"agent-machine", "a 32-bit program, or another processor's",
+        [PRELOAD_OTHER_MACHINE] = {"agent-machine", "a program for another processor",
                                    "--sampler kernel"},
+        [PRELOAD_NO_32_BIT_AGENT] = {"agent-32-bit"},
         [PRELOAD_OTHER_LIBC] = {"agent-libc", "a program with a C library of its own",
                                 "--sampler kernel"},
         [PRELOAD_UNREADABLE] = {"agent-unreadable", "a program that Dwell may not read",
@@ -141,7 +143,15 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
     uint64_t others = records->unsampled_programs[obstacle]++;
     g_autofree char *more =
         others > 0 ? g_strdup_printf(" (and %" G_GUINT64_FORMAT " like it)", others) : NULL;
-    if (records->duties & WIRE_SAMPLING)
+    if (obstacle == PRELOAD_NO_32_BIT_AGENT)
+        profile_warn(records->tasks->profile, texts[obstacle].topic,
+                     "%s%s was %s: it is a 32-bit program, and this Dwell has no agent for "
+                     "those. " AGENT_FILE_32_BIT_REMEDY,
+                     path, more ?: "",
+                     records->duties & WIRE_SAMPLING
+                         ? "not sampled"
+                         : "sampled, but nothing that -a asked for was seen");
+    else if (records->duties & WIRE_SAMPLING)
         profile_warn(records->tasks->profile, texts[obstacle].topic,
                      "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,
                      more ?: "", texts[obstacle].cause, texts[obstacle].way_out);

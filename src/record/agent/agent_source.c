@@ -108,14 +108,15 @@ bool agent_source_prepare(AgentSource *source, const char *command)
     const WireTicket *ticket = &source->link->ticket;
     char buffer[PATH_MAX];
     const char *path = preload_search_path(command, buffer);
-    PreloadObstacle obstacle = preload_obstacle(ticket, AT_FDCWD, path);
+    WireClass class = WIRE_64_BIT;
+    PreloadObstacle obstacle = preload_obstacle(ticket, AT_FDCWD, path, &class);
     /* Where only its hooks are missed, tracepoints may yet stand in. */
-    if (source->records.duties & WIRE_SAMPLING)
+    if ((source->records.duties & WIRE_SAMPLING) || obstacle == PRELOAD_NO_32_BIT_AGENT)
         agent_records_note_obstacle(&source->records, obstacle, path);
     if (obstacle != PRELOAD_POSSIBLE)
         return false;
     source->environment = g_new(char *, wire_environment_room(environ, ticket));
-    wire_environment_add(environ, ticket, source->environment);
+    wire_environment_add(environ, ticket, class, source->environment);
     return true;
 }
 

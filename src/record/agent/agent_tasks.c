@@ -119,7 +119,7 @@ static Thread *start_process(AgentRecords *records, const WireProcess *record)
                                : without_launch(records->tasks, header->time_ns, clock_ns);
     int64_t start_ns = MAX(header->time_ns - fresh_ns, is_exec ? before->last_seen_ns : 0);
 
-    const Process *parent = is_exec ? before : process_by_id(records, header, (pid_t)record->parent_pid);
+    const Process *parent = is_exec ? before : process_by_id(records, header, record->parent_pid);
     JitProcess *forker = parent && parent != before && header->type == WIRE_FORKED ? parent->jit : NULL;
     Process *process = tasks_start_process(
         records->tasks, own_terms(records, header, header->pid), parent,
@@ -132,6 +132,24 @@ static Thread *start_process(AgentRecords *records, const WireProcess *record)
     thread->life.ready_clock_ns = MAX(record->thread.ready_ns, 0);
     tasks_add_unsampled(records->tasks, thread, header->time_ns, fresh_ns);
     return thread;
+}
+
+static void warn_of_32_bit(AgentRecords *records, const Process *process)
+{
+    static const struct {
+        uint32_t duties;
+        const char *topic, *missing;
+    } analyses[] = {
+        {WIRE_CALLS | WIRE_TIMING, "calls-32-bit", "Calls were"},
+        {WIRE_HEAP, "heap-32-bit", "The heap was"},
+        {WIRE_MPI, "mpi-32-bit", "MPI calls were"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(analyses); i++)
+        if (records->duties & analyses[i].duties)
+            profile_warn(records->tasks->profile, analyses[i].topic,
+                         "%s not recorded in %s, nor in any other 32-bit program: that analysis "
+                         "takes a 64-bit build.",
+                         analyses[i].missing, process->name);
 }
 
 static void take_process_start(AgentRecords *records, const WireProcess *record)
@@ -147,6 +165,8 @@ static void take_process_start(AgentRecords *records, const WireProcess *record)
     g_array_append_val(records->new_threads, thread->id);
 
     Process *process = thread->process;
+    if (record->is_32_bit)
+        warn_of_32_bit(records, process);
     process->channel_address = record->channel_address;
     G_STATIC_ASSERT(sizeof record->affinity == sizeof(cpu_set_t));
     if (!process->first_affinity && CPU_COUNT((const cpu_set_t *)record->affinity) > 0)

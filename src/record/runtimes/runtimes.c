@@ -114,11 +114,12 @@ char **runtimes_environment(Runtimes *runtimes)
 {
     const WireTicket *ticket = runtimes_ticket(runtimes);
     char buffer[PATH_MAX];
+    WireClass class = WIRE_64_BIT;
     if (!ticket || preload_obstacle(ticket, AT_FDCWD,
-                                    preload_search_path(runtimes->command, buffer)) != PRELOAD_POSSIBLE)
+                                    preload_search_path(runtimes->command, buffer), &class) != PRELOAD_POSSIBLE)
         return NULL;
     runtimes->environment = g_new(char *, wire_environment_room(environ, ticket));
-    return wire_environment_add(environ, ticket, runtimes->environment);
+    return wire_environment_add(environ, ticket, class, runtimes->environment);
 }
 
 /* Takes `phrase`. */
