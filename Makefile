@@ -38,7 +38,7 @@ guest:
 	ninja -C build-aarch64
 
 demo:
-	@scripts/packages install build
+	@scripts/packages install build i386
 	@$(MAKE) all
 	$(CC) -O2 -g -o $(BUILD)/wordfreq examples/wordfreq.c
 	$(BUILD)/dwell run -o $(BUILD)/wordfreq.dwell $(BUILD)/wordfreq
@@ -78,7 +78,7 @@ format:
 	scripts/lint format
 
 bench:
-	@scripts/packages install build bench
+	@scripts/packages install build i386 bench
 	@$(MAKE) all
 	$(PYTHON) -m bench $(BENCH_ARGS)
 

@@ -6,7 +6,6 @@ import signal
 
 import pytest
 from harness import AGENT, DROP_ROOT, FIXTURES, run
-from processors import x86_64_only
 
 agent_only = pytest.mark.modes("agent", "denied")
 
@@ -242,22 +241,12 @@ def test_dwell_in_a_folder_that_preload_cannot_name(profiler, program, name):
     profiler.record_unnoticed("env", program("work.c")).assert_sampled()
 
 
-two_elf_classes = x86_64_only("it runs a second ELF class")
-
-
 @agent_only
 @pytest.mark.parametrize("through", [[], ["env"]], ids=["launched", "after exec"])
-@pytest.mark.parametrize(
-    "flag, reason",
-    [
-        ("-static", "static"),
-        ("-static-pie", "static"),
-        pytest.param("-m32", "32-bit", marks=two_elf_classes),
-    ],
-)
-def test_program_that_the_agent_cannot_enter(profiler, program, flag, reason, through):
+@pytest.mark.parametrize("flag", ["-static", "-static-pie"])
+def test_program_that_the_agent_cannot_enter(profiler, program, flag, through):
     recording = profiler.record_unnoticed(*through, program("prints_state.c", flag))
-    assert reason in recording.warnings
+    assert "static" in recording.warnings
     assert recording.total_ns("[not sampled]") >= 0.9 * recording.truth["work"]
     assert "LD_PRELOAD" not in (profiler.folder / "state").read_text()
 
@@ -265,15 +254,6 @@ def test_program_that_the_agent_cannot_enter(profiler, program, flag, reason, th
 @agent_only
 def test_no_sample_signal_reaches_a_program_without_the_agent(profiler, program):
     profiler.record_unnoticed("env", program("handles_signals.c", "-static"))
-
-
-@two_elf_classes
-@pytest.mark.modes("kernel")
-def test_other_elf_class_gets_no_guessed_frames(profiler, program):
-    recording = profiler.record_unnoticed(program("work.c", "-m32"))
-    recording.assert_sampled()
-    for path in recording.paths_to("work"):
-        assert path == ("[truncated]", "work") or path[-2] == "main"
 
 
 @pytest.mark.modes("agent")

@@ -19,6 +19,7 @@ enum {
     MAIN_STACK_LIMIT = 1 << 30,
     SMALLEST_SIGNAL_STACK = 64 << 10,
     LARGEST_SIGNAL_STACK = 8 << 20,
+    STACK_SHARE_IN_32_BITS = 32,
 };
 
 AGENT_THREAD_LOCAL AgentThread *current_thread;
@@ -37,8 +38,10 @@ static uint64_t soft_limit(int resource)
  * on the thread's own stack. It runs on ours, so that is as large, unless addresses are scarce. */
 static size_t signal_stack_size(uint64_t stack_size)
 {
-    bool are_scarce = ARCH_WORD_SIZE == 4 || soft_limit(RLIMIT_AS) != RLIM64_INFINITY;
-    if (stack_size < SMALLEST_SIGNAL_STACK || are_scarce)
+    bool is_main = !current_thread;
+    if (ARCH_WORD_SIZE == 4 && !is_main)
+        stack_size /= STACK_SHARE_IN_32_BITS;
+    if (stack_size < SMALLEST_SIGNAL_STACK || soft_limit(RLIMIT_AS) != RLIM64_INFINITY)
         return SMALLEST_SIGNAL_STACK;
     return stack_size < LARGEST_SIGNAL_STACK ? stack_size & -arch_page_size()
                                              : LARGEST_SIGNAL_STACK;

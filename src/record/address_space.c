@@ -14,6 +14,7 @@ struct AddressSpace {
     GArray *mappings; /* in order, and never overlapping */
     Detours *detours; /* or NULL */
     CodePages *pages;
+    bool is_32_bit;
 };
 
 AddressSpace *address_space_new(const AddressSpace *parent)
@@ -23,6 +24,7 @@ AddressSpace *address_space_new(const AddressSpace *parent)
         parent ? g_array_copy(parent->mappings) : g_array_new(false, false, sizeof(Mapping));
     space->detours = parent && parent->detours ? detours_new(parent->detours) : NULL;
     space->pages = code_pages_new(parent ? parent->pages : NULL);
+    space->is_32_bit = parent && parent->is_32_bit;
     return space;
 }
 
@@ -37,6 +39,11 @@ void address_space_free(AddressSpace *space)
 bool address_space_is_empty(const AddressSpace *space)
 {
     return space->mappings->len == 0;
+}
+
+bool address_space_is_32_bit(const AddressSpace *space)
+{
+    return space->is_32_bit;
 }
 
 static Mapping *mapping_at(const AddressSpace *space, guint index)
@@ -117,8 +124,10 @@ void address_space_map_module(AddressSpace *space, const Module *module, uint64_
                               uint64_t size, uint64_t offset)
 {
     uint64_t link_time_start = module->id == MODULE_ANONYMOUS ? address : offset;
-    if (module->file.image)
+    if (module->file.image) {
         elf_image_code_address(module->file.image, offset, &link_time_start);
+        space->is_32_bit = elf_image_is_i386(module->file.image);
+    }
     replace_range(space, (Mapping){address, address + size, address - link_time_start, module,
                                    module->file.path});
 }

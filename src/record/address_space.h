@@ -13,6 +13,9 @@ void address_space_free(AddressSpace *space);
 
 bool address_space_is_empty(const AddressSpace *space);
 
+/* Whether the process runs a 32-bit program. */
+bool address_space_is_32_bit(const AddressSpace *space);
+
 /* Code of `size` bytes, from `offset` in the file, takes the place of whatever was there. */
 void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *file, uint64_t size,
                        uint64_t offset);

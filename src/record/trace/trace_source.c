@@ -212,11 +212,7 @@ static void take_block(TraceSource *source, Hit *hit)
 {
     TracedThread *traced = traced_thread(source, hit->thread);
     add_busy_time(source, traced, hit);
-    Cursor peek = hit->stack;
-    Registers registers;
-    /* A 32-bit program numbers its calls differently. */
-    if (!traced->is_in_call || traced->has_blocked || has_lost_track(source, traced) ||
-        !kernel_records_registers(&peek, &registers))
+    if (!traced->is_in_call || traced->has_blocked || has_lost_track(source, traced))
         return;
     begin_wait(source, hit->thread,
                kernel_records_unwind(source->records, hit->thread->process, hit->stack), false);
@@ -252,11 +248,26 @@ static const Tracepoint tracepoints[] = {
     {"syscalls/sys_enter_futex", {"uaddr"}, true, trace_calls_wake_filter, take_wake},
 };
 
+/* The kernel's filters would let through other calls than those that are meant. */
+static bool refuses(TraceSource *source, const Process *process)
+{
+    if (!process->space || !address_space_is_32_bit(process->space))
+        return false;
+    profile_warn(source->tasks->profile, "traced-32-bit",
+                 "Waits and I/O calls were not recorded in %s, nor in any other 32-bit program: "
+                 "tracepoints number its system calls differently. Hooks can show them, in a "
+                 "dynamically linked build that dwell run starts.",
+                 process->name);
+    return true;
+}
+
 static void take(Probe *probe, KernelRecords *records, Thread *thread, const PerfRecord *record,
                  Cursor body)
 {
     (void)records;
     const TraceProbe *self = (const TraceProbe *)probe;
+    if (refuses(self->source, thread->process))
+        return;
     Hit hit = {.thread = thread, .time_ns = (int64_t)record->stamp.time_ns};
     if (probe->description.sample_type & PERF_SAMPLE_RAW) {
         Span raw = cursor_split(&body, cursor_unsigned(&body, 4)).rest;
@@ -374,7 +385,7 @@ static void adopt(TraceSource *source, ThreadSnapshot *snapshot, pid_t tid)
     kernel_source_collect(source->kernel, clock_now_ns());
     kernel_source_deliver(source->kernel, INT64_MAX);
     Thread *thread = tasks_thread(source->tasks, (TaskId){.id = tid});
-    if (!thread || thread->life.state != LIFE_BLOCKED ||
+    if (!thread || refuses(source, thread->process) || thread->life.state != LIFE_BLOCKED ||
         thread->life.since_ns > profile_time(source->tasks->profile, before_ns))
         return;
     TracedThread *traced = traced_thread(source, thread);
