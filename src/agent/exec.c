@@ -14,7 +14,7 @@
 #include "agent/next.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
-#include "wire/preload.h"
+#include "wire/launcher.h"
 
 USES_NEXT(execve)
 USES_NEXT(execveat)
@@ -69,6 +69,16 @@ should_follow_on_path(const char *name, char *const *environment, WireClass *cla
     return exec_should_follow(AT_FDCWD, path, environment, class);
 }
 
+static bool is_launcher(const Request *request, char *const *environment, WireClass *class)
+{
+    int saved_errno = errno;
+    bool needs_envoy = request->path && !wire_environment_find(environment, WIRE_TICKET_PREFIX) &&
+                       envoy_is_wanted() &&
+                       launcher_needs_envoy(&agent.ticket, request->path, request->arguments, class);
+    errno = saved_errno;
+    return needs_envoy;
+}
+
 static int call_next(const Request *request, char *const *environment)
 {
     switch (request->way) {
@@ -94,6 +104,7 @@ static int start_program(Request request, char *const *environment)
     bool follow = request.way == BY_EXECVPE || request.way == BY_SPAWNP
                       ? should_follow_on_path(request.path, environment, &class)
                       : exec_should_follow(request.folder, request.path, environment, &class);
+    follow = follow || is_launcher(&request, environment, &class);
     char *room[follow ? wire_environment_room(environment, &agent.ticket) : 1];
     if (follow)
         environment = wire_environment_add(environment, &agent.ticket, class, room);

@@ -118,7 +118,7 @@ static bool launch(Recording *recording, GError **error)
 
     if (!recording->options.analyses.mpi)
         run_facts_note_launcher(&recording->profile, command[0]);
-    char **environment = sources_environment(recording->sources);
+    char **environment = sources_environment(recording->sources, command);
     if (!child_fork(&recording->child, command, environment, &recording->relay, error))
         return false;
     attach_raise_descriptor_limit();

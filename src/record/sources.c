@@ -224,9 +224,10 @@ void sources_free(Sources *sources)
     g_free(sources);
 }
 
-char **sources_environment(Sources *sources)
+char **sources_environment(Sources *sources, char **command)
 {
-    return sources->agent ? agent_source_environment(sources->agent) : runtimes_environment(sources->runtimes);
+    char **with_agent = sources->agent ? agent_source_environment(sources->agent) : NULL;
+    return with_agent ?: runtimes_environment(sources->runtimes, command);
 }
 
 const WireTicket *sources_ticket(const Sources *sources)

@@ -29,7 +29,7 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error);
 void sources_free(Sources *sources);
 
 /* The environment in which to run the command; NULL for Dwell's own. */
-char **sources_environment(Sources *sources);
+char **sources_environment(Sources *sources, char **command);
 
 /* What lets a process load the agent, and what collects its MPI calls; or NULL. */
 const WireTicket *sources_ticket(const Sources *sources);

@@ -9,7 +9,7 @@
 #include "record/procfs.h"
 #include "record/runtimes/folder.h"
 #include "record/runtimes/kinds.h"
-#include "wire/preload.h"
+#include "wire/launcher.h"
 
 /* A runtime that is gone sooner may only have printed its version. */
 #define TIME_TO_START_NS (50 * NS_PER_MS)
@@ -110,13 +110,14 @@ const WireTicket *runtimes_ticket(Runtimes *runtimes)
     return ticket;
 }
 
-char **runtimes_environment(Runtimes *runtimes)
+char **runtimes_environment(Runtimes *runtimes, char **command)
 {
     const WireTicket *ticket = runtimes_ticket(runtimes);
     char buffer[PATH_MAX];
+    const char *path = preload_search_path(command[0], buffer);
     WireClass class = WIRE_64_BIT;
-    if (!ticket || preload_obstacle(ticket, AT_FDCWD,
-                                    preload_search_path(runtimes->command, buffer), &class) != PRELOAD_POSSIBLE)
+    if (!ticket || (preload_obstacle(ticket, AT_FDCWD, path, &class) != PRELOAD_POSSIBLE &&
+                    !launcher_needs_envoy(ticket, path, command, &class)))
         return NULL;
     runtimes->environment = g_new(char *, wire_environment_room(environ, ticket));
     return wire_environment_add(environ, ticket, class, runtimes->environment);

@@ -18,7 +18,7 @@ void runtimes_free(Runtimes *runtimes);
 const WireTicket *runtimes_ticket(Runtimes *runtimes);
 
 /* One that loads the envoy into the command, or NULL. */
-char **runtimes_environment(Runtimes *runtimes);
+char **runtimes_environment(Runtimes *runtimes, char **command);
 
 /* Before each batch is taken. */
 void runtimes_settle(Runtimes *runtimes, int64_t now_ns, bool last);
