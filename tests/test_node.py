@@ -23,7 +23,7 @@ def assert_named(recording, *functions):
 
 def test_split(profiler, app):
     profiler.environment["NODE_OPTIONS"] = "--max-old-space-size=200"
-    recording = profiler.record_unnoticed("node", "--stack-size=900", app, "split")
+    recording = profiler.record_unnoticed("node", "--stack-size=900", app, "split", "--logfile")
     recording.assert_split("heavy", "light")
     recording.assert_called_through("split", "measure", "heavy")
     assert recording.summary["runtime_support"] == "Node.js: jitdump, interpreted frames"

@@ -2,6 +2,7 @@
  * neither process.env nor process.execArgv shows them, and the user's come later and prevail. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -120,10 +121,30 @@ static bool starts_with_flag(const char *word, const char *flag)
     return true;
 }
 
-/* The script's own arguments are not told apart: where they begin depends on every option. */
+static bool takes_module(const char *option)
+{
+    return strcmp(option, "-r") == 0 || strcmp(option, "--require") == 0 ||
+           strcmp(option, "--import") == 0 || strstr(option, "-loader");
+}
+
+/* Only Node.js knows all the options that take a value, so in doubt a word is one. */
+static bool is_script(char *const *word)
+{
+    const char *previous = word[-1];
+    if (**word == '-')
+        return strcmp(*word, "--") == 0;
+    if (*previous != '-' || strchr(previous, '='))
+        return true;
+    const char *ending = strrchr(*word, '.') ?: "";
+    bool is_source = fnmatch(".?([cm])[jt]s", ending, FNM_EXTMATCH) == 0;
+    return is_source && !takes_module(previous);
+}
+
+/* Or a longer flag that starts so. */
 static bool user_gives(const char *flag)
 {
-    for (char **word = envoy_arguments(); *word; word++)
+    char **words = envoy_arguments();
+    for (char **word = words + (*words != NULL); *word && !is_script(word); word++)
         if (starts_with_flag(*word, flag))
             return true;
     for (const char *at = envoy_users_value("NODE_OPTIONS"); at && *at != '\0'; at++)
@@ -134,13 +155,8 @@ static bool user_gives(const char *flag)
 
 static bool user_wants_log(void)
 {
-    static const char *const flags[] = {"--prof",        "--logfile",  "--log-all",  "--log-code",
-                                        "--log-deopt",   "--log-ic",   "--log-maps", "--log-source",
-                                        "--log-function", "--log-timer", "--ll-prof"};
-    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
-        if (user_gives(flags[i]))
-            return true;
-    return false;
+    return (user_gives("--prof") && !user_gives("--prof-process")) || user_gives("--log") ||
+           user_gives("--ll-prof") || user_gives("--perf-basic-prof");
 }
 
 /* V8 refuses a snapshot or bytecode that was made under other flags. */
@@ -167,7 +183,7 @@ static const char *set_flags(SetFlags *set, const char *folder)
     flags[count++] = "--perf-prof";
     if (!user_gives("--jitless"))
         flags[count++] = "--interpreted-frames-native-stack";
-    if (!is_users && !user_gives("--perf-basic-prof") && !user_wants_log()) {
+    if (!is_users && !user_wants_log()) {
         flags[count++] = "--logfile=" UNWANTED_LOG;
         flags[count++] = "--no-logfile-per-isolate";
     }

@@ -26,6 +26,7 @@ typedef struct {
 } Sighting;
 
 typedef struct {
+    bool is_loaded; /* from a file with one of its usual names */
     bool has_run;            /* it is in a stack */
     char *obstacle;          /* as the envoy told it, or NULL */
     GHashTable *reached;     /* the ids of the processes that it reported from */
@@ -51,8 +52,10 @@ struct Runtimes {
 static void sight(void *context, const Module *module, pid_t pid)
 {
     Runtimes *runtimes = context;
-    if (module->runtime != RUNTIME_COUNT)
-        g_array_append_val(runtimes->sightings, ((Sighting){module->runtime, pid, clock_now_ns()}));
+    if (module->runtime == RUNTIME_COUNT)
+        return;
+    runtimes->presences[module->runtime].is_loaded = true;
+    g_array_append_val(runtimes->sightings, ((Sighting){module->runtime, pid, clock_now_ns()}));
 }
 
 Runtimes *runtimes_new(Tasks *tasks, const char *command, bool is_off)
@@ -230,9 +233,10 @@ void runtimes_settle(Runtimes *runtimes, int64_t now_ns, bool last)
             runtimes->presences[runtime].has_run = true;
     }
     for (Runtime runtime = 0; runtime < RUNTIME_COUNT; runtime++) {
-        if (runtimes->presences[runtime].has_run && runtimes->is_off)
+        const Presence *presence = &runtimes->presences[runtime];
+        if (presence->has_run && runtimes->is_off)
             add_phrase(runtimes, g_strconcat(runtime_kinds[runtime].name, ": off", NULL));
-        else if (runtimes->presences[runtime].has_run)
+        else if (presence->has_run || (last && !presence->is_loaded))
             warn(runtimes, runtime, last);
     }
 }
