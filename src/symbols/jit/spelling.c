@@ -4,7 +4,7 @@
 
 // clang-format off
 #define SPELLERS(X) \
-    /* one a line, as in X(node_speller) */ \
+    X(node_speller) \
 
 // clang-format on
 
