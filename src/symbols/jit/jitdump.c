@@ -9,6 +9,8 @@
 enum {
     RECORD_LIMIT = 256 << 20,
     HEADER_LIMIT = 4096,
+    V8_CODE_LIMIT = 1 << 26,
+    V8_SPOILT_BYTES = 16,
 };
 
 struct JitdumpReader {
@@ -96,16 +98,62 @@ static bool is_text(const char *text)
     return g_utf8_validate(text, -1, NULL);
 }
 
+/* Node.js 20 writes a file's name after freeing it, so its first bytes may be anything, zeros too.
+ * It ends where the next line's address, which is near `start`, begins. */
+static Span take_v8_file(Cursor *cursor, uint64_t start)
+{
+    Span file = cursor->rest;
+    while (cursor_string(cursor) && cursor->rest.size >= sizeof(JitdumpLine)) {
+        Cursor ahead = *cursor;
+        if (cursor_unsigned(&ahead, sizeof start) - start < V8_CODE_LIMIT) {
+            file.size -= cursor->rest.size;
+            break;
+        }
+    }
+    while (file.size > 0 && file.bytes[file.size - 1] == '\0')
+        file.size--;
+    return file;
+}
+
+static bool end_alike(Span a, Span b)
+{
+    size_t spoilt = MIN(a.size, V8_SPOILT_BYTES);
+    return a.size == b.size && memcmp(a.bytes + spoilt, b.bytes + spoilt, a.size - spoilt) == 0;
+}
+
+/* The first line is in the function's own file, which its name gives. Lines that were inlined from
+ * another file are left out. */
+static bool read_v8_lines(Cursor cursor, JitdumpLines lines, JitCode *code)
+{
+    uint64_t start = lines.address + V8_LINE_SKEW;
+    code->functions = g_new0(JitFunction, 1);
+    Span own = {0};
+    for (uint32_t i = 0; i < lines.count; i++) {
+        JitdumpLine line;
+        cursor_copy(&cursor, &line, sizeof line);
+        Span file = take_v8_file(&cursor, start);
+        if (cursor.failed)
+            return false;
+        own = i == 0 ? file : own;
+        code->steps[i] = (JitdumpStep){0, end_alike(file, own) ? line.line : 0, JITDUMP_NONE};
+        code->ranges[code->range_count++] =
+            (JitdumpRange){(uint32_t)MIN(line.address - start, UINT32_MAX), i};
+    }
+    order_ranges(code);
+    return true;
+}
+
 static bool read_lines(JitdumpReader *reader, Cursor cursor, JitCode *code)
 {
     JitdumpLines lines;
     cursor_copy(&cursor, &lines, sizeof lines);
     if (lines.count == 0 || lines.count > cursor.rest.size / sizeof(JitdumpLine))
         return lines.count == 0;
-    uint64_t start = lines.address + (reader->header.reserved == V8_MARK ? V8_LINE_SKEW : 0);
     g_autoptr(GArray) files = g_array_new(false, false, sizeof(JitFunction));
     code->steps = g_new(JitdumpStep, lines.count);
     code->ranges = g_new(JitdumpRange, lines.count + 1);
+    if (reader->header.reserved == V8_MARK)
+        return read_v8_lines(cursor, lines, code);
     const char *last_file = NULL;
     for (uint32_t i = 0; i < lines.count; i++) {
         JitdumpLine line;
@@ -121,7 +169,7 @@ static bool read_lines(JitdumpReader *reader, Cursor cursor, JitCode *code)
         }
         code->steps[i] = (JitdumpStep){files->len - 1, line.line, JITDUMP_NONE};
         code->ranges[code->range_count++] =
-            (JitdumpRange){(uint32_t)MIN(line.address - start, UINT32_MAX), i};
+            (JitdumpRange){(uint32_t)MIN(line.address - lines.address, UINT32_MAX), i};
     }
     code->functions = g_memdup2(files->data, files->len * sizeof(JitFunction));
     order_ranges(code);

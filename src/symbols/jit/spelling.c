@@ -45,10 +45,10 @@ const char *jit_spell(const JitFrame *frames, size_t count, JitRuntimes present,
         JitSpelling spelling = spell(frame->name, present, text);
         module = module ?: spelling.module;
         const char *home = spelling.file ?: frame->function_file;
-        bool has_line = frame->file && !spelling.ignores_lines;
+        bool has_line = (frame->file ?: home) && !spelling.ignores_lines;
         SymbolFrame spelled = {spelling.function, spelling.signature,
                                home,              spelling.line,
-                               has_line ? frame->file : home, has_line ? frame->line : 0};
+                               has_line && frame->file ? frame->file : home, has_line ? frame->line : 0};
         g_array_append_val(out, spelled);
     }
     return module;
