@@ -115,3 +115,9 @@ def test_a_program_that_outlives_the_recording_is_left_in_peace(profiler, scratc
     wait_until(lambda: not list(scratch.iterdir()))
     done = profiler.finish(dwell, input="\n")
     assert "libdwell" not in done.stdout and done.stdout.endswith("\n1\n") and done.stderr == ""
+
+
+def test_attaching_says_how_to_start_it(profiler):
+    node = profiler.start_plain("node", "-e", "console.log('ready', process.pid); for (;;);")
+    recording = profiler.record("-p", await_ready(node), "-d", "0.5")
+    assert "Dwell did not start" in recording.warnings and "--perf-basic-prof" in recording.warnings
