@@ -62,8 +62,7 @@ def test_webassembly_and_addons(profiler, app, program):
     whole_ns = sum(
         ns
         for stack, ns in recording.stacks.items()
-        if tuple(name for name in stack if name in mixed) == mixed
-        and stack[0] != "[truncated]"
+        if tuple(name for name in stack if name in mixed) == mixed and stack[0] != "[truncated]"
     )
     assert whole_ns >= 0.9 * recording.total_ns("light") > 50 * MILLISECOND
 

@@ -10,7 +10,9 @@ from harness import DWELL, await_ready, run, wait_until
 pytestmark = pytest.mark.modes("kernel")
 
 ON = "Node.js: jitdump, interpreted frames"
-BUSY = "const t = process.cpuUsage(); while (process.cpuUsage(t).user < 2e5) for (let i = 1e6; i--; );"
+BUSY = (
+    "const t = process.cpuUsage(); while (process.cpuUsage(t).user < 2e5) for (let i = 1e6; i--; );"
+)
 READY = "console.log('ready', process.pid); require('fs').readSync(0, Buffer.alloc(1));"
 
 

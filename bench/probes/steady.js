@@ -1,4 +1,5 @@
 // Parses, sorts, matches and allocates. Prints the milliseconds of the rounds after the warm-up.
+/* global console, performance */
 function round(seed) {
   const records = Array.from({ length: 2000 }, (_, id) => ({
     id,

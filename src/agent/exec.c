@@ -46,7 +46,8 @@ typedef struct {
 bool exec_should_follow(int folder, const char *path, char *const *environment, WireClass *class)
 {
     /* A ticket is that of a Dwell inside the program. The other is ldd's, which would list us. */
-    if (!(agent_is_recording() || envoy_is_wanted()) || !path || wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
+    if (!(agent_is_recording() || envoy_is_wanted()) || !path ||
+        wire_environment_find(environment, WIRE_TICKET_PREFIX) ||
         wire_environment_find(environment, "LD_TRACE_LOADED_OBJECTS="))
         return false;
     int saved_errno = errno;
@@ -72,9 +73,10 @@ should_follow_on_path(const char *name, char *const *environment, WireClass *cla
 static bool is_launcher(const Request *request, char *const *environment, WireClass *class)
 {
     int saved_errno = errno;
-    bool needs_envoy = request->path && !wire_environment_find(environment, WIRE_TICKET_PREFIX) &&
-                       envoy_is_wanted() &&
-                       launcher_needs_envoy(&agent.ticket, request->path, request->arguments, class);
+    bool needs_envoy =
+        request->path && !wire_environment_find(environment, WIRE_TICKET_PREFIX) &&
+        envoy_is_wanted() &&
+        launcher_needs_envoy(&agent.ticket, request->path, request->arguments, class);
     errno = saved_errno;
     return needs_envoy;
 }

@@ -172,7 +172,8 @@ static void race_and_answer(Race *race, const Arguments *typed, const Options *o
     answer_write(&standings, options->lists_runs, options->format, target->out);
     bool feeds_script = target->out == stdout && !options->format->for_people;
     if (target_finish(target, error) && typed->profiles && !race->signal &&
-        profiles_explain(race, &standings, typed->leaves_runtimes, feeds_script ? stderr : stdout, error))
+        profiles_explain(race, &standings, typed->leaves_runtimes, feeds_script ? stderr : stdout,
+                         error))
         output_finish(stdout, "the diff", error);
 }
 

@@ -132,7 +132,8 @@ static bool write_diff(const Plan *plan, unsigned index, FILE *out, GError **err
     return true;
 }
 
-bool profiles_explain(Race *race, const Standings *standings, bool leaves_runtimes, FILE *out, GError **error)
+bool profiles_explain(Race *race, const Standings *standings, bool leaves_runtimes, FILE *out,
+                      GError **error)
 {
     g_autofree char *folder = make_folder(error);
     if (!folder)

@@ -232,7 +232,8 @@ char **sources_environment(Sources *sources, char **command)
 
 const WireTicket *sources_ticket(const Sources *sources)
 {
-    return sources->agent ? agent_source_ticket(sources->agent) : runtimes_ticket(sources->runtimes);
+    return sources->agent ? agent_source_ticket(sources->agent)
+                          : runtimes_ticket(sources->runtimes);
 }
 
 MpiCollector *sources_mpi(const Sources *sources)

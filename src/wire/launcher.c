@@ -30,16 +30,18 @@ static const char *command_in(char *const *arguments)
 }
 
 /* Apart, so that other programs start without its buffer on the stack. */
-__attribute__((noinline)) static PreloadObstacle obstacle_on_path(const WireTicket *ticket,
-                                                                  const char *name, WireClass *class)
+__attribute__((noinline)) static PreloadObstacle
+obstacle_on_path(const WireTicket *ticket, const char *name, WireClass *class)
 {
     char buffer[PATH_MAX];
     return preload_obstacle(ticket, AT_FDCWD, preload_search_path(name, buffer), class);
 }
 
-bool launcher_needs_envoy(const WireTicket *ticket, const char *path, char *const *arguments, WireClass *class)
+bool launcher_needs_envoy(const WireTicket *ticket, const char *path, char *const *arguments,
+                          WireClass *class)
 {
     const char *command = ticket->segment == WIRE_NO_SEGMENT ? command_in(arguments) : NULL;
-    return command && starts_runtime(command) && obstacle_on_path(ticket, path, class) == PRELOAD_STATIC &&
+    return command && starts_runtime(command) &&
+           obstacle_on_path(ticket, path, class) == PRELOAD_STATIC &&
            obstacle_on_path(ticket, command, class) == PRELOAD_POSSIBLE;
 }

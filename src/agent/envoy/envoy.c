@@ -22,7 +22,7 @@ __asm__(".hidden __start_envoy_runtimes, __stop_envoy_runtimes");
 #define FOR_EACH_RUNTIME(each)                                                                     \
     for (const EnvoyRuntime *each = __start_envoy_runtimes; each < __stop_envoy_runtimes; each++)
 
-static char **process_arguments; /* NULL unless the envoy has started */
+static char **process_arguments;  /* NULL unless the envoy has started */
 static _Atomic uint32_t reported; /* a bit for each Runtime */
 static WireRuntimeNote perf_map_note;
 

@@ -77,7 +77,8 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
         {.integer = run->usable_millicpus}, {.integer = run->stolen_ns},
         {.integer = run->machine_busy_ns}, {.integer = run->major_faults}, {.text = run->scope},
         {.text = run->cgroup}, {.integer = job.ranks ?: STORE_UNKNOWN}, {.real = job.parallel},
-        {.real = job.load_balance}, {.real = job.communication}, {.text = run->runtime_support}, {.text = run->imported_format}, {.text = run->imported_from}, {.text = run->call_graph});
+        {.real = job.load_balance}, {.real = job.communication}, {.text = run->runtime_support},
+        {.text = run->imported_format}, {.text = run->imported_from}, {.text = run->call_graph});
     return true;
 }
 

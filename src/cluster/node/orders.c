@@ -56,8 +56,9 @@ bool orders_read(const char *text, Orders *orders, GError **error)
     g_variant_get(variant, FORMAT, &version, &orders->folder, &orders->invitation,
                   &options->sampler, &options->frequency, &options->delay_ns, &options->duration_ns,
                   &analyses->heap_sample_bytes, &analyses->trace_budget, &threading, &io, &calls,
-                  &heap, &hardware, &regions, &starts_paused, &leaves_runtimes, &options->source_maps,
-                  &analyses->counted_modules, &analyses->traced, &analyses->events);
+                  &heap, &hardware, &regions, &starts_paused, &leaves_runtimes,
+                  &options->source_maps, &analyses->counted_modules, &analyses->traced,
+                  &analyses->events);
     analyses->threading = threading;
     analyses->io = io;
     analyses->calls = calls;

@@ -20,8 +20,8 @@
 #define GRACE_NS (3 * NS_PER_SECOND)
 #define SWEEP_INTERVAL_US 100000
 
-/* In place of a runtime: the recorder has removed this process's files. By the time that the sweeper
- * reads the notes, the id may be a stranger's. */
+/* In place of a runtime: the recorder has removed this process's files. By the time that the
+ * sweeper reads the notes, the id may be a stranger's. */
 #define NOTE_OF_REMOVAL RUNTIME_COUNT
 
 /* A process whose runtime writes files. */
@@ -89,7 +89,8 @@ static void remove_files(const RuntimeFolder *folder, const Writer *writer)
 
 static void forget(RuntimeFolder *folder, guint index)
 {
-    WireRuntimeNote note = {NOTE_OF_REMOVAL, .pid = g_array_index(folder->writers, Writer, index).pid};
+    WireRuntimeNote note = {NOTE_OF_REMOVAL,
+                            .pid = g_array_index(folder->writers, Writer, index).pid};
     (void)!write(folder->notes, &note, sizeof note);
     g_array_remove_index_fast(folder->writers, index);
 }
@@ -119,7 +120,8 @@ static void remove_all_but_notes(const RuntimeFolder *folder)
     closedir(listing);
 }
 
-/* Returns whether that was all: no process is left that could make a perf map, or fork and do so. */
+/* Returns whether that was all: no process is left that could make a perf map, or fork and do so.
+ */
 static bool sweep(RuntimeFolder *folder)
 {
     remove_all_but_notes(folder);
@@ -197,7 +199,8 @@ RuntimeFolder *runtime_folder_new(GError **error)
     *folder = (RuntimeFolder){
         .path = g_steal_pointer(&path),
         .fd = fd,
-        .notes = openat(fd, WIRE_RUNTIME_NOTES, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+        .notes =
+            openat(fd, WIRE_RUNTIME_NOTES, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
         .own_namespace = procfs_pid_namespace(),
         .writers = g_array_new(false, false, sizeof(Writer)),
         .leash = -1,

@@ -26,12 +26,12 @@ typedef struct {
 } Sighting;
 
 typedef struct {
-    bool is_loaded; /* from a file with one of its usual names */
-    bool has_run;            /* it is in a stack */
-    char *obstacle;          /* as the envoy told it, or NULL */
-    GHashTable *reached;     /* the ids of the processes that it reported from */
-    GHashTable *unnamed;     /* those of processes that ran for a while, and have no perf map */
-    unsigned foreign_count;  /* reports from other PID namespaces, whose ids match none here */
+    bool is_loaded;         /* from a file with one of its usual names */
+    bool has_run;           /* it is in a stack */
+    char *obstacle;         /* as the envoy told it, or NULL */
+    GHashTable *reached;    /* the ids of the processes that it reported from */
+    GHashTable *unnamed;    /* those of processes that ran for a while, and have no perf map */
+    unsigned foreign_count; /* reports from other PID namespaces, whose ids match none here */
 } Presence;
 
 struct Runtimes {
@@ -203,16 +203,18 @@ static char *explain_absence(const Runtimes *runtimes, const RuntimeKind *kind)
 
 static void warn(Runtimes *runtimes, Runtime runtime, bool last)
 {
-    static const char *const topics[RUNTIME_COUNT] = {
-        [RUNTIME_JAVA] = "runtime-java", [RUNTIME_DOTNET] = "runtime-dotnet",
-        [RUNTIME_MONO] = "runtime-mono", [RUNTIME_NODE] = "runtime-node",
-        [RUNTIME_PYTHON] = "runtime-python"};
+    static const char *const topics[RUNTIME_COUNT] = {[RUNTIME_JAVA] = "runtime-java",
+                                                      [RUNTIME_DOTNET] = "runtime-dotnet",
+                                                      [RUNTIME_MONO] = "runtime-mono",
+                                                      [RUNTIME_NODE] = "runtime-node",
+                                                      [RUNTIME_PYTHON] = "runtime-python"};
     Presence *presence = &runtimes->presences[runtime];
     g_hash_table_foreach_remove(presence->unnamed, is_in, presence->reached);
     /* A process may yet report, and a warning cannot be taken back. */
     bool is_absent = g_hash_table_size(presence->unnamed) > presence->foreign_count &&
                      (last || !runtimes->folder);
-    g_autofree char *absence = is_absent ? explain_absence(runtimes, &runtime_kinds[runtime]) : NULL;
+    g_autofree char *absence =
+        is_absent ? explain_absence(runtimes, &runtime_kinds[runtime]) : NULL;
     if (presence->obstacle || absence)
         profile_warn(runtimes->tasks->profile, topics[runtime], "%s",
                      presence->obstacle ?: absence);

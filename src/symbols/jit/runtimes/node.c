@@ -123,4 +123,5 @@ static bool spell(const char *name, bool is_present, GStringChunk *text, JitSpel
 }
 
 extern const JitSpeller node_speller;
-const JitSpeller node_speller = {(const char *const[]){"node", "nodejs", "libnode.so*", NULL}, spell};
+const JitSpeller node_speller = {(const char *const[]){"node", "nodejs", "libnode.so*", NULL},
+                                 spell};
