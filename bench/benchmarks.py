@@ -22,7 +22,7 @@ from bench.runtimes import SUPPORT_BENCHMARKS
 from bench.tracing import tracing
 from bench.viewer import viewer, viewer_mpi
 from bench.watch import watch
-from bench.workbench import PERF_STACKS, ROOT, Command, Race, Workbench
+from bench.workbench import DWELL, PERF_STACKS, ROOT, Command, Race, Workbench
 
 SOURCE = ROOT / "tests" / "fixtures" / "recording" / "compile_me.cc"
 COMPILE = shlex.join(["g++", "-O1", "-c", str(SOURCE)])
@@ -63,20 +63,47 @@ def answer(bench: Workbench) -> Benchmark:
     return Benchmark(measure, targets, rounds=3)
 
 
-def memory(bench: Workbench) -> Benchmark:
-    """The higher of the recorder's peak and the report's."""
+def long_compile(bench: Workbench) -> tuple[int, Command]:
+    """A rate and a command that give about 60,000 samples."""
     samples, least_seconds = 60000, 15
     once = bench.seconds(["sh", "-c", COMPILE])
     compiles = math.ceil(least_seconds / once)
-    hertz = round(samples / (compiles * once))
+    return round(samples / (compiles * once)), ["sh", "-c", " && ".join([COMPILE] * compiles)]
+
+
+def memory(bench: Workbench) -> Benchmark:
+    """The higher of the recorder's peak and the report's."""
+    hertz, command = long_compile(bench)
 
     def measure(tool: str) -> list[float]:
         recorder = bench.recorder(tool, hertz, PERF_STACKS)
-        readings = bench.watch_memory([*recorder, "sh", "-c", " && ".join([COMPILE] * compiles)])
+        readings = bench.watch_memory([*recorder, *command])
         readings += bench.watch_memory(bench.reporter(tool))
         return [max(reading.peak_bytes for reading in readings) / 1e6]
 
     return Benchmark(measure, [Target("peak memory, about 60,000 samples", "MB", 0.1)], rounds=1)
+
+
+def import_(bench: Workbench) -> Benchmark:
+    """Both tools read one recording of perf's. Dwell imports it, and reports on the result."""
+    hertz, command = long_compile(bench)
+    bench.run([*bench.recorder(PEER, hertz, PERF_STACKS), *command])
+    commands: list[Command] = [
+        [DWELL, "import", bench.result, "-o", "imported"],
+        [DWELL, "report", "imported", "--view", "top-down"],
+    ]
+
+    def measure(tool: str) -> list[float]:
+        start = time.perf_counter()
+        steps = [bench.reporter(PEER)] if tool == PEER else commands
+        readings = [reading for step in steps for reading in bench.watch_memory(step)]
+        return [time.perf_counter() - start, max(reading.peak_bytes for reading in readings) / 1e6]
+
+    targets = [
+        Target("perf.data of 60,000 samples, time", "s", 0.2),
+        Target("the same, peak memory", "MB", 0.1),
+    ]
+    return Benchmark(measure, targets, rounds=3, variants=["import"])
 
 
 def growth(bench: Workbench) -> Benchmark:
@@ -135,7 +162,7 @@ def threading(bench: Workbench) -> Race:
 
 
 BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
-    benchmark.__name__: benchmark
+    benchmark.__name__.rstrip("_"): benchmark
     for benchmark in (
         *(stall, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
@@ -143,6 +170,7 @@ BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
         *(bench_cost, bench_alarms),
         *(ping_pong, lammps, replay),
         budget,
+        import_,
         *SUPPORT_BENCHMARKS,
         *(regions, itt, harness_chain, harness_spread),
     )

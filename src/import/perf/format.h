@@ -25,6 +25,7 @@ enum {
 
 enum {
     FEATURE_BUILD_ID = 2,
+    FEATURE_HOST = 3,
     FEATURE_OS_RELEASE = 4,
     FEATURE_ARCH = 6,
     FEATURE_CPUS = 7,

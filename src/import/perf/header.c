@@ -137,7 +137,7 @@ static void read_arch(PerfHeader *header, Cursor *cursor)
 
 bool perf_header_wants_feature(uint64_t feature)
 {
-    static const uint64_t wanted = 1 << FEATURE_BUILD_ID | 1 << FEATURE_OS_RELEASE |
+    static const uint64_t wanted = 1 << FEATURE_BUILD_ID | 1 << FEATURE_HOST | 1 << FEATURE_OS_RELEASE |
                                    1 << FEATURE_ARCH | 1 << FEATURE_CPUS | 1 << FEATURE_PROCESSOR |
                                    1 << FEATURE_COMMAND | 1 << FEATURE_EVENT_NAMES |
                                    1 << FEATURE_STAT | 1 << FEATURE_DIRECTORY |
@@ -151,6 +151,9 @@ bool perf_header_take_feature(PerfHeader *header, uint64_t feature, Span bytes)
     switch (feature) {
     case FEATURE_BUILD_ID:
         read_build_ids(header, &cursor);
+        break;
+    case FEATURE_HOST:
+        header->host = read_text(header, &cursor);
         break;
     case FEATURE_OS_RELEASE:
         header->release = read_text(header, &cursor);

@@ -25,6 +25,7 @@ typedef struct {
     GHashTable *events_by_id;
     GHashTable *build_ids; /* by path */
     GStringChunk *text;
+    const char *host;
     const char *release;
     const char *arch;
     const char *processor;

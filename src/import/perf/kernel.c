@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "record/kernel/kernel_regions.h"
 
@@ -27,7 +28,7 @@ struct RecordedKernel {
     char *anchor; /* a symbol, and its address then */
     uint64_t anchor_address;
     GArray *loaded;  /* KernelRegion, now; or NULL */
-    GArray *modules; /* Part: those that are the same build as then */
+    GArray *modules; /* Part: those that are loaded now, and not in another build */
     bool is_decided;
     char *problem;
 };
@@ -53,7 +54,7 @@ static bool notes_have_build_id(const char *path, const char *recorded)
 {
     g_autofree char *notes = NULL;
     size_t size = 0;
-    if (!recorded || !g_file_get_contents(path, &notes, &size, NULL))
+    if (!g_file_get_contents(path, &notes, &size, NULL))
         return false;
     for (Cursor cursor = {{(uint8_t *)notes, size}}; cursor.rest.size > 0;) {
         Elf64_Nhdr note;
@@ -76,7 +77,7 @@ static void map_module(RecordedKernel *kernel, const MappedFile *file, const cha
     char *name = g_strdelimit(base + (*base == '['), "-", '_');
     name[strcspn(name, ".]")] = '\0';
     g_autofree char *notes = g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", name);
-    if (kernel->modules->len == MOST_MODULES || !notes_have_build_id(notes, build_id))
+    if (kernel->modules->len == MOST_MODULES || (build_id && !notes_have_build_id(notes, build_id)))
         return;
     kernel->loaded = kernel->loaded ?: kernel_regions_list();
     g_autofree char *listed_as = g_strdup_printf("[%s]", name);
@@ -84,7 +85,7 @@ static void map_module(RecordedKernel *kernel, const MappedFile *file, const cha
         const KernelRegion *region = &g_array_index(kernel->loaded, KernelRegion, i);
         Part part = {file->address, MIN(size, region->end - region->start),
                      region->start - file->address};
-        if (g_str_equal(region->module, listed_as))
+        if (g_str_equal(region->module, listed_as) && (build_id || part.shift == 0))
             g_array_append_val(kernel->modules, part);
     }
 }
@@ -118,24 +119,36 @@ static uint64_t running_address_of(const char *symbol)
     return address;
 }
 
+/* perf leaves build ids out of what it compresses or pipes. Its mapping of the kernel ends with the
+ * code or, in later releases, with the data. */
+static bool is_running_kernel(const RecordedKernel *kernel)
+{
+    struct utsname system;
+    uname(&system);
+    uint64_t end = kernel->core.start + kernel->core.size;
+    return g_strcmp0(kernel->header->host, system.nodename) == 0 &&
+           g_strcmp0(kernel->header->release, system.release) == 0 && kernel->core.shift == 0 &&
+           (running_address_of("_etext") == end || running_address_of("_edata") == end);
+}
+
 static char *find_problem(RecordedKernel *kernel)
 {
     if (!kernel->anchor || kernel->anchor_address == 0)
         return g_strdup("perf could not see where the kernel lay. Record with sudo.");
-    const char *build_id =
-        kernel->build_id ?: g_hash_table_lookup(kernel->header->build_ids, KERNEL_FILE);
-    if (!build_id)
-        return g_strdup("the recording has no build id to show that its kernel is this one. Record "
-                        "into a file, or with --buildid-mmap.");
-    if (!notes_have_build_id("/sys/kernel/notes", build_id))
+    if (kernel->build_id && !notes_have_build_id("/sys/kernel/notes", kernel->build_id))
         return g_strdup("it was recorded under another kernel than this one. Import it where that "
                         "kernel runs.");
     char *denial = kernel_symbols_denial();
     if (denial)
         return denial;
     uint64_t address = running_address_of(kernel->anchor);
+    if (!address)
+        return g_strdup_printf("/proc/kallsyms lacks %s.", kernel->anchor);
     kernel->core.shift = address - kernel->anchor_address;
-    return address ? NULL : g_strdup_printf("/proc/kallsyms lacks %s.", kernel->anchor);
+    if (!kernel->build_id && !is_running_kernel(kernel))
+        return g_strdup("nothing shows that the recorded kernel is this one. Import it on its "
+                        "machine before that restarts, or record with --buildid-mmap.");
+    return NULL;
 }
 
 bool recorded_kernel_has_names(RecordedKernel *kernel)

@@ -279,7 +279,7 @@ static void warn_of_estimate(const Weights *weights, Profile *profile)
         weights->intervals->len == 0 ? g_strdup("1 ns each, for lack of timestamps to go by")
         : weights->time->kind == KIND_CYCLES
             ? g_strdup_printf("the %.2f GHz that its timestamps suggest", 1 / weights->ns_per_event)
-            : g_strdup_printf("%.3g ns each, as its timestamps suggest", weights->ns_per_event);
+            : g_strdup_printf("%.2f ns each, as its timestamps suggest", weights->ns_per_event);
     profile_warn(profile, "estimated",
                  "Times are estimates: perf sampled %s, taken here at %s. Shares are those of %s%s. "
                  "For times, record with -e cpu-clock.",
