@@ -136,7 +136,7 @@ def test_every_view_and_export(new_desk, program):
     assert recording.rows("functions", "--from", "20ms", "--to", "1h")
 
     refusal = desk.run(DWELL, "report", "r.dwell", "--view", "?", check=False).stderr
-    views = re.findall(r"[\w-]+", refusal.partition(" are ")[2].partition(".")[0])
+    views = re.findall(r"[\w-]+", refusal.partition(" are: ")[2].partition(".")[0])
     assert len(views) > 30, refusal
     for view in set(views) - {"and"}:
         rows(recording.path, view, *(("--function", "heavy") if "calle" in view else ()))
