@@ -136,11 +136,9 @@ def test_every_view_and_export(new_desk, program):
     assert recording.rows("functions", "--from", "20ms", "--to", "1h")
 
     refusal = desk.run(DWELL, "report", "r.dwell", "--view", "?", check=False).stderr
-    views = re.findall(r"[\w-]+", refusal.partition(" are: ")[2].partition(".")[0])
-    assert len(views) > 30, refusal
-    for view in set(views) - {"and"}:
+    for view in re.search("The views are: ([^.\n]*)", refusal)[1].split(", "):
         rows(recording.path, view, *(("--function", "heavy") if "calle" in view else ()))
-    for format in ("folded", "pprof", "speedscope", "callgrind", "trace", "svg", "html"):
+    for format in ("folded", "pprof", "speedscope", "callgrind", "dot", "trace", "svg", "html"):
         desk.run(DWELL, "export", "r.dwell", "--format", format, "-o", "out")
         assert (desk.folder / "out").stat().st_size > 0
     desk.run(DWELL, "diff", "r.dwell", "r.dwell")
@@ -162,13 +160,14 @@ def test_a_file_through_a_pipe(recorded):
     assert rows(desk.folder / "piped.dwell", "functions") == recording.functions
 
 
-def test_no_call_graph(new_desk, program):
+def test_no_call_graph_and_no_children(new_desk, program):
     desk = new_desk()
-    desk.run(*RECORD, program("for_perf.c", *FLAGS))
+    desk.run(*RECORD, "--no-inherit", program("for_perf.c", *FLAGS))
     recording = desk.imported()
     recording.assert_sampled("heavy")
     assert recording.summary["complete_stacks"] == 0
     assert "perf recorded no callers" in recording.warnings
+    assert "New threads and processes were not sampled" in recording.warnings
 
 
 @pytest.mark.parametrize("kind", ["fp", "fp-z"])

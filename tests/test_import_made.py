@@ -85,7 +85,7 @@ def test_a_group_that_is_read_at_each_sample(binary, imported):
     assert (recording.total_ns("heavy"), recording.total_ns("light")) == (7000, 3000)
     assert recording.summary["cpu_time_grade"] == "sampled"
     by_function = recording.rows("functions", "--measure", "instructions")
-    assert [(row["function"], row["self"]) for row in by_function[:2]] == [("light", 300), ("heavy", 50)]
+    assert [(row["function"], row["self_count"]) for row in by_function[:2]] == [("light", 300), ("heavy", 50)]
 
 
 def test_records_are_put_in_order(binary, imported):

@@ -4,6 +4,7 @@
 #include "record/run_facts.h"
 
 #define NOTABLE_SHARE 0.05
+#define NOTABLE_IDLE_NS (10 * NS_PER_MS)
 
 static const char *quote_command(const GPtrArray *words, GStringChunk *text)
 {
@@ -86,11 +87,15 @@ static void warn_of_records(const Replay *replay)
                      "%" G_GINT64_FORMAT " records came too far out of order to be sorted, so their "
                      "times, and perhaps their names, are off. Record with a smaller -m.",
                      notes->late_records);
+    if (notes->has_fork && !profile->run.scope && !weights_time_event(replay->weights)->attr.inherit)
+        profile_warn(profile, "not-inherited",
+                     "New threads and processes were not sampled, so their CPU time is missing. "
+                     "Record without --no-inherit, --per-thread, -t and the modifier :S.");
     if (notes->was_throttled)
         profile_warn(profile, "throttled",
                      "The kernel paused sampling at times, to keep below "
                      "kernel.perf_event_max_sample_rate; that time is missing. Lower perf's -F.");
-    if (notes->idle_ns > 0)
+    if (notes->idle_ns >= NOTABLE_IDLE_NS)
         profile_warn(profile, "idle",
                      "%.2f s of samples in the idle task (perf's `swapper`) are left out, with the "
                      "interrupts that it took.", (double)notes->idle_ns / NS_PER_SECOND);

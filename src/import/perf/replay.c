@@ -8,6 +8,9 @@
 /* Where whole CPUs are sampled, a thread is seen to run on after the record of its exit. */
 #define LAST_MOMENTS_NS (100 * NS_PER_MS)
 
+/* What perf calls the child that is to run its command. */
+#define WAITING_CHILD "perf-exec"
+
 typedef struct {
     pid_t tid;
     uint32_t thread_id;
@@ -102,6 +105,7 @@ static void take_task(Replay *replay, const FileRecord *record, Cursor *body)
     const Thread *parent = tasks_thread(&replay->tasks, RECORDED(task.parent_tid));
     if (!parent || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
         return;
+    replay->notes.has_fork |= replay->now_ns > 0;
     char name[TASK_NAME_SIZE];
     memcpy(name, parent->name, sizeof name);
     uint32_t creator_id = parent->row.id;
@@ -115,17 +119,10 @@ static void take_exec(Replay *replay, pid_t pid, pid_t tid, const char *name)
 {
     Tasks *tasks = &replay->tasks;
     Thread *thread = tasks_thread(tasks, RECORDED(tid));
-    /* The child that perf held ready is nothing of the program's. */
-    if (thread && g_str_equal(thread->name, "perf-exec") && thread->life.cpu_ns == 0) {
-        address_space_free(thread->process->space);
-        thread->process->space = address_space_new(NULL);
-        tasks_rename(tasks, thread, name);
-    } else {
-        uint32_t creator_id = thread ? thread->row.id : 0;
-        Process *process = start_process(replay, pid, tasks_process(tasks, RECORDED(pid)),
-                                         address_space_new(NULL), name);
-        thread = tasks_start_thread(tasks, process, tid, creator_id, name, replay->now_ns);
-    }
+    uint32_t creator_id = thread ? thread->row.id : 0;
+    Process *process = start_process(replay, pid, tasks_process(tasks, RECORDED(pid)),
+                                     address_space_new(NULL), name);
+    thread = tasks_start_thread(tasks, process, tid, creator_id, name, replay->now_ns);
     set_state(replay, thread, LIFE_RUNNING);
     if (!replay->notes.has_exec && replay->notes.samples == 0)
         g_strlcpy(replay->notes.program, name, TASK_NAME_SIZE);
@@ -138,7 +135,7 @@ static void take_name(Replay *replay, uint16_t misc, Cursor *body)
     const char *name = cursor_string(body);
     if (name && (misc & PERF_RECORD_MISC_COMM_EXEC))
         take_exec(replay, pid, tid, name);
-    else if (name)
+    else if (name && !g_str_equal(name, WAITING_CHILD))
         tasks_rename(&replay->tasks, find_thread(replay, pid, tid, name), name);
 }
 
