@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import DWELL, IS_ROOT, Recording, query, rows, run, wait_until
@@ -215,3 +216,21 @@ def test_other_commands_point_to_import(recorded, new_desk):
     for command in (["report", "perf.data"], ["report"], ["diff", "perf.data", "perf.data"]):
         done = desk.run(DWELL, *command, check=False)
         assert done.returncode == 1 and "Import it first: dwell import perf.data" in done.stderr
+
+
+@pytest.mark.parametrize("way", ["map", "dump", "inject"])
+def test_generated_code(new_desk, way):
+    desk = new_desk()
+    option = "--perf-basic-prof-only-functions" if way == "map" else "--perf-prof"
+    script = """function busy() { let s = 0; for (let i = 0; i < 1e6; i++) s += i ** 0.5; return s }
+                while (process.cpuUsage().user < 300000) busy()
+                console.log(process.pid)"""
+    pid = int(desk.run(*RECORD, "-g", "-k", "mono", "node", option, "-e", script).stdout)
+    try:
+        if way == "inject":
+            desk.run("perf", "inject", "--jit", "-i", "perf.data", "-o", "jit.data")
+        recording = desk.imported(name="jit.data" if way == "inject" else "perf.data")
+    finally:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=way != "map")
+    busy_ns = sum(row["total_ns"] for row in recording.functions if "busy" in row["function"])
+    assert busy_ns > 0.25 * recording.cpu_ns

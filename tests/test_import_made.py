@@ -243,3 +243,18 @@ def test_the_command_line(binary, attempt, tmp_path):
     for _ in range(2):
         assert run(DWELL, "import", "-q", "in", cwd=tmp_path).stdout == ""
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "made.1.dwell", "made.2.dwell"]
+
+
+def test_a_perf_map_names_only_what_it_is_sure_of(binary, attempt, tmp_path):
+    data = PerfData(binary)
+    data.map(1, "//anon", 0x10000, 0x1000)
+    data.task(7, 2, PID + 1, PID)
+    data.sample(3, 0x10010, "_start", pid=PID + 1)
+    data.sample(4, 0x10110, "main", "_start")
+    (tmp_path / "root/tmp").mkdir(parents=True)
+    lines = "10000 100 only one\n10100 100 first\n10100 100 second"
+    (tmp_path / f"root/tmp/perf-{PID}.map").write_text(lines)
+    assert attempt(data, "--root", "root").returncode == 0
+    recording = Recording(tmp_path / "r.dwell")
+    assert set(recording.stacks) == {("_start", "only one"), ("_start", "main", "[unknown]")}
+    assert "had several names" in recording.warnings

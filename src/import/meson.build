@@ -6,6 +6,7 @@ import_sources = files(
   'perf/facts.c',
   'perf/fields.c',
   'perf/frames.c',
+  'perf/generated.c',
   'perf/header.c',
   'perf/kernel.c',
   'perf/order.c',

@@ -16,8 +16,7 @@
 struct Binaries {
     Modules *modules;
     const PerfHeader *header;
-    char *root;
-    struct timespec recorded;
+    const Origin *origin;
     GHashTable *known; /* Module, by what the recording says of it */
     const char *unchecked;
 };
@@ -32,19 +31,17 @@ typedef struct {
     bool is_foreign;
 } Search;
 
-Binaries *binaries_new(Modules *modules, const PerfHeader *header, const char *root,
-                       struct timespec recorded)
+Binaries *binaries_new(Modules *modules, const PerfHeader *header, const Origin *origin)
 {
     Binaries *binaries = g_new(Binaries, 1);
-    *binaries = (Binaries){modules, header, root ? g_canonicalize_filename(root, NULL) : NULL,
-                           recorded, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *binaries = (Binaries){modules, header, origin,
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return binaries;
 }
 
 void binaries_free(Binaries *binaries)
 {
     g_hash_table_unref(binaries->known);
-    g_free(binaries->root);
     g_free(binaries);
 }
 
@@ -57,7 +54,7 @@ const char *binaries_unchecked(const Binaries *binaries)
 static bool is_same_file(const Search *search, int fd)
 {
     struct stat status;
-    struct timespec recorded = search->binaries->recorded;
+    struct timespec recorded = search->binaries->origin->written;
     uint64_t generation = 0;
     return fstat(fd, &status) == 0 && (!search->wanted.inode || search->wanted.inode == status.st_ino) &&
            (status.st_mtim.tv_sec != recorded.tv_sec ? status.st_mtim.tv_sec < recorded.tv_sec
@@ -112,7 +109,7 @@ static bool try_cache(Search *search, const char *folder, const char *below)
 
 static bool try_root(Search *search, const char *name)
 {
-    const char *root = search->binaries->root;
+    const char *root = search->binaries->origin->root;
     if (!root)
         return false;
     g_autofree char *path = g_build_filename(root, search->wanted.path, NULL);
@@ -122,7 +119,7 @@ static bool try_root(Search *search, const char *name)
 
 static bool try_caches(Search *search)
 {
-    const char *root = search->binaries->root;
+    const char *root = search->binaries->origin->root;
     return try_cache(search, root, "") || try_cache(search, root, "/.debug") ||
            try_cache(search, g_getenv("PERF_BUILDID_DIR"), "") ||
            try_cache(search, g_get_home_dir(), "/.debug");
@@ -135,7 +132,7 @@ static OpenedFile open_file(Search *search, const char *name)
     if (try_root(search, name)) {
         if (!search->wanted.build_id)
             binaries->unchecked = binaries->unchecked ?: g_intern_string(name);
-        return (OpenedFile){search->image, .path = g_strdup(path), .root = g_strdup(binaries->root)};
+        return (OpenedFile){search->image, .path = g_strdup(path), .root = g_strdup(binaries->origin->root)};
     }
     /* The path is the one that was found, since the file at the other may be a later build. */
     if (try_path(search, path, false) || try_caches(search))

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "import/perf/header.h"
+#include "import/perf/origin.h"
 #include "record/modules.h"
 
 typedef struct Binaries Binaries;
 
-/* `root` is a folder that stands for the recorded machine's "/", or NULL. A file that changed after
- * `recorded` is not the one that ran, unless its build id says so. */
-Binaries *binaries_new(Modules *modules, const PerfHeader *header, const char *root,
-                       struct timespec recorded);
+Binaries *binaries_new(Modules *modules, const PerfHeader *header, const Origin *origin);
 void binaries_free(Binaries *binaries);
 
 /* Never NULL. A module that was not found has no image, and a problem. `generation` is the

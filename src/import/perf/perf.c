@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "import/perf/facts.h"
 #include "import/perf/order.h"
@@ -14,7 +15,7 @@ enum {
 
 typedef struct {
     const ImportOptions *options;
-    struct timespec recorded;
+    Origin origin;
     PerfHeader header;
     PerfStream *stream;
     PerfOrder *order;
@@ -110,9 +111,7 @@ static bool replay_due_records(Import *import, GError **error)
 static void begin_replay(Import *import)
 {
     const PerfHeader *header = &import->header;
-    import->replay = replay_new(
-        &import->profile, header,
-        binaries_new(import->profile.modules, header, import->options->root, import->recorded));
+    import->replay = replay_new(&import->profile, header, &import->origin);
     for (guint i = 0; i < header->events->len; i++)
         import->runs_backward |= ((const FileEvent *)header->events->pdata[i])->attr.write_backward;
 }
@@ -198,13 +197,13 @@ static bool import_records(Import *import, StoreWriter *writer, GError **error)
     return archiver_finish(import->archiver, error);
 }
 
-/* When perf last wrote to the file. Nothing tells how old the content of a pipe is. */
-static struct timespec time_of_recording(FILE *input)
+/* Nothing tells how old the content of a pipe is. */
+static Origin find_origin(FILE *input, const char *root)
 {
     struct stat status;
     return fstat(fileno(input), &status) == 0 && S_ISREG(status.st_mode)
-               ? status.st_mtim
-               : (struct timespec){INT64_MAX};
+               ? (Origin){root, status.st_mtim, status.st_uid}
+               : (Origin){root, {INT64_MAX}, geteuid()};
 }
 
 bool perf_import(FILE *input, const char magic[PERF_MAGIC_SIZE], const ImportOptions *options,
@@ -218,7 +217,8 @@ bool perf_import(FILE *input, const char magic[PERF_MAGIC_SIZE], const ImportOpt
                     "%s is a perf.data, which takes neither --unit nor --sample-type.", options->name);
         return false;
     }
-    Import import = {options, time_of_recording(input), .order = perf_order_new()};
+    g_autofree char *root = options->root ? g_canonicalize_filename(options->root, NULL) : NULL;
+    Import import = {options, find_origin(input, root), .order = perf_order_new()};
     perf_header_init(&import.header);
     profile_init(&import.profile);
     import.profile.run = import_run(options, "perf.data");

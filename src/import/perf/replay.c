@@ -17,12 +17,14 @@ typedef struct {
     int64_t time_ns;
 } Exit;
 
-Replay *replay_new(Profile *profile, const PerfHeader *header, Binaries *binaries)
+Replay *replay_new(Profile *profile, const PerfHeader *header, const Origin *origin)
 {
     Replay *replay = g_new(Replay, 1);
-    *replay = (Replay){profile, binaries, weights_new(header),
+    *replay = (Replay){profile, binaries_new(profile->modules, header, origin), weights_new(header),
                        recorded_kernel_new(header, modules_kernel_symbols(profile->modules))};
     replay->frames = perf_frames_new(profile->modules, replay->kernel);
+    const struct perf_event_attr *first = &((const FileEvent *)header->events->pdata[0])->attr;
+    replay->generated = generated_code_new(profile, origin, first->use_clockid && first->clockid == CLOCK_MONOTONIC);
     bool has_switches = false;
     for (guint i = 0; i < header->events->len; i++)
         has_switches |= ((const FileEvent *)header->events->pdata[i])->attr.context_switch;
@@ -36,6 +38,7 @@ void replay_free(Replay *replay)
     g_queue_clear_full(&replay->exits, g_free);
     tasks_deinit(&replay->tasks);
     perf_frames_free(replay->frames);
+    generated_code_free(replay->generated);
     recorded_kernel_free(replay->kernel);
     weights_free(replay->weights);
     binaries_free(replay->binaries);
@@ -110,8 +113,10 @@ static void take_task(Replay *replay, const FileRecord *record, Cursor *body)
     memcpy(name, parent->name, sizeof name);
     uint32_t creator_id = parent->row.id;
     Process *process = parent->process;
-    if (task.pid != process->id.id)
+    if (task.pid != process->id.id) {
+        generated_code_begin(replay->generated, task.pid, process->id.id);
         process = start_process(replay, task.pid, process, address_space_new(process->space), name);
+    }
     tasks_start_thread(&replay->tasks, process, task.tid, creator_id, name, replay->now_ns);
 }
 
@@ -120,6 +125,7 @@ static void take_exec(Replay *replay, pid_t pid, pid_t tid, const char *name)
     Tasks *tasks = &replay->tasks;
     Thread *thread = tasks_thread(tasks, RECORDED(tid));
     uint32_t creator_id = thread ? thread->row.id : 0;
+    generated_code_begin(replay->generated, pid, 0);
     Process *process = start_process(replay, pid, tasks_process(tasks, RECORDED(pid)),
                                      address_space_new(NULL), name);
     thread = tasks_start_thread(tasks, process, tid, creator_id, name, replay->now_ns);
@@ -175,6 +181,7 @@ static void take_mapping(Replay *replay, const FileRecord *record, Cursor *body)
                                  ?: find_thread(replay, mapping.pid, mapping.pid, NULL)->process;
     if (size == 0)
         return;
+    generated_code_note_mapping(replay->generated, mapping.pid, file.path);
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
         address_space_map_data(process->space, &(MappedFile){.address = file.address, .path = ""}, size);
     else
@@ -220,6 +227,7 @@ static const char *take_sample(Replay *replay, uint16_t misc, const PerfFields *
     Thread *thread = find_thread(replay, fields->pid, fields->tid, NULL);
     Sample sample = {.time_ns = replay->now_ns, .cpu_ns = weighed.cpu_ns};
     bool skips_caller = perf_frames_read(replay->frames, thread->process->space, misc, fields, &sample);
+    generated_code_locate(replay->generated, fields->pid, (CodeLocation *)sample.frames, sample.unwound.count, fields->time_ns);
     add_counts(replay, thread, &sample, &weighed);
     if (!*notes->program)
         g_strlcpy(notes->program, thread->process->name, TASK_NAME_SIZE);

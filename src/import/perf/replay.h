@@ -3,6 +3,7 @@
 
 #include "import/perf/binaries.h"
 #include "import/perf/frames.h"
+#include "import/perf/generated.h"
 #include "import/perf/weights.h"
 #include "record/account/tasks.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     Binaries *binaries;
     Weights *weights;
     RecordedKernel *kernel;
+    GeneratedCode *generated;
     PerfFrames *frames;
     Tasks tasks;
     GQueue exits;
@@ -35,8 +37,8 @@ typedef struct {
     ReplayNotes notes;
 } Replay;
 
-/* Takes `binaries`. The header has all its events. */
-Replay *replay_new(Profile *profile, const PerfHeader *header, Binaries *binaries);
+/* The header has all its events. */
+Replay *replay_new(Profile *profile, const PerfHeader *header, const Origin *origin);
 void replay_free(Replay *replay);
 
 /* Returns what is wrong with a damaged record, or NULL. */

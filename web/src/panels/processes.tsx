@@ -33,7 +33,7 @@ const userTime = (row: Row): number => row.cpuNs - row.kernelNs - row.notSampled
 
 /** The agent's samples give time in the kernel to the code that asked for it. */
 const tellsKernel = ({ summary }: Profile): boolean =>
-  summary.sees_kernel === true && summary.sampler === "kernel";
+  summary.sees_kernel === true && ["kernel", "perf"].includes(summary.sampler ?? "");
 
 const rowsOf = cached((scope: Scope): Row[] => {
   const { profile } = scope;
