@@ -223,7 +223,7 @@ def test_generated_code(new_desk, way):
     desk = new_desk()
     option = "--perf-basic-prof-only-functions" if way == "map" else "--perf-prof"
     script = """function busy() { let s = 0; for (let i = 0; i < 1e6; i++) s += i ** 0.5; return s }
-                while (process.cpuUsage().user < 300000) busy()
+                for (const start = process.cpuUsage(); process.cpuUsage(start).user < 2e5; ) busy()
                 console.log(process.pid)"""
     pid = int(desk.run(*RECORD, "-g", "-k", "mono", "node", option, "-e", script).stdout)
     try:
