@@ -71,7 +71,7 @@ class Binary:
 
 
 class PerfData:
-    """Times are in nanoseconds from the start, and an event's id is its place in the list from 1."""
+    """Times are in nanoseconds from the start. An event's id is its place in the list, from 1."""
 
     def __init__(self, binary, *events):
         self.binary = binary

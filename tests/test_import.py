@@ -79,15 +79,21 @@ def test_the_same_time_as_perf_report(recorded, kind):
     for module in ("for_perf", "[vdso]", "libc.so.6"):
         assert modules.get(module, 0) == sum(ns for key, ns in own.items() if key[0] == module)
 
-    children = {symbol[4:]: share for share, _, symbol in desk.perf_report("--children", "-s", "sym")}
+    children = {
+        symbol[4:]: share for share, _, symbol in desk.perf_report("--children", "-s", "sym")
+    }
     for function in (*WORKERS, "both", "main"):
-        assert recording.share(function) == pytest.approx(float(children[function][:-1]) / 100, abs=0.01)
+        assert recording.share(function) == pytest.approx(
+            float(children[function][:-1]) / 100, abs=0.01
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_as_many_whole_stacks_as_perf_script(recorded, kind):
     desk, recording = recorded(kind)
-    stacks = desk.run("perf", "script", "--no-inline", "-F", "tid,ip,sym").stdout.strip().split("\n\n")
+    stacks = (
+        desk.run("perf", "script", "--no-inline", "-F", "tid,ip,sym").stdout.strip().split("\n\n")
+    )
     roots = "_start|clone3?" if "dwarf" in kind else "__libc_start_call_main|start_thread"
     whole = sum(bool(re.search(rf" _*({roots})$", stack, re.MULTILINE)) for stack in stacks)
     summary = recording.summary
@@ -110,7 +116,9 @@ def test_switches_give_the_threads_states(recorded):
     main = min(recorded("dwarf")[1].rows("threads"), key=lambda row: row["tid"])
     assert main["blocked_ns"] > 0
     assert main["cpu_ns"] + main["ready_ns"] + main["blocked_ns"] == main["lifetime_ns"]
-    assert query(recorded("dwarf")[1].path, "SELECT value FROM run WHERE key = 'thread_states'") == [(1,)]
+    assert query(
+        recorded("dwarf")[1].path, "SELECT value FROM run WHERE key = 'thread_states'"
+    ) == [(1,)]
 
 
 def test_a_chain_that_passes_over_a_caller_is_told(recorded):

@@ -41,7 +41,9 @@ def split(binary, *events, period=MILLISECOND):
     """Seven samples in `heavy` for three in `light`, a millisecond apart."""
     data = PerfData(binary, *events)
     for i in range(100):
-        data.sample((i + 1) * MILLISECOND, "heavy" if i % 10 < 7 else "light", *WHOLE, period=period)
+        data.sample(
+            (i + 1) * MILLISECOND, "heavy" if i % 10 < 7 else "light", *WHOLE, period=period
+        )
     return data
 
 
@@ -85,7 +87,10 @@ def test_a_group_that_is_read_at_each_sample(binary, imported):
     assert (recording.total_ns("heavy"), recording.total_ns("light")) == (7000, 3000)
     assert recording.summary["cpu_time_grade"] == "sampled"
     by_function = recording.rows("functions", "--measure", "instructions")
-    assert [(row["function"], row["self_count"]) for row in by_function[:2]] == [("light", 300), ("heavy", 50)]
+    assert [(row["function"], row["self_count"]) for row in by_function[:2]] == [
+        ("light", 300),
+        ("heavy", 50),
+    ]
 
 
 def test_records_are_put_in_order(binary, imported):
@@ -154,7 +159,12 @@ def test_a_whole_system_under_another_kernel(binary, imported):
     assert_split(recording)
     assert recording.stacks["_start", "main", "both", "[kernel]"] == 1000
     assert (recording.summary["scope"], recording.summary["lost_samples"]) == ("system", 25)
-    for told in ("another kernel", "0.50 s of samples in the idle task", "guest", "paused sampling"):
+    for told in (
+        "another kernel",
+        "0.50 s of samples in the idle task",
+        "guest",
+        "paused sampling",
+    ):
         assert told in recording.warnings
     assert [row["pid"] for row in recording.rows("processes")] == [PID]
 
@@ -206,7 +216,12 @@ def test_what_is_not_supported_is_named(binary, attempt, tmp_path):
 def test_damage_is_told_with_its_offset(binary, attempt, tmp_path):
     absurd = PerfData(binary)
     absurd.sample(1, "heavy", period=2**63)
-    for bad in (struct.pack("<IHH", 9, 0, 0), record(9, words(1)), record(81, b"rubbish!"), absurd.records[-1]):
+    for bad in (
+        struct.pack("<IHH", 9, 0, 0),
+        record(9, words(1)),
+        record(81, b"rubbish!"),
+        absurd.records[-1],
+    ):
         data = split(binary)
         data.records.insert(50, bad)
         content = data.as_file()
@@ -242,7 +257,11 @@ def test_the_command_line(binary, attempt, tmp_path):
     assert run(DWELL, "import", "none", cwd=tmp_path, check=False).returncode == 1
     for _ in range(2):
         assert run(DWELL, "import", "-q", "in", cwd=tmp_path).stdout == ""
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "made.1.dwell", "made.2.dwell"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "in",
+        "made.1.dwell",
+        "made.2.dwell",
+    ]
 
 
 def test_a_perf_map_names_only_what_it_is_sure_of(binary, attempt, tmp_path):

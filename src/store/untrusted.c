@@ -44,7 +44,8 @@ static bool fail_other_kind(GError **error, const char *path, const char *magic)
     g_set_error(error, STORE_ERROR, STORE_ERROR_NOT_A_RESULT,
                 "%s: not a Dwell result: %s.\n%s: dwell import %s", path,
                 is_of_perf ? "it is a recording of perf's" : "it is another kind of file",
-                is_of_perf ? "Import it first" : "If it is a pprof profile or folded stacks, import it first",
+                is_of_perf ? "Import it first"
+                           : "If it is a pprof profile or folded stacks, import it first",
                 is_plain ? path : word);
     return false;
 }

@@ -41,7 +41,8 @@ GArray *process_times(const Selection *selection, GError **error)
 
     /* The agent's samples give time in the kernel to the code that asked for it. */
     bool tells_kernel =
-        result->run.sees_kernel == 1 && (g_strcmp0(result->run.sampler, "kernel") == 0 || g_strcmp0(result->run.sampler, "perf") == 0);
+        result->run.sees_kernel == 1 && (g_strcmp0(result->run.sampler, "kernel") == 0 ||
+                                         g_strcmp0(result->run.sampler, "perf") == 0);
     GArray *times = g_array_new(false, false, sizeof(ProcessTime));
     for (uint32_t id = 1; id < result->process_count; id++) {
         ProcessTime *time = &by_process[id];

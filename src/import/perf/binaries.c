@@ -56,9 +56,11 @@ static bool is_same_file(const Search *search, int fd)
     struct stat status;
     struct timespec recorded = search->binaries->origin->written;
     uint64_t generation = 0;
-    return fstat(fd, &status) == 0 && (!search->wanted.inode || search->wanted.inode == status.st_ino) &&
-           (status.st_mtim.tv_sec != recorded.tv_sec ? status.st_mtim.tv_sec < recorded.tv_sec
-                                                     : status.st_mtim.tv_nsec <= recorded.tv_nsec) &&
+    return fstat(fd, &status) == 0 &&
+           (!search->wanted.inode || search->wanted.inode == status.st_ino) &&
+           (status.st_mtim.tv_sec != recorded.tv_sec
+                ? status.st_mtim.tv_sec < recorded.tv_sec
+                : status.st_mtim.tv_nsec <= recorded.tv_nsec) &&
            (!search->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
             (uint32_t)generation == (uint32_t)search->generation);
 }
@@ -79,8 +81,9 @@ static bool try_path(Search *search, const char *path, bool vouched_for)
         search->problem = "the file of that name is no ELF file.";
         search->is_foreign = !build_id;
     } else if (build_id && !perf_build_ids_match(build_id, elf_image_build_id(image))) {
-        search->problem = "it was rebuilt since the recording (its build id differs), so it lends no "
-                          "names. Name a folder that has the old build with --root, or record again.";
+        search->problem =
+            "it was rebuilt since the recording (its build id differs), so it lends no "
+            "names. Name a folder that has the old build with --root, or record again.";
     } else if (!build_id && !vouched_for && !is_same_file(search, fd)) {
         search->problem = "it was rebuilt, replaced or copied since the recording, which has no "
                           "build id for it, so it lends no names. If it is the same build, add "
@@ -114,7 +117,8 @@ static bool try_root(Search *search, const char *name)
         return false;
     g_autofree char *path = g_build_filename(root, search->wanted.path, NULL);
     g_autofree char *flat = g_build_filename(root, name, NULL);
-    return try_path(search, path, true) || (search->wanted.build_id && try_path(search, flat, false));
+    return try_path(search, path, true) ||
+           (search->wanted.build_id && try_path(search, flat, false));
 }
 
 static bool try_caches(Search *search)
@@ -132,13 +136,15 @@ static OpenedFile open_file(Search *search, const char *name)
     if (try_root(search, name)) {
         if (!search->wanted.build_id)
             binaries->unchecked = binaries->unchecked ?: g_intern_string(name);
-        return (OpenedFile){search->image, .path = g_strdup(path), .root = g_strdup(binaries->origin->root)};
+        return (OpenedFile){search->image, .path = g_strdup(path),
+                            .root = g_strdup(binaries->origin->root)};
     }
     /* The path is the one that was found, since the file at the other may be a later build. */
     if (try_path(search, path, false) || try_caches(search))
         return (OpenedFile){search->image, .path = g_strdup(search->found_at)};
     return (OpenedFile){
-        .problem = g_strdup(search->problem ?: "it is neither at its path nor in ~/.debug." BRING_IT),
+        .problem =
+            g_strdup(search->problem ?: "it is neither at its path nor in ~/.debug." BRING_IT),
         .path = g_strdup(path)};
 }
 
@@ -147,7 +153,8 @@ static OpenedFile open_vdso(Search *search)
     struct utsname system;
     uname(&system);
     const char *build_id = search->wanted.build_id, *release = search->binaries->header->release;
-    OpenedFile own = vdso_kind(&search->wanted) == VDSO_OWN ? vdso_open(&search->wanted) : (OpenedFile){0};
+    OpenedFile own =
+        vdso_kind(&search->wanted) == VDSO_OWN ? vdso_open(&search->wanted) : (OpenedFile){0};
     if (own.image && (build_id ? perf_build_ids_match(build_id, elf_image_build_id(own.image))
                                : g_strcmp0(release, system.release) == 0))
         return own;
@@ -186,7 +193,8 @@ const Module *binaries_find(Binaries *binaries, const MappedFile *file, uint64_t
     g_autofree char *name = g_path_get_basename(file->path);
     if (g_str_has_suffix(name, DELETED_SUFFIX))
         name[strlen(name) - strlen(DELETED_SUFFIX)] = '\0';
-    module = modules_adopt(binaries->modules, name, vdso ? open_vdso(&search) : open_file(&search, name));
+    module = modules_adopt(binaries->modules, name,
+                           vdso ? open_vdso(&search) : open_file(&search, name));
     /* A runtime may keep its code in files of its own format. */
     if (search.is_foreign && !module->file.image)
         module = modules_get(binaries->modules, MODULE_ANONYMOUS);

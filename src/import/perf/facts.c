@@ -22,7 +22,8 @@ static const char *find_start(const PerfHeader *header, int64_t start_ns, GStrin
 {
     int64_t wall_ns = (int64_t)(header->wall_ns - header->clock_ns + (uint64_t)start_ns);
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_local(wall_ns / NS_PER_SECOND);
-    g_autofree char *written = start && header->wall_ns ? g_date_time_format(start, "%FT%T%:z") : NULL;
+    g_autofree char *written =
+        start && header->wall_ns ? g_date_time_format(start, "%FT%T%:z") : NULL;
     return written ? g_string_chunk_insert(text, written) : NULL;
 }
 
@@ -59,15 +60,18 @@ static void warn_of_file(Profile *profile, const PerfHeader *header, PerfEnding 
     if (ending == PERF_UNFINISHED)
         profile_warn(profile, "cut-short",
                      "%s is unfinished: perf was killed, or is still running. This is what it had "
-                     "written, which lacks the build ids.", name);
+                     "written, which lacks the build ids.",
+                     name);
     else if (ending == PERF_CUT_SHORT)
         profile_warn(profile, "cut-short",
                      "%s is cut short: this is what it holds, and the rest of the run is missing. "
-                     "Copy it again from where it was made.", name);
+                     "Copy it again from where it was made.",
+                     name);
     else if (ending == PERF_FEATURES_CUT_SHORT)
         profile_warn(profile, "cut-short",
                      "%s is cut short after its samples, and may lack build ids and events' names. "
-                     "Copy it again from where it was made.", name);
+                     "Copy it again from where it was made.",
+                     name);
     if (header->aux_trace)
         profile_warn(profile, "aux-trace",
                      "The AUX trace (AUXTRACE), %s, is not supported, and is left out.",
@@ -84,10 +88,12 @@ static void warn_of_records(const Replay *replay)
                      "Record with `perf record -T`.");
     if (notes->late_records > 0)
         profile_warn(profile, "late-records",
-                     "%" G_GINT64_FORMAT " records came too far out of order to be sorted, so their "
+                     "%" G_GINT64_FORMAT
+                     " records came too far out of order to be sorted, so their "
                      "times, and perhaps their names, are off. Record with a smaller -m.",
                      notes->late_records);
-    if (notes->has_fork && !profile->run.scope && !weights_time_event(replay->weights)->attr.inherit)
+    if (notes->has_fork && !profile->run.scope &&
+        !weights_time_event(replay->weights)->attr.inherit)
         profile_warn(profile, "not-inherited",
                      "New threads and processes were not sampled, so their CPU time is missing. "
                      "Record without --no-inherit, --per-thread, -t and the modifier :S.");
@@ -98,11 +104,14 @@ static void warn_of_records(const Replay *replay)
     if (notes->idle_ns >= NOTABLE_IDLE_NS)
         profile_warn(profile, "idle",
                      "%.2f s of samples in the idle task (perf's `swapper`) are left out, with the "
-                     "interrupts that it took.", (double)notes->idle_ns / NS_PER_SECOND);
+                     "interrupts that it took.",
+                     (double)notes->idle_ns / NS_PER_SECOND);
     if (notes->foreign_samples > 0)
         profile_warn(profile, "guests",
-                     "%" G_GINT64_FORMAT " samples of a guest or hypervisor stand under " STORE_NO_STACK
-                     ". Record inside the guest to see its code.", notes->foreign_samples);
+                     "%" G_GINT64_FORMAT
+                     " samples of a guest or hypervisor stand under " STORE_NO_STACK
+                     ". Record inside the guest to see its code.",
+                     notes->foreign_samples);
 }
 
 static void warn_of_stacks(const Replay *replay)
@@ -114,7 +123,8 @@ static void warn_of_stacks(const Replay *replay)
         profile_warn(profile, "skipped-callers",
                      "%.0f%% of the stacks pass over a caller, since the function that it called "
                      "had set up no frame pointer. Self times hold, but totals are too low: record "
-                     "with --call-graph dwarf.", 100 * skipping);
+                     "with --call-graph dwarf.",
+                     100 * skipping);
     if (notes->has_deferred_chains)
         profile_warn(profile, "deferred",
                      "Deferred call chains (CALLCHAIN_DEFERRED) are not supported, so stacks lack "

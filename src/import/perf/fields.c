@@ -24,8 +24,9 @@ static const FileEvent *find_event(const PerfHeader *header, const FileRecord *r
     uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
     uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
     uint64_t others = type & PERF_SAMPLE_IDENTIFIER ? 0 : type;
-    Cursor place = cursor_from(record->body, is_sample ? words(others & before)
-                                                       : record->body.size - 8 - words(others & after));
+    Cursor place =
+        cursor_from(record->body, is_sample ? words(others & before)
+                                            : record->body.size - 8 - words(others & after));
     uint64_t id = cursor_unsigned(&place, 8);
     return perf_header_event(header, id) ?: is_sample && id != 0 ? NULL : first;
 }
@@ -91,7 +92,8 @@ static bool read_sample(Cursor body, const struct perf_event_attr *attr, PerfFie
     if (type & PERF_SAMPLE_BRANCH_STACK)
         out->branches = read_branches(&body, attr->branch_sample_type);
     out->register_abi = word_if(&body, type & PERF_SAMPLE_REGS_USER);
-    out->registers = cursor_split(&body, out->register_abi ? words(attr->sample_regs_user) : 0).rest;
+    out->registers =
+        cursor_split(&body, out->register_abi ? words(attr->sample_regs_user) : 0).rest;
     out->stack = cursor_split(&body, word_if(&body, type & PERF_SAMPLE_STACK_USER)).rest;
     uint64_t filled = word_if(&body, out->stack.size);
     out->stack.size = MIN(out->stack.size, filled);

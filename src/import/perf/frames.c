@@ -114,7 +114,8 @@ static bool read_registers(const PerfFields *fields, Registers *out)
     return out->value[ARCH_STACK_POINTER] != 0 && out->value[ARCH_PROGRAM_COUNTER] != 0;
 }
 
-static Rule rule_at(PerfFrames *frames, const UnwindModule *module, CodeLocation frame, bool in_call)
+static Rule rule_at(PerfFrames *frames, const UnwindModule *module, CodeLocation frame,
+                    bool in_call)
 {
     const ElfImage *image = modules_get(frames->modules, module->id)->file.image;
     if (!image || !elf_image_is_native(image))
@@ -131,9 +132,9 @@ static bool lacks_frame_record(Rule rule)
 }
 
 /* Appends return addresses, each `stride` bytes from the last, as far as they are code and the root
- * is not reached. Beyond a function without a frame pointer, the kernel may have followed anything. */
-static void follow(PerfFrames *frames, Span addresses, size_t stride,
-                   Followed *so_far)
+ * is not reached. Beyond a function without a frame pointer, the kernel may have followed anything.
+ */
+static void follow(PerfFrames *frames, Span addresses, size_t stride, Followed *so_far)
 {
     UnwindResult *unwound = &so_far->unwound;
     UnwindModule module = {0};
@@ -182,8 +183,9 @@ static Followed read_user_frames(PerfFrames *frames, const PerfFields *fields, S
         StackReader stack = {fields->stack.bytes, registers.value[ARCH_STACK_POINTER],
                              fields->stack.size};
         frames->unwinder.context = frames->space;
-        *unwound = (fields->register_abi == PERF_SAMPLE_REGS_ABI_32 ? unwind_stack_32 : unwind_stack)(
-            &frames->unwinder, &registers, &stack, frames->user, UNWIND_FRAME_LIMIT);
+        *unwound =
+            (fields->register_abi == PERF_SAMPLE_REGS_ABI_32 ? unwind_stack_32 : unwind_stack)(
+                &frames->unwinder, &registers, &stack, frames->user, UNWIND_FRAME_LIMIT);
         if (unwound->end != UNWIND_COMPLETE)
             follow(frames, chain_beyond(frames, unwound->count, chain), 8, &followed);
         return followed;
@@ -212,7 +214,8 @@ bool perf_frames_read(PerfFrames *frames, AddressSpace *space, uint16_t misc,
 
     sample->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
     bool lacks_callers = g_str_equal(perf_call_graph(&fields->event->attr), "none");
-    bool is_elsewhere = !sample->in_kernel && (mode != PERF_RECORD_MISC_USER || followed.unwound.count == 0);
+    bool is_elsewhere =
+        !sample->in_kernel && (mode != PERF_RECORD_MISC_USER || followed.unwound.count == 0);
     if (is_elsewhere || (sample->in_kernel && lacks_callers)) {
         frames->user[0] = location_make(MODULE_NO_STACK, 0);
         followed = (Followed){{1, UNWIND_NO_RULE}};

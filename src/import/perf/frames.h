@@ -12,8 +12,8 @@ typedef struct PerfFrames PerfFrames;
 PerfFrames *perf_frames_new(const Modules *modules, RecordedKernel *kernel);
 void perf_frames_free(PerfFrames *frames);
 
-/* Sets the sample's frames, which are the caller's to change, and valid until the next call. Returns true if a chain of frame
- * pointers has passed over a caller. */
+/* Sets the sample's frames, which are the caller's to change, and valid until the next call.
+ * Returns true if a chain of frame pointers has passed over a caller. */
 bool perf_frames_read(PerfFrames *frames, AddressSpace *space, uint16_t misc,
                       const PerfFields *fields, Sample *sample);
 

@@ -98,7 +98,8 @@ static bool open_file(GeneratedCode *generated, const char *path, GrowingFile *f
         return true;
     profile_warn(generated->profile, "jit-refusal",
                  "%s was not read: it is another user's than the recording. To trust it, add "
-                 "--root /.", path);
+                 "--root /.",
+                 path);
     growing_file_deinit(file);
     return false;
 }
@@ -133,7 +134,8 @@ static void read_map(GeneratedCode *generated, Program *program)
         Span bytes = growing_file_read(&file, PIECE);
         growing_file_use(&file, read_lines(&reader, bytes, !growing_file_is_behind(&file)));
     }
-    warn_of_damage(generated, path, reader.bad_lines ? "has lines that are not START SIZE NAME" : NULL);
+    warn_of_damage(generated, path,
+                   reader.bad_lines ? "has lines that are not START SIZE NAME" : NULL);
     growing_file_deinit(&file);
 }
 
@@ -206,8 +208,8 @@ void generated_code_locate(GeneratedCode *generated, pid_t pid, CodeLocation *fr
             entry = find_entry(generated, program, *frame, time_ns);
         }
         *frame = jit_names_shared_location(
-            generated->names,
-            entry ? jit_names_intern(generated->names, entry->code, *frame - entry->start, runtimes, NULL)
-                  : NULL);
+            generated->names, entry ? jit_names_intern(generated->names, entry->code,
+                                                       *frame - entry->start, runtimes, NULL)
+                                    : NULL);
     }
 }

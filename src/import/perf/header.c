@@ -81,7 +81,8 @@ static bool take_build_id(PerfHeader *header, uint16_t misc, Cursor body)
     const char *path = cursor_string(&body);
     if (body.failed)
         return false;
-    size_t size = misc & MISC_BUILD_ID_SIZE ? MIN(id[BUILD_ID_BYTES], BUILD_ID_BYTES) : BUILD_ID_BYTES;
+    size_t size =
+        misc & MISC_BUILD_ID_SIZE ? MIN(id[BUILD_ID_BYTES], BUILD_ID_BYTES) : BUILD_ID_BYTES;
     if (size > 0 && (misc & PERF_RECORD_MISC_CPUMODE_MASK) < PERF_RECORD_MISC_GUEST_KERNEL)
         g_hash_table_insert(header->build_ids, g_strdup(path), build_id_to_hex(id, size));
     return true;
@@ -137,11 +138,11 @@ static void read_arch(PerfHeader *header, Cursor *cursor)
 
 bool perf_header_wants_feature(uint64_t feature)
 {
-    static const uint64_t wanted = 1 << FEATURE_BUILD_ID | 1 << FEATURE_HOST | 1 << FEATURE_OS_RELEASE |
-                                   1 << FEATURE_ARCH | 1 << FEATURE_CPUS | 1 << FEATURE_PROCESSOR |
-                                   1 << FEATURE_COMMAND | 1 << FEATURE_EVENT_NAMES |
-                                   1 << FEATURE_STAT | 1 << FEATURE_DIRECTORY |
-                                   1 << FEATURE_COMPRESSION | 1 << FEATURE_CLOCK;
+    static const uint64_t wanted =
+        1 << FEATURE_BUILD_ID | 1 << FEATURE_HOST | 1 << FEATURE_OS_RELEASE | 1 << FEATURE_ARCH |
+        1 << FEATURE_CPUS | 1 << FEATURE_PROCESSOR | 1 << FEATURE_COMMAND |
+        1 << FEATURE_EVENT_NAMES | 1 << FEATURE_STAT | 1 << FEATURE_DIRECTORY |
+        1 << FEATURE_COMPRESSION | 1 << FEATURE_CLOCK;
     return feature < 64 && (wanted >> feature & 1);
 }
 

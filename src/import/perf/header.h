@@ -10,8 +10,9 @@ enum {
     PERF_MOST_EVENTS = 1000,
 };
 
-#define PERF_DIRECTORY_REFUSAL \
-    "perf's directory format (DIR_FORMAT) is not supported.\nRecord without --threads and --kcore."
+#define PERF_DIRECTORY_REFUSAL                                                                     \
+    "perf's directory format (DIR_FORMAT) is not supported.\nRecord without --threads and "        \
+    "--kcore."
 
 typedef struct {
     struct perf_event_attr attr;

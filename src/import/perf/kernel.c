@@ -94,8 +94,9 @@ void recorded_kernel_map(RecordedKernel *kernel, const MappedFile *file, uint64_
                          uint64_t offset)
 {
     bool is_core = g_str_has_prefix(file->path, KERNEL_FILE);
-    const char *build_id = file->build_id ?: g_hash_table_lookup(kernel->header->build_ids,
-                                                                is_core ? KERNEL_FILE : file->path);
+    const char *build_id =
+        file->build_id
+            ?: g_hash_table_lookup(kernel->header->build_ids, is_core ? KERNEL_FILE : file->path);
     if (!is_core) {
         map_module(kernel, file, build_id, size);
     } else if (!kernel->anchor) {

@@ -30,7 +30,8 @@ typedef struct {
 static const char *refusal_of_magic(const char *magic)
 {
     if (memcmp(magic, "2ELIFREP", PERF_MAGIC_SIZE) == 0)
-        return "it is from a big-endian machine, and that byte order is not supported.\nMake folded "
+        return "it is from a big-endian machine, and that byte order is not supported.\nMake "
+               "folded "
                "stacks of it there, with `perf script report stackcollapse`, and import those.";
     if (memcmp(magic, "PERFFILE", PERF_MAGIC_SIZE) == 0)
         return "version 1 of perf's format (PERFFILE) is not supported.\nRecord with a newer perf.";
@@ -49,7 +50,8 @@ static bool refuse(const ImportOptions *options, GError **error, const char *for
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_FAILED, "cannot import %s: %s", options->name, cause);
+    g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_FAILED, "cannot import %s: %s", options->name,
+                cause);
     return false;
 }
 
@@ -69,7 +71,8 @@ static bool refuse_for_lack_of_samples(const Import *import, GError **error)
                       header->aux_trace);
     for (guint i = 0; import->replay && i < header->events->len; i++) {
         const FileEvent *event = header->events->pdata[i];
-        if (event->attr.type == PERF_TYPE_TRACEPOINT && !weights_time_event(import->replay->weights))
+        if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+            !weights_time_event(import->replay->weights))
             return refuse(import->options, error,
                           "it has only tracepoints (%s), which say nothing of CPU time.\nRecord "
                           "with -e cpu-clock as well.",
@@ -133,7 +136,8 @@ static bool take_kernel_record(Import *import, const FileRecord *record, GError 
     if (record->type == PERF_RECORD_SAMPLE)
         weights_study(import->replay->weights, &fields);
     perf_order_add(import->order, record, &fields);
-    bool is_ready = weights_have_learnt(import->replay->weights) || perf_order_is_full(import->order);
+    bool is_ready =
+        weights_have_learnt(import->replay->weights) || perf_order_is_full(import->order);
     return !is_ready || replay_due_records(import, error);
 }
 
@@ -191,8 +195,10 @@ static bool import_records(Import *import, StoreWriter *writer, GError **error)
                         import->header.text);
     if (import->strays > 0)
         profile_warn(&import->profile, "strays",
-                     "%" G_GINT64_FORMAT " samples are of no event that the file describes, and are "
-                     "left out. It may be damaged.", import->strays);
+                     "%" G_GINT64_FORMAT
+                     " samples are of no event that the file describes, and are "
+                     "left out. It may be damaged.",
+                     import->strays);
     submit(import, true);
     return archiver_finish(import->archiver, error);
 }
@@ -211,10 +217,12 @@ bool perf_import(FILE *input, const char magic[PERF_MAGIC_SIZE], const ImportOpt
 {
     if (!perf_has_magic(magic) || refusal_of_magic(magic))
         return refuse(options, error, "%s",
-                      refusal_of_magic(magic) ?: "it does not start as a perf.data does.\nLeave out --format.");
+                      refusal_of_magic(magic)
+                          ?: "it does not start as a perf.data does.\nLeave out --format.");
     if (options->unit || options->sample_type) {
         g_set_error(error, IMPORT_ERROR, IMPORT_ERROR_WRONG_CALL,
-                    "%s is a perf.data, which takes neither --unit nor --sample-type.", options->name);
+                    "%s is a perf.data, which takes neither --unit nor --sample-type.",
+                    options->name);
         return false;
     }
     g_autofree char *root = options->root ? g_canonicalize_filename(options->root, NULL) : NULL;
@@ -224,7 +232,8 @@ bool perf_import(FILE *input, const char magic[PERF_MAGIC_SIZE], const ImportOpt
     import.profile.run = import_run(options, "perf.data");
     import.profile.run.out_of_stack_samples = 0;
     import.stream = perf_stream_open(input, options->name, &import.header, error);
-    bool is_done = import.stream && check_support(&import, error) && import_records(&import, writer, error);
+    bool is_done =
+        import.stream && check_support(&import, error) && import_records(&import, writer, error);
     g_clear_pointer(&import.replay, replay_free);
     g_clear_pointer(&import.stream, perf_stream_free);
     perf_order_free(import.order);

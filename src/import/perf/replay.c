@@ -24,7 +24,8 @@ Replay *replay_new(Profile *profile, const PerfHeader *header, const Origin *ori
                        recorded_kernel_new(header, modules_kernel_symbols(profile->modules))};
     replay->frames = perf_frames_new(profile->modules, replay->kernel);
     const struct perf_event_attr *first = &((const FileEvent *)header->events->pdata[0])->attr;
-    replay->generated = generated_code_new(profile, origin, first->use_clockid && first->clockid == CLOCK_MONOTONIC);
+    replay->generated = generated_code_new(profile, origin,
+                                           first->use_clockid && first->clockid == CLOCK_MONOTONIC);
     bool has_switches = false;
     for (guint i = 0; i < header->events->len; i++)
         has_switches |= ((const FileEvent *)header->events->pdata[i])->attr.context_switch;
@@ -54,7 +55,8 @@ static void set_state(Replay *replay, Thread *thread, LifeState state)
 static Process *start_process(Replay *replay, pid_t pid, const Process *parent, AddressSpace *space,
                               const char *name)
 {
-    Process *process = tasks_start_process(&replay->tasks, RECORDED(pid), parent, name, replay->now_ns);
+    Process *process =
+        tasks_start_process(&replay->tasks, RECORDED(pid), parent, name, replay->now_ns);
     process->space = space;
     return process;
 }
@@ -68,7 +70,9 @@ static Thread *find_thread(Replay *replay, pid_t pid, pid_t tid, const char *nam
         return thread;
     Process *process = tasks_process(tasks, RECORDED(pid))
                            ?: start_process(replay, pid, NULL, address_space_new(NULL),
-                                            name ?: pid < 0 ? STORE_EXITED : "[unknown]");
+                                            name
+                                                ?: pid < 0 ? STORE_EXITED
+                                                           : "[unknown]");
     thread = tasks_start_thread(tasks, process, tid, 0, name ?: process->name, replay->now_ns);
     set_state(replay, thread, LIFE_BLOCKED);
     return thread;
@@ -76,7 +80,8 @@ static Thread *find_thread(Replay *replay, pid_t pid, pid_t tid, const char *nam
 
 static void end_exited_threads(Replay *replay, int64_t before_ns)
 {
-    for (Exit *exit = NULL; (exit = g_queue_peek_head(&replay->exits)) && exit->time_ns < before_ns;) {
+    for (Exit *exit = NULL;
+         (exit = g_queue_peek_head(&replay->exits)) && exit->time_ns < before_ns;) {
         Thread *thread = tasks_thread(&replay->tasks, RECORDED(exit->tid));
         if (thread && thread->row.id == exit->thread_id)
             tasks_end_thread(&replay->tasks, thread, exit->time_ns);
@@ -164,9 +169,10 @@ static void take_mapping(Replay *replay, const FileRecord *record, Cursor *body)
         cursor_copy(body, &identity, sizeof identity);
     MappedFile file = {.address = mapping.address, .path = cursor_string(body)};
     bool has_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
-    g_autofree char *build_id = has_id && identity.id_size > 0
-                                    ? build_id_to_hex(identity.id, MIN(identity.id_size, BUILD_ID_BYTES))
-                                    : NULL;
+    g_autofree char *build_id =
+        has_id && identity.id_size > 0
+            ? build_id_to_hex(identity.id, MIN(identity.id_size, BUILD_ID_BYTES))
+            : NULL;
     file.build_id = build_id;
     file.inode = has_id ? 0 : identity.inode;
     uint64_t size = MIN(mapping.size, UINT64_MAX - mapping.address);
@@ -183,11 +189,13 @@ static void take_mapping(Replay *replay, const FileRecord *record, Cursor *body)
         return;
     generated_code_note_mapping(replay->generated, mapping.pid, file.path);
     if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
-        address_space_map_data(process->space, &(MappedFile){.address = file.address, .path = ""}, size);
+        address_space_map_data(process->space, &(MappedFile){.address = file.address, .path = ""},
+                               size);
     else
-        address_space_map_module(process->space,
-                                 binaries_find(replay->binaries, &file, has_id ? 0 : identity.generation),
-                                 file.address, size, mapping.offset);
+        address_space_map_module(
+            process->space,
+            binaries_find(replay->binaries, &file, has_id ? 0 : identity.generation), file.address,
+            size, mapping.offset);
 }
 
 static void take_switch(Replay *replay, uint16_t misc, const PerfFields *fields)
@@ -226,8 +234,10 @@ static const char *take_sample(Replay *replay, uint16_t misc, const PerfFields *
 
     Thread *thread = find_thread(replay, fields->pid, fields->tid, NULL);
     Sample sample = {.time_ns = replay->now_ns, .cpu_ns = weighed.cpu_ns};
-    bool skips_caller = perf_frames_read(replay->frames, thread->process->space, misc, fields, &sample);
-    generated_code_locate(replay->generated, fields->pid, (CodeLocation *)sample.frames, sample.unwound.count, fields->time_ns);
+    bool skips_caller =
+        perf_frames_read(replay->frames, thread->process->space, misc, fields, &sample);
+    generated_code_locate(replay->generated, fields->pid, (CodeLocation *)sample.frames,
+                          sample.unwound.count, fields->time_ns);
     add_counts(replay, thread, &sample, &weighed);
     if (!*notes->program)
         g_strlcpy(notes->program, thread->process->name, TASK_NAME_SIZE);

@@ -73,7 +73,8 @@ static bool copy_aside(PerfStream *stream, GError **error)
     unlink(path);
     stream->copy = fdopen(fd, "w+");
     bool good = stream->copy && fseeko(stream->copy, PIPE_HEADER_SIZE, SEEK_SET) == 0;
-    for (size_t size = 0; good && (size = fread(stream->plain, 1, sizeof stream->plain, stream->input)) > 0;)
+    for (size_t size = 0;
+         good && (size = fread(stream->plain, 1, sizeof stream->plain, stream->input)) > 0;)
         good = fwrite(stream->plain, size, 1, stream->copy) == 1;
     if (!good || ferror(stream->input) || fflush(stream->copy) != 0)
         return fail_in_system(stream, "keep in TMPDIR a copy of", error);
@@ -83,7 +84,8 @@ static bool copy_aside(PerfStream *stream, GError **error)
 
 static bool is_in_file(const PerfStream *stream, Section section)
 {
-    return section.offset <= stream->file_size && section.size <= stream->file_size - section.offset;
+    return section.offset <= stream->file_size &&
+           section.size <= stream->file_size - section.offset;
 }
 
 /* NULL unless the file has all of it. */
@@ -146,7 +148,8 @@ static bool open_file(PerfStream *stream, PerfHeader *header, GError **error)
     stream->file_size = (uint64_t)status.st_size;
     g_autofree FileHeader *file = read_section(stream, (Section){PIPE_HEADER_SIZE, sizeof *file});
     if (!file || file->data.offset > stream->file_size)
-        return perf_stream_fail_damaged(stream, stream->file_size, "it ends before its data", error);
+        return perf_stream_fail_damaged(stream, stream->file_size, "it ends before its data",
+                                        error);
     if (!read_events(stream, file, header))
         return perf_stream_fail_damaged(stream, file->events.offset,
                                         "its list of events makes no sense", error);
@@ -219,7 +222,8 @@ static bool skip_payload(PerfStream *stream, const FileRecord *record, GError **
                     : record->type == RECORD_TRACING_DATA ? cursor_unsigned(&body, 4)
                                                           : 0;
     if (left > stream->end - stream->offset)
-        return perf_stream_fail_damaged(stream, record->offset, "a trace runs past the data", error);
+        return perf_stream_fail_damaged(stream, record->offset, "a trace runs past the data",
+                                        error);
     char block[4096];
     for (; left > 0; left -= MIN(left, sizeof block))
         if (!read_bytes(stream, block, MIN(left, sizeof block), false, error))

@@ -111,8 +111,11 @@ static Role role_by_name(ThreadRoots *roots, const Module *module, uint64_t addr
     }
     g_array_set_size(roots->found, 0);
     symbols_resolve(symbols, address, roots->found);
-    const char *name = roots->found->len ? g_array_index(roots->found, SymbolFrame, 0).function : "";
-    return g_strv_contains(names, name) ? ROLE_ROOT : g_str_equal(name, "main") ? ROLE_MAIN : ROLE_NONE;
+    const char *name =
+        roots->found->len ? g_array_index(roots->found, SymbolFrame, 0).function : "";
+    return g_strv_contains(names, name) ? ROLE_ROOT
+           : g_str_equal(name, "main")  ? ROLE_MAIN
+                                        : ROLE_NONE;
 }
 
 static Role role_of(ThreadRoots *roots, CodeLocation frame)

@@ -13,7 +13,7 @@ enum {
 
 /* In the order of merit as a source of time. */
 typedef enum {
-    KIND_SILENT,  /* it only carries mappings and names */
+    KIND_SILENT, /* it only carries mappings and names */
     KIND_LEFT_OUT,
     KIND_TRACEPOINT,
     KIND_OTHER,
@@ -50,11 +50,17 @@ struct Weights {
 
 static const char *standard_name(const struct perf_event_attr *attr)
 {
-    static const char *const hardware[] = {"cycles",       "instructions", "cache-references",
-                                           "cache-misses", "branches",     "branch-misses",
-                                           "bus-cycles",   "stalled-cycles-frontend",
-                                           "stalled-cycles-backend", "ref-cycles"};
-    static const char *const software[] = {"cpu-clock",      "task-clock",   "page-faults",
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {"cpu-clock",        "task-clock",     "page-faults",
                                            "context-switches", "cpu-migrations", "minor-faults",
                                            "major-faults"};
     uint32_t number = (uint32_t)attr->config;
@@ -95,7 +101,8 @@ static Kind kind_of(const struct perf_event_attr *attr, const char *name)
         return KIND_CLOCK;
     if (attr->type == PERF_TYPE_TRACEPOINT)
         return KIND_TRACEPOINT;
-    return g_str_equal(name, "cycles") || g_str_equal(name, "cpu-cycles") ? KIND_CYCLES : KIND_OTHER;
+    return g_str_equal(name, "cycles") || g_str_equal(name, "cpu-cycles") ? KIND_CYCLES
+                                                                          : KIND_OTHER;
 }
 
 /* Whether both may count one and the same occurrence. */
@@ -139,7 +146,8 @@ Weights *weights_new(const PerfHeader *header)
         if (source->kind > (weights->time ? weights->time->kind : KIND_TRACEPOINT))
             weights->time = source;
     }
-    for (Source *source = weights->sources; weights->time && source < weights->sources + weights->count; source++)
+    for (Source *source = weights->sources;
+         weights->time && source < weights->sources + weights->count; source++)
         source->gives_time =
             source->kind == weights->time->kind && g_str_equal(source->name, weights->time->name);
     weights->ns_per_event = !weights->time || weights->time->kind == KIND_CLOCK;
@@ -188,11 +196,13 @@ static bool for_each_count(Weights *weights, const PerfFields *sample, TakeCount
         return !own || take(weights, own, period_of(own, sample), sample);
     PerfReading reading;
     for (Cursor list = {sample->readings}; perf_readings_next(sample->event, &list, &reading);) {
-        void *key = GSIZE_TO_POINTER(reading.id ^ (attr->inherit ? (uint64_t)sample->tid << 40 : 0));
+        void *key =
+            GSIZE_TO_POINTER(reading.id ^ (attr->inherit ? (uint64_t)sample->tid << 40 : 0));
         uint64_t last = GPOINTER_TO_SIZE(g_hash_table_lookup(weights->readings, key));
         g_hash_table_insert(weights->readings, key, GSIZE_TO_POINTER(reading.value));
         Source *member = source_of(weights, perf_header_event(weights->header, reading.id));
-        if (member && !take(weights, member, reading.value - (reading.value < last ? 0 : last), sample))
+        if (member &&
+            !take(weights, member, reading.value - (reading.value < last ? 0 : last), sample))
             return false;
     }
     return true;
@@ -280,17 +290,19 @@ static void warn_of_estimate(const Weights *weights, Profile *profile)
         : weights->time->kind == KIND_CYCLES
             ? g_strdup_printf("the %.2f GHz that its timestamps suggest", 1 / weights->ns_per_event)
             : g_strdup_printf("%.2f ns each, as its timestamps suggest", weights->ns_per_event);
-    profile_warn(profile, "estimated",
-                 "Times are estimates: perf sampled %s, taken here at %s. Shares are those of %s%s. "
-                 "For times, record with -e cpu-clock.",
-                 name, rate, name, weights->time->kind == KIND_CYCLES ? "" : ", not of time");
+    profile_warn(
+        profile, "estimated",
+        "Times are estimates: perf sampled %s, taken here at %s. Shares are those of %s%s. "
+        "For times, record with -e cpu-clock.",
+        name, rate, name, weights->time->kind == KIND_CYCLES ? "" : ", not of time");
 }
 
 void weights_describe(const Weights *weights, Profile *profile)
 {
     g_autoptr(GString) left_out = g_string_new(NULL);
     profile->run.sees_kernel = 0;
-    for (const Source *source = weights->sources; source < weights->sources + weights->count; source++) {
+    for (const Source *source = weights->sources; source < weights->sources + weights->count;
+         source++) {
         const struct perf_event_attr *attr = &source->event->attr;
         bool is_software = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
         StoreCounter counter = {.id = source->counter_id,
@@ -311,7 +323,8 @@ void weights_describe(const Weights *weights, Profile *profile)
     }
     if (left_out->len > 0)
         profile_warn(profile, "events-left-out",
-                     "Left out, being repeated, made by BPF or without addresses: %s.", left_out->str);
+                     "Left out, being repeated, made by BPF or without addresses: %s.",
+                     left_out->str);
     profile->run.cpu_time_grade = weights->time->kind == KIND_CLOCK ? "sampled" : "estimated";
     if (weights->time->kind != KIND_CLOCK)
         warn_of_estimate(weights, profile);
