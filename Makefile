@@ -10,7 +10,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -o cache_dir=$(BUILD)/pytest-$@ $(PYTEST_ARGS)
 HOST_TESTS = $(PYTEST) --ignore-glob='*/test_guest_*'
 CROSS_ARGS = --cross-file build-guest/cross.ini -Dauto_features=enabled -Ddebuginfod=disabled \
-	-Dmpi=disabled -Dotf2=disabled -Dviewer=disabled
+	-Dmpi=disabled -Dotf2=disabled -Dviewer=disabled -Ddebug=false
 
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory

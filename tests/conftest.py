@@ -33,7 +33,7 @@ NEVER_SANITIZED = (
     *("transparency", "unwind", "guest_*", "install", "diff_noise"),
     *("viewer_tasks", "viewer_numbers", "mpi_wrappers"),
 )
-ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input")
+ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input", "import_*")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
     ".c": ("gcc", *C_FLAGS),
@@ -63,13 +63,16 @@ def is_in(item, names):
 
 
 def sanitized_share(items):
-    """One case of each test, but all of those that hand Dwell a damaged or odd file."""
-    cases = defaultdict(list)
+    """All cases that hand Dwell a damaged or odd file, and one case of every third other test."""
+    share = {item for item in items if is_in(item, ALWAYS_SANITIZED)}
+    files = defaultdict(lambda: defaultdict(list))
     for item in items:
-        if not is_in(item, NEVER_SANITIZED):
-            name = item.name if is_in(item, ALWAYS_SANITIZED) else item.originalname
-            cases[name, item.path].append(item)
-    return {same[zlib.crc32(name.encode()) % len(same)] for (name, _), same in cases.items()}
+        if item not in share and not is_in(item, NEVER_SANITIZED):
+            files[item.path][item.originalname].append(item)
+    for tests in files.values():
+        for name, cases in list(tests.items())[::3]:
+            share.add(cases[zlib.crc32(name.encode()) % len(cases)])
+    return share
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -70,7 +70,7 @@ def install_lint_packages(tmp_path):
 
 PRESENT = [
     f"installed {name} "
-    for name in ("clang-format", "clang-tidy", "flake8", "shellcheck", "python3-typeshed")
+    for name in ("clang-format", "clang-tidy", "flake8", "shellcheck", "python3-typeshed", "jq")
 ]
 
 

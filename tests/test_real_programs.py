@@ -31,6 +31,7 @@ def lay_out_inputs(folder):
     (folder / "words").write_text(" ".join(map(hex, numbers)))
 
 
+@pytest.mark.modes("kernel", "denied")
 @pytest.mark.parametrize("name", COMMANDS)
 def test_stacks_reach_the_root(profiler, name):
     lay_out_inputs(profiler.folder)
