@@ -123,3 +123,19 @@ def test_attaching_says_how_to_start_it(profiler):
     node = profiler.start_plain("node", "-e", "console.log('ready', process.pid); for (;;);")
     recording = profiler.record("-p", await_ready(node), "-d", "0.5")
     assert "Dwell did not start" in recording.warnings and "--perf-basic-prof" in recording.warnings
+
+
+@pytest.mark.parametrize("ending", ["whole", "outlived", "dwell killed", "the user's"])
+def test_perf_maps_in_tmp(profiler, program, scratch, ending):
+    options = ["-d", "1s"] if ending == "outlived" else []
+    asked_for = ["asked"] if ending == "the user's" else []
+    dwell = profiler.start(*options, "env", program("../runtimes/map_writer.c"), *asked_for)
+    perf_map = Path(f"/tmp/perf-{await_ready(dwell)}.map")
+    if ending == "dwell killed":
+        dwell.kill()
+    if ending in ("outlived", "dwell killed"):
+        wait_until(lambda: not perf_map.exists())
+    profiler.finish(dwell, -signal.SIGKILL if ending == "dwell killed" else 0)
+    wait_until(lambda: not list(scratch.iterdir()))
+    assert perf_map.exists() == bool(asked_for)
+    perf_map.unlink(missing_ok=True)
