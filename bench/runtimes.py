@@ -1,5 +1,8 @@
 """What runtime support costs a steady workload. Each runtime has one function here."""
 
+import json
+from pathlib import Path
+
 from bench.figures import PEER, Benchmark, Target
 from bench.workbench import ROOT, Command, Workbench
 
@@ -21,6 +24,28 @@ def support_node(bench: Workbench) -> Benchmark:
     return cost_of_support(bench, "Node.js, steady", ["node", PROBES / "steady.js"])
 
 
+def compile_csharp(bench: Workbench) -> Path:
+    """Both runtimes run what Mono's compiler makes."""
+    program = bench.folder / "Steady.exe"
+    bench.run(["mcs", "-optimize", f"-out:{program}", PROBES / "Steady.cs"])
+    return program
+
+
+def support_dotnet(bench: Workbench) -> Benchmark:
+    program = compile_csharp(bench)
+    framework = {"name": "Microsoft.NETCore.App", "version": "10.0.0"}
+    options = {"framework": framework, "configProperties": {"System.Globalization.Invariant": True}}
+    program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
+    dotnet = ROOT / "build-conda" / "dotnet" / "lib" / "dotnet" / "dotnet"
+    return cost_of_support(bench, ".NET, steady", [dotnet, program])
+
+
+def support_mono(bench: Workbench) -> Benchmark:
+    return cost_of_support(bench, "Mono, steady", ["mono", compile_csharp(bench)])
+
+
 SUPPORT_BENCHMARKS = (
+    support_dotnet,
+    support_mono,
     support_node,
 )  # fmt: skip

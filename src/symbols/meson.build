@@ -1,6 +1,7 @@
 # Only the header: the library is loaded when a download is due.
 debuginfod = dependency('libdebuginfod', required: get_option('debuginfod'))
 
+subdir('dotnet')
 subdir('jit')
 
 symbols_library = static_library(
@@ -30,6 +31,7 @@ symbols_library = static_library(
     'variable_names.c',
     'variable_parts.c',
   ),
+  dotnet_symbol_sources,
   jit_symbol_sources,
   c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,

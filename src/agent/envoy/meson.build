@@ -1,6 +1,9 @@
 envoy_sources = files(
+  'descriptor.c',
   'divert.c',
+  'dotnet.c',
   'envoy.c',
+  'mono.c',
   'node.c',
 )
 

@@ -9,10 +9,10 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
+#include "agent/envoy/descriptor.h"
 #include "agent/envoy/divert.h"
 #include "agent/envoy/envoy.h"
 #include "wire/environment.h"
@@ -27,7 +27,6 @@ typedef void SetFlags(int *count, char **flags, bool removes);
 
 enum {
     DUMP_NAME_SIZE = 32,
-    HIGHEST_DESCRIPTOR = 1000,
     CODE_LOAD_SIZE = 56, /* of a jitdump's record, before the name and the code */
 };
 
@@ -36,19 +35,6 @@ static char dump_path[WIRE_FOLDER_SIZE + DUMP_NAME_SIZE];
 static int dump_fd = -1;
 static FILE *dump;
 static size_t bytes_to_come; /* of the code that is being written; V8 holds a lock meanwhile */
-
-/* Out of the way, so that the program's own get their usual numbers. */
-static int move_up(int fd)
-{
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    int high = limit.rlim_cur > HIGHEST_DESCRIPTOR ? HIGHEST_DESCRIPTOR : (int)limit.rlim_cur - 1;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, high);
-    if (moved < 0)
-        return fd;
-    close(fd);
-    return moved;
-}
 
 /* V8 would put its dump in the current folder. */
 static int open_elsewhere(const char *path, int flags, ...)
@@ -61,7 +47,7 @@ static int open_elsewhere(const char *path, int flags, ...)
     if (!(flags & O_CREAT) || strcmp(path, own_name) != 0)
         return open64(path, flags, mode);
     int fd = open64(dump_path, flags | O_CLOEXEC, mode);
-    return dump_fd = fd < 0 ? fd : move_up(fd);
+    return dump_fd = fd < 0 ? fd : envoy_move_up(fd);
 }
 
 /* With a jitdump V8 insists on a log: in a regular file, or else on stdout. It gets one that takes
@@ -70,7 +56,7 @@ static FILE *open_no_log(const char *path, const char *mode)
 {
     if (strcmp(path, UNWANTED_LOG) != 0)
         return fopen64(path, mode);
-    return fdopen(move_up(memfd_create("dwell", MFD_CLOEXEC)), "r");
+    return fdopen(envoy_move_up(memfd_create("dwell", MFD_CLOEXEC)), "r");
 }
 
 static FILE *note_stream(int fd, const char *mode)
@@ -105,8 +91,7 @@ static bool divert_dump(const void *v8, const char *folder)
 {
     snprintf(own_name, sizeof own_name, "./jit-%d.dump", getpid());
     snprintf(dump_path, sizeof dump_path, "%s/jit-%d.dump", folder, getpid());
-    /* Once there are threads, a larger table of descriptors takes the kernel many milliseconds. */
-    close(move_up(memfd_create("dwell", MFD_CLOEXEC)));
+    envoy_make_room_above();
     return (envoy_divert(v8, "fopen64", open_no_log) | envoy_divert(v8, "fopen", open_no_log)) &&
            envoy_divert(v8, "fdopen", note_stream) && envoy_divert(v8, "fwrite", write_promptly) &&
            (envoy_divert(v8, "open64", open_elsewhere) | envoy_divert(v8, "open", open_elsewhere));

@@ -90,10 +90,11 @@ static void open_file_free(void *data)
     g_free(open);
 }
 
-JitFiles *jit_files_new(Home home, Leftovers *leftovers, ClockPair origin)
+JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies, ClockPair origin)
 {
     JitFiles *files = g_new(JitFiles, 1);
     *files = (JitFiles){home, leftovers, origin, jit_history_new(), jit_history_new(),
+                        .assemblies = assemblies_new(assemblies),
                         .open = g_ptr_array_new_with_free_func(open_file_free)};
     return files;
 }
@@ -103,6 +104,7 @@ void jit_files_free(JitFiles *files)
     g_ptr_array_unref(files->open);
     jit_history_free(files->mapped);
     jit_history_free(files->dumped);
+    assemblies_free(files->assemblies);
     home_clear(&files->home);
     g_free(files->damage);
     g_free(files->refusal);
@@ -228,8 +230,10 @@ void jit_files_search(JitFiles *files)
     g_autoptr(GArray) mappings = procfs_mappings(files->home.pid);
     for (guint i = 0; i < mappings->len; i++) {
         const ProcMapping *mapping = &g_array_index(mappings, ProcMapping, i);
-        if (mapping->executable && mapping->inode)
+        if (mapping->executable && mapping->inode) {
             files->runtimes |= jit_runtimes_of_file(mapping->path);
+            assemblies_add(files->assemblies, &files->home, mapping);
+        }
         if (is_its_own(files, mapping->path))
             jit_files_add_mapped(files, mapping->path, mapping->inode);
     }

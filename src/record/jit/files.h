@@ -1,6 +1,7 @@
 /* Finds the perf maps and jitdump files of one process, and reads them as they grow. */
 #pragma once
 
+#include "record/jit/assemblies.h"
 #include "record/jit/dump_clock.h"
 #include "record/jit/home.h"
 #include "symbols/jit/spelling.h"
@@ -21,6 +22,7 @@ typedef struct {
     JitHistory *mapped; /* what the maps say, and what the dumps do */
     JitHistory *dumped;
     JitRuntimes runtimes;
+    Assemblies *assemblies;
     GPtrArray *open;
     bool has_dump;
     bool is_behind; /* the histories lack some of what was last seen in the files */
@@ -29,7 +31,7 @@ typedef struct {
 } JitFiles;
 
 /* Takes `home`. */
-JitFiles *jit_files_new(Home home, Leftovers *leftovers, ClockPair origin);
+JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies, ClockPair origin);
 void jit_files_free(JitFiles *files);
 
 bool jit_file_is_dump(const char *path);

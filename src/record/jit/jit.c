@@ -7,6 +7,7 @@
 #define SHORTEST_SEEK_NS (2 * NS_PER_MS)
 #define LONGEST_SEEK_NS NS_PER_SECOND
 #define SHORTEST_SEARCH_NS (20 * NS_PER_MS)
+#define LONGEST_ASSEMBLY_SEARCH_NS (100 * NS_PER_MS)
 #define UNSEEN (-1)
 
 enum {
@@ -19,6 +20,7 @@ struct Jit {
     Profile *profile;
     JitNames *names;
     Leftovers *leftovers;
+    AssemblyFiles *assemblies;
     ClockPair origin;
     GQueue awake; /* the processes that have files */
     bool is_over;
@@ -44,7 +46,7 @@ struct JitProcess {
 Jit *jit_new(Profile *profile)
 {
     Jit *jit = g_new(Jit, 1);
-    *jit = (Jit){profile, jit_names_new(profile), leftovers_new(), clock_pair_now()};
+    *jit = (Jit){profile, jit_names_new(profile), leftovers_new(), assembly_files_new(), clock_pair_now()};
     return jit;
 }
 
@@ -52,6 +54,7 @@ void jit_free(Jit *jit)
 {
     jit_names_free(jit->names);
     leftovers_free(jit->leftovers);
+    assembly_files_free(jit->assemblies);
     g_free(jit);
 }
 
@@ -84,7 +87,7 @@ static void wake(JitProcess *process)
     Jit *jit = process->jit;
     for (JitProcess *child = NULL; process && !process->files;
          child = process, process = process->parent) {
-        process->files = jit_files_new(find_home(process, child), jit->leftovers, jit->origin);
+        process->files = jit_files_new(find_home(process, child), jit->leftovers, jit->assemblies, jit->origin);
         process->woken_ns = clock_now_ns();
         g_queue_push_tail_link(&jit->awake, &process->link);
     }
@@ -111,7 +114,9 @@ static void look_for_files(JitProcess *process, int64_t now_ns)
     bool lacks_names = process->sites && sites_lack_names(process->sites);
     if (process->search_due_ns == 0 || (lacks_names && now_ns >= process->search_due_ns)) {
         jit_files_search(process->files);
-        process->search_due_ns = now_ns + MAX(age_ns / 2, SHORTEST_SEARCH_NS);
+        bool loads_more = assemblies_count(process->files->assemblies) > 0;
+        process->search_due_ns = now_ns + CLAMP(age_ns / 2, SHORTEST_SEARCH_NS,
+                                                loads_more ? LONGEST_ASSEMBLY_SEARCH_NS : INT64_MAX);
     }
 }
 
@@ -181,10 +186,11 @@ static Meaning find_meaning(void *context, uint64_t address, int64_t time_ns)
         entry = upcoming_entry(kin, address, time_ns);
         time_ns = kin->start_ns;
     }
-    if (entry && entry->code) {
-        meaning.offset = address - entry->start;
-        meaning.name = jit_names_intern(process->jit->names, entry->code,
-                                        meaning.offset, runtimes, process->files->home.root);
+    const JitCode *code = entry ? entry->code : assemblies_find(process->files->assemblies, address);
+    if (code) {
+        meaning.offset = entry ? address - entry->start : 0;
+        meaning.name = jit_names_intern(process->jit->names, code, meaning.offset, runtimes,
+                                        process->files->home.root);
     }
     return meaning;
 }
@@ -195,6 +201,7 @@ static Lexicon lexicon_of(JitProcess *process)
     for (; process; process = process->parent) {
         const JitFiles *files = process->files;
         lexicon.edition += jit_history_count(files->mapped) + jit_history_count(files->dumped);
+        lexicon.edition += assemblies_count(files->assemblies);
         lexicon.is_behind |= files->is_behind;
         lexicon.may_be_late |= files->has_dump;
     }
@@ -238,13 +245,17 @@ void jit_process_begin(JitProcess *process, JitProcess *parent, int64_t time_ns)
         catch_up(parent, time_ns);
 }
 
-void jit_process_note_mapping(JitProcess *process, const MappedFile *file)
+void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size, uint64_t offset)
 {
-    bool is_dump = jit_file_is_dump(file->path);
-    if (is_dump || g_str_has_prefix(file->path, "//anon") || g_str_has_prefix(file->path, "/memfd:"))
+    bool is_dump = jit_file_is_dump(file->path), is_assembly = is_path_of_assembly(file->path);
+    if (is_dump || is_assembly || g_str_has_prefix(file->path, "//anon") || g_str_has_prefix(file->path, "/memfd:"))
         wake(process);
     if (is_dump && !process->is_closed)
         jit_files_add_mapped(process->files, file->path, file->inode);
+    if (is_assembly)
+        assemblies_add(process->files->assemblies, &process->files->home,
+                       &(ProcMapping){file->address, file->address + size, offset, file->inode,
+                                      .path = (char *)file->path});
 }
 
 void jit_process_end(JitProcess *process, int64_t time_ns)

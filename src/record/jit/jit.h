@@ -27,7 +27,7 @@ void jit_process_begin(JitProcess *process, JitProcess *parent, int64_t time_ns)
 void jit_process_end(JitProcess *process, int64_t time_ns);
 
 /* It has mapped code, from a file or not. */
-void jit_process_note_mapping(JitProcess *process, const MappedFile *file);
+void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size, uint64_t offset);
 
 /* Replaces each of the frames that is a bare address with the location of what lay there then.
  * JIT_NOW is for a stack whose time is not known. */

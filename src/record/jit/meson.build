@@ -1,4 +1,5 @@
 record_sources += files(
+  'assemblies.c',
   'dump_clock.c',
   'files.c',
   'growing_file.c',

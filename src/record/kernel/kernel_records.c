@@ -205,7 +205,7 @@ static void take_mapping(KernelRecords *records, const MappingRecord *mapping)
         address_space_map_data(process->space, &file, mapping->size);
         return;
     }
-    jit_process_note_mapping(process->jit, &file);
+    jit_process_note_mapping(process->jit, &file, mapping->size, mapping->offset);
     address_space_map(process->space, records->tasks->profile->modules, &file, mapping->size,
                       mapping->offset);
     if (records->clocks.period_ns != INT64_MAX && !records->tasks->profile->run.scope &&

@@ -11,7 +11,7 @@ const RuntimeKind runtime_kinds[RUNTIME_COUNT] = {
                       {"libjvm.so"},
                       "with -XX:+PreserveFramePointer, and run `jcmd PID Compiler.perfmap` while "
                       "recording"},
-    [RUNTIME_DOTNET] = {".NET", {"libcoreclr.so"}, "with DOTNET_PerfMapEnabled=1"},
+    [RUNTIME_DOTNET] = {".NET", {"libcoreclr.so"}, "with DOTNET_PerfMapEnabled=3"},
     [RUNTIME_MONO] = {"Mono",
                       {"mono-sgen", "mono-boehm", "libmonosgen-*"},
                       "with MONO_ENV_OPTIONS=--jitmap"},

@@ -2,6 +2,8 @@ jit_symbol_sources = files(
   'history.c',
   'jitdump.c',
   'perf_map.c',
+  'runtimes/dotnet.c',
+  'runtimes/mono.c',
   'runtimes/node.c',
   'spelling.c',
 )

@@ -4,6 +4,8 @@
 
 // clang-format off
 #define SPELLERS(X) \
+    X(dotnet_speller) \
+    X(mono_speller) \
     X(node_speller) \
 
 // clang-format on
