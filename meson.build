@@ -189,6 +189,21 @@ shared_library(
   install_dir: 'lib/dwell',
 )
 
+subdir('src/agent/jvmti')
+if jvmti.allowed()
+  shared_library(
+    'dwell-jvmti',
+    jvmti_sources,
+    include_directories: src,
+    c_args: jvmti_c_args,
+    link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none'],
+    install: true,
+    install_dir: 'lib/dwell',
+  )
+endif
+
 subdir('src/agent/mpi')
 foreach name, arguments : mpi_libraries
   shared_library(name, kwargs: arguments)

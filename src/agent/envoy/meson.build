@@ -3,6 +3,7 @@ envoy_sources = files(
   'divert.c',
   'dotnet.c',
   'envoy.c',
+  'java.c',
   'mono.c',
   'node.c',
 )
