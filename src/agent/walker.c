@@ -1,6 +1,7 @@
 #include "agent/walker.h"
 
 #include "agent/calls/loaded.h"
+#include "agent/envoy/java.h"
 #include "agent/memory.h"
 #include "agent/modules.h"
 #include "agent/timing/probe.h"
@@ -35,6 +36,7 @@ UnwindResult walker_walk(Walker *walker, const Registers *start, StackBounds bou
     walker->unwinder.find_module = modules_find;
     walker->unwinder.find_detour = agent.analyses & WIRE_CALLS ? find_detour : NULL;
     walker->unwinder.context = walker->path;
+    walker->unwinder.interpreter = java_interpreter;
     LiveStack stack;
     live_stack_init(&stack, start->value[ARCH_STACK_POINTER], bounds.top, bounds.size);
     return unwind_stack(&walker->unwinder, start, &stack.reader, walker->frames,

@@ -162,6 +162,7 @@ static bool attach(Recording *recording, GError **error)
     if (!prepare(recording, arguments ?: (char *[]){program, NULL}, program, error))
         return false;
     run_facts_note_earlier_children(&recording->profile, pid);
+    sources_ask_for_names(recording->sources, pid);
     start_clock(recording);
     return sources_attach(recording->sources, pid, error);
 }

@@ -261,6 +261,11 @@ bool sources_await_start(Sources *sources, GError **error)
     return !sources->watch || watch_source_check_start(sources->watch, error);
 }
 
+void sources_ask_for_names(Sources *sources, pid_t pid)
+{
+    runtimes_attach(sources->runtimes, pid);
+}
+
 bool sources_attach(Sources *sources, pid_t pid, GError **error)
 {
     if (!kernel_source_attach(sources->kernel, pid, error))

@@ -39,6 +39,9 @@ MpiCollector *sources_mpi(const Sources *sources);
 bool sources_follow_child(Sources *sources, pid_t pid, GError **error);
 bool sources_attach(Sources *sources, pid_t pid, GError **error);
 
+/* For `-p`, before that: a runtime may be able to name its code on request. */
+void sources_ask_for_names(Sources *sources, pid_t pid);
+
 /* With watched variables: sees that child through its exec, to its program's first instruction.
  * On failure it has been killed there. */
 bool sources_await_start(Sources *sources, GError **error);

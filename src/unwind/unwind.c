@@ -8,6 +8,7 @@
 
 #include "unwind/generated.h"
 #include "unwind/go_step.h"
+#include "unwind/interpreter.h"
 #include "unwind/recent.h"
 #include "unwind/row_step.h"
 
@@ -355,9 +356,11 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
         Rule rule = {.kind = RULE_NONE};
         if (module->id != 0)
             rule = rule_for(unwinder->cache, module, address, in_call, &unwinder->scratch);
+        CodeLocation location = location_make(module->id, address + rule_is_planted(rule, in_call));
+        if (location - unwinder->interpreter.start < unwinder->interpreter.size)
+            location = interpreted_location(&walk->frame, walk->stack, location);
         if (!is_hidden && *count < capacity)
-            frames[(*count)++] =
-                location_make(module->id, address + rule_is_planted(rule, in_call));
+            frames[(*count)++] = location;
         if (rule.kind == RULE_GO)
             outcome = step_in_go(walk, &(GoWalk){module, frames, capacity, count}, rule);
         else

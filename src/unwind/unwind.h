@@ -4,6 +4,7 @@
 #include "unwind/detour.h"
 #include "unwind/frame.h"
 #include "unwind/rule.h"
+#include "wire/interpreter.h"
 
 enum {
     UNWIND_FRAME_LIMIT = 32768,
@@ -24,12 +25,13 @@ typedef struct {
 /* Fails for an address that is not code. */
 typedef bool UnwindFindModule(void *context, uint64_t address, UnwindModule *out);
 
-/* One for each thread that walks stacks. Set the first four fields; the rest is working room. */
+/* One for each thread that walks stacks. Set the first five fields; the rest is working room. */
 typedef struct {
     RuleCache *cache;
     UnwindFindModule *find_module;
     UnwindFindDetour *find_detour; /* NULL if the program has none */
     void *context;
+    WireInterpreter interpreter;
 
     UnwindModule recent[UNWIND_RECENT_MODULES];
     size_t recent_count;

@@ -1,8 +1,10 @@
 /* The jitdump format, as Linux's tools/perf/Documentation/jitdump-specification.txt gives it, and
- * the two records that Dwell's own writers add. Other readers skip those. Nothing is aligned. */
+ * the records that Dwell's own writers add. Other readers skip those. Nothing is aligned. */
 #pragma once
 
 #include <stdint.h>
+
+#include "wire/interpreter.h"
 
 #define JITDUMP_MAGIC 0x4A695444
 #define JITDUMP_VERSION 1
@@ -17,6 +19,7 @@ typedef enum {
     JITDUMP_CLOSE,
     JITDUMP_INLINING = 0x44570001,
     JITDUMP_UNLOAD,
+    JITDUMP_INTERPRETER,
 } JitdumpType;
 
 typedef struct {
@@ -102,6 +105,11 @@ typedef struct {
     JitdumpRecord record;
     uint64_t address;
 } JitdumpUnload;
+
+typedef struct {
+    JitdumpRecord record;
+    WireInterpreter interpreter;
+} JitdumpInterpreter;
 
 _Static_assert(sizeof(JitdumpHeader) == 40 && sizeof(JitdumpLoad) == 56 &&
                    sizeof(JitdumpMove) == 64 && sizeof(JitdumpInlining) == 40,

@@ -5,6 +5,8 @@
  * So there are two moments. When the JVM asks for JAVA_TOOL_OPTIONS it has yet to read any option,
  * and the agent changes two defaults. And when a class loader is first asked for a class, the JVM
  * is up, none of the program has run, and the thread may call JVMTI. */
+#include "agent/envoy/java.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
@@ -17,12 +19,14 @@
 
 typedef void *FindLoadedClass(void *jni, void *loader, void *name);
 
+WireInterpreter java_interpreter;
+
 static FindLoadedClass *find_loaded_class;
 static __typeof__(dwell_jvmti_start) *start_agent;
 
 static void *start_and_find(void *jni, void *loader, void *name)
 {
-    start_agent(jni);
+    start_agent(jni, &java_interpreter);
     return find_loaded_class(jni, loader, name);
 }
 

@@ -2,6 +2,9 @@
  * Dwell has for it, and only travels on to the programs that this one starts. */
 #include "agent/agent.h"
 #include "agent/envoy/envoy.h"
+#include "agent/envoy/java.h"
+
+WireInterpreter java_interpreter;
 
 void envoy_start(char **arguments __attribute__((unused)),
                  char **environment __attribute__((unused)))

@@ -1,6 +1,7 @@
 #include "agent/jvmti/entry.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -10,10 +11,12 @@
 #include "agent/jvmti/interpreted.h"
 #include "agent/jvmti/methods.h"
 #include "agent/jvmti/sources.h"
+#include "arch/arch.h"
 
 static char *dump_folder;
 static uint64_t birth_time;
 static atomic_bool has_started;
+static WireInterpreter interpreter;
 
 /* While this thread tells of what was there before the agent. */
 static _Thread_local bool is_catching_up;
@@ -54,8 +57,12 @@ static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *code,
     (void)jvmti;
     char marked[128];
     snprintf(marked, sizeof marked, "[java] %s", name);
+    if (strcmp(name, "Interpreter") == 0)
+        interpreter = (WireInterpreter){(uintptr_t)code, size};
+    /* The latest record holds, so a group of stubs has to be older than its members. */
+    uint64_t time = is_catching_up ? birth_time - size / 16 : dump_now();
     Bytes records = {0};
-    dump_add_load(&records, event_time(), code, size, marked);
+    dump_add_load(&records, time, code, size, marked);
     dump_write(&records);
 }
 
@@ -80,6 +87,7 @@ static void follow_classes(jvmtiEnv *jvmti)
     if ((*jvmti)->GetLoadedClasses(jvmti, &count, &classes) != JVMTI_ERROR_NONE)
         return;
     Bytes records = {0};
+    interpreted_add_start(&records, birth_time, interpreter);
     for (jint i = 0; i < count; i++)
         interpreted_add_class(&records, jvmti, birth_time, classes[i]);
     dump_write(&records);
@@ -119,7 +127,24 @@ static void JNICALL start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     follow_code(jvmti);
     if (interpreted_can_be_named(jvmti))
         follow_classes(jvmti);
+    else
+        interpreter.size = 0;
     (*jni)->PopLocalFrame(jni, NULL);
+}
+
+/* The function that boots the JVM has buffers that it never touches, and the kernel's copy of a
+ * stack ends at such a page. */
+static void touch_stack(void)
+{
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    void *bottom = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    for (uintptr_t at = (uintptr_t)&size; at - (uintptr_t)bottom < size; at += ARCH_SMALLEST_PAGE)
+        (void)*(const volatile char *)at;
 }
 
 bool dwell_jvmti_prepare(const void *jvm_code, const char *folder)
@@ -135,11 +160,12 @@ bool dwell_jvmti_prepare(const void *jvm_code, const char *folder)
         return false;
     *keeps_frame_pointer = *describes_all_code = true;
     birth_time = dump_now();
+    touch_stack();
     return true;
 }
 
 /* The JVM gives out no environment while it boots. */
-void dwell_jvmti_start(void *jni_pointer)
+void dwell_jvmti_start(void *jni_pointer, WireInterpreter *out)
 {
     JNIEnv *jni = jni_pointer;
     JavaVM *vm = NULL;
@@ -147,8 +173,12 @@ void dwell_jvmti_start(void *jni_pointer)
     if (has_started || (*jni)->GetJavaVM(jni, &vm) != JNI_OK ||
         (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
         return;
-    if (!atomic_exchange(&has_started, true))
-        start(jvmti, jni, NULL);
+    if (atomic_exchange(&has_started, true))
+        return;
+    start(jvmti, jni, NULL);
+    /* A sample may come between the two. */
+    out->start = interpreter.start;
+    __atomic_store_n(&out->size, interpreter.size, __ATOMIC_RELEASE);
 }
 
 /* For a JVM that is to be attached to later. `options` is the folder. Failing would end the JVM. */

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#include "wire/interpreter.h"
+
 #define JVMTI_AGENT_FILE "libdwell-jvmti.so"
 #define JVMTI_AGENT_EXPORT __attribute__((visibility("default")))
 
@@ -11,4 +13,4 @@
 JVMTI_AGENT_EXPORT bool dwell_jvmti_prepare(const void *jvm_code, const char *folder);
 
 /* From a native method, with its JNIEnv. Does nothing before the JVM is up, or a second time. */
-JVMTI_AGENT_EXPORT void dwell_jvmti_start(void *jni);
+JVMTI_AGENT_EXPORT void dwell_jvmti_start(void *jni, WireInterpreter *interpreter);

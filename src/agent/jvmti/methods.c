@@ -10,6 +10,26 @@
 /* HotSpot does not give the id of an unloaded method to another. */
 static void *known;
 
+/* The JVM spells a character beyond 16 bits as two surrogates of three bytes each. */
+static void join_surrogates(char *text)
+{
+    uint8_t *to = (uint8_t *)strchrnul(text, '\xed');
+    for (const uint8_t *at = to; *at;) {
+        if (at[0] != 0xed || at[1] >> 4 != 0xa || !at[2] || at[3] != 0xed || at[4] >> 4 != 0xb ||
+            !at[5]) {
+            *to++ = *at++;
+            continue;
+        }
+        uint32_t code = 0x10000 + ((at[1] & 0xfU) << 16 | (at[2] & 0x3fU) << 10 |
+                                   (at[4] & 0xfU) << 6 | (at[5] & 0x3fU));
+        *to++ = (uint8_t)(0xf0 | code >> 18);
+        for (int shift = 12; shift >= 0; shift -= 6)
+            *to++ = 0x80 | (code >> shift & 0x3f);
+        at += 6;
+    }
+    *to = '\0';
+}
+
 char *method_name(jvmtiEnv *jvmti, const char *class_signature, jmethodID id)
 {
     char *name = NULL;
@@ -17,14 +37,16 @@ char *method_name(jvmtiEnv *jvmti, const char *class_signature, jmethodID id)
     if ((*jvmti)->GetMethodName(jvmti, id, &name, &descriptor, NULL) != JVMTI_ERROR_NONE)
         return NULL;
     char *whole = malloc(strlen(class_signature) + strlen(name) + strlen(descriptor) + 1);
-    if (whole)
+    if (whole) {
         stpcpy(stpcpy(stpcpy(whole, class_signature), name), descriptor);
+        join_surrogates(whole);
+    }
     jvmti_free(jvmti, name);
     jvmti_free(jvmti, descriptor);
     return whole;
 }
 
-static char *method_file(jvmtiEnv *jvmti, jclass class, const char *class_signature)
+char *class_source(jvmtiEnv *jvmti, jclass class, const char *class_signature)
 {
     char *base_name = NULL;
     if ((*jvmti)->GetSourceFileName(jvmti, class, &base_name) != JVMTI_ERROR_NONE)
@@ -42,9 +64,10 @@ static void describe(jvmtiEnv *jvmti, Method *method)
         (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) != JVMTI_ERROR_NONE)
         return;
     method->name = method_name(jvmti, signature, method->id);
-    if ((*jvmti)->GetLineNumberTable(jvmti, method->id, &method->line_count, &method->lines) ==
+    method->file = class_source(jvmti, class, signature);
+    if ((*jvmti)->GetLineNumberTable(jvmti, method->id, &method->line_count, &method->lines) !=
         JVMTI_ERROR_NONE)
-        method->file = method_file(jvmti, class, signature);
+        method->line_count = 0;
     jvmti_free(jvmti, signature);
 }
 

@@ -20,8 +20,9 @@ Method *methods_find(jvmtiEnv *jvmti, jmethodID id);
 /* The line of a bytecode, or 0. The method's entry has the index -1. */
 uint32_t method_line(const Method *method, jint bytecode_index);
 
-/* The caller frees it. NULL if the JVM cannot tell. */
+/* The caller frees these. NULL if the JVM cannot tell. */
 char *method_name(jvmtiEnv *jvmti, const char *class_signature, jmethodID id);
+char *class_source(jvmtiEnv *jvmti, jclass class, const char *class_signature);
 
 static inline void jvmti_free(jvmtiEnv *jvmti, void *memory)
 {

@@ -208,6 +208,11 @@ static Lexicon lexicon_of(JitProcess *process)
     return lexicon;
 }
 
+WireInterpreter jit_process_interpreter(const JitProcess *process)
+{
+    return process->files ? *jit_history_interpreter(process->files->dumped) : (WireInterpreter){0};
+}
+
 static bool is_bare_address(CodeLocation location)
 {
     return location >= LOWEST_CODE && location < LOCATION_GENERATED;

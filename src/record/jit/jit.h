@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/profile.h"
+#include "wire/interpreter.h"
 
 /* A location of module 0 with this bit has a number of the recorder's in place of its address. */
 #define LOCATION_GENERATED (1ULL << 61)
@@ -28,6 +29,9 @@ void jit_process_end(JitProcess *process, int64_t time_ns);
 
 /* It has mapped code, from a file or not. */
 void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size, uint64_t offset);
+
+/* For the unwinder, as far as its files have been read. */
+WireInterpreter jit_process_interpreter(const JitProcess *process);
 
 /* Replaces each of the frames that is a bare address with the location of what lay there then.
  * JIT_NOW is for a stack whose time is not known. */

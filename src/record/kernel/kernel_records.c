@@ -258,6 +258,7 @@ bool kernel_records_registers(Cursor *body, Registers *out)
 void kernel_records_turn_to(KernelRecords *records, Process *process)
 {
     records->unwinder.context = process->space;
+    records->unwinder.interpreter = jit_process_interpreter(process->jit);
     code_pages_read_through(address_space_pages(process->space), live_thread_of(process));
 }
 

@@ -9,8 +9,7 @@
 const RuntimeKind runtime_kinds[RUNTIME_COUNT] = {
     [RUNTIME_JAVA] = {"Java",
                       {"libjvm.so"},
-                      "with -XX:+PreserveFramePointer, and run `jcmd PID Compiler.perfmap` while "
-                      "recording"},
+                      "with -XX:+PreserveFramePointer and an -agentpath to Dwell's libdwell-jvmti.so"},
     [RUNTIME_DOTNET] = {".NET", {"libcoreclr.so"}, "with DOTNET_PerfMapEnabled=3"},
     [RUNTIME_MONO] = {"Mono",
                       {"mono-sgen", "mono-boehm", "libmonosgen-*"},

@@ -1,1 +1,1 @@
-record_sources += files('folder.c', 'kinds.c', 'runtimes.c')
+record_sources += files('folder.c', 'jvm_attach.c', 'kinds.c', 'runtimes.c')

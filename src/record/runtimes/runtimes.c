@@ -8,6 +8,7 @@
 #include "record/clock.h"
 #include "record/procfs.h"
 #include "record/runtimes/folder.h"
+#include "record/runtimes/jvm_attach.h"
 #include "record/runtimes/kinds.h"
 #include "wire/launcher.h"
 
@@ -40,6 +41,7 @@ struct Runtimes {
     bool is_off;
     GError *failure;
     RuntimeFolder *folder;
+    Jvm *attached_jvm;
     WireTicket ticket;
     int envoy_fd;
     char **environment;
@@ -82,6 +84,7 @@ Runtimes *runtimes_new(Tasks *tasks, const char *command, bool is_off)
 void runtimes_free(Runtimes *runtimes)
 {
     modules_watch(runtimes->tasks->profile->modules, NULL, NULL);
+    g_clear_pointer(&runtimes->attached_jvm, jvm_free);
     g_clear_pointer(&runtimes->folder, runtime_folder_free);
     for (Presence *each = runtimes->presences; each < runtimes->presences + RUNTIME_COUNT; each++) {
         g_free(each->obstacle);
@@ -166,6 +169,25 @@ static bool names_its_code(pid_t pid)
     g_autofree char *dump = g_strdup_printf("/jit-%s.dump", innermost ?: "");
     g_autofree char *mappings = procfs_read(NULL, "/proc/%d/maps", pid);
     return !mappings || !*mappings || access(map, F_OK) == 0 || strstr(mappings, dump);
+}
+
+void runtimes_attach(Runtimes *runtimes, pid_t pid)
+{
+    if (runtimes->is_off || !jvm_is_in_process(pid) || names_its_code(pid))
+        return;
+    g_autoptr(GError) error = NULL;
+    runtimes->attached_jvm = jvm_request_perf_map(pid, &error);
+    if (runtimes->attached_jvm)
+        add_phrase(runtimes, g_strdup("Java: perf map"));
+    g_autofree char *gap =
+        error ? g_strdup_printf("Java methods are not named: the JVM could not be asked, since %s.",
+                                error->message)
+              : g_strdup("Java methods are named as they were compiled when Dwell attached, without "
+                         "lines, inlined methods or interpreted ones. Unless the JVM keeps frame "
+                         "pointers, some stacks are cut short.");
+    runtimes->presences[RUNTIME_JAVA].obstacle = g_strdup_printf(
+        "%s For all of it, start the JVM with dwell run, or %s.", gap,
+        runtime_kinds[RUNTIME_JAVA].by_hand);
 }
 
 static void follow_up_sightings(Runtimes *runtimes, int64_t now_ns)

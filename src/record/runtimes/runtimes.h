@@ -20,5 +20,8 @@ const WireTicket *runtimes_ticket(Runtimes *runtimes);
 /* One that loads the envoy into the command, or NULL. */
 char **runtimes_environment(Runtimes *runtimes, char **command);
 
+/* Before attaching: asks the process for names, if it has a runtime that can give them then. */
+void runtimes_attach(Runtimes *runtimes, pid_t pid);
+
 /* Before each batch is taken. */
 void runtimes_settle(Runtimes *runtimes, int64_t now_ns, bool last);

@@ -15,6 +15,7 @@ struct JitHistory {
     uint64_t scales;   /* a bit for each that is in use */
     uint32_t count;
     int64_t latest_ns;
+    WireInterpreter interpreter;
     GPtrArray *codes;
     GStringChunk *text;
 };
@@ -108,6 +109,11 @@ uint32_t jit_history_count(const JitHistory *history)
 int64_t jit_history_latest_ns(const JitHistory *history)
 {
     return history->latest_ns;
+}
+
+WireInterpreter *jit_history_interpreter(JitHistory *history)
+{
+    return &history->interpreter;
 }
 
 static bool covers(const JitEntry *entry, uint64_t address)

@@ -66,6 +66,8 @@ void jit_history_add(JitHistory *history, JitEntry entry);
 uint32_t jit_history_count(const JitHistory *history);
 int64_t jit_history_latest_ns(const JitHistory *history);
 
+WireInterpreter *jit_history_interpreter(JitHistory *history);
+
 JitFinding jit_history_find(const JitHistory *history, uint64_t address, int64_t time_ns);
 
 /* The first entry that puts code at the address after that time, or NULL. Runtimes often tell of

@@ -278,6 +278,9 @@ static void take_record(JitdumpReader *reader, JitdumpRecord record, Cursor curs
     } else if (record.type == JITDUMP_UNLOAD) {
         cursor_take(&cursor, sizeof record);
         vacate(reader, cursor_unsigned(&cursor, sizeof(uint64_t)), time_of(reader, record));
+    } else if (record.type == JITDUMP_INTERPRETER) {
+        cursor_take(&cursor, sizeof record);
+        cursor_copy(&cursor, jit_history_interpreter(reader->history), sizeof(WireInterpreter));
     } else if (record.type == JITDUMP_LINES || record.type == JITDUMP_INLINING) {
         cursor_take(&cursor, sizeof record);
         uint64_t address = cursor_unsigned(&cursor, sizeof address);

@@ -5,5 +5,6 @@ jit_symbol_sources = files(
   'runtimes/dotnet.c',
   'runtimes/mono.c',
   'runtimes/node.c',
+  'runtimes/java.c',
   'spelling.c',
 )

@@ -7,6 +7,7 @@
     X(dotnet_speller) \
     X(mono_speller) \
     X(node_speller) \
+    X(java_speller) \
 
 // clang-format on
 
