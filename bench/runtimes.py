@@ -24,6 +24,10 @@ def support_node(bench: Workbench) -> Benchmark:
     return cost_of_support(bench, "Node.js, steady", ["node", PROBES / "steady.js"])
 
 
+def support_java(bench: Workbench) -> Benchmark:
+    return cost_of_support(bench, "Java, steady", ["java", PROBES / "Steady.java"])
+
+
 def compile_csharp(bench: Workbench) -> Path:
     """Both runtimes run what Mono's compiler makes."""
     program = bench.folder / "Steady.exe"
@@ -47,5 +51,6 @@ def support_mono(bench: Workbench) -> Benchmark:
 SUPPORT_BENCHMARKS = (
     support_dotnet,
     support_mono,
+    support_java,
     support_node,
 )  # fmt: skip
