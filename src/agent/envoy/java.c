@@ -46,7 +46,8 @@ static void *look_up(void *library, const char *name)
 static const char *switch_on(const void *jvm_code, const char *folder)
 {
     char path[PATH_MAX];
-    void *agent = envoy_find_file(JVMTI_AGENT_FILE, path, sizeof path) ? dlopen(path, RTLD_NOW) : NULL;
+    void *agent =
+        envoy_find_file(JVMTI_AGENT_FILE, path, sizeof path) ? dlopen(path, RTLD_NOW) : NULL;
     if (!agent)
         return "Java methods are not named, since " JVMTI_AGENT_FILE " is missing or is not for "
                "this kind of processor. Install a JDK, such as default-jdk-headless, and build "

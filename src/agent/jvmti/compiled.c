@@ -16,7 +16,7 @@ typedef struct {
     Bytes ranges;
     Bytes functions;
     JitdumpInlining head;
-    const PCStackInfo *last;    /* the place before, whose outer steps the next one shares */
+    const PCStackInfo *last;     /* the place before, whose outer steps the next one shares */
     uint32_t chain[DEPTH_LIMIT]; /* its steps, outermost first */
 } Inlining;
 

@@ -18,7 +18,8 @@ bool interpreted_can_be_named(jvmtiEnv *jvmti)
 
 void interpreted_add_start(Bytes *records, uint64_t time, WireInterpreter interpreter)
 {
-    dump_add_load(records, time, (void *)WIRE_METHODS_START, WIRE_METHODS_SIZE, "[java] Interpreter");
+    dump_add_load(records, time, (void *)WIRE_METHODS_START, WIRE_METHODS_SIZE,
+                  "[java] Interpreter");
     JitdumpInterpreter record = {{JITDUMP_INTERPRETER, sizeof record, time}, interpreter};
     bytes_add(records, &record, sizeof record);
 }
@@ -30,8 +31,8 @@ static void add_method(Bytes *records, uint64_t time, jmethodID id, const char *
 {
     const char *address = *(const char **)id + WIRE_METHODS_START;
     size_t size = sizeof(JitdumpInlining) + strlen(name) + strlen(file) + 2;
-    JitdumpInlining table = {{JITDUMP_INLINING, (uint32_t)size, time}, (uintptr_t)address,
-                             .function_count = 1};
+    JitdumpInlining table = {
+        {JITDUMP_INLINING, (uint32_t)size, time}, (uintptr_t)address, .function_count = 1};
     bytes_add(records, &table, sizeof table);
     bytes_add_text(records, name);
     bytes_add_text(records, file);

@@ -154,11 +154,10 @@ static int wake_listener(const Jvm *jvm, GError **error)
         return -1;
     }
     /* In a user namespace, root's file would be nobody's. */
-    g_autofree char *owner = procfs_status_field(jvm->pid, "Uid");
-    const char *effective = owner ? strchr(owner, '\t') : NULL;
-    if (!effective ||
-        fchownat(jvm->tmp_fd, trigger, (uid_t)strtoul(effective, NULL, 10), (gid_t)-1,
-                 AT_SYMLINK_NOFOLLOW) != 0 ||
+    g_autofree char *process = g_strdup_printf("/proc/%d", jvm->pid);
+    struct stat status;
+    if (stat(process, &status) != 0 ||
+        fchownat(jvm->tmp_fd, trigger, status.st_uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) != 0 ||
         kill(jvm->pid, SIGQUIT) != 0) {
         unlinkat(jvm->tmp_fd, trigger, 0);
         refuse(error, "it is another user's");
@@ -195,13 +194,6 @@ static bool request(const Jvm *jvm, GError **error)
     return done || refuse(error, "it did not write a perf map when asked");
 }
 
-static long own_pid_of(pid_t pid)
-{
-    g_autofree char *ids = procfs_status_field(pid, "NSpid");
-    const char *last = ids ? strrchr(ids, '\t') : NULL;
-    return last ? strtol(last, NULL, 10) : pid;
-}
-
 bool jvm_is_in_process(pid_t pid)
 {
     g_autoptr(GArray) mappings = procfs_mappings(pid);
@@ -211,7 +203,8 @@ bool jvm_is_in_process(pid_t pid)
 Jvm *jvm_request_perf_map(pid_t pid, GError **error)
 {
     g_autofree char *tmp = g_strdup_printf("/proc/%d/root/tmp", pid);
-    Jvm jvm = {pid, own_pid_of(pid), open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    Jvm jvm = {pid, procfs_inner_pid(pid),
+               open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
     if (jvm.tmp_fd < 0) {
         refuse(error, "its /tmp is out of reach");
         return NULL;

@@ -163,10 +163,9 @@ static void take_note(Runtimes *runtimes, const WireRuntimeNote *note)
 /* As when the user has switched it on. */
 static bool names_its_code(pid_t pid)
 {
-    g_autofree char *ids = procfs_status_field(pid, "NSpid");
-    const char *innermost = ids && strrchr(ids, '\t') ? strrchr(ids, '\t') + 1 : ids;
-    g_autofree char *map = g_strdup_printf("/proc/%d/root/tmp/perf-%s.map", pid, innermost ?: "");
-    g_autofree char *dump = g_strdup_printf("/jit-%s.dump", innermost ?: "");
+    pid_t inner = procfs_inner_pid(pid);
+    g_autofree char *map = g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", pid, inner);
+    g_autofree char *dump = g_strdup_printf("/jit-%d.dump", inner);
     g_autofree char *mappings = procfs_read(NULL, "/proc/%d/maps", pid);
     return !mappings || !*mappings || access(map, F_OK) == 0 || strstr(mappings, dump);
 }

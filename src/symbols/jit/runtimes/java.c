@@ -1,6 +1,6 @@
-/* HotSpot's names. A JVMTI agent, Dwell's or perf's, gives "Lcom/example/Foo;bar(I)V", and the JVM's
- * own perf map gives "void com.example.Foo.bar(int)". Both become com.example.Foo.bar, with the
- * signature com.example.Foo.bar(int). */
+/* HotSpot's names. A JVMTI agent, Dwell's or perf's, gives "Lcom/example/Foo;bar(I)V", and the
+ * JVM's own perf map gives "void com.example.Foo.bar(int)". Both become com.example.Foo.bar, with
+ * the signature com.example.Foo.bar(int). */
 #include <string.h>
 
 #include "symbols/jit/spelling.h"
@@ -113,7 +113,8 @@ static bool spell(const char *name, bool is_present, GStringChunk *text, JitSpel
         return true;
     }
     out->signature = g_string_chunk_insert_const(text, signature->str);
-    out->function = g_string_chunk_insert_const(text, g_string_truncate(signature, parameters)->str);
+    out->function =
+        g_string_chunk_insert_const(text, g_string_truncate(signature, parameters)->str);
     return true;
 }
 
