@@ -1,6 +1,7 @@
-/* Has CoreCLR write a perf map. It takes its settings from a copy of the environment, made as it
- * starts, while programs and their children see the real one. So ours are there only for that
- * moment, which begins and ends with a getenv of the runtime's. */
+/* Has CoreCLR write a perf map, by settings that neither the program nor its children get to see.
+ *
+ * The runtime copies the environment as it starts, between two of its calls of getenv, so ours are
+ * in the real one only for that moment. In the copy they are struck out once the map is open. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -18,9 +19,14 @@
 
 #define FOLDER_SETTING "DOTNET_PerfMapJitDumpPath="
 
+enum {
+    MOST_SETTINGS = 3,
+};
+
 static char folder_setting[sizeof FOLDER_SETTING + WIRE_FOLDER_SIZE] = FOLDER_SETTING;
 static char *const folder = folder_setting + sizeof FOLDER_SETTING - 1;
 static char **users_environment, **own_environment;
+static char *settings[MOST_SETTINGS], *_Atomic copies[MOST_SETTINGS];
 static _Atomic pthread_t starter; /* the thread that is to put the user's back, or 0 */
 
 static bool asks_for_stack_size(const char *name)
@@ -39,6 +45,25 @@ static bool is_coreclr(const void *code)
     return is_built_in || envoy_is_in(code, "libcoreclr");
 }
 
+static char *copy_entry(const char *entry)
+{
+    char *copy = strdup(entry);
+    for (int i = 0; i < MOST_SETTINGS; i++)
+        if (entry == settings[i])
+            copies[i] = copy;
+    return copy;
+}
+
+/* An entry without a name is passed over. The value stays, since the runtime still points to it. */
+static void strike_out_copies(void)
+{
+    for (int i = 0; i < MOST_SETTINGS; i++) {
+        char *copy = atomic_exchange(&copies[i], NULL);
+        if (copy)
+            memcpy(copy, "=", sizeof "=");
+    }
+}
+
 static int open_out_of_the_way(const char *path, int flags, ...)
 {
     va_list rest;
@@ -47,7 +72,10 @@ static int open_out_of_the_way(const char *path, int flags, ...)
     mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;
     va_end(rest);
     int fd = open64(path, flags, mode);
-    return fd >= 0 && strncmp(path, folder, strlen(folder)) == 0 ? envoy_move_up(fd) : fd;
+    if (strncmp(path, folder, strlen(folder)) != 0)
+        return fd;
+    strike_out_copies();
+    return fd < 0 ? fd : envoy_move_up(fd);
 }
 
 static bool lend_environment(void)
@@ -56,17 +84,19 @@ static bool lend_environment(void)
     while (environ && environ[count])
         count++;
     /* Never freed, since another thread may be looking through it. */
-    char **next = own_environment = calloc(count + 4, sizeof *next);
-    if (!next)
+    own_environment = calloc(count + MOST_SETTINGS + 1, sizeof *own_environment);
+    if (!own_environment)
         return false;
-    *next++ = "DOTNET_PerfMapEnabled=3";
-    *next++ = folder_setting;
+    settings[0] = "DOTNET_PerfMapEnabled=3";
+    settings[1] = folder_setting;
     /* Stubs one by one. Early releases of .NET 10 can deadlock as they log a whole block. */
     if (!envoy_users_value("DOTNET_PerfMapStubGranularity") &&
         !envoy_users_value("COMPlus_PerfMapStubGranularity"))
-        *next++ = "DOTNET_PerfMapStubGranularity=2";
+        settings[2] = "DOTNET_PerfMapStubGranularity=2";
     for (size_t i = 0; i < count; i++)
-        next[i] = environ[i];
+        own_environment[i] = environ[i];
+    for (int i = 0; i < MOST_SETTINGS; i++)
+        own_environment[count + i] = settings[i];
     users_environment = environ;
     environ = own_environment;
     starter = pthread_self();
@@ -77,15 +107,24 @@ static void switch_on(const void *runtime, const char *place)
 {
     const char *users =
         envoy_users_value("DOTNET_PerfMapEnabled") ?: envoy_users_value("COMPlus_PerfMapEnabled");
-    if (users && *users) {
+    if (users) {
         if (strtol(users, NULL, 16) == 0)
             envoy_report(&(EnvoyReport){
                 RUNTIME_DOTNET, .obstacle = ".NET methods that are compiled at run time are not "
                                             "named, since PerfMapEnabled is 0. Unset it."});
         return;
     }
+    /* The runtime would take ours for the user's, or the other way round. */
+    if (envoy_users_value("DOTNET_PerfMapJitDumpPath")) {
+        envoy_report(&(EnvoyReport){
+            RUNTIME_DOTNET, .obstacle = ".NET methods that are compiled at run time are not named, "
+                                        "since DOTNET_PerfMapJitDumpPath is set. Unset it, or set "
+                                        "DOTNET_PerfMapEnabled=3 as well."});
+        return;
+    }
     snprintf(folder, WIRE_FOLDER_SIZE, "%s", place);
     envoy_make_room_above();
+    envoy_divert(runtime, "strdup", copy_entry);
     envoy_divert(runtime, "open64", open_out_of_the_way);
     /* Before version 7 the map is in /tmp, whatever the setting. */
     if (lend_environment())
