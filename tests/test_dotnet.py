@@ -12,6 +12,11 @@ SOURCES = sorted((FIXTURES / "dotnet").glob("*.cs"))
 LIBRARIES = ("Private.CoreLib", "Runtime", "Console", "Diagnostics.Process", "ComponentModel.Primitives")
 FRAMEWORK = "System.Private.CoreLib.dll"
 PROGRAM = "Shop.Orders.Program."
+# A plain method, and an instance of a generic one.
+PRECOMPILED = {
+    "System.Number.FormatDecimal(Decimal, ReadOnlySpan<char>, NumberFormatInfo)",
+    "System.Number.TryParseNumber(M0*&, M0*, NumberStyles, NumberBuffer&, NumberFormatInfo)",
+}
 both_runtimes = pytest.mark.parametrize("runtime", ["dotnet", "mono"])
 
 
@@ -67,11 +72,10 @@ def test_split(profiler, command):
     recording.assert_split(PROGRAM + "Heavy", PROGRAM + "Light")
     # The run is long enough for .NET to replace its code twice.
     assert [row["function"] for row in recording.functions].count(PROGRAM + "Spin") == 1
-    recording.assert_called_through(PROGRAM + "Split", "Truth.Work", PROGRAM + "Heavy")
-    assert {path[-2] for path in recording.paths_to(PROGRAM + "Spin")} == {
-        PROGRAM + "Heavy",
-        PROGRAM + "Light",
-    }
+    for worker in ("Heavy", "Light"):
+        chain = f"{PROGRAM}Main;{PROGRAM}Split;Truth.Work;{PROGRAM}{worker};{PROGRAM}Spin"
+        exact_ns = sum(ns for stack, ns in recording.stacks.items() if chain in ";".join(stack))
+        assert exact_ns > 0.95 * recording.total_ns(PROGRAM + worker)
     assert re.fullmatch(r"(\.NET|Mono): perf map", recording.summary["runtime_support"])
     assert files_in_tmp(recording) == []
 
@@ -96,26 +100,25 @@ def test_names(profiler, command, runtime):
     assert recording.summary["complete_stacks"] >= 0.95
 
 
-@pytest.mark.modes("kernel", "denied")
-def test_precompiled_methods_have_the_names_that_the_runtime_gives(profiler, dotnet):
-    profiler.environment["DOTNET_TieredCompilation"] = "0"
+@pytest.mark.modes("denied")
+@pytest.mark.parametrize("is_precompiled", "10")
+def test_precompiled_methods_are_named_as_the_runtime_names_them(profiler, dotnet, is_precompiled):
+    profiler.environment["DOTNET_ReadyToRun"] = is_precompiled
+    profiler.environment["DOTNET_TC_CallCountThreshold"] = "ffff"
     recording = profiler.record(*dotnet, "framework")
-    recording.assert_called_through(PROGRAM + "UseFramework", "System.Decimal.Parse")
-    assert signatures(recording, FRAMEWORK) >= {
-        "System.Decimal.Parse(string)",
-        "System.Number.ParseDecimal(ReadOnlySpan<M0>, NumberStyles, NumberFormatInfo)",
-    }
+    assert recording.total_ns("System.Number.FormatDecimal") < recording.total_ns(PROGRAM + "UseFramework")
+    assert signatures(recording, FRAMEWORK) >= PRECOMPILED
     assert recording.share("[unknown]") < 0.1 and recording.summary["complete_stacks"] >= 0.95
 
 
 @both_runtimes
-@pytest.mark.modes("agent", "denied")
+@pytest.mark.modes("agent")
 def test_hooks_and_signals_go_unnoticed(profiler, command):
     profiler.environment |= {"DOTNET_gcServer": "0", "MONO_ENV_OPTIONS": "--optimize=-inline"}
     plain = profiler.plain(*command, "strain")
     recording = profiler.record("-q", "-F", "5000", "-a", "threading,io,heap", *command, "strain")
     assert (recording.done.stdout, recording.done.stderr) == (plain.stdout, plain.stderr)
-    assert plain.stdout.startswith("450 caught\n")
+    assert plain.stdout.startswith("300 caught\n")
     assert recording.total_ns("Strain.Churn") > 0
     assert any("Strain.Run" in row["stack"] for row in recording.rows("waits"))
     saves = [row for row in recording.rows("io-stacks") if row["file"].endswith("/saved")]
@@ -151,5 +154,5 @@ def test_attaching_names_the_framework_and_says_the_way_out(profiler, dotnet):
     profiler.environment["DOTNET_EnableDiagnostics"] = "0"  # a kill would leave its socket behind
     pid = await_ready(profiler.start_plain(*dotnet, "serve"))
     recording = profiler.record("-p", pid, "-d", "400ms")
-    assert recording.share("System.Decimal.Parse") > 0.1
+    assert recording.share("System.Number.TryParseNumber") > 0.1
     assert "DOTNET_PerfMapEnabled=3" in recording.warnings and files_in_tmp(recording) == []

@@ -7,6 +7,7 @@
 #include "record/procfs.h"
 
 #define FRESH_NS (20 * NS_PER_MS)
+#define FRESH_WHILE_FILLING_NS (NS_PER_MS / 2)
 
 enum {
     PAGE_LIMIT = 1024,
@@ -89,13 +90,24 @@ static bool read_page(const CodePages *pages, Page *page, uint64_t start)
     return true;
 }
 
+/* Runtimes add code where a page still has zeros, and run it at once. A copy of such a page serves
+ * for less than the time between two drains of the samples. */
+static bool is_stale(const CodePages *pages, const Page *page)
+{
+    static const uint8_t unused[32];
+    const uint8_t *bytes = page->bytes ? g_bytes_get_data(page->bytes, NULL) : NULL;
+    bool is_filling =
+        bytes && memcmp(bytes + ARCH_SMALLEST_PAGE - sizeof unused, unused, sizeof unused) == 0;
+    return pages->now_ns - page->read_ns > (is_filling ? FRESH_WHILE_FILLING_NS : FRESH_NS);
+}
+
 Span code_pages_at(CodePages *pages, uint64_t address)
 {
     if (pages->tid == 0)
         return (Span){0};
     uint64_t start = address - address % ARCH_SMALLEST_PAGE;
     Page *page = page_at(pages, start);
-    if (pages->now_ns - page->read_ns > FRESH_NS && !read_page(pages, page, start) && !page->bytes)
+    if (is_stale(pages, page) && !read_page(pages, page, start) && !page->bytes)
         pages->is_denied = true;
     return page->bytes ? (Span){g_bytes_get_data(page->bytes, NULL), ARCH_SMALLEST_PAGE, start}
                        : (Span){0};
