@@ -7,6 +7,7 @@ from bench.figures import PEER, Benchmark, Target
 from bench.workbench import ROOT, Command, Workbench
 
 PROBES = ROOT / "bench" / "probes"
+PYTHON = ROOT / "build-conda" / "python3.13" / "bin" / "python3"
 
 
 def cost_of_support(bench: Workbench, title: str, command: Command) -> Benchmark:
@@ -48,9 +49,19 @@ def support_mono(bench: Workbench) -> Benchmark:
     return cost_of_support(bench, "Mono, steady", ["mono", compile_csharp(bench)])
 
 
+def support_python(bench: Workbench) -> Benchmark:
+    return cost_of_support(bench, "Python, steady", [PYTHON, PROBES / "steady.py", "mixed"])
+
+
+def support_python_calls(bench: Workbench) -> Benchmark:
+    return cost_of_support(bench, "Python, only calls", [PYTHON, PROBES / "steady.py", "calls"])
+
+
 SUPPORT_BENCHMARKS = (
     support_dotnet,
     support_mono,
     support_java,
+    support_python,
+    support_python_calls,
     support_node,
 )  # fmt: skip

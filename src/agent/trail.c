@@ -107,12 +107,29 @@ static inline CodeLocation describe_call(Trail *trail, NewFrame *step)
     return location;
 }
 
+/* Generated code may change, so its rule is not remembered. Nor does a trail check its callers, so
+ * the rule counts only if the frame pointer bears it out. */
+__attribute__((noinline)) static bool describe_generated(Trail *trail, NewFrame *step,
+                                                         CodeLocation *location)
+{
+    uint64_t address = arch_plain_address(step->frame.return_address);
+    Rule rule = walker_generated_rule(&trail->walker, address);
+    uint64_t base =
+        rule.kind == RULE_FRAME_POINTER ? step->frame.frame_pointer : step->frame.stack_pointer;
+    uint64_t record = base + (uint64_t)rule.cfa_offset + (uint64_t)rule.frame_pointer_slot;
+    step->rule = rule;
+    *location = location_make(0, address - 1);
+    return (rule.kind == RULE_STACK_POINTER || rule.kind == RULE_FRAME_POINTER) &&
+           record == step->frame.frame_pointer && RULE_RETURN_SLOT(rule) < 0 &&
+           RULE_RETURN_SLOT(rule) == rule.frame_pointer_slot + ARCH_WORD_SIZE;
+}
+
 static StackBounds own_stack(void)
 {
     return current_thread ? current_thread->stack : (StackBounds){0};
 }
 
-/* Signal frames, realigned frames and generated code take the whole unwinder. */
+/* Signal frames, realigned frames and the rest of generated code take the whole unwinder. */
 __attribute__((noinline)) static TrailNews walk_in_full(Trail *trail)
 {
     Registers registers = arch_registers_here();
@@ -215,7 +232,8 @@ HOT size_t walk_to_trail(Trail *trail, size_t *depth, const Caller *caller)
         NewFrame *found = &trail->new_frames[count];
         found->frame = frame;
         trail->walker.frames[count++] = describe_call(trail, found);
-        if (found->rule.kind == RULE_NONE)
+        if (found->rule.kind == RULE_NONE &&
+            !describe_generated(trail, found, &trail->walker.frames[count - 1]))
             return 0;
         if (found->rule.kind == RULE_ROOT || found->rule.kind == RULE_FIBER_ROOT) {
             *depth = 0;

@@ -5,6 +5,8 @@
 #include "agent/memory.h"
 #include "agent/modules.h"
 #include "agent/timing/probe.h"
+#include "unwind/generated.h"
+#include "unwind/recent.h"
 #include "wire/detours.h"
 
 static RuleCache rule_cache;
@@ -30,13 +32,28 @@ static bool find_detour(void *context, const UnwindModule *module, uint64_t addr
     return true;
 }
 
-UnwindResult walker_walk(Walker *walker, const Registers *start, StackBounds bounds)
+static void prepare(Walker *walker)
 {
     walker->unwinder.cache = &rule_cache;
     walker->unwinder.find_module = modules_find;
     walker->unwinder.find_detour = agent.analyses & WIRE_CALLS ? find_detour : NULL;
     walker->unwinder.context = walker->path;
     walker->unwinder.interpreter = java_interpreter;
+}
+
+Rule walker_generated_rule(Walker *walker, uint64_t return_address)
+{
+    prepare(walker);
+    walker->unwinder.recent_count = 0;
+    const UnwindModule *module = module_at(&walker->unwinder, return_address - 1);
+    if (!module || module->id != 0 || walker->unwinder.find_detour)
+        return (Rule){.kind = RULE_NONE};
+    return generated_rule(&walker->unwinder, return_address, true);
+}
+
+UnwindResult walker_walk(Walker *walker, const Registers *start, StackBounds bounds)
+{
+    prepare(walker);
     LiveStack stack;
     live_stack_init(&stack, start->value[ARCH_STACK_POINTER], bounds.top, bounds.size);
     return unwind_stack(&walker->unwinder, start, &stack.reader, walker->frames,

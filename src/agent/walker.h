@@ -18,3 +18,6 @@ typedef struct {
 } Walker;
 
 UnwindResult walker_walk(Walker *walker, const Registers *start, StackBounds bounds);
+
+/* What the instructions say of a call in generated code; RULE_NONE anywhere else. */
+Rule walker_generated_rule(Walker *walker, uint64_t return_address);

@@ -32,6 +32,7 @@ typedef struct {
     int64_t to_ns;
     Measure measure;
     SourceOptions sources;
+    bool keeps_interpreter; /* the frames of Python's, as store/python_frames.h has it */
 } Filter;
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})

@@ -9,6 +9,7 @@
 #include "analysis/tally.h"
 #include "analysis/units.h"
 #include "analysis/timeless.h"
+#include "store/python_frames.h"
 
 #define LEAST_HOT_SHARE 0.001
 #define LEAST_PATH_SHARE 0.05
@@ -114,6 +115,17 @@ static bool is_glue(const Result *result, uint32_t id)
     return false;
 }
 
+/* Where the first Python function is, if only the interpreter lies between `start` and it. */
+static unsigned skip_interpreter(const Result *result, const GArray *path, unsigned start)
+{
+    for (unsigned i = start; i < path->len; i++) {
+        uint32_t id = g_array_index(path, Highlight, i).function_id;
+        if (!result_is_in_interpreter(result, id))
+            return result_is_python_function(result, id) ? i : start;
+    }
+    return start;
+}
+
 static void drop_start_up(const Result *result, GArray *path)
 {
     unsigned start = 0;
@@ -126,7 +138,7 @@ static void drop_start_up(const Result *result, GArray *path)
                  (g_strv_contains(start_up_names, name) || (i == start && is_glue(result, id))))
             start = i + 1;
     }
-    g_array_remove_range(path, 0, start);
+    g_array_remove_range(path, 0, skip_interpreter(result, path, start));
 }
 
 GArray *overview_calls_of(const Result *result, uint32_t stack_id)

@@ -13,6 +13,7 @@
 #include "analysis/system/views.h"
 #include "analysis/waiting.h"
 #include "analysis/warnings.h"
+#include "store/python_frames.h"
 
 #define EACH_VIEW(DO)                                                                              \
     DO(summary)                                                                                    \
@@ -192,6 +193,9 @@ static Table *run(const View *view, const Query *query, GError **error)
         return NULL;
     if (view->basis != BASIS_REGIONS)
         regions_note_other_threads(selection, table->notes);
+    if (view->basis == BASIS_MEASURE && result_hides_interpreter(selection->result))
+        messages_add(table->notes, "The interpreter's own functions count for their callers; "
+                                   "--interpreter-frames shows them.");
     if (view->basis == BASIS_MEASURE)
         table_set_unit(table, measure_facts(selection->measure)->unit);
 

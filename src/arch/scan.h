@@ -127,7 +127,8 @@ bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_ca
 bool arch_scan_generated(CodeReader *reader, uint64_t address, bool in_call, FrameShape *out)
 {
     Scan scan = {.reader = reader};
-    if (follow_paths(&scan, start_path((size_t)address, in_call), GENERATED_INSTRUCTION_BUDGET, out))
+    if (follow_paths(&scan, start_path((size_t)address, in_call), GENERATED_INSTRUCTION_BUDGET,
+                     out))
         return true;
     /* A clue that leads to the frame pointer says no more than that does. */
     *out = scan.clue_shape;

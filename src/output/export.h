@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const char *purpose;
     bool unfit_for_terminal;
+    bool is_for_people; /* so it leaves out the interpreter's frames, as reports do */
     bool needs_times; /* it cannot be weighed by the heap's measures, or by events */
     /* Fails only for what it could not read or make: the caller checks the stream. */
     bool (*write)(const Selection *selection, FILE *out, GError **error);

@@ -13,11 +13,12 @@
 #include "analysis/regions/tree.h"
 #include "analysis/system/kernel_time.h"
 #include "analysis/thread_time.h"
+#include "analysis/timeless.h"
 #include "analysis/units.h"
 #include "analysis/warnings.h"
 #include "output/screen.h"
 #include "output/text.h"
-#include "analysis/timeless.h"
+#include "store/python_frames.h"
 
 #define PIPE_WIDTH 80
 #define WIDEST_SCREEN 140
@@ -98,15 +99,17 @@ static char *name_of(const Screen *screen, const Highlight *highlight, int width
     return text_shorten_function(name, width, screen->terminal->glyphs->ellipsis);
 }
 
-/* The hottest line, or failing that the module, unless the name already says it. */
+/* The hottest line, or a Python function's first; or else the module, unless the name says it. */
 static char *place_of(const Screen *screen, const Highlight *function)
 {
     const Result *result = screen->result;
     ResultFrame line = function->hottest_line;
     if (line.file_id)
         return text_source_line(result->files[line.file_id].path, line.line);
-    const char *module = result_module_of(result, function->function_id)->name;
     const ResultFunction *row = &result->functions[function->function_id];
+    if (row->file_id && result_is_python_function(result, function->function_id))
+        return text_source_line(result->files[row->file_id].path, row->line);
+    const char *module = result_module_of(result, function->function_id)->name;
     return text_escape(row->unnamed || g_str_equal(row->name, module) ? "" : module);
 }
 
@@ -166,8 +169,10 @@ static void put_functions(const Screen *screen)
     bool has_lines = false;
     for (unsigned i = 0; i < hottest->len; i++)
         has_lines |= highlight_at(hottest, i)->hottest_line.file_id != 0;
-    g_autofree char *remark =
-        g_strconcat("own CPU time", has_lines ? ", and hottest line" : "", screen->left_out, NULL);
+    const char *more = has_lines ? ", and hottest line" : "";
+    if (result_hides_interpreter(screen->result))
+        more = ", with the interpreter's work for them";
+    g_autofree char *remark = g_strconcat("own CPU time", more, screen->left_out, NULL);
     screen_put_heading(screen->terminal, "Top functions", remark);
     FunctionWidths widths = measure_functions(screen);
     for (unsigned i = 0; i < hottest->len; i++)
@@ -308,7 +313,7 @@ static void put_quality(const Screen *screen)
         double unnamed = share_of(quality->unnamed_ns, MAX(screen->selection->kept.amount, 1));
         if (!isnan(quality->complete_stacks))
             screen_put_fact(terminal, quality->complete_stacks < 0.99 ? STYLE_WARNING : STYLE_PLAIN,
-                        "%s whole stacks", units_share(quality->complete_stacks).text);
+                            "%s whole stacks", units_share(quality->complete_stacks).text);
         screen_put_fact(terminal, unnamed >= 0.05 ? STYLE_WARNING : STYLE_PLAIN, "%s unnamed",
                         units_share(unnamed).text);
     }
@@ -337,6 +342,8 @@ static void add_filter(GString *command, const Filter *filter, bool has_function
         for (char **name = filter->names[kind]; name && *name; name++)
             if (kind != FILTER_FUNCTION || !has_function)
                 add_option(command, filter_noun(kind), *name);
+    if (filter->keeps_interpreter)
+        g_string_append(command, " --interpreter-frames");
     if (filter->from_ns > 0)
         g_string_append_printf(command, " --from %.15g", (double)filter->from_ns / 1e9);
     if (filter->to_ns != FILTER_NO_END)
@@ -465,7 +472,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
     screen_put_io(&screen);
     screen_put_heap(&screen);
     screen_put_calls(&screen);
-    if (overview->hottest->len > 0 && 
+    if (overview->hottest->len > 0 &&
         (selection->kept.samples >= least_samples || !selection_counts_samples(selection)))
         put_functions(&screen);
     screen_put_code(&screen);
@@ -484,7 +491,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
 
 bool output_summary_of_file(const char *path, FILE *out, GError **error)
 {
-    g_autoptr(Result) result = result_open(path, error);
+    g_autoptr(Result) result = result_open_for_people(path, false, error);
     g_autoptr(Selection) selection = result ? selection_new(result, &FILTER_NONE, error) : NULL;
     if (selection)
         output_summary(selection, &FILTER_NONE, 0, out);

@@ -60,7 +60,8 @@ static void note_place(Search *search, int fd, const struct stat *status)
     struct stat here;
     bool is_here = stat(search->opened.path, &here) == 0 && here.st_dev == status->st_dev &&
                    here.st_ino == status->st_ino;
-    if (!is_here && search->wanted->pid != 0 && root_find(search->wanted->pid, &search->opened.held_root))
+    if (!is_here && search->wanted->pid != 0 &&
+        root_find(search->wanted->pid, &search->opened.held_root))
         search->opened.root = root_folder(search->opened.held_root);
 }
 

@@ -42,6 +42,7 @@ store = declare_dependency(
     'placement.c',
     'plain_events.c',
     'plain_reader.c',
+  'python_frames.c',
     'reader.c',
     'region_reader.c',
     'region_writer.c',

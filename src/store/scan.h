@@ -54,6 +54,7 @@ typedef enum {
 
 struct ResultSource {
     sqlite3 *db; /* NULL between passes, after result_close_file */
+    bool hides_interpreter;
     bool has_failed;
     int64_t file_size;
     bool has_activity;

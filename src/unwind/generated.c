@@ -46,9 +46,9 @@ static bool read_surroundings(Unwinder *unwinder, uint64_t address, Surroundings
         return true;
     /* The code may begin within those first bytes. */
     size_t before = (size_t)(address % ARCH_SMALLEST_PAGE);
-    return before < BYTES_BEFORE && read_code(unwinder, address - before,
-                                              out->bytes + BYTES_BEFORE - before,
-                                              before + BYTES_AFTER) > before;
+    return before < BYTES_BEFORE &&
+           read_code(unwinder, address - before, out->bytes + BYTES_BEFORE - before,
+                     before + BYTES_AFTER) > before;
 }
 
 Rule generated_rule(Unwinder *unwinder, uint64_t address, bool in_call)

@@ -269,7 +269,8 @@ static bool step_from_widened_frame(Walk *walk, Rule rule)
     uint64_t own_record = widened + (uint64_t)rule.cfa_offset - 2ULL * ARCH_WORD_SIZE;
     uint64_t kept = 0;
     if (ARCH_HAS_LINK_REGISTER || !walk->came_by_frame_pointer || rule.kind != RULE_STACK_POINTER ||
-        own_record == value[ARCH_FRAME_POINTER] || widened - 3ULL * ARCH_WORD_SIZE < walk->stack->start ||
+        own_record == value[ARCH_FRAME_POINTER] ||
+        widened - 3ULL * ARCH_WORD_SIZE < walk->stack->start ||
         !stack_read(walk->stack, widened - 3ULL * ARCH_WORD_SIZE, &kept) || kept - widened > WIDEST)
         return false;
     value[ARCH_STACK_POINTER] = kept;
@@ -283,7 +284,8 @@ static Step generated_step(Walk *walk)
 {
     Rule rule = generated_rule(walk->unwinder, walk->frame.registers.value[ARCH_PROGRAM_COUNTER],
                                walk->frame.in_call);
-    if (rule.kind == RULE_NONE || !(step_from_widened_frame(walk, rule) || checked_step(walk, rule)))
+    if (rule.kind == RULE_NONE ||
+        !(step_from_widened_frame(walk, rule) || checked_step(walk, rule)))
         return frame_pointer_step(walk, 0);
     walk->came_by_frame_pointer = false;
     return STEP_TAKEN;
@@ -328,7 +330,9 @@ static Step step_in_go(Walk *walk, GoWalk *go, Rule rule)
     go->frame = &walk->frame;
     walk->came_by_frame_pointer = false;
     GoStep step = go_step(go, rule);
-    return step == GO_STEP_TAKEN ? STEP_TAKEN : step == GO_STEP_AT_ROOT ? STEP_AT_ROOT : STEP_FAILED;
+    return step == GO_STEP_TAKEN     ? STEP_TAKEN
+           : step == GO_STEP_AT_ROOT ? STEP_AT_ROOT
+                                     : STEP_FAILED;
 }
 
 static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_t *count)

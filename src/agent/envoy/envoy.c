@@ -139,6 +139,14 @@ void envoy_report(const EnvoyReport *report)
     }
 }
 
+void envoy_warn(Runtime runtime, const char *text)
+{
+    WireRuntimeNote note = {.runtime = runtime};
+    put_text(note.text, sizeof note.text, text);
+    if (envoy_folder())
+        send_note(&note);
+}
+
 void envoy_start(char **arguments, char **environment)
 {
     if (agent.ticket.runtime_folder[0] == '\0')

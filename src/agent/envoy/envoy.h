@@ -66,6 +66,9 @@ typedef struct {
  * first report of each runtime counts. */
 void envoy_report(const EnvoyReport *report);
 
+/* A warning about a runtime that is switched on. */
+void envoy_warn(Runtime runtime, const char *text);
+
 /* For the library that the envoy is part of. */
 
 void envoy_start(char **arguments, char **environment);

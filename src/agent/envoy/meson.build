@@ -6,6 +6,10 @@ envoy_sources = files(
   'java.c',
   'mono.c',
   'node.c',
+  'python/api.c',
+  'python/python.c',
+  'python/rival.c',
+  'python/trampolines.c',
 )
 
 # For a 32-bit program.

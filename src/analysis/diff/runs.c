@@ -4,6 +4,7 @@
 #include "analysis/heap/sites.h"
 #include "analysis/table.h"
 #include "analysis/timeless.h"
+#include "store/python_frames.h"
 
 const char *side_name(Side side)
 {
@@ -73,7 +74,7 @@ Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray
     runs->measure = filter->measure;
     for (Side side = BEFORE; side < SIDES; side++) {
         for (char *const *path = paths[side]; *path; path++) {
-            Result *result = result_open(*path, error);
+            Result *result = result_open_for_people(*path, filter->keeps_interpreter, error);
             if (!result)
                 return NULL;
             runs->list = g_renew(Run, runs->list, runs->count + 1);

@@ -153,6 +153,7 @@ static bool write_svg(const Selection *selection, FILE *out, GError **error)
 const ExportFormat export_svg = {
     .name = "svg",
     .purpose = "a flame graph in one file, with zoom and search in a browser",
+    .is_for_people = true,
     .unfit_for_terminal = true,
     .write = write_svg,
 };

@@ -81,6 +81,7 @@ static bool write_html(const Selection *selection, FILE *out, GError **error)
 const ExportFormat export_html = {
     .name = "html",
     .purpose = "the viewer and the whole result as one page, which works offline",
+    .is_for_people = true,
     .unfit_for_terminal = true,
     .write = write_html,
 };

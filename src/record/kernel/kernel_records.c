@@ -332,7 +332,8 @@ void kernel_records_read_user_frames(KernelRecords *records, Thread *thread,
     if (process->space)
         sample->unwound = kernel_records_unwind(records, process, body);
     Registers registers;
-    if (!sample->in_kernel && sample->unwound.count > 0 && kernel_records_registers(&body, &registers) &&
+    if (!sample->in_kernel && sample->unwound.count > 0 &&
+        kernel_records_registers(&body, &registers) &&
         registers.value[ARCH_PROGRAM_COUNTER] != perf_sample_address(record))
         correct_leaf(records, process, perf_sample_address(record));
     jit_process_locate(process->jit, records->frames, sample->unwound.count,

@@ -6,5 +6,6 @@ jit_symbol_sources = files(
   'runtimes/mono.c',
   'runtimes/node.c',
   'runtimes/java.c',
+  'runtimes/python.c',
   'spelling.c',
 )

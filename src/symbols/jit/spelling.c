@@ -8,6 +8,7 @@
     X(mono_speller) \
     X(node_speller) \
     X(java_speller) \
+    X(python_speller) \
 
 // clang-format on
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "store/python_frames.h"
+
 #define LIVE_SLICE_NS INT64_C(500000000)
 
 typedef struct {
@@ -33,7 +35,7 @@ static bool read_history(Snapshot *snapshot, GError **error)
 Snapshot *snapshot_read(const char *path, GError **error)
 {
     g_autoptr(Snapshot) snapshot = g_new0(Snapshot, 1);
-    const Result *result = snapshot->result = result_open(path, error);
+    const Result *result = snapshot->result = result_open_for_people(path, false, error);
     g_autoptr(Selection) all = result ? selection_new(result, &FILTER_NONE, error) : NULL;
     if (!all)
         return NULL;
