@@ -234,7 +234,8 @@ class Profiler:
 
     def collect(self, process, status=0):
         recording = Recording(self.result, self.finish(process, status))
-        assert recording.summary["sampler"] == self.mode.sampler
+        may_trace = self.mode.option == "auto" and self.mode.perf_shows == "nothing"
+        assert recording.summary["sampler"] in (self.mode.sampler, may_trace and "ptrace")
         return recording
 
     def record(self, *arguments, status=0):

@@ -1,5 +1,6 @@
 """`dwell run -p` records a running process and leaves it unharmed."""
 
+import errno
 import os
 import shutil
 import signal
@@ -101,6 +102,7 @@ def test_process_of_another_user(profiler):
 
 
 @pytest.mark.modes("denied")
-def test_without_perf_events_the_cure_is_named(profiler, busy):
+def test_without_perf_events_or_ptrace_the_cure_is_named(profiler, program, busy):
+    profiler.wrapper = [program("deny_perf.c", "-DSYSTEM_CALL=SYS_ptrace"), errno.EPERM]
     assert "perf" in profiler.run("-p", busy.pid, "-d", "0.1", status=125).stderr
     assert not profiler.result.exists()

@@ -149,7 +149,7 @@ def test_fortran_names(built, level):
     binary = built(f"gfortran {level} -g", "solver.f90")
     names = {frame.function for frame in all_frames(binary)}
     assert {"simulate", "relax", "physics::energy", "physics::energy::squared"} <= names
-    assert "physics::energy" in {frame.function for frame in all_frames(binary, "--quick")}
+    assert {"physics::energy", "relax"} <= {f.function for f in all_frames(binary, "--quick")}
 
 
 @pytest.mark.parametrize("compiler", [f"{RUST} -O", f"{RUST} -O -Csymbol-mangling-version=v0"])
@@ -158,7 +158,7 @@ def test_rust_names(built, compiler):
     frames = all_frames(binary)
     place = (str(SOURCES / "tokens.rs"), line_of("tokens.rs", "fn parse"))
     assert identities(frames, "tokens::parse") == {("tokens::parse", "", *place)}
-    assert any(re.fullmatch("<?tokens::Lexer>?::advance", frame.function) for frame in frames)
+    assert "tokens::Lexer::advance" in {frame.function for frame in frames}
     assert "tokens::parse" in {frame.function for frame in all_frames(binary, "--quick")}
 
 
@@ -177,6 +177,9 @@ SPELLINGS = {
     "_ZZNK3FooclEiENKUlvE0_clEv": "Foo::operator()::{lambda#2}",
     "_Z4callIPFviEEvT_": "call<void (*)(int)>",
     "_ZN7mycrate5parse17h0123456789abcdefE.llvm.99": "mycrate::parse",
+    "_RINvCs1234_7mycrate5parseFEuEB2_": "mycrate::parse",
+    "__grid_MOD_refine._omp_fn.1": "grid::refine._omp_fn.1",
+    "not_fortran_": "not_fortran_",
     "_D3app5parseFiZv": "app.parse",
     "__grid_MOD_refine.constprop.0": "grid::refine",
     "_Znot_mangled": "_Znot_mangled",

@@ -246,8 +246,11 @@ def test_dwell_in_a_folder_that_preload_cannot_name(profiler, program, name):
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])
 def test_program_that_the_agent_cannot_enter(profiler, program, flag, through):
     recording = profiler.record_unnoticed(*through, program("prints_state.c", flag))
-    assert "static" in recording.warnings
-    assert recording.total_ns("[not sampled]") >= 0.9 * recording.truth["work"]
+    if profiler.mode.option == "auto" and MACHINE == "x86_64":
+        recording.assert_sampled()
+    else:
+        assert "was not sampled" in recording.warnings
+        assert recording.total_ns("[not sampled]") >= 0.9 * recording.truth["work"]
     assert "LD_PRELOAD" not in (profiler.folder / "state").read_text()
 
 

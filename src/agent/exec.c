@@ -14,6 +14,7 @@
 #include "agent/next.h"
 #include "agent/signals.h"
 #include "agent/threads.h"
+#include "wire/go_note.h"
 #include "wire/launcher.h"
 
 USES_NEXT(execve)
@@ -52,6 +53,9 @@ bool exec_should_follow(int folder, const char *path, char *const *environment, 
         return false;
     int saved_errno = errno;
     PreloadObstacle obstacle = preload_obstacle(&agent.ticket, folder, path, class);
+    if (obstacle == PRELOAD_POSSIBLE && (agent.analyses & WIRE_LEAVES_GO) &&
+        go_note_is_in(folder, path))
+        obstacle = PRELOAD_GO;
     errno = saved_errno;
     if (obstacle == PRELOAD_POSSIBLE)
         return true;

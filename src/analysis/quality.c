@@ -53,6 +53,8 @@ static void measure_stacks(const Selection *selection, Quality *quality)
         }
         if (is_root_named(result, result->stacks[stack].parent_id, STORE_TRUNCATED)) {
             stopped[function->module_id] += under.samples;
+            if (g_strcmp0(function->name, "runtime.asmcgocall") == 0)
+                quality->truncated_in_cgo += under.samples;
             if (stopped[function->module_id] > stopped[quality->truncating_module])
                 quality->truncating_module = function->module_id;
         }

@@ -11,6 +11,7 @@ typedef struct {
     int64_t unnamed_ns;
     int64_t rusage_cpu_ns; /* of the whole run */
     int64_t truncated_samples, truncated_ns;
+    int64_t truncated_in_cgo;   /* of those, the ones that stop where Go calls C */
     uint32_t truncating_module; /* the one in which most truncated stacks stop, or 0 */
     double complete_stacks;
     int64_t sample_rate; /* per second of sampled CPU time */

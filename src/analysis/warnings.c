@@ -41,6 +41,11 @@ static bool used_agent(const StoreRun *run)
     return g_strcmp0(run->sampler, "agent") == 0;
 }
 
+static bool used_ptrace(const StoreRun *run)
+{
+    return g_strcmp0(run->sampler, "ptrace") == 0;
+}
+
 static bool used_timer(const StoreRun *run)
 {
     return g_strcmp0(run->cpu_time_grade, "timer") == 0;
@@ -48,7 +53,7 @@ static bool used_timer(const StoreRun *run)
 
 static bool is_bound_to_tick(const StoreRun *run)
 {
-    return run->perf_denial != NULL;
+    return run->perf_denial != NULL && !used_ptrace(run);
 }
 
 /* A merge names the nodes that were cut short, in a warning of its own. */
@@ -139,7 +144,7 @@ static char *explain_truncation(const Evidence *evidence)
     if (run->imported_format)
         return imported_explain_truncation(evidence->selection->result, &evidence->quality);
     bool out_of_stack = run->out_of_stack_samples * 2 >= evidence->quality.truncated_samples;
-    if (out_of_stack && used_agent(run))
+    if (out_of_stack && (used_agent(run) || used_ptrace(run)))
         return g_strdup_printf("they are deeper than the limit of %s frames. Self times and the "
                                "nearest callers still hold: use --view bottom-up.",
                                units_count(MAX(run->frame_limit, 0)).text);
@@ -156,6 +161,11 @@ static char *explain_truncation(const Evidence *evidence)
     if (store_module_is_generated(module))
         return g_strdup("most stop in code made at run time, which keeps no frame pointers. For "
                         "Java, add -XX:+PreserveFramePointer.");
+    if (!used_agent(run) && !used_ptrace(run) &&
+        evidence->quality.truncated_in_cgo * 2 > evidence->quality.truncated_samples)
+        return g_strdup("most are in C that Go called, and the kernel finds the goroutine's stack "
+                        "only by frame pointers. Record with --sampler ptrace, or add "
+                        "-fno-omit-frame-pointer to CGO_CFLAGS.");
     return g_strdup_printf("most stop in %s, which lacks unwind tables and frame pointers there. "
                            "Build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.",
                            module->name ? module->name : "unknown code");
@@ -176,7 +186,11 @@ static const char *explain_not_sampled(const Evidence *evidence)
     const StoreRun *run = evidence->run;
     int64_t ns = evidence->quality.not_sampled_ns;
     if (run->unsampled_programs > 0)
-        return "it includes the programs that the agent could not enter.";
+        return used_ptrace(run) ? "it includes the programs that were left alone."
+                                : "it includes the programs that the agent could not enter.";
+    if (used_ptrace(run))
+        return "threads or processes that ended, or ran in bursts too brief, before ptrace could "
+               "stop them. Perf events would show more: see `dwell doctor`.";
     if (run->lost_samples > 0 && run->frequency > 0 &&
         (double)run->lost_samples / (double)run->frequency * 2e9 >= (double)ns)
         return "mostly that of the lost samples.";
@@ -219,7 +233,9 @@ static void warn_low_rate(const Evidence *evidence)
     GString *message = g_string_new(NULL);
     g_string_printf(message, "Sampled at %.0f Hz, not the %" G_GINT64_FORMAT " Hz asked: ", rate,
                     run->frequency);
-    if (run->perf_denial)
+    if (used_ptrace(run))
+        g_string_append(message, "ptrace stops one thread at a time, and needs a CPU to do so.");
+    else if (run->perf_denial)
         g_string_append_printf(message,
                                "without perf events (%s), CPU timers fire only at the kernel tick.",
                                run->perf_denial);

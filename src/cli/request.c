@@ -56,7 +56,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Keep at most so many single MPI calls for each rank", "CALLS"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
-        {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel or agent", "NAME"},
+        {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel, agent or ptrace", "NAME"},
         {"pid", 'p', no_job, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it",
          "PID"},
         {"system", 0, no_job, G_OPTION_ARG_NONE, &typed->system,
@@ -135,12 +135,12 @@ static char *take_budget(const char *text, int64_t *calls)
 static char *take_sampler(const char *text, SamplerChoice *choice)
 {
     static const char *const names[] = {
-        [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_AGENT] = "agent"};
+        [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_AGENT] = "agent", [SAMPLER_PTRACE] = "ptrace"};
     for (*choice = 0; *choice < G_N_ELEMENTS(names); ++*choice) {
         if (g_str_equal(text ?: "auto", names[*choice]))
             return NULL;
     }
-    return g_strdup_printf("there is no sampler '%s': choose auto, kernel or agent.", text);
+    return g_strdup_printf("there is no sampler '%s': choose auto, kernel, agent or ptrace.", text);
 }
 
 static char *take_analyses(char **lists, Analyses *analyses)
@@ -193,8 +193,18 @@ static char *check_machine(const RecordingOptions *options)
     return NULL;
 }
 
+static bool needs_more_than_ptrace(const RecordingOptions *options)
+{
+    const Analyses *wanted = &options->analyses;
+    return recording_is_of_machine(options) || wanted->threading || wanted->io || wanted->calls ||
+           wanted->heap || wanted->hardware || wanted->watched || wanted->regions || wanted->mpi;
+}
+
 static char *check_target(const RecordingOptions *options)
 {
+    if (options->sampler == SAMPLER_PTRACE && needs_more_than_ptrace(options))
+        return g_strdup("--sampler ptrace records only the hotspots of a command or of -p PID: "
+                        "leave it out, and Dwell uses ptrace where nothing else can sample.");
     if (options->analyses.watched && (options->analyses.mpi || recording_is_of_machine(options)))
         return g_strdup("--watch is for one command or -p PID, without -a mpi, --system or "
                         "--cgroup. For each rank of a job: mpirun dwell run --watch ...");

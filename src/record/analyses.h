@@ -26,4 +26,5 @@ typedef enum {
     SAMPLER_AUTO,
     SAMPLER_KERNEL,
     SAMPLER_AGENT,
+    SAMPLER_PTRACE,
 } SamplerChoice;

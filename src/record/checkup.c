@@ -11,6 +11,7 @@
 #include "record/kernel/perf_rings.h"
 #include "record/mapped_file.h"
 #include "record/procfs.h"
+#include "record/ptrace/ptrace_source.h"
 #include "record/recording.h"
 #include "record/system/system_access.h"
 #include "record/watch/watchpoint.h"
@@ -43,10 +44,21 @@ static void check_perf_events(GArray *checks, const PerfAccess *access)
         return;
     }
     add(checks, "perf events", CHECK_LIMITED, access->remedy,
-        "Denied: %s. So `dwell run` uses the agent, at no more than the kernel's tick of %d Hz, "
-        "and "
-        "can neither attach nor sample static programs.",
+        "Denied: %s. So `dwell run` uses the agent, at no more than the kernel's tick of %d Hz.",
         access->denial, (int)(NS_PER_SECOND / MAX(clock_tick_ns(), 1)));
+}
+
+static void check_ptrace(GArray *checks, const PerfAccess *access)
+{
+    const char *denial = ptrace_source_denial();
+    if (!denial)
+        add(checks, "ptrace", CHECK_FINE, NULL,
+            "Allowed: without perf events, it samples static and Go programs, and serves -p.");
+    else if (!access->allowed)
+        add(checks, "ptrace", CHECK_LIMITED, NULL,
+            "Denied: %s. So Dwell can neither attach nor sample static programs. In Docker, add "
+            "--cap-add SYS_PTRACE.",
+            denial);
 }
 
 static void check_kernel_time(GArray *checks, const PerfAccess *access)
@@ -172,7 +184,7 @@ static void check_agent(GArray *checks, const PerfAccess *access)
         add(checks, "agent", CHECK_FINE, NULL,
             "Loads into programs, and unwinds deep stacks whole.");
     else
-        add(checks, "agent", access->allowed ? CHECK_LIMITED : CHECK_BROKEN, NULL, "Unusable: %s",
+        add(checks, "agent", access->allowed || !ptrace_source_denial() ? CHECK_LIMITED : CHECK_BROKEN, NULL, "Unusable: %s",
             error ? error->message : "it did not load into /bin/sh. Build Dwell on this machine.");
 }
 
@@ -252,6 +264,7 @@ GArray *checkup_run(void)
     check_agent(checks, &access);
     if (ARCH_ELF_MACHINE == EM_X86_64)
         check_32_bit(checks);
+    check_ptrace(checks, &access);
     check_mpi(checks);
     check_library_names(checks);
     perf_access_clear(&access);

@@ -19,3 +19,10 @@ static inline int64_t clock_now_ns(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
+
+static inline int64_t clock_thread_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_SECOND + used.tv_nsec;
+}

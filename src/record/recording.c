@@ -10,6 +10,7 @@
 #include "record/clock.h"
 #include "record/gaps.h"
 #include "record/procfs.h"
+#include "record/ptrace/ptrace_source.h"
 #include "record/regions/collector.h"
 #include "record/run_facts.h"
 #include "record/sources.h"
@@ -55,6 +56,7 @@ static bool open_sources(Recording *recording, GError **error)
         .command =
             options->command && !recording_is_of_machine(options) ? options->command[0] : NULL,
         .adopts = options->adopts && !options->is_debugged,
+        .is_debugged = options->is_debugged,
         .system = options->system,
         .cgroup = options->cgroup,
         .sampler = options->sampler,
@@ -262,6 +264,7 @@ static bool wait_for(Recording *recording, int first, int second, int third, int
     if (watched[0].revents) {
         for (int number = 0; (number = signal_relay_next(&recording->relay, recording->child.pid));)
             recording->asked_to_end |= signal_asks_to_end(number) && recording->child.pid == 0;
+        ptrace_source_release_stragglers();
         child_has_ended(&recording->child);
     }
     return watched[1].revents || watched[2].revents;

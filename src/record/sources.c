@@ -9,6 +9,7 @@
 #include "record/hardware/hardware_source.h"
 #include "record/kernel/fault_probe.h"
 #include "record/kernel/kernel_source.h"
+#include "record/ptrace/ptrace_source.h"
 #include "record/regions/collector.h"
 #include "record/run_facts.h"
 #include "record/runtimes/runtimes.h"
@@ -27,6 +28,7 @@ struct Sources {
     SourcePlan plan;
     KernelSource *kernel;
     AgentSource *agent;
+    PtraceSource *ptrace;
     TraceSource *trace;
     HardwareSource *hardware;
     WatchSource *watch;
@@ -59,11 +61,35 @@ static const char *name_summed(const Analyses *analyses)
                              : "The heap was";
 }
 
+/* A debugger is the tracer already, and an MPI job's ranks are not Dwell's descendants. */
+static bool is_for_ptrace(const SourcePlan *plan)
+{
+    return (plan->sampler == SAMPLER_AUTO || plan->sampler == SAMPLER_PTRACE) && !plan->adopts &&
+           !plan->is_debugged && !plan->system && !plan->cgroup;
+}
+
+static bool may_use_ptrace(const Sources *sources)
+{
+    return !sources->kernel && is_for_ptrace(&sources->plan) && !ptrace_source_denial();
+}
+
+static bool check_ptrace(const SourcePlan *plan, GError **error)
+{
+    const char *denial = !is_for_ptrace(plan) ? "it serves neither a debugger nor an MPI job"
+                                              : ptrace_source_denial();
+    if (denial)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot sample with ptrace: %s.\nLeave out --sampler.", denial);
+    return !denial;
+}
+
 /* Sets `*samples` if it is the sampler. Failing matters only where nothing else can sample. */
 static bool open_kernel(Sources *sources, bool *samples, GError **error)
 {
     const SourcePlan *plan = &sources->plan;
-    bool is_needed = plan->sampler == SAMPLER_KERNEL || !plan->command;
+    if (plan->sampler == SAMPLER_PTRACE)
+        return check_ptrace(plan, error);
+    bool is_needed = plan->sampler == SAMPLER_KERNEL || (!plan->command && !may_use_ptrace(sources));
     sources->kernel = kernel_source_new(sources->tasks, plan->access,
                                         plan->sampler == SAMPLER_AGENT ? 0 : plan->period_ns,
                                         is_needed ? error : NULL);
@@ -80,6 +106,8 @@ static bool open_agent(Sources *sources, bool samples, bool hooks, GError **erro
                       (hooks && plan->analyses.threading ? WIRE_THREADING : 0) |
                       (hooks && plan->analyses.io ? WIRE_INPUT_OUTPUT : 0) |
                       (plan->adopts ? WIRE_LINGERING : 0) | summing_duties(&plan->analyses);
+    if (may_use_ptrace(sources))
+        duties |= WIRE_BESIDE_PTRACE | (summing_duties(&plan->analyses) ? 0 : WIRE_LEAVES_GO);
     KernelRecords *kernel = sources->kernel ? kernel_source_records(sources->kernel) : NULL;
     sources->agent = agent_source_new(sources->tasks, kernel, duties, plan->period_ns,
                                       samples && plan->access->allowed, error);
@@ -111,17 +139,24 @@ static void open_trace(Sources *sources, const char *obstacle)
 static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **error)
 {
     const SourcePlan *plan = &sources->plan;
-    bool is_go = plan->command && wants_hooks(plan) && trace_source_is_needed_for(plan->command);
-    if (is_go)
+    bool is_go = plan->command && (wants_hooks(plan) || plan->analyses.heap) &&
+                 trace_source_is_needed_for(plan->command);
+    if (is_go && plan->analyses.heap)
+        profile_warn(sources->tasks->profile, "go-heap",
+                     "Go's own heap was not recorded, since it does not come from malloc. Use the "
+                     "heap profile of runtime/pprof, which dwell import reads.");
+    if (is_go && wants_hooks(plan))
         open_trace(sources, "Go makes its own system calls, which hooks do not see");
     else if (!plan->command && wants_hooks(plan))
         open_trace(sources, "hooks cannot be loaded into a process that is already running");
 
     bool hooks = plan->command && wants_hooks(plan) && !sources->trace;
-    bool is_needed = hooks || !kernel_samples || summing_duties(&plan->analyses) ||
+    bool needs_sampler = !kernel_samples && plan->command && plan->sampler != SAMPLER_PTRACE;
+    bool is_needed = hooks || needs_sampler || summing_duties(&plan->analyses) ||
                      (plan->command && plan->analyses.regions);
     sources->itt_agent = plan->command ? ITT_AGENT_NOT_ASKED_FOR : ITT_AGENT_TOO_LATE;
-    if (!is_needed && !(plan->command && itt_is_used_by(plan->command)))
+    if (plan->sampler == SAMPLER_PTRACE ||
+        (!is_needed && !(plan->command && itt_is_used_by(plan->command))))
         return true;
     sources->itt_agent = ITT_AGENT_REFUSED;
     if (!open_agent(sources, !kernel_samples, hooks, is_needed ? error : NULL))
@@ -138,12 +173,38 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
                      "setuid or built for another C library. Use a dynamically linked build.",
                      name_summed(&plan->analyses));
     /* A node's other ranks may run another program. */
-    if (kernel_samples && !plan->adopts)
+    if ((kernel_samples && !plan->adopts) || may_use_ptrace(sources))
         g_clear_pointer(&sources->agent, agent_source_free);
     if (hooks && !is_go)
         open_trace(sources, "hooks cannot be loaded into a program that is static, setuid or "
                             "built for another C library");
     return true;
+}
+
+static void open_ptrace(Sources *sources)
+{
+    const SourcePlan *plan = &sources->plan;
+    if (!may_use_ptrace(sources))
+        return;
+    PtraceRole role = sources->agent                    ? PTRACE_BESIDE_AGENT
+                      : plan->sampler == SAMPLER_PTRACE ? PTRACE_AS_ASKED
+                                                        : PTRACE_ALONE;
+    sources->ptrace = ptrace_source_new(sources->tasks, role, plan->period_ns);
+    if (sources->agent)
+        return;
+    sources->tasks->profile->run.sampler = "ptrace";
+    sources->tasks->profile->run.sees_kernel = true;
+}
+
+static void note_want_of_ptrace(Sources *sources)
+{
+    Profile *profile = sources->tasks->profile;
+    if (profile->run.unsampled_programs > 0 && !sources->kernel && !sources->ptrace &&
+        is_for_ptrace(&sources->plan))
+        profile_warn(profile, "no-ptrace",
+                     "Dwell would sample from outside with ptrace, but %s. Allow ptrace (in Docker, "
+                     "--cap-add SYS_PTRACE), or perf events: see dwell doctor.",
+                     ptrace_source_denial());
 }
 
 static bool may_follow_machine(const SourcePlan *plan, GError **error)
@@ -206,13 +267,15 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
     tasks->regions = is_of_machine ? NULL : regions_new(tasks, &plan->analyses);
-    if (!open_counters(sources, error))
+    if (!open_counters(sources, error) || !choose_wait_source(sources, kernel_samples, error))
         return NULL;
-    return choose_wait_source(sources, kernel_samples, error) ? g_steal_pointer(&sources) : NULL;
+    open_ptrace(sources);
+    return g_steal_pointer(&sources);
 }
 
 void sources_free(Sources *sources)
 {
+    g_clear_pointer(&sources->ptrace, ptrace_source_free);
     g_clear_pointer(&sources->watch, watch_source_free);
     g_clear_pointer(&sources->agent, agent_source_free);
     g_clear_pointer(&sources->kernel, kernel_source_free);
@@ -247,6 +310,8 @@ bool sources_follow_child(Sources *sources, pid_t pid, GError **error)
         run_facts_note_privilege(sources->tasks->profile, sources->plan.command);
     if (sources->tasks->regions)
         regions_admit(sources->tasks->regions, pid);
+    if (sources->ptrace)
+        ptrace_source_follow_child(sources->ptrace, pid);
     return (!sources->kernel || kernel_source_follow_child(sources->kernel, pid, error)) &&
            (!sources->watch ||
             watch_source_follow_child(sources->watch, pid, sources->plan.command, error));
@@ -268,6 +333,8 @@ void sources_ask_for_names(Sources *sources, pid_t pid)
 
 bool sources_attach(Sources *sources, pid_t pid, GError **error)
 {
+    if (sources->ptrace)
+        return ptrace_source_attach(sources->ptrace, pid, error);
     if (!kernel_source_attach(sources->kernel, pid, error))
         return false;
     if (sources->trace)
@@ -302,6 +369,12 @@ int64_t sources_drain(Sources *sources, int64_t now_ns)
     if (sources->kernel) {
         kernel_source_deliver(sources->kernel, INT64_MAX);
         wait_ns = MIN(wait_ns, kernel_source_patience_ns(sources->kernel));
+    }
+    if (sources->ptrace) {
+        if (sources->agent && agent_source_take_call_for_ptrace(sources->agent))
+            ptrace_source_call(sources->ptrace, now_ns);
+        int64_t rest_ns = ptrace_source_sample(sources->ptrace, now_ns);
+        wait_ns = MIN(wait_ns, rest_ns);
     }
     if (sources->hardware)
         wait_ns = MIN(wait_ns, hardware_source_pace(sources->hardware, now_ns));
@@ -342,8 +415,11 @@ void sources_settle(Sources *sources, int64_t now_ns, bool last)
         end_exiting_processes(sources->tasks, now_ns);
     if (sources->kernel)
         lost += kernel_source_settle(sources->kernel, now_ns, last);
-    else
+    else if (sources->agent)
         end_vanished_processes(sources, now_ns, last);
+    if (sources->ptrace)
+        ptrace_source_settle(sources->ptrace, now_ns, last);
+    note_want_of_ptrace(sources);
     if (sources->agent)
         lost += agent_source_settle(sources->agent, last);
     if (sources->trace)

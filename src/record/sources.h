@@ -1,7 +1,7 @@
 /* Where events come from: the kernel, the agent, or both, read as one stream in order of time.
  *
  * One of the two takes the samples. Wherever the kernel's records are to be had, they alone say
- * which threads exist and when they run. */
+ * which threads exist and when they run. Where they are not, ptrace samples what has no agent. */
 #pragma once
 
 #include "record/account/tasks.h"
@@ -15,6 +15,7 @@ typedef struct Sources Sources;
 typedef struct {
     const char *command; /* or NULL, to attach or to follow the machine */
     bool adopts;         /* others run it */
+    bool is_debugged;
     bool system;
     const char *cgroup; /* as typed, or NULL */
     SamplerChoice sampler;

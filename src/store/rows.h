@@ -27,7 +27,7 @@ typedef struct {
     const char *program;        /* its short name */
     const char *started_at;     /* ISO 8601 */
     const char *machine;        /* system, release and processor, as uname gives them */
-    const char *sampler;        /* "kernel" or "agent" */
+    const char *sampler;        /* "kernel", "agent" or "ptrace" */
     const char *cpu_time_grade; /* "precise" or "timer" */
     const char *perf_denial;    /* why perf events could not be used, or NULL */
     const char *perf_remedy;    /* the command that would allow them, or NULL */

@@ -44,6 +44,13 @@ static bool language_is_cxx(int language)
            language == 0x2a || language == 0x2b;
 }
 
+static bool language_is_fortran(int language)
+{
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
 static Dwarf_Die follow_links(Dwarf_Die die, unsigned name)
 {
     for (unsigned i = 0; i < MAX_LINKS && die_follow(&die, name, &die); i++)
@@ -224,6 +231,12 @@ static void name_by_scopes(DwarfFunctions *functions, Dwarf_Die *die, SymbolFram
     language = language < 0 ? functions->language : language;
     if (language_is_cxx(language) && !has_c_linkage(functions, die)) {
         name_private_cxx(functions, die, frame, depth);
+        return;
+    }
+    /* GCC names an OpenMP region after the symbol of the procedure that it was cut out of. */
+    if (language_is_fortran(language) && strstr(name, "._omp_")) {
+        g_autofree char *tidy = name_tidy_fortran(name);
+        frame->function = g_string_chunk_insert_const(functions->strings, tidy);
         return;
     }
     g_autoptr(GString) text = g_string_new(NULL);

@@ -11,6 +11,9 @@ enum {
 /* Balanced parentheses, as group 1. */
 #define PARENTHESES "(\\((?:[^()]++|(?1))*+\\))"
 
+/* Likewise angle brackets, which an arrow does not close. */
+#define ANGLES "(<(?:->|[^<>]|(?1))*+>)"
+
 typedef struct {
     const char *hint; /* in every text that matches: most names need no regular expression */
     const char *pattern;
@@ -26,7 +29,11 @@ static Rewrite clone_suffix = {
     "", NULL};
 /* GCC numbers nested functions, and LLVM renumbers statics that clash. */
 static Rewrite serial_number = {".", "^([^.]+)\\.\\d+$", "\\1", NULL};
-static Rewrite fortran_module = {"_MOD_", "^__([a-z][\\w.]*?)_MOD_(\\w+)$", "\\1::\\2", NULL};
+static Rewrite fortran_module = {"_MOD_", "^__([a-z][\\w.]*?)_MOD_(\\w+(?:\\._omp_\\w+\\.\\d+)?)$", "\\1::\\2", NULL};
+static Rewrite fortran_external = {"_", "^([a-z](?:\\w*[a-z\\d])?)_(?=$|\\._omp_)", "\\1", NULL};
+/* Rust's newer mangling has a function's type arguments, and brackets every method's type. */
+static Rewrite rust_arguments = {"::<", "::" ANGLES, "", NULL};
+static Rewrite rust_method = {">::", "(?(DEFINE)" ANGLES ")^<([\\w:]+(?1)?)>(?=::)", "\\2", NULL};
 static Rewrite abi_tag = {"[abi:", "\\[abi:[^]]*]", "", NULL};
 
 static Rewrite cxx_rewrites[] = {
@@ -57,6 +64,11 @@ char *name_without_suffixes(const char *symbol)
 {
     char *name = rewrite(&symbol_version, g_strdup(symbol));
     return rewrite(&serial_number, rewrite(&clone_suffix, name));
+}
+
+char *name_tidy_fortran(const char *name)
+{
+    return rewrite(&fortran_external, rewrite(&fortran_module, g_strdup(name)));
 }
 
 char *name_tidy_cxx(const char *name)
@@ -107,6 +119,11 @@ bool name_demangle(const char *symbol, GStringChunk *strings, SymbolFrame *frame
     g_autofree char *name = demangle_without_overloads(symbol);
     if (!name)
         return symbol[1] == 'Z' && demangle_cxx(symbol, strings, frame);
+    if (symbol[1] == 'R') {
+        if (strstr(name, "::<"))
+            frame->signature = g_string_chunk_insert_const(strings, name);
+        name = rewrite(&rust_method, rewrite(&rust_arguments, name));
+    }
     frame->function = g_string_chunk_insert_const(strings, name);
     return true;
 }

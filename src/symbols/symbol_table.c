@@ -33,6 +33,11 @@ struct SymbolTable {
     Table tables[MAX_TABLES];
     unsigned table_count;
     SymbolsSource source;
+    enum {
+        FORTRAN_UNASKED,
+        FORTRAN_ABSENT,
+        FORTRAN_PRESENT
+    } fortran;
 
     RangeIndex *sized;     /* by address */
     RangeIndex *unsized;   /* by address, each up to the end of its section */
@@ -305,6 +310,19 @@ static const char *distinguishing_file(SymbolTable *table, const Symbol *symbol)
     return is_ambiguous ? g_string_chunk_insert_const(table->strings, file) : NULL;
 }
 
+/* Nothing in a symbol says that it is Fortran's, but a file that has any calls its runtime. */
+static bool has_fortran(SymbolTable *table)
+{
+    static const char prefix[] = "_gfortran_";
+    for (unsigned i = 0; table->fortran == FORTRAN_UNASKED && i < table->table_count; i++) {
+        Span names = table->tables[i].strings;
+        if (names.size > 0 && memmem(names.bytes, names.size, prefix, strlen(prefix)))
+            table->fortran = FORTRAN_PRESENT;
+    }
+    table->fortran = table->fortran ?: FORTRAN_ABSENT;
+    return table->fortran == FORTRAN_PRESENT;
+}
+
 static const SymbolFrame *describe(SymbolTable *table, const Symbol *symbol)
 {
     SymbolFrame *frame = g_hash_table_lookup(table->functions, GUINT_TO_POINTER(symbol->id));
@@ -313,6 +331,11 @@ static const SymbolFrame *describe(SymbolTable *table, const Symbol *symbol)
     frame = g_new0(SymbolFrame, 1);
     g_hash_table_insert(table->functions, GUINT_TO_POINTER(symbol->id), frame);
     g_autofree char *name = name_without_suffixes(symbol->name);
+    if (name[0] != '_' && (g_str_has_suffix(name, "_") || strstr(name, "_._omp_")) &&
+        has_fortran(table)) {
+        g_autofree char *external = g_steal_pointer(&name);
+        name = name_tidy_fortran(external);
+    }
     if (!name_demangle(name, table->strings, frame))
         frame->function = g_string_chunk_insert_const(
             table->strings, is_clone(symbol) ? symbol_table_public_name(table, name) : name);

@@ -286,6 +286,25 @@ static bool may_have_switched(const GoWalk *walk, uint32_t depth)
            called_before(walk->module->code, address - walk->module->bias) != self.start;
 }
 
+/* Where asmcgocall's two notes are depends on the room that it makes: older releases make more. */
+static bool find_notes(const GoWalk *walk, uint64_t *address)
+{
+    static const uint64_t subtract_and_align = 0xf0e4834800ec8348; /* sub $N,%rsp; and $-16,%rsp */
+    GoFunction self;
+    if (!function_of_frame(walk, 0, &self))
+        return false;
+    for (uint64_t at = self.start; at < self.end && at < self.start + LONGEST_SEARCH; at++) {
+        Cursor code = cursor_at(walk->module->code, at);
+        uint64_t word = cursor_unsigned(&code, sizeof word);
+        uint64_t room = (word ^ subtract_and_align) >> 24;
+        if ((word ^ subtract_and_align) == room << 24 && (room == 16 || room == 64)) {
+            *address = register_of(walk, ARCH_STACK_POINTER) + (room == 16 ? 0 : 40);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A call back into Go may move the goroutine's stack, so asmcgocall notes how deep in it it was,
  * and which goroutine that is. If it had no need to switch, it notes its stack pointer and 0. */
 static GoStep return_from_c(const GoWalk *walk, uint32_t depth)
@@ -294,8 +313,9 @@ static GoStep return_from_c(const GoWalk *walk, uint32_t depth)
     uint64_t goroutine = 0;
     uint64_t top = 0;
     uint64_t unused = 0;
-    if (!read_record(walk, register_of(walk, ARCH_STACK_POINTER), &noted, &goroutine))
-        return GO_STEP_FAILED;
+    uint64_t notes = 0;
+    if (!find_notes(walk, &notes) || !read_record(walk, notes, &noted, &goroutine))
+        return cross_stacks(walk, depth);
     if (goroutine == 0)
         return leave_frame(walk, noted, depth);
     if (!read_record(walk, goroutine + STACK_TOP_IN_GOROUTINE, &top, &unused))

@@ -37,6 +37,8 @@ typedef enum {
     WIRE_MPI = 1 << 7,
     WIRE_LINGERING =
         1 << 8, /* the recorder is a node's daemon, which may need a rank to wait at its exit */
+    WIRE_BESIDE_PTRACE = 1 << 9, /* the recorder samples the programs that get no agent */
+    WIRE_LEAVES_GO = 1 << 10,    /* and Go's are to get none */
 } WireAnalysis;
 
 typedef struct {

@@ -13,6 +13,7 @@ typedef enum {
     PRELOAD_OTHER_LIBC,
     PRELOAD_UNREADABLE,
     PRELOAD_OUT_OF_REACH, /* it runs as another user, or cannot see the agent or its memory */
+    PRELOAD_GO,           /* none, but it is better sampled from outside */
     PRELOAD_OBSTACLE_COUNT,
 } PreloadObstacle;
 

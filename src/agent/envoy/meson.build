@@ -18,6 +18,7 @@ envoy32_sources = files('passing_through.c')
 # With those, the whole of the library that is loaded where no agent is.
 envoy_alone_sources = files(
   '../../wire/environment.c',
+  '../../wire/go_note.c',
   '../../wire/launcher.c',
   '../../wire/preload.c',
   '../bytes.c',

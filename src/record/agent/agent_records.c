@@ -136,10 +136,18 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
                                 "--sampler kernel, with sudo"},
         [PRELOAD_OUT_OF_REACH] = {"agent-reach", "another user's process, or a container's",
                                   "--sampler kernel"},
+        [PRELOAD_GO] = {"agent-go", "a Go program", "--sampler kernel"},
     };
     if (obstacle == PRELOAD_POSSIBLE || obstacle >= PRELOAD_OBSTACLE_COUNT)
         return;
-    records->tasks->profile->run.unsampled_programs += (records->duties & WIRE_SAMPLING) != 0;
+    bool is_for_ptrace = (records->duties & WIRE_BESIDE_PTRACE) && obstacle != PRELOAD_PRIVILEGED &&
+                         obstacle != PRELOAD_UNREADABLE;
+    bool is_unsampled = (records->duties & WIRE_SAMPLING) && !is_for_ptrace;
+    records->calls_for_ptrace |= is_for_ptrace;
+    if (is_for_ptrace &&
+        !(records->duties & (WIRE_THREADING | WIRE_INPUT_OUTPUT | WIRE_CALLS | WIRE_HEAP)))
+        return;
+    records->tasks->profile->run.unsampled_programs += is_unsampled;
     uint64_t others = records->unsampled_programs[obstacle]++;
     g_autofree char *more =
         others > 0 ? g_strdup_printf(" (and %" G_GUINT64_FORMAT " like it)", others) : NULL;
@@ -148,10 +156,10 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
                      "%s%s was %s: it is a 32-bit program, and this Dwell has no agent for "
                      "those. " AGENT_FILE_32_BIT_REMEDY,
                      path, more ?: "",
-                     records->duties & WIRE_SAMPLING
+                     is_unsampled
                          ? "not sampled"
                          : "sampled, but nothing that -a asked for was seen");
-    else if (records->duties & WIRE_SAMPLING)
+    else if (is_unsampled)
         profile_warn(records->tasks->profile, texts[obstacle].topic,
                      "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,
                      more ?: "", texts[obstacle].cause, texts[obstacle].way_out);

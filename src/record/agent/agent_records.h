@@ -17,6 +17,7 @@ typedef struct {
     GHashTable *aliases; /* with `kernel`: our tid for a thread of another PID namespace */
     GArray *new_threads; /* TaskId: those that await a pacer */
     uint64_t unsampled_programs[PRELOAD_OBSTACLE_COUNT];
+    bool calls_for_ptrace;
 } AgentRecords;
 
 void agent_records_init(AgentRecords *records, Tasks *tasks, KernelRecords *kernel,

@@ -8,6 +8,7 @@
 #include "record/agent/collector.h"
 #include "record/clock.h"
 #include "record/procfs.h"
+#include "wire/go_note.h"
 
 /* A new thread has only its slow timer until the next drain, so while threads are being born, or
  * records come thick and fast, drains come quickly. */
@@ -110,8 +111,12 @@ bool agent_source_prepare(AgentSource *source, const char *command)
     const char *path = preload_search_path(command, buffer);
     WireClass class = WIRE_64_BIT;
     PreloadObstacle obstacle = preload_obstacle(ticket, AT_FDCWD, path, &class);
+    uint32_t duties = source->records.duties;
+    if (obstacle == PRELOAD_POSSIBLE && (duties & WIRE_LEAVES_GO) && go_note_is_in(AT_FDCWD, path))
+        obstacle = PRELOAD_GO;
     /* Where only its hooks are missed, tracepoints may yet stand in. */
-    if ((source->records.duties & WIRE_SAMPLING) || obstacle == PRELOAD_NO_32_BIT_AGENT)
+    if (!(duties & WIRE_BESIDE_PTRACE) &&
+        ((duties & WIRE_SAMPLING) || obstacle == PRELOAD_NO_32_BIT_AGENT))
         agent_records_note_obstacle(&source->records, obstacle, path);
     if (obstacle != PRELOAD_POSSIBLE)
         return false;
@@ -218,6 +223,13 @@ int64_t agent_source_deliver(AgentSource *source, void (*before_each)(void *, in
         wait_ns = MIN(wait_ns, patience_ns);
     }
     return wait_ns;
+}
+
+bool agent_source_take_call_for_ptrace(AgentSource *source)
+{
+    bool is_called_for = source->records.calls_for_ptrace;
+    source->records.calls_for_ptrace = false;
+    return is_called_for;
 }
 
 bool agent_source_is_in_use(const AgentSource *source)

@@ -35,6 +35,9 @@ int64_t agent_source_collect(AgentSource *source, int64_t now_ns);
 int64_t agent_source_deliver(AgentSource *source, void (*before_each)(void *, int64_t),
                              void *context);
 
+/* With WIRE_BESIDE_PTRACE: true once, after a program has been started without the agent. */
+bool agent_source_take_call_for_ptrace(AgentSource *source);
+
 /* Returns how many samples have been lost. */
 int64_t agent_source_settle(AgentSource *source, bool last);
 
