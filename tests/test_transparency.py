@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from harness import AGENT, DROP_ROOT, FIXTURES, run
+from processors import MACHINE
 
 agent_only = pytest.mark.modes("agent", "denied")
 
