@@ -172,6 +172,8 @@ bool encore_begin(const Call *call, const uint64_t arguments[CALL_ARGUMENTS], co
     registers.rsp = encore_data_address(call, SLOT_COUNT + count);
     registers.rax = (uint64_t)call->number;
     registers.orig_rax = UINT64_MAX;
+    /* Only this way in grows the stack. */
+    ptrace(PTRACE_PEEKDATA, call->tid, registers.rsp, NULL);
     return registers.rip != 0 && write_words(call, registers.rsp, words, SLOT_COUNT + count) &&
            write_words(call, stack, &words[SLOT_RETURN], return_room(call) / call->word_size) &&
            ptrace(PTRACE_SETREGS, call->tid, NULL, &registers) == 0;
