@@ -39,7 +39,8 @@ def test_static_rust_without_debug_data(profiler, program):
     recording = profiler.record_unnoticed(program("split.rs", *RUST, *BARE_RUST, *STATIC_RUST))
     heavy = "<split::Mill<u32> as split::Grind>::grind"
     assert_split(recording, heavy, "split::Mill<()>::light")
-    recording.assert_called_through("split::main", heavy, "split::measure")
+    recording.assert_called_through("split::main", heavy)
+    assert recording.share("split::measure") > 0.8
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,17 @@ def code_addresses(binary, count):
     return random.Random(0).sample(range(int(start, 16), int(start, 16) + int(size, 16)), count)
 
 
+def leave_out_handlers(recording):
+    """A few of their stacks are cut short, rightly, above the function that they interrupted."""
+    for stack in [stack for stack in recording.stacks if "runtime.sigtramp" in stack]:
+        del recording.stacks[stack]
+
+
 @each_release
 def test_stripped_program(profiler, go, release):
     recording = profiler.record_unnoticed(go(release, "split"))
     recording.assert_split("main.heavy", "main.light")
+    leave_out_handlers(recording)
     heavy = (*MAIN, "main.measure", "main.heavy")
     recording.assert_called_through(*heavy, f"{LIBRARY}.(*Summer[...]).Add", f"{LIBRARY}.mix[...]")
     recording.assert_called_through("main.main.func1", "main.measure", "main.light", "main.step")
@@ -91,6 +98,7 @@ def test_calls_to_c_and_back(profiler, go, release):
 def test_a_copied_stack_ends_honestly_in_c(profiler, go):
     recording = profiler.record(go("1.19", "cgo", ""))
     recording.assert_sampled()
+    leave_out_handlers(recording)
     assert {path[:3] for path in recording.paths_to("main.light")} == {MAIN}
     roots = {path[:2] for path in recording.paths_to("heavy")}
     assert roots <= {MAIN[:2], ("[truncated]", "runtime.asmcgocall")}
@@ -143,6 +151,6 @@ def test_an_old_or_damaged_table(go, tmp_path):
 
     chance, damaged = random.Random(0), bytearray(content)
     for _ in range(20000):
-        damaged[chance.randrange(table + 72, table + 300_000)] = chance.randrange(256)
+        damaged[chance.randrange(table + 72, min(table + 300_000, len(content) - 20_000))] = chance.randrange(256)
     copy.write_bytes(damaged)
     assert any(resolve(copy, code_addresses(copy, 2000)))

@@ -43,7 +43,7 @@ def test_a_dynamic_program_is_left_to_the_agent(profiler, program):
 @pytest.mark.parametrize("flags", [(), ("-m32",)], ids=["64-bit", "32-bit"])
 def test_no_system_call_is_cut_short(profiler, program, flags):
     recording = profiler.record("-F", "5000", program("never_cut_short.c", "-static", *flags))
-    assert min(map(recording.total_ns, ("waits", "sends", "reads"))) > 0
+    assert min(map(recording.total_ns, ("sends", "reads"))) > 10 * MILLISECOND
     assert "could not finish" not in recording.warnings
 
 

@@ -374,7 +374,12 @@ GoStep go_step(const GoWalk *walk, Rule rule)
     if (role == ROLE_SIGNAL_RETURN || (role >= ROLE_SWITCH && may_have_switched(walk, depth)))
         return walk->module->go->word_size == 8 ? change_stacks(walk, role, depth) : GO_STEP_FAILED;
 
-    GoStep step = leave_frame(walk, register_of(walk, ARCH_STACK_POINTER), depth);
+    uint64_t stack_pointer = register_of(walk, ARCH_STACK_POINTER);
+    uint64_t record = register_of(walk, ARCH_FRAME_POINTER);
+    GoStep step = leave_frame(walk, stack_pointer, depth);
+    /* A copy of a handler's stack does not have the goroutine's that it interrupted. */
+    if (step == GO_STEP_FAILED && !walk->frame->in_call && walk->module->go->word_size == 8)
+        return follow_chain(walk, record, depth > 0 && record == stack_pointer + depth - 8);
     walk->frame->in_call = role != ROLE_INTERRUPTION;
     return step;
 }
