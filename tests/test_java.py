@@ -56,7 +56,9 @@ def test_split(profiler, java, classes):
 
     source = str(classes.parent.parent / "src/main/java/com/example/Work.java")
     for function, mark in ((MIX, "mix"), (SPIN, "spin")):
-        lines = {(r["file"], r["line"]) for r in recording.rows("lines") if r["function"] == function}
+        lines = {
+            (r["file"], r["line"]) for r in recording.rows("lines") if r["function"] == function
+        }
         assert (source, marked_line(mark)) in lines
 
 
@@ -101,7 +103,9 @@ def test_embedded_jvm(profiler, program, classes):
 @BOTH
 def test_javac(profiler, classes):
     sources = (classes.parent.parent / "src/main/java/com/example").glob("*.java")
-    recording = profiler.record("-q", "javac", "-J-Xss2m", "-encoding", "UTF-8", "-d", ".", *sources)
+    recording = profiler.record(
+        "-q", "javac", "-J-Xss2m", "-encoding", "UTF-8", "-d", ".", *sources
+    )
     assert recording.done.stdout == recording.done.stderr == ""
     for built in classes.rglob("*.class"):
         assert (profiler.folder / built.relative_to(classes)).read_bytes() == built.read_bytes()
