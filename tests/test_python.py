@@ -56,8 +56,11 @@ def test_reports_leave_out_the_interpreter(profiler, python, scripts):
     ours_ns = sum(own_ns.get(name, 0) for name in ("heavy", "squares", "square"))
     assert ours_ns > 0.6 * recording.total_ns("heavy")
 
-    tree = {row["function"]: row["depth"] for row in recording.rows("top-down")}
-    assert tree["heavy"] == tree["main"] + 1 == tree["Packer.light"]
+    callers = recording.rows("callers", "--function", "heavy")
+    assert [row["function"] for row in callers] == ["main"]
+    tree = [(row["function"], row["depth"]) for row in recording.rows("top-down")]
+    ((at, depth),) = [(at, depth) for at, (name, depth) in enumerate(tree) if name == "heavy"]
+    assert tree[at - 2 : at] == [("<module>", depth - 2), ("main", depth - 1)]
     summary = run(DWELL, "report", recording.path).stdout
     assert "split.py:12" in summary and loop not in summary
     assert summary.split("Hot path")[1].splitlines()[1].split()[0] == "main"

@@ -117,6 +117,13 @@ def test_a_real_recording(viewer, profiler):
     assert_all_same(viewer, result, ["--from", "0.05", "--to", "0.4"], ["cpu", "wall"])
 
 
+@pytest.mark.modes("denied")
+def test_python_without_the_interpreters_frames(viewer, profiler, conda):
+    python = conda("python3.13") / "bin" / "python3"
+    code = "def work(): return sum(range(10**7))\nwork()"
+    assert_all_same(viewer, profiler.record(python, "-BSc", code).path, [], has_waits=False)
+
+
 def test_a_result_of_format_version_1(viewer, tmp_path):
     result = tmp_path / "old.dwell"
     shutil.copy(ROOT / "tests" / "results" / "version-1.dwell", result)
