@@ -11,8 +11,8 @@
 #include "analysis/table.h"
 #include "analysis/tally.h"
 #include "analysis/thread_time.h"
-#include "analysis/units.h"
 #include "analysis/timeless.h"
+#include "analysis/units.h"
 
 #define FEW_SAMPLES 50
 #define TOO_FEW_TO_JUDGE 10
@@ -227,8 +227,8 @@ static void warn_low_rate(const Evidence *evidence)
     /* A handful of samples between long stays in the kernel says nothing of the rate. */
     bool is_scattered =
         !is_bound_to_tick(run) && evidence->quality.not_sampled_ns > evidence->kept.amount / 2;
-    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered || run->imported_format ||
-        !(rate < LOW_RATE * arrived * (double)run->frequency))
+    if (evidence->kept.samples < TOO_FEW_TO_JUDGE || rate < 0 || is_scattered ||
+        run->imported_format || !(rate < LOW_RATE * arrived * (double)run->frequency))
         return;
     GString *message = g_string_new(NULL);
     g_string_printf(message, "Sampled at %.0f Hz, not the %" G_GINT64_FORMAT " Hz asked: ", rate,
@@ -305,9 +305,9 @@ static void warn_unnamed(const Evidence *evidence)
                          units_share(share).text);
         else if (store_module_is_generated(module))
             messages_add(evidence->warnings,
-                         "%s of the CPU time is in code made at run time, as by a JIT compiler, "
-                         "that has no name. For names, its runtime must write a perf map "
-                         "(/tmp/perf-PID.map) or a jitdump file: see docs/jit.md.",
+                         "%s of the CPU time is in code made at run time that has no name. For "
+                         "names, its runtime must write a perf map (/tmp/perf-PID.map) or a "
+                         "jitdump file.",
                          units_share(share).text);
         else if (module->remedy || !module->problem)
             messages_add(

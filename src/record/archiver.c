@@ -22,7 +22,8 @@ struct Archiver {
     GAsyncQueue *batches;
     GError *error;
     int done_fd;
-    int committed_fd; /* counts the awaited batches */
+    int committed_fd;    /* counts the awaited batches */
+    GArray *corrections; /* they add stacks, and so must wait until the recorder adds no more */
 
     Namer *quick_namer;
     Namer *full_namer;
@@ -66,6 +67,14 @@ static void name_fully(void *data, void *context)
     question_free(question);
 }
 
+static void put_roots(StoreWriter *writer, const NamedLocation *named, const StoreFrame *frames)
+{
+    const OpenedFile *file = &named->location.module->file;
+    store_writer_put_root(writer, file->path, file->root);
+    for (guint i = 0; named->location.name && i < named->frame_count; i++)
+        store_writer_put_root(writer, frames[i].file, named->location.name->root);
+}
+
 static void put_names(Archiver *archiver, const Names *names)
 {
     StoreWriter *writer = archiver->writer;
@@ -75,10 +84,10 @@ static void put_names(Archiver *archiver, const Names *names)
         store_writer_put_module(writer, &g_array_index(names->modules, StoreModule, i));
     for (guint i = 0; i < names->locations->len; i++) {
         const NamedLocation *named = &g_array_index(names->locations, NamedLocation, i);
+        const StoreFrame *frames = &g_array_index(names->frames, StoreFrame, named->first_frame);
         store_writer_put_location(writer, named->location.id, module_row_id(named->location.module),
-                                  named->location.address,
-                                  &g_array_index(names->frames, StoreFrame, named->first_frame),
-                                  named->frame_count);
+                                  named->location.address, frames, named->frame_count);
+        put_roots(writer, named, frames);
     }
     for (guint i = 0; i < names->objects->len; i++)
         store_writer_put_object(writer, &g_array_index(names->objects, StoreObject, i));
@@ -188,6 +197,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     archiver->unanswered += wants_names(&question);
     g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
     put_rows(archiver->writer, batch);
+    g_array_append_vals(archiver->corrections, batch->corrections->data, batch->corrections->len);
     put_calls(archiver->writer, batch);
     put_heap(archiver->writer, batch);
     put_counters(archiver->writer, batch);
@@ -230,6 +240,7 @@ static bool complete_awaited(Archiver *archiver)
 
 static void finish_result(Archiver *archiver, const StoreRun *run)
 {
+    store_writer_correct(archiver->writer, archiver->corrections);
     finish_naming(archiver);
     store_writer_put_run(archiver->writer, run);
     store_writer_finish(archiver->writer, &archiver->error);
@@ -259,6 +270,7 @@ Archiver *archiver_new(StoreWriter *writer)
         .batches = g_async_queue_new_full((GDestroyNotify)batch_free),
         .done_fd = eventfd(0, EFD_CLOEXEC),
         .committed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .corrections = g_array_new(false, false, sizeof(StoreCorrection)),
         .quick_namer = namer_new(SYMBOLS_QUICK),
         .full_namer = namer_new(SYMBOLS_FULL),
         .answers = g_async_queue_new_full((GDestroyNotify)names_free),
@@ -309,6 +321,7 @@ bool archiver_finish(Archiver *archiver, GError **error)
     g_async_queue_unref(archiver->listings);
     g_async_queue_unref(archiver->answers);
     g_async_queue_unref(archiver->batches);
+    g_array_unref(archiver->corrections);
     namer_free(archiver->quick_namer);
     namer_free(archiver->full_namer);
     g_clear_pointer(&archiver->stack_names, stack_names_unref);

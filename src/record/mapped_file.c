@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files/rooted.h"
 #include "record/procfs.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -51,18 +52,30 @@ static void note_problem(Search *search, const char *problem)
         search->opened.problem = g_strdup(problem);
 }
 
-static void note_place(Search *search, int fd, const struct stat *status)
+/* Under chroot, /proc gives paths with the folder that is the process's "/". */
+static const char *within_root(const char *root, const char *path)
 {
+    g_autofree char *folder = g_file_read_link(root, NULL);
+    size_t length = folder ? strlen(folder) : 0;
+    return length > 1 && g_str_has_prefix(path, folder) && path[length] == '/' ? path + length
+                                                                               : path;
+}
+
+static void note_place(Search *search, int fd)
+{
+    OpenedFile *opened = &search->opened;
+    if (search->wanted->pid != 0 && root_find(search->wanted->pid, &opened->held_root))
+        opened->root = root_folder(opened->held_root);
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *target = g_file_read_link(link, NULL);
-    search->opened.path = without_deleted_suffix(target ? target : search->wanted->path);
+    const char *path = target ?: search->wanted->path;
+    opened->path = without_deleted_suffix(opened->root ? within_root(opened->root, path) : path);
+}
 
-    struct stat here;
-    bool is_here = stat(search->opened.path, &here) == 0 && here.st_dev == status->st_dev &&
-                   here.st_ino == status->st_ino;
-    if (!is_here && search->wanted->pid != 0 &&
-        root_find(search->wanted->pid, &search->opened.held_root))
-        search->opened.root = root_folder(search->opened.held_root);
+/* An overlay may put its layer's number in the upper bits, and /proc may give them either way. */
+static bool has_inode(const MappedFile *wanted, const struct stat *status)
+{
+    return (uint32_t)wanted->inode == (uint32_t)status->st_ino;
 }
 
 static bool begins_as_elf(int fd)
@@ -71,30 +84,29 @@ static bool begins_as_elf(int fd)
     return pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-static bool try_path(Search *search, const char *path)
+static bool try_path(Search *search, const char *root, const char *path)
 {
     const MappedFile *wanted = search->wanted;
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = rooted_open(root, path, 0);
     if (fd < 0) {
-        note_problem(search, g_strerror(errno));
+        if (errno == EMFILE || (errno == EACCES && !root && g_file_test(path, G_FILE_TEST_EXISTS)))
+            note_problem(search, g_strerror(errno));
         return false;
     }
 
+    struct stat status;
     g_autoptr(GError) error = NULL;
     g_autoptr(ElfImage) image = NULL;
     if (fstat(fd, &status) == 0 &&
-        (wanted->build_id || !wanted->inode || wanted->inode == status.st_ino))
+        (wanted->build_id || !wanted->inode || has_inode(wanted, &status)))
         image = open_image(fd, &status, wanted->path, &error);
     if (image &&
         (!wanted->build_id || g_strcmp0(wanted->build_id, elf_image_build_id(image)) == 0)) {
         search->opened.image = g_steal_pointer(&image);
-        note_place(search, fd, &status);
+        note_place(search, fd);
     } else if (error && !wanted->build_id) {
         note_problem(search, error->message);
-        search->opened.is_foreign |= wanted->inode == status.st_ino && !begins_as_elf(fd);
+        search->opened.is_foreign |= has_inode(wanted, &status) && !begins_as_elf(fd);
     }
     close(fd);
     return search->opened.image != NULL;
@@ -109,7 +121,20 @@ G_GNUC_PRINTF(2, 3) static bool try_in_process(Search *search, const char *forma
     g_autofree char *name = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", search->wanted->pid, name);
-    return try_path(search, path);
+    return try_path(search, NULL, path);
+}
+
+static bool try_both_roots(Search *search, const char *path)
+{
+    if (search->wanted->pid != 0) {
+        g_autofree char *root = g_strdup_printf("/proc/%d/root", search->wanted->pid);
+        if (try_path(search, root, path))
+            return true;
+        const char *inner = within_root(root, path);
+        if (inner != path && try_path(search, root, inner))
+            return true;
+    }
+    return try_path(search, NULL, path);
 }
 
 static bool try_mapping(Search *search)
@@ -118,7 +143,7 @@ static bool try_mapping(Search *search)
     for (guint i = 0; i < mappings->len; i++) {
         const ProcMapping *mapping = &g_array_index(mappings, ProcMapping, i);
         if (search->wanted->address - mapping->start < mapping->end - mapping->start)
-            return try_path(search, mapping->path) ||
+            return try_both_roots(search, mapping->path) ||
                    try_in_process(search, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
                                   mapping->end);
     }
@@ -133,7 +158,7 @@ static bool try_descriptors(Search *search)
     for (const char *name = NULL; folder && (name = g_dir_read_name(folder));) {
         g_autofree char *link = g_build_filename(path, name, NULL);
         g_autofree char *target = g_file_read_link(link, NULL);
-        if (target && g_str_has_suffix(target, DELETED_SUFFIX) && try_path(search, link))
+        if (target && g_str_has_suffix(target, DELETED_SUFFIX) && try_path(search, NULL, link))
             return true;
     }
     return false;
@@ -143,7 +168,7 @@ OpenedFile mapped_file_open(const MappedFile *file)
 {
     Search search = {.wanted = file};
     bool can_be_recognised = file->build_id || file->inode;
-    if (try_in_process(&search, "root/%s", file->path) || try_path(&search, file->path) ||
+    if (try_both_roots(&search, file->path) ||
         (can_be_recognised &&
          (try_in_process(&search, "exe") || try_mapping(&search) || try_descriptors(&search)))) {
         g_clear_pointer(&search.opened.problem, g_free);
@@ -170,7 +195,9 @@ char *mapped_file_key(const MappedFile *file)
     if (file->build_id)
         return g_strdup_printf("%s %s", file->build_id, file->path);
     struct stat status = {0};
-    stat(file->path, &status);
+    g_autofree char *its_own = g_strdup_printf("/proc/%d/root%s", file->pid, file->path);
+    if (stat(its_own, &status) != 0)
+        stat(file->path, &status);
     return g_strdup_printf("%" PRIu64 "/%ld.%ld %s", file->inode, status.st_mtim.tv_sec,
                            status.st_mtim.tv_nsec, file->path);
 }

@@ -9,7 +9,7 @@
 
 struct Namer {
     SymbolsEffort effort;
-    GHashTable *symbols;        /* by Module */
+    GHashTable *symbols;       /* by Module */
     GHashTable *named_modules; /* Module, by quark: those that only a name shows */
     GStringChunk *text;
     GArray *found; /* SymbolFrame */
@@ -70,13 +70,21 @@ Symbols *namer_symbols(Namer *namer, const Module *module)
     return symbols;
 }
 
+/* Paths are given as the program sees them. */
+static const char *keep_without_root(Namer *namer, const char *text, const char *root)
+{
+    if (!text || !root)
+        return keep(namer, text);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, root, "", 0);
+    return keep(namer, plain->str);
+}
+
 static StoreModule describe_module(Namer *namer, const Module *module, Symbols *symbols)
 {
     static const char *const sources[] = {
-        [SYMBOLS_FROM_NOTHING] = "none",
-        [SYMBOLS_FROM_EXPORTS] = "exports",
-        [SYMBOLS_FROM_SYMBOL_TABLE] = "symbols",
-        [SYMBOLS_FROM_GO_TABLE] = "pclntab",
+        [SYMBOLS_FROM_NOTHING] = "none",         [SYMBOLS_FROM_EXPORTS] = "exports",
+        [SYMBOLS_FROM_SYMBOL_TABLE] = "symbols", [SYMBOLS_FROM_GO_TABLE] = "pclntab",
         [SYMBOLS_FROM_DWARF] = "dwarf",
     };
     const OpenedFile *file = &module->file;
@@ -95,8 +103,8 @@ static StoreModule describe_module(Namer *namer, const Module *module, Symbols *
     }
     SymbolsStatus status = symbols_status(symbols);
     row.names = sources[status.source];
-    row.debug_path = keep(namer, status.debug_path);
-    row.problem = keep(namer, status.problem);
+    row.debug_path = keep_without_root(namer, status.debug_path, file->root);
+    row.problem = keep_without_root(namer, status.problem, file->root);
     row.remedy = keep(namer, status.remedy);
     return row;
 }
@@ -181,7 +189,8 @@ static const Module *name_generated_location(Namer *namer, NewLocation location,
 {
     const GeneratedName *name = location.name;
     g_array_set_size(namer->found, 0);
-    const char *module = jit_spell(name->frames, name->count, name->runtimes, namer->text, namer->found);
+    const char *module =
+        jit_spell(name->frames, name->count, name->runtimes, namer->text, namer->found);
     location.module = named_module(namer, (Module){.is_generated = true}, module);
     add_found(namer, &location, false, names);
     return location.module;
@@ -193,7 +202,9 @@ static const Module *name_kernel_location(Namer *namer, const NewLocation *locat
     const Module *module = location->module;
     KernelPlace place = kernel_symbols_find(module->kernel_symbols, location->address);
     if (place.module)
-        module = named_module(namer, (Module){.file.path = module->name, .kernel_symbols = module->kernel_symbols}, place.module);
+        module = named_module(
+            namer, (Module){.file.path = module->name, .kernel_symbols = module->kernel_symbols},
+            place.module);
     NamedLocation named = {{location->id, module, place.offset}, names->frames->len, 1};
     StoreFrame frame = {.function = place.function ?: UNKNOWN_FUNCTION, .unnamed = !place.function};
     g_array_append_val(names->frames, frame);
@@ -227,7 +238,8 @@ Names *namer_name(Namer *namer, const GArray *new_locations, const GArray *new_o
         const NewLocation *location = &g_array_index(new_locations, NewLocation, i);
         namer->current = location->module;
         if (location->name) {
-            g_hash_table_insert(used, (void *)name_generated_location(namer, *location, names), NULL);
+            g_hash_table_insert(used, (void *)name_generated_location(namer, *location, names),
+                                NULL);
             continue;
         }
         KernelSymbols *kernel = location->module->kernel_symbols;

@@ -157,7 +157,8 @@ int64_t procfs_start_ns(pid_t pid)
         return 0;
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    int64_t since_boot_ns = g_ascii_strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    int64_t since_boot_ns =
+        g_ascii_strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
     return clock_now_ns() - (uptime.tv_sec * NS_PER_SECOND + uptime.tv_nsec - since_boot_ns);
 }
 

@@ -81,7 +81,8 @@ char *result_explain_missing_code(const Result *result, uint32_t function_id)
     if (result->routine_count <= 1 && result->run.vector_bits == STORE_UNKNOWN)
         return g_strdup("the result is from a Dwell that kept no instructions; record it again");
     if (store_module_is_generated(module))
-        return g_strdup("its code was made at run time, and is in no file");
+        return g_strdup("its code was made at run time, and is in no file; --view lines shows what "
+                        "the runtime told of its source");
     if (store_module_is_kernel(module))
         return g_strdup("the kernel's code is not kept");
     if (!module->path || !module->names)

@@ -1,7 +1,9 @@
 #include "store/embedding.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "files/rooted.h"
 #include "store/compress.h"
 #include "store/source_options.h"
 #include "store/source_text.h"
@@ -51,7 +53,7 @@ static const char counting_files_sql[] = HOT_FILES_SQL(
 
 typedef struct {
     Connection *connection;
-    char *const *maps;
+    const SourcePlaces *places;
     int64_t started_s;
 } Embedding;
 
@@ -64,15 +66,36 @@ void embedding_put_source(Connection *connection, int64_t file_id, const char *s
         number(file_id), number(newer_than_code), blob(packed));
 }
 
+static void embed_text(const Embedding *embedding, int64_t id, const char *path,
+                       const char *module_path)
+{
+    g_autofree char *source = source_text_read(path);
+    if (source)
+        embedding_put_source(embedding->connection, id, source,
+                             source_text_is_newer(path, module_path, embedding->started_s));
+}
+
+static bool embed_under_root(const Embedding *embedding, int64_t id, const char *root,
+                             const char *path, const char *module_path)
+{
+    int fd = g_path_is_absolute(path) ? rooted_open(root, path, 0) : -1;
+    if (fd < 0)
+        return false;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    embed_text(embedding, id, link, module_path);
+    close(fd);
+    return true;
+}
+
+/* A container's program may have been built outside, but its scripts are surely inside. */
 static void embed_file(const Embedding *embedding, int64_t id, const char *path,
                        const char *module_path)
 {
-    g_autofree char *moved_to = source_options_locate(embedding->maps, path);
-    g_autofree char *source = source_text_read(moved_to ?: path);
-    if (source)
-        embedding_put_source(
-            embedding->connection, id, source,
-            source_text_is_newer(moved_to ?: path, module_path, embedding->started_s));
+    const char *root = g_hash_table_lookup(embedding->places->roots, module_path ?: path);
+    g_autofree char *module = module_path ? g_strconcat(root ?: "", module_path, NULL) : NULL;
+    g_autofree char *moved_to = source_options_locate(embedding->places->maps, path);
+    if (moved_to || !root || (!embed_under_root(embedding, id, root, path, module) && module))
+        embed_text(embedding, id, moved_to ?: path, module);
 }
 
 /* Does nothing in a result that lacks `table`. */
@@ -102,23 +125,23 @@ static int64_t read_start(Connection *connection)
     return sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : INT64_MAX;
 }
 
-void embedding_copy_sources(Connection *connection, char *const *maps)
+void embedding_copy_sources(Connection *connection, const SourcePlaces *places)
 {
     if (connection->error)
         return;
-    Embedding embedding = {connection, maps, read_start(connection)};
+    Embedding embedding = {connection, places, read_start(connection)};
     embed_files(&embedding, "totals", running_files_sql);
     embed_files(&embedding, "wait_totals", waiting_files_sql);
     embed_files(&embedding, "heap_sites", allocating_files_sql);
     embed_files(&embedding, "counter_totals", counting_files_sql);
 }
 
-void embedding_copy_source(Connection *connection, char *const *maps, uint32_t file_id,
+void embedding_copy_source(Connection *connection, const SourcePlaces *places, uint32_t file_id,
                            uint32_t module_id)
 {
     g_autofree char *sql =
         g_strdup_printf("SELECT files.id, files.path, modules.path FROM files, modules"
                         " WHERE files.id = %u AND modules.id = %u AND files.text IS NULL",
                         file_id, module_id);
-    embed_files(&(Embedding){connection, maps, read_start(connection)}, "files", sql);
+    embed_files(&(Embedding){connection, places, read_start(connection)}, "files", sql);
 }

@@ -29,6 +29,7 @@ store = declare_dependency(
     'code_writer.c',
     'compress.c',
     'connection.c',
+    'corrections.c',
     'counter_reader.c',
     'counter_writer.c',
     'embedding.c',
@@ -56,6 +57,7 @@ store = declare_dependency(
     'wait_totals.c',
     'writer.c',
     include_directories: src,
+    link_with: files_library,
     dependencies: store_needs,
   ),
 )

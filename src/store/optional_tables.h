@@ -24,6 +24,9 @@ Connection *store_writer_tables(StoreWriter *writer, OptionalTables tables);
 /* For rows that also go into timed blocks. */
 ActivityWriter *store_writer_activity(StoreWriter *writer);
 
+/* Adds to the totals alone, or for a `sign` of -1 takes away. It sorts the samples. */
+void store_writer_total_samples(StoreWriter *writer, StoreSample *samples, size_t count, int sign);
+
 /* The id for a block that the caller encodes. */
 int64_t store_writer_new_timeline_block(StoreWriter *writer);
 void store_writer_put_timeline_block(StoreWriter *writer, int64_t id, TimelineBlock block);

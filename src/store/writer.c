@@ -6,6 +6,7 @@
 
 #include "schema.h"
 #include "store/activity_writer.h"
+#include "store/corrections.h"
 #include "store/embedding.h"
 #include "store/optional_tables.h"
 #include "store/placement.h"
@@ -22,7 +23,7 @@ struct StoreWriter {
     bool has_tables[OPTIONAL_KINDS];
     char *program;
     bool is_named_by_run;
-    char *const *source_maps;
+    SourcePlaces sources;
     char *draft;              /* NULL once published */
     GHashTable *file_ids;     /* path -> id */
     GHashTable *function_ids; /* identity -> id */
@@ -50,6 +51,7 @@ StoreWriter *store_writer_new(const char *path, const char *program, GError **er
         .activity = activity_writer_new(&writer->connection),
         .program = g_strdup(program ? program : ""),
         .is_named_by_run = !program,
+        .sources.roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .draft = draft,
         .file_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .function_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -110,6 +112,7 @@ void store_writer_free(StoreWriter *writer)
     g_free(writer->draft);
     g_clear_error(&writer->connection.error);
     activity_writer_free(writer->activity);
+    g_hash_table_unref(writer->sources.roots);
     g_hash_table_unref(writer->file_ids);
     g_hash_table_unref(writer->function_ids);
     g_array_unref(writer->block);
@@ -242,16 +245,20 @@ static void write_block(StoreWriter *writer)
     writer->block_changed = false;
 }
 
+static void close_block(StoreWriter *writer)
+{
+    write_block(writer);
+    g_array_set_size(writer->block, 0);
+    writer->block_id = 0;
+}
+
 static void add_to_timeline(StoreWriter *writer, StoreSample sample)
 {
     sample.time_ns -= sample.time_ns % TIMELINE_TICK_NS;
     g_array_append_val(writer->block, sample);
     writer->block_changed = true;
-    if (writer->block->len == BLOCK_ENTRIES) {
-        write_block(writer);
-        g_array_set_size(writer->block, 0);
-        writer->block_id = 0;
-    }
+    if (writer->block->len == BLOCK_ENTRIES)
+        close_block(writer);
 }
 
 static int by_stack_and_thread(const void *left, const void *right)
@@ -277,7 +284,7 @@ void store_writer_add_bin_total(StoreWriter *writer, const StoreSample *key, int
 }
 
 /* In the table's own order: one update for each row, and new rows fill their pages. */
-static void add_to_totals(StoreWriter *writer, StoreSample *samples, size_t count)
+void store_writer_total_samples(StoreWriter *writer, StoreSample *samples, size_t count, int sign)
 {
     qsort(samples, count, sizeof *samples, by_stack_and_thread);
     for (size_t next = 0; next < count;) {
@@ -291,8 +298,8 @@ static void add_to_totals(StoreWriter *writer, StoreSample *samples, size_t coun
         StoreSample key = *first;
         for (key.bin = STORE_BIN_IDLE; key.bin < STORE_BINS; key.bin++)
             if (ns_by_bin[key.bin] > 0)
-                store_writer_add_bin_total(writer, &key, ns_by_bin[key.bin]);
-        store_writer_add_total(writer, &key, taken, cpu_ns);
+                store_writer_add_bin_total(writer, &key, sign * ns_by_bin[key.bin]);
+        store_writer_add_total(writer, &key, sign * taken, sign * cpu_ns);
     }
 }
 
@@ -306,7 +313,15 @@ void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, s
         copy[i].cpu_ns = MAX(copy[i].cpu_ns, 0);
         add_to_timeline(writer, copy[i]);
     }
-    add_to_totals(writer, copy, count);
+    store_writer_total_samples(writer, copy, count, 1);
+}
+
+void store_writer_correct(StoreWriter *writer, GArray *corrections)
+{
+    if (corrections->len == 0)
+        return;
+    close_block(writer);
+    corrections_apply(writer, &writer->connection, corrections);
 }
 
 void store_writer_put_object(StoreWriter *writer, const StoreObject *object)
@@ -367,13 +382,19 @@ ActivityWriter *store_writer_activity(StoreWriter *writer)
 
 void store_writer_map_sources(StoreWriter *writer, char *const *maps)
 {
-    writer->source_maps = maps;
+    writer->sources.maps = maps;
+}
+
+void store_writer_put_root(StoreWriter *writer, const char *path, const char *root)
+{
+    if (path && root && !g_hash_table_contains(writer->sources.roots, path))
+        g_hash_table_insert(writer->sources.roots, g_strdup(path), (char *)root);
 }
 
 void store_writer_embed_sources(StoreWriter *writer)
 {
     activity_writer_flush(writer->activity);
-    embedding_copy_sources(&writer->connection, writer->source_maps);
+    embedding_copy_sources(&writer->connection, &writer->sources);
 }
 
 void store_writer_put_source(StoreWriter *writer, const char *path, const char *source,
@@ -385,7 +406,7 @@ void store_writer_put_source(StoreWriter *writer, const char *path, const char *
 
 void store_writer_embed_source(StoreWriter *writer, uint32_t file_id, uint32_t module_id)
 {
-    embedding_copy_source(&writer->connection, writer->source_maps, file_id, module_id);
+    embedding_copy_source(&writer->connection, &writer->sources, file_id, module_id);
 }
 
 static bool commit(StoreWriter *writer, int patience_ms, GError **error)

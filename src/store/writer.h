@@ -42,6 +42,9 @@ void store_writer_add_stack(StoreWriter *writer, uint32_t id, uint32_t parent_id
 /* Adds to the totals and the timeline. The samples are nearly, but not quite, in time order. */
 void store_writer_add_samples(StoreWriter *writer, const StoreSample *samples, size_t count);
 
+/* Takes StoreCorrections, which it sorts. It may add stacks, so no other may follow. */
+void store_writer_correct(StoreWriter *writer, GArray *corrections);
+
 /* The totals alone, for a timeline that is copied. Nothing is negative. */
 void store_writer_add_total(StoreWriter *writer, const StoreSample *key, int64_t samples,
                             int64_t cpu_ns);
@@ -75,6 +78,10 @@ void store_writer_add_heap_level(StoreWriter *writer, const StoreHeapLevel *row)
 
 /* Says where moved source trees are, as SourceOptions does. `maps` must outlive the writer. */
 void store_writer_map_sources(StoreWriter *writer, char *const *maps);
+
+/* Says that a module, or a source file of code that has none, is under another "/" than Dwell's.
+ * `root` is a folder through which that can be seen for as long as sources are copied, or NULL. */
+void store_writer_put_root(StoreWriter *writer, const char *path, const char *root);
 
 /* Copies in the source files where the samples, waits or allocations show enough to look at. */
 void store_writer_embed_sources(StoreWriter *writer);

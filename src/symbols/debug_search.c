@@ -1,11 +1,13 @@
 #include "symbols/debug_search.h"
 
+#include "files/rooted.h"
 #include "symbols/download.h"
 #include "symbols/problem.h"
 #include "symbols/sections.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -50,13 +52,31 @@ static bool is_same_build(const Search *search, const ElfImage *candidate)
     return search->has_checksum && libdeflate_crc32(0, file.bytes, file.size) == search->checksum;
 }
 
+/* An absolute link within a root must not lead to Dwell's own files. */
+static ElfImage *open_image(const Search *search, const char *path, GError **error)
+{
+    size_t length = search->root ? strlen(search->root) : 0;
+    if (length == 0 || !g_str_has_prefix(path, search->root) || path[length] != '/')
+        return elf_image_open_path(path, error);
+    int fd = rooted_open(search->root, path + length, 0);
+    if (fd < 0) {
+        int cause = errno;
+        g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "it cannot be opened: %s",
+                    cause == EINVAL ? "it is not a regular file" : g_strerror(cause));
+        return NULL;
+    }
+    ElfImage *image = elf_image_open(fd, error);
+    close(fd);
+    return image;
+}
+
 /* A file with only a symbol table is kept while the search for one with DWARF goes on. */
 static void try_file(Search *search, const char *path)
 {
     if (search->is_done)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(ElfImage) image = elf_image_open_path(path, &error);
+    g_autoptr(ElfImage) image = open_image(search, path, &error);
     if (!image) {
         if (error->code != G_FILE_ERROR_NOENT && error->code != G_FILE_ERROR_NOTDIR &&
             g_file_test(path, G_FILE_TEST_EXISTS))

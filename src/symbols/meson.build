@@ -24,7 +24,6 @@ symbols_library = static_library(
     'plt.c',
     'range_index.c',
     'remedy.c',
-    'rooted.c',
     'source_path.c',
     'symbol_table.c',
     'symbols.c',
@@ -35,7 +34,7 @@ symbols_library = static_library(
   jit_symbol_sources,
   c_args: debuginfod.found() ? ['-DHAVE_DEBUGINFOD'] : [],
   include_directories: src,
-  link_with: unwind_library,
+  link_with: [unwind_library, files_library],
   dependencies: [
     glib,
     dependency('libdw'),

@@ -62,7 +62,6 @@ static void open_dwarf(Symbols *symbols, const ElfImage *image, const char *own_
     symbols->functions = dwarf_functions_new(symbols->units, symbols->table, symbols->strings);
 }
 
-/* Every file is opened now: `root` goes away when the program does. */
 static void open_debug_data(Symbols *symbols)
 {
     if (image_has_dwarf(symbols->image)) {

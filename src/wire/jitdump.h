@@ -1,5 +1,6 @@
 /* The jitdump format, as Linux's tools/perf/Documentation/jitdump-specification.txt gives it, and
- * the records that Dwell's own writers add. Other readers skip those. Nothing is aligned. */
+ * the records that Dwell's own writers add. Other readers skip those. Nothing is aligned.
+ * Times are CLOCK_MONOTONIC's, unless a flag says otherwise. */
 #pragma once
 
 #include <stdint.h>
@@ -8,8 +9,7 @@
 
 #define JITDUMP_MAGIC 0x4A695444
 #define JITDUMP_VERSION 1
-#define JITDUMP_COUNTS_CYCLES 1 /* a flag: times are the processor's counter, not CLOCK_MONOTONIC  \
-                                 */
+#define JITDUMP_COUNTS_CYCLES 1 /* a flag: its clock is the processor's counter */
 #define JITDUMP_NONE UINT32_MAX /* in place of an index */
 
 typedef enum {

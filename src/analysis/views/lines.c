@@ -25,6 +25,19 @@ static int by_file(const void *left, const void *right)
     return (a->place.file_id > b->place.file_id) - (a->place.file_id < b->place.file_id);
 }
 
+static int64_t lineless_generated(const Selection *selection)
+{
+    const Result *result = selection->result;
+    int64_t amount = 0;
+    for (uint32_t id = 1; id < result->stack_count; id++) {
+        ResultFrame frame = result->frames[result_leaf_frame(result, id)];
+        if (frame.line == 0 &&
+            store_module_is_generated(result_module_of(result, frame.function_id)))
+            amount += selection->by_stack[id].amount;
+    }
+    return amount;
+}
+
 static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
 {
     const Selection *selection = query->selection;
@@ -39,7 +52,15 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
         messages_add(table->warnings,
                      "%s of the %s is in the kernel, which has no lines, and so no row.",
                      units_share(kernel_share).text, measure_facts(selection->measure)->noun);
-    double share = share_of(lineless_ns - kernel_ns, selection->kept.amount);
+    int64_t generated_ns = lineless_generated(selection);
+    double generated_share = share_of(generated_ns, selection->kept.amount);
+    if (generated_share >= NOTABLE_SHARE)
+        messages_add(
+            table->warnings,
+            "%s of the %s is in code made at run time whose runtime told of no lines, and so "
+            "has no row; --view functions has it.",
+            units_share(generated_share).text, measure_facts(selection->measure)->noun);
+    double share = share_of(lineless_ns - kernel_ns - generated_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings,
                      "%s of the %s has no source line, and so no row. Compile with -g; "

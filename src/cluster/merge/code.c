@@ -22,7 +22,8 @@ typedef struct {
 
 static int quality_of_module(const StoreModule *module)
 {
-    static const char *const sources[] = {"none", "exports", "kallsyms", "symbols", "pclntab", "dwarf"};
+    static const char *const sources[] = {"none",    "exports", "kallsyms",
+                                          "symbols", "pclntab", "dwarf"};
     int quality = G_N_ELEMENTS(sources);
     while (quality > 0 && g_strcmp0(module->names, sources[quality - 1]) != 0)
         quality--;
@@ -121,6 +122,24 @@ static RowKey key_of_code(const MergePart *part, const ResultFunction *function,
                     has_build_id ? NULL : function->name};
 }
 
+/* The address of generated code says nothing, so it goes by all its frames. */
+static RowKey key_of_generated(Merge *merge, const MergePart *part, uint32_t index)
+{
+    const Result *result = part->result;
+    const ResultLocation *location = &result->locations[index];
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint32_t at = location->first_frame; at <= location->last_frame; at++) {
+        const ResultFrame *frame = &result->frames[at];
+        const ResultFunction *function = &result->functions[frame->function_id];
+        g_string_append_printf(text, "%s\n%s:%u\n%s:%u\n", function->signature ?: function->name,
+                               result->files[function->file_id].path ?: "", function->line,
+                               result->files[frame->file_id].path ?: "", frame->line);
+    }
+    uint32_t module_id = function_at(&(Exemplar){part, index})->module_id;
+    return (RowKey){part->module_ids[module_id], 0,
+                    g_string_chunk_insert_const(merge->text, text->str)};
+}
+
 static int quality_of_function(const ResultFunction *function)
 {
     if (function->unnamed)
@@ -146,8 +165,11 @@ static void number_locations(const Code *code)
             if (!result->locations[index].first_frame)
                 continue;
             Exemplar location = judge_location(part, index);
-            RowKey key =
-                key_of_code(part, function_at(&location), result->locations[index].address);
+            const ResultFunction *function = function_at(&location);
+            RowKey key = !function->unnamed &&
+                                 store_module_is_generated(&result->modules[function->module_id])
+                             ? key_of_generated(code->merge, part, index)
+                             : key_of_code(part, function, result->locations[index].address);
             part->location_ids[index] = numbering_add(code->locations, key, location);
         }
     }

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "files/rooted.h"
 #include "record/jit/files.h"
 #include "record/jit/growing_file.h"
 #include "record/jit/names.h"
 #include "symbols/jit/jitdump.h"
 #include "symbols/jit/perf_map.h"
-#include "symbols/rooted.h"
 
 enum {
     PIECE = 1 << 20,

@@ -55,8 +55,8 @@ CodeLocation agent_records_location(const AgentRecords *records, CodeLocation lo
     return module ? location_make(module->id, location_address(location)) : 0;
 }
 
-static UnwindResult translate(const AgentRecords *records, const Thread *thread, CodeLocation *frames, size_t count,
-                              uint32_t unwind_end)
+static UnwindResult translate(const AgentRecords *records, const Thread *thread,
+                              CodeLocation *frames, size_t count, uint32_t unwind_end)
 {
     count = MIN(count, UNWIND_FRAME_LIMIT);
     for (size_t i = 0; i < count; i++)
@@ -113,8 +113,8 @@ static void take_module(AgentRecords *records, const WireModule *record)
     TaskId pid = agent_records_task_id(records, &record->header, record->header.pid);
     size_t size = MIN(record->build_id_size, sizeof record->build_id);
     g_autofree char *build_id = size > 0 ? build_id_to_hex(record->build_id, size) : NULL;
-    MappedFile file = {pid.namespace == 0 ? pid.id : 0, record->address, (const char *)(record + 1),
-                       build_id, 0};
+    MappedFile file = {pid.namespace == 0 ? pid.id : procfs_outer_pid(pid.namespace, pid.id),
+                       record->address, (const char *)(record + 1), build_id, 0};
     g_hash_table_insert(records->modules, GSIZE_TO_POINTER(record->identity),
                         (void *)modules_open(records->tasks->profile->modules, &file));
 }

@@ -120,10 +120,10 @@ static Thread *start_process(AgentRecords *records, const WireProcess *record)
     int64_t start_ns = MAX(header->time_ns - fresh_ns, is_exec ? before->last_seen_ns : 0);
 
     const Process *parent = is_exec ? before : process_by_id(records, header, record->parent_pid);
-    JitProcess *forker = parent && parent != before && header->type == WIRE_FORKED ? parent->jit : NULL;
-    Process *process = tasks_start_process(
-        records->tasks, own_terms(records, header, header->pid), parent,
-        header->thread_name, start_ns);
+    JitProcess *forker =
+        parent && parent != before && header->type == WIRE_FORKED ? parent->jit : NULL;
+    Process *process = tasks_start_process(records->tasks, own_terms(records, header, header->pid),
+                                           parent, header->thread_name, start_ns);
     jit_process_begin(process->jit, forker, start_ns);
     process->counted_ns = clock_ns;
     process->last_seen_ns = header->time_ns;

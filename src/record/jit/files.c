@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "files/rooted.h"
 #include "record/clock.h"
 #include "record/jit/growing_file.h"
 #include "record/procfs.h"
 #include "symbols/jit/jitdump.h"
 #include "symbols/jit/perf_map.h"
-#include "symbols/rooted.h"
 
 #define MAP_FOLDER "/tmp"
 #define LARGEST_MAP ((off_t)1 << 30)
@@ -90,10 +90,15 @@ static void open_file_free(void *data)
     g_free(open);
 }
 
-JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies, ClockPair origin)
+JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies,
+                        ClockPair origin)
 {
     JitFiles *files = g_new(JitFiles, 1);
-    *files = (JitFiles){home, leftovers, origin, jit_history_new(), jit_history_new(),
+    *files = (JitFiles){home,
+                        leftovers,
+                        origin,
+                        jit_history_new(),
+                        jit_history_new(),
                         .assemblies = assemblies_new(assemblies),
                         .open = g_ptr_array_new_with_free_func(open_file_free)};
     return files;
@@ -114,7 +119,8 @@ void jit_files_free(JitFiles *files)
 bool jit_file_is_dump(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return slash && g_str_has_prefix(slash, "/jit-") && strstr(slash, ".dump");
+    const char *name = slash ? slash + 1 : path;
+    return g_str_has_prefix(name, "jit-") && strstr(name, ".dump");
 }
 
 /* Drops a file that has been replaced, if there is no room otherwise. */
@@ -138,7 +144,8 @@ static int64_t birth_ns(int fd)
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
         return 0;
-    return clock_from_file_time((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
+    return clock_from_file_time(
+        (struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
 }
 
 /* A file that was written to but did not grow has been written anew, with the same text. */
@@ -183,7 +190,8 @@ void jit_files_add_mapped(JitFiles *files, const char *path, uint64_t inode)
 
 static void try_name(JitFiles *files, const char *folder, const char *prefix, const char *suffix)
 {
-    g_autofree char *path = g_strdup_printf("%s/%s-%d.%s", folder, prefix, files->home.inner_pid, suffix);
+    g_autofree char *path =
+        g_strdup_printf("%s/%s-%d.%s", folder, prefix, files->home.inner_pid, suffix);
     const char *refusal = NULL;
     add(files, home_open_by_name(&files->home, path, &refusal), path);
     if (refusal && !files->refusal)
@@ -206,7 +214,7 @@ static bool is_its_own(const JitFiles *files, const char *path)
 {
     const char *name = strrchr(path, '/') ?: "";
     bool is_map = g_str_has_prefix(name, "/perf-") && strstr(name, ".map");
-    return (is_map || jit_file_is_dump(path)) &&
+    return (is_map || jit_file_is_dump(name)) &&
            strtol(strchr(name, '-') + 1, NULL, 10) == files->home.inner_pid;
 }
 
@@ -264,7 +272,8 @@ static void read_map(JitFiles *files, OpenFile *open, bool is_end)
     size_t used = perf_map_read(&open->map, (Span){bytes.bytes, MAX(bytes.size, 1) - 1}, false);
     open->read[1] = open->read[0];
     open->read[0] = leftover_of(file);
-    open->map.time_ns = MAX(open->clock.since_ns, MIN(open->read[0].written_ns, open->clock.now.ns));
+    open->map.time_ns =
+        MAX(open->clock.since_ns, MIN(open->read[0].written_ns, open->clock.now.ns));
     growing_file_use(file, used + perf_map_read(&open->map, cursor_from(bytes, used).rest, is_end));
     open->map.reading++;
 }

@@ -31,7 +31,8 @@ typedef struct {
 } JitFiles;
 
 /* Takes `home`. */
-JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies, ClockPair origin);
+JitFiles *jit_files_new(Home home, Leftovers *leftovers, AssemblyFiles *assemblies,
+                        ClockPair origin);
 void jit_files_free(JitFiles *files);
 
 bool jit_file_is_dump(const char *path);

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files/rooted.h"
 #include "record/clock.h"
 #include "record/jit/dump_clock.h"
 #include "record/procfs.h"
-#include "symbols/rooted.h"
 
 Home home_find(uint32_t namespace, pid_t id, int64_t start_ns)
 {
@@ -85,7 +85,7 @@ static int open_inode(const char *root, const char *path, uint64_t inode)
 {
     struct stat status;
     int fd = rooted_open(root, path, O_NOFOLLOW);
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == inode))
+    if (fd < 0 || (fstat(fd, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)inode))
         return fd;
     close(fd);
     return -1;

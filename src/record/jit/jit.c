@@ -46,7 +46,8 @@ struct JitProcess {
 Jit *jit_new(Profile *profile)
 {
     Jit *jit = g_new(Jit, 1);
-    *jit = (Jit){profile, jit_names_new(profile), leftovers_new(), assembly_files_new(), clock_pair_now()};
+    *jit = (Jit){profile, jit_names_new(profile), leftovers_new(), assembly_files_new(),
+                 clock_pair_now()};
     return jit;
 }
 
@@ -61,7 +62,8 @@ void jit_free(Jit *jit)
 JitProcess *jit_process_new(Jit *jit, uint32_t namespace, pid_t id)
 {
     JitProcess *process = g_new(JitProcess, 1);
-    *process = (JitProcess){jit, namespace, id, UNSEEN, UNSEEN, .references = 1, .link.data = process};
+    *process =
+        (JitProcess){jit, namespace, id, UNSEEN, UNSEEN, .references = 1, .link.data = process};
     return process;
 }
 
@@ -87,7 +89,8 @@ static void wake(JitProcess *process)
     Jit *jit = process->jit;
     for (JitProcess *child = NULL; process && !process->files;
          child = process, process = process->parent) {
-        process->files = jit_files_new(find_home(process, child), jit->leftovers, jit->assemblies, jit->origin);
+        process->files =
+            jit_files_new(find_home(process, child), jit->leftovers, jit->assemblies, jit->origin);
         process->woken_ns = clock_now_ns();
         g_queue_push_tail_link(&jit->awake, &process->link);
     }
@@ -115,8 +118,9 @@ static void look_for_files(JitProcess *process, int64_t now_ns)
     if (process->search_due_ns == 0 || (lacks_names && now_ns >= process->search_due_ns)) {
         jit_files_search(process->files);
         bool loads_more = assemblies_count(process->files->assemblies) > 0;
-        process->search_due_ns = now_ns + CLAMP(age_ns / 2, SHORTEST_SEARCH_NS,
-                                                loads_more ? LONGEST_ASSEMBLY_SEARCH_NS : INT64_MAX);
+        process->search_due_ns =
+            now_ns + CLAMP(age_ns / 2, SHORTEST_SEARCH_NS,
+                           loads_more ? LONGEST_ASSEMBLY_SEARCH_NS : INT64_MAX);
     }
 }
 
@@ -186,7 +190,8 @@ static Meaning find_meaning(void *context, uint64_t address, int64_t time_ns)
         entry = upcoming_entry(kin, address, time_ns);
         time_ns = kin->start_ns;
     }
-    const JitCode *code = entry ? entry->code : assemblies_find(process->files->assemblies, address);
+    const JitCode *code =
+        entry ? entry->code : assemblies_find(process->files->assemblies, address);
     if (code) {
         meaning.offset = entry ? address - entry->start : 0;
         meaning.name = jit_names_intern(process->jit->names, code, meaning.offset, runtimes,
@@ -203,7 +208,9 @@ static Lexicon lexicon_of(JitProcess *process)
         lexicon.edition += jit_history_count(files->mapped) + jit_history_count(files->dumped);
         lexicon.edition += assemblies_count(files->assemblies);
         lexicon.is_behind |= files->is_behind;
-        lexicon.may_be_late |= files->has_dump;
+        /* A child goes by its parent's names only until a file of its own is found. */
+        lexicon.may_be_late |=
+            files->has_dump || (process->parent && jit_history_count(files->mapped) == 0);
     }
     return lexicon;
 }
@@ -250,10 +257,12 @@ void jit_process_begin(JitProcess *process, JitProcess *parent, int64_t time_ns)
         catch_up(parent, time_ns);
 }
 
-void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size, uint64_t offset)
+void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size,
+                              uint64_t offset)
 {
     bool is_dump = jit_file_is_dump(file->path), is_assembly = is_path_of_assembly(file->path);
-    if (is_dump || is_assembly || g_str_has_prefix(file->path, "//anon") || g_str_has_prefix(file->path, "/memfd:"))
+    if (is_dump || is_assembly || g_str_has_prefix(file->path, "//anon") ||
+        g_str_has_prefix(file->path, "/memfd:"))
         wake(process);
     if (is_dump && !process->is_closed)
         jit_files_add_mapped(process->files, file->path, file->inode);
@@ -285,11 +294,12 @@ static void warn_of_gaps(const JitProcess *process)
     if (files->refusal && lacks_names)
         profile_warn(profile, "jit-refusal", "%s.", files->refusal);
     if (process->was_ambiguous && lacks_names)
-        profile_warn(profile, "jit-ambiguous",
-                     "The perf map of process %d gave some addresses several names, after their code "
-                     "had run, so that code has none. Have it write each line at once, or a jitdump "
-                     "file, which has times.",
-                     process->id);
+        profile_warn(
+            profile, "jit-ambiguous",
+            "The perf map of process %d gave some addresses several names, after their code "
+            "had run, so that code has none. Have it write each line at once, or a jitdump "
+            "file, which has times.",
+            process->id);
 }
 
 static void finish(JitProcess *process)

@@ -28,7 +28,8 @@ void jit_process_begin(JitProcess *process, JitProcess *parent, int64_t time_ns)
 void jit_process_end(JitProcess *process, int64_t time_ns);
 
 /* It has mapped code, from a file or not. */
-void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size, uint64_t offset);
+void jit_process_note_mapping(JitProcess *process, const MappedFile *file, uint64_t size,
+                              uint64_t offset);
 
 /* For the unwinder, as far as its files have been read. */
 WireInterpreter jit_process_interpreter(const JitProcess *process);

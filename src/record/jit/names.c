@@ -3,6 +3,10 @@
 #include "record/hash.h"
 #include "record/jit/jit.h"
 
+/* Each keeps a container's mounts. The source files of any further one are not found. */
+#define MOST_ROOTS 256
+#define NOWHERE "/dev/null"
+
 struct JitNames {
     Profile *profile;
     GStringChunk *text;
@@ -43,7 +47,7 @@ JitNames *jit_names_new(Profile *profile)
     JitNames *names = g_new(JitNames, 1);
     *names = (JitNames){profile, g_string_chunk_new(4096),
                         g_hash_table_new_full(hash_name, equal_names, NULL, NULL),
- g_ptr_array_new_with_free_func((GDestroyNotify)root_unref),
+                        g_ptr_array_new_with_free_func((GDestroyNotify)root_unref),
                         .wanted = g_malloc(size_of_name(JIT_INLINING_LIMIT))};
     return names;
 }
@@ -68,13 +72,21 @@ static const char *keep(JitNames *names, const char *text)
     return text ? g_string_chunk_insert_const(names->text, text) : NULL;
 }
 
+static const char *hold(JitNames *names, Root *root)
+{
+    if (root && !g_ptr_array_find(names->roots, root, NULL)) {
+        if (names->roots->len == MOST_ROOTS)
+            return NOWHERE;
+        g_ptr_array_add(names->roots, root_ref(root));
+    }
+    return root_folder(root);
+}
+
 const GeneratedName *jit_names_intern(JitNames *names, const JitCode *code, uint64_t offset,
                                       JitRuntimes runtimes, Root *root)
 {
     GeneratedName *wanted = names->wanted;
-    wanted->root = root_folder(root);
-    if (root && !g_ptr_array_find(names->roots, root, NULL))
-        g_ptr_array_add(names->roots, root_ref(root));
+    wanted->root = hold(names, root);
     wanted->runtimes = runtimes;
     wanted->count = (uint32_t)jit_code_frames(code, offset, wanted->frames);
     for (JitFrame *frame = wanted->frames; frame < wanted->frames + wanted->count; frame++)
@@ -82,14 +94,16 @@ const GeneratedName *jit_names_intern(JitNames *names, const JitCode *code, uint
                             keep(names, frame->file), frame->line};
     void *name = NULL;
     if (!g_hash_table_lookup_extended(names->all, wanted, &name, NULL))
-        g_hash_table_insert(names->all, name = g_memdup2(wanted, size_of_name(wanted->count)), NULL);
+        g_hash_table_insert(names->all, name = g_memdup2(wanted, size_of_name(wanted->count)),
+                            NULL);
     return name;
 }
 
 void jit_names_rename(JitNames *names, CodeLocation location, uint64_t address,
                       const GeneratedName *name)
 {
-    stack_tree_put_generated(names->profile->stacks, names->profile->batch, location, address, name);
+    stack_tree_put_generated(names->profile->stacks, names->profile->batch, location, address,
+                             name);
 }
 
 CodeLocation jit_names_new_location(JitNames *names, uint64_t address, const GeneratedName *name)
@@ -117,7 +131,8 @@ void jit_names_correct(JitNames *names, CodeLocation location, int64_t from_ns, 
     Profile *profile = names->profile;
     StoreCorrection correction = {
         stack_tree_location(profile->stacks, profile->batch, location),
-        stack_tree_location(profile->stacks, profile->batch, jit_names_shared_location(names, name)),
+        stack_tree_location(profile->stacks, profile->batch,
+                            jit_names_shared_location(names, name)),
         profile_time(profile, from_ns),
         profile_time(profile, to_ns),
     };

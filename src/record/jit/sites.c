@@ -107,7 +107,12 @@ static Site *add_site(Sites *sites, const Lexicon *lexicon, uint64_t address, in
                       Meaning meaning)
 {
     Site *site = g_new(Site, 1);
-    *site = (Site){address, time_ns, time_ns, meaning, NO_EDITION, NO_EDITION,
+    *site = (Site){address,
+                   time_ns,
+                   time_ns,
+                   meaning,
+                   NO_EDITION,
+                   NO_EDITION,
                    .is_shared = meaning.name && !lexicon->may_be_late};
     g_ptr_array_add(sites->all, site);
     g_hash_table_insert(sites->by_address, GSIZE_TO_POINTER(address), site);
@@ -127,8 +132,9 @@ static Site *refresh(Sites *sites, const Lexicon *lexicon, Site *site, uint64_t 
 {
     if (lexicon->is_behind) {
         bool is_usable = site && !site->is_shared && time_ns < site->meaning.until_ns;
-        return is_usable ? site
-                         : add_site(sites, lexicon, address, time_ns, (Meaning){.until_ns = INT64_MAX});
+        return is_usable
+                   ? site
+                   : add_site(sites, lexicon, address, time_ns, (Meaning){.until_ns = INT64_MAX});
     }
     if (site)
         try_to_name(sites, lexicon, site);

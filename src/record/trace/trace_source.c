@@ -111,7 +111,8 @@ static uint32_t callers_stack(TraceSource *source, Thread *thread, UnwindResult 
 {
     CodeLocation *frames = source->records->frames;
     LibraryCall call = trace_frames_read(source->frames, frames, unwound.count);
-    jit_process_locate(thread->process->jit, frames, unwound.count, source->records->time_ns ?: JIT_NOW);
+    jit_process_locate(thread->process->jit, frames, unwound.count,
+                       source->records->time_ns ?: JIT_NOW);
     *named_kind = call.kind;
     unwound.count -= call.library_frames;
     return profile_stack(source->tasks->profile, frames + call.library_frames, unwound,

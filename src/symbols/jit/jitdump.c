@@ -61,7 +61,8 @@ static int64_t time_of(const JitdumpReader *reader, JitdumpRecord record)
 {
     if (!reader->clock)
         return (int64_t)MIN(record.time, INT64_MAX);
-    return reader->clock(reader->context, record.time, reader->header.flags & JITDUMP_COUNTS_CYCLES);
+    return reader->clock(reader->context, record.time,
+                         reader->header.flags & JITDUMP_COUNTS_CYCLES);
 }
 
 /* NULL if it is empty. */
@@ -79,8 +80,7 @@ static int by_end(const void *left, const void *right, G_GNUC_UNUSED void *conte
 /* From ranges that have their start in place of their end, and room for one more. */
 static void order_ranges(JitCode *code)
 {
-    g_qsort_with_data(code->ranges, (gint)code->range_count, sizeof *code->ranges,
-                      by_end, NULL);
+    g_qsort_with_data(code->ranges, (gint)code->range_count, sizeof *code->ranges, by_end, NULL);
     code->ranges[code->range_count++] = (JitdumpRange){UINT32_MAX, JITDUMP_NONE};
     uint32_t step = JITDUMP_NONE;
     for (uint32_t i = 0; i < code->range_count; i++) {
@@ -201,8 +201,9 @@ static bool read_inlining(JitdumpReader *reader, Cursor cursor, JitCode *code)
         is_sound &= code->steps[i].function < counts.function_count &&
                     (code->steps[i].caller < i || code->steps[i].caller == JITDUMP_NONE);
     for (uint32_t i = 0; i < counts.range_count; i++)
-        is_sound &= (i == 0 || code->ranges[i - 1].end <= code->ranges[i].end) &&
-                    (code->ranges[i].step < counts.step_count || code->ranges[i].step == JITDUMP_NONE);
+        is_sound &=
+            (i == 0 || code->ranges[i - 1].end <= code->ranges[i].end) &&
+            (code->ranges[i].step < counts.step_count || code->ranges[i].step == JITDUMP_NONE);
     return is_sound;
 }
 
@@ -242,8 +243,9 @@ static void take_load(JitdumpReader *reader, Cursor *cursor)
         return;
     JitCode code = read_table(reader, load.address);
     code.name = keep(reader, name);
-    jit_history_add(reader->history, (JitEntry){load.address, load.size, time_of(reader, load.record),
-                                                jit_history_keep_code(reader->history, code)});
+    jit_history_add(reader->history,
+                    (JitEntry){load.address, load.size, time_of(reader, load.record),
+                               jit_history_keep_code(reader->history, code)});
 }
 
 /* Returns the entry that ends, or NULL. */
@@ -265,7 +267,8 @@ static void take_move(JitdumpReader *reader, Cursor *cursor)
     int64_t time_ns = time_of(reader, move.record);
     const JitEntry *old = vacate(reader, move.old_address, time_ns);
     if (old)
-        jit_history_add(reader->history, (JitEntry){move.new_address, old->size, time_ns, old->code});
+        jit_history_add(reader->history,
+                        (JitEntry){move.new_address, old->size, time_ns, old->code});
 }
 
 static void take_record(JitdumpReader *reader, JitdumpRecord record, Cursor cursor)

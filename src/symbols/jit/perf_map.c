@@ -40,7 +40,8 @@ static void read_line(PerfMapReader *reader, Cursor line)
         return;
     }
     JitHistory *history = reader->history;
-    const char *name = jit_history_keep_text(history, (const char *)line.rest.bytes, line.rest.size);
+    const char *name =
+        jit_history_keep_text(history, (const char *)line.rest.bytes, line.rest.size);
     entry.code = jit_history_keep_code(history, (JitCode){.name = name});
     jit_history_add(history, entry);
 }

@@ -8,7 +8,7 @@
     X(mono_speller) \
     X(node_speller) \
     X(java_speller) \
-    X(python_speller) \
+    X(python_speller)
 
 // clang-format on
 
@@ -50,9 +50,12 @@ const char *jit_spell(const JitFrame *frames, size_t count, JitRuntimes present,
         module = module ?: spelling.module;
         const char *home = spelling.file ?: frame->function_file;
         bool has_line = (frame->file ?: home) && !spelling.ignores_lines;
-        SymbolFrame spelled = {spelling.function, spelling.signature,
-                               home,              spelling.line,
-                               has_line && frame->file ? frame->file : home, has_line ? frame->line : 0};
+        SymbolFrame spelled = {spelling.function,
+                               spelling.signature,
+                               home,
+                               spelling.line,
+                               has_line && frame->file ? frame->file : home,
+                               has_line ? frame->line : 0};
         g_array_append_val(out, spelled);
     }
     return module;

@@ -1,3 +1,4 @@
+test('jit', executable('test_jit', 'test_jit.c', dependencies: [symbols, cmocka]))
 executable('symbolize', 'symbolize.c', dependencies: [symbols])
 executable('list_code', 'list_code.c', dependencies: [isa])
 

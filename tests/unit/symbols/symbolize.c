@@ -50,7 +50,8 @@ static void print_frames(Symbols *symbols, uint64_t address)
 
 static void print_status(Symbols *symbols)
 {
-    static const char *const sources[] = {"nothing", "exports", "symbol table", "dwarf"};
+    static const char *const sources[] = {"nothing", "exports", "symbol table", "go table",
+                                          "dwarf"};
     SymbolsStatus status = symbols_status(symbols);
     printf("%s\t%s\t%s\t%s", sources[status.source], or_empty(status.debug_path),
            or_empty(status.problem), or_empty(status.remedy));

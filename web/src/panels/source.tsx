@@ -18,7 +18,9 @@ import type { Panel } from "./panel";
 const NOTABLE_SHARE = 0.05;
 
 /** No compiler flag would give lines to the kernel, or to time that was not sampled. */
-const couldHaveLines = ({ names, isKernel }: Module): boolean => names !== null && !isKernel;
+const isGenerated = ({ name, names }: Module): boolean => names === "jit" || name === "[anonymous]";
+const couldHaveLines = (module: Module): boolean =>
+  module.names !== null && !module.isKernel && !isGenerated(module);
 
 function warningsOf(selection: Selection): string[] {
   const { profile } = selection;
@@ -42,7 +44,9 @@ function NoLines({ fn }: { fn: number }): ComponentChildren {
   const way = remedy ? `For lines: ${remedy}` : "Compile it with `-g`, and record again.";
   const otherwise = isKernel
     ? "The kernel gives only its functions' names."
-    : "It stands for code not seen.";
+    : isGenerated(module)
+      ? "Its code was made at run time, and its runtime told of no lines."
+      : "It stands for code not seen.";
   return (
     <Empty
       icon="source"

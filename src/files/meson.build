@@ -1,0 +1,1 @@
+files_library = static_library('files', 'rooted.c', include_directories: src, dependencies: glib)
