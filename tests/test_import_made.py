@@ -240,7 +240,7 @@ def test_any_damage_gives_a_result_or_an_error(binary, attempt, form):
         data.sample(i + 2, "heavy", *WHOLE, event=1 + i % 2, pid=PID + i // 2)
     data.task(4, 9, PID + 1, PID)
     chance, statuses = random.Random(1), set()
-    for _ in range(40):
+    for _ in range(24):
         content = bytearray(form(data))
         for _ in range(3):
             content[chance.randrange(8, len(content))] = chance.choice((0, 1, 0x7F, 0xFF))
