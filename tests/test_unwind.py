@@ -23,11 +23,12 @@ def step_through(folder, source, compiler, *flags, from_exec=False):
     functions = set()
     for difference in differences[:20]:
         _, module, address = difference.split()
-        path = LIBC if module == "libc.so.6" else program
+        libc = "/lib32/libc.so.6" if "-m32" in flags else LIBC
+        path = libc if module == "libc.so.6" else program
         functions.add(run("addr2line", "-f", "-e", path, address).stdout.split()[0])
     # In its last instructions, longjmp's table names the frame that it is about to jump to.
     assert len(differences) < 20, differences
-    return int(counts.split()[1]), functions - {"__longjmp", "____longjmp_chk"}
+    return int(counts.split()[1]), functions - {"_longjmp", "__longjmp", "____longjmp_chk"}
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
@@ -52,6 +53,22 @@ def test_every_instruction_agrees_with_a_shadow_stack(tmp_path, compiler, level)
 )
 def test_every_linker_and_its_stubs(tmp_path, flags):
     checked, differing = step_through(tmp_path, "shapes.c", "gcc", "-O2", *flags.split())
+    assert checked > 1000 and not differing
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -O2",
+        "gcc -O0 -no-pie -fno-pie",
+        "gcc -O2 -static",
+        "clang -O2 -fuse-ld=lld",
+        "clang -O0 -fuse-ld=mold",
+    ],
+)
+def test_32_bit_code(tmp_path, command):
+    headers = ("-idirafter", "/usr/include/x86_64-linux-gnu")
+    checked, differing = step_through(tmp_path, "shapes.c", *command.split(), "-m32", *headers)
     assert checked > 1000 and not differing
 
 

@@ -213,3 +213,9 @@ def test_a_missing_command_and_denied_perf_events(profiler, program):
     denied = (program("deny_perf.c"), errno.EPERM, profiler.dwell, "run", "--watch", "counter")
     done = profiler.plain(*denied, program("watched.c"), status=125)
     assert "needs perf events" in done.stderr and "PERFMON" in done.stderr and done.stdout == ""
+
+
+@pytest.mark.skipif(not IS_X86, reason="runs a 32-bit x86 program")
+def test_32_bit_program(profiler, program):
+    binary = program("split_32_bit.c", "-m32")
+    assert counts(profiler, ["rounds"], binary) == [2]

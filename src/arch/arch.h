@@ -95,6 +95,9 @@ bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance);
 /* If a direct call ends at `offset`: how far from there its target is. */
 bool arch_direct_call_distance(const uint8_t *code, size_t offset, int64_t *distance);
 
+/* Only for i386: whether this is where makecontext has a fiber return, in the midst of its code. */
+bool arch_ends_fiber(const uint8_t *code, size_t size, size_t offset);
+
 /* Only a processor with a link register has the rest, so ask ARCH_HAS_LINK_REGISTER first. */
 
 /* Code that is returned to without a call, and that no table describes. */

@@ -248,15 +248,14 @@ static bool reads_offset_table(const X86Instruction *instruction)
     return instruction->rip_relative || (ARCH_WORD_SIZE == 4 && instruction->base == X86_RBX);
 }
 
-/* A jump through the global offset table is a tail call. The one that enters the lazy binder
- * comes straight after a push, and leaves its arguments on top of the return address. */
-static Progress leave_through_table(const Scan *scan, Path *path, size_t jump_at)
+/* The jump that enters the lazy binder comes straight after a push from the global offset table. On
+ * i386 that may be through ebx or, as mold has it, through ecx. */
+static bool enters_lazy_binder(const uint8_t *code, size_t jump_at)
 {
-    if (jump_at >= 6 && scan->code[jump_at - 6] == 0xff &&
-        (scan->code[jump_at - 5] == 0x35 ||
-         (ARCH_WORD_SIZE == 4 && scan->code[jump_at - 5] == 0xb3)))
-        path->sp = plus(path->sp, (int64_t)LAZY_BINDING_WORDS * ARCH_WORD_SIZE);
-    return PATH_RETURNS;
+    if (ARCH_WORD_SIZE == 4 && jump_at >= 2 && code[jump_at + 1] == 0x61)
+        return code[jump_at - 2] == 0xff && code[jump_at - 1] == 0x31;
+    return jump_at >= 6 && code[jump_at - 6] == 0xff &&
+           (code[jump_at - 5] == 0x35 || (ARCH_WORD_SIZE == 4 && code[jump_at - 5] == 0xb3));
 }
 
 /* A jump by a table's entry, or by a sum with one, stays in its function. Any other may not. */
@@ -268,6 +267,18 @@ static Progress leave_indirectly(Scan *scan, const Path *path, const X86Instruct
     if (!is_by_table)
         note_clue(scan, CLUE_TAIL_CALL, path, path->sp, is_return ? path->popped : path->top);
     return PATH_LOST;
+}
+
+/* A jump through the global offset table is a tail call. The lazy binder's arguments are left on
+ * top of the return address. */
+static Progress leave_by_jump(Scan *scan, Path *path, const X86Instruction *jump)
+{
+    bool is_by_table = reads_offset_table(jump);
+    bool is_lazy = (is_by_table || ARCH_WORD_SIZE == 4) &&
+                   enters_lazy_binder(scan->code, path->at - jump->length);
+    if (is_lazy)
+        path->sp = plus(path->sp, (int64_t)LAZY_BINDING_WORDS * ARCH_WORD_SIZE);
+    return is_by_table || is_lazy ? PATH_RETURNS : leave_indirectly(scan, path, jump);
 }
 
 static Progress leave_by_return(Scan *scan, const Path *path)
@@ -284,9 +295,7 @@ static Progress run_group_ff(Scan *scan, Path *path, const X86Instruction *instr
     case 2:
         return call(path);
     case 4:
-        if (!reads_offset_table(instruction))
-            return leave_indirectly(scan, path, instruction);
-        return leave_through_table(scan, path, path->at - instruction->length);
+        return leave_by_jump(scan, path, instruction);
     case 6:
         push(path, X86_NO_REGISTER);
         return PATH_GOES_ON;
@@ -408,6 +417,13 @@ bool arch_follows_call(const uint8_t *code, size_t offset)
             return true;
     }
     return false;
+}
+
+/* It drops the fiber's arguments, whose number is in ebx: lea (%esp,%ebx,4), %esp. */
+bool arch_ends_fiber(const uint8_t *code, size_t size, size_t offset)
+{
+    return offset + 3 <= size && code[offset] == 0x8d && code[offset + 1] == 0x24 &&
+           code[offset + 2] == 0x9c;
 }
 
 bool arch_jump_distance(const uint8_t *code, size_t size, int64_t *distance)

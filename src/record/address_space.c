@@ -138,8 +138,8 @@ void address_space_map(AddressSpace *space, Modules *modules, const MappedFile *
     const Module *anonymous = modules_get(modules, MODULE_ANONYMOUS);
     const Module *module = has_file(file) ? modules_open(modules, file) : anonymous;
     if (is_generated(module, file))
-        replace_range(space, (Mapping){file->address, file->address + size, 0, anonymous,
-                                       module->file.path});
+        replace_range(
+            space, (Mapping){file->address, file->address + size, 0, anonymous, module->file.path});
     else
         address_space_map_module(space, module, file->address, size, offset);
 }

@@ -184,7 +184,9 @@ static void check_agent(GArray *checks, const PerfAccess *access)
         add(checks, "agent", CHECK_FINE, NULL,
             "Loads into programs, and unwinds deep stacks whole.");
     else
-        add(checks, "agent", access->allowed || !ptrace_source_denial() ? CHECK_LIMITED : CHECK_BROKEN, NULL, "Unusable: %s",
+        add(checks, "agent",
+            access->allowed || !ptrace_source_denial() ? CHECK_LIMITED : CHECK_BROKEN, NULL,
+            "Unusable: %s",
             error ? error->message : "it did not load into /bin/sh. Build Dwell on this machine.");
 }
 

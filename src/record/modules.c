@@ -1,8 +1,8 @@
 #include "record/modules.h"
 
 #include "record/agent/agent_file.h"
-#include "record/vdso.h"
 #include "record/runtimes/kinds.h"
+#include "record/vdso.h"
 #include "store/rows.h"
 #include "symbols/go_file.h"
 

@@ -167,6 +167,8 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
             sources->tasks->profile->run.wait_source = "hooks";
         return true;
     }
+    if (agent_source_lacks_32_bit(sources->agent))
+        return true;
     if (summing_duties(&plan->analyses))
         profile_warn(sources->tasks->profile, "no-agent",
                      "%s not recorded: the agent cannot be loaded into a program that is static, "

@@ -1,5 +1,7 @@
 #include "unwind/rule.h"
 
+#include <dwarf.h>
+
 #include "unwind/go_step.h"
 
 enum {
@@ -65,9 +67,22 @@ static bool is_entry_code(const UnwindModule *module, uint64_t address)
 static bool is_planted(const UnwindModule *module, uint64_t return_address)
 {
     EhFunction function;
-    return eh_frame_find(&module->eh_frame, return_address, &function) &&
-           function.start == return_address &&
-           !arch_follows_call(module->code.bytes, return_address - module->code.address);
+    size_t offset = return_address - module->code.address;
+    bool is_start =
+        (ARCH_WORD_SIZE == 4 && arch_ends_fiber(module->code.bytes, module->code.size, offset)) ||
+        (eh_frame_find(&module->eh_frame, return_address, &function) &&
+         function.start == return_address);
+    return is_start && !arch_follows_call(module->code.bytes, offset);
+}
+
+/* The 32-bit vDSO of newer kernels does not begin a signal frame's entry a byte early. */
+static Rule planted_rule(const UnwindModule *module, uint64_t return_address)
+{
+    EhFunction function;
+    bool ends_handler = ARCH_WORD_SIZE == 4 &&
+                        eh_frame_find(&module->eh_frame, return_address, &function) &&
+                        function.is_signal_frame;
+    return plain_rule(ends_handler ? RULE_SIGNAL_RETURN : RULE_FIBER_ROOT);
 }
 
 static Rule scanned_rule(FrameShape shape)
@@ -149,14 +164,36 @@ static bool begins_with_frame(Span code, const EhFunction *function, CfiScratch 
                              &changed);
 }
 
+static bool has_rows(const EhFunction *function)
+{
+    for (Cursor rows = function->instructions; rows.rest.size > 0;)
+        if (cursor_byte(&rows) != DW_CFA_nop)
+            return true;
+    return false;
+}
+
+/* In glibc's i386 assembly, memcpy's entry leaves out a push, and strchr's has the wrong sign. */
+static bool may_miss_pushes(const EhFunction *function, Rule rule)
+{
+    return ARCH_WORD_SIZE == 4 && rule.kind == RULE_STACK_POINTER &&
+           (rule.cfa_offset < ARCH_WORD_SIZE || !has_rows(function));
+}
+
 static Rule rule_from_table(const UnwindModule *module, const EhFunction *function,
                             uint64_t address, bool in_call, CfiScratch *scratch)
 {
     const CfiRow *row = cfi_row_at(function, address, scratch);
     Rule rule = row ? rule_from_row(row) : plain_rule(RULE_NONE);
-    if (!ARCH_HAS_LINK_REGISTER || in_call || !row || rule.kind == RULE_ROOT)
+    if (in_call || !row || rule.kind == RULE_ROOT)
         return rule;
     size_t offset = address - module->code.address;
+    FrameShape shape;
+    if (may_miss_pushes(function, rule) &&
+        arch_scan_frame(module->code.bytes, module->code.size, offset, false, &shape) &&
+        !shape.cfa_from_frame_pointer && shape.cfa_offset > ARCH_WORD_SIZE)
+        return scanned_rule(shape);
+    if (!ARCH_HAS_LINK_REGISTER)
+        return rule;
     bool is_untrue = address == function->start
                          ? begins_with_frame(module->code, function, scratch)
                          : (rule.cfa_offset != 0 && returns_without_frame(module->code, offset)) ||
@@ -182,7 +219,7 @@ Rule rule_compile(const UnwindModule *module, uint64_t address, bool in_call, Cf
     if (has_table && function.is_signal_frame)
         return plain_rule(RULE_FULL_ROW);
     if (in_call && (!has_table || function.end == address + 1) && is_planted(module, address + 1))
-        return plain_rule(RULE_FIBER_ROOT);
+        return planted_rule(module, address + 1);
     if (has_table)
         return rule_from_table(module, &function, address, in_call, scratch);
     if (landmark == ARCH_GOROUTINE_END || is_entry_code(module, address))

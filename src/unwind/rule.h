@@ -14,7 +14,7 @@ typedef enum {
     RULE_STACK_POINTER, /* the CFA is the stack pointer plus `cfa_offset` */
     RULE_FRAME_POINTER, /* likewise from the frame pointer */
     RULE_FULL_ROW,      /* too unusual to boil down: interpret the unwind table each time */
-    RULE_SIGNAL_RETURN, /* the kernel's signal frame, where no table describes it */
+    RULE_SIGNAL_RETURN, /* the kernel's signal frame, where no table has the byte before it */
     RULE_IN_REGISTER,   /* the return address has been popped into register number `cfa_offset` */
     RULE_GO,            /* for go_step, which has its own use for the other fields */
 } RuleKind;
@@ -59,8 +59,8 @@ _Static_assert(sizeof(Rule) == 8, "a rule is read and written in one access");
 /* Whether the frame was returned to without a call, so that the byte before is not its own. */
 static inline bool rule_is_planted(Rule rule, bool in_call)
 {
-    return rule.kind == RULE_FIBER_ROOT ||
-           (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN && in_call);
+    return rule.kind == RULE_FIBER_ROOT || ((ARCH_HAS_LINK_REGISTER || ARCH_WORD_SIZE == 4) &&
+                                            rule.kind == RULE_SIGNAL_RETURN && in_call);
 }
 
 enum {

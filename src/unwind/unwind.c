@@ -250,6 +250,8 @@ static Step step(Walk *walk, const UnwindModule *module, uint64_t address, Rule 
         return STEP_TAKEN;
     if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_SIGNAL_RETURN)
         return signal_return_step(walk->stack, &walk->frame) ? STEP_TAKEN : STEP_FAILED;
+    if (ARCH_WORD_SIZE == 4 && rule.kind == RULE_SIGNAL_RETURN)
+        return full_row_step(walk, module, address + 1);
     if (!knows_stack_pointer(&walk->frame) && rule.kind != RULE_FRAME_POINTER)
         return step_by_own_record(walk, module, address, rule);
     if (rule.kind == RULE_FULL_ROW || walk->all_registers)

@@ -31,8 +31,8 @@ bool heap_require(const Result *result, GPtrArray *warnings)
         return false;
     if (result->heap_count <= 1)
         messages_add(warnings, "No allocations were seen. Dwell sees those of a dynamically linked "
-                               "program that calls malloc, new or mmap; not those of a static or "
-                               "Go program.");
+                               "program that calls malloc, new or mmap; not those of a static, "
+                               "32-bit or Go program.");
     return result->heap_count > 1;
 }
 

@@ -156,9 +156,8 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
                      "%s%s was %s: it is a 32-bit program, and this Dwell has no agent for "
                      "those. " AGENT_FILE_32_BIT_REMEDY,
                      path, more ?: "",
-                     is_unsampled
-                         ? "not sampled"
-                         : "sampled, but nothing that -a asked for was seen");
+                     is_unsampled ? "not sampled"
+                                  : "sampled, but nothing that -a asked for was seen");
     else if (is_unsampled)
         profile_warn(records->tasks->profile, texts[obstacle].topic,
                      "%s%s was not sampled: the agent cannot be loaded into %s. Use %s.", path,

@@ -125,6 +125,11 @@ bool agent_source_prepare(AgentSource *source, const char *command)
     return true;
 }
 
+bool agent_source_lacks_32_bit(const AgentSource *source)
+{
+    return source->records.unsampled_programs[PRELOAD_NO_32_BIT_AGENT] > 0;
+}
+
 char **agent_source_environment(AgentSource *source)
 {
     return source->environment;

@@ -26,6 +26,9 @@ const WireTicket *agent_source_ticket(const AgentSource *source);
 /* Whether the agent can be loaded into `command`; if not, a warning says why. If so, there is then
  * an environment that loads it. */
 bool agent_source_prepare(AgentSource *source, const char *command);
+
+/* Whether a program was left out only because the 32-bit agent was not built, as a warning says. */
+bool agent_source_lacks_32_bit(const AgentSource *source);
 char **agent_source_environment(AgentSource *source);
 
 /* A drain is one of each. The first returns the time of the latest record, or else `now_ns`. The

@@ -179,14 +179,15 @@ void runtimes_attach(Runtimes *runtimes, pid_t pid)
     if (runtimes->attached_jvm)
         add_phrase(runtimes, g_strdup("Java: perf map"));
     g_autofree char *gap =
-        error ? g_strdup_printf("Java methods are not named: the JVM could not be asked, since %s.",
-                                error->message)
-              : g_strdup("Java methods are named as they were compiled when Dwell attached, without "
-                         "lines, inlined methods or interpreted ones. Unless the JVM keeps frame "
-                         "pointers, some stacks are cut short.");
-    runtimes->presences[RUNTIME_JAVA].obstacle = g_strdup_printf(
-        "%s For all of it, start the JVM with dwell run, or %s.", gap,
-        runtime_kinds[RUNTIME_JAVA].by_hand);
+        error
+            ? g_strdup_printf("Java methods are not named: the JVM could not be asked, since %s.",
+                              error->message)
+            : g_strdup("Java methods are named as they were compiled when Dwell attached, without "
+                       "lines, inlined methods or interpreted ones. Unless the JVM keeps frame "
+                       "pointers, some stacks are cut short.");
+    runtimes->presences[RUNTIME_JAVA].obstacle =
+        g_strdup_printf("%s For all of it, start the JVM with dwell run, or %s.", gap,
+                        runtime_kinds[RUNTIME_JAVA].by_hand);
 }
 
 static void follow_up_sightings(Runtimes *runtimes, int64_t now_ns)

@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t slot;    /* the call is over once the stack pointer is above this */
     uint64_t address; /* as the unwinder should give it */
+    uint64_t slack;   /* how far beyond that it may be */
 } ShadowFrame;
 
 Registers shadow_read_registers(pid_t pid);
@@ -17,6 +18,12 @@ Registers shadow_read_registers(pid_t pid);
 /* Brings `shadow` up to date with one step. Returns whether that was a system call. */
 bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, const Registers *after,
                         bool entered_handler);
+
+/* The kernel puts a 64-bit program's stack far above 4 GiB. */
+static inline unsigned shadow_word_size(const Registers *registers)
+{
+    return registers->value[ARCH_STACK_POINTER] > UINT32_MAX ? 8 : 4;
+}
 
 static inline uint64_t shadow_peek(pid_t pid, uint64_t address)
 {

@@ -6,6 +6,8 @@ enum {
     LONGEST_INSTRUCTION = 15,
     RETURN_INSTRUCTION = 0xc3, /* or 0xc2, with arguments */
     SYSCALL_INSTRUCTION = 0x050f,
+    SYSENTER_INSTRUCTION = 0x340f,
+    INT_80_INSTRUCTION = 0x80cd,
 };
 
 Registers shadow_read_registers(pid_t pid)
@@ -14,6 +16,11 @@ Registers shadow_read_registers(pid_t pid)
     ptrace(PTRACE_GETREGS, pid, NULL, &r);
     return (Registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
                         r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}};
+}
+
+static bool is_system_call(uint16_t bytes)
+{
+    return bytes == SYSCALL_INSTRUCTION || bytes == SYSENTER_INSTRUCTION || bytes == INT_80_INSTRUCTION;
 }
 
 bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, const Registers *after,
@@ -30,11 +37,15 @@ bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, cons
 
     if (entered_handler)
         shadow_push(shadow, old_sp - 1, old_pc);
-    uint64_t top = entered_handler || sp == old_sp - 8 ? shadow_peek(pid, sp) : 0;
-    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION &&
-                  after->value[ARCH_PROGRAM_COUNTER] - old_pc > LONGEST_INSTRUCTION;
+    unsigned word = shadow_word_size(after);
+    uint64_t top = entered_handler || sp == old_sp - word ? shadow_peek(pid, sp) : 0;
+    top &= UINT64_MAX >> (64 - 8 * word);
+    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION && after->value[ARCH_PROGRAM_COUNTER] != top;
     if (entered_handler || called)
         shadow_push(shadow, sp, top - 1);
+    /* Only some kernels' 32-bit vDSO has a byte before the code that a handler returns to. */
+    if (entered_handler && word == 4)
+        g_array_index(shadow, ShadowFrame, shadow->len - 1).slack = 1;
     return before->value[0] != after->value[0] &&
-           (uint16_t)shadow_peek(pid, old_pc) == SYSCALL_INSTRUCTION;
+           is_system_call((uint16_t)shadow_peek(pid, old_pc));
 }

@@ -11,7 +11,7 @@
 
 #include "record/address_space.h"
 #include "shadow_stack.h"
-#include "unwind/unwind.h"
+#include "unwind/unwind32.h"
 
 enum {
     STACK_COPY = 64 << 10,
@@ -36,7 +36,7 @@ static UnwindResult unwind(Oracle *oracle, const Registers *registers, CodeLocat
                                     &(struct iovec){(void *)sp, sizeof copy}, 1, 0);
     StackReader stack = {.bytes = copy, .start = sp, .size = (uint64_t)MAX(size, 0)};
     code_pages_read_through(address_space_pages(oracle->space), oracle->pid);
-    return unwind_stack(&oracle->unwinder, registers, &stack, frames, UNWIND_FRAME_LIMIT);
+    return (shadow_word_size(registers) == 4 ? unwind_stack_32 : unwind_stack)(&oracle->unwinder, registers, &stack, frames, UNWIND_FRAME_LIMIT);
 }
 
 static CodeLocation locate(Oracle *oracle, uint64_t address)
@@ -53,9 +53,10 @@ static void check(Oracle *oracle, const Registers *registers)
     size_t depth = oracle->shadow->len;
     bool agrees =
         result.end != UNWIND_COMPLETE || result.count == 1 + depth + oracle->frames_before_start;
-    for (size_t i = 1; i < result.count && i <= depth; i++)
-        agrees &= frames[i] ==
-                  locate(oracle, g_array_index(oracle->shadow, ShadowFrame, depth - i).address);
+    for (size_t i = 1; i < result.count && i <= depth; i++) {
+        ShadowFrame expected = g_array_index(oracle->shadow, ShadowFrame, depth - i);
+        agrees &= frames[i] - locate(oracle, expected.address) <= expected.slack;
+    }
 
     oracle->checked++;
     if (agrees && result.end == UNWIND_COMPLETE)
