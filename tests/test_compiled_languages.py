@@ -26,8 +26,10 @@ def test_cxx(profiler, program):
 
 def test_rust(profiler, program):
     recording = profiler.record_unnoticed(program("split.rs", *RUST))
-    names = {row["function"].replace("<u32>", "<T>").replace("<()>", "<T>"): row["function"]
-             for row in recording.functions}
+    names = {
+        row["function"].replace("<u32>", "<T>").replace("<()>", "<T>"): row["function"]
+        for row in recording.functions
+    }
     heavy, light = names["<split::Mill<T> as split::Grind>::grind"], names["split::Mill<T>::light"]
     assert_split(recording, heavy, light)
     recording.assert_called_through("split::main", heavy)

@@ -151,6 +151,8 @@ def test_an_old_or_damaged_table(go, tmp_path):
 
     chance, damaged = random.Random(0), bytearray(content)
     for _ in range(20000):
-        damaged[chance.randrange(table + 72, min(table + 300_000, len(content) - 20_000))] = chance.randrange(256)
+        damaged[
+            chance.randrange(table + 72, min(table + 300_000, len(content) - 20_000))
+        ] = chance.randrange(256)
     copy.write_bytes(damaged)
     assert any(resolve(copy, code_addresses(copy, 2000)))

@@ -56,7 +56,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Keep at most so many single MPI calls for each rank", "CALLS"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
-        {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel, agent or ptrace", "NAME"},
+        {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel, agent or ptrace",
+         "NAME"},
         {"pid", 'p', no_job, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it",
          "PID"},
         {"system", 0, no_job, G_OPTION_ARG_NONE, &typed->system,
@@ -134,8 +135,10 @@ static char *take_budget(const char *text, int64_t *calls)
 
 static char *take_sampler(const char *text, SamplerChoice *choice)
 {
-    static const char *const names[] = {
-        [SAMPLER_AUTO] = "auto", [SAMPLER_KERNEL] = "kernel", [SAMPLER_AGENT] = "agent", [SAMPLER_PTRACE] = "ptrace"};
+    static const char *const names[] = {[SAMPLER_AUTO] = "auto",
+                                        [SAMPLER_KERNEL] = "kernel",
+                                        [SAMPLER_AGENT] = "agent",
+                                        [SAMPLER_PTRACE] = "ptrace"};
     for (*choice = 0; *choice < G_N_ELEMENTS(names); ++*choice) {
         if (g_str_equal(text ?: "auto", names[*choice]))
             return NULL;

@@ -89,7 +89,8 @@ static bool open_kernel(Sources *sources, bool *samples, GError **error)
     const SourcePlan *plan = &sources->plan;
     if (plan->sampler == SAMPLER_PTRACE)
         return check_ptrace(plan, error);
-    bool is_needed = plan->sampler == SAMPLER_KERNEL || (!plan->command && !may_use_ptrace(sources));
+    bool is_needed =
+        plan->sampler == SAMPLER_KERNEL || (!plan->command && !may_use_ptrace(sources));
     sources->kernel = kernel_source_new(sources->tasks, plan->access,
                                         plan->sampler == SAMPLER_AGENT ? 0 : plan->period_ns,
                                         is_needed ? error : NULL);
@@ -203,10 +204,11 @@ static void note_want_of_ptrace(Sources *sources)
     Profile *profile = sources->tasks->profile;
     if (profile->run.unsampled_programs > 0 && !sources->kernel && !sources->ptrace &&
         is_for_ptrace(&sources->plan))
-        profile_warn(profile, "no-ptrace",
-                     "Dwell would sample from outside with ptrace, but %s. Allow ptrace (in Docker, "
-                     "--cap-add SYS_PTRACE), or perf events: see dwell doctor.",
-                     ptrace_source_denial());
+        profile_warn(
+            profile, "no-ptrace",
+            "Dwell would sample from outside with ptrace, but %s. Allow ptrace (in Docker, "
+            "--cap-add SYS_PTRACE), or perf events: see dwell doctor.",
+            ptrace_source_denial());
 }
 
 static bool may_follow_machine(const SourcePlan *plan, GError **error)

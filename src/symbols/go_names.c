@@ -103,7 +103,8 @@ static SymbolFrame describe(GoNames *names, const GoFunction *holder, const GoIn
     if (!inlined && !go_function_inlined(&names->table, holder, holder->start, &(GoInlined){0}))
         frame.function_file = file_at(names, holder, holder->start);
     if (frame.function_file)
-        frame.function_line = (inlined ? inlined->line : holder->line) ?: first_line_of(names, name);
+        frame.function_line =
+            (inlined ? inlined->line : holder->line) ?: first_line_of(names, name);
     return frame;
 }
 

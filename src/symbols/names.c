@@ -29,7 +29,8 @@ static Rewrite clone_suffix = {
     "", NULL};
 /* GCC numbers nested functions, and LLVM renumbers statics that clash. */
 static Rewrite serial_number = {".", "^([^.]+)\\.\\d+$", "\\1", NULL};
-static Rewrite fortran_module = {"_MOD_", "^__([a-z][\\w.]*?)_MOD_(\\w+(?:\\._omp_\\w+\\.\\d+)?)$", "\\1::\\2", NULL};
+static Rewrite fortran_module = {"_MOD_", "^__([a-z][\\w.]*?)_MOD_(\\w+(?:\\._omp_\\w+\\.\\d+)?)$",
+                                 "\\1::\\2", NULL};
 static Rewrite fortran_external = {"_", "^([a-z](?:\\w*[a-z\\d])?)_(?=$|\\._omp_)", "\\1", NULL};
 /* Rust's newer mangling has a function's type arguments, and brackets every method's type. */
 static Rewrite rust_arguments = {"::<", "::" ANGLES, "", NULL};

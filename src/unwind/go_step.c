@@ -1,6 +1,6 @@
 /* The table gives a frame's size at every instruction, except in the few functions that move to
- * the thread's own stack: systemstack, asmcgocall and the callers of the vDSO. Those leave the frame
- * pointer on the goroutine's stack, and the walk goes on from there. Where only a copy of the
+ * the thread's own stack: systemstack, asmcgocall and the callers of the vDSO. Those leave the
+ * frame pointer on the goroutine's stack, and the walk goes on from there. Where only a copy of the
  * thread's stack is at hand, the kernel's walk along the frame pointers gives the rest. */
 #include "unwind/go_step.h"
 
@@ -56,7 +56,9 @@ static Role role_of(const GoTable *table, const GoFunction *function)
     for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
         if (strcmp(function->name, roles[i].name) == 0)
             return roles[i].role;
-    return function->is_outermost ? ROLE_ROOT : function->switches_stacks ? ROLE_SWITCH : ROLE_PLAIN;
+    return function->is_outermost      ? ROLE_ROOT
+           : function->switches_stacks ? ROLE_SWITCH
+                                       : ROLE_PLAIN;
 }
 
 /* The two stand-ins are returned to at their first byte. */

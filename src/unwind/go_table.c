@@ -32,7 +32,9 @@ GoTableFormat go_table_format(Span bytes)
         return GO_TABLE_NONE;
     if (magic == MAGIC_1_2 || magic == MAGIC_1_16)
         return GO_TABLE_OLD;
-    return magic == MAGIC_1_18 ? GO_TABLE_1_18 : magic == MAGIC_1_20 ? GO_TABLE_1_20 : GO_TABLE_NONE;
+    return magic == MAGIC_1_18   ? GO_TABLE_1_18
+           : magic == MAGIC_1_20 ? GO_TABLE_1_20
+                                 : GO_TABLE_NONE;
 }
 
 bool go_table_read(Span bytes, GoTable *out)

@@ -106,7 +106,8 @@ void census_give_up(Census *census, Subject *subject, Fate fate, const char *nam
 static void start_strand(Census *census, Subject *subject, pid_t tid, TaskClocks before,
                          int64_t now_ns)
 {
-    Strand strand = {.files = task_files_of(subject->pid, tid), .sampled_turn = -1, .was_runnable = true};
+    Strand strand = {
+        .files = task_files_of(subject->pid, tid), .sampled_turn = -1, .was_runnable = true};
     TaskState state;
     bool is_alive = task_files_state(&strand.files, &state) && !state.has_exited &&
                     task_files_clocks(&strand.files, &strand.clocks);

@@ -103,7 +103,8 @@ static void see_through_encore(Call *call)
     if (registers->rip < start || !holds_code(call, start, code_for(call)))
         return;
     uint64_t slots[SLOT_COUNT];
-    bool goes_on = call->result > 0 || (call->result >= FIRST_RESTART && call->result <= LAST_RESTART);
+    bool goes_on =
+        call->result > 0 || (call->result >= FIRST_RESTART && call->result <= LAST_RESTART);
     call->is_in_encore = registers->rip != start + SYSTEM_CALL_SIZE || call->number < 0 ||
                          !(goes_on || call->result == -EINTR) ||
                          !call_read_words(call, registers->rsp, slots, SLOT_COUNT);
@@ -160,8 +161,9 @@ bool encore_begin(const Call *call, const uint64_t arguments[CALL_ARGUMENTS], co
 {
     struct user_regs_struct registers = call->registers;
     uint64_t stack = registers.rsp - return_room(call);
-    uint64_t words[SLOT_COUNT + ENCORE_MOST_WORDS] = {
-        [SLOT_RESULT] = (uint64_t)call->result, [SLOT_RETURN] = registers.rip, [SLOT_STACK] = stack};
+    uint64_t words[SLOT_COUNT + ENCORE_MOST_WORDS] = {[SLOT_RESULT] = (uint64_t)call->result,
+                                                      [SLOT_RETURN] = registers.rip,
+                                                      [SLOT_STACK] = stack};
     for (size_t i = 0; i < CALL_ARGUMENTS; i++) {
         words[SLOT_ARGUMENTS + i] = call->arguments[i];
         *argument_in(&registers, call, i) = arguments[i];

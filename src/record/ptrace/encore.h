@@ -25,7 +25,8 @@ typedef struct {
     bool is_in_encore; /* but not at the end of its call, so that the rest means nothing */
 } Call;
 
-/* At the end of an encore that may have more to do, gives the program's own call as it now stands. */
+/* At the end of an encore that may have more to do, gives the program's own call as it now stands.
+ */
 bool call_read(pid_t tid, Call *out);
 
 /* Reads the thread's words, widened. */

@@ -40,14 +40,15 @@ LiveStack *live_stack_new(void)
     return stack;
 }
 
-UnwindResult live_stack_unwind(LiveStack *stack, AddressSpace *space, pid_t tid, const Stop *stop,
+UnwindResult live_stack_unwind(LiveStack *stack, const Thread *thread, const Stop *stop,
                                CodeLocation **frames)
 {
     stack->reader = (StackReader){.bytes = stack->window, .read_elsewhere = move_window};
-    stack->tid = tid;
+    stack->tid = thread->id.id;
     stack->word_size = stop->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
-    stack->unwinder.context = space;
-    code_pages_read_through(address_space_pages(space), tid);
+    stack->unwinder.context = thread->process->space;
+    stack->unwinder.interpreter = jit_process_interpreter(thread->process->jit);
+    code_pages_read_through(address_space_pages(thread->process->space), stack->tid);
     *frames = stack->frames;
     return (stop->is_32_bit ? unwind_stack_32 : unwind_stack)(
         &stack->unwinder, &stop->registers, &stack->reader, stack->frames, UNWIND_FRAME_LIMIT);

@@ -1,7 +1,7 @@
 /* Unwinds a stopped thread where it stands, so that no depth and no other stack is out of reach. */
 #pragma once
 
-#include "record/address_space.h"
+#include "record/account/tasks.h"
 #include "record/ptrace/stop.h"
 #include "unwind/unwind.h"
 
@@ -11,5 +11,5 @@ typedef struct LiveStack LiveStack;
 LiveStack *live_stack_new(void);
 
 /* The frames last until the next call. */
-UnwindResult live_stack_unwind(LiveStack *stack, AddressSpace *space, pid_t tid, const Stop *stop,
+UnwindResult live_stack_unwind(LiveStack *stack, const Thread *thread, const Stop *stop,
                                CodeLocation **frames);

@@ -4,9 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "record/attach.h"
 #include "record/clock.h"
-#include "record/error.h"
 #include "record/ptrace/census.h"
 #include "record/ptrace/live_stack.h"
 #include "record/ptrace/verdicts.h"
@@ -29,6 +27,7 @@ enum {
     REST_FOR_UNWINDING = 4,
     MOST_PASSES = 8,
     MOST_DOUBLINGS = 16,
+    FEW_PROCESSES = 8,
     FEW_THREADS = 64, /* the files of so many stay open while they are idle */
 };
 
@@ -120,7 +119,8 @@ static void take_census(PtraceSource *source, int64_t now_ns)
     int64_t cpu_before_ns = clock_thread_cpu_ns();
     int64_t rest_ns = census_take(census, now_ns) ? 0 : 2 * source->census_rest_ns;
     source->census_rest_ns = CLAMP(rest_ns, SHORTEST_CENSUS_REST_NS, LONGEST_CENSUS_REST_NS);
-    source->census_earliest_ns = now_ns + REST_FOR_READING * (clock_thread_cpu_ns() - cpu_before_ns);
+    source->census_earliest_ns =
+        now_ns + REST_FOR_READING * (clock_thread_cpu_ns() - cpu_before_ns);
     source->census_earliest_ns = MIN(source->census_earliest_ns, now_ns + ANSWER_TO_CALL_NS / 4);
     source->census_due_ns = MAX(now_ns + source->census_rest_ns, source->census_earliest_ns);
 }
@@ -147,8 +147,9 @@ static void update_mappings(PtraceSource *source, Subject *subject, const Thread
 static void rest_for_period(const PtraceSource *source, Strand *strand, int64_t from_ns)
 {
     strand->rest_ns = source->period_ns;
-    strand->due_ns = from_ns + ((int64_t)((double)source->period_ns * g_random_double_range(0.75, 1.2))
-                                << MIN(strand->restarts, MOST_DOUBLINGS));
+    strand->due_ns =
+        from_ns + ((int64_t)((double)source->period_ns * g_random_double_range(0.75, 1.2))
+                   << MIN(strand->restarts, MOST_DOUBLINGS));
 }
 
 static void rest_while_idle(const PtraceSource *source, const Subject *subject, Strand *strand,
@@ -158,12 +159,13 @@ static void rest_while_idle(const PtraceSource *source, const Subject *subject, 
     strand->rest_ns = MAX(MIN(2 * strand->rest_ns, longest_ns), source->period_ns);
     /* Idle threads fall due together, so that one wake-up serves them all. */
     strand->due_ns = (now_ns / strand->rest_ns + 1) * strand->rest_ns;
-    if (subject->strands->len > FEW_THREADS || g_hash_table_size(source->census.subjects) > 8)
+    if (subject->strands->len > FEW_THREADS ||
+        g_hash_table_size(source->census.subjects) > FEW_PROCESSES)
         task_files_close(&strand->files);
 }
 
-/* A thread that was found in line for a CPU, where it gave way, did not spend its time there. That time
- * goes to its next sample, unless none comes. */
+/* A thread that was found in line for a CPU, where it gave way, did not spend its time there. That
+ * time goes to its next sample, unless none comes. */
 static void pass_over(Tasks *tasks, Thread *thread, Strand *strand, int64_t now_ns)
 {
     if (++strand->passes % MOST_PASSES == 0)
@@ -184,8 +186,7 @@ static void take_sample(PtraceSource *source, Subject *subject, Strand *strand)
                    task_files_clocks(&strand->files, &strand->clocks) &&
                    (stop.place == STOP_AT_WORK || strand->clocks.turns == turns_before);
     if (is_good)
-        sample.unwound = live_stack_unwind(source->stack, thread->process->space, thread->id.id,
-                                           &stop, &frames);
+        sample.unwound = live_stack_unwind(source->stack, thread, &stop, &frames);
     int64_t walk_ns = clock_now_ns() - sample.time_ns;
     Mending mending = hold_release(&subject->hold);
 
@@ -222,8 +223,8 @@ static void begin_hold(PtraceSource *source, Subject *subject, Strand *strand,
                        const TaskState *state)
 {
     int64_t now_ns = clock_now_ns();
-    int cause = hold_begin(&subject->hold, subject->pid, strand->files.tid,
-                           subject->pid == source->child);
+    int cause =
+        hold_begin(&subject->hold, subject->pid, strand->files.tid, subject->pid == source->child);
     if (cause != 0) {
         /* So it also is with a thread that has just exited. */
         if (++strand->refusals == MOST_PASSES)
@@ -312,8 +313,8 @@ int64_t ptrace_source_sample(PtraceSource *source, int64_t now_ns)
         take_census(source, now_ns);
         return 0;
     }
-    return MAX(MIN(due_ns, MAX(source->census_due_ns, is_holding ? now_ns + NS_PER_MS : 0)) - now_ns,
-               0);
+    return MAX(
+        MIN(due_ns, MAX(source->census_due_ns, is_holding ? now_ns + NS_PER_MS : 0)) - now_ns, 0);
 }
 
 void ptrace_source_settle(PtraceSource *source, int64_t now_ns, bool last)

@@ -28,7 +28,8 @@ bool ptrace_source_attach(PtraceSource *source, pid_t pid, GError **error);
 /* The agent has seen a program start that it will not be in. */
 void ptrace_source_call(PtraceSource *source, int64_t now_ns);
 
-/* Takes the samples that are due. Call it again on SIGCHLD, or so long after `now_ns` as it says. */
+/* Takes the samples that are due. Call it again on SIGCHLD, or so long after `now_ns` as it says.
+ */
 int64_t ptrace_source_sample(PtraceSource *source, int64_t now_ns);
 
 void ptrace_source_settle(PtraceSource *source, int64_t now_ns, bool last);

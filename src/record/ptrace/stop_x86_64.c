@@ -60,7 +60,7 @@ bool stop_read(pid_t tid, Stop *out)
     arch_registers_from_perf(sampled, &out->registers);
     out->is_32_bit = call.word_size == 4;
     out->place = call.is_in_encore || has_begun_program(&call) ? STOP_NOWHERE
-                 : gives_way(&call)                              ? STOP_GIVING_WAY
+                 : gives_way(&call)                            ? STOP_GIVING_WAY
                                                                : STOP_AT_WORK;
     return true;
 }
@@ -76,7 +76,8 @@ static uint64_t find_exec_path(const Call *call)
 {
     size_t size = 0;
     g_autofree char *vector = procfs_read(&size, "/proc/%d/auxv", call->tid);
-    for (size_t at = 0; at + (size_t)2 * call->word_size <= size; at += (size_t)2 * call->word_size) {
+    for (size_t at = 0; at + (size_t)2 * call->word_size <= size;
+         at += (size_t)2 * call->word_size) {
         uint64_t type = 0, value = 0;
         memcpy(&type, vector + at, call->word_size);
         memcpy(&value, vector + at + call->word_size, call->word_size);

@@ -52,8 +52,7 @@ static void examine_program(TraitReader *reader, pid_t tid, const ProcMapping *c
     if (!module->file.image)
         return;
     if (!g_hash_table_contains(reader->traces, module))
-        g_hash_table_insert(reader->traces, (void *)module,
-                            GINT_TO_POINTER(calls_ptrace(module)));
+        g_hash_table_insert(reader->traces, (void *)module, GINT_TO_POINTER(calls_ptrace(module)));
     traits->traces = g_hash_table_lookup(reader->traces, module) != NULL;
     traits->is_go = go_file_is_go(module->file.image);
 }

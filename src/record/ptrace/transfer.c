@@ -103,8 +103,10 @@ static bool is_promised_whole(const Call *call, const Transfer *transfer)
     if ((flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB)) || stat(path, &file) != 0)
         return false;
     if (transfer->promise == WHOLE_IF_ENDLESS)
-        return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR && minor(file.st_rdev) < 10;
-    if (transfer->promise == WHOLE_IF_WAIT_ALL && !((flags & MSG_WAITALL) && is_stream_socket(path)))
+        return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR &&
+               minor(file.st_rdev) < 10;
+    if (transfer->promise == WHOLE_IF_WAIT_ALL &&
+        !((flags & MSG_WAITALL) && is_stream_socket(path)))
         return false;
     return (transfer->promise == WHOLE_IF_BLOCKING || !S_ISREG(file.st_mode)) &&
            blocks(call->tid, fd);

@@ -1,4 +1,5 @@
-/* Finishes a read or write that a stop has cut short, where a program may count on getting it all. */
+/* Finishes a read or write that a stop has cut short, where a program may count on getting it all.
+ */
 #pragma once
 
 #include "record/ptrace/encore.h"

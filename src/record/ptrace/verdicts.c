@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "record/attach.h"
-#include "record/clock.h"
 #include "record/error.h"
 #include "record/procfs.h"
 
