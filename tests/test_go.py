@@ -8,7 +8,7 @@ import re
 import pytest
 from harness import BUILD, FIXTURES, MILLISECOND, conda_folder, report, run
 from processors import x86_64_only
-from test_symbols_support import resolve, status
+from test_symbols_support import ask, resolve, status
 
 pytestmark = pytest.mark.modes("kernel", "denied")
 crosses_stacks = x86_64_only("elsewhere a walk stays on one stack")
@@ -155,4 +155,5 @@ def test_an_old_or_damaged_table(go, tmp_path):
             chance.randrange(table + 72, min(table + 300_000, len(content) - 20_000))
         ] = chance.randrange(256)
     copy.write_bytes(damaged)
-    assert any(resolve(copy, code_addresses(copy, 2000)))
+    answers = ask(copy, (f"{address:x}" for address in code_addresses(copy, 2000)))
+    assert sum(map(bool, answers)) > 100

@@ -40,7 +40,7 @@ static int64_t usual_stop_ns(Toll toll)
 {
     size_t count = MIN(toll.stops, TOLL_STOPS_KEPT);
     qsort(toll.latest_ns, count, sizeof *toll.latest_ns, compare_times);
-    return toll.latest_ns[count / 2];
+    return toll.latest_ns[count / 8];
 }
 
 static char *name_those(const Census *census, Fate fate)
