@@ -55,6 +55,12 @@ def test_perf_map_with_a_reused_address(profiler, maker):
     assert "made at run time" not in recording.warnings
 
 
+@pytest.mark.modes("kernel", "denied")
+def test_code_in_a_static_array(profiler, maker):
+    recording = profiler.record(*maker("static map load 0 made run 0 made 100"))
+    recording.assert_called_through("run", "made")
+
+
 @pytest.mark.parametrize("opening", ["dump", "dump-cycles buffered"])
 def test_jitdump_with_moves_and_reuse(profiler, maker, opening):
     steps = "load 0 heavy run 0 heavy 140 move 0 1 load 0 light run 0 light 120 run 1 heavy 140"

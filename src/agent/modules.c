@@ -229,6 +229,18 @@ static bool describe_code(char *path_buffer, const LoadedFile *file, uint64_t ad
     return out->id != 0;
 }
 
+/* A small compiler may keep its code in a static array. */
+static bool is_in_bss(const LoadedFile *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const ElfPhdr *segment = &file->segments[i];
+        uint64_t offset = address - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && offset >= segment->p_filesz && offset < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 bool modules_find(void *context, uint64_t address, UnwindModule *out)
 {
     for (size_t i = 0; i < permanent_count; i++) {
@@ -241,7 +253,8 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
     /* Unlike dl_iterate_phdr, this takes no lock: the sample may have landed inside dlopen. */
     struct dl_find_object object;
     LoadedFile file;
-    if (_dl_find_object((void *)(uintptr_t)address, &object) != 0 || !describe(&object, &file)) {
+    if (_dl_find_object((void *)(uintptr_t)address, &object) != 0 || !describe(&object, &file) ||
+        is_in_bss(&file, address - file.bias)) {
         /* Perhaps code made at run time; there is no cheap way to ask what is executable. */
         out->start = address - address % ARCH_SMALLEST_PAGE;
         out->end = out->start + ARCH_SMALLEST_PAGE;
