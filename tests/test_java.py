@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, MILLISECOND, ROOT, await_ready, run, wait_for_cpu
+from harness import FIXTURES, IS_ROOT, MILLISECOND, NOBODY, ROOT, await_ready, run, wait_for_cpu
 
 BOTH = pytest.mark.modes("kernel", "denied")
 KERNEL = pytest.mark.modes("kernel")
@@ -89,6 +89,19 @@ def test_script_that_starts_java_that_starts_java(profiler, java):
     assert recording.done.stdout.startswith("[-XX:+UseSerialGC]\n")
     recording.assert_sampled(HEAVY)
     assert recording.total_ns("com.example.Parent.main") > 0
+
+
+@KERNEL
+def test_source_file_in_another_folder(profiler):
+    script = profiler.folder / "my scripts/Sum.java"
+    script.parent.mkdir()
+    loop = "for (long i = 0; i < 200_000_000; i++) sum = sum * 31 + i;"
+    script.write_text(
+        f"class Sum {{ static long sum; public static void main(String[] a) {{\n{loop}\n}} }}"
+    )
+    (profiler.folder / "Sum.java").write_text("another\n" * 3)
+    recording = profiler.record("java", "-XX:TieredStopAtLevel=1", "my scripts/Sum.java")
+    assert loop in {row["source"] for row in recording.rows("lines", "--function", "Sum.main")}
 
 
 @KERNEL
@@ -190,3 +203,23 @@ def test_attach_to_a_jvm_that_has_the_agent(profiler, java):
     recording = attach(profiler, java("Server", options=["-XX:+PreserveFramePointer", agent]))
     assert recording.share("com.example.Server.serve") > 0.6 and recording.total_ns(MIX) > 0
     assert "Java" not in recording.warnings
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="only root can attach to another user's process")
+@pytest.mark.modes("root-kernel")
+def test_root_attaches_to_a_rootless_container(profiler, classes):
+    """Its stacks all end in compiled code, so none shows that it is a JVM."""
+    user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    namespaces = [*user, "unshare", "-rmpf", "--kill-child", "--mount-proc"]
+    if run(*namespaces, "true", check=False).returncode != 0:
+        pytest.skip("this machine denies user namespaces to ordinary users")
+    script = 'cd "$0"; mount -t tmpfs tmpfs /tmp; cp -r com /tmp; cd /tmp; exec "$@"'
+    command = ("java", "-Xbatch", "-XX:-TieredCompilation", "com.example.Endless")
+    container = profiler.start_plain(*namespaces, "sh", "-c", script, classes, *command)
+    assert await_ready(container) == 1
+    pid = int(Path(f"/proc/{container.pid}/task/{container.pid}/children").read_text())
+    wait_for_cpu(pid, 200 * MILLISECOND)
+    recording = profiler.record("-p", pid, "-d", "200ms")
+    assert recording.share("com.example.Endless.main") > 0.6
+    assert "without lines" in recording.warnings
+    assert not {"perf-1.map", ".attach_pid1"} & set(os.listdir(f"/proc/{pid}/root/tmp"))

@@ -105,6 +105,17 @@ static void follow_code(jvmtiEnv *jvmti)
     is_catching_up = false;
 }
 
+static void find_sources(jvmtiEnv *jvmti)
+{
+    char *class_path = NULL;
+    char *command = NULL;
+    (*jvmti)->GetSystemProperty(jvmti, "java.class.path", &class_path);
+    (*jvmti)->GetSystemProperty(jvmti, "sun.java.command", &command);
+    sources_start(class_path, command);
+    jvmti_free(jvmti, class_path);
+    jvmti_free(jvmti, command);
+}
+
 static void JNICALL start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)thread;
@@ -118,10 +129,7 @@ static void JNICALL start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     if ((*jvmti)->AddCapabilities(jvmti, &wanted) != JVMTI_ERROR_NONE ||
         !dump_create(dump_folder) || (*jni)->PushLocalFrame(jni, 1) != JNI_OK)
         return;
-    char *class_path = NULL;
-    (*jvmti)->GetSystemProperty(jvmti, "java.class.path", &class_path);
-    sources_start(class_path);
-    jvmti_free(jvmti, class_path);
+    find_sources(jvmti);
 
     (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
     follow_code(jvmti);

@@ -58,8 +58,24 @@ static void add_entry(const char *entry, int levels)
         *slash = '\0';
 }
 
-void sources_start(const char *class_path)
+/* `java Foo.java` runs the compiler's launcher, whose first argument is the file. */
+static void add_launched_file(const char *command)
 {
+    static const char launcher[] = "jdk.compiler/com.sun.tools.javac.launcher.";
+    if (!command || strncmp(command, launcher, strlen(launcher)) != 0)
+        return;
+    const char *file = strchr(command, ' ');
+    const char *end = file ? strstr(file, ".java") : NULL;
+    const char *slash = end ? memrchr(file, '/', (size_t)(end - file)) : NULL;
+    char *folder = slash ? strndup(file + 1, (size_t)(slash - file)) : NULL;
+    if (folder)
+        add_entry(folder, LEVELS_TO_PROJECT);
+    free(folder);
+}
+
+void sources_start(const char *class_path, const char *command)
+{
+    add_launched_file(command);
     char *entries = class_path ? strdup(class_path) : NULL;
     char *rest = entries;
     for (int i = 0; rest && i < ENTRY_LIMIT; i++)

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -22,11 +23,29 @@ enum {
     COUNTERS_HEAD_AT = 24,
 };
 
+typedef struct {
+    uid_t user;
+    gid_t group;
+} Identity;
+
 struct Jvm {
     pid_t pid;
     long own_pid; /* in its own namespace */
     int tmp_fd;
+    Identity owner;
 };
+
+/* In a user namespace, root is nobody: it can make no file there, and the JVM will not talk to it.
+ * This changes the calling thread alone, if it may, and returns who that was. */
+static Identity act_as(Identity identity)
+{
+    Identity was = {geteuid(), getegid()};
+    int cause = errno;
+    syscall(SYS_setresgid, -1, identity.group, -1);
+    syscall(SYS_setresuid, -1, identity.user, -1);
+    errno = cause;
+    return was;
+}
 
 static bool refuse(GError **error, const char *reason)
 {
@@ -115,9 +134,11 @@ static int connect_to(const Jvm *jvm)
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     struct ucred peer;
+    Identity self = act_as(jvm->owner);
     bool is_jvm = connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
                   getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
                   peer.pid == jvm->pid;
+    act_as(self);
     close(place);
     if (is_jvm)
         return fd;
@@ -148,17 +169,15 @@ static bool check_signal(const Jvm *jvm, const GArray *mappings, GError **error)
 static int wake_listener(const Jvm *jvm, GError **error)
 {
     g_autofree char *trigger = g_strdup_printf(".attach_pid%ld", jvm->own_pid);
-    if (mknodat(jvm->tmp_fd, trigger, S_IFREG | 0600, 0) != 0) {
+    Identity self = act_as(jvm->owner);
+    bool is_made = mknodat(jvm->tmp_fd, trigger, S_IFREG | 0600, 0) == 0;
+    act_as(self);
+    if (!is_made) {
         g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED, "cannot create its /tmp/%s: %s",
                     trigger, g_strerror(errno));
         return -1;
     }
-    /* In a user namespace, root's file would be nobody's. */
-    g_autofree char *process = g_strdup_printf("/proc/%d", jvm->pid);
-    struct stat status;
-    if (stat(process, &status) != 0 ||
-        fchownat(jvm->tmp_fd, trigger, status.st_uid, (gid_t)-1, AT_SYMLINK_NOFOLLOW) != 0 ||
-        kill(jvm->pid, SIGQUIT) != 0) {
+    if (kill(jvm->pid, SIGQUIT) != 0) {
         unlinkat(jvm->tmp_fd, trigger, 0);
         refuse(error, "it is another user's");
         return -1;
@@ -203,12 +222,15 @@ bool jvm_is_in_process(pid_t pid)
 Jvm *jvm_request_perf_map(pid_t pid, GError **error)
 {
     g_autofree char *tmp = g_strdup_printf("/proc/%d/root/tmp", pid);
-    Jvm jvm = {pid, procfs_inner_pid(pid),
-               open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
-    if (jvm.tmp_fd < 0) {
+    g_autofree char *process = g_strdup_printf("/proc/%d", pid);
+    struct stat status;
+    int tmp_fd =
+        stat(process, &status) == 0 ? open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (tmp_fd < 0) {
         refuse(error, "its /tmp is out of reach");
         return NULL;
     }
+    Jvm jvm = {pid, procfs_inner_pid(pid), tmp_fd, {status.st_uid, status.st_gid}};
     if (request(&jvm, error))
         return g_memdup2(&jvm, sizeof jvm);
     close(jvm.tmp_fd);

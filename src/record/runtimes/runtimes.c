@@ -185,6 +185,8 @@ void runtimes_attach(Runtimes *runtimes, pid_t pid)
             : g_strdup("Java methods are named as they were compiled when Dwell attached, without "
                        "lines, inlined methods or interpreted ones. Unless the JVM keeps frame "
                        "pointers, some stacks are cut short.");
+    /* Stacks that are cut short may never show the JVM's own code. */
+    runtimes->presences[RUNTIME_JAVA].has_run = true;
     runtimes->presences[RUNTIME_JAVA].obstacle =
         g_strdup_printf("%s For all of it, start the JVM with dwell run, or %s.", gap,
                         runtime_kinds[RUNTIME_JAVA].by_hand);
