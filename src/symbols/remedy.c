@@ -48,6 +48,9 @@ char *remedy_for(const ElfImage *image, const char *path, const char *root, Symb
 {
     if (!g_path_is_absolute(path))
         return NULL;
+    if (g_str_has_suffix(path, "/libcoreclr.so") || g_str_has_suffix(path, "/libclrjit.so"))
+        return g_strdup("put its .dbg file beside it; for Microsoft's builds, the tool "
+                        "dotnet-symbol fetches that");
     g_autofree char *owner = package_owning(path, root);
     if (owner)
         return remedy_by_package(image, owner, root);
