@@ -9,7 +9,13 @@ import pytest
 from harness import FIXTURES, await_ready, run
 
 SOURCES = sorted((FIXTURES / "dotnet").glob("*.cs"))
-LIBRARIES = ("Private.CoreLib", "Runtime", "Console", "Diagnostics.Process", "ComponentModel.Primitives")
+LIBRARIES = (
+    "Private.CoreLib",
+    "Runtime",
+    "Console",
+    "Diagnostics.Process",
+    "ComponentModel.Primitives",
+)
 FRAMEWORK = "System.Private.CoreLib.dll"
 PROGRAM = "Shop.Orders.Program."
 # A plain method, and an instance of a generic one.
@@ -58,7 +64,9 @@ def command(request, runtime):
 def files_in_tmp(recording):
     pids = {row["pid"] for row in recording.rows("threads")}
     names = ("perf-{}.map", "perfinfo-{}.map", "jit-{}.dump")
-    return [path for pid in pids for name in names if (path := Path("/tmp", name.format(pid))).exists()]
+    return [
+        path for pid in pids for name in names if (path := Path("/tmp", name.format(pid))).exists()
+    ]
 
 
 def signatures(recording, module):
@@ -106,7 +114,9 @@ def test_precompiled_methods_are_named_as_the_runtime_names_them(profiler, dotne
     profiler.environment["DOTNET_ReadyToRun"] = is_precompiled
     profiler.environment["DOTNET_TC_CallCountThreshold"] = "ffff"
     recording = profiler.record(*dotnet, "framework")
-    assert recording.total_ns("System.Number.FormatDecimal") < recording.total_ns(PROGRAM + "UseFramework")
+    assert recording.total_ns("System.Number.FormatDecimal") < recording.total_ns(
+        PROGRAM + "UseFramework"
+    )
     assert signatures(recording, FRAMEWORK) >= PRECOMPILED
     assert recording.share("[unknown]") < 0.1 and recording.summary["complete_stacks"] >= 0.95
 
@@ -123,7 +133,9 @@ def test_hooks_and_signals_go_unnoticed(profiler, command):
     assert any("Strain.Run" in row["stack"] for row in recording.rows("waits"))
     saves = [row for row in recording.rows("io-stacks") if row["file"].endswith("/saved")]
     assert sum(row["written_bytes"] for row in saves if "Strain.Save" in row["stack"]) == 12345
-    assert "Strain.Run" in {row["function"] for row in recording.rows("functions", "--measure", "allocations")}
+    assert "Strain.Run" in {
+        row["function"] for row in recording.rows("functions", "--measure", "allocations")
+    }
 
 
 @pytest.mark.modes("denied")

@@ -144,7 +144,9 @@ def test_options_that_do_not_fit(tmp_path, option):
 
 def test_every_view_has_rows_or_says_why_not(imported):
     recording = imported(CLEAN, "--unit", "ms")
-    views = re.findall(r"^  ([a-z][a-z-]+) ", dwell("help", "report").stdout.split("Views,")[1], re.M)
+    views = re.findall(
+        r"^  ([a-z][a-z-]+) ", dwell("help", "report").stdout.split("Views,")[1], re.M
+    )
     assert len(views) > 40
     for view in views:
         about = ("--function", "parse") if view in ("callers", "callees", "annotate") else ()
@@ -152,7 +154,9 @@ def test_every_view_has_rows_or_says_why_not(imported):
         assert document["rows"] or document["warnings"] or view == "findings", view
     unknown = ("elapsed_ns", "samples", "complete_stacks", "threads", "sampler", "sample_rate")
     assert {recording.summary[column] for column in unknown} == {None}
-    assert {(row["samples"], row["self_share_error"]) for row in recording.functions} == {(None,) * 2}
+    assert {(row["samples"], row["self_share_error"]) for row in recording.functions} == {
+        (None,) * 2
+    }
     assert "names no threads" in report(recording.path, "threads")["warnings"][-1]
     assert "hold no instructions" in str(report(recording.path, "loops")["warnings"])
     assert "no timeline" in dwell("report", recording.path, "--from", "1ms", status=1).stderr

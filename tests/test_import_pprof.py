@@ -94,7 +94,10 @@ def test_go_profile_equals_pprof(go_profiles, imported, unpack):
 
 @pytest.mark.parametrize(
     "name, kind, measure, unit",
-    [("heap", "inuse_space", "inuse_space-bytes", "B"), ("block", "delay", "delay-nanoseconds", "ns")],
+    [
+        ("heap", "inuse_space", "inuse_space-bytes", "B"),
+        ("block", "delay", "delay-nanoseconds", "ns"),
+    ],
 )
 def test_other_profiles_are_no_cpu_time(go_profiles, imported, name, kind, measure, unit):
     profile = go_profiles / f"{name}.pprof"

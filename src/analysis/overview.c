@@ -7,8 +7,8 @@
 #include "analysis/names.h"
 #include "analysis/quality.h"
 #include "analysis/tally.h"
-#include "analysis/units.h"
 #include "analysis/timeless.h"
+#include "analysis/units.h"
 #include "store/python_frames.h"
 
 #define LEAST_HOT_SHARE 0.001

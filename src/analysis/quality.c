@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/units.h"
 #include "analysis/timeless.h"
+#include "analysis/units.h"
 
 bool function_is_stand_in(const Result *result, uint32_t function_id, const char *name)
 {
@@ -73,7 +73,8 @@ static void count_threads(const Selection *selection, Quality *quality)
             continue;
         const StoreProcess *process = &result->processes[thread->process_id];
         gsize node = (gsize)process->node_id << 32;
-        g_hash_table_add(tids, GSIZE_TO_POINTER(node | (thread->tid < 0 ? ~id : (uint32_t)thread->tid)));
+        g_hash_table_add(tids,
+                         GSIZE_TO_POINTER(node | (thread->tid < 0 ? ~id : (uint32_t)thread->tid)));
         g_hash_table_add(pids, GSIZE_TO_POINTER(node | (uint32_t)process->pid));
     }
     quality->threads = g_hash_table_size(tids);

@@ -2,9 +2,9 @@
 
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
+#include "analysis/timeless.h"
 #include "analysis/waiting.h"
 #include "store/watch_rows.h"
-#include "analysis/timeless.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)
 {

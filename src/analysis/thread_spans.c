@@ -1,8 +1,8 @@
 #include "analysis/thread_spans.h"
 
 #include "analysis/span_estimate.h"
-#include "store/untrusted.h"
 #include "analysis/timeless.h"
+#include "store/untrusted.h"
 
 #define ESTIMATED_FROM(clues) "Thread states are estimated from " clues ". For exact ones, "
 #define SAMPLES "the samples and each thread's totals"

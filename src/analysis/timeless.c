@@ -25,7 +25,8 @@ void timeless_warn_of_cpu_time(const Result *result, GPtrArray *warnings)
     g_autoptr(GString) names = g_string_new(NULL);
     for (uint32_t id = 1; id < result->counter_count; id++)
         g_string_append_printf(names, "%s%s", id > 1 ? ", " : "", result->counters[id].name);
-    messages_add(warnings, "This profile holds no CPU time. Give --measure one of: %s.", names->str);
+    messages_add(warnings, "This profile holds no CPU time. Give --measure one of: %s.",
+                 names->str);
 }
 
 void timeless_warn_of_threads(const Result *result, GPtrArray *warnings)

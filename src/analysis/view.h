@@ -3,8 +3,8 @@
 
 #include "analysis/selection.h"
 #include "analysis/table.h"
-#include "analysis/units.h"
 #include "analysis/timeless.h"
+#include "analysis/units.h"
 
 #define VIEW_BRIEF_ROWS 30
 
@@ -63,7 +63,8 @@ static inline Cell share_cell(const Query *query, int64_t ns)
 static inline Cell samples_cell(const Query *query, Weight weight)
 {
     bool is_counted = measure_facts(query->selection->measure)->counted;
-    return (Cell){.integer = is_counted ? selection_known_samples(query->selection, weight) : STORE_UNKNOWN};
+    return (Cell){.integer = is_counted ? selection_known_samples(query->selection, weight)
+                                        : STORE_UNKNOWN};
 }
 
 static inline Cell line_cell(uint32_t line)

@@ -182,9 +182,10 @@ static bool decode_line(Reader *reader, const char *bytes, size_t length, GError
     if (memchr(bytes, '\0', length))
         return stacks_refuse(reader->options, error, "line %zu has a zero byte, so it is no text.",
                              reader->line_number);
-    g_autofree char *text = g_utf8_validate_len(bytes, length, NULL)
-                                ? g_strndup(bytes, length)
-                                : g_convert(bytes, (gssize)length, "UTF-8", "LATIN1", NULL, NULL, error);
+    g_autofree char *text =
+        g_utf8_validate_len(bytes, length, NULL)
+            ? g_strndup(bytes, length)
+            : g_convert(bytes, (gssize)length, "UTF-8", "LATIN1", NULL, NULL, error);
     size_t skipped = text && g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     return text && read_line(reader, text + skipped, error);
 }

@@ -15,7 +15,7 @@
 typedef struct {
     int cpu, samples; /* indexes, or NONE; the two may be the same */
     int64_t cpu_unit_ns;
-    int64_t period_ns;                 /* 0 unless CPU time was sampled */
+    int64_t period_ns; /* 0 unless CPU time was sampled */
     bool is_event[PPROF_MOST_TYPES];
     int64_t totals[PPROF_MOST_TYPES]; /* that of `cpu` in nanoseconds */
 } Choice;
@@ -43,7 +43,8 @@ static const PprofType *type_at(const PprofFile *file, int index)
 /* The nanoseconds in its unit; 0 if it is no CPU time. */
 static int64_t cpu_unit_ns(PprofFile *file, const PprofType *type)
 {
-    static const char *const names[] = {"cpu", "cpu-time", "cpu_time", "cpu-clock", "task-clock", NULL};
+    static const char *const names[] = {"cpu",       "cpu-time",   "cpu_time",
+                                        "cpu-clock", "task-clock", NULL};
     static const char *const units[][3] = {
         {"nanoseconds", "ns"}, {"microseconds", "us"}, {"milliseconds", "ms"}, {"seconds", "s"}};
     if (!g_strv_contains(names, pprof_file_text(file, type->name)))
@@ -89,8 +90,9 @@ static bool choose_types(Importer *importer, GError **error)
     PprofFile *file = importer->file;
     const char *wanted = importer->options->sample_type;
     Choice choice = {.cpu = NONE, .samples = NONE};
-    if (file->period <= 0 || __builtin_mul_overflow(
-                                 file->period, cpu_unit_ns(file, &file->period_type), &choice.period_ns))
+    if (file->period <= 0 ||
+        __builtin_mul_overflow(file->period, cpu_unit_ns(file, &file->period_type),
+                               &choice.period_ns))
         choice.period_ns = 0;
     bool has_any = false;
     for (int i = 0; i < (int)file->types->len; i++) {
@@ -99,7 +101,8 @@ static bool choose_types(Importer *importer, GError **error)
         has_any |= choice.is_event[i];
         if (choice.samples == NONE && counts_samples(file, type))
             choice.samples = i;
-        if (choice.cpu == NONE && choice.is_event[i] && (choice.cpu_unit_ns = cpu_unit_ns(file, type)))
+        if (choice.cpu == NONE && choice.is_event[i] &&
+            (choice.cpu_unit_ns = cpu_unit_ns(file, type)))
             choice.cpu = i;
     }
     if (choice.cpu == NONE && choice.samples != NONE && choice.is_event[choice.samples] &&
@@ -140,7 +143,8 @@ static int64_t read_id(PprofFile *file, const PprofLabel *label)
 static Owner read_owner(PprofFile *file)
 {
     static const char *const tids[] = {"tid", "thread_id", "thread id", "thread.id", NULL};
-    static const char *const names[] = {"thread", "thread_name", "thread name", "thread.name", NULL};
+    static const char *const names[] = {"thread", "thread_name", "thread name", "thread.name",
+                                        NULL};
     Owner owner = {STORE_UNKNOWN, STORE_UNKNOWN};
     for (unsigned i = 0; i < file->sample.labels->len; i++) {
         const PprofLabel *label = &g_array_index(file->sample.labels, PprofLabel, i);
@@ -314,7 +318,8 @@ bool pprof_import(Span content, const ImportOptions *options, StoreWriter *write
                              "Dwell imports perf.data, pprof profiles and folded stacks.",
                              file->problem);
     g_autoptr(GHashTable) threads = g_hash_table_new_full(hash_owner, are_one_owner, g_free, NULL);
-    g_autoptr(GHashTable) processes = g_hash_table_new_full(hash_owner, are_one_owner, g_free, NULL);
+    g_autoptr(GHashTable) processes =
+        g_hash_table_new_full(hash_owner, are_one_owner, g_free, NULL);
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(StoreCounterSample));
     Importer importer = {file, options, writer, {0}, threads, processes, events};
     return choose_types(&importer, error) && import_samples(&importer, error);

@@ -143,11 +143,11 @@ static uint32_t add_location(PprofCode *code, const PprofLocation *location)
         return stand_in;
     module.names = count == 0 ? "none" : frames->file ? "dwarf" : "symbols";
     if (count == 0) {
-        g_autofree char *name = g_strdup_printf("%.255s%s0x%" G_GINT64_MODIFIER "x",
-                                                module.path ? module.name : "",
-                                                module.path ? "+" : "", address);
-        frames[count++] = (StoreFrame){g_string_chunk_insert(code->file->strings, name),
-                                       .unnamed = true};
+        g_autofree char *name =
+            g_strdup_printf("%.255s%s0x%" G_GINT64_MODIFIER "x", module.path ? module.name : "",
+                            module.path ? "+" : "", address);
+        frames[count++] =
+            (StoreFrame){g_string_chunk_insert(code->file->strings, name), .unnamed = true};
         module.remedy = "import what `go tool pprof -proto PROGRAM PROFILE` makes of it.";
     }
     return named_stacks_location(code->stacks, named_stacks_module(code->stacks, module), address,

@@ -5,7 +5,12 @@
 #define MOST_TEXT_BYTES 65536
 #define MALFORMED "it is damaged or cut short, or is no profile at all"
 
-enum { WIRE_NUMBER = 0, WIRE_FIXED_64 = 1, WIRE_BYTES = 2, WIRE_FIXED_32 = 5 };
+enum {
+    WIRE_NUMBER = 0,
+    WIRE_FIXED_64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED_32 = 5
+};
 enum {
     PROFILE_TYPE = 1,
     PROFILE_SAMPLE,
@@ -18,8 +23,14 @@ enum {
     PROFILE_PERIOD_TYPE,
     PROFILE_PERIOD,
 };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LOCATION_LINE = 4 };
+enum {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES,
+    SAMPLE_LABEL
+};
+enum {
+    LOCATION_LINE = 4
+};
 
 typedef struct {
     uint64_t tag;
@@ -89,8 +100,9 @@ static void read_location(PprofFile *file, Cursor message)
 static void read_text(PprofFile *file, Span text)
 {
     gssize length = (gssize)MIN(text.size, MOST_TEXT_BYTES);
-    g_ptr_array_add(file->texts, g_string_chunk_insert_len(
-                                     file->strings, length ? (const char *)text.bytes : "", length));
+    g_ptr_array_add(
+        file->texts,
+        g_string_chunk_insert_len(file->strings, length ? (const char *)text.bytes : "", length));
     check_rows(file, file->texts->len);
 }
 

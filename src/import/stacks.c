@@ -29,8 +29,9 @@ static GBytes *gunzip(Span packed, const ImportOptions *options, GError **error)
         plain && decompressor ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE;
     size_t size = 0;
     for (size_t done = 0, taken = 0, made = 0; done < packed.size && !outcome; done += taken) {
-        outcome = libdeflate_gzip_decompress_ex(decompressor, packed.bytes + done, packed.size - done,
-                                                plain + size, room - size, &taken, &made);
+        outcome =
+            libdeflate_gzip_decompress_ex(decompressor, packed.bytes + done, packed.size - done,
+                                          plain + size, room - size, &taken, &made);
         size += made;
     }
     libdeflate_free_decompressor(decompressor);

@@ -6,9 +6,9 @@
 #include "store/region_rows.h"
 #include "store/scan.h"
 #include "store/source_text.h"
+#include "store/timeless.h"
 #include "store/timeline.h"
 #include "store/untrusted.h"
-#include "store/timeless.h"
 
 #define THREAD_COLUMNS "id, process, tid, name, start_ns, end_ns, creator, ready_ns, blocked_ns"
 

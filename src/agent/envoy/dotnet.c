@@ -128,7 +128,8 @@ static void switch_on(const void *runtime, const char *place)
     envoy_divert(runtime, "open64", open_out_of_the_way);
     /* Before version 7 the map is in /tmp, whatever the setting. */
     if (lend_environment())
-        envoy_report(&(EnvoyReport){RUNTIME_DOTNET, .switched_on = "perf map", .owns_perf_map = true});
+        envoy_report(
+            &(EnvoyReport){RUNTIME_DOTNET, .switched_on = "perf map", .owns_perf_map = true});
 }
 
 static const char *answer(const char *name, const void *asker)

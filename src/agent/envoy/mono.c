@@ -56,7 +56,8 @@ static const char *answer(const char *name, const void *asker)
     static char *options;
     if (asprintf(&options, MAP_OPTION " %s", users) < 0)
         return NULL;
-    envoy_report(&(EnvoyReport){RUNTIME_MONO, .switched_on = "perf map", .owns_perf_map = !is_diverted});
+    envoy_report(
+        &(EnvoyReport){RUNTIME_MONO, .switched_on = "perf map", .owns_perf_map = !is_diverted});
     return options;
 }
 

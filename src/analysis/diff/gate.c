@@ -207,8 +207,9 @@ static char *describe_pass(const Diff *diff, double limit)
 
 bool gate_passes(const Diff *diff, double limit, char **reason)
 {
-    bool fails = (*reason = find_unfit_run(diff->runs)) || (*reason = find_unlike_units(diff->runs)) ||
- (*reason = find_thin_side(diff->runs)) ||
+    bool fails = (*reason = find_unfit_run(diff->runs)) ||
+                 (*reason = find_unlike_units(diff->runs)) ||
+                 (*reason = find_thin_side(diff->runs)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_SURE)) ||
                  (*reason = find_slower_whole(diff, limit)) ||
                  (*reason = find_slower_function(diff, limit, CERTAINTY_MAYBE)) ||

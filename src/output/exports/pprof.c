@@ -1,13 +1,13 @@
 /* A pprof sample is all of a thread's time in one stack, or all that a process allocated in one.
  * Locations and mappings keep their ids. */
 #include "analysis/heap/sites.h"
+#include "analysis/timeless.h"
 #include "output/export.h"
 #include "output/exports/companions.h"
 #include "output/exports/labels.h"
 #include "output/exports/pprof_stream.h"
 #include "output/exports/timed.h"
 #include "store/mpi_reader.h"
-#include "analysis/timeless.h"
 
 #define NS_PER_SECOND 1000000000
 

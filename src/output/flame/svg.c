@@ -1,11 +1,11 @@
 /* One result as a flame graph, coloured by module. */
 #include "analysis/call_tree.h"
 #include "analysis/tally.h"
+#include "analysis/timeless.h"
 #include "analysis/view.h"
 #include "output/export.h"
 #include "output/flame/layout.h"
 #include "output/text.h"
-#include "analysis/timeless.h"
 
 /* Light enough for dark labels, and apart in lightness as well as in hue. */
 static const char *const module_colours[] = {"#f7b267", "#8ec5ec", "#8fd3b6",

@@ -2,9 +2,9 @@
 #include "analysis/idleness.h"
 #include "analysis/mpi/ranks.h"
 #include "analysis/thread_spans.h"
+#include "analysis/timeless.h"
 #include "output/page/coarse.h"
 #include "output/page/parts.h"
-#include "analysis/timeless.h"
 
 /* A job's grow with its ranks, so beyond these numbers they are added up over stretches of time. */
 #define MOST_SAMPLES_OF_JOB 1000000

@@ -7,9 +7,10 @@
 #include "wire/preload.h"
 
 const RuntimeKind runtime_kinds[RUNTIME_COUNT] = {
-    [RUNTIME_JAVA] = {"Java",
-                      {"libjvm.so"},
-                      "with -XX:+PreserveFramePointer and an -agentpath to Dwell's libdwell-jvmti.so"},
+    [RUNTIME_JAVA] =
+        {"Java",
+         {"libjvm.so"},
+         "with -XX:+PreserveFramePointer and an -agentpath to Dwell's libdwell-jvmti.so"},
     [RUNTIME_DOTNET] = {".NET", {"libcoreclr.so"}, "with DOTNET_PerfMapEnabled=3"},
     [RUNTIME_MONO] = {"Mono",
                       {"mono-sgen", "mono-boehm", "libmonosgen-*"},

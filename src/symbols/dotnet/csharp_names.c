@@ -44,7 +44,8 @@ static void add_unmangled(GString *name, const char *part)
     }
 }
 
-/* Instances of a generic type share their code in ways that change with the tier, so they are one. */
+/* Instances of a generic type share their code in ways that change with the tier, so they are one.
+ */
 static void add_type(GString *name, const char *type)
 {
     while (*type) {
@@ -85,10 +86,13 @@ static const char *add_word(GString *signature, const char *text)
     const char *start = text + length;
     while (start > text && !strchr("./+", start[-1]))
         start--;
-    g_autofree char *word = g_strndup(start, MIN(strcspn(start, "`"), (size_t)(text + length - start)));
+    g_autofree char *word =
+        g_strndup(start, MIN(strcspn(start, "`"), (size_t)(text + length - start)));
     size_t marks = strspn(word, "!"); /* one for a parameter of the type, two for the method's */
     if (!g_ascii_isdigit(*word))      /* a bound of an array */
-        g_string_append(g_string_append(signature, marks == 1 ? "T" : marks ? "M" : ""),
+        g_string_append(g_string_append(signature, marks == 1 ? "T"
+                                                   : marks    ? "M"
+                                                              : ""),
                         respell_word(word + marks));
     return text + length;
 }

@@ -1,4 +1,5 @@
-/* Rows have no stated size. It follows from each column's kind, and from how much that refers to. */
+/* Rows have no stated size. It follows from each column's kind, and from how much that refers to.
+ */
 #include "symbols/dotnet/metadata.h"
 
 #define METADATA_MAGIC 0x424a5342
@@ -52,37 +53,37 @@ static const struct {
 
 /* As far as the last table that is needed. Those left out are not in compiled assemblies. */
 static const uint8_t schema[][METADATA_MOST_COLUMNS] = {
-    [0x00] = {SHORT, STRING, GUID, GUID, GUID},                         /* Module */
-    [0x01] = {RESOLUTION_SCOPE, STRING, STRING},                        /* TypeRef */
-    [0x02] = {LONG, STRING, STRING, TYPE_DEF_OR_REF, TO(0x04), TO(0x06)}, /* TypeDef */
-    [0x04] = {SHORT, STRING, BLOB},                                     /* Field */
-    [0x06] = {LONG, SHORT, SHORT, STRING, BLOB, TO(0x08)},              /* MethodDef */
-    [0x08] = {SHORT, SHORT, STRING},                                    /* Param */
-    [0x09] = {TO(0x02), TYPE_DEF_OR_REF},                               /* InterfaceImpl */
-    [0x0a] = {MEMBER_PARENT, STRING, BLOB},                             /* MemberRef */
-    [0x0b] = {SHORT, HAS_CONSTANT, BLOB},                               /* Constant */
-    [0x0c] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB},                     /* CustomAttribute */
-    [0x0d] = {HAS_MARSHAL, BLOB},                                       /* FieldMarshal */
-    [0x0e] = {SHORT, HAS_SECURITY, BLOB},                               /* DeclSecurity */
-    [0x0f] = {SHORT, LONG, TO(0x02)},                                   /* ClassLayout */
-    [0x10] = {LONG, TO(0x04)},                                          /* FieldLayout */
-    [0x11] = {BLOB},                                                    /* StandAloneSig */
-    [0x12] = {TO(0x02), TO(0x14)},                                      /* EventMap */
-    [0x14] = {SHORT, STRING, TYPE_DEF_OR_REF},                          /* Event */
-    [0x15] = {TO(0x02), TO(0x17)},                                      /* PropertyMap */
-    [0x17] = {SHORT, STRING, BLOB},                                     /* Property */
-    [0x18] = {SHORT, TO(0x06), HAS_SEMANTICS},                          /* MethodSemantics */
-    [0x19] = {TO(0x02), METHOD_DEF_OR_REF, METHOD_DEF_OR_REF},          /* MethodImpl */
-    [0x1a] = {STRING},                                                  /* ModuleRef */
-    [0x1b] = {BLOB},                                                    /* TypeSpec */
-    [0x1c] = {SHORT, MEMBER_FORWARDED, STRING, TO(0x1a)},               /* ImplMap */
-    [0x1d] = {LONG, TO(0x04)},                                          /* FieldRVA */
+    [0x00] = {SHORT, STRING, GUID, GUID, GUID},                              /* Module */
+    [0x01] = {RESOLUTION_SCOPE, STRING, STRING},                             /* TypeRef */
+    [0x02] = {LONG, STRING, STRING, TYPE_DEF_OR_REF, TO(0x04), TO(0x06)},    /* TypeDef */
+    [0x04] = {SHORT, STRING, BLOB},                                          /* Field */
+    [0x06] = {LONG, SHORT, SHORT, STRING, BLOB, TO(0x08)},                   /* MethodDef */
+    [0x08] = {SHORT, SHORT, STRING},                                         /* Param */
+    [0x09] = {TO(0x02), TYPE_DEF_OR_REF},                                    /* InterfaceImpl */
+    [0x0a] = {MEMBER_PARENT, STRING, BLOB},                                  /* MemberRef */
+    [0x0b] = {SHORT, HAS_CONSTANT, BLOB},                                    /* Constant */
+    [0x0c] = {HAS_ATTRIBUTE, ATTRIBUTE_TYPE, BLOB},                          /* CustomAttribute */
+    [0x0d] = {HAS_MARSHAL, BLOB},                                            /* FieldMarshal */
+    [0x0e] = {SHORT, HAS_SECURITY, BLOB},                                    /* DeclSecurity */
+    [0x0f] = {SHORT, LONG, TO(0x02)},                                        /* ClassLayout */
+    [0x10] = {LONG, TO(0x04)},                                               /* FieldLayout */
+    [0x11] = {BLOB},                                                         /* StandAloneSig */
+    [0x12] = {TO(0x02), TO(0x14)},                                           /* EventMap */
+    [0x14] = {SHORT, STRING, TYPE_DEF_OR_REF},                               /* Event */
+    [0x15] = {TO(0x02), TO(0x17)},                                           /* PropertyMap */
+    [0x17] = {SHORT, STRING, BLOB},                                          /* Property */
+    [0x18] = {SHORT, TO(0x06), HAS_SEMANTICS},                               /* MethodSemantics */
+    [0x19] = {TO(0x02), METHOD_DEF_OR_REF, METHOD_DEF_OR_REF},               /* MethodImpl */
+    [0x1a] = {STRING},                                                       /* ModuleRef */
+    [0x1b] = {BLOB},                                                         /* TypeSpec */
+    [0x1c] = {SHORT, MEMBER_FORWARDED, STRING, TO(0x1a)},                    /* ImplMap */
+    [0x1d] = {LONG, TO(0x04)},                                               /* FieldRVA */
     [0x20] = {LONG, SHORT, SHORT, SHORT, SHORT, LONG, BLOB, STRING, STRING}, /* Assembly */
     [0x23] = {SHORT, SHORT, SHORT, SHORT, LONG, BLOB, STRING, STRING, BLOB}, /* AssemblyRef */
-    [0x26] = {LONG, STRING, BLOB},                                      /* File */
-    [0x27] = {LONG, LONG, STRING, STRING, IMPLEMENTATION},              /* ExportedType */
-    [0x28] = {LONG, LONG, STRING, IMPLEMENTATION},                      /* ManifestResource */
-    [0x29] = {TO(0x02), TO(0x02)},                                      /* NestedClass */
+    [0x26] = {LONG, STRING, BLOB},                                           /* File */
+    [0x27] = {LONG, LONG, STRING, STRING, IMPLEMENTATION},                   /* ExportedType */
+    [0x28] = {LONG, LONG, STRING, IMPLEMENTATION},                           /* ManifestResource */
+    [0x29] = {TO(0x02), TO(0x02)},                                           /* NestedClass */
 };
 
 static unsigned size_of_column(const Metadata *metadata, unsigned wide_heaps, unsigned kind)
@@ -116,7 +117,8 @@ static bool read_tables(Cursor stream, Metadata *metadata)
             table->offsets[i + 1] =
                 (uint8_t)(table->offsets[i] + size_of_column(metadata, flags, schema[id][i]));
         table->rows =
-            cursor_split(&stream, (uint64_t)table->count * table->offsets[METADATA_MOST_COLUMNS]).rest;
+            cursor_split(&stream, (uint64_t)table->count * table->offsets[METADATA_MOST_COLUMNS])
+                .rest;
     }
     return !stream.failed;
 }

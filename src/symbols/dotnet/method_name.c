@@ -21,9 +21,24 @@ enum {
 };
 
 static const char *const plain_types[] = {
-    [0x01] = "void",     "bool",   "char",   "int8",   "uint8",   "int16",   "uint16",
-    "int32",             "uint32", "int64",  "uint64", "float32", "float64", "string",
-    [0x16] = "typedref", [0x18] = "native int", "native uint", [0x1c] = "object",
+    [0x01] = "void",
+    "bool",
+    "char",
+    "int8",
+    "uint8",
+    "int16",
+    "uint16",
+    "int32",
+    "uint32",
+    "int64",
+    "uint64",
+    "float32",
+    "float64",
+    "string",
+    [0x16] = "typedref",
+    [0x18] = "native int",
+    "native uint",
+    [0x1c] = "object",
     [0x3e] = "__Canon",
 };
 
@@ -68,8 +83,9 @@ static void write_named_type(const Writer *writer)
 {
     uint32_t token = metadata_compressed(writer->signature);
     if (writer->out)
-        put(writer, metadata_text(writer->metadata,
-                                  token & 3 ? METADATA_TYPE_REF_NAME : METADATA_TYPE_NAME, token >> 2));
+        put(writer,
+            metadata_text(writer->metadata, token & 3 ? METADATA_TYPE_REF_NAME : METADATA_TYPE_NAME,
+                          token >> 2));
 }
 
 static void write_array(Writer *writer)
@@ -81,7 +97,8 @@ static void write_array(Writer *writer)
         put(writer, ",");
     put(writer, "]");
     for (int sizes_then_bounds = 0; sizes_then_bounds < 2; sizes_then_bounds++)
-        for (uint32_t count = metadata_compressed(signature); count > 0 && !signature->failed; count--)
+        for (uint32_t count = metadata_compressed(signature); count > 0 && !signature->failed;
+             count--)
             metadata_compressed(signature);
 }
 
@@ -138,8 +155,8 @@ static void write_type(Writer *writer)
     else if (writer->depth == MOST_NESTING)
         cursor_fail(writer->signature);
     else
-        write_compound(&(Writer){writer->metadata, writer->signature, writer->out, writer->depth + 1},
-                       kind);
+        write_compound(
+            &(Writer){writer->metadata, writer->signature, writer->out, writer->depth + 1}, kind);
 }
 
 void signature_skip_type(Cursor *signature)

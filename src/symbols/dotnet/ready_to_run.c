@@ -206,7 +206,8 @@ static bool claim_for_instance(ReadyToRun *image, Cursor entry)
     return !entry.failed;
 }
 
-/* The buckets of the hash table lie end to end, with a byte of hash and an offset for each entry. */
+/* The buckets of the hash table lie end to end, with a byte of hash and an offset for each entry.
+ */
 static bool claim_for_instances(ReadyToRun *image)
 {
     if (image->instances.size == 0)
@@ -263,8 +264,8 @@ char *ready_to_run_name(ReadyToRun *image, uint64_t offset)
         uint32_t middle = piece + (end - piece) / 2;
         *(piece_field(image, middle, 0) <= address ? &piece : &end) = middle;
     }
-    uint32_t end = image->piece_size == 12 ? piece_field(image, piece, 4)
-                                           : piece_field(image, piece + 1, 0);
+    uint32_t end =
+        image->piece_size == 12 ? piece_field(image, piece, 4) : piece_field(image, piece + 1, 0);
     if (address < piece_field(image, piece, 0) || address >= end)
         return NULL;
     if (!image->owners)

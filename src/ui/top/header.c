@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "output/text.h"
 #include "analysis/timeless.h"
+#include "output/text.h"
 
 #define NOTABLE_INTERVAL_US (2 * G_USEC_PER_SEC)
 #define LEAST_SPARKS 12
@@ -146,7 +146,7 @@ static void put_quality(const Browser *browser, Pen pen)
     const Quality *quality = &snapshot->quality;
     if (snapshot->whole.samples > 0 || !store_run_is_timeless(run))
         put_fact(&pen, INK_FAINT, "%s sample%s", units_count(snapshot->whole.samples).text,
-             snapshot->whole.samples == 1 ? "" : "s");
+                 snapshot->whole.samples == 1 ? "" : "s");
     if (run->lost_samples > 0)
         put_fact(&pen, INK_WARNING, "%s lost", units_count(run->lost_samples).text);
     else if (run->lost_samples == 0)

@@ -30,16 +30,19 @@ static void compilers_names_become_the_sources(G_GNUC_UNUSED void **state)
 
 static void parameters_lose_what_differs_between_tiers(G_GNUC_UNUSED void **state)
 {
-    expect("void [App] A::F(class [System.Runtime]System.Func`2<!!0,native uint>,float64[0...,0...],"
-           "valuetype A/B& modreq([System.Runtime]System.InAttribute),A/C /* MT: 0x7f00 */)",
-           "App.dll", "A.F(Func<M0, nuint>, double[,], B&, C)");
+    expect(
+        "void [App] A::F(class [System.Runtime]System.Func`2<!!0,native uint>,float64[0...,0...],"
+        "valuetype A/B& modreq([System.Runtime]System.InAttribute),A/C /* MT: 0x7f00 */)",
+        "App.dll", "A.F(Func<M0, nuint>, double[,], B&, C)");
 }
 
 static void stubs_are_marked(G_GNUC_UNUSED void **state)
 {
     expect("stub<12> GenerateResolveStub<GenerateResolveStub>", "[dotnet]", "[stub] ResolveStub");
-    expect("int32 [App] dynamicClass::IL_STUB_PInvoke(int32)[Optimized]", "[dotnet]", "[stub] PInvoke");
-    expect("(wrapper alloc) object:AllocSmall (intptr,intptr)", "[mono]", "[alloc] object.AllocSmall");
+    expect("int32 [App] dynamicClass::IL_STUB_PInvoke(int32)[Optimized]", "[dotnet]",
+           "[stub] PInvoke");
+    expect("(wrapper alloc) object:AllocSmall (intptr,intptr)", "[mono]",
+           "[alloc] object.AllocSmall");
 }
 
 static void other_names_are_left_alone(G_GNUC_UNUSED void **state)

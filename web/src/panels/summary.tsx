@@ -70,7 +70,9 @@ function Figures(): ComponentChildren {
         <Figure
           label="CPU time"
           value={format.time(cpuNs)}
-          note={summary.samples === null ? "as imported" : format.counted(sampleCount(scope), "sample")}
+          note={
+            summary.samples === null ? "as imported" : format.counted(sampleCount(scope), "sample")
+          }
         />
       )}
       {hasLength && summary.cpu_ns !== null && (
@@ -259,7 +261,9 @@ function Quality(): ComponentChildren {
           Timeline: profile.isTimeless && "none in the imported file",
           Lost: lost_samples !== null && (lost_samples ? format.count(lost_samples) : "none"),
           "Whole stacks": complete_stacks !== null && format.share(complete_stacks),
-          "Not sampled": (!profile.isTimeless || summary.not_sampled_ns > 0) && ofCpuTime(summary.not_sampled_ns),
+          "Not sampled":
+            (!profile.isTimeless || summary.not_sampled_ns > 0) &&
+            ofCpuTime(summary.not_sampled_ns),
           Unnamed: ofCpuTime(summary.unnamed_ns),
           Measured: rusage_cpu_ns
             ? `${format.share((summary.measured_cpu_ns ?? 0) / rusage_cpu_ns)} of the ${format.time(rusage_cpu_ns)} that the kernel charged`

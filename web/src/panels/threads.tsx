@@ -65,6 +65,8 @@ export const threadsPanel: Panel = {
   showsCpuTime: true,
   searches: "threads",
   lack: ({ summary }) =>
-    summary.threads === null ? "The imported file names no threads. `dwell run` records them." : null,
+    summary.threads === null
+      ? "The imported file names no threads. `dwell run` records them."
+      : null,
   Body,
 };

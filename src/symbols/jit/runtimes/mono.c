@@ -1,5 +1,6 @@
 /* Mono's names: "Shop.Basket`1/Lid<int>:Weigh<double> (int,double)", perhaps after a word such as
- * "(wrapper managed-to-native) "; and for stubs, "generic_trampoline_jit". None has its assembly. */
+ * "(wrapper managed-to-native) "; and for stubs, "generic_trampoline_jit". None has its assembly.
+ */
 #include "symbols/dotnet/csharp_names.h"
 
 #define WRAPPER "(wrapper "
@@ -7,12 +8,16 @@
 /* Takes off what follows a name in angle brackets. A compiler's own names begin with them. */
 static char *without_type_arguments(const char *name, const char *end)
 {
-    const char *start = end;
-    for (int depth = 0; start > name && (depth > 0 || (start == end && end[-1] == '>'));) {
-        start--;
-        depth += (*start == '>') - (*start == '<');
+    char *copy = g_strndup(name, (size_t)(end - name));
+    int depth = 0;
+    for (size_t at = g_str_has_suffix(copy, ">") ? strlen(copy) - 1 : 0; at > 0; at--) {
+        depth += (copy[at] == '>') - (copy[at] == '<');
+        if (depth == 0) {
+            copy[at] = '\0';
+            break;
+        }
     }
-    return g_strndup(name, (size_t)((start > name ? start : end) - name));
+    return copy;
 }
 
 static bool spell_method(const char *name, GStringChunk *text, JitSpelling *out)
