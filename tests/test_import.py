@@ -1,6 +1,7 @@
 """`dwell import` of what the real perf records, beside what `perf report` makes of it."""
 
 import functools
+import json
 import os
 import re
 import shutil
@@ -109,7 +110,24 @@ def test_it_says_where_it_came_from(recorded):
     known |= {"sampler": "perf", "cpu_time_grade": "sampled", "threads": 3, "processes": 2}
     unknown = dict.fromkeys(("exit_status", "rusage_cpu_ns", "ready_ns", "blocked_ns", "stolen_ns"))
     assert recording.summary.items() >= (known | unknown).items()
-    assert recording.summary["command"].startswith("perf record")
+    assert re.fullmatch(r"\S+/for_perf", recording.summary["command"])
+
+
+def test_diff_allows_for_how_callers_were_found(recorded, new_desk, program):
+    desk = new_desk()
+    desk.run(*RECORD, program("for_perf.c", *FLAGS, "-g0"))
+    command = (DWELL, "diff", desk.imported().path, recorded("dwarf")[1].path, "--format", "json")
+    document = json.loads(desk.run(*command).stdout)
+    warnings = " ".join(document["warnings"])
+    assert "differ in their callers" in warnings and "their arguments" not in warnings
+    verdicts = {row["function"]: row["verdict"] for row in document["rows"]}
+    assert verdicts["both"] == verdicts["main"] == "noise"
+
+
+def test_a_pipe_from_perf_stat(new_desk):
+    pipeline = f"perf stat record -e task-clock -o - true | {DWELL} import -"
+    done = new_desk().run("sh", "-c", pipeline, check=False)
+    assert done.returncode == 1 and "is from `perf stat record`" in done.stderr
 
 
 def test_switches_give_the_threads_states(recorded):

@@ -159,6 +159,8 @@ def test_every_view_has_rows_or_says_why_not(imported):
     }
     assert "names no threads" in report(recording.path, "threads")["warnings"][-1]
     assert "hold no instructions" in str(report(recording.path, "loops")["warnings"])
+    assert "The imported file gives none" in report(recording.path, "lines")["warnings"][-1]
+    assert "An imported file has no regions" in report(recording.path, "regions")["warnings"][-1]
     assert "no timeline" in dwell("report", recording.path, "--from", "1ms", status=1).stderr
 
 
@@ -200,7 +202,7 @@ def test_viewer(imported, viewer):
     recording = imported(CLEAN, "--unit", "ms")
     viewer.open(recording.path)
     assert "next token" in viewer.text() and "Elapsed" not in viewer.text()
-    assert viewer.role("region", "Timeline").count() == 0
+    assert viewer.role("region", "Timeline").count() == 0 and "Drag on" not in viewer.text()
     viewer.show("Callers and callees")
     found = {row["function"]: (row["self_ns"], row["total_ns"]) for row in viewer.rows("Functions")}
     assert found == times(recording.path)

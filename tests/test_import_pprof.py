@@ -115,6 +115,13 @@ def test_other_profiles_are_no_cpu_time(go_profiles, imported, name, kind, measu
     assert [row["event"] for row in chosen.rows("counters")] == [measure]
 
 
+def test_missing_cpu_time_is_not_zero(go_profiles, imported, tmp_path):
+    heap = imported(go_profiles / "heap.pprof").path.rename(tmp_path / "heap.dwell")
+    refusal = dwell("diff", heap, imported(go_profiles / "cpu.pprof").path, status=1).stderr
+    assert "heap.dwell holds no CPU time" in refusal
+    assert "0 s" not in dwell("report", heap, "--view", "callees", "--function", "main.*").stdout
+
+
 def test_viewer_opens_on_what_the_profile_holds(go_profiles, imported, viewer):
     viewer.open(imported(go_profiles / "heap.pprof", "--sample-type", "alloc_space").path)
     viewer.show("Callers and callees")

@@ -1,6 +1,7 @@
 #include "analysis/imported.h"
 
 #include "analysis/table.h"
+#include "store/timeless.h"
 
 char *imported_explain_truncation(const Result *result, const Quality *quality)
 {
@@ -26,6 +27,17 @@ char *imported_explain_truncation(const Result *result, const Quality *quality)
     return g_strdup_printf("most stop in %s, %s.", place,
                            module->problem ? "whose file, with its unwind tables, is missing"
                                            : "which has no unwind tables or frame pointers there");
+}
+
+const char *imported_stack_method(const StoreRun *run)
+{
+    if (store_run_is_timeless(run))
+        return NULL;
+    if (!run->call_graph || g_str_equal(run->call_graph, "dwarf"))
+        return "unwound";
+    return g_str_equal(run->call_graph, "none") ? "not recorded"
+           : g_str_equal(run->call_graph, "fp") ? "from frame pointers"
+                                                : "from the processor's record";
 }
 
 void imported_warn_of_grade(const StoreRun *run, GPtrArray *warnings)

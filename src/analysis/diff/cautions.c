@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/imported.h"
 #include "analysis/view.h"
 
 #define NOTABLE_POOL_SHARE 0.01
@@ -26,7 +27,12 @@ static char *machine_of(const Result *result)
 
 static char *sampler_of(const Result *result)
 {
-    return g_strdup(result->run.sampler);
+    return result->run.imported_format ? NULL : g_strdup(result->run.sampler);
+}
+
+static char *callers_of(const Result *result)
+{
+    return g_strdup(imported_stack_method(&result->run));
 }
 
 static char *kernel_time_of(const Result *result)
@@ -61,6 +67,8 @@ static const struct {
     {ranks_of, "their numbers of ranks", "Figures are sums over all ranks.", true},
     {machine_of, "their machines", "Record both sides on one."},
     {sampler_of, "their samplers", "Record both sides with the same --sampler."},
+    {callers_of, "their callers",
+     "Totals and stacks do not compare, so functions are judged by their self time alone."},
     {kernel_time_of, "how time in the kernel shows",
      "Functions that call the kernel seem slower where it is sampled. Record both sides as the "
      "same user, with the same --sampler."},

@@ -87,6 +87,10 @@ static void judge(Change *change, const Noise *noise, const Amounts *amounts, bo
         if (pooled_amount(by_run, noise->runs) == 0)
             continue;
         Estimate own = change->estimates[scope] = noise_judge(noise, by_run, is_erratic);
+        if (scope == TOTAL && !runs_have_like_stacks(noise->runs)) {
+            change->estimates[TOTAL].certainty = CERTAINTY_NONE;
+            continue;
+        }
         double weight = weigh(&own, scope, noise) * (is_erratic ? ERRATIC_WEIGHT : 1);
         bool is_marked = own.certainty != CERTAINTY_NONE;
         bool was_marked = change->verdict == VERDICT_FOLLOWS;

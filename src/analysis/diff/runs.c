@@ -2,6 +2,7 @@
 
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
+#include "analysis/imported.h"
 #include "analysis/table.h"
 #include "analysis/timeless.h"
 #include "store/python_frames.h"
@@ -67,6 +68,20 @@ static bool select_all(Runs *runs, const Filter *filter, GPtrArray *warnings, GE
     return true;
 }
 
+/* A profile of something else, such as the heap, would seem to have taken no time. */
+static bool check_cpu_time(const Runs *runs, GError **error)
+{
+    const Result *by_having[2] = {NULL};
+    for (const Run *run = runs->list; run < runs->list + runs->count; run++)
+        by_having[result_has_cpu_time(run->result)] = run->result;
+    if (runs->measure != MEASURE_CPU || !by_having[false] || !by_having[true])
+        return true;
+    g_set_error(error, ANALYSIS_ERROR, ANALYSIS_ERROR_NO_MATCH,
+                "%s holds no CPU time to compare with that of %s.\nGive profiles of one kind.",
+                by_having[false]->path, by_having[true]->path);
+    return false;
+}
+
 Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray *warnings,
                 GError **error)
 {
@@ -82,7 +97,9 @@ Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray
             runs->on_side[side]++;
         }
     }
-    return select_all(runs, filter, warnings, error) ? g_steal_pointer(&runs) : NULL;
+    return check_cpu_time(runs, error) && select_all(runs, filter, warnings, error)
+               ? g_steal_pointer(&runs)
+               : NULL;
 }
 
 void runs_free(Runs *runs)
@@ -130,6 +147,15 @@ bool runs_count_samples(const Runs *runs)
 {
     for (unsigned i = 0; i < runs->count; i++)
         if (!selection_counts_samples(runs->list[i].selection))
+            return false;
+    return true;
+}
+
+bool runs_have_like_stacks(const Runs *runs)
+{
+    const char *first = imported_stack_method(&runs->list[0].result->run);
+    for (unsigned i = 1; i < runs->count && first; i++)
+        if (!g_str_equal(first, imported_stack_method(&runs->list[i].result->run) ?: first))
             return false;
     return true;
 }

@@ -56,3 +56,6 @@ const char *side_name(Side side);
 
 /* Whether all know how many samples they rest on, as an imported one may not. */
 bool runs_count_samples(const Runs *runs);
+
+/* False if their callers were found in different ways, so that totals differ for the same work. */
+bool runs_have_like_stacks(const Runs *runs);

@@ -5,7 +5,10 @@
 
 bool regions_require(const Result *result, GPtrArray *warnings)
 {
-    if (!result_has_regions(result))
+    if (!result_has_regions(result) && result->run.imported_format)
+        messages_add(warnings, "An imported file has no regions, marks or counters of the "
+                               "program's own. `dwell run` records them.");
+    else if (!result_has_regions(result))
         messages_add(warnings, "The program told of no region, mark or counter. Wrap code in "
                                "libdwell's dwell_region_begin and dwell_region_end, or record one "
                                "that uses ITT with `dwell run -a regions`.");

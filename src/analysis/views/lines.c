@@ -3,6 +3,7 @@
 #include "analysis/system/kernel_time.h"
 #include "analysis/tally.h"
 #include "analysis/view.h"
+#include "store/timeless.h"
 
 #define NOTABLE_SHARE 0.05
 
@@ -62,10 +63,11 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
             units_share(generated_share).text, measure_facts(selection->measure)->noun);
     double share = share_of(lineless_ns - kernel_ns - generated_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
-        messages_add(table->warnings,
-                     "%s of the %s has no source line, and so no row. Compile with -g; "
-                     "--view modules shows what lacks debug data.",
-                     units_share(share).text, measure_facts(selection->measure)->noun);
+        messages_add(table->warnings, "%s of the %s has no source line, and so no row. %s",
+                     units_share(share).text, measure_facts(selection->measure)->noun,
+                     store_run_is_timeless(&selection->result->run)
+                         ? "The imported file gives none."
+                         : "Compile with -g; --view modules shows what lacks debug data.");
 }
 
 /* Returns the line's own weight, if it got a row. */

@@ -1,6 +1,7 @@
 /* The callers and the callees of a function: the two ends of the calls that it takes part in. */
 #include "analysis/calls/caveats.h"
 #include "analysis/tally.h"
+#include "analysis/timeless.h"
 #include "analysis/view.h"
 
 static const Column columns[] = {
@@ -81,8 +82,9 @@ static bool fill_callees(const Query *query, Table *table, G_GNUC_UNUSED GError 
     int64_t own_ns = 0;
     for (uint32_t id = 1; id < selection->result->function_count; id++)
         own_ns += selection->matched[FILTER_FUNCTION][id] ? functions[id].self.amount : 0;
-    messages_add(table->notes, "The chosen function itself takes %s.",
-                 measure_figure(selection->measure, own_ns).text);
+    if (selection->measure != MEASURE_CPU || result_has_cpu_time(selection->result))
+        messages_add(table->notes, "The chosen function itself takes %s.",
+                     measure_figure(selection->measure, own_ns).text);
     return true;
 }
 

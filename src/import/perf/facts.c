@@ -6,11 +6,24 @@
 #define NOTABLE_SHARE 0.05
 #define NOTABLE_IDLE_NS (10 * NS_PER_MS)
 
-static const char *quote_command(const GPtrArray *words, GStringChunk *text)
+/* Where in perf's own command line that of `program` begins; 0 if nowhere. */
+static guint find_command(const GPtrArray *words, const char *program)
+{
+    for (guint i = 2; i < words->len; i++) {
+        g_autofree char *name = g_path_get_basename(words->pdata[i]);
+        const char *before = words->pdata[i - 1];
+        if (strncmp(name, program, TASK_NAME_SIZE - 1) == 0 && !g_str_equal(before, "-o") &&
+            !g_str_equal(before, "--output"))
+            return i;
+    }
+    return 0;
+}
+
+static const char *quote_command(const GPtrArray *words, guint first, GStringChunk *text)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, "perf");
-    for (guint i = 1; i < words->len; i++)
+    g_strv_builder_add(builder, first ? words->pdata[first] : "perf");
+    for (guint i = first + 1; i < words->len; i++)
         g_strv_builder_add(builder, words->pdata[i]);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_autofree char *line = run_facts_quote_command(command);
@@ -32,8 +45,9 @@ static void describe_run(const Replay *replay, const PerfHeader *header, GString
     StoreRun *run = &replay->profile->run;
     const ReplayNotes *notes = &replay->notes;
     const struct perf_event_attr *attr = &weights_time_event(replay->weights)->attr;
+    guint first = header->is_system_wide ? 0 : find_command(header->command, notes->program);
     if (header->command->len > 0)
-        run->command = quote_command(header->command, text);
+        run->command = quote_command(header->command, first, text);
     if (header->is_system_wide)
         run->program = run->scope = "system";
     else if (*notes->program && *notes->program != '[')

@@ -4,6 +4,10 @@
 
 #include "symbols/image.h"
 
+#define STAT_REFUSAL                                                                               \
+    "it is from `perf stat record` (STAT), and so has counts but no samples.\n"                    \
+    "Record with: perf record -g COMMAND"
+
 enum {
     COMPRESSION_ZSTD = 1,
     UPDATE_OF_NAME = 2,
@@ -176,8 +180,7 @@ bool perf_header_take_feature(PerfHeader *header, uint64_t feature, Span bytes)
         read_event_names(header, &cursor);
         break;
     case FEATURE_STAT:
-        header->unsupported = "it is from `perf stat record` (STAT), and so has counts but no "
-                              "samples.\nRecord with: perf record -g COMMAND";
+        header->unsupported = STAT_REFUSAL;
         break;
     case FEATURE_DIRECTORY:
         header->unsupported = PERF_DIRECTORY_REFUSAL;
@@ -223,6 +226,8 @@ bool perf_header_take_record(PerfHeader *header, const FileRecord *record)
         return !body.failed && perf_header_take_feature(header, first, body.rest);
     if (record->type == RECORD_AUXTRACE_INFO)
         header->aux_trace = name_aux_trace(first);
+    if (record->type == RECORD_STAT_CONFIG)
+        header->unsupported = STAT_REFUSAL;
     if (record->type == RECORD_THREAD_MAP)
         header->is_system_wide = first == 1 && cursor_signed(&body, 4) == -1;
     if (record->type == RECORD_EVENT_UPDATE && first == UPDATE_OF_NAME) {

@@ -103,7 +103,7 @@ function Filters(): ComponentChildren {
         <Chip key={setting.name} {...{ setting, text }} />
       ))}
       {active.length > 1 && <Link onClick={() => go(...NO_FILTERS)}>Clear all</Link>}
-      {active.length === 0 && (
+      {active.length === 0 && !profile.isTimeless && (
         <span class="faint hint">Whole run. Drag on the timeline or click a thread to filter.</span>
       )}
     </span>
