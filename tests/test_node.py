@@ -1,5 +1,6 @@
 """JavaScript under Node.js: named, whole, and unnoticed."""
 
+import re
 import shutil
 
 import pytest
@@ -39,6 +40,23 @@ def test_split(profiler, app):
     assert heavy["file"] == str(source) and "function heavy" in lines[heavy["line"] - 1]
     hottest = next(row for row in recording.rows("lines") if row["function"] == "heavy")
     assert "heavy's loop" in lines[hottest["line"] - 1]
+
+
+@pytest.mark.modes("kernel")
+def test_inlined_functions(profiler, app):
+    """Both do the same work for each round."""
+    script = app.with_name("inlined.js")
+    flags = ("--trace-turbo-inlining", "--no-concurrent-recompilation")
+    recording = profiler.record("node", *flags, script)
+    assert re.search(r"Inlining .*heavy.* into", recording.done.stdout)
+    rows = {row["function"]: row for row in recording.functions}
+    heavy_ns, light_ns = rows["heavy"]["self_ns"], rows["light"]["self_ns"]
+    assert heavy_ns / (heavy_ns + light_ns) == pytest.approx(0.7, abs=0.1)
+    assert rows["(top level inlined.js)"]["self_ns"] < light_ns / 3
+    assert rows["light"]["file"] == str(app.with_name("work.js"))
+    recording.assert_called_through("(top level inlined.js)", "light")
+    hottest = next(row for row in recording.rows("lines") if row["function"] == "heavy")
+    assert "heavy's loop" in script.read_text().splitlines()[hottest["line"] - 1]
 
 
 def test_interpreted_frames(profiler, app):

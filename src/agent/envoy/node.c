@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "agent/envoy/descriptor.h"
@@ -59,6 +60,12 @@ static FILE *open_no_log(const char *path, const char *mode)
     return fdopen(envoy_move_up(memfd_create("dwell", MFD_CLOEXEC)), "r");
 }
 
+/* V8 maps its dump as if it were code, and gives up on it where that is forbidden. */
+static void *map_as_data(void *address, size_t size, int access, int flags, int fd, off64_t offset)
+{
+    return mmap64(address, size, fd >= 0 && fd == dump_fd ? PROT_READ : access, flags, fd, offset);
+}
+
 static FILE *note_stream(int fd, const char *mode)
 {
     FILE *stream = fdopen(fd, mode);
@@ -92,6 +99,11 @@ static bool divert_dump(const void *v8, const char *folder)
     snprintf(own_name, sizeof own_name, "./jit-%d.dump", getpid());
     snprintf(dump_path, sizeof dump_path, "%s/jit-%d.dump", folder, getpid());
     envoy_make_room_above();
+    struct statvfs mount;
+    if (statvfs(folder, &mount) == 0 && (mount.f_flag & ST_NOEXEC)) {
+        envoy_divert(v8, "mmap64", map_as_data);
+        envoy_divert(v8, "mmap", map_as_data);
+    }
     return (envoy_divert(v8, "fopen64", open_no_log) | envoy_divert(v8, "fopen", open_no_log)) &&
            envoy_divert(v8, "fdopen", note_stream) && envoy_divert(v8, "fwrite", write_promptly) &&
            (envoy_divert(v8, "open64", open_elsewhere) | envoy_divert(v8, "open", open_elsewhere));
@@ -166,6 +178,8 @@ static const char *set_flags(SetFlags *set, const char *folder)
     if (!is_users && !divert_dump(set, folder))
         return NULL;
     flags[count++] = "--perf-prof";
+    /* Inlined code is known by the lines of its baseline code, which a batch would hold back. */
+    flags[count++] = "--no-baseline-batch-compilation";
     if (!user_gives("--jitless"))
         flags[count++] = "--interpreted-frames-native-stack";
     if (!is_users && !user_wants_log()) {

@@ -1,16 +1,13 @@
 #include "symbols/jit/jitdump.h"
 
-/* V8 leaves this in the header's reserved word. It counts the addresses of its lines as they will
- * be in the files of `perf inject`, behind an ELF header. */
-#define V8_MARK 0xDEADBEEF
-#define V8_LINE_SKEW 64
+#include "symbols/jit/v8_lines.h"
+
+#define V8_MARK 0xDEADBEEF /* in the header's reserved word */
 #define SAME_FILE "\xff"
 
 enum {
     RECORD_LIMIT = 256 << 20,
     HEADER_LIMIT = 4096,
-    V8_CODE_LIMIT = 1 << 26,
-    V8_SPOILT_BYTES = 16,
 };
 
 struct JitdumpReader {
@@ -19,6 +16,7 @@ struct JitdumpReader {
     void *context;
     JitdumpHeader header; /* its size is 0 until it has been read */
     GHashTable *tables;   /* by address: GBytes, the record of lines that awaits its load */
+    V8Places *v8_places;
     const char *problem;
     bool is_lost;
 };
@@ -31,6 +29,7 @@ JitdumpReader *jitdump_reader_new(JitHistory *history, JitdumpClock *clock, void
         .clock = clock,
         .context = context,
         .tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
+        .v8_places = v8_places_new(history),
     };
     return reader;
 }
@@ -38,6 +37,7 @@ JitdumpReader *jitdump_reader_new(JitHistory *history, JitdumpClock *clock, void
 void jitdump_reader_free(JitdumpReader *reader)
 {
     g_hash_table_unref(reader->tables);
+    v8_places_free(reader->v8_places);
     g_free(reader);
 }
 
@@ -98,51 +98,6 @@ static bool is_text(const char *text)
     return g_utf8_validate(text, -1, NULL);
 }
 
-/* Node.js 20 writes a file's name after freeing it, so its first bytes may be anything, zeros too.
- * It ends where the next line's address, which is near `start`, begins. */
-static Span take_v8_file(Cursor *cursor, uint64_t start)
-{
-    Span file = cursor->rest;
-    while (cursor_string(cursor) && cursor->rest.size >= sizeof(JitdumpLine)) {
-        Cursor ahead = *cursor;
-        if (cursor_unsigned(&ahead, sizeof start) - start < V8_CODE_LIMIT) {
-            file.size -= cursor->rest.size;
-            break;
-        }
-    }
-    while (file.size > 0 && file.bytes[file.size - 1] == '\0')
-        file.size--;
-    return file;
-}
-
-static bool end_alike(Span a, Span b)
-{
-    size_t spoilt = MIN(a.size, V8_SPOILT_BYTES);
-    return a.size == b.size && memcmp(a.bytes + spoilt, b.bytes + spoilt, a.size - spoilt) == 0;
-}
-
-/* The first line is in the function's own file, which its name gives. Lines that were inlined from
- * another file are left out. */
-static bool read_v8_lines(Cursor cursor, JitdumpLines lines, JitCode *code)
-{
-    uint64_t start = lines.address + V8_LINE_SKEW;
-    code->functions = g_new0(JitFunction, 1);
-    Span own = {0};
-    for (uint32_t i = 0; i < lines.count; i++) {
-        JitdumpLine line;
-        cursor_copy(&cursor, &line, sizeof line);
-        Span file = take_v8_file(&cursor, start);
-        if (cursor.failed)
-            return false;
-        own = i == 0 ? file : own;
-        code->steps[i] = (JitdumpStep){0, end_alike(file, own) ? line.line : 0, JITDUMP_NONE};
-        code->ranges[code->range_count++] =
-            (JitdumpRange){(uint32_t)MIN(line.address - start, UINT32_MAX), i};
-    }
-    order_ranges(code);
-    return true;
-}
-
 static bool read_lines(JitdumpReader *reader, Cursor cursor, JitCode *code)
 {
     JitdumpLines lines;
@@ -150,10 +105,13 @@ static bool read_lines(JitdumpReader *reader, Cursor cursor, JitCode *code)
     if (lines.count == 0 || lines.count > cursor.rest.size / sizeof(JitdumpLine))
         return lines.count == 0;
     g_autoptr(GArray) files = g_array_new(false, false, sizeof(JitFunction));
-    code->steps = g_new(JitdumpStep, lines.count);
+    code->steps = g_new(JitdumpStep, lines.count + 1);
     code->ranges = g_new(JitdumpRange, lines.count + 1);
-    if (reader->header.reserved == V8_MARK)
-        return read_v8_lines(cursor, lines, code);
+    if (reader->header.reserved == V8_MARK) {
+        bool is_whole = v8_lines_read(reader->v8_places, cursor, lines, code);
+        order_ranges(code);
+        return is_whole;
+    }
     const char *last_file = NULL;
     for (uint32_t i = 0; i < lines.count; i++) {
         JitdumpLine line;
@@ -208,9 +166,9 @@ static bool read_inlining(JitdumpReader *reader, Cursor cursor, JitCode *code)
 }
 
 /* Code whose table is damaged keeps its name. */
-static JitCode read_table(JitdumpReader *reader, uint64_t address)
+static JitCode read_table(JitdumpReader *reader, uint64_t address, const char *name)
 {
-    JitCode code = {0};
+    JitCode code = {.name = name};
     g_autoptr(GBytes) table = NULL;
     if (!g_hash_table_steal_extended(reader->tables, GSIZE_TO_POINTER(address), NULL,
                                      (void **)&table))
@@ -225,7 +183,7 @@ static JitCode read_table(JitdumpReader *reader, uint64_t address)
     g_free(code.functions);
     g_free(code.steps);
     g_free(code.ranges);
-    return (JitCode){0};
+    return (JitCode){.name = name};
 }
 
 /* A forked child may write on in its parent's file, of code that only it has. */
@@ -241,8 +199,7 @@ static void take_load(JitdumpReader *reader, Cursor *cursor)
     const char *name = cursor_string(cursor);
     if (!name || !*name || is_foreign(reader, load.pid))
         return;
-    JitCode code = read_table(reader, load.address);
-    code.name = keep(reader, name);
+    JitCode code = read_table(reader, load.address, keep(reader, name));
     jit_history_add(reader->history,
                     (JitEntry){load.address, load.size, time_of(reader, load.record),
                                jit_history_keep_code(reader->history, code)});

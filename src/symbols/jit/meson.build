@@ -8,4 +8,5 @@ jit_symbol_sources = files(
   'runtimes/java.c',
   'runtimes/python.c',
   'spelling.c',
+  'v8_lines.c',
 )
