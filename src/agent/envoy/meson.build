@@ -7,6 +7,7 @@ envoy_sources = files(
   'mono.c',
   'node.c',
   'python/api.c',
+  'python/codes.c',
   'python/python.c',
   'python/rival.c',
   'python/trampolines.c',

@@ -35,9 +35,7 @@ typedef struct {
     X(PythonEvaluator *, _PyInterpreterState_GetEvalFrameFunc, PythonInterpreter *)                \
     X(void, _PyInterpreterState_SetEvalFrameFunc, PythonInterpreter *, PythonEvaluator *)          \
     X(PythonObject *, PyUnstable_InterpreterFrame_GetCode, PythonFrame *)                          \
-    X(ptrdiff_t, PyUnstable_Eval_RequestCodeExtraIndex, void (*)(void *))                          \
-    X(int, PyUnstable_Code_GetExtra, PythonObject *, ptrdiff_t, void **)                           \
-    X(int, PyUnstable_Code_SetExtra, PythonObject *, ptrdiff_t, void *)                            \
+    X(int, PyCode_AddWatcher, int (*)(int, PythonObject *))                                        \
     X(PythonThread *, PyGILState_GetThisThreadState, void)                                         \
     X(int, PyGILState_Check, void)                                                                 \
     X(PythonInterpreter *, PyInterpreterState_Get, void)                                           \

@@ -13,8 +13,8 @@
 
 #include "agent/agent.h"
 #include "agent/envoy/envoy.h"
+#include "agent/envoy/python/codes.h"
 #include "agent/envoy/python/rival.h"
-#include "agent/envoy/python/trampolines.h"
 
 enum {
     FIRST_MINOR = 12,
@@ -23,7 +23,6 @@ enum {
 };
 
 static PythonInterpreter *interpreter;
-static ptrdiff_t extra_index;   /* where a code object keeps its trampoline */
 static size_t allowance_offset; /* in a thread's state, of its count of C calls to go; or 0 */
 static Trampoline *too_deep;
 
@@ -85,23 +84,18 @@ __attribute__((noinline)) static Trampoline *add_trampoline(PythonObject *code)
     char name[PATH_MAX];
     spell(code, name, sizeof name);
     Trampoline *trampoline = trampoline_named(name);
-    if (trampoline)
-        python.PyUnstable_Code_SetExtra(code, extra_index, trampoline);
-    else
+    if (!trampoline || !code_set_trampoline(code, trampoline))
         python_swap_hook(interpreter, evaluate, python._PyEval_EvalFrameDefault);
     python.PyErr_SetRaisedException(raised);
     errno = saved_errno;
     return trampoline;
 }
 
-/* Not inlined, since a variable whose address is taken would cost the caller its tail call. */
-__attribute__((noinline)) static Trampoline *trampoline_of(PythonFrame *frame)
+static Trampoline *trampoline_of(PythonFrame *frame)
 {
     PythonObject *code = python.PyUnstable_InterpreterFrame_GetCode(frame);
-    void *trampoline = NULL;
-    python.PyUnstable_Code_GetExtra(code, extra_index, &trampoline);
     python.Py_DecRef(code); /* the frame holds another reference */
-    return trampoline ? (Trampoline *)trampoline : add_trampoline(code);
+    return code_trampoline(code) ?: add_trampoline(code);
 }
 
 /* Whether the thread has room at `here` after all, as it has for its first call. */
@@ -196,9 +190,8 @@ static void hook_interpreter(void)
         return;
     }
     interpreter = starting;
-    extra_index = python.PyUnstable_Eval_RequestCodeExtraIndex(NULL);
     allowance_offset = find_allowance(thread);
-    if (extra_index < 0)
+    if (!codes_begin())
         return;
     report("trampolines", NULL);
     rival_give_way(evaluate);

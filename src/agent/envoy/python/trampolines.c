@@ -61,7 +61,7 @@ static bool add_arena(void)
 {
     long mapped = arch_syscall6(SYS_mmap, 0, ARENA_SIZE, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if ((unsigned long)mapped > -(unsigned long)ARCH_SMALLEST_PAGE)
+    if (arch_syscall_failed(mapped))
         return false;
     char *arena = (char *)mapped;
     for (size_t at = 0; at < ARENA_SIZE; at += sizeof pattern)
