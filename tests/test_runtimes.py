@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -87,6 +88,20 @@ def test_a_runtime_out_of_reach_gets_a_warning_whose_way_out_works(profiler, lau
     Path(f"/tmp/perf-{pid}.map").unlink()  # The user asked for it, so it must still be there.
     assert "did not reach" not in recording.warnings
     assert any("top level" in row["function"] for row in recording.functions)
+
+
+def test_a_folder_in_which_nothing_may_be_executed(profiler, scratch):
+    mounting = ("unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o noexec x "$0" && "$@"', scratch)
+    if subprocess.run([*mounting, "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("needs the right to mount")
+    assert "(top level" in profiler.plain(*mounting, DWELL, "run", "node", "-e", BUSY).stderr
+
+
+def test_a_dwell_inside_the_program_names_the_code_for_both(profiler, scratch):
+    recording = profiler.record(DWELL, "run", "-q", "-o", "inner.dwell", "node", "-e", BUSY)
+    assert ON in run(DWELL, "report", profiler.folder / "inner.dwell").stdout
+    assert any("top level" in row["function"] for row in recording.functions)
+    assert "did not reach" not in recording.warnings and not list(scratch.iterdir())
 
 
 def test_a_limit_on_file_size_kills_nothing(profiler):

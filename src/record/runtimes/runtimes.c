@@ -24,6 +24,7 @@ typedef struct {
     Runtime runtime;
     pid_t pid;
     int64_t since_ns;
+    int64_t patience_ns; /* from then until the next look at it */
 } Sighting;
 
 typedef struct {
@@ -57,7 +58,8 @@ static void sight(void *context, const Module *module, pid_t pid)
     if (module->runtime == RUNTIME_COUNT)
         return;
     runtimes->presences[module->runtime].is_loaded = true;
-    g_array_append_val(runtimes->sightings, ((Sighting){module->runtime, pid, clock_now_ns()}));
+    Sighting sighting = {module->runtime, pid, clock_now_ns(), TIME_TO_START_NS};
+    g_array_append_val(runtimes->sightings, sighting);
 }
 
 Runtimes *runtimes_new(Tasks *tasks, const char *command, bool is_off)
@@ -160,19 +162,26 @@ static void take_note(Runtimes *runtimes, const WireRuntimeNote *note)
         presence->obstacle = g_steal_pointer(&text);
 }
 
-/* As when the user has switched it on. */
-static bool names_its_code(pid_t pid)
+typedef enum {
+    NAMING_UNKNOWN, /* as when the process is gone */
+    NAMING_OFF,
+    NAMING_ON, /* by the user, or by a Dwell inside the program */
+} Naming;
+
+static Naming naming_of(pid_t pid)
 {
     pid_t inner = procfs_inner_pid(pid);
     g_autofree char *map = g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", pid, inner);
     g_autofree char *dump = g_strdup_printf("/jit-%d.dump", inner);
     g_autofree char *mappings = procfs_read(NULL, "/proc/%d/maps", pid);
-    return !mappings || !*mappings || access(map, F_OK) == 0 || strstr(mappings, dump);
+    if (!mappings || !*mappings)
+        return NAMING_UNKNOWN;
+    return access(map, F_OK) == 0 || strstr(mappings, dump) ? NAMING_ON : NAMING_OFF;
 }
 
 void runtimes_attach(Runtimes *runtimes, pid_t pid)
 {
-    if (runtimes->is_off || !jvm_is_in_process(pid) || names_its_code(pid))
+    if (runtimes->is_off || !jvm_is_in_process(pid) || naming_of(pid) != NAMING_OFF)
         return;
     g_autoptr(GError) error = NULL;
     runtimes->attached_jvm = jvm_request_perf_map(pid, &error);
@@ -192,18 +201,25 @@ void runtimes_attach(Runtimes *runtimes, pid_t pid)
                         runtime_kinds[RUNTIME_JAVA].by_hand);
 }
 
+/* A runtime may be slow to start, so it is looked at again, ever more rarely. */
 static void follow_up_sightings(Runtimes *runtimes, int64_t now_ns)
 {
     for (guint i = runtimes->sightings->len; i-- > 0;) {
-        Sighting sighting = g_array_index(runtimes->sightings, Sighting, i);
-        if (now_ns - sighting.since_ns < TIME_TO_START_NS)
+        Sighting *sighting = &g_array_index(runtimes->sightings, Sighting, i);
+        if (now_ns - sighting->since_ns < sighting->patience_ns)
             continue;
-        g_array_remove_index_fast(runtimes->sightings, i);
-        Presence *presence = &runtimes->presences[sighting.runtime];
-        void *key = GINT_TO_POINTER(sighting.pid);
-        if (tasks_process(runtimes->tasks, (TaskId){0, sighting.pid}) &&
-            !g_hash_table_contains(presence->reached, key) && !names_its_code(sighting.pid))
+        sighting->patience_ns = 2 * (now_ns - sighting->since_ns);
+        Presence *presence = &runtimes->presences[sighting->runtime];
+        void *key = GINT_TO_POINTER(sighting->pid);
+        bool is_in_doubt = tasks_process(runtimes->tasks, (TaskId){0, sighting->pid}) &&
+                           !g_hash_table_contains(presence->reached, key);
+        Naming naming = is_in_doubt ? naming_of(sighting->pid) : NAMING_UNKNOWN;
+        if (naming == NAMING_ON)
+            g_hash_table_remove(presence->unnamed, key);
+        if (naming == NAMING_OFF)
             g_hash_table_add(presence->unnamed, key);
+        else
+            g_array_remove_index_fast(runtimes->sightings, i);
     }
 }
 
