@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "analysis/languages.h"
+
 static const char *const threading_modules[] = {
     "libgomp.", "libgomp-",    "libomp.",     "libomp-",   "libomp5.", "libiomp5.",
     "libtbb.",  "libpthread.", "libpthread-", "libdwell-", NULL};
@@ -108,15 +110,24 @@ bool frame_is_library(const Result *result, uint32_t frame)
 
 uint32_t caller_frame(const Result *result, uint32_t stack_id)
 {
+    uint32_t in_runtime = 0; /* which serves if no managed code called it */
     for (uint32_t id = stack_id; id; id = result->stacks[id].parent_id) {
         ResultLocation location = result->locations[result->stacks[id].location_id];
-        for (uint32_t frame = location.last_frame; frame >= location.first_frame; frame--)
-            if (!frame_is_library(result, frame))
+        for (uint32_t frame = location.last_frame; frame >= location.first_frame; frame--) {
+            if (frame_is_library(result, frame))
+                continue;
+            Author author = frame_author(result, frame);
+            if (author == AUTHOR_RUNTIME)
+                in_runtime = in_runtime ?: frame;
+            else if (author == AUTHOR_NATIVE && in_runtime)
+                return in_runtime;
+            else
                 return g_str_equal(module_name_of(result, frame), STORE_TRUNCATED)
                            ? result_leaf_frame(result, stack_id)
                            : frame;
+        }
     }
-    return result_leaf_frame(result, stack_id);
+    return in_runtime ?: result_leaf_frame(result, stack_id);
 }
 
 bool stack_is_threading_overhead(const Result *result, uint32_t stack_id)
@@ -152,6 +163,16 @@ GArray *stack_frames(const Result *result, uint32_t stack_id)
             g_array_append_val(frames, frame);
     }
     return frames;
+}
+
+GArray *stack_frames_from_caller(const Result *result, uint32_t stack_id)
+{
+    GArray *frames = stack_frames(result, stack_id);
+    uint32_t caller = caller_frame(result, stack_id);
+    unsigned inner = 0;
+    while (inner < frames->len && g_array_index(frames, uint32_t, inner) != caller)
+        inner++;
+    return inner > 0 ? g_array_remove_range(frames, 0, inner) : frames;
 }
 
 char *frame_describe(const Result *result, uint32_t frame)

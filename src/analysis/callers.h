@@ -4,7 +4,8 @@
 #include "store/reader.h"
 
 /* The innermost frame outside the threading, I/O and MPI libraries; the innermost of all, if there
- * is none such. 0, the blank frame, for stack 0. */
+ * is none such. Where a runtime works for managed code, it is that code's. 0, the blank frame, for
+ * stack 0. */
 uint32_t caller_frame(const Result *result, uint32_t stack_id);
 
 /* Whether the frame belongs to a language's runtime, or to a threading or MPI library. */
@@ -21,6 +22,9 @@ bool starts_with_any(const char *text, const char *const *prefixes);
 
 /* A stack's frames (uint32_t), innermost first. */
 GArray *stack_frames(const Result *result, uint32_t stack_id);
+
+/* The same, from its caller_frame outwards. */
+GArray *stack_frames_from_caller(const Result *result, uint32_t stack_id);
 
 /* The caller frees these. "audit (bank.c:41)"; and "main > run > audit", or NULL for stack 0. */
 char *frame_describe(const Result *result, uint32_t frame);

@@ -25,6 +25,7 @@ analysis = declare_dependency(
     'hang.c',
     'idleness.c',
     'imported.c',
+    'languages.c',
   'measure.c',
     'names.c',
     'overview.c',

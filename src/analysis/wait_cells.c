@@ -2,7 +2,7 @@
 
 Cell called_from_cell(const Result *result, uint32_t stack_id)
 {
-    g_autoptr(GArray) frames = stack_frames(result, stack_id);
+    g_autoptr(GArray) frames = stack_frames_from_caller(result, stack_id);
     unsigned own_frames = 0;
     for (unsigned i = 0; i < frames->len; i++) {
         uint32_t frame = g_array_index(frames, uint32_t, i);

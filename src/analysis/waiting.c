@@ -1,5 +1,6 @@
 #include "analysis/waiting.h"
 
+#include "analysis/languages.h"
 #include "analysis/quality.h"
 #include "analysis/units.h"
 #include "store/wait_totals.h"
@@ -77,6 +78,8 @@ bool waiting_require_calls(const Result *result, const char *analysis, GPtrArray
                                         "dynamically linked program with `dwell run -a %s`; "
                                         "for a static, Go or running one, record as root.",
                                         analysis));
+    else
+        languages_warn(result, analysis, warnings);
     return result->run.wait_source != NULL;
 }
 

@@ -345,6 +345,33 @@ void warnings_about_recording(const Result *result, GPtrArray *warnings)
         g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
 }
 
+static bool topic_concerns(const char *topic, const char *analysis)
+{
+    static const char *const obstacles[] = {"agent-static", "agent-setuid", "agent-machine",
+                                            "agent-32-bit", "agent-libc",   "agent-unreadable",
+                                            "agent-reach",  "agent-go",     NULL};
+    static const struct {
+        const char *analysis, *prefixes[4];
+    } concerns[] = {
+        {"threading", {"no-hooks", "traced-32-bit", "traced-losses"}},
+        {"io", {"no-hooks", "traced-", "io-"}},
+        {"heap", {"no-agent", "go-heap", "heap-"}},
+        {"calls", {"no-agent", "calls-"}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(concerns); i++)
+        if (g_str_equal(concerns[i].analysis, analysis) &&
+            starts_with_any(topic, concerns[i].prefixes))
+            return true;
+    return g_strv_contains(obstacles, topic);
+}
+
+void warnings_about_analysis(const Result *result, const char *analysis, GPtrArray *warnings)
+{
+    for (unsigned i = 0; i < result->warnings->len && result_has_analysis(result, analysis); i++)
+        if (topic_concerns(result->warning_topics->pdata[i], analysis))
+            g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
+}
+
 void warnings_collect(const Selection *selection, GPtrArray *warnings)
 {
     const Result *result = selection->result;

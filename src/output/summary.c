@@ -6,6 +6,7 @@
 #include "analysis/calls/caveats.h"
 #include "analysis/hardware/writes.h"
 #include "analysis/heap/caveats.h"
+#include "analysis/languages.h"
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/library.h"
 #include "analysis/own_cost.h"
@@ -392,6 +393,7 @@ static GPtrArray *collect_warnings(const Selection *selection, const Findings *f
 {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     warnings_collect(selection, warnings);
+    languages_warn_of_all(selection->result, warnings);
     calls_warn(selection, warnings);
     regions_warn_of_filter(selection, warnings);
     if (selection->result->heap_count > 1)

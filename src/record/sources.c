@@ -172,9 +172,12 @@ static bool choose_wait_source(Sources *sources, bool kernel_samples, GError **e
         return true;
     if (summing_duties(&plan->analyses))
         profile_warn(sources->tasks->profile, "no-agent",
-                     "%s not recorded: the agent cannot be loaded into a program that is static, "
-                     "setuid or built for another C library. Use a dynamically linked build.",
-                     name_summed(&plan->analyses));
+                     "%s not recorded: the agent cannot be loaded into %s.",
+                     name_summed(&plan->analyses),
+                     trace_source_is_needed_for(plan->command)
+                         ? "a static Go program"
+                         : "a program that is static, setuid or built for another C library. Use a "
+                           "dynamically linked build");
     /* A node's other ranks may run another program. */
     if ((kernel_samples && !plan->adopts) || may_use_ptrace(sources))
         g_clear_pointer(&sources->agent, agent_source_free);

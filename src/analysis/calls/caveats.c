@@ -1,5 +1,6 @@
 #include "analysis/calls/caveats.h"
 
+#include "analysis/languages.h"
 #include "analysis/waiting.h"
 
 #define LEAST_GOOD_COVERAGE 0.95
@@ -24,6 +25,8 @@ static void warn_of_coverage(const Result *result, GPtrArray *warnings)
 void calls_warn(const Selection *selection, GPtrArray *warnings)
 {
     warn_of_coverage(selection->result, warnings);
+    if (result_has_analysis(selection->result, "calls"))
+        languages_warn(selection->result, "calls", warnings);
     if (selection->result->call_count <= 1)
         return;
     if (!counts_span_selection(selection))

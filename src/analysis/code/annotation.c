@@ -1,6 +1,7 @@
 #include "analysis/code/annotation.h"
 
 #include "analysis/hardware/event.h"
+#include "analysis/languages.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
 
@@ -15,16 +16,24 @@ static void warn_once(GPtrArray *warnings, char *text)
         g_ptr_array_add(warnings, text);
 }
 
-/* The one with most self time in stored code, or 0. Warns if a hotter one has none. */
+static bool is_generated(const Result *result, uint32_t function_id)
+{
+    return store_module_is_generated(result_module_of(result, function_id));
+}
+
+/* The one with most self time in stored code, or in generated code that has lines; or 0. Warns if a
+ * hotter one has neither. */
 static uint32_t find_hottest(const CodeProfile *profile, GPtrArray *warnings)
 {
     const Result *result = profile->selection->result;
     g_autofree int64_t *all = g_new0(int64_t, result->function_count);
     g_autofree int64_t *stored = g_new0(int64_t, result->function_count);
     for (uint32_t id = 1; id < result->stack_count; id++) {
-        uint32_t function_id = result->frames[result_leaf_frame(result, id)].function_id;
+        ResultFrame leaf = result->frames[result_leaf_frame(result, id)];
+        uint32_t function_id = leaf.function_id;
         all[function_id] += profile->selection->by_stack[id].amount;
-        if (code_atlas_find(profile->atlas, result->stacks[id].location_id))
+        if (code_atlas_find(profile->atlas, result->stacks[id].location_id) ||
+            (leaf.line && is_generated(result, function_id)))
             stored[function_id] += profile->selection->by_stack[id].amount;
     }
     uint32_t hottest = index_of_greatest(all, result->function_count);
@@ -157,6 +166,35 @@ static int hottest_first(const void *left, const void *right)
     return (a->total < b->total) - (a->total > b->total);
 }
 
+/* Generated code is not kept, so its lines stand in for its instructions. */
+static bool gather_lines(Annotation *annotation, const bool *subjects, GPtrArray *warnings,
+                         GError **error)
+{
+    const Result *result = annotation->selection->result;
+    bool is_wanted = false;
+    for (uint32_t id = 1; id < result->function_count; id++)
+        is_wanted |= subjects[id] && is_generated(result, id);
+    if (!is_wanted)
+        return true;
+    g_autoptr(GArray) lines = tally_lines(annotation->selection);
+    for (unsigned i = 0; i < lines->len; i++) {
+        ResultFrame place = g_array_index(lines, LineTally, i).place;
+        if (!subjects[place.function_id] || !is_generated(result, place.function_id))
+            continue;
+        g_array_append_val(annotation->lines, g_array_index(lines, LineTally, i));
+        SourceFile **file = (SourceFile **)&annotation->sources->pdata[place.file_id];
+        if (!*file && !(*file = source_file_load(annotation->selection, place.file_id, error)))
+            return false;
+        for (unsigned j = 0; j < (*file)->warnings->len; j++)
+            warn_once(warnings, g_strdup((*file)->warnings->pdata[j]));
+        if ((*file)->lines->len == 0)
+            warn_once(warnings, g_strdup_printf(SOURCE_MISSING, result->files[place.file_id].path));
+    }
+    if (annotation->lines->len == 0)
+        languages_warn(result, "lines", warnings);
+    return true;
+}
+
 static bool load_sources(Annotation *annotation, const AnnotatedPart *part, GPtrArray *warnings,
                          GError **error)
 {
@@ -225,7 +263,7 @@ static bool gather(Annotation *annotation, const bool *subjects, GPtrArray *warn
     }
     g_array_sort(annotation->parts, hottest_first);
     annotation->whole = MAX(annotation->whole, self);
-    return weigh_events(annotation, error);
+    return gather_lines(annotation, subjects, warnings, error) && weigh_events(annotation, error);
 }
 
 Annotation *annotation_new(const Selection *selection, GPtrArray *warnings, GError **error)
@@ -242,6 +280,7 @@ Annotation *annotation_new(const Selection *selection, GPtrArray *warnings, GErr
         .profile = code_profile_new(all),
         .whole = selection->kept.amount,
         .parts = g_array_new(false, false, sizeof(AnnotatedPart)),
+        .lines = g_array_new(false, false, sizeof(LineTally)),
         .events = g_array_new(false, false, sizeof(AnnotatedEvent)),
         .sources = g_ptr_array_new(),
     };
@@ -272,6 +311,7 @@ void annotation_free(Annotation *annotation)
         if (annotation->sources->pdata[i])
             source_file_free(annotation->sources->pdata[i]);
     g_array_unref(annotation->parts);
+    g_array_unref(annotation->lines);
     g_array_unref(annotation->events);
     g_ptr_array_unref(annotation->sources);
     code_profile_free(annotation->profile);

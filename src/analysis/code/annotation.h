@@ -4,6 +4,7 @@
 
 #include "analysis/code/profile.h"
 #include "analysis/source.h"
+#include "analysis/tally.h"
 
 /* One routine that has such a function's code: its own, a clone, or a host that it is inlined in.
  */
@@ -27,8 +28,9 @@ typedef struct {
     CodeProfile *profile;
     int64_t whole;      /* what shares are of */
     GArray *parts;      /* of AnnotatedPart, with the most total time first */
+    GArray *lines;      /* of LineTally: those of the functions that were made at run time */
     GArray *events;     /* of AnnotatedEvent */
-    GPtrArray *sources; /* of SourceFile, by file; NULL for those that no part has */
+    GPtrArray *sources; /* of SourceFile, by file; NULL for those that are not shown */
 } Annotation;
 
 /* Appends what is missing or doubtful to `warnings`. NULL if the result is damaged. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/languages.h"
 #include "analysis/table.h"
 #include "analysis/waiting.h"
 #include "store/mpi_reader.h"
@@ -29,6 +30,7 @@ bool heap_require(const Result *result, GPtrArray *warnings)
 {
     if (!waiting_require_analysis(result, "heap", warnings))
         return false;
+    languages_warn(result, "heap", warnings);
     if (result->heap_count <= 1)
         messages_add(warnings, "No allocations were seen. Dwell sees those of a dynamically linked "
                                "program that calls malloc, new or mmap; not those of a static, "

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/callers.h"
+#include "analysis/languages.h"
 
 #define SCORE_OF_95_PERCENT 1.96
 
@@ -41,6 +42,37 @@ bool frame_can_own_heap(const Result *result, uint32_t frame)
            !g_str_equal(name, STORE_TRUNCATED) && !g_str_equal(name, STORE_PROBE);
 }
 
+/* The innermost that can own memory and is no runtime's, or 0. */
+static uint32_t frame_outside_runtime(const Result *result, uint32_t location_id)
+{
+    ResultLocation location = result->locations[location_id];
+    for (uint32_t at = location.last_frame; at >= location.first_frame; at--)
+        if (frame_can_own_heap(result, at) && frame_author(result, at) != AUTHOR_RUNTIME)
+            return at;
+    return 0;
+}
+
+/* What a runtime allocates for managed code is that code's. */
+static void hand_to_managed_code(const Result *result, HeapOwner *owners)
+{
+    g_autofree uint32_t *frames = g_new0(uint32_t, result->location_count);
+    g_autofree bool *is_managed = g_new0(bool, result->location_count);
+    for (uint32_t id = 1; id < result->location_count; id++) {
+        frames[id] = frame_outside_runtime(result, id);
+        is_managed[id] = frames[id] && frame_author(result, frames[id]) == AUTHOR_MANAGED;
+    }
+    g_autofree HeapOwner *managed = g_new0(HeapOwner, result->stack_count);
+    for (uint32_t id = 1; id < result->stack_count; id++) {
+        uint32_t location_id = result->stacks[id].location_id;
+        if (!frames[location_id])
+            managed[id] = managed[result->stacks[id].parent_id];
+        else if (is_managed[location_id])
+            managed[id] = (HeapOwner){frames[location_id], id};
+        if (managed[id].frame)
+            owners[id] = managed[id];
+    }
+}
+
 HeapOwner *heap_owners(const Result *result)
 {
     g_autofree uint32_t *own_frames = g_new0(uint32_t, result->location_count);
@@ -54,6 +86,7 @@ HeapOwner *heap_owners(const Result *result)
         uint32_t frame = own_frames[result->stacks[id].location_id];
         owners[id] = frame ? (HeapOwner){frame, id} : owners[result->stacks[id].parent_id];
     }
+    hand_to_managed_code(result, owners);
     for (uint32_t id = 1; id < result->stack_count; id++)
         if (!owners[id].frame)
             owners[id] = (HeapOwner){result_leaf_frame(result, id), id};

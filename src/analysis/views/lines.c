@@ -1,4 +1,5 @@
 #include "analysis/code/atlas.h"
+#include "analysis/languages.h"
 #include "analysis/source.h"
 #include "analysis/system/kernel_time.h"
 #include "analysis/tally.h"
@@ -61,6 +62,8 @@ static void warn_of_gaps(const Query *query, const GArray *lines, Table *table)
             "%s of the %s is in code made at run time whose runtime told of no lines, and so "
             "has no row; --view functions has it.",
             units_share(generated_share).text, measure_facts(selection->measure)->noun);
+    if (share_of(lineless_ns - kernel_ns, selection->kept.amount) >= NOTABLE_SHARE)
+        languages_warn(selection->result, "lines", table->warnings);
     double share = share_of(lineless_ns - kernel_ns - generated_ns, selection->kept.amount);
     if (share >= NOTABLE_SHARE)
         messages_add(table->warnings, "%s of the %s has no source line, and so no row. %s",

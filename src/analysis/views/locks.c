@@ -84,7 +84,7 @@ static char *name_subject(const Result *result, const ResultWaitTotal *total)
 static void detail_stack(const Result *result, const char *label, uint32_t stack_id,
                          uint32_t object_id, Table *table)
 {
-    g_autoptr(GArray) frames = stack_frames(result, stack_id);
+    g_autoptr(GArray) frames = stack_frames_from_caller(result, stack_id);
     uint32_t first = waiting_frame(result, stack_id, object_id);
     if (first != caller_frame(result, stack_id))
         g_array_prepend_val(frames, first);

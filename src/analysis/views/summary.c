@@ -1,3 +1,4 @@
+#include "analysis/languages.h"
 #include "analysis/mpi/efficiency.h"
 #include "analysis/quality.h"
 #include "analysis/thread_time.h"
@@ -60,6 +61,7 @@ static bool fill(const Query *query, Table *table, G_GNUC_UNUSED GError **error)
     Quality quality = quality_measure(query->selection);
     ThreadTime time = thread_time_sum(query->selection, 0);
     Efficiency job = efficiency_of(query->selection);
+    languages_warn_of_all(query->selection->result, table->warnings);
     warnings_add_grade(run, table->warnings);
     TABLE_ADD(
         table, {.integer = run->elapsed_ns}, {.integer = cpu_ns}, samples_cell(query, kept),

@@ -485,7 +485,10 @@ void draw_annotation(const Annotation *annotation, CodeTextLimits limits, Termin
             terminal_end_line(terminal);
         has_folds |= put_part(annotation, &parts[shown], limits, terminal);
     }
-    if (count == 0)
+    if (count > 0 && annotation->lines->len > 0)
+        terminal_end_line(terminal);
+    draw_source_lines(annotation, terminal);
+    if (count == 0 && annotation->lines->len == 0)
         terminal_paragraph(terminal, STYLE_PLAIN, "No instructions.");
     if (terminal->out && (has_folds || shown < count)) {
         g_autofree char *others =

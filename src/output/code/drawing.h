@@ -9,6 +9,7 @@
 #define DRAWING_SHARE_WIDTH 5
 
 void draw_annotation(const Annotation *annotation, CodeTextLimits limits, Terminal *terminal);
+void draw_source_lines(const Annotation *annotation, Terminal *terminal);
 void draw_mix(const MixModel *model, CodeTextLimits limits, Terminal *terminal);
 
 Style drawing_style_of(CodeClass class);

@@ -1,4 +1,6 @@
 /* The warnings of views that panels work out by themselves, under the views' names. */
+#include "analysis/warnings.h"
+#include "analysis/calls/caveats.h"
 #include "analysis/calls/timings.h"
 #include "analysis/hardware/caveats.h"
 #include "analysis/hardware/writes.h"
@@ -10,6 +12,7 @@
 
 static bool warn_of_waits(const Selection *whole_run, GPtrArray *warnings, GError **error)
 {
+    warnings_about_analysis(whole_run->result, "threading", warnings);
     if (!waiting_require_calls(whole_run->result, "threading", warnings))
         return true;
     g_autoptr(GArray) waits = waiting_select(whole_run, error);
@@ -20,6 +23,7 @@ static bool warn_of_waits(const Selection *whole_run, GPtrArray *warnings, GErro
 
 static void warn_of_heap(const Selection *whole_run, GPtrArray *warnings)
 {
+    warnings_about_analysis(whole_run->result, "heap", warnings);
     if (!heap_require(whole_run->result, warnings))
         return;
     heap_warn(whole_run, HEAP_FILTERS_OF_SITES, warnings);
@@ -61,12 +65,16 @@ bool page_add_warnings(Page *page, GError **error)
     if (!warn_of_waits(whole_run, warnings, error))
         return false;
     file_under(by_view, "waits", warnings);
+    warnings_about_analysis(page->result, "io", warnings);
     waiting_require_calls(page->result, "io", warnings);
     file_under(by_view, "io", warnings);
     concurrency_require(whole_run, warnings);
     file_under(by_view, "concurrency", warnings);
     warn_of_heap(whole_run, warnings);
     file_under(by_view, "heap", warnings);
+    warnings_about_analysis(page->result, "calls", warnings);
+    calls_warn(whole_run, warnings);
+    file_under(by_view, "calls", warnings);
     warn_of_events(page->result, warnings);
     file_under(by_view, "hardware", warnings);
     writes_warn(whole_run, warnings);

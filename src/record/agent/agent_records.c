@@ -166,7 +166,7 @@ void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle
         profile_warn(
             records->tasks->profile, texts[obstacle].topic,
             "%s%s was sampled, but nothing that -a asked for was seen: the agent cannot be "
-            "loaded into %s. Record that program by itself, with sudo.",
+            "loaded into %s. For its waits and I/O, record that program by itself, with sudo.",
             path, more ?: "", texts[obstacle].cause);
 }
 

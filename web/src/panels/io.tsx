@@ -7,7 +7,7 @@ import { objectsOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import { column, timeWithShare } from "../ui/columns";
 import * as format from "../ui/format";
-import { Footnote } from "../ui/messages";
+import { Footnote, Warnings } from "../ui/messages";
 import { Stack } from "../ui/Stack";
 import { Table } from "../ui/Table";
 import { settings, useViewer } from "../ui/viewer";
@@ -109,6 +109,7 @@ function Body(): ComponentChildren {
   const nameOf = ({ row }: Traffic): string => objects[object[row]].name;
   return (
     <>
+      <Warnings texts={profile.warningsOf("io")} />
       <Table<Traffic>
         label="I/O"
         rows={rows}

@@ -44,7 +44,9 @@ export function Stack({ title, stack, ownFrame, alongWith = [] }: Props): Compon
   const whole = profile.framesOf(stack);
   // An OpenMP worker's own frame is its region's, which is not on its stack.
   if (!whole.includes(ownFrame)) whole.unshift(ownFrame);
-  const own = whole.filter((frame) => frame === ownFrame || !profile.frames.library[frame]);
+  const own = whole
+    .slice(whole.indexOf(ownFrame))
+    .filter((frame) => frame === ownFrame || !profile.frames.library[frame]);
   const shown = showsAll ? whole.slice(0, MOST_FRAMES) : own.slice(0, FRAMES_AT_FIRST);
   const hidden = whole.length - shown.length;
   return (

@@ -84,6 +84,40 @@ static void add_instruction(const Query *query, Table *table, const AnnotatedPar
     table_add(table, cells, table->column_count);
 }
 
+static void add_line(const Query *query, Table *table, const LineTally *line)
+{
+    const Annotation *annotation = table->model;
+    const Result *result = query->selection->result;
+    char *source = g_strdup(annotation_source(annotation, line->place));
+    const Cell blank = {.text = NULL}, unknown = {.integer = STORE_UNKNOWN};
+    Cell fixed[FIXED_COLUMNS] = {
+        {.text = result->functions[line->place.function_id].name},
+        blank,
+        {.text = result_module_of(result, line->place.function_id)->name},
+        blank,
+        blank,
+        {.text = result->files[line->place.file_id].path},
+        line_cell(line->place.line),
+        {.text = table_keep(table, source ? g_strstrip(source) : NULL)},
+        blank,
+        {.integer = line->tally.self.amount},
+        {.real = share_of(line->tally.self.amount, annotation->whole)},
+        {.integer = line->tally.self.amount},
+        {.integer = line->tally.total.amount},
+        samples_cell(query, line->tally.self),
+        blank,
+        blank,
+        blank,
+        blank,
+        unknown,
+        blank,
+    };
+    g_autofree Cell *cells = g_new(Cell, table->column_count);
+    for (unsigned i = 0; i < table->column_count; i++)
+        cells[i] = i < FIXED_COLUMNS ? fixed[i] : unknown;
+    table_add(table, cells, table->column_count);
+}
+
 static bool fill(const Query *query, Table *table, GError **error)
 {
     Annotation *annotation = table->model =
@@ -98,6 +132,8 @@ static bool fill(const Query *query, Table *table, GError **error)
             if (part->is_subject[index])
                 add_instruction(query, table, part, index);
     }
+    for (unsigned i = 0; i < annotation->lines->len; i++)
+        add_line(query, table, &g_array_index(annotation->lines, LineTally, i));
     if (query->top)
         table_sort(table, "total_ns", "self_ns");
     if (annotation->whole > query->selection->kept.amount)
