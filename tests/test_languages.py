@@ -37,7 +37,7 @@ VIEWS = {
     "heap": ("heap", "leaks", "heap-timeline"),
     "calls": ("calls", "call-graph"),
 }
-PANELS = {"threading": "Waits", "io": "I/O", "heap": "Allocations", "calls": "Functions"}
+PANELS = {"threading": "Waits", "io": "I/O", "heap": "Allocations", "calls": "Callers and callees"}
 
 
 @dataclass(frozen=True)
@@ -251,6 +251,12 @@ def test_root_sees_what_hooks_cannot(record, name):
     recording = record(name, "root-kernel")
     assert has_waits(recording, LANGUAGES[name].spelling)
     assert sum(row["written_bytes"] for row in recording.rows("io")) == 12345 + len("done\n")
+
+
+@pytest.mark.parametrize("name", [".NET", "Mono", "Node.js"])
+def test_what_a_runtime_writes_for_dwell_is_not_its_io(record, name):
+    written = [row["file"] for row in record(name).rows("io") if row["written_bytes"]]
+    assert written and not [path for path in written if path.endswith((".map", ".dump"))]
 
 
 def assert_panels_say(viewer, recording, patterns):

@@ -15,6 +15,7 @@ struct IoLedger {
     const Tasks *tasks;
     Profile *profile;
     GHashTable *object_ids; /* by FileKey */
+    GHashTable *own_files; /* the keys of those that runtimes write for Dwell */
     uint32_t named[FILE_KINDS];
     GHashTable *rows; /* of StoreIo, since the last settling */
 };
@@ -48,6 +49,7 @@ IoLedger *io_ledger_new(Tasks *tasks)
     ledger->tasks = tasks;
     ledger->profile = tasks->profile;
     ledger->object_ids = g_hash_table_new(NULL, NULL);
+    ledger->own_files = g_hash_table_new(NULL, NULL);
     ledger->rows = g_hash_table_new_full(hash_row, equal_rows, g_free, NULL);
     return ledger;
 }
@@ -55,6 +57,7 @@ IoLedger *io_ledger_new(Tasks *tasks)
 void io_ledger_free(IoLedger *ledger)
 {
     g_hash_table_unref(ledger->object_ids);
+    g_hash_table_unref(ledger->own_files);
     g_hash_table_unref(ledger->rows);
     g_free(ledger);
 }
@@ -78,11 +81,19 @@ static uint32_t add_object(IoLedger *ledger, FileKey key, const char *name, size
 
 static void name_file(IoLedger *ledger, FileKey key, const char *name, size_t length)
 {
+    const char *folder = ledger->profile->runtime_folder;
     uint32_t *named = &ledger->named[file_key_kind(key)];
-    if (*named < NAMED_FILE_LIMIT && !find_object(ledger, key)) {
+    if (folder && length > strlen(folder) && memcmp(name, folder, strlen(folder)) == 0) {
+        g_hash_table_add(ledger->own_files, GSIZE_TO_POINTER(key));
+    } else if (*named < NAMED_FILE_LIMIT && !find_object(ledger, key)) {
         ++*named;
         add_object(ledger, key, name, length);
     }
+}
+
+static bool is_own(const IoLedger *ledger, FileKey key)
+{
+    return g_hash_table_contains(ledger->own_files, GSIZE_TO_POINTER(key));
 }
 
 static uint32_t object_of_others(IoLedger *ledger, FileKind kind)
@@ -131,7 +142,7 @@ static void take_calls(IoLedger *ledger, Thread *thread, WireIo *record, size_t 
                        FrameReader frames)
 {
     int64_t time_ns = record->header.time_ns;
-    if (!tasks_cover(ledger->tasks, thread, time_ns))
+    if (!tasks_cover(ledger->tasks, thread, time_ns) || is_own(ledger, record->key))
         return;
     uint32_t stack_id =
         frames.intern(frames.context, thread, (CodeLocation *)(record + 1),
@@ -168,6 +179,8 @@ void io_ledger_add(IoLedger *ledger, FileKind kind, const char *name, const Stor
 {
     FileKey key = file_key(kind, name, strlen(name));
     name_file(ledger, key, name, strlen(name));
+    if (is_own(ledger, key))
+        return;
     StoreIo *row = row_for(ledger, calls->thread_id, calls->stack_id, key, calls->time_ns);
     row->reads += calls->reads;
     row->read_bytes += calls->read_bytes;
@@ -185,6 +198,8 @@ void io_ledger_add_fault(IoLedger *ledger, Thread *thread, uint32_t stack_id, co
     const char *name = path ?: "[swap]";
     FileKey key = file_key(FILE_REGULAR, name, strlen(name));
     name_file(ledger, key, name, strlen(name));
+    if (is_own(ledger, key))
+        return;
     StoreIo *row = row_for(ledger, thread->row.id, stack_id, key, time_ns);
     row->major_faults++;
     add_figure(&row->wait_ns, wait_ns);
