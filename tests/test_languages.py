@@ -3,8 +3,6 @@
 Every language has a program of chores: it computes, contends for 200 ms, saves 12,345 bytes, hoards
 5,000,000 and, where calls can be counted, ticks 1,000 times. One recording serves a whole row."""
 
-# ruff: noqa: F811
-
 import functools
 import os
 import re
@@ -13,7 +11,6 @@ from dataclasses import dataclass
 import pytest
 from harness import (
     DWELL,
-    FIXTURES,
     IS_ROOT,
     MILLISECOND,
     NOBODY,
@@ -288,7 +285,7 @@ def test_static_child_of_a_dynamic_command(record, viewer):
 
 
 @pytest.mark.modes("kernel")
-def test_dynamic_go_child(profiler, go):
+def test_dynamic_go_child(profiler, go):  # noqa: F811
     recording = profiler.record("-a", "threading,io,heap", "env", go("1.19", "cgo", ""))
     for view, what in (("waits", "waits were"), ("io", "I/O was"), ("heap", "heap was")):
         assert_says(f"Go's own {what} not recorded", recording, ("summary", view))
