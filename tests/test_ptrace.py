@@ -47,6 +47,12 @@ def test_no_system_call_is_cut_short(profiler, program, flags):
     assert "could not finish" not in recording.warnings
 
 
+@pytest.mark.parametrize("flags", [(), ("-m32",)], ids=["64-bit", "32-bit"])
+def test_no_system_call_is_prolonged(profiler, program, flags):
+    recording = profiler.record("-F", "10000", program("never_prolonged.c", "-static", *flags))
+    assert recording.summary["sampler"] == "ptrace" and recording.summary["samples"] > 0
+
+
 def test_signals_stops_and_status(profiler, program):
     recording = profiler.record("-F", "5000", program("counts_signals.c", "-static"), status=7)
     assert recording.total_ns("work") > 0

@@ -170,6 +170,7 @@ static Fate decide(Census *census, Subject *subject, pid_t tid, const TaskState 
         return FATE_PRIVATE;
     Traits traits = trait_reader_read(census->reader, tid, state);
     subject->traces = traits.traces;
+    subject->is_go = traits.is_go;
     if (census->is_beside_agent && traits.has_agent)
         return FATE_AGENTS;
     if (census->insists)

@@ -37,6 +37,7 @@ typedef struct {
     Fate fate;
     bool is_under_tracer; /* an ancestor has the trait */
     bool traces;
+    bool is_go;
     uint32_t row_id;
     GPtrArray *strands;
     unsigned threads; /* as the kernel last counted them */

@@ -96,6 +96,14 @@ static bool holds_code(const Call *call, uint64_t address, const uint8_t *code)
            memcmp(found, code, sizeof found) == 0;
 }
 
+bool call_is_returning(const Call *call)
+{
+    uint8_t last[SYSTEM_CALL_SIZE];
+    return procfs_read_memory(call->tid, call->registers.rip - sizeof last, last, sizeof last) ==
+               sizeof last &&
+           memcmp(last, code_for(call), sizeof last) == 0;
+}
+
 static void see_through_encore(Call *call)
 {
     struct user_regs_struct *registers = &call->registers;

@@ -29,6 +29,10 @@ typedef struct {
  */
 bool call_read(pid_t tid, Call *out);
 
+/* Whether it is about to return from the call. It keeps the call's number, with other registers,
+ * when the kernel has pointed it at a signal's handler, or back at the call to begin it anew. */
+bool call_is_returning(const Call *call);
+
 /* Reads the thread's words, widened. */
 bool call_read_words(const Call *call, uint64_t address, uint64_t *words, size_t count);
 

@@ -30,11 +30,11 @@ const char *hold_denial(void)
     return NULL;
 }
 
-int hold_begin(Hold *hold, pid_t pid, pid_t tid, bool is_child)
+int hold_begin(Hold *hold, pid_t pid, pid_t tid, bool is_child, bool is_go)
 {
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
         return errno;
-    *hold = (Hold){pid, tid, is_child};
+    *hold = (Hold){pid, tid, is_child, is_go};
     /* A thread that calls exec takes over the id of the process. */
     if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 &&
         ptrace(PTRACE_INTERRUPT, pid, NULL, NULL) == 0)
@@ -99,7 +99,8 @@ void hold_end_if_vain(Hold *hold)
 
 Mending hold_release(Hold *hold)
 {
-    Mending mending = hold->is_suspended ? MENDING_NEEDLESS : stop_mend(hold->tid, hold->signal);
+    Mending mending =
+        hold->is_suspended ? MENDING_NEEDLESS : stop_mend(hold->tid, hold->signal, hold->is_go);
     /* It fails for a thread that has been killed meanwhile, which is then yet to be reaped. */
     if (ptrace(PTRACE_DETACH, hold->tid, NULL, (uintptr_t)hold->signal) != 0)
         hold_abandon(hold);

@@ -11,7 +11,8 @@ typedef struct {
     pid_t pid;
     pid_t tid;     /* 0 if nothing is held */
     bool is_child; /* the process is Dwell's own child, whose end another waits for */
-    int signal;    /* that it stopped to receive, or 0 */
+    bool is_go;
+    int signal; /* that it stopped to receive, or 0 */
     bool is_suspended;
 } Hold;
 
@@ -25,7 +26,7 @@ typedef enum {
 const char *hold_denial(void);
 
 /* Returns 0 or the error. */
-int hold_begin(Hold *hold, pid_t pid, pid_t tid, bool is_child);
+int hold_begin(Hold *hold, pid_t pid, pid_t tid, bool is_child, bool is_go);
 
 /* Does not wait. */
 HoldState hold_poll(Hold *hold);

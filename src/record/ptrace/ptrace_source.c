@@ -223,8 +223,8 @@ static void begin_hold(PtraceSource *source, Subject *subject, Strand *strand,
                        const TaskState *state)
 {
     int64_t now_ns = clock_now_ns();
-    int cause =
-        hold_begin(&subject->hold, subject->pid, strand->files.tid, subject->pid == source->child);
+    int cause = hold_begin(&subject->hold, subject->pid, strand->files.tid,
+                           subject->pid == source->child, subject->is_go);
     if (cause != 0) {
         /* So it also is with a thread that has just exited. */
         if (++strand->refusals == MOST_PASSES)

@@ -32,4 +32,4 @@ typedef enum {
 } Mending;
 
 /* `signal` is one that the thread is about to receive, or 0. */
-Mending stop_mend(pid_t tid, int signal);
+Mending stop_mend(pid_t tid, int signal, bool is_go);

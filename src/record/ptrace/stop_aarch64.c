@@ -23,9 +23,10 @@ bool stop_read(pid_t tid, Stop *out)
     return true;
 }
 
-Mending stop_mend(pid_t tid, int signal)
+Mending stop_mend(pid_t tid, int signal, bool is_go)
 {
     (void)tid;
     (void)signal;
+    (void)is_go;
     return MENDING_NEEDLESS;
 }

@@ -24,10 +24,11 @@ static bool is_call(const Call *call, int64_t number, int64_t number_32)
     return call->number == (call->word_size == 8 ? number : number_32);
 }
 
-/* Any exec that has worked shows as this one. */
+/* Any exec that has worked shows as this one, and clears the registers. A handler that is entered
+ * after one that failed has an argument. */
 static bool has_begun_program(const Call *call)
 {
-    return is_call(call, SYS_execve, EXECVE_32) && call->result == 0;
+    return is_call(call, SYS_execve, EXECVE_32) && call->result == 0 && call->arguments[0] == 0;
 }
 
 /* Those that sleep or yield, and those that read a CPU clock, which can end a time slice. */
@@ -115,7 +116,7 @@ static Mending repeat_exec(const Call *call)
     return encore_begin(call, arguments, NULL, 0) ? MENDING_FINISHES : MENDING_FAILED;
 }
 
-Mending stop_mend(pid_t tid, int signal)
+Mending stop_mend(pid_t tid, int signal, bool is_go)
 {
     Call call;
     if (!call_read(tid, &call) || call.number < 0 || call.is_in_encore)
@@ -123,7 +124,7 @@ Mending stop_mend(pid_t tid, int signal)
     if (has_begun_program(&call))
         return repeat_exec(&call);
     if (call.result > 0)
-        return transfer_finish(&call, signal);
+        return transfer_finish(&call, signal, is_go);
     /* A descriptor is closed whatever the result. */
     if (call.result != -EINTR || is_call(&call, SYS_close, CLOSE_32))
         return MENDING_NEEDLESS;

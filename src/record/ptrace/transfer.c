@@ -19,7 +19,7 @@ typedef enum {
 
 typedef enum {
     WHOLE_ALWAYS,
-    WHOLE_IF_BLOCKING,
+    WHOLE_UNLESS_PIPE, /* which takes only what it has room for */
     WHOLE_IF_STREAM,   /* that blocks; a regular file is never cut short by a stop */
     WHOLE_IF_ENDLESS,  /* as /dev/zero and /dev/urandom are */
     WHOLE_IF_WAIT_ALL, /* MSG_WAITALL */
@@ -38,7 +38,7 @@ static const Transfer transfers[] = {
     {SYS_writev, 146, SHAPE_VECTOR, 1, 0, WHOLE_IF_STREAM},
     {SYS_sendto, 369, SHAPE_BUFFER, 1, 3, WHOLE_IF_STREAM},
     {SYS_sendmsg, 370, SHAPE_MESSAGE, 1, 2, WHOLE_IF_STREAM},
-    {SYS_sendfile, 239, SHAPE_COUNT, 3, 0, WHOLE_IF_BLOCKING},
+    {SYS_sendfile, 239, SHAPE_COUNT, 3, 0, WHOLE_UNLESS_PIPE},
     {SYS_read, 3, SHAPE_BUFFER, 1, 0, WHOLE_IF_ENDLESS},
     {SYS_readv, 145, SHAPE_VECTOR, 1, 0, WHOLE_IF_ENDLESS},
     {SYS_recvfrom, 371, SHAPE_BUFFER, 1, 3, WHOLE_IF_WAIT_ALL},
@@ -92,6 +92,14 @@ static bool is_stream_socket(const char *path)
     return strstr(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM");
 }
 
+/* Other devices, and the likes of an eventfd, may take one record of a write and leave the rest. */
+static bool is_stream(const struct stat *file)
+{
+    unsigned driver = S_ISCHR(file->st_mode) ? major(file->st_rdev) : 0;
+    return S_ISFIFO(file->st_mode) || S_ISSOCK(file->st_mode) || driver == TTY_MAJOR ||
+           driver == TTYAUX_MAJOR || driver == UNIX98_PTY_SLAVE_MAJOR;
+}
+
 static bool is_promised_whole(const Call *call, const Transfer *transfer)
 {
     if (transfer->promise == WHOLE_ALWAYS)
@@ -108,7 +116,7 @@ static bool is_promised_whole(const Call *call, const Transfer *transfer)
     if (transfer->promise == WHOLE_IF_WAIT_ALL &&
         !((flags & MSG_WAITALL) && is_stream_socket(path)))
         return false;
-    return (transfer->promise == WHOLE_IF_BLOCKING || !S_ISREG(file.st_mode)) &&
+    return (transfer->promise == WHOLE_UNLESS_PIPE ? !S_ISFIFO(file.st_mode) : is_stream(&file)) &&
            blocks(call->tid, fd);
 }
 
@@ -165,15 +173,18 @@ static bool find_rest(const Call *call, const Transfer *transfer, Rest *rest)
     return done < asked;
 }
 
-Mending transfer_finish(const Call *call, int signal)
+Mending transfer_finish(const Call *call, int signal, bool is_go)
 {
     for (const Transfer *transfer = transfers; transfer < transfers + G_N_ELEMENTS(transfers);
          transfer++) {
         if (call->number != (call->word_size == 8 ? transfer->number : transfer->number_32))
             continue;
+        /* A goroutine's stack has no room for a list of pieces, and Go itself sends the rest. */
+        if (is_go && transfer->shape >= SHAPE_VECTOR)
+            return MENDING_NEEDLESS;
         g_autofree Rest *rest = g_new0(Rest, 1);
-        if (!find_rest(call, transfer, rest) || !is_promised_whole(call, transfer) ||
-            has_signal_to_handle(call->tid, signal))
+        if (!find_rest(call, transfer, rest) || !call_is_returning(call) ||
+            !is_promised_whole(call, transfer) || has_signal_to_handle(call->tid, signal))
             return MENDING_NEEDLESS;
         return rest->count <= ENCORE_MOST_WORDS &&
                        encore_begin(call, rest->arguments, rest->words, rest->count)

@@ -6,4 +6,4 @@
 #include "record/ptrace/stop.h"
 
 /* For a call whose result is positive. `signal` is as for stop_mend. */
-Mending transfer_finish(const Call *call, int signal);
+Mending transfer_finish(const Call *call, int signal, bool is_go);
