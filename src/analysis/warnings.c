@@ -150,7 +150,8 @@ static char *explain_truncation(const Evidence *evidence)
                                units_count(MAX(run->frame_limit, 0)).text);
     if (out_of_stack)
         return g_strdup_printf("the kernel sampler's copy of a stack ends at %.0f KB, or at a page "
-                               "that the program never touched. Record %swith --sampler agent.",
+                               "that the program never touched. Record %swith --sampler agent, "
+                               "or --sampler ptrace if it is static.",
                                (double)MAX(run->stack_bytes, 0) / 1024,
                                run->scope ? "that program " : "");
     const StoreModule *module =

@@ -12,6 +12,7 @@
 #include "record/ptrace/ptrace_source.h"
 #include "record/regions/collector.h"
 #include "record/run_facts.h"
+#include "record/runtimes/kinds.h"
 #include "record/runtimes/runtimes.h"
 #include "record/system/cgroup.h"
 #include "record/system/machine.h"
@@ -95,6 +96,9 @@ static bool open_kernel(Sources *sources, bool *samples, GError **error)
                                         plan->sampler == SAMPLER_AGENT ? 0 : plan->period_ns,
                                         is_needed ? error : NULL);
     *samples = sources->kernel && plan->sampler != SAMPLER_AGENT;
+    /* Only the kernel's own walk gets from a thread's stack to that of its goroutine. */
+    if (*samples && !ARCH_HAS_LINK_REGISTER && (!plan->command || go_may_run_under(plan->command)))
+        event_set_add_user_chains(kernel_source_events(sources->kernel));
     if (sources->kernel && plan->analyses.io)
         kernel_source_add_probe(sources->kernel, fault_probe_new());
     return sources->kernel || !is_needed;

@@ -79,12 +79,13 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
         .from_keepers = g_async_queue_new(),
     };
     complete(set, &set->description);
-    /* Only the kernel's own walk gets from a thread's stack to that of its goroutine. */
-    if (period_ns > 0 && !ARCH_HAS_LINK_REGISTER) {
-        set->description.sample_type |= PERF_SAMPLE_CALLCHAIN;
-        set->description.exclude_callchain_user = 0;
-    }
     return set;
+}
+
+void event_set_add_user_chains(EventSet *set)
+{
+    set->description.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    set->description.exclude_callchain_user = 0;
 }
 
 void event_set_prepare_probe(EventSet *set, Probe *probe)

@@ -11,6 +11,10 @@ EventSet *event_set_new(PerfRings *rings, int64_t period_ns, uint32_t stack_byte
                         bool with_kernel);
 void event_set_free(EventSet *set);
 
+/* Has the kernel follow the program's frame pointers at each sample, which lengthens the stall.
+ * Only before anything is followed. */
+void event_set_add_user_chains(EventSet *set);
+
 /* Takes `probe`. Its PERF_SAMPLE_CALLCHAIN asks for the kernel's frames, and is cleared where the
  * kernel may not be seen. */
 void event_set_add_probe(EventSet *set, Probe *probe);

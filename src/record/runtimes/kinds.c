@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "record/agent/linked_files.h"
+#include "symbols/go_file.h"
 #include "symbols/sections.h"
 #include "wire/preload.h"
 
@@ -58,12 +59,26 @@ static bool may_bring_runtime(const ElfImage *image, const char *path)
     return false;
 }
 
-bool runtime_may_run_under(const char *command)
+static bool may_bring_go(const ElfImage *image, const char *path)
+{
+    return go_file_is_go(image) || may_bring_runtime(image, path);
+}
+
+static bool may_hold_for(const char *command, LinkedFileTest *test)
 {
     char buffer[PATH_MAX];
     const char *path = preload_search_path(command, buffer);
     g_autoptr(ElfImage) image = elf_image_open_path(path, NULL);
     /* Of a script, a static program or the loader itself, nothing can be told. */
-    return !image || !elf_image_section(image, ".interp") ||
-           linked_files_any(image, path, may_bring_runtime);
+    return !image || !elf_image_section(image, ".interp") || linked_files_any(image, path, test);
+}
+
+bool runtime_may_run_under(const char *command)
+{
+    return may_hold_for(command, may_bring_runtime);
+}
+
+bool go_may_run_under(const char *command)
+{
+    return may_hold_for(command, may_bring_go);
 }

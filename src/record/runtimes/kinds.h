@@ -18,3 +18,4 @@ Runtime runtime_in_file(const char *name);
 
 /* Whether the command is a runtime, or has the means to start or load one. */
 bool runtime_may_run_under(const char *command);
+bool go_may_run_under(const char *command);
