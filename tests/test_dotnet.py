@@ -91,6 +91,8 @@ def test_split(profiler, command):
 @both_runtimes
 @pytest.mark.modes("kernel")
 def test_names(profiler, command, runtime):
+    # Optimised, a lambda would jump to its callee and leave no frame.
+    profiler.environment["DOTNET_TC_CallCountThreshold"] = "ffff"
     recording = profiler.record(*command, "shapes")
     assert signatures(recording, "Shop.dll" if runtime == "dotnet" else "[mono]") >= {
         PROGRAM + "Price(int)",
