@@ -15,7 +15,7 @@ struct IoLedger {
     const Tasks *tasks;
     Profile *profile;
     GHashTable *object_ids; /* by FileKey */
-    GHashTable *own_files; /* the keys of those that runtimes write for Dwell */
+    GHashTable *own_files;  /* the keys of those that runtimes write for Dwell */
     uint32_t named[FILE_KINDS];
     GHashTable *rows; /* of StoreIo, since the last settling */
 };
