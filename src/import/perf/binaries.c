@@ -137,7 +137,7 @@ static OpenedFile open_file(Search *search, const char *name)
         if (!search->wanted.build_id)
             binaries->unchecked = binaries->unchecked ?: g_intern_string(name);
         return (OpenedFile){search->image, .path = g_strdup(path),
-                            .root = g_strdup(binaries->origin->root)};
+                            .root = g_intern_string(binaries->origin->root)};
     }
     /* The path is the one that was found, since the file at the other may be a later build. */
     if (try_path(search, path, false) || try_caches(search))
