@@ -205,3 +205,9 @@ def test_stolen_time_is_shown_where_it_matters(tmp_path):
     assert "hypervisor took 25.0%" in text and "counts as CPU time" in text
     slight = busy(stolen_ns=MS, machine_busy_ns=999 * MS)
     assert "hypervisor" not in screen(slight, tmp_path, name="slight.dwell")
+
+
+def test_a_long_hot_path_drops_its_unnamed_functions_first(tmp_path):
+    runtime = [f"libruntime.so+0x{n}000" for n in range(10, 30)]
+    made = Builder().add(["main", "start_runtime", *runtime, "App.Main", "App.Work"], 60)
+    assert "start_runtime → (20 more) → App.Main → App.Work" in screen(made, tmp_path)

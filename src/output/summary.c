@@ -193,8 +193,22 @@ static void step_clear(void *step)
     g_free(((Step *)step)->name);
 }
 
-/* The Steps of the hot path, without the `skipped` functions that follow the first. */
-static GArray *lay_out_path(const Screen *screen, unsigned skipped, int *lines)
+/* What is left out of a hot path that is too long. Its two ends always stay. */
+typedef struct {
+    bool unnamed;
+    unsigned outer; /* so many of the functions that follow the first */
+} Omission;
+
+static bool is_omitted(const Screen *screen, Omission omission, unsigned index)
+{
+    const GArray *path = screen->overview->hot_path;
+    bool is_unnamed = screen->result->functions[highlight_at(path, index)->function_id].unnamed;
+    return index > 0 && index + 1 < path->len &&
+           (index <= omission.outer || (omission.unnamed && is_unnamed));
+}
+
+/* The Steps of the hot path. */
+static GArray *lay_out_path(const Screen *screen, Omission omission, int *lines)
 {
     const GArray *path = screen->overview->hot_path;
     const char *arrow = screen->terminal->glyphs->arrow;
@@ -203,9 +217,12 @@ static GArray *lay_out_path(const Screen *screen, unsigned skipped, int *lines)
     g_array_set_clear_func(steps, step_clear);
     double last_shown = INFINITY;
     *lines = 0;
-    for (unsigned i = 0; i < path->len; i += i == 0 ? skipped + 1 : 1) {
+    for (unsigned i = 0; i < path->len; i++) {
+        unsigned skipped = 0;
+        for (; is_omitted(screen, omission, i); i++)
+            skipped++;
         Step step = {.name = name_of(screen, highlight_at(path, i), width * 2 / 5)};
-        if (skipped && i == skipped + 1)
+        if (skipped)
             g_snprintf(step.lead.text, sizeof step.lead.text, "%s (%u more) %s ", arrow, skipped,
                        arrow);
         else if (i > 0)
@@ -229,10 +246,11 @@ static GArray *fit_path(const Screen *screen)
 {
     unsigned length = screen->overview->hot_path->len;
     unsigned most_steps = PATH_LINES * screen->terminal->width / 4;
-    for (unsigned skipped = length - MIN(length, most_steps);; skipped++) {
+    Omission omission = {.outer = length - MIN(length, most_steps)};
+    for (;; omission.outer += omission.unnamed, omission.unnamed = true) {
         int lines;
-        g_autoptr(GArray) steps = lay_out_path(screen, skipped, &lines);
-        if (lines <= PATH_LINES)
+        g_autoptr(GArray) steps = lay_out_path(screen, omission, &lines);
+        if (lines <= PATH_LINES || omission.outer >= length)
             return g_steal_pointer(&steps);
     }
 }
