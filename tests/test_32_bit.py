@@ -155,6 +155,8 @@ def test_dwell_that_was_built_without_the_32_bit_agent(profiler, program):
     folder.mkdir()
     shutil.copy(profiler.dwell.with_name(AGENT.name), folder)
     profiler.dwell = shutil.copy(profiler.dwell, folder)
-    recording = profiler.record_unnoticed("env", program("work.c", "-m32"))
+    command = ("env", program("work.c", "-m32"))
+    assert profiler.record_unnoticed(*command).share("work") > 0.5
+    recording = profiler.record("--sampler", "agent", *command)
     assert re.search("work was not sampled.*32-bit.*gcc-multilib", recording.warnings)
     assert "gcc-multilib" in run(profiler.dwell, "doctor", check=False).stdout

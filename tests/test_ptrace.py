@@ -106,6 +106,7 @@ def test_attach(profiler, program):
 
 def test_where_ptrace_is_denied_too(profiler, program):
     profiler.wrapper = [program("deny_perf.c", "-DSYSTEM_CALL=SYS_ptrace"), errno.EPERM]
+    profiler.wrapper += ["env", "LSAN_OPTIONS=detect_leaks=0"]  # the leak checker needs ptrace
     static = program("work.c", "-static")
     recording = profiler.record_unnoticed(static)
     assert recording.total_ns("[not sampled]") >= 0.9 * recording.truth["work"]

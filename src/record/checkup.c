@@ -198,7 +198,7 @@ static void check_32_bit(GArray *checks)
         add(checks, "32-bit", CHECK_FINE, NULL, "The agent is built for 32-bit programs too.");
     else
         add(checks, "32-bit", CHECK_LIMITED, NULL,
-            "Such programs get only the kernel sampler, and no waits or "
+            "Such programs are sampled only from outside, with no waits or "
             "I/O. " AGENT_FILE_32_BIT_REMEDY);
 }
 
