@@ -55,12 +55,10 @@ def new_desk(new_folder, find_mode):
 
 @pytest.fixture(scope="module")
 def recorded(new_desk, program):
-    """Without lines, so that no function is inlined for Dwell and whole for perf."""
-
     @functools.cache
     def record(kind):
         desk = new_desk()
-        desk.run(*RECORD, *KINDS[kind], program("for_perf.c", *FLAGS, "-g0"))
+        desk.run(*RECORD, *KINDS[kind], program("for_perf.c", *FLAGS))
         return desk, desk.imported()
 
     return record
@@ -73,7 +71,8 @@ def test_the_same_time_as_perf_report(recorded, kind):
     for period, module, symbol in desk.perf_report("--no-children", "-F", "period,dso,sym"):
         own[module, symbol[4:]] += int(period)
     assert recording.cpu_ns == sum(own.values())
-    found = {row["function"]: row["self_ns"] for row in recording.functions}
+    found = {row["function"]: row["self_ns"] for row in recording.rows("functions", "--no-inline")}
+    assert recording.total_ns("spin") > 0 and "spin" not in found
     for worker in WORKERS:
         assert found[worker] == own["for_perf", worker] > 0
     modules = {row["module"]: row["self_ns"] for row in recording.rows("modules")}
@@ -115,7 +114,7 @@ def test_it_says_where_it_came_from(recorded):
 
 def test_diff_allows_for_how_callers_were_found(recorded, new_desk, program):
     desk = new_desk()
-    desk.run(*RECORD, program("for_perf.c", *FLAGS, "-g0"))
+    desk.run(*RECORD, program("for_perf.c", *FLAGS))
     command = (DWELL, "diff", desk.imported().path, recorded("dwarf")[1].path, "--format", "json")
     document = json.loads(desk.run(*command).stdout)
     warnings = " ".join(document["warnings"])

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/measure.h"
-#include "store/reader.h"
+#include "store/frame_choice.h"
 #include "store/source_options.h"
 
 #define FILTER_NO_END INT64_MAX
@@ -32,7 +32,7 @@ typedef struct {
     int64_t to_ns;
     Measure measure;
     SourceOptions sources;
-    bool keeps_interpreter; /* the frames of Python's, as store/python_frames.h has it */
+    FrameChoice frames;
 } Filter;
 
 #define FILTER_NONE ((Filter){.to_ns = FILTER_NO_END})

@@ -43,6 +43,8 @@ static void add_measure(Subject *subject, GOptionContext *context)
          "NAME"},
         {"interpreter-frames", 0, 0, G_OPTION_ARG_NONE, &subject->keeps_interpreter,
          "Show the interpreter's own functions between Python's", NULL},
+        {"no-inline", 0, 0, G_OPTION_ARG_NONE, &subject->drops_inlined,
+         "Count an inlined function for the one that holds its code, as perf does", NULL},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -75,7 +77,7 @@ static int take_arguments(Subject *subject, int argc, char **argv)
             argv[0], "'%s' is not a time: give seconds, or add ns, us, ms, s, m or h.", bad);
     if (filter->from_ns >= filter->to_ns)
         return cli_wrong_call(argv[0], "the time range is empty: --to must be later than --from.");
-    filter->keeps_interpreter = subject->keeps_interpreter;
+    filter->frames = (FrameChoice){subject->keeps_interpreter, subject->drops_inlined};
     filter->sources.encoding = subject->encoding;
     g_autofree char *wrong = source_options_check(&filter->sources);
     if (wrong)

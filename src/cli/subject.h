@@ -7,7 +7,7 @@ typedef struct {
     char *path;
     Filter filter;
     char *from, *to, *measure, *encoding; /* as typed */
-    gboolean keeps_interpreter;
+    gboolean keeps_interpreter, drops_inlined;
 } Subject;
 
 /* Adds the filters to `context`, and parses the arguments as cli_parse does. `subject` starts out

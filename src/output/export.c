@@ -4,7 +4,7 @@
 
 #include "analysis/view.h"
 #include "output/target.h"
-#include "store/python_frames.h"
+#include "store/frame_choice.h"
 
 #define EACH_FORMAT(DO)                                                                            \
     DO(html)                                                                                       \
@@ -34,8 +34,9 @@ const ExportFormat *export_format_find(const char *name)
 bool output_export(const char *path, const Filter *filter, const ExportFormat *format,
                    const char *target_path, GError **error)
 {
-    g_autoptr(Result) result =
-        result_open_for_people(path, filter->keeps_interpreter || !format->is_for_people, error);
+    FrameChoice frames = filter->frames;
+    frames.keeps_interpreter |= !format->is_for_people;
+    g_autoptr(Result) result = result_open_for_people(path, frames, error);
     g_autoptr(Selection) selection = result ? selection_new(result, filter, error) : NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     if (!selection || !view_warn_of_measure(selection, warnings, error))

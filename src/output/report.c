@@ -2,7 +2,7 @@
 
 #include "output/summary.h"
 #include "output/target.h"
-#include "store/python_frames.h"
+#include "store/frame_choice.h"
 
 const TableFormat table_formats[] = {
     {.name = "text", .write = output_table_text, .for_people = true, .holds_warnings = true},
@@ -14,7 +14,7 @@ const TableFormat table_formats[] = {
 bool output_report(const char *path, const Filter *filter, const ReportOptions *options,
                    GError **error)
 {
-    g_autoptr(Result) result = result_open_for_people(path, filter->keeps_interpreter, error);
+    g_autoptr(Result) result = result_open_for_people(path, filter->frames, error);
     g_autoptr(Selection) selection = result ? selection_new(result, filter, error) : NULL;
     if (!selection)
         return false;

@@ -361,8 +361,10 @@ static void add_filter(GString *command, const Filter *filter, bool has_function
         for (char **name = filter->names[kind]; name && *name; name++)
             if (kind != FILTER_FUNCTION || !has_function)
                 add_option(command, filter_noun(kind), *name);
-    if (filter->keeps_interpreter)
+    if (filter->frames.keeps_interpreter)
         g_string_append(command, " --interpreter-frames");
+    if (filter->frames.drops_inlined)
+        g_string_append(command, " --no-inline");
     if (filter->from_ns > 0)
         g_string_append_printf(command, " --from %.15g", (double)filter->from_ns / 1e9);
     if (filter->to_ns != FILTER_NO_END)
@@ -511,7 +513,7 @@ void output_summary(const Selection *selection, const Filter *filter, unsigned t
 
 bool output_summary_of_file(const char *path, FILE *out, GError **error)
 {
-    g_autoptr(Result) result = result_open_for_people(path, false, error);
+    g_autoptr(Result) result = result_open_for_people(path, (FrameChoice){0}, error);
     g_autoptr(Selection) selection = result ? selection_new(result, &FILTER_NONE, error) : NULL;
     if (selection)
         output_summary(selection, &FILTER_NONE, 0, out);

@@ -35,6 +35,7 @@ store = declare_dependency(
     'embedding.c',
     'events.c',
     'format.c',
+    'frame_choice.c',
     'heap_reader.c',
     'heap_writer.c',
     'listing.c',

@@ -55,8 +55,10 @@ static Place place_of(const Result *result, uint32_t location_id)
                : PLACE_OTHER;
 }
 
-static void hide_interpreter(Result *result)
+void result_hide_interpreter(Result *result)
 {
+    if (!has_python(result))
+        return;
     g_autofree Place *places = g_new0(Place, result->location_count);
     for (uint32_t id = 1; id < result->location_count; id++)
         places[id] = place_of(result, id);
@@ -70,14 +72,6 @@ static void hide_interpreter(Result *result)
             result->source->hides_interpreter = true;
         }
     }
-}
-
-Result *result_open_for_people(const char *path, bool keeps_interpreter, GError **error)
-{
-    Result *result = result_open(path, error);
-    if (result && !keeps_interpreter && has_python(result))
-        hide_interpreter(result);
-    return result;
 }
 
 bool result_hides_interpreter(const Result *result)

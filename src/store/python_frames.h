@@ -7,10 +7,10 @@
 bool result_is_python_function(const Result *result, uint32_t function_id);
 bool result_is_in_interpreter(const Result *result, uint32_t function_id);
 
-/* As result_open. Unless `keeps_interpreter`, an interpreter's frame that has a Python function
- * above it becomes part of its caller: its stack keeps its id, but has the caller's location and
- * parent. The garbage collector and the wait for the GIL stay. */
-Result *result_open_for_people(const char *path, bool keeps_interpreter, GError **error);
+/* An interpreter's frame that has a Python function above it becomes part of its caller: its stack
+ * keeps its id, but has the caller's location and parent. The garbage collector and the wait for
+ * the GIL stay. */
+void result_hide_interpreter(Result *result);
 
 /* Whether that has changed any stack. */
 bool result_hides_interpreter(const Result *result);

@@ -5,7 +5,7 @@
 #include "analysis/imported.h"
 #include "analysis/table.h"
 #include "analysis/timeless.h"
-#include "store/python_frames.h"
+#include "store/frame_choice.h"
 
 const char *side_name(Side side)
 {
@@ -89,7 +89,7 @@ Runs *runs_open(char *const *const paths[SIDES], const Filter *filter, GPtrArray
     runs->measure = filter->measure;
     for (Side side = BEFORE; side < SIDES; side++) {
         for (char *const *path = paths[side]; *path; path++) {
-            Result *result = result_open_for_people(*path, filter->keeps_interpreter, error);
+            Result *result = result_open_for_people(*path, filter->frames, error);
             if (!result)
                 return NULL;
             runs->list = g_renew(Run, runs->list, runs->count + 1);

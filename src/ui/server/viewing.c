@@ -7,11 +7,11 @@
 #include "output/page/html.h"
 #include "output/target.h"
 #include "output/text.h"
-#include "store/python_frames.h"
+#include "store/frame_choice.h"
 
 static GBytes *make_page(const char *path, const Filter *filter, GError **error)
 {
-    g_autoptr(Result) result = result_open_for_people(path, filter->keeps_interpreter, error);
+    g_autoptr(Result) result = result_open_for_people(path, filter->frames, error);
     g_autoptr(Selection) selection = result ? selection_new(result, filter, error) : NULL;
     if (!selection)
         return NULL;

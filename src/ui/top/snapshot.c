@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "store/python_frames.h"
+#include "store/frame_choice.h"
 
 #define LIVE_SLICE_NS INT64_C(500000000)
 
@@ -35,7 +35,7 @@ static bool read_history(Snapshot *snapshot, GError **error)
 Snapshot *snapshot_read(const char *path, GError **error)
 {
     g_autoptr(Snapshot) snapshot = g_new0(Snapshot, 1);
-    const Result *result = snapshot->result = result_open_for_people(path, false, error);
+    const Result *result = snapshot->result = result_open_for_people(path, (FrameChoice){0}, error);
     g_autoptr(Selection) all = result ? selection_new(result, &FILTER_NONE, error) : NULL;
     if (!all)
         return NULL;

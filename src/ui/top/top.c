@@ -5,8 +5,8 @@
 #include "output/summary.h"
 #include "output/text.h"
 #include "record/child.h"
+#include "store/frame_choice.h"
 #include "store/placement.h"
-#include "store/python_frames.h"
 #include "ui/top/loop.h"
 
 #define NO_SCREEN "cannot draw on this terminal."
@@ -82,7 +82,7 @@ static bool conclude(const char *path, Fate fate, bool quiet)
     if (quiet && fate != FATE_MOVES)
         return fate == FATE_STAYS;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Result) result = result_open_for_people(path, false, &error);
+    g_autoptr(Result) result = result_open_for_people(path, (FrameChoice){0}, &error);
     g_autoptr(Selection) all = result ? selection_new(result, &FILTER_NONE, &error) : NULL;
     g_autofree char *kept = all && fate == FATE_MOVES ? keep_result(result, &error) : NULL;
     if (all && !quiet) {
