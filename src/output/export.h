@@ -11,7 +11,7 @@ typedef struct {
     const char *purpose;
     bool unfit_for_terminal;
     bool is_for_people; /* so it leaves out the interpreter's frames, as reports do */
-    bool needs_times; /* it cannot be weighed by the heap's measures, or by events */
+    bool needs_times;   /* it cannot be weighed by the heap's measures, or by events */
     /* Fails only for what it could not read or make: the caller checks the stream. */
     bool (*write)(const Selection *selection, FILE *out, GError **error);
     /* In its stead, for a format of several files. */

@@ -14,7 +14,7 @@ typedef struct {
     Span code;
     EhFrame eh_frame;
     const GoTable *go; /* or NULL */
-    uint64_t entry; /* the file's entry point, at link time */
+    uint64_t entry;    /* the file's entry point, at link time */
     bool is_agent;
 } UnwindModule;
 

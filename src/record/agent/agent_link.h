@@ -27,8 +27,8 @@ typedef struct {
  * Nothing else about it is checked, and the program could have written any of it. */
 typedef void WireRecordHandler(void *context, WireHeader *record, size_t size);
 
-/* Fills in the library to preload, and the loader. Returns -1, or a descriptor to be kept open since
- * the ticket's path goes through it. */
+/* Fills in the library to preload, and the loader. Returns -1, or a descriptor to be kept open
+ * since the ticket's path goes through it. */
 int agent_ticket_name_library(WireTicket *ticket, const char *path, bool with_wrappers);
 
 /* `duties` are WireAnalysis bits. */

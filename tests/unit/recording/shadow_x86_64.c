@@ -20,7 +20,8 @@ Registers shadow_read_registers(pid_t pid)
 
 static bool is_system_call(uint16_t bytes)
 {
-    return bytes == SYSCALL_INSTRUCTION || bytes == SYSENTER_INSTRUCTION || bytes == INT_80_INSTRUCTION;
+    return bytes == SYSCALL_INSTRUCTION || bytes == SYSENTER_INSTRUCTION ||
+           bytes == INT_80_INSTRUCTION;
 }
 
 bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, const Registers *after,
@@ -40,7 +41,8 @@ bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, cons
     unsigned word = shadow_word_size(after);
     uint64_t top = entered_handler || sp == old_sp - word ? shadow_peek(pid, sp) : 0;
     top &= UINT64_MAX >> (64 - 8 * word);
-    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION && after->value[ARCH_PROGRAM_COUNTER] != top;
+    bool called =
+        top - old_pc - 1 < LONGEST_INSTRUCTION && after->value[ARCH_PROGRAM_COUNTER] != top;
     if (entered_handler || called)
         shadow_push(shadow, sp, top - 1);
     /* Only some kernels' 32-bit vDSO has a byte before the code that a handler returns to. */

@@ -36,7 +36,8 @@ static UnwindResult unwind(Oracle *oracle, const Registers *registers, CodeLocat
                                     &(struct iovec){(void *)sp, sizeof copy}, 1, 0);
     StackReader stack = {.bytes = copy, .start = sp, .size = (uint64_t)MAX(size, 0)};
     code_pages_read_through(address_space_pages(oracle->space), oracle->pid);
-    return (shadow_word_size(registers) == 4 ? unwind_stack_32 : unwind_stack)(&oracle->unwinder, registers, &stack, frames, UNWIND_FRAME_LIMIT);
+    return (shadow_word_size(registers) == 4 ? unwind_stack_32 : unwind_stack)(
+        &oracle->unwinder, registers, &stack, frames, UNWIND_FRAME_LIMIT);
 }
 
 static CodeLocation locate(Oracle *oracle, uint64_t address)
