@@ -152,6 +152,16 @@ class Cluster:
         """The live ones that tests have started, with the ids by which os.kill knows them."""
         return [process for process in self._all_processes() if process.pid not in self._own]
 
+    def daemons(self):
+        """By host. Each has a sweeper, which has the same words and another name."""
+        found = []
+        for process in self.processes():
+            with suppress(OSError):
+                name = Path(f"/proc/{process.pid}/comm").read_text()
+                if process.words[1:] == ["node"] and name != "file-sweeper\n":
+                    found.append(process)
+        return sorted(found, key=lambda process: process.host)
+
     def clear(self):
         for process in self.processes():
             with suppress(ProcessLookupError):

@@ -46,11 +46,6 @@ def await_ranks(job, folder, name, count):
     assert job.poll() is None, job.communicate()
 
 
-def daemons(cluster):
-    found = [process for process in cluster.processes() if process.words[1:] == ["node"]]
-    return sorted(found, key=lambda process: process.host)
-
-
 def of_process(pid, name):
     return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
 
@@ -84,19 +79,19 @@ def test_ranks_are_recorded_and_notice_nothing(
 
     processes = cluster.processes()
     ranks = [process for process in processes if process.words[0] == str(program)]
-    assert [daemon.host for daemon in daemons(cluster)] == list(NODES)
-    for daemon in daemons(cluster):
+    assert [daemon.host for daemon in cluster.daemons()] == list(NODES)
+    for daemon in cluster.daemons():
         check_daemon(daemon, ranks)
     with_agent = [one for one in processes if "libdwell-agent" in of_process(one.pid, "maps")]
     assert with_agent == ranks and len(ranks) == RANKS
-    orders = of_process(daemons(cluster)[0].pid, "environ").split(",")[2]
+    orders = of_process(cluster.daemons()[0].pid, "environ").split(",")[2]
     assert len(orders) > 200
     assert not any(orders[100:140] in word for one in processes for word in one.words)
 
     (folder / "gate").touch()
     output, errors = job.communicate(timeout=60)
     assert (job.returncode, errors, output.count("rank ")) == (0, "", RANKS)
-    wait_until(lambda: not daemons(cluster))
+    wait_until(lambda: not cluster.daemons())
     recording = Recording(folder / "r.dwell")
     assert places(recording.path) == on_two_nodes(RANKS)
     assert query(recording.path, "SELECT finished FROM nodes") == [(1,), (1,)]
@@ -142,7 +137,7 @@ def test_daemons_finish_when_slurm_cancels_the_job(cluster, mpi_program, public_
     job = cluster.start(*record, mpi_program("newcomer.c", "mpich"), "seen", 0, "gate", cwd=folder)
     await_ranks(job, folder, "seen", 2)
     cluster.run("scancel", "--user", "root")
-    wait_until(lambda: not daemons(cluster))
+    wait_until(lambda: not cluster.daemons())
     job.communicate(timeout=60)
     assert node_states(folder / "parts") == [(node, 1) for node in NODES]
 
@@ -199,14 +194,14 @@ def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_fold
         words = (*record, mpi_program("newcomer.c", "mpich"), name, 0, "gate")
         jobs.append(cluster.start(*words, cwd=folder, stdin=subprocess.DEVNULL))
         await_ranks(jobs[-1], folder, name, 2)
-        seen += [daemon for daemon in daemons(cluster) if daemon not in seen]
+        seen += [daemon for daemon in cluster.daemons() if daemon not in seen]
     killed, stopped, ended, _ = seen
     for part in (folder / "parts").glob("*.dwell"):
         wait_until(lambda: query(part, "SELECT 1 FROM sqlite_schema WHERE name = 'nodes'"))
     os.kill(killed.pid, signal.SIGKILL)
     os.kill(stopped.pid, signal.SIGSTOP)
     os.kill(ended.pid, signal.SIGTERM)
-    wait_until(lambda: ended not in daemons(cluster))
+    wait_until(lambda: ended not in cluster.daemons())
 
     (folder / "gate").touch()
     for job in jobs:
@@ -214,7 +209,7 @@ def test_a_job_outlives_its_daemons(cluster, mpi_program, public_dwell, new_fold
         output, errors = job.communicate(timeout=15)
         assert (job.returncode, errors, output.count("rank ")) == (0, "", 2)
     os.kill(stopped.pid, signal.SIGCONT)
-    wait_until(lambda: not daemons(cluster))
+    wait_until(lambda: not cluster.daemons())
     parts = [Recording(path) for path in (folder / "parts").glob("*.dwell")]
     finished = [query(part.path, "SELECT finished FROM nodes") == [(1,)] for part in parts]
     assert sorted(finished) == [False, True, True, True]

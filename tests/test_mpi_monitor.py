@@ -286,11 +286,7 @@ class OnCluster:
         return [path for path in self.folder.glob("*/*.live") if path.name != "front.live"]
 
     def daemon(self, node):
-        (found,) = (
-            process.pid
-            for process in self.cluster.processes()
-            if process.host == node and process.words[1:] == ["node"]
-        )
+        (found,) = (daemon.pid for daemon in self.cluster.daemons() if daemon.host == node)
         return found
 
     def gather(self, said, folder):

@@ -54,7 +54,7 @@ def test_no_system_call_is_prolonged(profiler, program, flags):
 
 
 def test_signals_stops_and_status(profiler, program):
-    recording = profiler.record("-F", "5000", program("counts_signals.c", "-static"), status=7)
+    recording = profiler.record("-F", "5000", program("pestered.c", "-static"), status=7)
     assert recording.total_ns("work") > 0
 
 
