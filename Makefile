@@ -15,7 +15,7 @@ CROSS_ARGS = --cross-file build-guest/cross.ini -Dauto_features=enabled -Ddebugi
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all full guest demo test test-host test-guest install lint format bench clean
+.PHONY: all full guest demo test test-host test-built test-guest install lint format bench clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -58,7 +58,10 @@ endif
 
 test-host: full
 	meson test -C $(BUILD) --print-errorlogs
-	@# Samples are statistics, and a hypervisor may stall a test at any moment.
+	@$(MAKE) test-built
+
+# Samples are statistics, and a hypervisor may stall a test at any moment.
+test-built:
 	$(HOST_TESTS) || $(HOST_TESTS) --last-failed || $(HOST_TESTS) --last-failed
 
 test-guest: full guest

@@ -47,7 +47,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--share",
         choices=("plain", "sanitized"),
-        help="run only that build's tests; the two shares have each test once",
+        help="run only that build's tests; no case is in both shares",
     )
 
 
@@ -60,6 +60,16 @@ def pytest_configure(config):
 
 def is_in(item, names):
     return any(item.path.match(f"test_{name}.py") for name in names)
+
+
+def spare_cases(items):
+    """Those of the `agent` mode in every other test that has the `denied` mode too."""
+    modes = defaultdict(lambda: defaultdict(list))
+    for item in items:
+        mode = item.callspec.params.get("mode_name") if hasattr(item, "callspec") else None
+        modes[item.path, item.originalname][mode].append(item)
+    doubled = [cases["agent"] for cases in modes.values() if {"agent", "denied"} <= set(cases)]
+    return {item for cases in doubled[1::2] for item in cases}
 
 
 def sanitized_share(items):
@@ -83,8 +93,9 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("records")
     # A second try collects only the cases that failed, which must not be shared out anew.
     if (share := config.getoption("share")) and not config.getoption("lf"):
-        sanitized = sanitized_share(items)
-        others = set(items) - sanitized if share == "sanitized" else sanitized
+        spare = spare_cases(items)
+        sanitized = sanitized_share([item for item in items if item not in spare])
+        others = set(items) - sanitized if share == "sanitized" else sanitized | spare
         config.hook.pytest_deselected(items=list(others))
         items[:] = [item for item in items if item not in others]
 
