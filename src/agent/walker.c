@@ -6,8 +6,8 @@
 #include "agent/modules.h"
 #include "agent/timing/probe.h"
 #include "unwind/generated.h"
+#include "unwind/own_detours.h"
 #include "unwind/recent.h"
-#include "wire/detours.h"
 
 static RuleCache rule_cache;
 

@@ -1,7 +1,7 @@
 /* Where Dwell's stubs and trampolines are in one process. The files on disk do not show them. */
 #pragma once
 
-#include "wire/detours.h"
+#include "unwind/own_detours.h"
 
 typedef struct Detours Detours;
 

@@ -2,7 +2,7 @@
 
 #include "agent/hooks.h"
 #include "agent/timing/probe.h"
-#include "wire/detours.h"
+#include "unwind/own_detours.h"
 
 extern const uint8_t probe_code_end[];
 
