@@ -13,6 +13,7 @@ pmu = declare_dependency(
       'generic.c',
       'pipeline.c',
       'pmus.c',
+      'ranges.c',
       'vendor_names.c',
     ),
     c_args: has_libpfm ? ['-DHAVE_LIBPFM'] : [],

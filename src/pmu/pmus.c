@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "pmu/cpuinfo.h"
+#include "pmu/ranges.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 #define CPUS "/sys/devices/system/cpu"
@@ -48,16 +49,12 @@ static GPtrArray *list_folder(const char *path, bool with_dots)
     return names;
 }
 
-/* CPUs and bits are both listed as "0-7,32". */
 static cpu_set_t parse_ranges(const char *text)
 {
     cpu_set_t set = {0};
-    for (char *end = NULL; g_ascii_isdigit(*text); text = end + (*end == ',')) {
-        uint64_t first = g_ascii_strtoull(text, &end, 10);
-        uint64_t last = *end == '-' ? g_ascii_strtoull(end + 1, &end, 10) : first;
-        for (uint64_t i = first; i <= last && i < CPU_SETSIZE; i++)
+    for (NumberRange range; ranges_next(&text, &range);)
+        for (uint64_t i = range.first; i <= range.last && i < CPU_SETSIZE; i++)
             CPU_SET(i, &set);
-    }
     return set;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "pmu/ranges.h"
 #include "record/clock.h"
 
 char *procfs_read(size_t *size, const char *path_format, ...)
@@ -206,12 +207,10 @@ bool *procfs_online_cpus(int cpus)
     g_autofree char *text = procfs_read(NULL, "/sys/devices/system/cpu/online");
     bool *online = g_new(bool, cpus);
     memset(online, !text, (size_t)cpus);
-    for (char *rest = text, *range = NULL; (range = strsep(&rest, ","));) {
-        long first = strtol(range, &range, 10);
-        long last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
-        for (long cpu = MAX(first, 0); cpu <= last && cpu < cpus; cpu++)
+    const char *rest = text ?: "";
+    for (NumberRange range; ranges_next(&rest, &range);)
+        for (uint64_t cpu = range.first; cpu <= range.last && cpu < (uint64_t)cpus; cpu++)
             online[cpu] = true;
-    }
     return online;
 }
 
