@@ -114,6 +114,18 @@ GStrv procfs_arguments(pid_t pid)
     return g_strv_builder_end(arguments);
 }
 
+GStrv procfs_stat_words(pid_t pid)
+{
+    g_autofree char *text = procfs_read(NULL, "/proc/%d/stat", pid);
+    return g_strsplit(strrchr(text ?: "", ')') ?: "", " ", 0);
+}
+
+int64_t procfs_bytes_in(const char *text, const char *label)
+{
+    const char *found = text ? strstr(text, label) : NULL;
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
+}
+
 uint32_t procfs_pid_namespace(void)
 {
     struct stat status = {0};
@@ -148,18 +160,15 @@ pid_t procfs_outer_pid(uint32_t namespace, pid_t inner_pid)
 int64_t procfs_start_ns(pid_t pid)
 {
     enum {
-        START_FIELD = 20, /* counted from the one after the name */
+        START_TICKS = 20,
     };
-    g_autofree char *text = procfs_read(NULL, "/proc/%d/stat", pid);
-    const char *field = text ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < START_FIELD; i++)
-        field = strchr(field + 1, ' ');
-    if (!field)
+    g_auto(GStrv) words = procfs_stat_words(pid);
+    if (g_strv_length(words) <= START_TICKS)
         return 0;
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     int64_t since_boot_ns =
-        g_ascii_strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+        g_ascii_strtoll(words[START_TICKS], NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
     return clock_now_ns() - (uptime.tv_sec * NS_PER_SECOND + uptime.tv_nsec - since_boot_ns);
 }
 

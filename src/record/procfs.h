@@ -35,6 +35,12 @@ char *procfs_thread_name(pid_t pid, pid_t tid);
 char *procfs_status_field(pid_t pid, const char *field);
 GStrv procfs_arguments(pid_t pid);
 
+/* The words of /proc/PID/stat, with the end of the name as word 0; none if it cannot be read. */
+GStrv procfs_stat_words(pid_t pid);
+
+/* The size after `label` in the text of a status or of meminfo; 0 if either is missing. */
+int64_t procfs_bytes_in(const char *text, const char *label);
+
 /* The inode number of Dwell's own PID namespace. */
 uint32_t procfs_pid_namespace(void);
 

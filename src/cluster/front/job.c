@@ -10,6 +10,7 @@
 #include "cluster/node/launch.h"
 #include "record/attach.h"
 #include "record/clock.h"
+#include "record/procfs.h"
 #include "record/run_facts.h"
 
 enum {
@@ -113,9 +114,8 @@ static bool relay_signals(Job *job, int timeout_ms)
 
 static void suspend_with_launcher(const Job *job)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", job->launcher.pid);
-    g_autofree char *status = NULL;
-    if (g_file_get_contents(path, &status, NULL, NULL) && strstr(status, "\nState:\tT")) {
+    g_autofree char *state = procfs_status_field(job->launcher.pid, "State");
+    if (state && *state == 'T') {
         mask_suspension(SIG_UNBLOCK);
         mask_suspension(SIG_BLOCK);
     }

@@ -42,8 +42,7 @@ static int64_t add_fields(char **fields, int one, int other)
 
 Usage usage_of_process(pid_t pid)
 {
-    g_autofree char *text = procfs_read(NULL, "/proc/%d/stat", pid);
-    g_auto(GStrv) fields = g_strsplit(strrchr(text ?: "", ')') ?: "", " ", 0);
+    g_auto(GStrv) fields = procfs_stat_words(pid);
     if (g_strv_length(fields) <= CHILDRENS_SYSTEM_TICKS)
         return usage_unknown();
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);

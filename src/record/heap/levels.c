@@ -23,13 +23,6 @@ static int64_t less_dwells(const WireHeapBook *shared, int64_t resident_bytes)
                               : STORE_UNKNOWN;
 }
 
-/* 0 if it is not there, as for a zombie. */
-static int64_t status_bytes(const char *status, const char *label)
-{
-    const char *found = status ? strstr(status, label) : NULL;
-    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) * 1024 : 0;
-}
-
 /* A main thread that has ended before the others has no memory to tell of. */
 static char *read_status(pid_t pid)
 {
@@ -45,7 +38,7 @@ static char *read_status(pid_t pid)
 bool heap_levels_has_memory(pid_t pid)
 {
     g_autofree char *status = read_status(pid);
-    return status_bytes(status, "\nVmRSS:") > 0;
+    return procfs_bytes_in(status, "\nVmRSS:") > 0;
 }
 
 static void put(HeapLevels *levels, Profile *profile, int64_t time_ns, int64_t bytes,
@@ -70,9 +63,9 @@ void heap_levels_look(HeapLevels *levels, HeapBook *book, Profile *profile, pid_
     /* By now the id may be that of the program that replaced this one. */
     if (shared->has_tried_exec)
         g_clear_pointer(&status, g_free);
-    int64_t resident = less_dwells(shared, status_bytes(status, "\nVmRSS:"));
-    int64_t most =
-        MAX(status_bytes(status, "\nVmHWM:"), heap_amount((uint64_t)shared->peak_resident_bytes));
+    int64_t resident = less_dwells(shared, procfs_bytes_in(status, "\nVmRSS:"));
+    int64_t most = MAX(procfs_bytes_in(status, "\nVmHWM:"),
+                       heap_amount((uint64_t)shared->peak_resident_bytes));
     levels->peak_resident_bytes = MAX(levels->peak_resident_bytes, less_dwells(shared, most));
 
     int64_t peak = heap_amount((uint64_t)shared->peak_bytes);

@@ -9,12 +9,6 @@
 
 #define LOAD_INTERVAL_NS (500 * NS_PER_MS)
 
-static int64_t memory_bytes(const char *meminfo, const char *field)
-{
-    const char *found = meminfo ? strstr(meminfo, field) : NULL;
-    return found ? g_ascii_strtoll(found + strlen(field), NULL, 10) * 1024 : 0;
-}
-
 static GStrv list_paths(const char *pattern)
 {
     glob_t found = {0};
@@ -75,10 +69,10 @@ static void add_network(StoreNodeLoad *totals)
 static void read_totals(NodeMeter *meter, int64_t now_ns)
 {
     g_autofree char *meminfo = procfs_read(NULL, "/proc/meminfo");
-    meter->node.memory_bytes = memory_bytes(meminfo, "MemTotal:");
+    meter->node.memory_bytes = procfs_bytes_in(meminfo, "MemTotal:");
     meter->totals = (StoreNodeLoad){
         .busy_ns = procfs_machine_times().busy_ns,
-        .used_bytes = meter->node.memory_bytes - memory_bytes(meminfo, "MemAvailable:"),
+        .used_bytes = meter->node.memory_bytes - procfs_bytes_in(meminfo, "MemAvailable:"),
     };
     add_network(&meter->totals);
     add_rdma(&meter->totals);
