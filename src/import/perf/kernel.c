@@ -1,8 +1,6 @@
 #include "import/perf/kernel.h"
 
 #include <elf.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "record/kernel/kernel_regions.h"
@@ -107,19 +105,6 @@ void recorded_kernel_map(RecordedKernel *kernel, const MappedFile *file, uint64_
     }
 }
 
-/* 0 if there is no such symbol. A line is "ADDRESS TYPE NAME". */
-static uint64_t running_address_of(const char *symbol)
-{
-    g_autofree char *ending = g_strdup_printf(" %s\n", symbol);
-    FILE *list = fopen("/proc/kallsyms", "re");
-    char line[1024];
-    uint64_t address = 0;
-    while (list && !address && fgets(line, sizeof line, list))
-        address = g_str_has_suffix(line, ending) ? strtoull(line, NULL, 16) : 0;
-    g_clear_pointer(&list, fclose);
-    return address;
-}
-
 /* perf leaves build ids out of what it compresses or pipes. Its mapping of the kernel ends with the
  * code or, in later releases, with the data. */
 static bool is_running_kernel(const RecordedKernel *kernel)
@@ -129,7 +114,8 @@ static bool is_running_kernel(const RecordedKernel *kernel)
     uint64_t end = kernel->core.start + kernel->core.size;
     return g_strcmp0(kernel->header->host, system.nodename) == 0 &&
            g_strcmp0(kernel->header->release, system.release) == 0 && kernel->core.shift == 0 &&
-           (running_address_of("_etext") == end || running_address_of("_edata") == end);
+           (kernel_symbols_address_of("_etext") == end ||
+            kernel_symbols_address_of("_edata") == end);
 }
 
 static char *find_problem(RecordedKernel *kernel)
@@ -142,7 +128,7 @@ static char *find_problem(RecordedKernel *kernel)
     char *denial = kernel_symbols_denial();
     if (denial)
         return denial;
-    uint64_t address = running_address_of(kernel->anchor);
+    uint64_t address = kernel_symbols_address_of(kernel->anchor);
     if (!address)
         return g_strdup_printf("/proc/kallsyms lacks %s.", kernel->anchor);
     kernel->core.shift = address - kernel->anchor_address;

@@ -70,6 +70,15 @@ static bool kallsyms_next(Kallsyms *list)
     return true;
 }
 
+uint64_t kernel_symbols_address_of(const char *name)
+{
+    g_auto(Kallsyms) list = kallsyms_open();
+    while (kallsyms_next(&list))
+        if (list.address != 0 && !list.module && g_str_equal(list.name, name))
+            return list.address;
+    return 0;
+}
+
 char *kernel_symbols_denial(void)
 {
     g_auto(Kallsyms) list = kallsyms_open();

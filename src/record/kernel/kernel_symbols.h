@@ -26,6 +26,9 @@ typedef struct {
 /* Why this process may not see the kernel's addresses, with the way out; NULL if it may. */
 char *kernel_symbols_denial(void);
 
+/* Of one of the kernel's own symbols, code or not; 0 if there is none. Each call reads anew. */
+uint64_t kernel_symbols_address_of(const char *name);
+
 KernelSymbols *kernel_symbols_new(void);
 void kernel_symbols_free(KernelSymbols *symbols);
 
