@@ -250,24 +250,34 @@ bool recording_has_child(const Recording *recording)
     return recording->child.pid != 0;
 }
 
-/* Waits for a signal, for one of three descriptors (or -1) to be readable, or for `timeout_ns` (or
- * for ever, if negative). Deals with signals, and returns whether one of the first two is readable.
- */
-static bool wait_for(Recording *recording, int first, int second, int third, int64_t timeout_ns)
+/* Waits as signal_relay_wait does, and notes what the signals mean for the recording. */
+static void wait_for(Recording *recording, struct pollfd *watched, size_t count, int64_t timeout_ns)
 {
-    struct pollfd watched[] = {{recording->relay.fd, POLLIN, 0},
-                               {first, POLLIN, 0},
-                               {second, POLLIN, 0},
-                               {third, POLLIN, 0}};
-    struct timespec timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND};
-    ppoll(watched, G_N_ELEMENTS(watched), timeout_ns < 0 ? NULL : &timeout, NULL);
-    if (watched[0].revents) {
-        for (int number = 0; (number = signal_relay_next(&recording->relay, recording->child.pid));)
-            recording->asked_to_end |= signal_asks_to_end(number) && recording->child.pid == 0;
+    RelayedSignals signals =
+        signal_relay_wait(&recording->relay, recording->child.pid, watched, count, timeout_ns);
+    recording->asked_to_end |= signals.asks_to_end && !recording_has_child(recording);
+    if (signals.any_came) {
         ptrace_source_release_stragglers();
         child_has_ended(&recording->child);
     }
-    return watched[1].revents || watched[2].revents;
+}
+
+/* Until the next drain, or until `fd` is readable. False if the recording cannot go on. */
+static bool rest(Recording *recording, int fd, int64_t timeout_ns)
+{
+    enum {
+        ARCHIVER_DONE,
+        ATTACHED_GONE,
+        CALLERS_OWN,
+    };
+    struct pollfd watched[] = {
+        [ARCHIVER_DONE] = {recording->archiver ? archiver_done_fd(recording->archiver) : -1,
+                           POLLIN},
+        [ATTACHED_GONE] = {recording->attached_fd, POLLIN},
+        [CALLERS_OWN] = {fd, POLLIN},
+    };
+    wait_for(recording, watched, G_N_ELEMENTS(watched), timeout_ns);
+    return !watched[ARCHIVER_DONE].revents && !watched[ATTACHED_GONE].revents;
 }
 
 static bool program_has_ended(const Recording *recording)
@@ -290,9 +300,8 @@ bool recording_step(Recording *recording, int fd)
         recording->batch_due_ns = now_ns + recording->batch_ns;
     }
     wait_ns = MAX(now_ns + wait_ns - clock_now_ns(), 0);
-    int done_fd = recording->archiver ? archiver_done_fd(recording->archiver) : -1;
-    return !wait_for(recording, done_fd, recording->attached_fd, fd, wait_ns) &&
-           !recording->asked_to_end && !program_has_ended(recording);
+    return rest(recording, fd, wait_ns) && !recording->asked_to_end &&
+           !program_has_ended(recording);
 }
 
 static Batch *take_last_batch(Recording *recording)
@@ -331,7 +340,11 @@ static void wait_for_archiver(Recording *recording, RecordingProgress *progress)
     Archiver *archiver = recording->archiver;
     recording->asked_to_end = false;
     int64_t quiet_until_ns = clock_now_ns() + PROGRESS_INTERVAL_NS;
-    while (!wait_for(recording, archiver_done_fd(archiver), -1, -1, PROGRESS_INTERVAL_NS)) {
+    for (;;) {
+        struct pollfd done = {archiver_done_fd(archiver), POLLIN};
+        wait_for(recording, &done, 1, PROGRESS_INTERVAL_NS);
+        if (done.revents)
+            return;
         const Module *module = archiver_current_module(archiver);
         if (clock_now_ns() >= quiet_until_ns) {
             if (progress)
@@ -461,7 +474,7 @@ int recording_wait(Recording *recording)
     if (!recording->options.command)
         return 0;
     while (recording_has_child(recording))
-        wait_for(recording, -1, -1, -1, -1);
+        wait_for(recording, NULL, 0, -1);
 
     StoreRun *run = &recording->profile.run;
     if (run->exit_status == STORE_UNKNOWN && !recording->has_failed) {

@@ -123,6 +123,24 @@ int signal_relay_next(SignalRelay *relay, pid_t program)
     return number;
 }
 
+RelayedSignals signal_relay_wait(SignalRelay *relay, pid_t program, struct pollfd *others,
+                                 size_t count, int64_t timeout_ns)
+{
+    struct pollfd watched[count + 1];
+    for (size_t i = 0; i < count; i++)
+        watched[i] = others[i];
+    watched[count] = (struct pollfd){relay->fd, POLLIN};
+    struct timespec timeout = {timeout_ns / NS_PER_SECOND, timeout_ns % NS_PER_SECOND};
+    ppoll(watched, count + 1, timeout_ns < 0 ? NULL : &timeout, NULL);
+    for (size_t i = 0; i < count; i++)
+        others[i] = watched[i];
+
+    RelayedSignals signals = {.any_came = watched[count].revents != 0};
+    for (int number = 0; signals.any_came && (number = signal_relay_next(relay, program));)
+        signals.asks_to_end |= signal_asks_to_end(number);
+    return signals;
+}
+
 int signal_relay_next_for_group(SignalRelay *relay, pid_t leader)
 {
     int number = signal_relay_next(relay, 0);

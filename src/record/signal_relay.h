@@ -6,8 +6,10 @@
 #pragma once
 
 #include <glib.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     int fd; /* readable when a signal has come */
@@ -33,6 +35,16 @@ int signal_relay_next(SignalRelay *relay, pid_t program);
 /* Likewise for a program in another session, which no signal to Dwell's group reaches by itself:
  * such a one goes to the whole group that `leader` leads, and any other to `leader` alone. */
 int signal_relay_next_for_group(SignalRelay *relay, pid_t leader);
+
+typedef struct {
+    bool any_came;
+    bool asks_to_end; /* as signal_asks_to_end says of one of them */
+} RelayedSignals;
+
+/* Waits for a signal, for one of the `count` others, or for `timeout_ns` (for ever, if negative).
+ * Sets the others' `revents`, and takes all signals that have come, as signal_relay_next does. */
+RelayedSignals signal_relay_wait(SignalRelay *relay, pid_t program, struct pollfd *others,
+                                 size_t count, int64_t timeout_ns);
 
 /* Whether the signal is one with which people end a command. Under nohup, SIGHUP is not. */
 bool signal_asks_to_end(int number);

@@ -164,16 +164,13 @@ bool counting_has_child(const Counting *counting)
 /* Passes signals on meanwhile. */
 static void wait_until(Counting *counting, int64_t end_ns)
 {
-    struct pollfd watched[] = {{counting->relay.fd, POLLIN}, {counting->attached_fd, POLLIN}};
     bool is_over = false;
     for (int64_t left_ns = 0; !is_over && (left_ns = end_ns - clock_now_ns()) > 0;) {
-        ppoll(watched, G_N_ELEMENTS(watched),
-              &(struct timespec){left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND}, NULL);
-        is_over = watched[1].revents != 0;
-        for (int number = 0; (number = signal_relay_next(&counting->relay, counting->child.pid));)
-            is_over |= signal_asks_to_end(number);
-        if (counting->options.command)
-            is_over = child_has_ended(&counting->child);
+        struct pollfd gone = {counting->attached_fd, POLLIN};
+        RelayedSignals signals =
+            signal_relay_wait(&counting->relay, counting->child.pid, &gone, 1, left_ns);
+        is_over = counting->options.command ? child_has_ended(&counting->child)
+                                            : gone.revents || signals.asks_to_end;
     }
 }
 
