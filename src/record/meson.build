@@ -45,6 +45,7 @@ record_sources = files(
   'root.c',
   'run_facts.c',
   'signal_relay.c',
+  'source_choice.c',
   'sources.c',
   'stack_tree.c',
   'vdso.c',
