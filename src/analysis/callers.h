@@ -3,6 +3,11 @@
 
 #include "store/reader.h"
 
+static inline uint32_t stack_leaf_function(const Result *result, uint32_t stack_id)
+{
+    return result->frames[result_leaf_frame(result, stack_id)].function_id;
+}
+
 /* The innermost frame outside the threading, I/O and MPI libraries; the innermost of all, if there
  * is none such. Where a runtime works for managed code, it is that code's. 0, the blank frame, for
  * stack 0. */

@@ -3,6 +3,7 @@
  * among the samples that fall in it. */
 #include "analysis/critical_path.h"
 
+#include "analysis/callers.h"
 #include "analysis/quality.h"
 #include "analysis/tally.h"
 #include "analysis/waiting.h"
@@ -127,8 +128,7 @@ static void serve_sample(const StoreSample *sample, void *context)
 static uint32_t find_not_sampled_stack(const Result *result)
 {
     for (uint32_t id = 1; id < result->stack_count; id++)
-        if (function_is_stand_in(result, result->frames[result_leaf_frame(result, id)].function_id,
-                                 STORE_NOT_SAMPLED))
+        if (function_is_stand_in(result, stack_leaf_function(result, id), STORE_NOT_SAMPLED))
             return id;
     return 0;
 }

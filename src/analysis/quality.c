@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/callers.h"
 #include "analysis/timeless.h"
 #include "analysis/units.h"
 
@@ -11,17 +12,12 @@ bool function_is_stand_in(const Result *result, uint32_t function_id, const char
            !result_module_of(result, function_id)->names;
 }
 
-static uint32_t leaf_function(const Result *result, uint32_t stack)
-{
-    return result->frames[result_leaf_frame(result, stack)].function_id;
-}
-
 int64_t *quality_unnamed_by_module(const Selection *selection)
 {
     const Result *result = selection->result;
     int64_t *unnamed_ns = g_new0(int64_t, result->module_count);
     for (uint32_t stack = 1; stack < result->stack_count; stack++) {
-        const ResultFunction *function = &result->functions[leaf_function(result, stack)];
+        const ResultFunction *function = &result->functions[stack_leaf_function(result, stack)];
         if (function->unnamed)
             unnamed_ns[function->module_id] += selection->by_stack[stack].amount;
     }
@@ -31,7 +27,7 @@ int64_t *quality_unnamed_by_module(const Selection *selection)
 static bool is_root_named(const Result *result, uint32_t stack, const char *name)
 {
     return stack && !result->stacks[stack].parent_id &&
-           function_is_stand_in(result, leaf_function(result, stack), name);
+           function_is_stand_in(result, stack_leaf_function(result, stack), name);
 }
 
 static void measure_stacks(const Selection *selection, Quality *quality)
@@ -40,7 +36,7 @@ static void measure_stacks(const Selection *selection, Quality *quality)
     g_autofree int64_t *stopped = g_new0(int64_t, result->module_count);
     for (uint32_t stack = 1; stack < result->stack_count; stack++) {
         Weight under = selection->under_stack[stack];
-        const ResultFunction *function = &result->functions[leaf_function(result, stack)];
+        const ResultFunction *function = &result->functions[stack_leaf_function(result, stack)];
         if (function->unnamed)
             quality->unnamed_ns += selection->by_stack[stack].amount;
         if (is_root_named(result, stack, STORE_NOT_SAMPLED))

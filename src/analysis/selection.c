@@ -1,5 +1,6 @@
 #include "analysis/selection.h"
 
+#include "analysis/callers.h"
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/timeless.h"
@@ -54,7 +55,7 @@ bool selection_admits_stack(const Selection *selection, uint32_t stack_id)
         return false;
     if (!selection->matched[FILTER_MODULE])
         return true;
-    uint32_t leaf = result->frames[result_leaf_frame(result, stack_id)].function_id;
+    uint32_t leaf = stack_leaf_function(result, stack_id);
     return selection_admits_module(selection, result->functions[leaf].module_id);
 }
 

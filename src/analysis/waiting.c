@@ -1,5 +1,6 @@
 #include "analysis/waiting.h"
 
+#include "analysis/callers.h"
 #include "analysis/languages.h"
 #include "analysis/quality.h"
 #include "analysis/units.h"
@@ -89,7 +90,7 @@ void waiting_warn_of_gaps(const Result *result, const GArray *waits, GPtrArray *
     for (unsigned i = 0; i < waits->len; i++) {
         const WaitSum *sum = &g_array_index(waits, WaitSum, i);
         const ResultWaitTotal *total = &sum->total;
-        uint32_t leaf = result->frames[result_leaf_frame(result, total->stack_id)].function_id;
+        uint32_t leaf = stack_leaf_function(result, total->stack_id);
         all_ns += sum->idle ? 0 : total->wait_ns;
         if (!function_is_stand_in(result, leaf, STORE_NO_STACK))
             continue;

@@ -1,4 +1,5 @@
 /* The summary's sections about the kernel, and about a whole machine. */
+#include "analysis/callers.h"
 #include "analysis/system/cpu_time.h"
 #include "analysis/system/kernel_time.h"
 #include "analysis/system/process_time.h"
@@ -31,11 +32,6 @@ static void put_heaviest(const Screen *screen, const char *label, int64_t *ns)
     screen_line_end(&line);
 }
 
-static uint32_t leaf_function(const Result *result, uint32_t stack_id)
-{
-    return result->frames[result_leaf_frame(result, stack_id)].function_id;
-}
-
 void screen_put_kernel(const Screen *screen)
 {
     const Result *result = screen->result;
@@ -48,9 +44,9 @@ void screen_put_kernel(const Screen *screen)
             continue;
         uint32_t entry_id = kernel_entry_stack(result, id);
         if (result->stacks[entry_id].parent_id)
-            by_caller[leaf_function(result, result->stacks[entry_id].parent_id)] += ns;
+            by_caller[stack_leaf_function(result, result->stacks[entry_id].parent_id)] += ns;
         if (entry_id != id) {
-            by_function[leaf_function(result, id)] += ns;
+            by_function[stack_leaf_function(result, id)] += ns;
             named_ns += ns;
         }
     }

@@ -1,5 +1,6 @@
 #include "analysis/calls/graph.h"
 
+#include "analysis/callers.h"
 #include "analysis/calls/variants.h"
 #include "analysis/quality.h"
 
@@ -33,7 +34,7 @@ static void leave_out_probes(Stacks *stacks)
     Selection *selection = &stacks->selection;
     g_autofree bool *in_probe = g_new0(bool, result->stack_count);
     for (uint32_t id = 1; id < result->stack_count; id++) {
-        uint32_t leaf = result->frames[result_leaf_frame(result, id)].function_id;
+        uint32_t leaf = stack_leaf_function(result, id);
         in_probe[id] = in_probe[result->stacks[id].parent_id] ||
                        function_is_stand_in(result, leaf, STORE_PROBE);
         if (in_probe[id])

@@ -1,4 +1,5 @@
 /* The stalls that a result's ranks were in when they were last seen. */
+#include "analysis/callers.h"
 #include "analysis/hang.h"
 #include "analysis/stall/stall.h"
 #include "store/mpi_reader.h"
@@ -56,11 +57,6 @@ static void gather_calls(Scene *scene, GHashTable *worlds)
     }
 }
 
-static uint32_t leaf_function(const Result *result, uint32_t stack_id)
-{
-    return result->frames[result_leaf_frame(result, stack_id)].function_id;
-}
-
 static void vote(const StoreSample *sample, void *context)
 {
     const Scene *scene = context;
@@ -71,8 +67,8 @@ static void vote(const StoreSample *sample, void *context)
     Vote *leader = &scene->votes[rank->process_id];
     if (leader->lead == 0)
         leader->stack_id = sample->stack_id;
-    leader->lead +=
-        leaf_function(result, leader->stack_id) == leaf_function(result, sample->stack_id) ? 1 : -1;
+    uint32_t leading = stack_leaf_function(result, leader->stack_id);
+    leader->lead += stack_leaf_function(result, sample->stack_id) == leading ? 1 : -1;
 }
 
 static Standing standing_of(const Scene *scene, const StoreRank *rank, int64_t last_ns)

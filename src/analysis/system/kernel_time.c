@@ -1,8 +1,10 @@
 #include "analysis/system/kernel_time.h"
 
+#include "analysis/callers.h"
+
 bool stack_is_in_kernel(const Result *result, uint32_t stack_id)
 {
-    uint32_t function_id = result->frames[result_leaf_frame(result, stack_id)].function_id;
+    uint32_t function_id = stack_leaf_function(result, stack_id);
     return stack_id != 0 && store_module_is_kernel(result_module_of(result, function_id));
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/system/process_time.h"
 
+#include "analysis/callers.h"
 #include "analysis/quality.h"
 #include "analysis/system/kernel_time.h"
 
@@ -15,7 +16,7 @@ static void add(uint32_t thread_id, uint32_t stack_id, Weight weight, void *cont
     if (thread_id == 0)
         return;
     ProcessTime *time = &sums->times[result->threads[thread_id].process_id];
-    uint32_t function_id = result->frames[result_leaf_frame(result, stack_id)].function_id;
+    uint32_t function_id = stack_leaf_function(result, stack_id);
     weight_add(&time->all, weight);
     if (stack_is_in_kernel(result, stack_id))
         time->kernel_ns += weight.amount;

@@ -1,3 +1,4 @@
+#include "analysis/callers.h"
 #include "analysis/view.h"
 #include "analysis/waiting.h"
 
@@ -37,7 +38,7 @@ typedef struct {
 static Usage *usage_of(const Survey *survey, uint32_t stack_id)
 {
     const Result *result = survey->selection->result;
-    return &survey->by_function[result->frames[result_leaf_frame(result, stack_id)].function_id];
+    return &survey->by_function[stack_leaf_function(result, stack_id)];
 }
 
 static void add_time(Survey *survey, const ResultBinTotal *time)

@@ -1,4 +1,5 @@
 /* An MPI job's nodes and ranks, and its sums over the whole run. */
+#include "analysis/callers.h"
 #include "analysis/mpi/lateness.h"
 #include "analysis/mpi/library.h"
 #include "analysis/mpi/traffic.h"
@@ -160,8 +161,7 @@ static uint32_t function_of_stack(const Result *result, const uint32_t *entries,
 {
     if (entries[stack_id])
         return result_callee(result, result->stacks[entries[stack_id]].location_id);
-    return result->frames[result_leaf_frame(result, kernel_entry_stack(result, stack_id))]
-        .function_id;
+    return stack_leaf_function(result, kernel_entry_stack(result, stack_id));
 }
 
 /* By stack, the function whose time it is when ranks are compared. */
