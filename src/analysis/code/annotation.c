@@ -1,5 +1,6 @@
 #include "analysis/code/annotation.h"
 
+#include "analysis/code/wording.h"
 #include "analysis/hardware/event.h"
 #include "analysis/languages.h"
 #include "analysis/table.h"

@@ -1,7 +1,6 @@
 #include "analysis/code/atlas.h"
 
 #include "analysis/hardware/event.h"
-#include "analysis/timeless.h"
 
 typedef struct {
     GArray *hits;         /* of CodeHits */
@@ -137,22 +136,4 @@ bool code_measure_skids(const Selection *selection)
     if (measure_is_event(selection->measure))
         return !result_event(selection->result, name).is_precise && !is_fault(name);
     return selection->measure == MEASURE_CPU || selection->measure == MEASURE_WALL;
-}
-
-char *code_explain_absence(const Result *result, uint32_t function_id)
-{
-    if (store_run_is_timeless(&result->run))
-        return g_strdup("This result was imported from sums by stack, which hold no instructions. "
-                        "`dwell run` records them.");
-    if (function_id) {
-        g_autofree char *why = result_explain_missing_code(result, function_id);
-        return g_strdup_printf("There are no instructions of %s: %s.",
-                               result->functions[function_id].name, why);
-    }
-    if (result->run.vector_bits == STORE_UNKNOWN)
-        return g_strdup("This result is from a Dwell that kept no instructions. Record it again.");
-    if (result->run.finished != 1)
-        return g_strdup("This result holds no instructions so far.");
-    return g_strdup("This result holds no instructions: too few samples fell in code that is in a "
-                    "readable file. Record for longer, or with a higher -F.");
 }

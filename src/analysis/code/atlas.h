@@ -24,6 +24,3 @@ ResultFrame code_atlas_blame_line(CodeAtlas *atlas, uint32_t location_id);
 
 /* Whether the samples of the selection's measure land after the instruction that caused them. */
 bool code_measure_skids(const Selection *selection);
-
-/* Why the result has no instructions of a function, or for 0 of any, and the way out. */
-char *code_explain_absence(const Result *result, uint32_t function_id);

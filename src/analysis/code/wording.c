@@ -5,6 +5,7 @@
 
 #include "analysis/phrases.h"
 #include "analysis/tally.h"
+#include "analysis/timeless.h"
 
 #define NOTABLE_GAP 0.05
 #define NOTABLE_PART 0.1
@@ -79,6 +80,24 @@ char *code_mix_phrase(const CodeMix *mix, int64_t whole)
         parts[part] = 0;
     }
     return g_string_free(phrase, false);
+}
+
+char *code_explain_absence(const Result *result, uint32_t function_id)
+{
+    if (store_run_is_timeless(&result->run))
+        return g_strdup("This result was imported from sums by stack, which hold no instructions. "
+                        "`dwell run` records them.");
+    if (function_id) {
+        g_autofree char *why = result_explain_missing_code(result, function_id);
+        return g_strdup_printf("There are no instructions of %s: %s.",
+                               result->functions[function_id].name, why);
+    }
+    if (result->run.vector_bits == STORE_UNKNOWN)
+        return g_strdup("This result is from a Dwell that kept no instructions. Record it again.");
+    if (result->run.finished != 1)
+        return g_strdup("This result holds no instructions so far.");
+    return g_strdup("This result holds no instructions: too few samples fell in code that is in a "
+                    "readable file. Record for longer, or with a higher -F.");
 }
 
 void code_note_skid(const CodeProfile *profile, Table *table)

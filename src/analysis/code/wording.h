@@ -24,6 +24,9 @@ const char *code_width_phrase(StoreWidth width);
 /* Its greatest parts: "71% scalar float, 24% memory". `whole` may exceed what the mix has. */
 char *code_mix_phrase(const CodeMix *mix, int64_t whole);
 
+/* Why the result has no instructions of a function, or for 0 of any, and the way out. */
+char *code_explain_absence(const Result *result, uint32_t function_id);
+
 /* Says that the figures are estimates, where they are. */
 void code_note_skid(const CodeProfile *profile, Table *table);
 
