@@ -91,11 +91,6 @@ static uint32_t arc_id(const CallGraph *graph, uint32_t caller_id, uint32_t call
     return GPOINTER_TO_UINT(g_hash_table_lookup(graph->arc_ids, ends_of(caller_id, callee_id)));
 }
 
-const GraphArc *call_graph_arc(const CallGraph *graph, uint32_t caller_id, uint32_t callee_id)
-{
-    return &graph->arcs[arc_id(graph, caller_id, callee_id)];
-}
-
 static GraphArc arc_between(uint32_t caller_id, uint32_t callee_id)
 {
     return (GraphArc){.caller_id = caller_id,

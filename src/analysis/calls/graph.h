@@ -61,9 +61,6 @@ CallGraph *call_graph_new(const Selection *selection, GraphGrain grain);
 void call_graph_free(CallGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallGraph, call_graph_free)
 
-/* The blank arc, whose calls are unknown, if there is none between the two functions. */
-const GraphArc *call_graph_arc(const CallGraph *graph, uint32_t caller_id, uint32_t callee_id);
-
 /* "all", "some", "inlined", "left out" or "none". */
 const char *counting_name(Counting counting);
 
