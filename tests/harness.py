@@ -40,6 +40,12 @@ def conda_folder(name):
     return folder.resolve()
 
 
+def run_go(*words, tool="go", cwd=None, **settings):
+    """Offline, and with one cache for all tests. `settings` go into its environment."""
+    usual = {"GOCACHE": str(BUILD / "go-cache"), "GOPROXY": "off", "CGO_ENABLED": "0"}
+    return run(tool, *words, cwd=cwd, env=os.environ | usual | settings, timeout=600)
+
+
 def report(result, view, *arguments):
     """One view of a result, as the parsed JSON document."""
     command = [DWELL, "report", result, "--view", view, "--format", "json", *arguments]

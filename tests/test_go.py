@@ -1,12 +1,11 @@
 """Go: names and lines from its own table, and stacks across those that its runtime keeps."""
 
 import functools
-import os
 import random
 import re
 
 import pytest
-from harness import BUILD, FIXTURES, MILLISECOND, conda_folder, report, run
+from harness import FIXTURES, MILLISECOND, conda_folder, report, run, run_go
 from processors import x86_64_only
 from test_symbols_support import ask, resolve, status
 
@@ -25,10 +24,9 @@ def go(new_folder):
     def build(release, name, link_flags="-s -w"):
         binary = new_folder() / name
         tool, mode = ("go", "exe") if release == "1.19" else (conda_folder("go") / "bin/go", "pie")
-        settings = {"GOCACHE": str(BUILD / "go-cache"), "CC": "gcc", "CGO_ENABLED": "1"}
         flags = (f"-buildmode={mode}", "-buildvcs=false", f"-ldflags={link_flags}")
         folder = FIXTURES / "go" / name
-        run(tool, "build", *flags, "-o", binary, cwd=folder, env=os.environ | settings, timeout=600)
+        run_go("build", *flags, "-o", binary, tool=tool, cwd=folder, CC="gcc", CGO_ENABLED="1")
         return binary
 
     return build

@@ -1,12 +1,11 @@
 """Recording on AArch64, in the guest: the same fixtures and checks as on the host."""
 
 import collections
-import os
 import re
 
 import pytest
 from guest import CROSS_BUILD, SYSTEM, system_file
-from harness import FIXTURES, run
+from harness import FIXTURES, run, run_go
 from test_heap_recording import allocations_by_stack, by_function, check_entries, sums
 from test_io import by_file, moved
 from test_locks import GLOBALS
@@ -51,20 +50,11 @@ def recording_of(outcome, name, mode):
 @pytest.fixture(scope="module")
 def go_program(new_folder):
     folder = new_folder()
-    offline = {"GOCACHE": str(folder / "cache"), "GOPROXY": "off", "GOARCH": "arm64"}
     hurried = {"GOGC": "off", "GOFLAGS": "-gcflags=runtime=-dwarf=false"}
     source = FIXTURES / "recording" / "nested_calls.go"
-    run(
-        "go",
-        "build",
-        "-ldflags=-w",
-        "-o",
-        folder / source.stem,
-        source,
-        cwd=folder,
-        env=os.environ | offline | hurried,
-    )
-    return folder / source.stem
+    binary = folder / source.stem
+    run_go("build", "-ldflags=-w", "-o", binary, source, cwd=folder, GOARCH="arm64", **hurried)
+    return binary
 
 
 @pytest.fixture(scope="module")

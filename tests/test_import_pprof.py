@@ -1,12 +1,11 @@
 """pprof profiles: Go's own against `go tool pprof`, Dwell's, and made ones."""
 
 import gzip
-import os
 import random
 import re
 
 import pytest
-from harness import DWELL, FIXTURES, Recording, report, rows, run
+from harness import DWELL, FIXTURES, Recording, report, rows, run, run_go
 from made_results import dwell, typical
 from test_export_pprof import top
 from test_import_folded import times
@@ -15,8 +14,7 @@ from test_import_folded import times
 @pytest.fixture(scope="module")
 def go_profiles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    offline = os.environ | {"GOCACHE": str(folder / "cache"), "GOPROXY": "off", "CGO_ENABLED": "0"}
-    run("go", "run", FIXTURES / "import" / "profiled.go", cwd=folder, env=offline)
+    run_go("run", FIXTURES / "import" / "profiled.go", cwd=folder)
     return folder
 
 

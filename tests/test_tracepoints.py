@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, IS_ROOT, MILLISECOND, await_ready, rows, run, wait_until
+from harness import FIXTURES, IS_ROOT, MILLISECOND, await_ready, rows, run_go, wait_until
 from processors import MACHINE
 
 pytestmark = pytest.mark.modes("root-kernel")
@@ -24,9 +24,8 @@ REASONS = {
 @pytest.fixture(scope="module")
 def go_program(new_folder):
     folder = new_folder()
-    offline = {"GOCACHE": str(folder / "cache"), "GOPROXY": "off", "CGO_ENABLED": "0"}
     source = FIXTURES / "recording" / "traced_pipe.go"
-    run("go", "build", "-o", folder / source.stem, source, cwd=folder, env=os.environ | offline)
+    run_go("build", "-o", folder / source.stem, source, cwd=folder)
     return folder / source.stem
 
 

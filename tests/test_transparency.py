@@ -1,11 +1,10 @@
 """A program behaves as it does without Dwell, and is sampled all the same."""
 
-import os
 import shutil
 import signal
 
 import pytest
-from harness import AGENT, DROP_ROOT, FIXTURES, run
+from harness import AGENT, DROP_ROOT, FIXTURES, run, run_go
 from processors import MACHINE
 
 agent_only = pytest.mark.modes("agent", "denied")
@@ -212,11 +211,10 @@ def test_ldd_does_not_list_the_agent(profiler):
 
 
 @agent_only
-def test_go_still_preempts_its_goroutines(profiler, tmp_path):
+def test_go_still_preempts_its_goroutines(profiler):
     binary = profiler.folder / "preempts"
-    environment = {**os.environ, "GOCACHE": str(tmp_path), "CGO_ENABLED": "1"}
     source = FIXTURES / "recording" / "preempts.go"
-    run("go", "build", "-ldflags=-linkmode=external", "-o", binary, source, env=environment)
+    run_go("build", "-ldflags=-linkmode=external", "-o", binary, source, CGO_ENABLED="1")
     assert profiler.record_unnoticed(binary).total_ns("main.spin") > 0
 
 
