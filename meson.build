@@ -57,6 +57,19 @@ dwell = executable(
   install: true,
 )
 
+# Dwell writes its own man pages, from its tables of commands and options.
+if meson.can_run_host_binaries()
+  custom_target(
+    'man-pages',
+    output: 'man1',
+    command: [dwell, 'man-pages', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('mandir'),
+  )
+else
+  message('No man pages, since this build cannot run dwell. `dwell man-pages DIR` writes them.')
+endif
+
 executable(
   'dwell-starter',
   starter_sources,

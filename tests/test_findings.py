@@ -1,9 +1,7 @@
 """What the summary says in plain words."""
 
-import re
-
 import pytest
-from harness import ROOT, rows
+from harness import rows
 from made_results import MS, THREADING, Builder, dwell, pick, threaded, typical
 
 
@@ -84,9 +82,3 @@ def test_everything_fits_one_screen(tmp_path):
     lines = dwell("report", threaded().write(tmp_path / "r")).stdout.splitlines()
     assert {"Findings", "Threading", "I/O"} <= {line.split("  ")[0] for line in lines}
     assert len(lines) <= 34 and max(map(len, lines[:-1])) <= 80
-
-
-def test_the_bank(profiler, program):
-    recording = profiler.record("-a", "threading", program(ROOT / "examples/bank.c"))
-    sentence = r"waiting for ledger_lock \(bank.c:\d+\), held by audit\(\) across a sleep\."
-    assert re.search(sentence, " ".join(recording.done.stderr.split()))

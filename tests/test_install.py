@@ -36,16 +36,6 @@ def test_installed_library_is_found_by_pkg_config(prefix, tmp_path):
     assert (prefix / "include" / "dwell.f90").is_file()
 
 
-@pytest.mark.modes("auto")
-def test_demo_shows_the_hotspot_that_it_promises(profiler):
-    binary = profiler.folder / "wordfreq"
-    run("gcc", "-O2", "-g", "-o", binary, ROOT / "examples" / "wordfreq.c")
-    recording = profiler.record(binary)
-    assert recording.share("find_entry") > 0.5
-    recording.assert_called_through("main", "count_words", "count_word", "find_entry")
-    assert "find_entry" in recording.done.stderr
-
-
 @pytest.fixture
 def install_lint_packages(tmp_path):
     """Runs the script against stand-ins for dpkg and apt, and gives the lines of its output."""

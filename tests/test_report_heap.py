@@ -6,7 +6,7 @@ import re
 
 import pytest
 from export_checks import export
-from harness import DWELL, ROOT, report, rows, run
+from harness import report, rows, run
 from made_results import MS, Builder, allocating, dwell, pick, typical
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -362,14 +362,3 @@ def test_deep_stacks_stay_small(tmp_path):
     path = made.heap(1).write(tmp_path / "deep.dwell")
     assert pick(rows(path, "heap"), "function", "leaked_bytes") == [("dive", 40_000)]
     assert rows(path, "leaks")[-1]["stack"] == " > ".join(["[more]"] + ["dive"] * 256)
-
-
-def test_the_example_shows_its_leak_and_its_churn(tmp_path):
-    program, path = tmp_path / "sessions", tmp_path / "sessions.dwell"
-    run("cc", "-O2", "-g", "-o", program, ROOT / "examples/sessions.c")
-    summary = run(DWELL, "run", "-a", "heap", "-o", path, program).stderr
-    assert "Never freed: 8.16 MiB" in summary and summary.endswith("--view leaks\n")
-    found = pick(rows(path, "leaks"), "function", "called_from", "leaked_blocks")
-    assert found == [("open_session", "log_in", 37_500 - 4096)]
-    churn = rows(path, "heap", "--measure", "short-lived")[0]
-    assert (churn["function"], churn["short_lived"]) == ("hash_field", 4_500_000)

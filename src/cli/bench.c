@@ -13,9 +13,15 @@
     "Times commands in turns, and says whether each differs from the first:\n\n"                   \
     "  dwell bench 'gzip -c data' 'zstd -c data'\n"                                                \
     "  dwell bench --profile ./app-old ./app-new"
-#define DESCRIPTION                                                                                \
+#define NOTES                                                                                      \
     "Without --runs or --duration, it goes on until ratios are known within 1%, or for\n"          \
     "5 s a command, and at least for 10 runs. Ctrl-C gives the figures so far."
+
+static const Choices view_choices = {
+    .more = (const Choice[]){{"commands", "a row for each command"},
+                             {"runs", "a row for each run"},
+                             {0}},
+};
 
 /* As typed. */
 typedef struct {
@@ -48,7 +54,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static bool parse(Arguments *typed, int argc, char **argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME, texts = G_OPTION_ARG_FILENAME_ARRAY;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"runs", 'r', 0, text, &typed->runs, "Time each command this many times", "N"},
         {"duration", 'd', 0, text, &typed->duration, "Go on for this long in all", "SECONDS"},
         {"warmup", 'w', 0, text, &typed->warmup, "Untimed runs of each first (default: 1)", "N"},
@@ -64,18 +70,22 @@ static bool parse(Arguments *typed, int argc, char **argv, int *status)
          "Then record each, and show which functions differ", NULL},
         {"no-runtime-support", 0, 0, G_OPTION_ARG_NONE, &typed->leaves_runtimes,
          "With --profile, switch nothing on in Java, .NET, Node.js or Python", NULL},
-        {"view", 0, 0, text, &typed->view, "commands (the default), or runs", "NAME"},
+        {"view", 0, 0, text, &typed->view, "commands (the default), or runs", "NAME",
+         &view_choices},
         {"format", 0, 0, text, &typed->format,
-         "text, json or csv (default: by OUT's ending, or text)", "NAME"},
+         "text, json or csv (default: by OUT's ending, or text)", "NAME", &table_format_choices},
         {"output", 'o', 0, text, &typed->output, "Where to write (default: stdout)", "OUT"},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("'COMMAND'...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DESCRIPTION);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "'COMMAND'...",
+        .takes = TAKES_PROGRAMS,
+        .summary = SUMMARY,
+        .notes = NOTES,
+    };
+    syntax_add(&syntax, entries);
     typed->entries.commands = argv + 1;
-    return cli_parse(context, &argc, &argv, status);
+    return cli_parse(&syntax, &argc, &argv, status);
 }
 
 /* These return what is wrong, or NULL. */
@@ -118,7 +128,7 @@ static char *take_length(const Arguments *typed, Options *options)
 static char *take_output(const Arguments *typed, Options *options)
 {
     options->lists_runs = g_strcmp0(typed->view, "runs") == 0;
-    if (typed->view && !options->lists_runs && !g_str_equal(typed->view, "commands"))
+    if (typed->view && !choices_have(&view_choices, typed->view))
         return g_strdup_printf("there is no view '%s': choose commands or runs.", typed->view);
     const char *ending = typed->output ? strrchr(typed->output, '.') : NULL;
     const char *name = typed->format ?: ending ? ending + 1 : "";

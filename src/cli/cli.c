@@ -7,6 +7,11 @@
 #include "output/target.h"
 #include "output/text.h"
 
+static struct {
+    SyntaxReader *read;
+    void *context;
+} help_reader;
+
 int cli_fail(const char *message)
 {
     g_auto(GStrv) lines = g_strsplit(message, "\n", 0);
@@ -46,15 +51,41 @@ static char *in_ascii(const char *text)
     return g_string_free(plain, false);
 }
 
-static int print_help(GOptionContext *context, const char *command)
+static void append_paragraph(GString *text, const char *paragraph)
 {
-    g_autofree char *help = g_option_context_get_help(context, false, NULL);
+    if (paragraph)
+        g_string_append_printf(text, "\n\n%s", paragraph);
+}
+
+int cli_help(const Syntax *syntax, const char *command)
+{
+    if (help_reader.read) {
+        help_reader.read(syntax, help_reader.context);
+        return EXIT_SUCCESS;
+    }
+    g_autoptr(GOptionContext) parser = syntax_new_parser(syntax);
+    g_autofree char *help = g_option_context_get_help(parser, false, NULL);
     g_autofree char *plain = in_ascii(help);
     g_autoptr(GString) text = g_string_new(g_strchomp(plain));
     g_autofree char *usage = g_strdup_printf("dwell %s [OPTION", command);
     g_string_replace(text, "dwell [OPTION", usage, 1);
     g_string_replace(text, "Application Options:", "Options:", 1);
+    g_autoptr(GPtrArray) options = syntax_shown_options(syntax);
+    for (guint i = 0; i < options->len; i++) {
+        const Choices *choices = ((const Option *)options->pdata[i])->choices;
+        g_autofree char *listed = choices && choices->title ? choices_describe(choices) : NULL;
+        append_paragraph(text, listed);
+    }
+    append_paragraph(text, syntax->notes);
     return cli_print(g_string_append_c(text, '\n')->str);
+}
+
+void cli_read_syntax(const Command *command, SyntaxReader *reader, void *context)
+{
+    help_reader.read = reader;
+    help_reader.context = context;
+    command->function(2, (char *[]){(char *)command->name, "--help", NULL});
+    help_reader.read = NULL;
 }
 
 static void drop_separator(int *argc, char **argv, bool options_end_early)
@@ -68,16 +99,12 @@ static void drop_separator(int *argc, char **argv, bool options_end_early)
     }
 }
 
-bool cli_parse(GOptionContext *context, int *argc, char ***argv, int *status)
+bool cli_parse(Syntax *syntax, int *argc, char ***argv, int *status)
 {
-    static gboolean wants_help;
-    static const GOptionEntry entries[] = {
-        {"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help, "Show this help", NULL},
-        {0},
-    };
     const char *command = (*argv)[0];
-    g_option_context_set_help_enabled(context, false);
-    g_option_context_add_main_entries(context, entries, NULL);
+    gboolean wants_help = false;
+    syntax_add(syntax, (Option[]){CLI_HELP(&wants_help), {0}});
+    g_autoptr(GOptionContext) context = syntax_new_parser(syntax);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, argc, argv, &error)) {
         g_autofree char *cause = in_ascii(error->message);
@@ -86,7 +113,7 @@ bool cli_parse(GOptionContext *context, int *argc, char ***argv, int *status)
         return false;
     }
     if (wants_help) {
-        *status = print_help(context, command);
+        *status = cli_help(syntax, command);
         return false;
     }
     drop_separator(argc, *argv, g_option_context_get_strict_posix(context));

@@ -7,18 +7,19 @@
 int command_clocks(int argc, char **argv)
 {
     g_autofree char *name = NULL;
-    const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, "text (the default), json or csv", "NAME"},
+    const Option entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &name, "text (the default), json or csv", "NAME",
+         &table_format_choices},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(
-        context,
-        "Measures each clock of libdwell on this machine: its resolution, the cost of a\n"
-        "reading, its drift, and the shortest interval that it times to 1%. Recommends one.");
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .summary =
+            "Measures each clock of libdwell on this machine: its resolution, the cost of a\n"
+            "reading, its drift, and the shortest interval that it times to 1%. Recommends one.",
+    };
+    syntax_add(&syntax, entries);
     int status = EXIT_SUCCESS;
-    if (!cli_parse(context, &argc, &argv, &status))
+    if (!cli_parse(&syntax, &argc, &argv, &status))
         return status;
     if (argc > 1)
         return cli_wrong_call("clocks", "clocks takes no arguments.");

@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <unistd.h>
 
+#include "cli/analyses.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/request.h"
@@ -10,20 +11,34 @@
 #include "debug/wrapper.h"
 #include "record/child.h"
 
-static const char usage[] =
-    "Usage:\n"
-    "  dwell debug [OPTION...] [GDB OPTION...] [-- COMMAND...]\n\n"
-    "Runs GDB with commands that profile the program between its stops, and that stop it\n"
-    "when a call takes too long. In GDB, `help dwell` lists them.\n\n"
-    "Options:\n"
-    "  -o, --output=FILE       The result of the latest run (default: PROGRAM.N.dwell)\n"
-    "  -F, --frequency=HZ      Samples per CPU second (default: 1000)\n"
-    "  -a, --analysis=LIST     Besides hotspots, any of threading, io and regions\n"
-    "  --sampler=NAME          auto (the default), kernel or agent\n"
-    "  --source-map=OLD=NEW    Find source that was built in OLD under NEW\n"
-    "  --no-runtime-support    Switch nothing on in Java, .NET, Node.js or Python\n"
-    "  --extension             Only print the file to `source` in your own GDB\n\n"
-    "All other options are GDB's, such as -ex, -x, -batch and -p.\n";
+/* The options have no places, since sort_words hands their words on as they are. */
+static Syntax own_syntax(const char *of_frequency)
+{
+    const Option entries[] = {
+        {"output", 'o', .purpose = "The result of the latest run (default: PROGRAM.N.dwell)",
+         "FILE"},
+        {"frequency", 'F', .purpose = of_frequency, "HZ"},
+        {"analysis", 'a', .purpose = "Any of the analyses below, with commas", "LIST",
+         &debug_analysis_choices},
+        {"sampler", .purpose = "One of the samplers below (default: auto)", "NAME",
+         &debug_sampler_choices},
+        {"source-map", .purpose = "Find source that was built in OLD under NEW", "OLD=NEW"},
+        {"no-runtime-support", .purpose = "Switch nothing on in Java, .NET, Node.js or Python"},
+        {"extension", .purpose = "Only print the file to `source` in your own GDB"},
+        CLI_HELP(NULL),
+        {0},
+    };
+    Syntax syntax = {
+        .operands = "[GDB OPTION...] [-- COMMAND...]",
+        .takes = TAKES_FILES | TAKES_COMMAND_AFTER_SEPARATOR,
+        .summary =
+            "Runs GDB with commands that profile the program between its stops, and that stop it\n"
+            "when a call takes too long. In GDB, `help dwell` lists them.",
+        .notes = "All other options are GDB's, such as -ex, -x, -batch and -p.",
+    };
+    syntax_add(&syntax, entries);
+    return syntax;
+}
 
 typedef struct {
     GPtrArray *own; /* the command's name, and the options of the recording */
@@ -39,34 +54,24 @@ static void words_clear(Words *words)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 
-static bool is_own_option(const char *word)
-{
-    static const char *const names[] = {"-o",          "--output",     "-F",
-                                        "--frequency", "-a",           "--analysis",
-                                        "--sampler",   "--source-map", NULL};
-    g_autofree char *name = g_strndup(word, strcspn(word, "="));
-    return g_strv_contains(names, name);
-}
-
 /* GDB's long options take one dash, so no parser of ours could pass them by. */
-static Words sort_words(char **argv)
+static Words sort_words(const Syntax *syntax, char **argv)
 {
     Words words = {g_ptr_array_new(), g_ptr_array_new()};
     g_ptr_array_add(words.own, *argv++);
     for (; *argv && !words.command; argv++) {
+        const Option *own = syntax_find(syntax, *argv);
         if (g_str_equal(*argv, "--") || g_str_equal(*argv, "--args")) {
             words.command = argv + 1;
         } else if (g_str_equal(*argv, "-h") || g_str_equal(*argv, "--help")) {
             words.wants_help = true;
         } else if (g_str_equal(*argv, "--extension")) {
             words.wants_extension = true;
-        } else if (g_str_equal(*argv, "--no-runtime-support")) {
-            g_ptr_array_add(words.own, *argv);
-        } else if (!is_own_option(*argv)) {
+        } else if (!own) {
             g_ptr_array_add(words.for_gdb, *argv);
         } else {
             g_ptr_array_add(words.own, *argv);
-            if (!strchr(*argv, '=') && argv[1])
+            if (own->value && !strchr(*argv, '=') && argv[1])
                 g_ptr_array_add(words.own, *++argv);
         }
     }
@@ -156,9 +161,11 @@ static int become_gdb(const Words *words, const char *extension, bool in_utf8)
 
 int command_debug(G_GNUC_UNUSED int argc, char **argv)
 {
-    g_auto(Words) words = sort_words(argv);
+    g_autofree char *of_frequency = request_describe_frequency(RECORDING_DEFAULT_FREQUENCY);
+    g_auto(Syntax) syntax = own_syntax(of_frequency);
+    g_auto(Words) words = sort_words(&syntax, argv);
     if (words.wants_help)
-        return cli_print(usage);
+        return cli_help(&syntax, "debug");
     if (!check_words(&words))
         return EXIT_WRONG_CALL;
     g_autoptr(GError) error = NULL;

@@ -10,7 +10,7 @@
     "Says what became slower or faster. Several runs a side show how much runs vary:\n\n"          \
     "  dwell diff old.dwell new.dwell\n"                                                           \
     "  dwell diff old*.dwell --vs new*.dwell"
-#define DESCRIPTION                                                                                \
+#define NOTES                                                                                      \
     "--fail-above exits with 1 if a function or the whole became more than PERCENT\n"              \
     "slower, or if it may have and the results cannot tell."
 
@@ -46,15 +46,26 @@ static gboolean take_word(G_GNUC_UNUSED const char *option, const char *path, vo
     return true;
 }
 
-static GOptionContext *context_new(Call *call)
+static void add_views(GArray *choices)
 {
-    const GOptionEntry entries[] = {
+    for (const DiffView *view = diff_views; view->name; view++)
+        choices_append(choices, (Choice){view->name});
+}
+
+static const Choices view_choices = {.add = add_views};
+static const Choices format_choices = {.add = choices_add_table_formats,
+                                       .more = (const Choice[]){{"svg"}, {0}}};
+
+static Syntax syntax_for(Call *call)
+{
+    const Option entries[] = {
         {"vs", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, take_word,
          "Stands between the results before and those after", NULL},
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &call->view,
-         "functions (default), stacks, regions or summary", "NAME"},
+         "functions (default), stacks, regions or summary", "NAME", &view_choices},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &call->format,
-         "text, json, csv, or svg for a flame graph (default: by OUT's ending, or text)", "NAME"},
+         "text, json, csv, or svg for a flame graph (default: by OUT's ending, or text)", "NAME",
+         &format_choices},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &call->target, "Where to write (default: stdout)",
          "OUT"},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &call->top, "Show only the first N rows", "N"},
@@ -64,12 +75,14 @@ static GOptionContext *context_new(Call *call)
         {G_OPTION_REMAINING, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_word},
         {0},
     };
-    GOptionContext *context = g_option_context_new("BEFORE... [--vs] AFTER...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, DESCRIPTION);
-    g_option_context_set_main_group(context, g_option_group_new("diff", "", "", call, NULL));
-    g_option_context_add_main_entries(context, entries, NULL);
-    return context;
+    Syntax syntax = {
+        .operands = "BEFORE... [--vs] AFTER...",
+        .summary = SUMMARY,
+        .notes = NOTES,
+        .callback_data = call,
+    };
+    syntax_add(&syntax, entries);
+    return syntax;
 }
 
 static int settle_sides(Call *call)
@@ -149,11 +162,11 @@ int command_diff(int argc, char **argv)
 {
     g_auto(Call)
         call = {{g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)}};
-    g_autoptr(GOptionContext) context = context_new(&call);
+    g_auto(Syntax) syntax = syntax_for(&call);
     g_auto(Subject) subject = {0};
     DiffOptions options;
     int status;
-    if (!subject_parse(&subject, context, argc, argv, &status) ||
+    if (!subject_parse(&subject, &syntax, argc, argv, &status) ||
         (status = settle_sides(&call)) != EXIT_SUCCESS ||
         (status = choose_output(&call, &options)) != EXIT_SUCCESS)
         return status;

@@ -36,11 +36,12 @@ static void print_check(Terminal *terminal, const Check *check)
 
 int command_doctor(int argc, char **argv)
 {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, "Tries what Dwell needs of this machine, and says how to "
-                                          "lift each limit.\nFails only if no sampler can work.");
+    g_auto(Syntax) syntax = {
+        .summary = "Tries what Dwell needs of this machine, and says how to "
+                   "lift each limit.\nFails only if no sampler can work.",
+    };
     int status = EXIT_SUCCESS;
-    if (!cli_parse(context, &argc, &argv, &status))
+    if (!cli_parse(&syntax, &argc, &argv, &status))
         return status;
     if (argc > 1)
         return cli_wrong_call("doctor", "doctor takes no arguments.");

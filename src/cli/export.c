@@ -3,13 +3,13 @@
 #include "cli/commands.h"
 #include "cli/subject.h"
 
-static char *describe_formats(void)
+static void add_formats(GArray *choices)
 {
-    GString *help = g_string_new("Formats:");
     for (const ExportFormat *const *format = export_formats; *format; format++)
-        g_string_append_printf(help, "\n  %-12s%s", (*format)->name, (*format)->purpose);
-    return g_string_free(help, false);
+        choices_append(choices, (Choice){(*format)->name, (*format)->purpose});
 }
+
+static const Choices format_choices = {"Formats", add_formats};
 
 /* NULL if the file's name implies none. */
 static const char *format_named_by(const char *target)
@@ -38,26 +38,29 @@ int command_export(int argc, char **argv)
 {
     g_autofree char *name = NULL;
     g_autofree char *target = NULL;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &name,
-         "One of the formats below (default: by OUT's name)", "NAME"},
+         "One of the formats below (default: by OUT's name)", "NAME", &format_choices},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &target, "Where to write (default: stdout)",
          "OUT"},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
-    g_autofree char *formats = describe_formats();
-    g_option_context_set_summary(
-        context, "Converts a result for other tools. Without FILE, takes the newest one here.");
-    g_option_context_set_description(context, formats);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "[FILE]",
+        .summary = "Converts a result for other tools. Without FILE, takes the newest one here.",
+        .examples = "  dwell export -o profile.html\n"
+                    "  dwell export --measure wait -o waits.svg\n"
+                    "  dwell export app.1.dwell --format trace -o trace.json",
+    };
+    syntax_add(&syntax, entries);
 
     g_auto(Subject) subject = {0};
     int status;
-    if (!subject_parse(&subject, context, argc, argv, &status))
+    if (!subject_parse(&subject, &syntax, argc, argv, &status))
         return status;
     if (!name && target)
         name = g_strdup(format_named_by(target));
+    g_autofree char *formats = choices_describe(&format_choices);
     if (!name)
         return cli_wrong_call("export",
                               "export needs --format NAME, or an -o whose name implies one, such "

@@ -13,15 +13,17 @@
     "  perf record --call-graph dwarf ./app\n"                                                     \
     "  dwell import perf.data"
 
+static const Choices format_choices = {.more =
+                                           (const Choice[]){{"perf"}, {"pprof"}, {"folded"}, {0}}};
+
 /* Returns what is wrong with the call, or NULL. */
 static char *check_call(char **operands, const ImportOptions *options, char **source_maps)
 {
-    static const char *const formats[] = {"perf", "pprof", "folded", NULL};
     if (!operands || operands[1])
         return g_strdup("import takes one file, as in: dwell import perf.data");
     if (g_str_equal(operands[0], "-") && isatty(STDIN_FILENO))
         return g_strdup("stdin is a terminal: pipe a recording in, or name its file.");
-    if (options->format && !g_strv_contains(formats, options->format))
+    if (options->format && !choices_have(&format_choices, options->format))
         return g_strdup_printf("--format takes perf, pprof or folded, not '%s'.", options->format);
     if (options->root && !g_file_test(options->root, G_FILE_TEST_IS_DIR))
         return g_strdup_printf("--root takes a folder, which %s is not.", options->root);
@@ -33,11 +35,11 @@ int command_import(int argc, char **argv)
     g_autofree char *output = NULL, *format = NULL, *unit = NULL, *sample_type = NULL, *root = NULL;
     g_auto(GStrv) source_maps = NULL, operands = NULL;
     gboolean quiet = false;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The result (default: PROGRAM.N.dwell)",
          "FILE"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
-         "perf, pprof or folded (default: by the content)", "NAME"},
+         "perf, pprof or folded (default: by the content)", "NAME", &format_choices},
         {"root", 0, 0, G_OPTION_ARG_FILENAME, &root,
          "perf: look for the recorded machine's files under this folder", "DIR"},
         {"unit", 0, 0, G_OPTION_ARG_FILENAME, &unit,
@@ -50,11 +52,14 @@ int command_import(int argc, char **argv)
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("FILE");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "FILE",
+        .takes = TAKES_FILES,
+        .summary = SUMMARY,
+    };
+    syntax_add(&syntax, entries);
     int status;
-    if (!cli_parse(context, &argc, &argv, &status))
+    if (!cli_parse(&syntax, &argc, &argv, &status))
         return status;
     ImportOptions options = {NULL, NULL, output, format, unit, sample_type, root, source_maps};
     g_autofree char *wrong = check_call(operands, &options, source_maps);

@@ -51,7 +51,7 @@ int command_merge(int argc, char **argv)
     g_autofree char *job = NULL;
     g_auto(GStrv) operands = NULL;
     gboolean quiet = false;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The result (default: PROGRAM.N.dwell)",
          "FILE"},
         {"job", 0, 0, G_OPTION_ARG_FILENAME, &job, "Which job, if the results are of several",
@@ -60,11 +60,14 @@ int command_merge(int argc, char **argv)
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("DIR|FILE...");
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "DIR|FILE...",
+        .takes = TAKES_RESULTS,
+        .summary = SUMMARY,
+    };
+    syntax_add(&syntax, entries);
     int status;
-    if (!cli_parse(context, &argc, &argv, &status))
+    if (!cli_parse(&syntax, &argc, &argv, &status))
         return status;
     MergeOptions options = {output, .exit_status = STORE_UNKNOWN, .remark = remark};
     if (!operands)

@@ -46,20 +46,39 @@ static char *check_call(const Monitor *monitor)
 
 static bool parse(Monitor *monitor, int argc, char **argv, int *status)
 {
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"listen", 0, 0, G_OPTION_ARG_FILENAME, &monitor->place,
          "Let other nodes connect: all, an interface or an address", "WHERE[:PORT]"},
+        {0},
+    };
+    DisplayOptions *display = &monitor->display_options;
+    const Option live_options[] = {
+        {"screen", 0, 0, G_OPTION_ARG_NONE, &display->takes_screen,
+         "Take the whole terminal, with keys", NULL},
+        {"no-status", 0, 0, G_OPTION_ARG_NONE, &display->hides_status,
+         "No status lines at the foot of the terminal", NULL},
+        {"browser", 0, 0, G_OPTION_ARG_NONE, &display->opens_browser, "Open the live page", NULL},
+        {"http-port", 0, 0, G_OPTION_ARG_FILENAME, &display->port,
+         "The page's port (default: a free one)", "N"},
+        {"http-address", 0, 0, G_OPTION_ARG_FILENAME, &display->address,
+         "Its address (default: 127.0.0.1)", "ADDRESS"},
+        {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &display->token_path,
+         "The token for /metrics; made if missing", "FILE"},
+        {"stall-after", 0, 0, G_OPTION_ARG_FILENAME, &display->patience,
+         "How long is a stall (default: 5s)", "TIME"},
         {0},
     };
     const RequestHelp help = {
         .operands = "[--] LAUNCHER...",
         .summary = "Runs an MPI job by its own launcher (mpirun, mpiexec or srun), shows it live,\n"
                    "and keeps one result for all its ranks. The exit status is the launcher's.",
+        .examples = "  dwell monitor -- mpirun -n 64 ./app\n"
+                    "  dwell monitor --browser -a heap -- srun ./app",
         .output = "The result (default: PROGRAM.N.dwell)",
         .is_for_job = true,
         .frequency = JOB_FREQUENCY,
         .more_options = entries,
-        .more_group = display_option_group(&monitor->display_options),
+        .live_options = live_options,
     };
     if (!request_parse(&monitor->request, &help, argc, argv, status))
         return false;

@@ -1,37 +1,16 @@
 #include "output/report.h"
 
-#include <string.h>
-
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/subject.h"
 
-#define HELP_INDENT 14
-#define HELP_WIDTH 80
-
-static void describe_columns(GString *help, const Column *columns)
+static void add_views(GArray *choices)
 {
-    size_t width = HELP_WIDTH;
-    for (const Column *column = columns; column->name; column++) {
-        if (width + 1 + strlen(column->name) > HELP_WIDTH) {
-            width = HELP_INDENT + 1;
-            g_string_append_printf(help, "\n%*s", (int)width, "");
-        }
-        g_string_append_printf(help, " %s", column->name);
-        width += 1 + strlen(column->name);
-    }
+    for (const View *const *view = views; *view; view++)
+        choices_append(choices, (Choice){(*view)->name, (*view)->purpose, (*view)->columns});
 }
 
-static char *describe_views(void)
-{
-    GString *help = g_string_new("Views, and their columns in JSON and CSV:");
-    for (const View *const *view = views; *view; view++) {
-        g_string_append_printf(help, "\n  %-*s %s", HELP_INDENT - 3, (*view)->name,
-                               (*view)->purpose);
-        describe_columns(help, (*view)->columns);
-    }
-    return g_string_free(help, false);
-}
+static const Choices view_choices = {"Views, and their columns in JSON and CSV", add_views};
 
 static int reject_view(const char *name)
 {
@@ -81,23 +60,27 @@ int command_report(int argc, char **argv)
     g_autofree char *format = NULL;
     g_autofree char *top = NULL;
     gboolean all = false;
-    const GOptionEntry entries[] = {
-        {"view", 0, 0, G_OPTION_ARG_FILENAME, &view, "What to show (default: summary)", "NAME"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default), json or csv", "NAME"},
+    const Option entries[] = {
+        {"view", 0, 0, G_OPTION_ARG_FILENAME, &view, "What to show (default: summary)", "NAME",
+         &view_choices},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "text (default), json or csv", "NAME",
+         &table_format_choices},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, &top, "Show only the N heaviest rows", "N"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Show all rows in text too", NULL},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
-    g_autofree char *description = describe_views();
-    g_option_context_set_summary(
-        context, "Shows a result. Without FILE, takes the newest one in this folder.");
-    g_option_context_set_description(context, description);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "[FILE]",
+        .summary = "Shows a result. Without FILE, takes the newest one in this folder.",
+        .examples = "  dwell report --view top-down --thread worker --from 2 --to 3.5\n"
+                    "  dwell report --view annotate --function parse\n"
+                    "  dwell report app.1.dwell --view functions --format json",
+    };
+    syntax_add(&syntax, entries);
 
     g_auto(Subject) subject = {0};
     int status;
-    if (!subject_parse(&subject, context, argc, argv, &status))
+    if (!subject_parse(&subject, &syntax, argc, argv, &status))
         return status;
     ReportOptions options = {.all = all};
     const char *default_view = subject.filter.measure == MEASURE_CPU ? "summary" : "top-down";

@@ -1,6 +1,7 @@
 #include "cli/request.h"
 
 #include "analysis/units.h"
+#include "cli/analyses.h"
 #include "cli/cli.h"
 #include "store/rows.h"
 
@@ -32,18 +33,22 @@ static int default_frequency(const RequestHelp *help)
     return help->frequency ?: RECORDING_DEFAULT_FREQUENCY;
 }
 
+char *request_describe_frequency(int usual)
+{
+    return g_strdup_printf("Samples per CPU second (default: %d)", usual);
+}
+
 static bool parse(Request *request, Arguments *typed, const RequestHelp *help, int *argc,
                   char ***argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const int no_job = help->is_for_job ? G_OPTION_FLAG_HIDDEN : 0;
-    g_autofree char *of_frequency =
-        g_strdup_printf("Samples per CPU second (default: %d)", default_frequency(help));
-    const GOptionEntry entries[] = {
+    g_autofree char *of_frequency = request_describe_frequency(default_frequency(help));
+    const Option entries[] = {
         {"analysis", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->analyses,
-         "Besides hotspots, any of threading, io, calls, heap, hardware, regions and mpi", "LIST"},
+         "Any of the analyses below, with commas", "LIST", &analysis_choices},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &request->events,
-         "Sample these hardware or software events", "LIST"},
+         "Sample these hardware or software events", "LIST", &event_choices},
         {"watch", 0, no_job, G_OPTION_ARG_FILENAME_ARRAY, &request->watched,
          "Count who writes this global; may be repeated", "VARIABLE"},
         {"count-in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->counted_modules,
@@ -56,8 +61,8 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
          "Keep at most so many single MPI calls for each rank", "CALLS"},
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
-        {"sampler", 0, 0, text, &typed->sampler, "auto (the default), kernel, agent or ptrace",
-         "NAME"},
+        {"sampler", 0, 0, text, &typed->sampler, "One of the samplers below (default: auto)",
+         "NAME", &sampler_choices},
         {"pid", 'p', no_job, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it",
          "PID"},
         {"system", 0, no_job, G_OPTION_ARG_NONE, &typed->system,
@@ -76,18 +81,20 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request->quiet, "Print no summary", NULL},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
-    g_option_context_set_summary(context, help->summary);
-    g_option_context_set_strict_posix(context, true);
-    g_option_context_add_main_entries(context, entries, NULL);
-    if (help->shows_source)
-        g_option_context_add_main_entries(
-            context, (GOptionEntry[]){CLI_SOURCE_ENCODING(&request->source_encoding), {0}}, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = help->operands,
+        .takes = TAKES_COMMAND | (help->browses ? TAKES_RESULTS : 0),
+        .summary = help->summary,
+        .examples = help->examples,
+    };
+    syntax_add(&syntax, entries);
+    if (help->browses)
+        syntax_add(&syntax, (Option[]){CLI_SOURCE_ENCODING(&request->source_encoding), {0}});
     if (help->more_options)
-        g_option_context_add_main_entries(context, help->more_options, NULL);
-    if (help->more_group)
-        g_option_context_add_group(context, help->more_group);
-    return cli_parse(context, argc, argv, status);
+        syntax_add(&syntax, help->more_options);
+    if (help->live_options)
+        syntax_add_group(&syntax, "Live Options", help->live_options);
+    return cli_parse(&syntax, argc, argv, status);
 }
 
 /* These return what is wrong, or NULL. */
@@ -131,48 +138,6 @@ static char *take_budget(const char *text, int64_t *calls)
         return NULL;
     return g_strdup_printf("--trace-budget takes a number of calls from 0 to %d, not '%s'.",
                            INT32_MAX, text);
-}
-
-static char *take_sampler(const char *text, SamplerChoice *choice)
-{
-    static const char *const names[] = {[SAMPLER_AUTO] = "auto",
-                                        [SAMPLER_KERNEL] = "kernel",
-                                        [SAMPLER_AGENT] = "agent",
-                                        [SAMPLER_PTRACE] = "ptrace"};
-    for (*choice = 0; *choice < G_N_ELEMENTS(names); ++*choice) {
-        if (g_str_equal(text ?: "auto", names[*choice]))
-            return NULL;
-    }
-    return g_strdup_printf("there is no sampler '%s': choose auto, kernel, agent or ptrace.", text);
-}
-
-static char *take_analyses(char **lists, Analyses *analyses)
-{
-    /* The longer names are VTune's. */
-    static const char *const threading[] = {"threading", "concurrency", "locksandwaits", NULL};
-    g_autofree char *list = lists ? g_strjoinv(",", lists) : NULL;
-    g_auto(GStrv) names = g_strsplit(list ?: "", ",", 0);
-    for (char **name = names; *name; name++) {
-        if (g_strv_contains(threading, *name))
-            analyses->threading = true;
-        else if (g_str_equal(*name, "io"))
-            analyses->io = true;
-        else if (g_str_equal(*name, "calls"))
-            analyses->calls = true;
-        else if (g_str_equal(*name, "heap") || g_str_equal(*name, "memory-consumption"))
-            analyses->heap = true;
-        else if (g_str_equal(*name, "hardware") || g_str_equal(*name, "uarch-exploration"))
-            analyses->hardware = true;
-        else if (g_str_equal(*name, "regions"))
-            analyses->regions = true;
-        else if (g_str_equal(*name, "mpi"))
-            analyses->mpi = true;
-        else if (!g_str_equal(*name, "hotspots"))
-            return g_strdup_printf("there is no analysis '%s': choose from hotspots, threading, "
-                                   "io, calls, heap, hardware, regions and mpi.",
-                                   *name);
-    }
-    return NULL;
 }
 
 static char *check_machine(const RecordingOptions *options)
@@ -237,8 +202,8 @@ static char *check_target(const RecordingOptions *options)
 
 static char *take_options(const Arguments *typed, RecordingOptions *options)
 {
-    char *wrong = take_analyses(typed->analyses, &options->analyses);
-    wrong = wrong ?: take_sampler(typed->sampler, &options->sampler);
+    char *wrong = analyses_take(typed->analyses, &options->analyses);
+    wrong = wrong ?: analyses_take_sampler(typed->sampler, &options->sampler);
     wrong = wrong
                 ?: request_take_number("-F", typed->frequency, RECORDING_FREQUENCY_LIMIT,
                                        &options->frequency);

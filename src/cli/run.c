@@ -90,6 +90,10 @@ int command_run(int argc, char **argv)
             "where the time went. The exit status is the command's.\n\n"
             "Started by an MPI launcher, as in `srun dwell run -a mpi -o DIR ./app`, it keeps\n"
             "each node's result in DIR, for `dwell merge DIR`.",
+        .examples = "  dwell run ./app --its-own-option\n"
+                    "  dwell run -a threading,io -o slow.dwell ./app\n"
+                    "  dwell run --trace 'parse*' ./app\n"
+                    "  dwell run -p 4121 -d 10",
         .output = "The result (default: PROGRAM.N.dwell)",
     };
     g_auto(Request) request = {0};

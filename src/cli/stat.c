@@ -30,9 +30,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 static bool parse(Arguments *typed, int *argc, char ***argv, int *status)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &typed->events,
-         "Count these events, not the usual ones", "LIST"},
+         "Count these events, not the usual ones", "LIST", &event_choices},
         {"pid", 'p', 0, text, &typed->pid, "Count in this process, until Ctrl-C", "PID"},
         {"system", 0, 0, G_OPTION_ARG_NONE, &typed->system, "Count in all processes and the kernel",
          NULL},
@@ -40,20 +40,25 @@ static bool parse(Arguments *typed, int *argc, char ***argv, int *status)
          "PATH"},
         {"duration", 'd', 0, text, &typed->duration, "Count for this long; the program runs on",
          "SECONDS"},
-        {"format", 0, 0, text, &typed->format, "text (the default), json or csv", "NAME"},
+        {"format", 0, 0, text, &typed->format, "text (the default), json or csv", "NAME",
+         &table_format_choices},
         {"output", 'o', 0, text, &typed->output, "Write here, not to stderr; - is stdout", "FILE"},
         {"list", 0, 0, G_OPTION_ARG_NONE, &typed->list, "Show the events that can be counted here",
          NULL},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("[--] COMMAND...");
-    g_option_context_set_summary(
-        context, "Runs COMMAND with all its threads and child processes, and then says on stderr\n"
-                 "how many cycles, instructions and other events they took. The exit status is\n"
-                 "the command's.");
-    g_option_context_set_strict_posix(context, true);
-    g_option_context_add_main_entries(context, entries, NULL);
-    return cli_parse(context, argc, argv, status);
+    g_auto(Syntax) syntax = {
+        .operands = "[--] COMMAND...",
+        .takes = TAKES_COMMAND,
+        .summary =
+            "Runs COMMAND with all its threads and child processes, and then says on stderr\n"
+            "how many cycles, instructions and other events they took. The exit status is\n"
+            "the command's.",
+        .examples = "  dwell stat ./app\n"
+                    "  dwell stat -e page-faults,context-switches -p 4121 -d 10",
+    };
+    syntax_add(&syntax, entries);
+    return cli_parse(&syntax, argc, argv, status);
 }
 
 /* Returns what is wrong, or NULL. */

@@ -7,10 +7,10 @@
 #include "output/text.h"
 #include "store/placement.h"
 
-static void add_filters(Subject *subject, GOptionContext *context)
+static void add_filters(Subject *subject, Syntax *syntax)
 {
     char ***names = subject->filter.names;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"thread", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_THREAD],
          "Keep the time of this thread", "TID|NAME"},
         {"process", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &names[FILTER_PROCESS],
@@ -28,37 +28,35 @@ static void add_filters(Subject *subject, GOptionContext *context)
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &subject->to, "Stop here", "TIME"},
         {0},
     };
-    GOptionGroup *group = g_option_group_new(
-        "filters", "Filters (repeat one to keep several; names may hold * and ?):", "", NULL, NULL);
-    g_option_group_add_entries(group, entries);
-    g_option_context_add_group(context, group);
+    syntax_add_group(syntax, "Filters (repeat one to keep several; names may hold * and ?)",
+                     entries);
 }
 
-static void add_measure(Subject *subject, GOptionContext *context)
+static void add_measure(Subject *subject, Syntax *syntax)
 {
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"measure", 0, 0, G_OPTION_ARG_FILENAME, &subject->measure,
          "Weigh stacks by cpu (default), wait, idle or wall time; by the heap's allocations, "
          "allocated, peak, leaked or short-lived; or by a recorded event, such as cycles",
-         "NAME"},
+         "NAME", &measure_choices},
         {"interpreter-frames", 0, 0, G_OPTION_ARG_NONE, &subject->keeps_interpreter,
          "Show the interpreter's own functions between Python's", NULL},
         {"no-inline", 0, 0, G_OPTION_ARG_NONE, &subject->drops_inlined,
          "Count an inlined function for the one that holds its code, as perf does", NULL},
         {0},
     };
-    g_option_context_add_main_entries(context, entries, NULL);
+    syntax_add(syntax, entries);
 }
 
-static void add_sources(Subject *subject, GOptionContext *context)
+static void add_sources(Subject *subject, Syntax *syntax)
 {
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &subject->filter.sources.maps,
          "Read source that was built in OLD from under NEW", "OLD=NEW"},
         CLI_SOURCE_ENCODING(&subject->encoding),
         {0},
     };
-    g_option_context_add_main_entries(context, entries, NULL);
+    syntax_add(syntax, entries);
 }
 
 static int take_arguments(Subject *subject, int argc, char **argv)
@@ -86,13 +84,14 @@ static int take_arguments(Subject *subject, int argc, char **argv)
     return EXIT_SUCCESS;
 }
 
-bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **argv, int *status)
+bool subject_parse(Subject *subject, Syntax *syntax, int argc, char **argv, int *status)
 {
     subject->filter = FILTER_NONE;
-    add_measure(subject, context);
-    add_sources(subject, context);
-    add_filters(subject, context);
-    if (!cli_parse(context, &argc, &argv, status))
+    syntax->takes = TAKES_RESULTS;
+    add_measure(subject, syntax);
+    add_sources(subject, syntax);
+    add_filters(subject, syntax);
+    if (!cli_parse(syntax, &argc, &argv, status))
         return false;
     *status = take_arguments(subject, argc, argv);
     return *status == EXIT_SUCCESS;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "cli/syntax.h"
 
 typedef struct {
     char *path;
@@ -10,9 +11,9 @@ typedef struct {
     gboolean keeps_interpreter, drops_inlined;
 } Subject;
 
-/* Adds the filters to `context`, and parses the arguments as cli_parse does. `subject` starts out
+/* Adds the filters to `syntax`, and parses the arguments as cli_parse does. `subject` starts out
  * zeroed. Without a FILE, its path stays NULL until subject_find_result. */
-bool subject_parse(Subject *subject, GOptionContext *context, int argc, char **argv, int *status);
+bool subject_parse(Subject *subject, Syntax *syntax, int argc, char **argv, int *status);
 
 /* Falls back on the newest result in the folder, and says so. Prints why if there is none. */
 bool subject_find_result(Subject *subject);

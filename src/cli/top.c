@@ -42,8 +42,11 @@ int command_top(int argc, char **argv)
         .summary = "Shows live where the time of COMMAND, or of a running process, goes. Given a\n"
                    "result, or nothing for the newest one here, browses that. ? lists the keys.\n"
                    "The exit status is the command's.",
+        .examples = "  dwell top ./app\n"
+                    "  dwell top -p 4121\n"
+                    "  dwell top app.1.dwell",
         .output = "Keep the result (default: only if you press K)",
-        .shows_source = true,
+        .browses = true,
     };
     g_auto(Request) request = {0};
     int status = EXIT_SUCCESS;

@@ -8,22 +8,23 @@ int command_view(int argc, char **argv)
     g_autofree char *port = NULL;
     g_autofree char *address = NULL;
     gboolean no_browser = false;
-    const GOptionEntry entries[] = {
+    const Option entries[] = {
         {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, "The port (default: a free one)", "N"},
         {"listen", 0, 0, G_OPTION_ARG_FILENAME, &address, "The address (default: 127.0.0.1)",
          "ADDRESS"},
         {"no-browser", 0, 0, G_OPTION_ARG_NONE, &no_browser, "Only print where the page is", NULL},
         {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new("[FILE]");
-    g_option_context_set_summary(
-        context, "Shows a result in the browser. Without FILE, takes the newest one here.\n"
-                 "For a page to keep or send, use: dwell export --format html -o PAGE.html");
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(Syntax) syntax = {
+        .operands = "[FILE]",
+        .summary = "Shows a result in the browser. Without FILE, takes the newest one here.\n"
+                   "For a page to keep or send, use: dwell export --format html -o PAGE.html",
+    };
+    syntax_add(&syntax, entries);
 
     g_auto(Subject) subject = {0};
     int status;
-    if (!subject_parse(&subject, context, argc, argv, &status))
+    if (!subject_parse(&subject, &syntax, argc, argv, &status))
         return status;
     guint64 number = 0;
     if (port && !g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, &number, NULL))

@@ -31,30 +31,6 @@ struct Display {
     bool was_told[STALL_VERDICTS];
 };
 
-GOptionGroup *display_option_group(DisplayOptions *options)
-{
-    const GOptionEntry entries[] = {
-        {"screen", 0, 0, G_OPTION_ARG_NONE, &options->takes_screen,
-         "Take the whole terminal, with keys", NULL},
-        {"no-status", 0, 0, G_OPTION_ARG_NONE, &options->hides_status,
-         "No status lines at the foot of the terminal", NULL},
-        {"browser", 0, 0, G_OPTION_ARG_NONE, &options->opens_browser, "Open the live page", NULL},
-        {"http-port", 0, 0, G_OPTION_ARG_FILENAME, &options->port,
-         "The page's port (default: a free one)", "N"},
-        {"http-address", 0, 0, G_OPTION_ARG_FILENAME, &options->address,
-         "Its address (default: 127.0.0.1)", "ADDRESS"},
-        {"token-file", 0, 0, G_OPTION_ARG_FILENAME, &options->token_path,
-         "The token for /metrics; made if missing", "FILE"},
-        {"stall-after", 0, 0, G_OPTION_ARG_FILENAME, &options->patience,
-         "How long is a stall (default: 5s)", "TIME"},
-        {0},
-    };
-    GOptionGroup *group =
-        g_option_group_new("live", "Live Options:", "Show the live displays' options", NULL, NULL);
-    g_option_group_add_entries(group, entries);
-    return group;
-}
-
 /* Returns what is wrong, or NULL. */
 static char *read_options(const DisplayOptions *options, SitePlan *plan)
 {

@@ -15,7 +15,6 @@ typedef struct {
     bool is_quiet; /* the caller's -q */
 } DisplayOptions;
 
-GOptionGroup *display_option_group(DisplayOptions *options);
 /* What is wrong with the call, for the caller to free; or NULL. */
 char *display_check_options(const DisplayOptions *options);
 void display_options_clear(DisplayOptions *options);
