@@ -143,8 +143,8 @@ static GString *page_new(const char *name, const char *purpose)
     g_autofree char *title = g_ascii_strup(name, -1);
     g_autofree char *line =
         g_strdup_printf("%s - %c%s", name, g_ascii_tolower(*purpose), purpose + 1);
-    g_string_printf(page, ".nr HY 0\n.TH %s 1 \"\" \"Dwell %s\" \"Dwell Manual\"\n.nh\n.ad l\n", title,
-                    DWELL_VERSION);
+    g_string_printf(page, ".nr HY 0\n.TH %s 1 \"\" \"Dwell %s\" \"Dwell Manual\"\n.nh\n.ad l\n",
+                    title, DWELL_VERSION);
     put_section(page, "Name", line);
     return page;
 }
