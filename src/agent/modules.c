@@ -241,13 +241,20 @@ static bool is_in_bss(const LoadedFile *file, uint64_t address)
     return false;
 }
 
+static const UnwindModule *permanent_at(uint64_t address)
+{
+    for (size_t i = 0; i < permanent_count; i++)
+        if (address - permanent[i].start < permanent[i].end - permanent[i].start)
+            return &permanent[i];
+    return NULL;
+}
+
 bool modules_find(void *context, uint64_t address, UnwindModule *out)
 {
-    for (size_t i = 0; i < permanent_count; i++) {
-        if (address - permanent[i].start < permanent[i].end - permanent[i].start) {
-            *out = permanent[i];
-            return true;
-        }
+    const UnwindModule *known = permanent_at(address);
+    if (known) {
+        *out = *known;
+        return true;
     }
 
     /* Unlike dl_iterate_phdr, this takes no lock: the sample may have landed inside dlopen. */
@@ -267,6 +274,9 @@ bool modules_find(void *context, uint64_t address, UnwindModule *out)
 
 CodeLocation modules_locate(char *path_buffer, uint64_t address)
 {
+    const UnwindModule *known = permanent_at(address);
+    if (known)
+        return location_make(known->id, address - known->bias);
     struct dl_find_object object;
     LoadedFile file;
     if (_dl_find_object((void *)(uintptr_t)address, &object) != 0 || !describe(&object, &file))

@@ -50,11 +50,11 @@ void wait_flush(void)
     }
 }
 
-static WireObject describe(WaitKind kind, uint64_t address, const void *made_at)
+static WireObject describe(WaitKind kind, uint64_t address, CodeLocation made_at)
 {
     bool is_memory = kind < WAIT_OMP_BARRIER && address != 0;
     return (WireObject){address, is_memory ? hook_locate((const void *)(uintptr_t)address) : 0,
-                        made_at ? hook_locate(made_at) : 0};
+                        made_at};
 }
 
 void wait_begin(Wait *wait)
@@ -119,7 +119,8 @@ void wait_release(WaitKind kind, uint64_t address, bool with_stack)
 void wait_region_ended(const void *region, int64_t since_ns, int threads)
 {
     WireRegion record = {.header.type = WIRE_REGION,
-                         .object = describe(WAIT_OMP_BARRIER, (uintptr_t)region, region),
+                         .object =
+                             describe(WAIT_OMP_BARRIER, (uintptr_t)region, hook_locate(region)),
                          .since_ns = since_ns,
                          .threads = threads};
     hook_send(&record.header, sizeof record, NULL, 0);

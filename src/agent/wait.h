@@ -9,7 +9,7 @@
 typedef struct {
     WaitKind kind;
     uint64_t address;
-    const void *made_at; /* code */
+    CodeLocation made_at;
     int32_t awaited_tid;
     int64_t since_ns;   /* 0 for now; earlier, to tell of a call that turns out to have blocked */
     bool is_in_made_at; /* puts that code on top of a stack that has none of the program's */

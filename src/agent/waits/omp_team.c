@@ -18,8 +18,9 @@ void omp_barrier_arrive(OmpArrival arrival)
 {
     if (!omp_member.region || !wait_is_wanted())
         return;
-    omp_member.barrier = (Wait){WAIT_OMP_BARRIER, (uintptr_t)omp_member.region, omp_member.region,
-                                .is_in_made_at = arrival == OMP_FROM_RUNTIME};
+    omp_member.barrier =
+        (Wait){WAIT_OMP_BARRIER, (uintptr_t)omp_member.region, hook_locate(omp_member.region),
+               .is_in_made_at = arrival == OMP_FROM_RUNTIME};
     wait_begin(&omp_member.barrier);
     wait_is_covered = true;
 }

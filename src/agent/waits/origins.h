@@ -2,13 +2,14 @@
  * newer object may push an older one out. */
 #pragma once
 
+#include "unwind/module.h"
 #include "wire/waits.h"
 
 void origin_note(WaitKind kind, const volatile void *object, const void *code);
 void origin_forget(WaitKind kind, const volatile void *object);
 
-/* NULL if it is not known. */
-const void *origin_of(WaitKind kind, const volatile void *object);
+/* 0 if it is not known. */
+CodeLocation origin_of(WaitKind kind, const volatile void *object);
 
 /* In the hook of a function that initialises `object`. The return address may be on a later line.
  */
