@@ -1,6 +1,7 @@
 #include "agent/owed_signals.h"
 
 #include "agent/agent.h"
+#include "agent/family.h"
 
 enum {
     SLOTS = 1021, /* prime, since the threads' addresses differ by a round number */
@@ -36,3 +37,21 @@ bool owed_signals_claim(siginfo_t *info)
     info->si_uid = (uid_t)arch_syscall(SYSCALL_GETUID, 0, 0, 0, 0);
     return true;
 }
+
+/* Or else a later thread with the same handle would get a signal that nobody sent it. */
+static void cancel_own_debt(void)
+{
+    pthread_t self = pthread_self();
+    atomic_compare_exchange_strong(&creditors[self % SLOTS], &self, 0);
+}
+
+/* A child inherits no pending signal. It reads first, so as to copy no page. */
+static void cancel_all_debts(void)
+{
+    for (size_t i = 0; i < SLOTS; i++)
+        if (creditors[i] != 0)
+            creditors[i] = 0;
+}
+
+AGENT_FAMILY(owed_signals) = {
+    WIRE_SAMPLING, {[FAMILY_FORKED] = cancel_all_debts, [FAMILY_THREAD_ENDS] = cancel_own_debt}};

@@ -34,9 +34,15 @@ static const struct r_debug *rendezvous = &_r_debug;
 
 bool loaded_stub_origin(uint64_t address, StubOrigin *out)
 {
-    for (uint32_t i = 0; i < file_count; i++)
-        if (files[i].has_stubs && wire_stubs_origin(&files[i].stubs, address, out))
+    for (uint32_t i = 0; i < file_count; i++) {
+        if (!files[i].has_stubs)
+            continue;
+        /* A copy, since another thread may unload this file and clear its slot for the next. */
+        WireStubs stubs = *(const volatile WireStubs *)&files[i].stubs;
+        atomic_thread_fence(memory_order_acquire);
+        if (files[i].has_stubs && stubs.plan && wire_stubs_origin(&stubs, address, out))
             return true;
+    }
     return false;
 }
 
