@@ -1,11 +1,16 @@
 #include "record/attach.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "record/error.h"
 #include "record/procfs.h"
+
+enum {
+    SPARE_DESCRIPTORS = 12,
+};
 
 pid_t attach_process_of(pid_t id)
 {
@@ -19,6 +24,21 @@ void attach_raise_descriptor_limit(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool attach_check_spare_descriptors(GError **error)
+{
+    int spare[SPARE_DESCRIPTORS];
+    int count = 0;
+    while (count < SPARE_DESCRIPTORS && (spare[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    for (int i = 0; i < count; i++)
+        close(spare[i]);
+    if (count < SPARE_DESCRIPTORS)
+        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                    "cannot record with only %d descriptors.\nRaise `ulimit -Hn`.",
+                    getdtablesize());
+    return count == SPARE_DESCRIPTORS;
 }
 
 void attach_explain_refusal(pid_t pid, int cause, GError **error)

@@ -22,7 +22,7 @@ void profile_init(Profile *profile)
         .end_ns = INT64_MAX,
         .gaps = gaps_new(),
     };
-    profile->stacks = stack_tree_new(profile->modules);
+    profile->stacks = stack_tree_new(profile->modules, STACK_TREE_LIMIT);
     profile->jit = jit_new(profile);
 }
 
@@ -195,6 +195,12 @@ Batch *profile_take_batch(Profile *profile, int64_t now_ns)
                      "Collection was paused for %.1f s, whose CPU time, I/O and MPI calls are left "
                      "out.",
                      (double)all_pauses_ns(profile, now_ns) / NS_PER_SECOND);
+    if (stack_tree_refusals(profile->stacks) > 0)
+        profile_warn(profile, "many-stacks",
+                     "The result has no room for more call paths, so %" G_GUINT64_FORMAT
+                     " stacks kept only their innermost frame, under [truncated]. Self times "
+                     "still hold. Lower -F, or record a part with --delay and -d.",
+                     stack_tree_refusals(profile->stacks));
     Batch *batch = profile->batch;
     profile->batch = batch_new();
     if (profile->holds_samples && !profile->run.finished) {

@@ -124,7 +124,8 @@ static bool launch(Recording *recording, GError **error)
     if (!child_fork(&recording->child, command, environment, &recording->relay, error))
         return false;
     attach_raise_descriptor_limit();
-    if (!sources_follow_child(recording->sources, recording->child.pid, error)) {
+    if (!sources_follow_child(recording->sources, recording->child.pid, error) ||
+        !attach_check_spare_descriptors(error)) {
         child_cancel(&recording->child);
         return false;
     }

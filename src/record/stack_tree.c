@@ -8,6 +8,8 @@ struct StackTree {
     const Modules *modules;
     GHashTable *location_ids;
     GHashTable *stack_ids;
+    uint32_t limit;
+    uint64_t refusals;
 };
 
 typedef struct {
@@ -21,11 +23,11 @@ static guint hash_key(gconstpointer key)
     return hash_word(GPOINTER_TO_SIZE(key));
 }
 
-StackTree *stack_tree_new(const Modules *modules)
+StackTree *stack_tree_new(const Modules *modules, uint32_t limit)
 {
     StackTree *tree = g_new(StackTree, 1);
-    *tree =
-        (StackTree){modules, g_hash_table_new(hash_key, NULL), g_hash_table_new(hash_key, NULL)};
+    *tree = (StackTree){modules, g_hash_table_new(hash_key, NULL), g_hash_table_new(hash_key, NULL),
+                        limit};
     return tree;
 }
 
@@ -75,13 +77,34 @@ void stack_tree_put_generated(StackTree *tree, Batch *batch, CodeLocation locati
     g_array_append_val(batch->locations, new);
 }
 
+static uint64_t key_of(NewStack stack)
+{
+    return (uint64_t)stack.parent_id << 32 | stack.location_id;
+}
+
 uint32_t stack_tree_child(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
 {
     NewStack stack = {.parent_id = parent_id,
                       .location_id = stack_tree_location(tree, batch, location)};
-    if (intern(tree->stack_ids, (uint64_t)parent_id << 32 | stack.location_id, &stack.id))
+    if (intern(tree->stack_ids, key_of(stack), &stack.id))
         g_array_append_val(batch->stacks, stack);
     return stack.id;
+}
+
+static bool has_room_for(StackTree *tree, Batch *batch, uint32_t parent_id, CodeLocation location)
+{
+    if (g_hash_table_size(tree->stack_ids) < tree->limit)
+        return true;
+    NewStack stack = {.parent_id = parent_id,
+                      .location_id = stack_tree_location(tree, batch, location)};
+    return g_hash_table_contains(tree->stack_ids, GSIZE_TO_POINTER(key_of(stack)));
+}
+
+static uint32_t cut_down(StackTree *tree, Batch *batch, CodeLocation innermost)
+{
+    tree->refusals++;
+    uint32_t root = stack_tree_child(tree, batch, 0, location_make(MODULE_TRUNCATED, 0));
+    return stack_tree_child(tree, batch, root, innermost);
 }
 
 uint32_t stack_tree_descend(StackTree *tree, Batch *batch, uint32_t parent_id,
@@ -92,10 +115,18 @@ uint32_t stack_tree_descend(StackTree *tree, Batch *batch, uint32_t parent_id,
     for (size_t depth = 0; depth < count; depth++) {
         TrailStep *step = &g_array_index(trail, TrailStep, depth);
         CodeLocation location = frames[count - 1 - depth];
-        if (step->id == 0 || step->location != location || step->parent_id != parent_id)
+        if (step->id == 0 || step->location != location || step->parent_id != parent_id) {
+            if (!has_room_for(tree, batch, parent_id, location))
+                return cut_down(tree, batch, frames[0]);
             *step = (TrailStep){location, parent_id,
                                 stack_tree_child(tree, batch, parent_id, location)};
+        }
         parent_id = step->id;
     }
     return parent_id;
+}
+
+uint64_t stack_tree_refusals(const StackTree *tree)
+{
+    return tree->refusals;
 }

@@ -159,8 +159,8 @@ static void take_calls(IoLedger *ledger, Thread *thread, WireIo *record, size_t 
                record->was_held_up ? said[IO_WAIT_NS] : MIN(said[IO_WAIT_NS], row->time_ns));
     if (record->was_held_up)
         profile_warn(ledger->profile, "io-stacks",
-                     "The recorder fell behind, so some I/O is under " STORE_NO_STACK
-                     ". The totals are right.");
+                     "Some I/O is under " STORE_NO_STACK ", since the recorder fell behind or a "
+                     "signal handler did it in the middle of other I/O. The totals are right.");
 }
 
 void io_ledger_take(IoLedger *ledger, Thread *thread, WireHeader *record, size_t size,

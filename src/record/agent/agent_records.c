@@ -108,6 +108,18 @@ static void take_sample(AgentRecords *records, Thread *thread, WireSample *recor
     tasks_add_sample(records->tasks, thread, &sample);
 }
 
+/* An agent tells of a module before it looks for room in the table, so this look comes out alike.
+ */
+static void warn_of_full_table(AgentRecords *records, uint64_t identity)
+{
+    if (wire_module_add((WireChannel){(WireShared *)records->shared}, identity) == 0)
+        profile_warn(records->tasks->profile, "agent-modules",
+                     "The programs loaded more files than the agent can tell apart (%u so far), so "
+                     "stacks in the later ones are cut short. A file without a build id counts "
+                     "anew in each program: link with -Wl,--build-id, or use --sampler kernel.",
+                     g_hash_table_size(records->modules));
+}
+
 static void take_module(AgentRecords *records, const WireModule *record)
 {
     TaskId pid = agent_records_task_id(records, &record->header, record->header.pid);
@@ -117,6 +129,7 @@ static void take_module(AgentRecords *records, const WireModule *record)
                        record->address, (const char *)(record + 1), build_id, 0};
     g_hash_table_insert(records->modules, GSIZE_TO_POINTER(record->identity),
                         (void *)modules_open(records->tasks->profile->modules, &file));
+    warn_of_full_table(records, record->identity);
 }
 
 void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle, const char *path)

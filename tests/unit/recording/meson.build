@@ -2,3 +2,4 @@ executable('step-oracle', 'step_oracle.c', 'shadow_' + cpu + '.c', dependencies:
 executable('scan-probe', 'scan_probe.c', dependencies: [record])
 test('cpu_meter', executable('test-cpu-meter', 'test_cpu_meter.c', dependencies: [record, cmocka]))
 test('lane', executable('test-lane', 'test_lane.c', dependencies: [record, cmocka]))
+test('stack_tree', executable('test-stack-tree', 'test_stack_tree.c', dependencies: [record, cmocka]))
