@@ -4,6 +4,9 @@ PREFIX ?= /usr/local
 MESON_ARGS ?=
 PYTEST_ARGS ?=
 BENCH_ARGS ?=
+RUNS ?= 1000
+KILLS ?= 200
+SEED ?= 1
 # The distribution's python3-* packages belong to this one, whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
 # Each has a record of failures of its own, since several may run at once.
@@ -66,6 +69,13 @@ test-built:
 
 test-guest: full guest
 	$(PYTEST) tests/test_guest_*.py || $(PYTEST) tests/test_guest_*.py --last-failed
+
+.PHONY: stress
+stress:
+	@scripts/packages install build test
+	@$(MAKE) full
+	STRESS_RUNS=$(RUNS) STRESS_KILLS=$(KILLS) STRESS_SEED=$(SEED) env --default-signal \
+		$(PYTEST) tests/test_survival.py tests/stress_scale.py
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'
