@@ -3,6 +3,7 @@
 #include "record/clock.h"
 #include "record/gaps.h"
 #include "record/jit/jit.h"
+#include "store/format.h"
 
 void profile_init(Profile *profile)
 {
@@ -103,6 +104,8 @@ static int64_t add(Profile *profile, StoreSample entry)
     /* The interval that ends here may have begun in the part that was skipped. */
     if (profile->run.delay_ns > 0)
         entry.cpu_ns = MIN(entry.cpu_ns, entry.time_ns);
+    /* Clocks that the program scribbled on must not add up to more than a result can hold. */
+    entry.cpu_ns = MIN(entry.cpu_ns, STORE_LARGEST_AMOUNT / 2 - profile->cpu_ns);
     profile->cpu_ns += entry.cpu_ns;
     g_array_append_val(profile->batch->samples, entry);
     return entry.cpu_ns;

@@ -342,7 +342,9 @@ static Step walk_frames(Walk *walk, CodeLocation *frames, size_t capacity, size_
     Unwinder *unwinder = walk->unwinder;
     const UnwindModule *module = NULL;
     Step outcome = STEP_TAKEN;
-    for (*count = 0; outcome == STEP_TAKEN && *count < capacity;) {
+    /* Some steps add no frame, and a damaged stack can lead those in a circle. */
+    size_t steps_left = capacity + UNWIND_FRAME_LIMIT;
+    for (*count = 0; outcome == STEP_TAKEN && *count < capacity && steps_left > 0; steps_left--) {
         if (!walk->frame.in_call)
             walk->handler_frames = *count;
         module = current_module(walk, module);

@@ -8,6 +8,9 @@
 /* Where whole CPUs are sampled, a thread is seen to run on after the record of its exit. */
 #define LAST_MOMENTS_NS (100 * NS_PER_MS)
 
+/* A later time is damage, and a result could not hold the sums of threads' lives. */
+#define LONGEST_RECORDING_NS (NS_PER_SECOND * 3600 * 24 * 365)
+
 /* What perf calls the child that is to run its command. */
 #define WAITING_CHILD "perf-exec"
 
@@ -271,6 +274,8 @@ const char *replay_take(Replay *replay, const FileRecord *record, const PerfFiel
 {
     Cursor body = {record->body};
     advance(replay, fields->time_ns);
+    if (replay->now_ns - replay->profile->start_ns > LONGEST_RECORDING_NS)
+        return "a record is over a year later than the first";
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         return take_sample(replay, record->misc, fields);

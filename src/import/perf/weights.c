@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "record/clock.h"
+#include "store/format.h"
 
-#define GREATEST_SUM (1LL << 61)
+#define GREATEST_SUM (STORE_LARGEST_AMOUNT >> 1)
 
 enum {
     INTERVALS_TO_STUDY = 2000,

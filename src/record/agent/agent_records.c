@@ -48,8 +48,9 @@ static void take_pause(AgentRecords *records, Thread *thread, const WireHeader *
 CodeLocation agent_records_location(const AgentRecords *records, CodeLocation location)
 {
     uint32_t slot = location_module(location) - 1;
+    /* No address is so high. It would pass for the kernel's code, or for other generated code. */
     if (location_module(location) == 0)
-        return location;
+        return location < LOCATION_GENERATED ? location : 0;
     uint64_t identity = slot < WIRE_MODULE_SLOTS ? records->shared->modules[slot] : 0;
     const Module *module = g_hash_table_lookup(records->modules, GSIZE_TO_POINTER(identity));
     return module ? location_make(module->id, location_address(location)) : 0;

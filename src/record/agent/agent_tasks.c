@@ -45,7 +45,8 @@ int64_t agent_tasks_advance_clock(Thread *thread, const WireHeader *header)
 {
     int64_t used_ns = MAX(header->thread_cpu_ns - thread->clock_ns, 0);
     thread->clock_ns += used_ns;
-    thread->process->counted_ns += used_ns;
+    Process *process = thread->process;
+    process->counted_ns = MIN(process->counted_ns + used_ns, AGENT_CLOCK_LIMIT_NS);
     return used_ns;
 }
 

@@ -145,7 +145,8 @@ static void take_fork(KernelRecords *records, const TaskRecord *fork, int64_t ti
         return;
     }
     Process *process = parent->process;
-    if (fork->pid != fork->parent_pid) {
+    /* Where an exit was lost, `process` may be an earlier owner of the child's id. */
+    if (fork->pid != fork->parent_pid && fork->pid != process->id.id) {
         update_mappings(records, process);
         process = start_process(records, fork->pid, process, address_space_new(process->space),
                                 parent->name, time_ns);
