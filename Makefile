@@ -7,6 +7,8 @@ BENCH_ARGS ?=
 RUNS ?= 1000
 KILLS ?= 200
 SEED ?= 1
+FUZZ_SECONDS ?= 600
+FUZZ_ARGS ?=
 # The distribution's python3-* packages belong to this one, whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
 # Each has a record of failures of its own, since several may run at once.
@@ -18,7 +20,7 @@ CROSS_ARGS = --cross-file build-guest/cross.ini -Dauto_features=enabled -Ddebugi
 export DWELL_BUILD := $(abspath $(BUILD))
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all full guest demo test test-host test-built test-guest install lint format bench clean
+.PHONY: all full guest demo test test-host test-built test-guest install lint format bench fuzz clean
 
 all: $(BUILD)/build.ninja
 	ninja -C $(BUILD)
@@ -95,5 +97,9 @@ bench:
 	@$(MAKE) all
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
+fuzz:
+	@scripts/packages install build fuzz
+	PYTHON='$(PYTHON)' scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_ARGS)
+
 clean:
-	rm -rf $(BUILD) build-aarch64 build-guest build-conda .pytest_cache .mypy_cache
+	rm -rf $(BUILD) build-aarch64 build-guest build-conda build-fuzz .pytest_cache .mypy_cache

@@ -240,3 +240,6 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('tests/unit')
 endif
+if cmocka.found() and not meson.is_cross_build()
+  subdir('tests/fuzz')
+endif
