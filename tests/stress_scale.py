@@ -23,7 +23,7 @@ def timed(file):
 
 def read_cost(file):
     user, system, kilobytes = file.read_text().split()
-    return Cost(float(user) + float(system), int(kilobytes))
+    return Cost(round(float(user) + float(system), 2), int(kilobytes))
 
 
 def assert_linear(what, small, large):

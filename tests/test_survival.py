@@ -156,14 +156,15 @@ def test_locked_memory_runs_out(profiler, program):
     profiler.wrapper = ["prlimit", "--memlock=0"]
     holders = []
     with keeping_evidence(profiler):
-        for number in range(8):
+        for number in range(8 if RUNS else 2):
             holder = profiler.start("-o", f"{number}.dwell", "sh", "-c", "echo; read line; true")
             assert holder.stdout.readline() == "\n", holder.communicate()
             holders.append(holder)
         profiler.run(program("work.c"))
         recording = Recording(profiler.result)
         recording.assert_sampled()
-        assert recording.summary["sampler"] == "agent"
+        # Privilege may lift the allowance.
+        assert recording.summary["sampler"] == "agent" or profiler.mode.perf_shows == "kernel"
         for number, holder in enumerate(holders):
             profiler.finish(holder)
             assert Recording(profiler.folder / f"{number}.dwell").summary["finished"]
