@@ -53,6 +53,9 @@ static void run_register_instruction(Machine *machine, uint8_t opcode)
         set_register(machine, number, CFI_AT_OFFSET,
                      take_offset(machine, opcode == DW_CFA_offset_extended_sf));
         break;
+    case DW_CFA_GNU_negative_offset_extended:
+        set_register(machine, number, CFI_AT_OFFSET, -take_offset(machine, false));
+        break;
     case DW_CFA_val_offset:
     case DW_CFA_val_offset_sf:
         set_register(machine, number, CFI_IS_OFFSET,

@@ -4,6 +4,7 @@
 
 enum {
     DEPTH_LIMIT = 16,
+    SPARE_BITS = 64 - 8 * ARCH_WORD_SIZE, /* every value has the size of an address */
 };
 
 typedef struct {
@@ -15,7 +16,7 @@ typedef struct {
 static void push(Machine *machine, uint64_t value)
 {
     if (machine->depth < DEPTH_LIMIT)
-        machine->values[machine->depth++] = value;
+        machine->values[machine->depth++] = value & UINT64_MAX >> SPARE_BITS;
     else
         cursor_fail(&machine->code);
 }
@@ -26,6 +27,19 @@ static uint64_t pop(Machine *machine)
         return machine->values[--machine->depth];
     cursor_fail(&machine->code);
     return 0;
+}
+
+static uint64_t pick(Machine *machine, size_t below)
+{
+    if (below < machine->depth)
+        return machine->values[machine->depth - 1 - below];
+    cursor_fail(&machine->code);
+    return 0;
+}
+
+static int64_t as_signed(uint64_t value)
+{
+    return (int64_t)(value << SPARE_BITS) >> SPARE_BITS;
 }
 
 static uint64_t combine(Machine *machine, uint8_t opcode, uint64_t left, uint64_t right)
@@ -45,10 +59,22 @@ static uint64_t combine(Machine *machine, uint8_t opcode, uint64_t left, uint64_
         return right < 64 ? left << right : 0;
     case DW_OP_shr:
         return right < 64 ? left >> right : 0;
+    case DW_OP_shra:
+        return (uint64_t)(as_signed(left) >> (right < 64 ? right : 63));
+    case DW_OP_xor:
+        return left ^ right;
+    case DW_OP_eq:
+        return left == right;
+    case DW_OP_ne:
+        return left != right;
     case DW_OP_ge:
-        return (int64_t)left >= (int64_t)right;
+        return as_signed(left) >= as_signed(right);
+    case DW_OP_gt:
+        return as_signed(left) > as_signed(right);
+    case DW_OP_le:
+        return as_signed(left) <= as_signed(right);
     case DW_OP_lt:
-        return (int64_t)left < (int64_t)right;
+        return as_signed(left) < as_signed(right);
     default:
         cursor_fail(&machine->code);
         return 0;
@@ -56,10 +82,10 @@ static uint64_t combine(Machine *machine, uint8_t opcode, uint64_t left, uint64_
 }
 
 /* The value that an operation leaves on top. */
-static uint64_t run_operation(Machine *machine, const FrameState *frame, StackReader *stack)
+static uint64_t run_operation(Machine *machine, uint8_t opcode, const FrameState *frame,
+                              StackReader *stack)
 {
     Cursor *code = &machine->code;
-    uint8_t opcode = cursor_byte(code);
     uint64_t value = 0;
     switch (opcode) {
     case DW_OP_lit0 ... DW_OP_lit31:
@@ -72,7 +98,9 @@ static uint64_t run_operation(Machine *machine, const FrameState *frame, StackRe
     case DW_OP_consts:
         return cursor_leb128(code, opcode == DW_OP_consts);
     case DW_OP_breg0 ... DW_OP_breg31:
-        if (!frame_register(frame, opcode - DW_OP_breg0, &value))
+    case DW_OP_bregx:
+        value = opcode == DW_OP_bregx ? cursor_uleb(code) : (uint64_t)opcode - DW_OP_breg0;
+        if (!frame_register(frame, value, &value))
             cursor_fail(code);
         return value + cursor_sleb(code);
     case DW_OP_deref:
@@ -83,9 +111,20 @@ static uint64_t run_operation(Machine *machine, const FrameState *frame, StackRe
         value = pop(machine);
         return value + cursor_uleb(code);
     case DW_OP_dup:
+    case DW_OP_over:
+        return pick(machine, opcode == DW_OP_over);
+    case DW_OP_pick:
+        return pick(machine, cursor_byte(code));
+    case DW_OP_swap: {
+        uint64_t top = pop(machine);
         value = pop(machine);
-        push(machine, value);
+        push(machine, top);
         return value;
+    }
+    case DW_OP_neg:
+        return -pop(machine);
+    case DW_OP_not:
+        return ~pop(machine);
     default:
         value = pop(machine);
         return combine(machine, opcode, pop(machine), value);
@@ -98,8 +137,13 @@ bool expression_evaluate(Cursor code, const FrameState *frame, StackReader *stac
     Machine machine = {.code = code};
     if (initial)
         push(&machine, *initial);
-    while (machine.code.rest.size > 0)
-        push(&machine, run_operation(&machine, frame, stack));
-    *result = pop(&machine) & UINT64_MAX >> (64 - 8 * ARCH_WORD_SIZE);
+    while (machine.code.rest.size > 0) {
+        uint8_t opcode = cursor_byte(&machine.code);
+        if (opcode == DW_OP_drop)
+            pop(&machine);
+        else if (opcode != DW_OP_nop)
+            push(&machine, run_operation(&machine, opcode, frame, stack));
+    }
+    *result = pop(&machine);
     return !machine.code.failed;
 }
