@@ -28,11 +28,13 @@ COUNTED = """\
         return {invoke};
     Call *call = &(Call){{.books = books, .communicator = &communicator_unknown, {form}}};
     {row.before}
+    {hold}
     int error = {invoke};
     if ({row.when}) {{
         call_accept(call);
         {row.after}
     }}
+    {release}
     call_leave(call);
     return error;
 """
@@ -72,6 +74,15 @@ class Function:
         return [f"argument{i}" if name == "_" else name for i, name in enumerate(given)]
 
     @property
+    def measured_types(self) -> list[str]:
+        """The keys of the datatypes whose sizes are asked for after the real call."""
+        return [
+            "EVERY_TYPE" if type_.endswith("*") else f"KEY({name})"
+            for type_, name in zip(self.types, self.arguments)
+            if "MPI_Datatype" in type_ and re.search(rf"\b{name}\b", self.row.after)
+        ]
+
+    @property
     def form(self) -> str:
         # Calls such as MPI_Start have a request that is not new, and nothing else.
         if len(self.types) < 2 or self.types[-1] != "MPI_Request *" or self.name == "Startall":
@@ -102,10 +113,15 @@ def wrapper(function: Function) -> str:
     parameters = [f"{type_} {argument}" for type_, argument in zip(function.types, arguments)]
     invoke = row.invoke or f"next({', '.join(arguments)})"
     body = COUNTED if row.kind else "    (void)caller;\n    return {invoke};\n"
+    held = list(enumerate(function.measured_types))
+    hold = "".join(f"TypeHold *hold{i} = type_hold({key});" for i, key in held)
+    release = "".join(f"type_release(hold{i});" for i, _ in held)
     code = BODY.format(
         name=name,
         parameters=", ".join([f"__typeof__(PMPI_{name}) *next, const Caller *caller", *parameters]),
-        body=body.format(name=name, row=row, invoke=invoke, form=function.form),
+        body=body.format(
+            name=name, row=row, invoke=invoke, form=function.form, hold=hold, release=release
+        ),
     )
     for symbol in (prefix + name for prefix in PREFIXES):
         code += ENTRY.format(

@@ -40,6 +40,7 @@
     X(ompi_mpi_comm_null)                                                                          \
     X(ompi_mpi_comm_self)                                                                          \
     X(ompi_mpi_comm_world)                                                                         \
+    X(ompi_mpi_datatype_null)                                                                      \
     X(ompi_mpi_group_null)                                                                         \
     X(ompi_mpi_op_no_op)                                                                           \
     X(ompi_request_null)

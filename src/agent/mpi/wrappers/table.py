@@ -46,7 +46,7 @@ SETUP = [
         "comm code",
         invoke="(dwell_mpi_end(STORE_RANK_ABORTED), next(comm, code))",
     ),
-    Row("", "Type_free", "type", invoke="(type_forget(type), next(type))"),
+    Row("", "Type_free", "type", invoke="type_free(next, type)"),
     Row("OTHER", "Buffer_detach Comm_detach_buffer Session_detach_buffer"),
     Row("OTHER", "Buffer_flush Comm_flush_buffer Session_flush_buffer"),
 ]
