@@ -166,9 +166,9 @@ FOR_JVMTI = names(
 FOR_USHER = names(
     """
     __environ __getdelim _exit access asprintf bind close closefrom connect dprintf dup2 environ
-    execv execve execvpe fcntl fgetxattr fopen fstat fstatat getauxval getegid getenv geteuid getgid
-    gethostname getsockopt getuid listen memfd_create open prctl realpath recv send setenv setsid
-    setsockopt shmctl snprintf socket stat syscall time usleep waitpid write
+    execv execve execvpe fclose fcntl fgetxattr fopen free fstat fstatat getauxval getegid getenv
+    geteuid getgid gethostname getsockopt getuid listen memfd_create open prctl realpath recv send
+    setenv setsid setsockopt shmctl snprintf socket stat syscall time usleep waitpid write
     """
 )
 FOR_SWITCHBOARD = names("dl_iterate_phdr dladdr dlerror dlopen dlsym getpagesize mprotect snprintf")

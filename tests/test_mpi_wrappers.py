@@ -86,6 +86,19 @@ def test_threads(profiler, mpi_program, mpi):
 
 
 @each_mpi
+def test_a_datatype_that_is_freed_while_in_use(profiler, mpi_program, mpi):
+    assert_exact(record(profiler, mpi, 1, mpi_program("frees_type.c", mpi)))
+
+
+def test_open_mpis_list_of_variables_may_come_from_a_file(profiler, mpi_program):
+    (profiler.folder / ".openmpi").mkdir()
+    settings = "mca_base_env_list = MINE=1+YOURS=2 \nmca_base_env_list_delimiter=+\n"
+    (profiler.folder / ".openmpi/mca-params.conf").write_text(settings)
+    script = f'[ "$MINE$YOURS" = 12 ] && exec {mpi_program("frees_type.c", "openmpi")}'
+    assert_exact(record(profiler, "openmpi", 1, "sh", "-c", script))
+
+
+@each_mpi
 @pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])
 def test_fortran(profiler, mpi_program, mpi, binding):
     recording = record(profiler, mpi, 2, mpi_program("bindings.F90", mpi, f"-D{binding}"))

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/usher/mca_files.h"
 #include "wire/preload.h"
 
 #define WITH_COMMAS JOB_USHER_VARIABLE "," JOB_VARIABLE
@@ -100,8 +101,10 @@ static char *amend_application_file(Words *words, char *path)
 }
 
 /* Open MPI refuses -x beside a list, and wants it for each program of a job. */
-static void amend_open_mpi(Words *words, char **given)
+static void amend_open_mpi(Words *words, const char *path, char **given)
 {
+    mca_files_export(path, OPEN_MPI_LIST);
+    mca_files_export(path, OPEN_MPI_LIST "_delimiter");
     const char *separator = getenv("OMPI_MCA_" OPEN_MPI_LIST "_delimiter") ?: ";";
     char *list = getenv("OMPI_MCA_" OPEN_MPI_LIST);
     bool has_list = list != NULL;
@@ -201,7 +204,7 @@ void forwarding_ensure(JobHelper launcher, const char *path, char **arguments)
     if (count < 2)
         return;
     if (launcher == JOB_OPEN_MPI_LAUNCHER)
-        amend_open_mpi(&words, arguments);
+        amend_open_mpi(&words, path, arguments);
     else if (launcher == JOB_HYDRA_LAUNCHER)
         amend_hydra(&words, arguments);
     else if (launcher == JOB_SLURM_LAUNCHER)

@@ -1,1 +1,1 @@
-usher_sources = files('forwarding.c', 'usher.c') + job_sources + wire_sources
+usher_sources = files('forwarding.c', 'mca_files.c', 'usher.c') + job_sources + wire_sources
