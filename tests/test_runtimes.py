@@ -22,7 +22,7 @@ def scratch(profiler):
     """Where the recording's folder is made."""
     folder = profiler.folder / "tmp"
     folder.mkdir()
-    folder.chmod(0o777)
+    folder.chmod(0o1777)
     profiler.environment["TMPDIR"] = str(folder)
     return folder
 

@@ -29,7 +29,7 @@ class LiveTop(Terminal):
         self.programs = []
         self.temporary = profiler.folder / "tmp"
         self.temporary.mkdir()
-        self.temporary.chmod(0o777)
+        self.temporary.chmod(0o1777)
         profiler.environment |= {"TERM": TERM, "TMPDIR": str(self.temporary)}
 
     def start(self, *arguments, **streams):

@@ -1,5 +1,6 @@
 #include "analysis/source.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/table.h"
@@ -61,6 +62,20 @@ static void warn_of_encoding(SourceFile *file, const char *path, const char *enc
                      path);
 }
 
+/* The tree may have come with a stranger's result, so no link may lead out of it. */
+static char *locate_in_trees(char *const *maps, const char *path)
+{
+    g_autofree char *place = source_options_locate(maps, path);
+    g_autofree char *real = place ? realpath(place, NULL) : NULL;
+    for (; real && *maps; maps++) {
+        g_autofree char *tree = realpath(strchr(*maps, '=') + 1, NULL);
+        g_autofree char *inside = tree ? g_build_filename(tree, "/", NULL) : NULL;
+        if (tree && (g_str_equal(real, tree) || g_str_has_prefix(real, inside)))
+            return g_steal_pointer(&place);
+    }
+    return NULL;
+}
+
 SourceFile *source_file_load(const Selection *selection, uint32_t file_id, GError **error)
 {
     const Result *result = selection->result;
@@ -73,7 +88,7 @@ SourceFile *source_file_load(const Selection *selection, uint32_t file_id, GErro
                          g_ptr_array_new_with_free_func(g_free)};
 
     g_autofree char *moved_to =
-        file_id ? source_options_locate(selection->sources.maps, row->path) : NULL;
+        file_id ? locate_in_trees(selection->sources.maps, row->path) : NULL;
     g_autofree char *moved_text = moved_to ? source_text_read(moved_to) : NULL;
     bool is_other = moved_text && g_strcmp0(moved_text, text) != 0;
     const char *path = is_other ? moved_to : row->path;

@@ -1,1 +1,7 @@
-files_library = static_library('files', 'rooted.c', include_directories: src, dependencies: glib)
+files_library = static_library(
+  'files',
+  'guarded.c',
+  'rooted.c',
+  include_directories: src,
+  dependencies: glib,
+)

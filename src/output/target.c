@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "files/guarded.h"
 #include "output/text.h"
 #include "store/format.h"
 
@@ -13,7 +14,7 @@
 static bool fail_to_write(GError **error, const char *name)
 {
     g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_IO, "cannot write %s: %s.", name,
-                g_strerror(errno));
+                guarded_strerror(errno));
     return false;
 }
 
@@ -58,7 +59,7 @@ Target *target_open(const char *path, const char *const *results, GError **error
                     path);
         return NULL;
     }
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int descriptor = guarded_open(path, O_WRONLY | O_CREAT);
     if (descriptor < 0) {
         fail_to_write(error, path);
         return NULL;

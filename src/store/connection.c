@@ -1,5 +1,6 @@
 #include "store/connection.h"
 
+#include "store/confinement.h"
 #include "store/placement.h"
 
 void connection_note_failure(Connection *connection)
@@ -24,8 +25,7 @@ void connection_open(Connection *connection, const char *file)
 {
     g_autofree char *absolute = store_absolute_path(file);
     connection->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    if (sqlite3_open_v2(absolute, &connection->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                        NULL))
+    if (confined_open(absolute, true, &connection->db) != SQLITE_OK)
         connection_note_failure(connection);
     connection_execute(
         connection, "PRAGMA page_size = 4096; PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;"

@@ -28,6 +28,7 @@ store = declare_dependency(
     'code_reader.c',
     'code_writer.c',
     'compress.c',
+    'confinement.c',
     'connection.c',
     'corrections.c',
     'counter_reader.c',

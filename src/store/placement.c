@@ -37,22 +37,23 @@ static const char *obstacle_at(const char *path)
     return access(path, W_OK) == 0 ? NULL : g_strerror(errno);
 }
 
-char *placement_create_draft(const char *path, GError **error)
+char *placement_create_draft(const char *path, PinnedFolder **folder, GError **error)
 {
     const char *obstacle = path ? obstacle_at(path) : NULL;
     if (obstacle) {
         placement_set_error(error, path, obstacle);
         return NULL;
     }
-    g_autofree char *folder = path ? g_path_get_dirname(path) : g_strdup(".");
-    g_autofree char *pattern = g_build_filename(folder, ".dwell-XXXXXX", NULL);
-    int fd = g_mkstemp_full(pattern, O_RDWR | O_CLOEXEC, 0600);
+    g_autoptr(PinnedFolder) pinned = pinned_folder_of(path ?: ".");
+    g_autofree char *draft = pinned ? pinned_folder_path(pinned, ".dwell-XXXXXX") : NULL;
+    int fd = draft ? g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600) : -1;
     if (fd < 0) {
-        placement_set_error(error, path, g_strerror(errno));
+        placement_set_error(error, path, guarded_strerror(errno));
         return NULL;
     }
     close(fd);
-    return store_absolute_path(pattern);
+    *folder = g_steal_pointer(&pinned);
+    return g_steal_pointer(&draft);
 }
 
 /* The highest N among the current folder's files PREFIX + N + ".dwell". */
@@ -91,15 +92,17 @@ static char *claim_numbered_name(const char *program, GError **error)
     }
 }
 
-char *placement_publish(const char *draft, const char *path, const char *program, GError **error)
+char *placement_publish(const PinnedFolder *folder, const char *draft, const char *path,
+                        const char *program, GError **error)
 {
     g_autofree char *name = path ? g_strdup(path) : claim_numbered_name(program, error);
     if (!name)
         return NULL;
+    g_autofree char *place = pinned_folder_path(folder, name);
     /* SQLite would play the journal of the name's last owner back into this result. */
-    g_autofree char *journal = g_strconcat(name, STORE_JOURNAL_SUFFIX, NULL);
-    const char *obstacle = obstacle_at(name);
-    if (!obstacle && ((unlink(journal) != 0 && errno != ENOENT) || rename(draft, name) != 0))
+    g_autofree char *journal = g_strconcat(place, STORE_JOURNAL_SUFFIX, NULL);
+    const char *obstacle = obstacle_at(place);
+    if (!obstacle && ((unlink(journal) != 0 && errno != ENOENT) || rename(draft, place) != 0))
         obstacle = g_strerror(errno);
     if (!obstacle)
         return g_steal_pointer(&name);

@@ -6,14 +6,19 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "files/guarded.h"
+#include "store/confinement.h"
+
 #define PATIENCE_MS 10000
 #define LONGEST_VALUE (64 << 20)
+#define FORMAT_WITH_LOG 2
 
 /* The start of every SQLite file. Numbers are big-endian. */
 typedef struct {
     char magic[16];
     uint16_t page_size;
-    uint8_t before_pages[10];
+    uint8_t write_format, read_format;
+    uint8_t before_pages[8];
     uint32_t pages;
     uint8_t before_version[28];
     uint32_t user_version;
@@ -99,6 +104,10 @@ static bool check_header(const char *path, const char *journal, int fd, int64_t 
                     path, version, STORE_VERSION);
         return false;
     }
+    if (header.read_format == FORMAT_WITH_LOG)
+        return fail_unreadable(error, path,
+                               "it was switched to SQLite's write-ahead log.\nSwitch it back with "
+                               "the statement PRAGMA journal_mode = DELETE");
     /* In the middle of a commit, the header may count pages that are not written yet. */
     bool at_rest = access(journal, F_OK) != 0;
     *size = lseek(fd, 0, SEEK_END);
@@ -120,10 +129,9 @@ static bool check_file(const char *path, const char *journal, int64_t *size, GEr
     return good;
 }
 
-/* Write access, which SQLite does without if it must, serves only to roll a journal back. */
-static bool begin_reading(const char *path, sqlite3 **db)
+static bool begin_reading(const char *path, bool may_write, sqlite3 **db)
 {
-    if (sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (confined_open(path, may_write, db) != SQLITE_OK)
         return false;
     sqlite3_db_config(*db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
@@ -138,6 +146,17 @@ static bool begin_reading(const char *path, sqlite3 **db)
                         NULL, NULL, NULL) == SQLITE_OK;
 }
 
+/* For root, in a place that another user could swap. */
+static void roll_back(const char *path)
+{
+    g_autoptr(PinnedFolder) folder = pinned_folder_of(path);
+    g_autofree char *place = folder ? pinned_folder_path(folder, path) : NULL;
+    sqlite3 *db = NULL;
+    if (place)
+        begin_reading(place, true, &db);
+    sqlite3_close(db);
+}
+
 static bool copy_file(const char *from, const char *to, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(from, false, error);
@@ -149,13 +168,13 @@ static bool copy_file(const char *from, const char *to, GError **error)
 static bool begin_reading_copy(const char *path, const char *journal, sqlite3 **db, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autofree char *folder = g_dir_make_tmp("dwell-XXXXXX", &failure);
+    g_autofree char *folder = guarded_make_tmp("dwell-XXXXXX");
     if (!folder)
-        return fail_unreadable(error, path, failure->message);
+        return fail_unreadable(error, path, "no copy of it can be made in TMPDIR");
     g_autofree char *copy = g_build_filename(folder, "result", NULL);
     g_autofree char *journal_copy = g_strconcat(copy, STORE_JOURNAL_SUFFIX, NULL);
     bool good = copy_file(path, copy, &failure) && copy_file(journal, journal_copy, &failure)
-                    ? begin_reading(copy, db) || untrusted_fail_in_sqlite(error, path, *db)
+                    ? begin_reading(copy, true, db) || untrusted_fail_in_sqlite(error, path, *db)
                     : fail_unreadable(error, path, failure->message);
     g_unlink(copy);
     g_unlink(journal_copy);
@@ -177,6 +196,13 @@ static bool check_schema(const char *path, sqlite3 *db, GError **error)
     return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, db);
 }
 
+static bool is_stopped_by_journal(sqlite3 *db, const char *journal)
+{
+    struct stat status;
+    return sqlite3_errcode(db) != SQLITE_BUSY && lstat(journal, &status) == 0 &&
+           S_ISREG(status.st_mode);
+}
+
 sqlite3 *untrusted_open(const char *path, int64_t *file_size, GError **error)
 {
     g_autofree char *real = realpath(path, NULL);
@@ -189,9 +215,15 @@ sqlite3 *untrusted_open(const char *path, int64_t *file_size, GError **error)
         return NULL;
 
     sqlite3 *db = NULL;
-    bool good = begin_reading(real, &db);
-    if (!good && sqlite3_errcode(db) != SQLITE_BUSY &&
-        g_file_test(journal, G_FILE_TEST_IS_REGULAR)) {
+    /* Write access, which SQLite does without if it must, serves only to roll a journal back. */
+    bool may_write = !guarded_is_exposed(real);
+    bool good = begin_reading(real, may_write, &db);
+    if (!good && !may_write && is_stopped_by_journal(db, journal)) {
+        g_clear_pointer(&db, sqlite3_close);
+        roll_back(real);
+        good = begin_reading(real, false, &db);
+    }
+    if (!good && is_stopped_by_journal(db, journal)) {
         g_clear_pointer(&db, sqlite3_close);
         good = begin_reading_copy(path, journal, &db, error);
     } else if (!good) {

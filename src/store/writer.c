@@ -24,6 +24,7 @@ struct StoreWriter {
     char *program;
     bool is_named_by_run;
     SourcePlaces sources;
+    PinnedFolder *folder;
     char *draft;              /* NULL once published */
     GHashTable *file_ids;     /* path -> id */
     GHashTable *function_ids; /* identity -> id */
@@ -42,7 +43,8 @@ static bool check(const StoreWriter *writer, GError **error)
 
 StoreWriter *store_writer_new(const char *path, const char *program, GError **error)
 {
-    char *draft = placement_create_draft(path, error);
+    PinnedFolder *folder = NULL;
+    char *draft = placement_create_draft(path, &folder, error);
     if (!draft)
         return NULL;
     g_autoptr(StoreWriter) writer = g_new(StoreWriter, 1);
@@ -52,6 +54,7 @@ StoreWriter *store_writer_new(const char *path, const char *program, GError **er
         .program = g_strdup(program ? program : ""),
         .is_named_by_run = !program,
         .sources.roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .folder = folder,
         .draft = draft,
         .file_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .function_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -76,13 +79,14 @@ bool store_writer_publish(StoreWriter *writer, GError **error)
         return true;
     /* SQLite names the journal after the path that it opened, so it must open the new one. */
     connection_close(&writer->connection);
-    char *path = placement_publish(writer->draft, writer->connection.path, writer->program,
-                                   &writer->connection.error);
+    char *path = placement_publish(writer->folder, writer->draft, writer->connection.path,
+                                   writer->program, &writer->connection.error);
     if (path) {
         g_clear_pointer(&writer->draft, g_free);
         g_free(writer->connection.path);
         writer->connection.path = path;
-        connection_open(&writer->connection, path);
+        g_autofree char *place = pinned_folder_path(writer->folder, path);
+        connection_open(&writer->connection, place);
     }
     return check(writer, error);
 }
@@ -110,6 +114,7 @@ void store_writer_free(StoreWriter *writer)
     g_free(writer->connection.path);
     g_free(writer->program);
     g_free(writer->draft);
+    pinned_folder_free(writer->folder);
     g_clear_error(&writer->connection.error);
     activity_writer_free(writer->activity);
     g_hash_table_unref(writer->sources.roots);

@@ -2,6 +2,7 @@
  * Dwell, so it is loaded on first use. */
 #include "symbols/download.h"
 
+#include "files/guarded.h"
 #include "symbols/problem.h"
 #include "symbols/symbols.h"
 
@@ -75,8 +76,22 @@ static int fetch(const char *build_id, char **path)
     return 0;
 }
 
+/* The library writes and removes files there. `sudo -E` keeps the user's own. */
+static bool has_exposed_cache(void)
+{
+    const char *cache = g_getenv("DEBUGINFOD_CACHE_PATH");
+    return cache
+               ? guarded_is_exposed(cache)
+               : guarded_is_exposed(g_get_home_dir()) || guarded_is_exposed(g_get_user_cache_dir());
+}
+
 static char *ask_servers(const char *build_id, GString *problem)
 {
+    if (has_exposed_cache()) {
+        note_problem(problem, "root downloads no debug file into another user's folder: set "
+                              "DEBUGINFOD_CACHE_PATH to one of root's");
+        return NULL;
+    }
     static GOnce loading = G_ONCE_INIT;
     if (!g_once(&loading, load_library, NULL)) {
         note_problem(problem, "DEBUGINFOD_URLS is set, but " LIBRARY_NAME " is not installed");

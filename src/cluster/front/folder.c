@@ -17,13 +17,13 @@ static char *tidy_path(const char *folder)
 
 char *folder_make(const char *output, GError **error)
 {
-    g_autofree char *draft = placement_create_draft(output, error);
+    g_autoptr(PinnedFolder) above = NULL;
+    g_autofree char *draft = placement_create_draft(output, &above, error);
     if (!draft)
         return NULL;
     unlink(draft);
-    g_autofree char *parent = g_path_get_dirname(draft);
-    g_autofree char *folder = g_build_filename(parent, "dwell-nodes-XXXXXX", NULL);
-    char *path = g_mkdtemp(folder) ? tidy_path(folder) : NULL;
+    g_autofree char *made = pinned_folder_path(above, "dwell-nodes-XXXXXX");
+    char *path = !g_mkdtemp(made) ? NULL : above->fd < 0 ? tidy_path(made) : realpath(made, NULL);
     if (!path)
         placement_set_error(error, output, g_strerror(errno));
     return path;
@@ -62,10 +62,5 @@ bool folder_results_are_whole(char *const *paths)
 
 void folder_remove(const char *folder)
 {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        unlink(path);
-    }
-    rmdir(folder);
+    guarded_remove_folder(folder, 1);
 }

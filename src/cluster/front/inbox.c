@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "files/guarded.h"
 #include "store/format.h"
 
 typedef struct {
@@ -55,8 +56,11 @@ int64_t inbox_take(Inbox *inbox, uint64_t sender, const Link__Chunk *chunk)
     if (chunk->offset != parcel->stored_bytes)
         return parcel->stored_bytes;
 
+    g_autoptr(PinnedFolder) folder = pinned_folder_new(inbox->folder);
+    if (!folder)
+        return parcel->stored_bytes = -1;
     g_autofree char *path =
-        g_strdup_printf("%s/sent-%u" STORE_SUFFIX, inbox->folder, parcel->number);
+        g_strdup_printf("%s/sent-%u" STORE_SUFFIX, folder->path, parcel->number);
     g_autofree char *draft = g_strconcat(path, ".part", NULL);
     parcel->stored_bytes += (int64_t)chunk->data.len;
     if (!write_chunk(draft, chunk) ||

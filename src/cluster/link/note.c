@@ -4,9 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "files/guarded.h"
+
 bool note_write(const char *folder, const char *name, GBytes *message)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(PinnedFolder) pinned = pinned_folder_new(folder);
+    if (!pinned)
+        return false;
+    g_autofree char *path = pinned_folder_path(pinned, name);
     g_autofree char *draft = g_strconcat(path, ".part", NULL);
     /* GLib's own atomic way would wait for the disk. */
     return g_file_set_contents_full(draft, g_bytes_get_data(message, NULL),
@@ -29,6 +34,8 @@ GBytes *note_read(const char *folder, const char *name)
 
 void note_remove(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    unlink(path);
+    g_autoptr(PinnedFolder) pinned = pinned_folder_new(folder);
+    g_autofree char *path = pinned ? pinned_folder_path(pinned, name) : NULL;
+    if (path)
+        unlink(path);
 }

@@ -7,9 +7,11 @@
 #include "cluster/link/uplink.h"
 #include "cluster/node/door.h"
 #include "cluster/node/orders.h"
+#include "files/guarded.h"
 #include "record/clock.h"
 #include "record/profile.h"
 #include "store/format.h"
+#include "store/placement.h"
 #include "symbols/symbols.h"
 #include "wire/job.h"
 
@@ -49,9 +51,11 @@ static bool choose_path(Daemon *daemon, GError **error)
     if (*orders->invitation && access(orders->folder, W_OK | X_OK) != 0) {
         g_autofree char *name = g_path_get_basename(orders->folder);
         g_autofree char *pattern = g_strconcat(name, "-XXXXXX", NULL);
-        daemon->own_folder = g_dir_make_tmp(pattern, error);
-        if (!daemon->own_folder)
+        daemon->own_folder = guarded_make_tmp(pattern);
+        if (!daemon->own_folder) {
+            placement_set_error(error, guarded_tmp_dir(), g_strerror(errno));
             return false;
+        }
     }
     g_autofree char *host = g_strdelimit(g_strdup(g_get_host_name()), "/", '_');
     daemon->path = g_strdup_printf("%s/%s.%d" STORE_SUFFIX, daemon->own_folder ?: orders->folder,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cluster/node/orders.h"
+#include "files/guarded.h"
 #include "record/child.h"
 #include "store/format.h"
 #include "wire/job.h"
@@ -29,7 +30,7 @@ char *unwatched_folder(const RecordingOptions *options)
 bool unwatched_prepare(const char *folder)
 {
     /* If it cannot be made, each node's daemon says why. */
-    return g_mkdir_with_parents(folder, 0777) == 0 && job_seat().rank == 0;
+    return guarded_make_folders(folder) && job_seat().rank == 0;
 }
 
 void unwatched_enter(const RecordingOptions *options, const char *folder, GError **error)

@@ -194,10 +194,19 @@ static int wake_listener(const Jvm *jvm, GError **error)
     return fd;
 }
 
+/* The JVM would write through a link that someone has left under the map's name. */
+static bool check_map(const Jvm *jvm, GError **error)
+{
+    g_autofree char *name = g_strdup_printf("perf-%ld.map", jvm->own_pid);
+    struct stat status;
+    return fstatat(jvm->tmp_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+           refuse(error, "something else has the name of its perf map in /tmp");
+}
+
 static bool request(const Jvm *jvm, GError **error)
 {
     g_autoptr(GArray) mappings = procfs_mappings(jvm->pid);
-    if (!check_counters(jvm, mappings, error))
+    if (!check_counters(jvm, mappings, error) || !check_map(jvm, error))
         return false;
     int fd = connect_to(jvm);
     if (fd < 0 && (!check_signal(jvm, mappings, error) || (fd = wake_listener(jvm, error)) < 0))

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "files/guarded.h"
 #include "output/text.h"
 #include "ui/monitor/metrics.h"
 #include "ui/monitor/state.h"
@@ -94,12 +95,14 @@ static char *read_token(const char *path, GError **error)
     g_autofree char *token = NULL;
     struct stat file;
     bool exists = stat(path, &file) == 0;
-    if (!exists && errno == ENOENT && (token = server_make_token())) {
+    g_autoptr(PinnedFolder) folder = !exists && errno == ENOENT ? pinned_folder_of(path) : NULL;
+    if (folder && (token = server_make_token())) {
+        g_autofree char *place = pinned_folder_path(folder, path);
         bool is_made =
-            g_file_set_contents_full(path, token, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
+            g_file_set_contents_full(place, token, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
         return is_made ? g_steal_pointer(&token) : NULL;
     }
-    const char *fault = !exists ? g_strerror(errno) : NULL;
+    const char *fault = !exists ? guarded_strerror(errno) : NULL;
     if (exists && !S_ISREG(file.st_mode))
         fault = "it is no ordinary file";
     if (!fault && !g_file_get_contents(path, &token, NULL, error))

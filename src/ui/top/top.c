@@ -58,14 +58,15 @@ static bool follow(Session *session, SignalRelay *relay, SourceOptions sources, 
 static char *keep_result(const Result *result, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(result->path, false, error);
-    g_autofree char *draft = file ? placement_create_draft(NULL, error) : NULL;
+    g_autoptr(PinnedFolder) folder = NULL;
+    g_autofree char *draft = file ? placement_create_draft(NULL, &folder, error) : NULL;
     if (!draft)
         return NULL;
     char *name = NULL;
     if (g_file_set_contents_full(draft, g_mapped_file_get_contents(file),
                                  (gssize)g_mapped_file_get_length(file), G_FILE_SET_CONTENTS_NONE,
                                  0600, error))
-        name = placement_publish(draft, NULL, result->run.program ?: "", error);
+        name = placement_publish(folder, draft, NULL, result->run.program ?: "", error);
     g_unlink(draft);
     return name;
 }
@@ -137,7 +138,7 @@ int top_watch(const RecordingOptions *options, SourceOptions sources, bool quiet
     g_autofree char *folder = NULL;
     if (options->output) {
         status = watch(options, sources, &tty, inherited, false, quiet, error);
-    } else if ((folder = g_dir_make_tmp("dwell-top-XXXXXX", NULL))) {
+    } else if ((folder = guarded_make_tmp("dwell-top-XXXXXX"))) {
         g_autofree char *path = g_build_filename(folder, "result.dwell", NULL);
         RecordingOptions with_path = *options;
         with_path.output = path;
@@ -146,7 +147,7 @@ int top_watch(const RecordingOptions *options, SourceOptions sources, bool quiet
     } else {
         g_set_error(error, TOP_ERROR, 0,
                     "cannot make a folder for the result in %s.\nSet TMPDIR, or give -o FILE.",
-                    g_get_tmp_dir());
+                    guarded_tmp_dir());
     }
     tty_close(&tty);
     return status;

@@ -31,7 +31,7 @@ Archive *archive_open(const Bundle *bundle, unsigned largest_group)
     archive->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     OTF2_Error_RegisterCallback(note_failure, archive);
     uint64_t chunk = OTF2_CHUNK_SIZE_MIN + (uint64_t)largest_group * BYTES_PER_MEMBER;
-    archive->handle = OTF2_Archive_Open(bundle->draft, bundle->name, OTF2_FILEMODE_WRITE,
+    archive->handle = OTF2_Archive_Open(bundle->draft->path, bundle->name, OTF2_FILEMODE_WRITE,
                                         OTF2_CHUNK_SIZE_MIN, MIN(chunk, OTF2_CHUNK_SIZE_MAX),
                                         OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     OTF2_Archive_SetFlushCallbacks(archive->handle, &flushing, NULL);

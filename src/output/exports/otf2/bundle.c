@@ -1,7 +1,6 @@
 #include "output/exports/otf2/bundle.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -77,6 +76,34 @@ static bool check_way(const Bundle *bundle, GError **error)
     return !obstacle;
 }
 
+static void make_folder(Bundle *bundle)
+{
+    g_autofree char *path = g_strdup(bundle->folder);
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+        path[--length] = '\0';
+    bundle->above_made = pinned_folder_of(path);
+    g_autofree char *place =
+        bundle->above_made ? pinned_folder_path(bundle->above_made, path) : NULL;
+    if (place && mkdir(place, 0777) == 0)
+        bundle->made_folder = g_steal_pointer(&place);
+}
+
+static bool make_draft(Bundle *bundle)
+{
+    if (!(bundle->place = pinned_folder_new(bundle->folder)))
+        return false;
+    g_autofree char *name = path_in(bundle, bundle->place->path, ".draft-XXXXXX");
+    if (!g_mkdtemp(name))
+        return false;
+    bundle->draft_name = g_steal_pointer(&name);
+    if (!(bundle->draft = pinned_folder_new(bundle->draft_name)))
+        return false;
+    /* The folder's owner may have put one of their own in its place, with links in it. */
+    struct stat status;
+    errno = EPERM;
+    return bundle->draft->fd < 0 || (fstat(bundle->draft->fd, &status) == 0 && status.st_uid == 0);
+}
+
 Bundle *bundle_new(const char *path, GError **error)
 {
     g_autoptr(Bundle) bundle = g_new0(Bundle, 1);
@@ -89,51 +116,47 @@ Bundle *bundle_new(const char *path, GError **error)
         bundle->folder = g_strdup(path);
         bundle->name = g_strdup("traces");
         bundle->anchor = path_in(bundle, path, ANCHOR_ENDING);
-        bundle->has_made_folder = mkdir(path, 0777) == 0;
+        make_folder(bundle);
     }
     if (!check_way(bundle, error))
         return NULL;
-    g_autofree char *draft = path_in(bundle, bundle->folder, ".draft-XXXXXX");
-    if (!g_mkdtemp(draft)) {
-        bundle_fail(bundle, g_strerror(errno), error);
+    if (!make_draft(bundle)) {
+        bundle_fail(bundle, guarded_strerror(errno), error);
         return NULL;
     }
-    bundle->draft = g_steal_pointer(&draft);
     return g_steal_pointer(&bundle);
 }
 
 bool bundle_publish(Bundle *bundle, GError **error)
 {
-    g_autofree char *earlier = path_in(bundle, bundle->folder, "");
-    g_autofree char *aside = path_in(bundle, bundle->draft, ".earlier");
+    g_autofree char *earlier = path_in(bundle, bundle->place->path, "");
+    g_autofree char *aside = path_in(bundle, bundle->draft->path, ".earlier");
     if (!check_way(bundle, error))
         return false;
     if (rename(earlier, aside) != 0 && errno != ENOENT)
         return bundle_fail(bundle, g_strerror(errno), error);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        g_autofree char *from = path_in(bundle, bundle->draft, endings[i]);
-        g_autofree char *to = path_in(bundle, bundle->folder, endings[i]);
+        g_autofree char *from = path_in(bundle, bundle->draft->path, endings[i]);
+        g_autofree char *to = path_in(bundle, bundle->place->path, endings[i]);
         if (rename(from, to) != 0)
             return bundle_fail(bundle, g_strerror(errno), error);
     }
     return true;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
 void bundle_free(Bundle *bundle)
 {
-    if (bundle->draft)
-        nftw(bundle->draft, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
-    if (bundle->has_made_folder)
-        rmdir(bundle->folder); /* if it has stayed empty */
+    if (bundle->draft_name)
+        guarded_remove_folder(bundle->draft_name, 2);
+    if (bundle->made_folder)
+        rmdir(bundle->made_folder); /* if it has stayed empty */
+    g_clear_pointer(&bundle->draft, pinned_folder_free);
+    g_clear_pointer(&bundle->place, pinned_folder_free);
+    g_clear_pointer(&bundle->above_made, pinned_folder_free);
+    g_free(bundle->made_folder);
     g_free(bundle->folder);
     g_free(bundle->name);
     g_free(bundle->anchor);
-    g_free(bundle->draft);
+    g_free(bundle->draft_name);
     g_free(bundle);
 }

@@ -5,12 +5,17 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "files/guarded.h"
+
 typedef struct {
     char *folder;
     char *name;
-    char *anchor; /* the path of NAME.otf2 */
-    char *draft;
-    bool has_made_folder;
+    char *anchor;        /* the path of NAME.otf2 */
+    PinnedFolder *place; /* the folder */
+    char *draft_name;
+    PinnedFolder *draft;
+    char *made_folder; /* or NULL */
+    PinnedFolder *above_made;
 } Bundle;
 
 /* `path` is the anchor if it ends in .otf2, and else a folder for traces.otf2. Fails if anything

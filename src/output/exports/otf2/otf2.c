@@ -126,7 +126,7 @@ static bool write_otf2(const Selection *selection, const char *path, GError **er
         return false;
     g_autoptr(Places) places = places_new(selection);
     g_autoptr(Pairing) pairing = pairing_new(result, places);
-    g_autoptr(Spool) spool = spool_new(bundle->draft, result->thread_count);
+    g_autoptr(Spool) spool = spool_new(bundle->draft->path, result->thread_count);
     Export export = {selection, places, bundle, pairing, spool, INT64_MAX, 0};
     if (!mpi_steps_visit(selection, take_step, &export, error))
         return false;
