@@ -144,3 +144,11 @@ def test_an_older_python_says_why(profiler):
     assert recording.summary["complete_stacks"] >= 0.95
     shell = "PYTHONPATH=x; i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"
     assert "Python" not in profiler.record("sh", "-c", shell).warnings
+
+
+@pytest.mark.modes("root-auto")
+@pytest.mark.parametrize("step", ["pass", "os.setuid(65534)", "os.chroot('.')"])
+def test_names_that_stop_are_told_of(profiler, python, step):
+    code = f"import os\n{step}\ndef later(): pass\nlater()"
+    recording = profiler.record(python("3.13"), "-BS", "-c", code)
+    assert ("Python calls are not named" in recording.warnings) == (step != "pass")

@@ -8,7 +8,18 @@ from collections import Counter, defaultdict
 from contextlib import closing
 
 import pytest
-from harness import BUILD, DWELL, ROOT, await_ready, query, rows, run
+from harness import (
+    BUILD,
+    DROP_ROOT,
+    DWELL,
+    MILLISECOND,
+    ROOT,
+    await_ready,
+    query,
+    rows,
+    run,
+    wait_for_cpu,
+)
 
 LIBDWELL = (f"-I{ROOT / 'include'}", BUILD / "libdwell.a")
 PATHS = """
@@ -283,3 +294,18 @@ def test_any_scribbling_leaves_a_result_that_can_be_read(profiler, program, seed
     for view in ("region-tree", "region-instances", "marks", "user-counters"):
         recording.rows(view)
     assert recording.total_ns("main") > 0
+
+
+@pytest.mark.modes("root-kernel")
+@pytest.mark.parametrize(
+    "wrapper, cause",
+    [((), None), (DROP_ROOT, "another user's"), (("unshare", "--ipc"), "IPC namespace")],
+)
+def test_a_program_that_cannot_reach_the_recorder_is_told_of(profiler, program, wrapper, cause):
+    waiting = program("until_eof.c", "-Wl,-u,dwell_mark", "-s", *LIBDWELL)
+    profiler.folder.chmod(0o777)
+    dwell = profiler.start(*wrapper, waiting)
+    wait_for_cpu(await_ready(dwell), 100 * MILLISECOND)
+    recording = profiler.collect(dwell, status=7)
+    assert ("regions-apart" in topics(recording.path)) == bool(cause)
+    assert not cause or cause in recording.warnings

@@ -6,11 +6,15 @@
 #include "store/rows.h"
 #include "symbols/go_file.h"
 
+typedef struct {
+    ModuleWatcher *tell;
+    void *context;
+} Watch;
+
 struct Modules {
     GPtrArray *by_id;
     GHashTable *by_key;
-    ModuleWatcher *watcher;
-    void *watcher_context;
+    GArray *watches;
 };
 
 static void module_free(void *data)
@@ -47,6 +51,7 @@ Modules *modules_new(void)
     Modules *modules = g_new0(Modules, 1);
     modules->by_id = g_ptr_array_new_with_free_func(module_free);
     modules->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    modules->watches = g_array_new(false, false, sizeof(Watch));
     for (size_t id = 0; id < MODULE_FIRST_FILE; id++)
         add_module(modules, g_strdup(stand_ins[id]), (OpenedFile){0});
     Module *kernel = g_ptr_array_index(modules->by_id, MODULE_KERNEL);
@@ -58,6 +63,7 @@ void modules_free(Modules *modules)
 {
     g_hash_table_unref(modules->by_key);
     g_ptr_array_unref(modules->by_id);
+    g_array_unref(modules->watches);
     g_free(modules);
 }
 
@@ -101,15 +107,21 @@ static const Module *find_or_open(Modules *modules, const MappedFile *file)
 const Module *modules_open(Modules *modules, const MappedFile *file)
 {
     const Module *module = find_or_open(modules, file);
-    if (modules->watcher)
-        modules->watcher(modules->watcher_context, module, file->pid);
+    for (guint i = 0; i < modules->watches->len; i++) {
+        const Watch *watch = &g_array_index(modules->watches, Watch, i);
+        watch->tell(watch->context, module, file->pid);
+    }
     return module;
 }
 
 void modules_watch(Modules *modules, ModuleWatcher *watcher, void *context)
 {
-    modules->watcher = watcher;
-    modules->watcher_context = context;
+    for (guint i = modules->watches->len; i-- > 0;)
+        if (g_array_index(modules->watches, Watch, i).context == context)
+            g_array_remove_index(modules->watches, i);
+    Watch watch = {watcher, context};
+    if (watcher)
+        g_array_append_val(modules->watches, watch);
 }
 
 const Module *modules_get(const Modules *modules, uint32_t id)

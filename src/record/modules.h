@@ -55,7 +55,7 @@ const Module *modules_adopt(Modules *modules, const char *path, OpenedFile opene
 const Module *modules_get(const Modules *modules, uint32_t id);
 uint32_t modules_count(const Modules *modules);
 
-/* Has `watcher`, unless it is NULL, told of each process's mapping that is opened. */
+/* Has `watcher` told of each process's mapping that is opened. NULL ends `context`'s watch. */
 typedef void ModuleWatcher(void *context, const Module *module, pid_t pid);
 void modules_watch(Modules *modules, ModuleWatcher *watcher, void *context);
 

@@ -4,6 +4,7 @@
 #include "record/error.h"
 #include "record/kernel/fault_probe.h"
 #include "record/regions/collector.h"
+#include "record/regions/unreached.h"
 #include "record/runtimes/kinds.h"
 #include "record/source_set.h"
 #include "record/system/cgroup.h"
@@ -237,6 +238,7 @@ Sources *sources_new(Tasks *tasks, const SourcePlan *plan, GError **error)
     run->cpu_time_grade = sources->kernel ? "precise" : "timer";
     run->sees_kernel = kernel_samples ? plan->access->sees_kernel : !plan->access->allowed;
     tasks_begin(tasks, plan->analyses, sources->kernel != NULL);
+    regions_watch_for_unreached(tasks->profile);
     tasks->regions = is_of_machine ? NULL : regions_new(tasks, &plan->analyses);
     if (!open_counters(sources, error) || !choose_wait_source(sources, kernel_samples, error))
         return NULL;

@@ -1,1 +1,1 @@
-record_sources += files('collector.c', 'door.c', 'pauses.c', 'stays.c', 'totals.c')
+record_sources += files('collector.c', 'door.c', 'pauses.c', 'stays.c', 'totals.c', 'unreached.c')

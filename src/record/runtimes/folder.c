@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "files/guarded.h"
 #include "record/clock.h"
 #include "record/error.h"
 #include "record/procfs.h"
@@ -69,6 +70,17 @@ bool runtime_folder_read(RuntimeFolder *folder, WireRuntimeNote *note)
             return true;
     }
     return false;
+}
+
+bool runtime_folder_has_loss(const RuntimeFolder *folder)
+{
+    struct timespec when = {0};
+    int sign = openat(folder->fd, WIRE_RUNTIME_SIGN, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (sign < 0)
+        return false;
+    (void)!read(sign, &when, sizeof when);
+    close(sign);
+    return when.tv_sec != 0;
 }
 
 static bool is_running(const Writer *writer)
@@ -177,7 +189,7 @@ static void start_sweeper(RuntimeFolder *folder)
 /* The path goes into variables and options that have no way to quote. */
 static const char *choose_parent(void)
 {
-    const char *wanted = g_get_tmp_dir();
+    const char *wanted = guarded_tmp_dir();
     size_t plain = strspn(wanted, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-");
     return *wanted == '/' && wanted[plain] == '\0' &&
                    plain + sizeof NAME_TEMPLATE < WIRE_FOLDER_SIZE && access(wanted, W_OK) == 0

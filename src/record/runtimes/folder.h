@@ -19,5 +19,8 @@ const char *runtime_folder_path(const RuntimeFolder *folder);
 /* The next note that has come, with its texts terminated and its runtime in range. */
 bool runtime_folder_read(RuntimeFolder *folder, WireRuntimeNote *note);
 
+/* Whether a Python has failed to write a name here, and so has put the time in the sign. */
+bool runtime_folder_has_loss(const RuntimeFolder *folder);
+
 /* Removes the files of processes that ended some seconds ago. */
 void runtime_folder_tidy(RuntimeFolder *folder, int64_t now_ns);

@@ -85,7 +85,7 @@ Runtimes *runtimes_new(Tasks *tasks, const char *command, bool is_off)
 
 void runtimes_free(Runtimes *runtimes)
 {
-    modules_watch(runtimes->tasks->profile->modules, NULL, NULL);
+    modules_watch(runtimes->tasks->profile->modules, NULL, runtimes);
     g_clear_pointer(&runtimes->attached_jvm, jvm_free);
     g_clear_pointer(&runtimes->folder, runtime_folder_free);
     for (Presence *each = runtimes->presences; each < runtimes->presences + RUNTIME_COUNT; each++) {
@@ -266,6 +266,11 @@ void runtimes_settle(Runtimes *runtimes, int64_t now_ns, bool last)
         take_note(runtimes, &note);
     if (runtimes->folder)
         runtime_folder_tidy(runtimes->folder, now_ns);
+    if (runtimes->folder && runtime_folder_has_loss(runtimes->folder))
+        profile_warn(runtimes->tasks->profile, "runtime-python-lost",
+                     "Some Python calls are not named, since a process changed its user or its "
+                     "root, set ulimit -f or ran out of descriptors. Start Dwell as the user that "
+                     "the program becomes, or leave that step out.");
     follow_up_sightings(runtimes, now_ns);
 
     const GArray *locations = runtimes->tasks->profile->batch->locations;

@@ -1,11 +1,13 @@
 #include "dwell.h"
 #include "timing/regions/control.h"
 #include "timing/regions/regions.h"
+#include "wire/region_mark.h"
 
 #undef dwell_region_begin
 #undef dwell_region_end
 
-DWELL_API RegionControl dwell_region_control = {.is_awake = true};
+DWELL_API __attribute__((section(REGION_CONTROL_SECTION)))
+RegionControl dwell_region_control = {.is_awake = true};
 
 DWELL_API __attribute__((noinline)) void dwell_region_over_budget(const char *name, int64_t ns,
                                                                   int64_t budget_ns)

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #include "agent/envoy/envoy.h"
 #include "arch/arch.h"
@@ -49,6 +50,7 @@ enum {
 
 static atomic_flag is_busy = ATOMIC_FLAG_INIT; /* not every Python has a GIL */
 static char *next_free, *arena_end;
+static long sign; /* where the folder's is mapped: that outlasts setuid and chroot */
 
 /* A loop around eval makes the same function again and again. */
 static struct {
@@ -76,8 +78,32 @@ static bool add_arena(void)
     return true;
 }
 
+static void map_sign(const char *folder)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" WIRE_RUNTIME_SIGN, folder);
+    long fd = arch_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDWR | O_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    arch_syscall(SYS_ftruncate, fd, sizeof(struct timespec), 0, 0);
+    long mapped = arch_syscall6(SYS_mmap, 0, sizeof(struct timespec), PROT_READ | PROT_WRITE,
+                                MAP_SHARED, fd, 0);
+    sign = arch_syscall_failed(mapped) ? 0 : mapped;
+    arch_syscall(SYS_close, fd, 0, 0, 0);
+}
+
+/* The kernel does the writing, so that a full disk is an error and no SIGBUS. */
+static void tell_of_loss(void)
+{
+    if (sign)
+        arch_syscall(SYS_clock_gettime, CLOCK_REALTIME, sign, 0, 0);
+}
+
 bool trampolines_begin(void)
 {
+    const char *folder = sign ? NULL : envoy_folder();
+    if (folder)
+        map_sign(folder);
     return next_free || add_arena();
 }
 
@@ -90,8 +116,10 @@ static void add_to_map(const char *folder, const char *code, const char *name)
     int length = snprintf(range, sizeof range, "%lx %zx ", (unsigned long)code, sizeof pattern);
     long fd = arch_syscall(SYS_openat, AT_FDCWD, (long)path,
                            O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0)
+    if (fd < 0) {
+        tell_of_loss();
         return;
+    }
     struct iovec line[] = {{range, (size_t)length}, {(char *)name, strlen(name)}, {"\n", 1}};
     arch_syscall(SYS_writev, fd, (long)line, sizeof line / sizeof *line, 0);
     arch_syscall(SYS_close, fd, 0, 0, 0);
@@ -100,6 +128,8 @@ static void add_to_map(const char *folder, const char *code, const char *name)
 static Trampoline *make_trampoline(const char *name)
 {
     const char *folder = envoy_folder();
+    if (!folder)
+        tell_of_loss();
     if (!folder || (next_free == arena_end && !add_arena()))
         return NULL;
     char *code = next_free;
