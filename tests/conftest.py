@@ -27,11 +27,12 @@ from harness import (
 from viewer import Viewer
 
 MODES = ("kernel", "agent", "denied")
-# These are about the agent, the browser, installing or statistics. What host code they reach, other
-# tests do too.
+# These are about the agent, the browser, installing, docs or statistics. What host code they reach,
+# other tests do too.
 NEVER_SANITIZED = (
     *("transparency", "unwind", "guest_*", "install", "diff_noise"),
-    *("viewer_tasks", "viewer_numbers", "mpi_wrappers"),
+    *("viewer_tasks", "viewer_numbers", "mpi_wrappers", "languages"),
+    *("survival", "manual", "walkthroughs", "layers", "preloaded"),
 )
 ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input", "import_*")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
