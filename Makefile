@@ -81,7 +81,21 @@ stress:
 
 install: $(BUILD)/build.ninja
 	meson configure $(BUILD) --prefix '$(PREFIX)'
-	DESTDIR='$(if $(DESTDIR),$(abspath $(DESTDIR)))' meson install -C $(BUILD)
+	DESTDIR="$(if $(DESTDIR),$$(realpath -ms '$(DESTDIR)'))" meson install -C $(BUILD)
+
+.PHONY: deb dist test-install
+
+deb:
+	rm -rf $(BUILD)/staged
+	@$(MAKE) install DESTDIR=$(BUILD)/staged
+	scripts/deb '$(BUILD)/staged$(PREFIX)' $(BUILD)
+
+dist:
+	scripts/dist $(BUILD)
+
+test-install:
+	@scripts/packages install build i386 package
+	scripts/test-install $(BUILD) $(PROOFS)
 
 lint:
 	@scripts/packages install build test guest lint

@@ -27,6 +27,7 @@ otf2 = dependency('otf2', required: get_option('otf2'))
 join_objects = [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@']
 objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
 
+subdir('web')
 subdir('src/arch')
 subdir('src/wire')
 subdir('src/timing')
@@ -93,6 +94,8 @@ shared_library(
 )
 static_library('dwell', libdwell_sealed, install: true, install_dir: 'lib')
 install_headers('include/dwell.h', 'include/dwell.f90')
+install_data('README.md', install_dir: 'share/doc/dwell')
+install_subdir('docs', install_dir: 'share/doc/dwell')
 
 # For use in place. The one that is installed comes from src/timing.
 build_folder = meson.current_build_dir().replace(' ', '\\ ')

@@ -1,16 +1,20 @@
-"""`make install`, the demo, and the script that installs their packages."""
+"""`make install`, the package, the tarball, the demo, and the script that installs packages."""
 
 import os
+import re
 import shlex
+import tarfile
 
 import pytest
 from harness import BUILD, FIXTURES, ROOT, run
+
+UNCOMPRESSED = {"DPKG_DEB_COMPRESSOR_TYPE": "none"}
 
 
 @pytest.fixture(scope="module")
 def prefix(new_folder):
     """An installed tree, which has then been moved."""
-    staging = new_folder()
+    staging = new_folder() / "to stage"
     run("make", "-C", ROOT, "install", f"BUILD={BUILD}", "PREFIX=/opt/x", f"DESTDIR={staging}")
     return (staging / "opt" / "x").rename(staging / "my tools")
 
@@ -34,6 +38,57 @@ def test_installed_library_is_found_by_pkg_config(prefix, tmp_path):
     assert run(tmp_path / "user", env=environment).stdout.endswith(" 1\n")
     assert (prefix / "lib" / "libdwell.a").is_file()
     assert (prefix / "include" / "dwell.f90").is_file()
+
+
+def test_every_library_is_installed(prefix):
+    built = {path.name for path in BUILD.glob("libdwell-*.so")}
+    assert {"libdwell-envoy.so", "libdwell-jvmti.so", "libdwell-mpi.so"} <= built
+    assert {path.name for path in (prefix / "lib" / "dwell").glob("*.so")} == built
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "man/man1/dwell-run.1",
+        "bash-completion/completions/dwell",
+        "zsh/site-functions/_dwell",
+        "fish/vendor_completions.d/dwell.fish",
+    ],
+)
+def test_manual_and_completion_are_installed(prefix, path):
+    assert "dwell" in (prefix / "share" / path).read_text()
+
+
+@pytest.mark.modes("agent")
+def test_package_works_and_depends_on_little(profiler, program, prefix, new_folder):
+    folder = new_folder()
+    settings = {"DEBFULLNAME": "A Tester", "DEBEMAIL": "a@example.org"}
+    done = run(ROOT / "scripts" / "deb", prefix, folder, env=os.environ | settings | UNCOMPRESSED)
+    assert "warning" not in done.stderr
+    (package,) = folder.glob("dwell_*.deb")
+    lines = run("dpkg-deb", "--field", package, "Depends", "Suggests", "Maintainer").stdout
+    fields = dict(line.split(": ", 1) for line in lines.splitlines())
+    assert "libc6 (>= " in fields["Depends"] and "libsqlite3" in fields["Depends"]
+    assert not re.search("mpi|zmq|i386|lib32|jre|dwell", fields["Depends"])
+    assert "libzmq5" in fields["Suggests"]
+    assert fields["Maintainer"] == "A Tester <a@example.org>"
+    run("dpkg-deb", "--extract", package, folder)
+    assert (folder / "usr/share/man/man1/dwell.1.gz").is_file()
+    assert (folder / "usr/share/zsh/vendor-completions/_dwell").is_file()
+    profiler.dwell = folder / "usr" / "bin" / "dwell"
+    profiler.record(program("work.c")).assert_sampled()
+
+
+def test_tarball_has_the_viewer_and_asks_for_no_npm(tmp_path):
+    run("make", "-C", ROOT, "dist", f"BUILD={tmp_path}")
+    (tarball,) = tmp_path.glob("dwell-*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        assert not [name for name in archive.getnames() if "node_modules" in name]
+    run("tar", "-xzf", tarball, "-C", tmp_path)
+    tree = tmp_path / tarball.name.removesuffix(".tar.gz")
+    assert "page_start[]" in (tree / "prebuilt" / "viewer.c").read_text()
+    assert "live_page[]" in (tree / "prebuilt" / "live_page.c").read_text()
+    assert not run(tree / "scripts" / "packages", "fetch", "build", "i386").stdout
 
 
 @pytest.fixture

@@ -22,22 +22,7 @@ output_sources += files(
   'warnings.c',
 )
 
-web = meson.project_source_root() / 'web'
-node = find_program(
-  'node',
-  version: '>= 18',
-  required: get_option('viewer').require(
-    import('fs').is_dir(web / 'node_modules/esbuild'),
-    error_message: 'its packages are missing; `scripts/packages install build` installs them',
-  ),
-)
-if node.found()
+output_sources += viewer_source
+if has_viewer
   output_needs += declare_dependency(compile_args: '-DHAVE_VIEWER')
-  output_sources += custom_target(
-    'viewer',
-    input: web / 'build.mjs',
-    output: 'viewer.c',
-    depfile: 'viewer.d',
-    command: [node, '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
-  )
 endif

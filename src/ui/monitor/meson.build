@@ -14,15 +14,7 @@ monitor_sources = files(
   'status.c',
   'streams.c',
 )
-if node.found()
-  monitor_sources += custom_target(
-    'live-page',
-    input: web / 'build-live.mjs',
-    output: 'live_page.c',
-    depfile: 'live_page.d',
-    command: [node, '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
-  )
-endif
+monitor_sources += live_page_source
 
 monitor = declare_dependency(
   dependencies: monitor_needs,
