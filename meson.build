@@ -16,6 +16,10 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
+# Some versions take a variable that is there only for its clean-up to be unused.
+if cc.get_id() == 'clang'
+  add_project_arguments('-Wno-unused-variable', language: 'c')
+endif
 src = include_directories('src')
 public_headers = include_directories('include')
 glib = dependency('glib-2.0', version: '>= 2.72')
