@@ -4,6 +4,7 @@
 
 enum {
     LONGEST_INSTRUCTION = 15,
+    LONGEST_PUSH = 2,
     RETURN_INSTRUCTION = 0xc3, /* or 0xc2, with arguments */
     SYSCALL_INSTRUCTION = 0x050f,
     SYSENTER_INSTRUCTION = 0x340f,
@@ -41,8 +42,9 @@ bool shadow_follow_step(GArray *shadow, pid_t pid, const Registers *before, cons
     unsigned word = shadow_word_size(after);
     uint64_t top = entered_handler || sp == old_sp - word ? shadow_peek(pid, sp) : 0;
     top &= UINT64_MAX >> (64 - 8 * word);
-    bool called =
-        top - old_pc - 1 < LONGEST_INSTRUCTION && after->value[ARCH_PROGRAM_COUNTER] != top;
+    /* A register that is pushed may hold a nearby address too. */
+    uint64_t pc = after->value[ARCH_PROGRAM_COUNTER];
+    bool called = top - old_pc - 1 < LONGEST_INSTRUCTION && pc != top && pc - old_pc > LONGEST_PUSH;
     if (entered_handler || called)
         shadow_push(shadow, sp, top - 1);
     /* Only some kernels' 32-bit vDSO has a byte before the code that a handler returns to. */
