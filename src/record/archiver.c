@@ -30,7 +30,8 @@ struct Archiver {
     GThreadPool *naming; /* one thread, so answers come in the order of the questions */
     GAsyncQueue *answers;
     guint unanswered;
-    StackNames *stack_names; /* or NULL */
+    _Atomic bool is_abandoned; /* writing has failed, so questions need no answer */
+    StackNames *stack_names;   /* or NULL */
 
     Lister *lister; /* works on the naming thread, after each answer */
     GAsyncQueue *listings;
@@ -60,6 +61,10 @@ static void name_fully(void *data, void *context)
 {
     Question *question = data;
     Archiver *archiver = context;
+    if (archiver->is_abandoned) {
+        question_free(question);
+        return;
+    }
     if (wants_names(question))
         g_async_queue_push(archiver->answers, namer_name(archiver->full_namer, question->locations,
                                                          question->objects));
@@ -218,7 +223,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
 
 static void start_naming(Archiver *archiver)
 {
-    archiver->naming = g_thread_pool_new_full(name_fully, archiver, question_free, 1, true, NULL);
+    archiver->naming = g_thread_pool_new(name_fully, archiver, 1, true, NULL);
 }
 
 static void finish_naming(Archiver *archiver)
@@ -315,8 +320,10 @@ bool archiver_finish(Archiver *archiver, GError **error)
         symbols_cancel_downloads();
         g_propagate_error(error, archiver->error);
     }
+    /* Told to stop at once, the pool would leak a question that its thread had just taken. */
+    archiver->is_abandoned = true;
     if (archiver->naming)
-        g_thread_pool_free(archiver->naming, true, true);
+        g_thread_pool_free(archiver->naming, false, true);
     lister_free(archiver->lister);
     g_async_queue_unref(archiver->listings);
     g_async_queue_unref(archiver->answers);
