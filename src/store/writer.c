@@ -147,7 +147,7 @@ void store_writer_put_process(StoreWriter *writer, const StoreProcess *process)
 {
     PUT(&writer->connection, "REPLACE INTO processes VALUES (?, ?, ?, ?, ?, ?)",
         number(process->id), number_unless(process->parent_id, 0), number(process->pid),
-        text(process->name), number(process->start_ns),
+        text(process->name), amount(process->start_ns),
         number_unless(process->end_ns, STORE_UNKNOWN));
     if (process->node_id)
         PUT(store_writer_tables(writer, OPTIONAL_MERGED),
@@ -159,7 +159,7 @@ void store_writer_put_thread(StoreWriter *writer, const StoreThread *thread)
 {
     PUT(&writer->connection, "REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         number(thread->id), number(thread->process_id), number(thread->tid), text(thread->name),
-        number(thread->start_ns), number_unless(thread->end_ns, STORE_UNKNOWN),
+        amount(thread->start_ns), number_unless(thread->end_ns, STORE_UNKNOWN),
         number_unless(thread->creator_id, 0), number_unless(thread->ready_ns, STORE_UNKNOWN),
         number_unless(thread->blocked_ns, STORE_UNKNOWN),
         number_unless(thread->state, STORE_STATE_UNKNOWN),
