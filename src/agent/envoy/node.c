@@ -94,6 +94,13 @@ static size_t write_promptly(const void *bytes, size_t size, size_t count, FILE 
     return written;
 }
 
+/* Whether V8 uses either name of the function. */
+static bool divert_both(const void *v8, const char *name, const char *other, void *replacement)
+{
+    bool has_name = envoy_divert(v8, name, replacement);
+    return envoy_divert(v8, other, replacement) || has_name;
+}
+
 static bool divert_dump(const void *v8, const char *folder)
 {
     snprintf(own_name, sizeof own_name, "./jit-%d.dump", getpid());
@@ -104,9 +111,9 @@ static bool divert_dump(const void *v8, const char *folder)
         envoy_divert(v8, "mmap64", map_as_data);
         envoy_divert(v8, "mmap", map_as_data);
     }
-    return (envoy_divert(v8, "fopen64", open_no_log) | envoy_divert(v8, "fopen", open_no_log)) &&
+    return divert_both(v8, "fopen64", "fopen", open_no_log) &&
            envoy_divert(v8, "fdopen", note_stream) && envoy_divert(v8, "fwrite", write_promptly) &&
-           (envoy_divert(v8, "open64", open_elsewhere) | envoy_divert(v8, "open", open_elsewhere));
+           divert_both(v8, "open64", "open", open_elsewhere);
 }
 
 /* V8 takes an underscore for a dash. */
