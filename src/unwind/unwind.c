@@ -224,7 +224,7 @@ static Step full_row_step(Walk *walk, const UnwindModule *module, uint64_t addre
 static Step step_by_own_record(Walk *walk, const UnwindModule *module, uint64_t address, Rule rule)
 {
     EhFunction function;
-    if (!eh_frame_find(&module->eh_frame, address, &function) ||
+    if (!ARCH_HAS_LINK_REGISTER || !eh_frame_find(&module->eh_frame, address, &function) ||
         !span_holds(module->code, function.start) ||
         !arch_sets_frame_pointer(module->code.bytes + (function.start - module->code.address),
                                  address - function.start))
