@@ -34,7 +34,7 @@ NEVER_SANITIZED = (
     *("viewer_tasks", "viewer_numbers", "mpi_wrappers", "languages"),
     *("survival", "manual", "walkthroughs", "layers", "preloaded"),
 )
-ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input", "import_*")
+ALWAYS_SANITIZED = ("store_*", "code_store", "symbols_*", "viewer_input", "import_*", "fuzz")
 C_FLAGS = ("-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-fno-optimize-sibling-calls")
 COMPILERS = {
     ".c": ("gcc", *C_FLAGS),
