@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "agent/family.h"
 #include "agent/modules.h"
 #include "agent/next.h"
 #include "agent/owed_signals.h"
@@ -186,6 +187,24 @@ void signals_spare_alternate_stacks(void)
     }
     errno = saved_errno;
 }
+
+/* A spared handler that is left by a jump keeps the signal blocked. It has to stay so, since the
+ * handler's frames may still be in use, but the recorder should know. */
+static void tell_if_left_blocked(void)
+{
+    if (!alternate_stacks_are_spared || blocked_together ||
+        !(change_real_mask(SIG_BLOCK, 0) & SAMPLE_BIT))
+        return;
+    stack_t stack = {0};
+    arch_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0);
+    WireHeader header = agent_header(WIRE_STEPS_ASIDE);
+    if (!(stack.ss_flags & SS_ONSTACK))
+        wire_send(agent.channel, &header, sizeof header, NULL, 0);
+}
+
+AGENT_FAMILY(signals) = {
+    WIRE_SAMPLING,
+    {[FAMILY_THREAD_ENDS] = tell_if_left_blocked, [FAMILY_EXITS] = tell_if_left_blocked}};
 
 /* A handler that blocks every signal would otherwise hide its time from the sampler. */
 static int set_other_action(int number, const struct sigaction *action, struct sigaction *old)

@@ -38,11 +38,13 @@ static void take_pause(AgentRecords *records, Thread *thread, const WireHeader *
     agent_tasks_skip_time(records, thread, header);
     thread_close_pacer(thread);
     thread->refuses_pacer = true;
-    profile_warn(records->tasks->profile, "agent-signal",
-                 "The program blocked SIGURG, which the agent samples with, and then received one. "
-                 "From there on, thread %d was sampled less often or not at all. "
-                 "Use --sampler kernel.",
-                 thread->id.id);
+    profile_warn(
+        records->tasks->profile, "agent-signal",
+        "Thread %d had SIGURG blocked, which the agent samples with, and from there on was "
+        "sampled less often or not at all. The program blocked it and then received one, "
+        "or jumped out of a signal handler, as .NET does for a NullReferenceException. "
+        "Use --sampler kernel, or --sampler ptrace.",
+        thread->id.id);
 }
 
 CodeLocation agent_records_location(const AgentRecords *records, CodeLocation location)
