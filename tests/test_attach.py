@@ -104,5 +104,6 @@ def test_process_of_another_user(profiler):
 @pytest.mark.modes("denied")
 def test_without_perf_events_or_ptrace_the_cure_is_named(profiler, program, busy):
     profiler.wrapper = [program("deny_perf.c", "-DSYSTEM_CALL=SYS_ptrace"), errno.EPERM]
+    profiler.wrapper += ["env", "LSAN_OPTIONS=detect_leaks=0"]  # the leak checker needs ptrace
     assert "perf" in profiler.run("-p", busy.pid, "-d", "0.1", status=125).stderr
     assert not profiler.result.exists()

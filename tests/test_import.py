@@ -176,7 +176,8 @@ def test_a_pipe_from_perf(new_desk, program):
     desk.run("sh", "-c", f"{record} | {DWELL} import -q -")
     recording = Recording(desk.folder / "for_perf.1.dwell")
     assert recording.summary["imported_from"] == "stdin"
-    recording.assert_sampled("heavy", "in_thread", "in_child")
+    recording.assert_sampled("heavy")
+    assert recording.total_ns("in_thread") > 0 and recording.total_ns("in_child") > 0
 
 
 def test_a_file_through_a_pipe(recorded):

@@ -106,7 +106,7 @@ def test_a_batch_job_gives_the_same_without_a_front_end(jobs, mpi_program):
 
 def test_lammps_computes_the_same(jobs):
     script = shutil.copy(ROOT / "examples" / "argon.lammps", jobs.folder)
-    command = ("lmp", "-log", "none", "-in", script, "-var", "cells", 7, "-var", "steps", 100)
+    command = ("lmp", "-log", "none", "-in", script, "-var", "cells", 12, "-var", "steps", 100)
 
     def thermodynamics(done):
         return re.search(r"^ *Step .*?(?=^Loop time)", done.stdout, re.M | re.S)[0]
