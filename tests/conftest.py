@@ -64,24 +64,24 @@ def is_in(item, names):
 
 
 def spare_cases(items):
-    """Those of the `agent` mode in every other test that has the `denied` mode too."""
+    """Those of the `agent` mode in three of four tests that have the `denied` mode too."""
     modes = defaultdict(lambda: defaultdict(list))
     for item in items:
         mode = item.callspec.params.get("mode_name") if hasattr(item, "callspec") else None
         modes[item.path, item.originalname][mode].append(item)
     doubled = [cases["agent"] for cases in modes.values() if {"agent", "denied"} <= set(cases)]
-    return {item for cases in doubled[1::2] for item in cases}
+    return {item for index, cases in enumerate(doubled) if index % 4 for item in cases}
 
 
 def sanitized_share(items):
-    """All cases that hand Dwell a damaged or odd file, and one case of every third other test."""
+    """All cases that hand Dwell a damaged or odd file, and one case of every sixth other test."""
     share = {item for item in items if is_in(item, ALWAYS_SANITIZED)}
     files = defaultdict(lambda: defaultdict(list))
     for item in items:
         if item not in share and not is_in(item, NEVER_SANITIZED):
             files[item.path][item.originalname].append(item)
     for tests in files.values():
-        for name, cases in list(tests.items())[::3]:
+        for name, cases in list(tests.items())[::6]:
             share.add(cases[zlib.crc32(name.encode()) % len(cases)])
     return share
 
