@@ -150,6 +150,8 @@ static void take_news(Loop *loop)
         browser->mode = MODE_BROWSING;
         browser->remark = "The program has ended.";
     }
+    if (!session->program_runs && browser->mode == MODE_ASKING)
+        browser->mode = MODE_LEAVING;
 }
 
 /* Returns whether anything happened. */
