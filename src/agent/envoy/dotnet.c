@@ -68,8 +68,7 @@ static int open_out_of_the_way(const char *path, int flags, ...)
 {
     va_list rest;
     va_start(rest, flags);
-    bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
-    mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;
+    mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
     va_end(rest);
     int fd = open64(path, flags, mode);
     if (strncmp(path, folder, strlen(folder)) != 0)

@@ -42,8 +42,7 @@ static int open_elsewhere(const char *path, int flags, ...)
 {
     va_list rest;
     va_start(rest, flags);
-    bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
-    mode_t mode = has_mode ? va_arg(rest, mode_t) : 0;
+    mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0;
     va_end(rest);
     if (!(flags & O_CREAT) || strcmp(path, own_name) != 0)
         return open64(path, flags, mode);
