@@ -247,11 +247,14 @@ static GArray *fit_path(const Screen *screen)
     unsigned length = screen->overview->hot_path->len;
     unsigned most_steps = PATH_LINES * screen->terminal->width / 4;
     Omission omission = {.outer = length - MIN(length, most_steps)};
-    for (;; omission.outer += omission.unnamed, omission.unnamed = true) {
+    for (;;) {
         int lines;
         g_autoptr(GArray) steps = lay_out_path(screen, omission, &lines);
         if (lines <= PATH_LINES || omission.outer >= length)
             return g_steal_pointer(&steps);
+        if (omission.unnamed)
+            omission.outer++;
+        omission.unnamed = true;
     }
 }
 
