@@ -5,12 +5,22 @@
 #include "symbols/debug_search.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define LIST_SUFFIX ".list"
 
-enum {
-    RECENT_LISTS = 16,
-};
+typedef struct {
+    char *name;
+    bool has_owned; /* a file that was asked about */
+    int likeness;   /* to the file that is being asked about */
+} List;
+
+/* Those of the folder that was searched last: to list it takes longer than most searches do. */
+static struct {
+    GMutex lock;
+    struct stat folder;
+    GArray *lists;
+} known;
 
 static bool may_be_packaged(const char *path_without_usr)
 {
@@ -21,30 +31,70 @@ static bool may_be_packaged(const char *path_without_usr)
     return false;
 }
 
-static GPtrArray *names_of_lists(const char *folder)
+static void clear_list(void *list)
 {
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_free(((List *)list)->name);
+}
+
+static GArray *read_lists(const char *folder)
+{
+    GArray *lists = g_array_new(false, false, sizeof(List));
+    g_array_set_clear_func(lists, clear_list);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
         if (g_str_has_suffix(name, LIST_SUFFIX))
-            g_ptr_array_add(names, g_strdup(name));
-    return names;
+            g_array_append_vals(lists, &(List){.name = g_strdup(name)}, 1);
+    return lists;
 }
 
-static int likeness(const char *list, const char *file)
+static GArray *lists_in(const char *folder)
 {
-    /* These own many files that are not named after them. */
-    if (g_str_has_prefix(list, "libc6:") || g_str_equal(list, "coreutils" LIST_SUFFIX))
-        return INT_MAX;
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return NULL;
+    if (status.st_dev != known.folder.st_dev || status.st_ino != known.folder.st_ino ||
+        memcmp(&status.st_mtim, &known.folder.st_mtim, sizeof status.st_mtim) != 0) {
+        g_clear_pointer(&known.lists, g_array_unref);
+        known.lists = read_lists(folder);
+        known.folder = status;
+    }
+    return known.lists;
+}
+
+static int shared_start(const char *one, const char *other)
+{
     int shared = 0;
-    while (file[shared] && list[shared] == g_ascii_tolower(file[shared]))
+    while (one[shared] && one[shared] == other[shared])
         shared++;
     return shared;
 }
 
-static int likeliest_first(const void *one, const void *other, void *file)
+/* The start of the file's name may be anywhere in the package's: `x86-64-linux-gnu-as` is in
+ * `binutils-x86-64-linux-gnu`. */
+static int likeness(const List *list, const char *file)
 {
-    return likeness(*(char *const *)other, file) - likeness(*(char *const *)one, file);
+    /* A program's plug-ins come from a few packages, and are not named after them. Nor are most
+     * files of these two. */
+    if (list->has_owned || g_str_has_prefix(list->name, "libc6:") ||
+        g_str_equal(list->name, "coreutils" LIST_SUFFIX))
+        return INT_MAX;
+    int most = shared_start(list->name, file);
+    for (const char *dash = strchr(list->name, '-'); dash; dash = strchr(dash + 1, '-'))
+        most = MAX(most, shared_start(dash + 1, file));
+    return most;
+}
+
+static int likeliest_first(const void *one, const void *other)
+{
+    return ((const List *)other)->likeness - ((const List *)one)->likeness;
+}
+
+static void sort_by_likeness(GArray *lists, const char *path)
+{
+    g_autofree char *file = g_strdelimit(g_ascii_strdown(strrchr(path, '/') + 1, -1), "_", '-');
+    for (unsigned i = 0; i < lists->len; i++)
+        g_array_index(lists, List, i).likeness = likeness(&g_array_index(lists, List, i), file);
+    g_array_sort(lists, likeliest_first);
 }
 
 /* With a merged /usr, a package may list /lib/x for what programs see as /usr/lib/x. */
@@ -63,22 +113,6 @@ static bool list_has(const char *folder, const char *name, const char *line_with
     return false;
 }
 
-static const char *find_list(const char *folder, const char *line)
-{
-    /* A program's plug-ins come from a few packages, and are not named after them. */
-    static __thread const char *recent[RECENT_LISTS];
-    static __thread size_t found_count;
-    for (size_t i = 0; i < RECENT_LISTS && recent[i]; i++)
-        if (list_has(folder, recent[i], line))
-            return recent[i];
-    g_autoptr(GPtrArray) lists = names_of_lists(folder);
-    g_ptr_array_sort_with_data(lists, likeliest_first, strrchr(line, '/') + 1);
-    for (unsigned i = 0; i < lists->len; i++)
-        if (list_has(folder, lists->pdata[i], line))
-            return recent[found_count++ % RECENT_LISTS] = g_intern_string(lists->pdata[i]);
-    return NULL;
-}
-
 char *package_owning(const char *path, const char *root)
 {
     const char *file = g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
@@ -86,6 +120,17 @@ char *package_owning(const char *path, const char *root)
         return NULL;
     g_autofree char *line = g_strconcat(file, "\n", NULL);
     g_autofree char *folder = path_under_root(root, "/var/lib/dpkg/info");
-    const char *name = find_list(folder, line);
-    return name ? g_strndup(name, strlen(name) - strlen(LIST_SUFFIX)) : NULL;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&known.lock);
+    GArray *lists = lists_in(folder);
+    if (!lists)
+        return NULL;
+    sort_by_likeness(lists, file);
+    for (unsigned i = 0; i < lists->len; i++) {
+        List *list = &g_array_index(lists, List, i);
+        if (list_has(folder, list->name, line)) {
+            list->has_owned = true;
+            return g_strndup(list->name, strlen(list->name) - strlen(LIST_SUFFIX));
+        }
+    }
+    return NULL;
 }
