@@ -11,13 +11,13 @@
 /* The files with at least `least` of the weight that `times` gives by stack, and a module that was
  * built from each. */
 #define HOT_FILES_SQL(times, least)                                                                \
-    "WITH RECURSIVE " times ", hot AS (SELECT location, sum(ns) AS ns FROM times"                  \
-    "                                  JOIN stacks ON stacks.id = stack GROUP BY location)"        \
-    " SELECT files.id, files.path, modules.path FROM hot JOIN frames USING (location)"             \
-    " JOIN files ON files.id = frames.file JOIN locations ON locations.id = location"              \
-    " JOIN modules ON modules.id = locations.module WHERE files.text IS NULL GROUP BY files.id"    \
-    " HAVING sum(ns) >= " least " ORDER BY sum(ns) DESC LIMIT 200"
-#define A_THOUSANDTH "(SELECT sum(ns) FROM hot) / 1000"
+    "WITH RECURSIVE " times ", hot (file, location, ns) AS ("                                      \
+    " SELECT file, location, sum(ns) FROM times CROSS JOIN stacks ON stacks.id = stack"            \
+    " CROSS JOIN frames USING (location) WHERE file NOT NULL GROUP BY file)"                       \
+    " SELECT files.id, files.path, modules.path FROM hot JOIN files ON files.id = file"            \
+    " JOIN locations ON locations.id = location JOIN modules ON modules.id = locations.module"     \
+    " WHERE files.text IS NULL AND ns >= " least " ORDER BY ns DESC LIMIT 200"
+#define A_THOUSANDTH "(SELECT sum(ns) FROM times WHERE stack > 0) / 1000"
 
 static const char running_files_sql[] =
     HOT_FILES_SQL("times (stack, ns) AS (SELECT stack, cpu_ns FROM totals)", A_THOUSANDTH);
