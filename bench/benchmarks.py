@@ -35,7 +35,7 @@ def stall(bench: Workbench) -> Benchmark:
     def measure(tool: str) -> list[float]:
         return [int(bench.run([*bench.recorder(tool), probe])) / 1e3]
 
-    return Benchmark(measure, [Target("stall per sample, 30 frames", "us", 1.2)], rounds=7)
+    return Benchmark(measure, [Target("stall per sample, 30 frames", "us", 1.2, aim=1.1)], rounds=7)
 
 
 def startup(bench: Workbench) -> Race:
@@ -57,7 +57,7 @@ def answer(bench: Workbench) -> Benchmark:
         return [seconds * 1e3, bench.result.stat().st_size / 1e3]
 
     targets = [
-        Target("end of a compile to the answer", "ms", 0.2),
+        Target("end of a compile to the answer", "ms", 0.2, aim=0.05),
         Target("result of that compile", "kB", 1),
     ]
     return Benchmark(measure, targets, rounds=3)

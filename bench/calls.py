@@ -17,7 +17,7 @@ def calls(bench: Workbench) -> Benchmark:
         return [float(figure) for figure in output.split()]
 
     targets = [
-        Target("counted call, recursive", "ns", 1, peer="-pg"),
-        Target("counted call, 273 pairs", "ns", 1, peer="-pg"),
+        Target("counted call, recursive", "ns", 1, peer="-pg", aim=0.5),
+        Target("counted call, 273 pairs", "ns", 1, peer="-pg", aim=0.5),
     ]
     return Benchmark(measure, targets, rounds=5)

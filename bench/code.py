@@ -28,7 +28,7 @@ def annotate(bench: Workbench) -> Benchmark:
         return [answer_seconds * 1e3, bench.seconds(view) * 1e3]
 
     targets = [
-        Target("end of python3-dbg to the answer", "ms", 0.2),
+        Target("end of python3-dbg to the answer", "ms", 0.2, aim=0.05),
         Target("annotating its largest function", "ms", 0.2),
     ]
     return Benchmark(measure, targets, rounds=3)

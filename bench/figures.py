@@ -15,25 +15,31 @@ HEADING = LINE.format("", "with", "Dwell", "peer", "ratio", "target", "")
 
 @dataclass(frozen=True)
 class Target:
-    """Dwell's figure must be at most `limit`: a multiple of the peer's unless `absolute`."""
+    """Dwell's figure must be at most `limit`: a multiple of the peer's unless `absolute`.
+
+    `aim` is a harder limit that Dwell works toward.
+    """
 
     title: str
     unit: str
     limit: float
     absolute: bool = False
     peer: str = "perf"
+    aim: float | None = None
 
     def line(self, variant: str, dwell: float, peer: float, ratio: float, remark: str = "") -> str:
         """The ratio is taken round by round, so it need not be that of the two figures."""
-        met = (dwell if self.absolute else ratio) <= self.limit
+        figure = dwell if self.absolute else ratio
+        if self.aim:
+            remark += f"; aim of {self.aim:g} {'met' if figure <= self.aim else 'missed'}"
         return LINE.format(
             self.title,
             variant,
             f"{dwell:,.1f} {self.unit:<2}",
             f"{peer:,.1f} {self.unit:<2}",
-            f"{ratio:.2f}" if peer > 0 else "-",
+            f"{ratio:.{2 if ratio >= 0.2 else 3}f}" if peer > 0 else "-",
             f"<= {self.limit:g} {self.unit if self.absolute else 'x ' + self.peer}",
-            ("met" if met else "MISSED") + remark,
+            ("met" if figure <= self.limit else "MISSED") + remark,
         )
 
 

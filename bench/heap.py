@@ -26,8 +26,8 @@ def _pairs(
 
 def heap(bench: Workbench) -> Benchmark:
     targets = [
-        Target("malloc and free, one stack", "ns", 0.25, peer="heaptrack"),
-        Target("malloc and free, 64 stacks", "ns", 0.25, peer="heaptrack"),
+        Target("malloc and free, one stack", "ns", 0.25, peer="heaptrack", aim=0.125),
+        Target("malloc and free, 64 stacks", "ns", 0.25, peer="heaptrack", aim=0.125),
     ]
     return _pairs(bench, ["heaptrack", "-o", "peer"], ("-a", "heap"), targets)
 
