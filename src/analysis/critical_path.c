@@ -149,12 +149,9 @@ static void close_pools(Builder *builder)
 static void weigh_stacks(CriticalPath *path)
 {
     const Result *result = path->selection.result;
-    Weight *own = path->selection.by_stack, *under = path->selection.under_stack;
     for (uint32_t id = 0; id < result->stack_count; id++)
-        own[id].amount = under[id].amount = path_time_sum(&path->by_stack[id]);
-    for (uint32_t id = result->stack_count - 1; id > 0; id--)
-        weight_add(&under[result->stacks[id].parent_id], under[id]);
-    path->selection.kept = under[0];
+        path->selection.by_stack[id].amount = path_time_sum(&path->by_stack[id]);
+    selection_sum_upwards(&path->selection);
 }
 
 CriticalPath *critical_path_new(const Selection *selection, GError **error)
@@ -164,7 +161,6 @@ CriticalPath *critical_path_new(const Selection *selection, GError **error)
     path->by_stack = g_new0(PathTime, result->stack_count);
     path->selection = *selection;
     path->selection.by_stack = g_new0(Weight, result->stack_count);
-    path->selection.under_stack = g_new0(Weight, result->stack_count);
 
     g_autofree Runner *runners = g_new0(Runner, result->thread_count);
     Builder builder = {selection, path, runners};

@@ -290,7 +290,7 @@ Overview *overview_new(const Selection *selection, const Findings *findings,
                        unsigned most_functions)
 {
     Overview *overview = g_new0(Overview, 1);
-    g_autoptr(CodeAtlas) atlas = code_atlas_new(selection->result);
+    g_autoptr(CodeAtlas) atlas = code_atlas_of(selection);
     overview->hottest = find_hottest(selection, atlas, most_functions);
     overview->hot_path = find_hot_path(selection);
     /* Most views that the other analyses lead to cannot follow --region. */

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/callers.h"
+#include "analysis/code/atlas.h"
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/timeless.h"
@@ -251,7 +252,7 @@ static bool gather(Selection *selection, GError **error)
            (measure == MEASURE_CPU || gather_waits(selection, error));
 }
 
-static void sum_upwards(Selection *selection)
+void selection_sum_upwards(Selection *selection)
 {
     const Result *result = selection->result;
     Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
@@ -271,7 +272,7 @@ static bool weigh(Selection *selection, GError **error)
         selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
     if (!gather(selection, error))
         return false;
-    sum_upwards(selection);
+    selection_sum_upwards(selection);
     return true;
 }
 
@@ -303,6 +304,7 @@ Selection *selection_new(const Result *result, const Filter *filter, GError **er
     g_autoptr(Selection) selection =
         of_range(result, filter->from_ns, filter->to_ns, filter->measure);
     selection->sources = filter->sources;
+    selection->atlas = g_rc_box_new0(CodeAtlas *);
     if (selection->has_range && !result_require_timeline(result, "--from and --to need", error))
         return NULL;
     for (int kind = 0; kind < FILTER_KINDS; kind++)
@@ -321,6 +323,7 @@ static Selection *with_filters_of(const Selection *selection, Measure measure)
     const Result *result = selection->result;
     Selection *other = of_range(result, selection->from_ns, selection->to_ns, measure);
     other->sources = selection->sources;
+    other->atlas = g_rc_box_acquire(selection->atlas);
     other->presence = region_presence_ref(selection->presence);
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         other->matched[kind] =
@@ -352,8 +355,13 @@ Selection *selection_without(const Selection *selection, const bool *dropped)
     rest->by_stack = g_new(Weight, result->stack_count);
     for (uint32_t id = 0; id < result->stack_count; id++)
         rest->by_stack[id] = dropped[id] ? (Weight){0} : selection->by_stack[id];
-    sum_upwards(rest);
+    selection_sum_upwards(rest);
     return rest;
+}
+
+static void clear_atlas(void *atlas)
+{
+    g_clear_pointer((CodeAtlas **)atlas, code_atlas_unref);
 }
 
 void selection_free(Selection *selection)
@@ -363,6 +371,7 @@ void selection_free(Selection *selection)
     for (int kind = 0; kind < FILTER_KINDS; kind++)
         g_free(selection->matched[kind]);
     region_presence_unref(selection->presence);
+    g_rc_box_release_full(selection->atlas, clear_atlas);
     g_free(selection->under_function);
     g_free(selection->by_thread);
     g_free(selection->by_stack);

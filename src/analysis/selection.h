@@ -32,9 +32,10 @@ typedef struct {
     SourceOptions sources; /* the filter's, which must outlive the selection */
     Weight kept;
     Weight whole_run;
-    Weight *by_thread;   /* the heap is no thread's */
-    Weight *by_stack;    /* in that very stack */
-    Weight *under_stack; /* in it and all that it calls; stack 0 has everything */
+    Weight *by_thread;        /* the heap is no thread's */
+    Weight *by_stack;         /* in that very stack */
+    Weight *under_stack;      /* in it and all that it calls; stack 0 has everything */
+    struct CodeAtlas **atlas; /* kept for code_atlas_of */
 } Selection;
 
 /* `result` must outlive the selection. An event that was not sampled is an error. */
@@ -47,6 +48,9 @@ Selection *selection_of_all_regions(const Selection *selection, GError **error);
 Selection *selection_without(const Selection *selection, const bool *dropped);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+/* Works out `under_stack` and `kept` from `by_stack`. An earlier `under_stack` is not freed. */
+void selection_sum_upwards(Selection *selection);
 
 bool selection_is_filtered(const Selection *selection);
 

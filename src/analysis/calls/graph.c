@@ -40,11 +40,7 @@ static void leave_out_probes(Stacks *stacks)
         if (in_probe[id])
             selection->by_stack[id] = (Weight){0};
     }
-    Weight *under = g_memdup2(selection->by_stack, result->stack_count * sizeof *under);
-    for (uint32_t id = result->stack_count - 1; id > 0; id--)
-        weight_add(&under[result->stacks[id].parent_id], under[id]);
-    selection->under_stack = under;
-    selection->kept = under[0];
+    selection_sum_upwards(selection);
 }
 
 static void stacks_init(Stacks *stacks, const Selection *selection, GraphGrain grain)

@@ -65,7 +65,7 @@ static void place_locations(CodeAtlas *atlas)
 
 CodeAtlas *code_atlas_new(const Result *result)
 {
-    CodeAtlas *atlas = g_new(CodeAtlas, 1);
+    CodeAtlas *atlas = g_rc_box_new(CodeAtlas);
     *atlas =
         (CodeAtlas){result, g_array_new(false, false, sizeof(uint32_t)),
                     g_new0(Entry, result->routine_count), g_new0(uint32_t, result->location_count)};
@@ -78,8 +78,16 @@ CodeAtlas *code_atlas_new(const Result *result)
     return atlas;
 }
 
-void code_atlas_free(CodeAtlas *atlas)
+CodeAtlas *code_atlas_of(const Selection *selection)
 {
+    if (!*selection->atlas)
+        *selection->atlas = code_atlas_new(selection->result);
+    return g_rc_box_acquire(*selection->atlas);
+}
+
+static void clear(void *box)
+{
+    CodeAtlas *atlas = box;
     for (uint32_t id = 1; id <= atlas->sorted->len; id++) {
         g_array_unref(atlas->entries[id].hits);
         g_clear_pointer(&atlas->entries[id].routine, code_routine_free);
@@ -87,7 +95,11 @@ void code_atlas_free(CodeAtlas *atlas)
     g_array_unref(atlas->sorted);
     g_free(atlas->entries);
     g_free(atlas->of_location);
-    g_free(atlas);
+}
+
+void code_atlas_unref(CodeAtlas *atlas)
+{
+    g_rc_box_release_full(atlas, clear);
 }
 
 uint32_t code_atlas_find(const CodeAtlas *atlas, uint32_t location_id)

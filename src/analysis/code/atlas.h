@@ -8,8 +8,10 @@ typedef struct CodeAtlas CodeAtlas;
 
 /* Reads no listing. `result` must outlive it. */
 CodeAtlas *code_atlas_new(const Result *result);
-void code_atlas_free(CodeAtlas *atlas);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeAtlas, code_atlas_free)
+/* A reference to the one that a selection shares with all that are made from it. */
+CodeAtlas *code_atlas_of(const Selection *selection);
+void code_atlas_unref(CodeAtlas *atlas);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeAtlas, code_atlas_unref)
 
 /* The id of the routine that has this location; 0 if its code was not stored. */
 uint32_t code_atlas_find(const CodeAtlas *atlas, uint32_t location_id);

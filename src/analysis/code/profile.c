@@ -18,7 +18,7 @@ CodeProfile *code_profile_new(const Selection *selection)
     CodeProfile *profile = g_new(CodeProfile, 1);
     *profile = (CodeProfile){
         .selection = selection,
-        .atlas = code_atlas_new(result),
+        .atlas = code_atlas_of(selection),
         .skids = code_measure_skids(selection),
         .routines = g_new0(RoutineTime, result->routine_count),
         .routine_count = result->routine_count,
@@ -40,7 +40,7 @@ void code_profile_free(CodeProfile *profile)
         g_free(profile->routines[id].instructions);
         g_free(profile->routines[id].loops);
     }
-    code_atlas_free(profile->atlas);
+    code_atlas_unref(profile->atlas);
     g_free(profile->routines);
     g_free(profile->functions);
     g_free(profile);
