@@ -1,6 +1,6 @@
 #include "analysis/call_tree.h"
 
-G_STATIC_ASSERT(sizeof(void *) == sizeof(uint64_t)); /* A pair of ids serves as a pointer. */
+#include "analysis/keys.h"
 
 typedef struct {
     GArray *nodes;
@@ -9,16 +9,11 @@ typedef struct {
     bool folded;
 } Builder;
 
-static unsigned hash_call(const void *call)
-{
-    return ((uintptr_t)call * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
-}
-
 static Builder builder_new(void)
 {
     return (Builder){
         .nodes = g_array_set_size(g_array_new(false, true, sizeof(CallNode)), 1),
-        .calls = g_hash_table_new(hash_call, NULL),
+        .calls = pair_table_new(),
     };
 }
 
@@ -36,7 +31,7 @@ static uint32_t find_on_path(const Builder *builder, uint32_t node, uint32_t fun
 
 static uint32_t descend(Builder *builder, uint32_t parent, uint32_t function)
 {
-    void *call = (void *)((uintptr_t)parent << 32 | function);
+    void *call = pair_key(parent, function);
     uint32_t node = GPOINTER_TO_UINT(g_hash_table_lookup(builder->calls, call));
     if (node)
         return node;

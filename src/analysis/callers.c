@@ -154,6 +154,18 @@ bool stack_is_threading_overhead(const Result *result, uint32_t stack_id)
     return false;
 }
 
+bool *stacks_under(const Result *result, const bool *functions)
+{
+    bool *under = g_new0(bool, result->stack_count);
+    for (uint32_t id = 1; id < result->stack_count; id++) {
+        ResultLocation location = result->locations[result->stacks[id].location_id];
+        under[id] = under[result->stacks[id].parent_id];
+        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++)
+            under[id] |= functions[result->frames[frame].function_id];
+    }
+    return under;
+}
+
 GArray *stack_frames(const Result *result, uint32_t stack_id)
 {
     GArray *frames = g_array_new(false, false, sizeof(uint32_t));

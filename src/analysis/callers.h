@@ -25,6 +25,9 @@ bool stack_is_threading_overhead(const Result *result, uint32_t stack_id);
 /* `prefixes` ends with NULL. */
 bool starts_with_any(const char *text, const char *const *prefixes);
 
+/* By stack: whether it has a frame of any of `functions`, which is by id. The caller frees it. */
+bool *stacks_under(const Result *result, const bool *functions);
+
 /* A stack's frames (uint32_t), innermost first. */
 GArray *stack_frames(const Result *result, uint32_t stack_id);
 

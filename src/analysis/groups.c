@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#define SCRAMBLER UINT64_C(0x9e3779b97f4a7c15)
+#include "analysis/keys.h"
 
 static guint hash_key(const void *key)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(((GroupKey *)key)->words); i++)
-        hash = (hash ^ hash >> 32 ^ ((const GroupKey *)key)->words[i]) * SCRAMBLER;
+        hash = key_scramble(hash ^ hash >> 32 ^ ((const GroupKey *)key)->words[i]);
     return (guint)(hash >> 32);
 }
 

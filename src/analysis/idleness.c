@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/callers.h"
+#include "analysis/keys.h"
 
 #define LONE_WORKER_SHARE 0.9 /* of its life, in one place */
 #define POOL_WORKER_SHARE 0.5
@@ -40,7 +41,7 @@ static int64_t site_key(uint32_t thread_id, uint32_t stack_id)
 
 static unsigned hash_site(const void *key)
 {
-    return (unsigned)((*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    return key_scramble(*(const uint64_t *)key) >> 32;
 }
 
 static bool may_await_work(const Result *result, uint32_t thread_id, const char *reason)

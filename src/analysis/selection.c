@@ -37,18 +37,6 @@ bool selection_is_filtered(const Selection *selection)
     return filtered;
 }
 
-static bool *find_stacks_under(const Result *result, const bool *functions)
-{
-    bool *under = g_new0(bool, result->stack_count);
-    for (uint32_t id = 1; id < result->stack_count; id++) {
-        ResultLocation location = result->locations[result->stacks[id].location_id];
-        under[id] = under[result->stacks[id].parent_id];
-        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++)
-            under[id] |= functions[result->frames[frame].function_id];
-    }
-    return under;
-}
-
 bool selection_admits_stack(const Selection *selection, uint32_t stack_id)
 {
     const Result *result = selection->result;
@@ -269,7 +257,7 @@ static bool weigh(Selection *selection, GError **error)
     selection->by_thread = g_new0(Weight, result->thread_count);
     selection->by_stack = g_new0(Weight, result->stack_count);
     if (selection->matched[FILTER_FUNCTION])
-        selection->under_function = find_stacks_under(result, selection->matched[FILTER_FUNCTION]);
+        selection->under_function = stacks_under(result, selection->matched[FILTER_FUNCTION]);
     if (!gather(selection, error))
         return false;
     selection_sum_upwards(selection);

@@ -31,11 +31,6 @@ struct NamedStacks {
     const char *excess;
 };
 
-static guint hash_key(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 static GArray *new_table(unsigned row_size)
 {
     return g_array_set_size(g_array_new(false, true, row_size), 1);
@@ -49,7 +44,7 @@ NamedStacks *named_stacks_new(void)
         .locations = new_table(sizeof(Location)),
         .nodes = new_table(sizeof(Node)),
         .module_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .node_ids = g_hash_table_new(hash_key, NULL),
+        .node_ids = g_hash_table_new(hash_word_key, NULL),
     };
     return g_memdup2(&stacks, sizeof stacks);
 }

@@ -17,15 +17,10 @@ struct PprofCode {
     uint32_t *location_ids;                       /* by row, the result's; 0 until it is needed */
 };
 
-static guint hash_id(gconstpointer id)
-{
-    return hash_word(GPOINTER_TO_SIZE(id));
-}
-
 /* Each row begins with its id. */
 static GHashTable *index_rows(PprofFile *file, GArray *rows)
 {
-    GHashTable *by_id = g_hash_table_new(hash_id, NULL);
+    GHashTable *by_id = g_hash_table_new(hash_word_key, NULL);
     for (size_t i = 0; i < rows->len; i++) {
         uint64_t *row = (void *)(rows->data + i * g_array_get_element_size(rows));
         if (!g_hash_table_insert(by_id, GSIZE_TO_POINTER(*row), row))
@@ -60,7 +55,7 @@ PprofCode *pprof_code_new(PprofFile *file, NamedStacks *stacks)
                       index_rows(file, file->mappings),
                       index_rows(file, file->functions),
                       index_rows(file, file->locations),
-                      g_hash_table_new_full(hash_id, NULL, NULL, g_free),
+                      g_hash_table_new_full(hash_word_key, NULL, NULL, g_free),
                       g_new0(uint32_t, file->locations->len)};
     find_definitions(&code);
     return g_memdup2(&code, sizeof code);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "files/guarded.h"
+#include "files/identity.h"
 #include "output/text.h"
 #include "store/format.h"
 
@@ -16,13 +17,6 @@ static bool fail_to_write(GError **error, const char *name)
     g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_IO, "cannot write %s: %s.", name,
                 guarded_strerror(errno));
     return false;
-}
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
 }
 
 /* By its header alone, so that a damaged result, or one from a newer Dwell, counts too. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/names.h"
+#include "files/shell.h"
 
 #define LEAST_STUB 4
 
@@ -151,8 +152,5 @@ char *text_shell_word(const char *raw)
         g_autofree char *escaped = text_escape(word->str);
         return g_strconcat("$'", escaped, "'", NULL);
     }
-    bool is_plain = *raw;
-    for (const char *at = raw; *at; at++)
-        is_plain &= g_ascii_isalnum(*at) || strchr("_-+./:@,", *at) || (*at & 0x80);
-    return is_plain ? g_strdup(raw) : g_shell_quote(raw);
+    return shell_word(raw, "+:@,", true);
 }

@@ -5,22 +5,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "files/shell.h"
 #include "record/account/cpu_quota.h"
 #include "record/clock.h"
 #include "record/processor.h"
 #include "record/procfs.h"
 #include "wire/job.h"
 
+static char *quote_argument(const char *argument)
+{
+    return shell_word(argument, "%+,:=@", false);
+}
+
 char *run_facts_quote_command(char **command)
 {
-    GString *line = g_string_new(NULL);
-    for (char **word = command; *word; word++) {
-        size_t plain = strspn(*word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_");
-        g_autofree char *quoted =
-            plain > 0 && (*word)[plain] == '\0' ? g_strdup(*word) : g_shell_quote(*word);
-        g_string_append_printf(line, "%s%s", word == command ? "" : " ", quoted);
-    }
-    return g_string_free(line, false);
+    return shell_line(command, quote_argument);
 }
 
 void run_facts_describe(StoreRun *run, GStringChunk *text, char **command, Analyses analyses)

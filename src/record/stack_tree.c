@@ -18,16 +18,11 @@ typedef struct {
     uint32_t id;
 } TrailStep;
 
-static guint hash_key(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 StackTree *stack_tree_new(const Modules *modules, uint32_t limit)
 {
     StackTree *tree = g_new(StackTree, 1);
-    *tree = (StackTree){modules, g_hash_table_new(hash_key, NULL), g_hash_table_new(hash_key, NULL),
-                        limit};
+    *tree = (StackTree){modules, g_hash_table_new(hash_word_key, NULL),
+                        g_hash_table_new(hash_word_key, NULL), limit};
     return tree;
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "files/guarded.h"
+#include "files/shell.h"
 #include "store/confinement.h"
 
 #define PATIENCE_MS 10000
@@ -44,14 +45,13 @@ static bool fail_foreign(GError **error, const char *path, const char *cause)
 static bool fail_other_kind(GError **error, const char *path, const char *magic)
 {
     bool is_of_perf = memcmp(magic, "PERFILE2", strlen("PERFILE2")) == 0;
-    g_autofree char *word = g_shell_quote(path);
-    bool is_plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-./_")];
+    g_autofree char *word = shell_word(path, "", false);
     g_set_error(error, STORE_ERROR, STORE_ERROR_NOT_A_RESULT,
                 "%s: not a Dwell result: %s.\n%s: dwell import %s", path,
                 is_of_perf ? "it is a recording of perf's" : "it is another kind of file",
                 is_of_perf ? "Import it first"
                            : "If it is a pprof profile or folded stacks, import it first",
-                is_plain ? path : word);
+                word);
     return false;
 }
 

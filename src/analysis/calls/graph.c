@@ -2,6 +2,7 @@
 
 #include "analysis/callers.h"
 #include "analysis/calls/variants.h"
+#include "analysis/keys.h"
 #include "analysis/quality.h"
 
 #define NEVER_ENTERED "it ran, but was not entered at its start while calls were counted"
@@ -72,19 +73,9 @@ static void stacks_clear(Stacks *stacks)
     g_free(stacks->is_outermost);
 }
 
-static unsigned hash_ends(const void *ends)
-{
-    return ((uintptr_t)ends * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
-}
-
-static void *ends_of(uint32_t caller_id, uint32_t callee_id)
-{
-    return (void *)((uintptr_t)caller_id << 32 | callee_id);
-}
-
 static uint32_t arc_id(const CallGraph *graph, uint32_t caller_id, uint32_t callee_id)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(graph->arc_ids, ends_of(caller_id, callee_id)));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(graph->arc_ids, pair_key(caller_id, callee_id)));
 }
 
 static GraphArc arc_between(uint32_t caller_id, uint32_t callee_id)
@@ -104,7 +95,7 @@ static uint32_t add_arc(Builder *builder, uint32_t caller_id, uint32_t callee_id
         GraphArc arc = arc_between(caller_id, callee_id);
         id = graph->arc_count++;
         graph->arcs = (GraphArc *)g_array_append_val(builder->arcs, arc)->data;
-        g_hash_table_insert(graph->arc_ids, ends_of(caller_id, callee_id), GUINT_TO_POINTER(id));
+        g_hash_table_insert(graph->arc_ids, pair_key(caller_id, callee_id), GUINT_TO_POINTER(id));
     }
     graph->arcs[id].is_inlined &= is_inlined;
     return id;
@@ -316,7 +307,7 @@ CallGraph *call_graph_new(const Selection *selection, GraphGrain grain)
         .arc_count = 1,
         .time_ns = builder.stacks.selection.kept.amount,
         .probe_ns = selection->kept.amount - builder.stacks.selection.kept.amount,
-        .arc_ids = g_hash_table_new(hash_ends, NULL),
+        .arc_ids = pair_table_new(),
     };
     add_counts(&builder);
     add_sampled_arcs(&builder);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/keys.h"
+
 /* A smaller call may be missing from one side by chance. */
 #define LEAST_NS 10e6
 #define LEAST_SHARE 0.005

@@ -2,6 +2,7 @@
 
 #include "analysis/diff/inlining.h"
 #include "analysis/diff/sampling_noise.h"
+#include "analysis/keys.h"
 
 /* Each round finds one more level of functions that were inlined into each other. */
 #define MOST_INLINING_ROUNDS 6
@@ -39,17 +40,6 @@ double amounts_mean(const Amount *by_run, const Runs *runs, Side side)
     for (unsigned i = 0; i < runs->on_side[side]; i++)
         sum += own[i].value;
     return sum / runs->on_side[side];
-}
-
-static unsigned hash_pair(const void *pair)
-{
-    uint64_t bits = (uintptr_t)pair;
-    return (bits >> 32) * 0x9e3779b1U + (uint32_t)bits;
-}
-
-GHashTable *pair_table_new(void)
-{
-    return g_hash_table_new(hash_pair, NULL);
 }
 
 static uint32_t enter(Builder *builder, uint32_t parent, uint32_t function)

@@ -59,10 +59,3 @@ void amounts_add(Amount *sum, const Amount *more, unsigned runs);
 
 /* The mean time of a side, from an array by run. */
 double amounts_mean(const Amount *by_run, const Runs *runs, Side side);
-
-/* Two indices as the key of a hash table. */
-static inline void *pair_key(uint32_t first, uint32_t second)
-{
-    return (void *)((uintptr_t)first << 32 | second);
-}
-GHashTable *pair_table_new(void);

@@ -66,18 +66,6 @@ static const char *name_pause(const char *reason)
     return g_str_equal(reason, "sleep") ? "a sleep" : NULL;
 }
 
-static bool *find_stacks_under(const Result *result, uint32_t function_id)
-{
-    bool *under = g_new0(bool, result->stack_count);
-    for (uint32_t id = 1; id < result->stack_count; id++) {
-        ResultLocation location = result->locations[result->stacks[id].location_id];
-        under[id] = under[result->stacks[id].parent_id];
-        for (uint32_t frame = location.first_frame; frame <= location.last_frame; frame++)
-            under[id] |= result->frames[frame].function_id == function_id;
-    }
-    return under;
-}
-
 static void gather_overlap(const StoreWait *wait, void *context)
 {
     const Overlap *overlap = context;
@@ -119,7 +107,9 @@ static const char *judge_overlap(const Overlap *overlap)
 static bool find_pause(const Contention *lock, const char **name, GError **error)
 {
     const Result *result = lock->result;
-    g_autofree bool *under_holder = find_stacks_under(result, lock->holder_function);
+    g_autofree bool *is_holder = g_new0(bool, result->function_count);
+    is_holder[lock->holder_function] = true;
+    g_autofree bool *under_holder = stacks_under(result, is_holder);
     bool ever = false;
     for (uint32_t i = 1; i < result->wait_total_count; i++)
         ever |= under_holder[result->wait_totals[i].stack_id] &&

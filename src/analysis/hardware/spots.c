@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/hardware/caveats.h"
+#include "analysis/keys.h"
 
 typedef struct {
     const Result *result;
@@ -11,17 +12,6 @@ typedef struct {
     GPtrArray *spots;
     GHashTable *by_place;
 } Gathering;
-
-static unsigned hash_place(const void *key)
-{
-    const ResultFrame *place = key;
-    return (place->function_id * 0x9e3779b1U + place->file_id) * 0x9e3779b1U + place->line;
-}
-
-static gboolean is_same_place(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(ResultFrame)) == 0;
-}
 
 static ResultFrame place_of(const Gathering *gathering, uint32_t stack_id)
 {
@@ -59,7 +49,7 @@ static void add_cpu_time(const Gathering *gathering, const Selection *cpu)
 GPtrArray *spots_new(const Selection *selection, SpotGrain grain, GError **error)
 {
     g_autoptr(GPtrArray) spots = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_place = g_hash_table_new(hash_place, is_same_place);
+    g_autoptr(GHashTable) by_place = g_hash_table_new(hash_frame_key, frame_keys_are_equal);
     Gathering gathering = {selection->result, grain, spots, by_place};
     g_autoptr(Selection) cpu = NULL;
     if (!selection_visit_events(selection, add_events, &gathering, error) ||

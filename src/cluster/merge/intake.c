@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "cluster/merge/jobs.h"
+#include "files/identity.h"
 #include "store/format.h"
 #include "store/placement.h"
 
@@ -66,13 +67,6 @@ typedef struct {
     size_t open_files_left;
     bool output_is_merged;
 } Screening;
-
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
 
 /* Of two copies, one may have been made while the node was still writing. */
 static void admit(Screening *screening, Result *result)

@@ -26,15 +26,10 @@ struct ThreadRoots {
     GArray *own_roots; /* link-time addresses; NULL until they are needed */
 };
 
-static guint hash_location(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 ThreadRoots *thread_roots_new(const Modules *modules)
 {
     ThreadRoots *roots = g_new(ThreadRoots, 1);
-    *roots = (ThreadRoots){modules, g_hash_table_new(hash_location, NULL),
+    *roots = (ThreadRoots){modules, g_hash_table_new(hash_word_key, NULL),
                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbols_free),
                            g_array_new(false, false, sizeof(SymbolFrame))};
     return roots;

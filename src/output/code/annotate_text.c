@@ -2,6 +2,7 @@
  * them, or on a narrow terminal above them. */
 #include "analysis/code/wording.h"
 
+#include "analysis/keys.h"
 #include "output/code/excerpt.h"
 #include "output/screen.h"
 
@@ -47,20 +48,9 @@ typedef struct {
     bool is_told;
 } LineTotal;
 
-static unsigned hash_place(const void *key)
-{
-    const ResultFrame *place = key;
-    return (place->function_id * 31 + place->file_id) * 65599 + place->line;
-}
-
-static gboolean is_same_place(const void *left, const void *right)
-{
-    return memcmp(left, right, sizeof(ResultFrame)) == 0;
-}
-
 static GHashTable *sum_lines(const AnnotatedPart *part)
 {
-    GHashTable *lines = g_hash_table_new_full(hash_place, is_same_place, g_free, NULL);
+    GHashTable *lines = g_hash_table_new_full(hash_frame_key, frame_keys_are_equal, g_free, NULL);
     for (uint32_t i = 0; i < part->time->routine->count; i++) {
         LineTotal blank = {code_place_of(part->time->routine, i)};
         LineTotal *line = g_hash_table_lookup(lines, &blank);

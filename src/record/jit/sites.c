@@ -27,11 +27,6 @@ struct Sites {
     GHashTable *by_meaning; /* GPtrArray: the last site to use each location that has the meaning */
 };
 
-static guint hash_key(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 static guint hash_meaning(gconstpointer key)
 {
     const Meaning *meaning = key;
@@ -50,7 +45,7 @@ Sites *sites_new(JitNames *names)
     *sites = (Sites){
         .names = names,
         .all = g_ptr_array_new_with_free_func(g_free),
-        .by_address = g_hash_table_new(hash_key, NULL),
+        .by_address = g_hash_table_new(hash_word_key, NULL),
         .by_meaning = g_hash_table_new_full(hash_meaning, equal_meanings, NULL,
                                             (GDestroyNotify)g_ptr_array_unref),
     };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "files/guarded.h"
+#include "files/shell.h"
 #include "output/text.h"
 #include "ui/monitor/metrics.h"
 #include "ui/monitor/state.h"
@@ -115,16 +116,6 @@ static char *read_token(const char *path, GError **error)
     return NULL;
 }
 
-static char *quote_command(char *const *command)
-{
-    GString *text = g_string_new(NULL);
-    for (; *command; command++) {
-        g_autofree char *word = text_shell_word(*command);
-        g_string_append_printf(text, "%s%s", text->len ? " " : "", word);
-    }
-    return g_string_free(text, false);
-}
-
 Site *site_start(const SitePlan *plan, Board *board, GError **error)
 {
     static const ServerRoute routes[] = {
@@ -136,7 +127,8 @@ Site *site_start(const SitePlan *plan, Board *board, GError **error)
         {0},
     };
     Site *site = g_new(Site, 1);
-    *site = (Site){board, plan->patience_ns, quote_command(plan->command), .phase = "running"};
+    *site = (Site){board, plan->patience_ns, shell_line(plan->command, text_shell_word),
+                   .phase = "running"};
     g_mutex_init(&site->lock);
     g_cond_init(&site->was_told);
     if (!plan->token_path || (site->bearer = read_token(plan->token_path, error)))
