@@ -1,7 +1,7 @@
 #include "analysis/hardware/findings.h"
 #include "analysis/findings/rules.h"
-#include "analysis/hang.h"
 #include "analysis/mpi/library.h"
+#include "analysis/waits/hang.h"
 
 #define LEAST_NS 50000000
 #define MOST_WAITS_FOR_PATH 200000

@@ -1,7 +1,7 @@
 /* What held the program up, in plain words with the evidence. docs/threading.md has the rules. */
 #pragma once
 
-#include "analysis/critical_path.h"
+#include "analysis/waits/critical_path.h"
 
 typedef struct {
     const char *kind;

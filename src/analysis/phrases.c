@@ -1,6 +1,6 @@
 #include "analysis/phrases.h"
 
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 #include "store/mpi_reader.h"
 
 static const struct {

@@ -5,7 +5,7 @@
 #include "analysis/hardware/event.h"
 #include "analysis/heap/sites.h"
 #include "analysis/timeless.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 #include "store/watch_rows.h"
 
 static bool admits(const Selection *selection, FilterKind kind, uint32_t id)

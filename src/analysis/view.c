@@ -11,7 +11,7 @@
 #include "analysis/regions/caveats.h"
 #include "analysis/regions/views.h"
 #include "analysis/system/views.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 #include "analysis/warnings.h"
 #include "store/python_frames.h"
 

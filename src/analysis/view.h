@@ -1,4 +1,4 @@
-/* A view turns a selection into a table. Each is a file in views/ and a line in view.c. */
+/* A view turns a selection into a table. Each is a file in a folder views/ and a line in view.c. */
 #pragma once
 
 #include "analysis/selection.h"

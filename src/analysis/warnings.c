@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "analysis/callers.h"
-#include "analysis/hang.h"
 #include "analysis/imported.h"
 #include "analysis/own_cost.h"
 #include "analysis/quality.h"
 #include "analysis/table.h"
 #include "analysis/tally.h"
-#include "analysis/thread_time.h"
 #include "analysis/timeless.h"
 #include "analysis/units.h"
+#include "analysis/waits/hang.h"
+#include "analysis/waits/thread_time.h"
 
 #define FEW_SAMPLES 50
 #define TOO_FEW_TO_JUDGE 10

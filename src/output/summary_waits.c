@@ -1,6 +1,6 @@
-#include "analysis/thread_time.h"
 #include "analysis/units.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/thread_time.h"
+#include "analysis/waits/waiting.h"
 #include "output/screen.h"
 #include "output/text.h"
 

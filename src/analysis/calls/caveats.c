@@ -1,7 +1,7 @@
 #include "analysis/calls/caveats.h"
 
 #include "analysis/languages.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 #define LEAST_GOOD_COVERAGE 0.95
 #define FEW_FUNCTIONS 5 /* start-up code alone is a large part of a small program */

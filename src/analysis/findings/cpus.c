@@ -1,7 +1,7 @@
 /* CPUs that stand idle, are too few, or are wasted. */
 #include "analysis/findings/rules.h"
 #include "analysis/system/kernel_time.h"
-#include "analysis/thread_time.h"
+#include "analysis/waits/thread_time.h"
 
 #define LEAST_POOR_SHARE 0.3
 #define LEAST_PARALLEL_SHARE 0.05

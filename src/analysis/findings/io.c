@@ -1,6 +1,6 @@
 /* Files, pipes and sockets that hold the program up, and pages that come from disk. */
 #include "analysis/findings/rules.h"
-#include "analysis/thread_time.h"
+#include "analysis/waits/thread_time.h"
 
 #define LEAST_BLOCKED_SHARE 0.25
 #define BUSY_CORES 0.8

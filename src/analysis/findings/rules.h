@@ -4,7 +4,7 @@
 #include "analysis/findings.h"
 #include "analysis/phrases.h"
 #include "analysis/tally.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 typedef struct {
     const Selection *selection;

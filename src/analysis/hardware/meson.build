@@ -6,8 +6,8 @@ analysis_sources += files(
   'pipelines.c',
   'ratios.c',
   'spots.c',
-  'view_hardware.c',
-  'view_pipeline.c',
-  'view_writes.c',
+  'views/hardware.c',
+  'views/pipeline.c',
+  'views/writes.c',
   'writes.c',
 )

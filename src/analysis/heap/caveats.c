@@ -4,7 +4,7 @@
 
 #include "analysis/languages.h"
 #include "analysis/table.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 #include "store/mpi_reader.h"
 
 #define NOTABLE_PEAK_ERROR 0.01

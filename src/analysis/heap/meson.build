@@ -3,8 +3,8 @@ analysis_sources += files(
   'groups.c',
   'levels.c',
   'sites.c',
-  'view_processes.c',
-  'view_sites.c',
-  'view_sizes.c',
-  'view_timeline.c',
+  'views/processes.c',
+  'views/sites.c',
+  'views/sizes.c',
+  'views/timeline.c',
 )

@@ -4,6 +4,6 @@ analysis_sources += files(
   'spans.c',
   'sums.c',
   'tree.c',
-  'view_instants.c',
-  'view_regions.c',
+  'views/instants.c',
+  'views/regions.c',
 )

@@ -1,7 +1,7 @@
 /* The stalls that a result's ranks were in when they were last seen. */
 #include "analysis/callers.h"
-#include "analysis/hang.h"
 #include "analysis/stall/stall.h"
+#include "analysis/waits/hang.h"
 #include "store/mpi_reader.h"
 
 #define LONG_CALL_NS 1000000000

@@ -1,8 +1,8 @@
 #include "analysis/languages.h"
 #include "analysis/mpi/efficiency.h"
 #include "analysis/quality.h"
-#include "analysis/thread_time.h"
 #include "analysis/view.h"
+#include "analysis/waits/thread_time.h"
 #include "analysis/warnings.h"
 
 static const Column columns[] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
-#include "analysis/thread_spans.h"
+#include "analysis/waits/thread_spans.h"
 
 /* Never empty, and within the selection's range. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include "output/exports/timed.h"
 
 #include "analysis/hardware/event.h"
-#include "analysis/idleness.h"
 #include "analysis/timeless.h"
+#include "analysis/waits/idleness.h"
 
 typedef struct {
     const Selection *selection;

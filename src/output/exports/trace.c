@@ -1,8 +1,8 @@
 /* Each thread has a track for its state, one for its waits and one for its stacks. */
 #include "analysis/heap/levels.h"
 #include "analysis/mpi/caveats.h"
-#include "analysis/path_walk.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/path_walk.h"
+#include "analysis/waits/waiting.h"
 #include "output/calls/trace_calls.h"
 #include "output/export.h"
 #include "output/exports/labels.h"

@@ -1,8 +1,8 @@
 /* The threads, with their samples and their states over time. */
-#include "analysis/idleness.h"
 #include "analysis/mpi/ranks.h"
-#include "analysis/thread_spans.h"
 #include "analysis/timeless.h"
+#include "analysis/waits/idleness.h"
+#include "analysis/waits/thread_spans.h"
 #include "output/page/coarse.h"
 #include "output/page/parts.h"
 

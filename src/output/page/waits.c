@@ -1,7 +1,7 @@
 /* Every wait, and the critical path through them. What takes judgement, such as whose frame a wait
  * belongs to and whether it is idle, is settled here, so the viewer has only to add up. */
-#include "analysis/path_walk.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/path_walk.h"
+#include "analysis/waits/waiting.h"
 #include "output/page/parts.h"
 #include "store/wait_totals.h"
 

@@ -6,8 +6,8 @@
 #include "analysis/hardware/writes.h"
 #include "analysis/heap/caveats.h"
 #include "analysis/mpi/caveats.h"
-#include "analysis/views/concurrency.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/views/concurrency.h"
+#include "analysis/waits/waiting.h"
 #include "output/page/parts.h"
 
 static bool warn_of_waits(const Selection *whole_run, GPtrArray *warnings, GError **error)

@@ -1,7 +1,7 @@
 #include "ui/top/thread_states.h"
 
-#include "analysis/idleness.h"
-#include "analysis/thread_spans.h"
+#include "analysis/waits/idleness.h"
+#include "analysis/waits/thread_spans.h"
 
 /* Enough to hold the last span of every live thread. */
 #define PRESENT_NS INT64_C(1000000000)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/thread_spans.h"
+#include "analysis/waits/thread_spans.h"
 
 int main(int argc, char **argv)
 {

@@ -1,4 +1,4 @@
-/** The part of the critical path that a scope keeps, by stack. As in src/analysis/critical_path.c,
+/** The part of the critical path that a scope keeps, by stack. As in src/analysis/waits/critical_path.c,
  * each thread's running time of one kind is pooled, and shared among the samples that fall in it. */
 import { cached } from "../data/cached";
 import { PATH_KINDS, pathOf, samplesOf, SPIN } from "../data/events";

@@ -1,7 +1,7 @@
 /* MPI calls by the line that makes them: for each rank, over all ranks, and by size. */
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/traffic.h"
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 #include "store/mpi_reader.h"
 
 #define NOTABLE_SETUP_SHARE 0.01

@@ -1,7 +1,7 @@
 #include "analysis/mpi/caveats.h"
 #include "analysis/mpi/lateness.h"
 #include "analysis/mpi/library.h"
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 #include "store/mpi_reader.h"
 
 static const Column columns[] = {

@@ -4,7 +4,7 @@
 #include "analysis/mpi/lateness.h"
 #include "analysis/mpi/ranks.h"
 #include "analysis/mpi/traffic.h"
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 static const Column columns[] = {
     {"pattern", COLUMN_TEXT, "Pattern", false},

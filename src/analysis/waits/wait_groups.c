@@ -1,4 +1,4 @@
-#include "analysis/wait_groups.h"
+#include "analysis/waits/wait_groups.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 static const Column columns[] = {
     {"function", COLUMN_FUNCTION, "Function", false},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
-#include "analysis/wait_groups.h"
+#include "analysis/waits/wait_groups.h"
 
 /* Three cells: the frame's function, file and line. All are unknown for frame 0. */
 #define FRAME_CELLS(result, frame)                                                                 \

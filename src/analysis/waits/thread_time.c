@@ -1,4 +1,4 @@
-#include "analysis/thread_time.h"
+#include "analysis/waits/thread_time.h"
 
 #include <math.h>
 

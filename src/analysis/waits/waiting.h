@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/callers.h"
-#include "analysis/idleness.h"
 #include "analysis/selection.h"
+#include "analysis/waits/idleness.h"
 
 typedef struct {
     ResultWaitTotal total;

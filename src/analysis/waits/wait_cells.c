@@ -1,4 +1,4 @@
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 Cell called_from_cell(const Result *result, uint32_t stack_id)
 {

@@ -2,8 +2,8 @@
  * it is made. */
 #pragma once
 
-#include "analysis/path_walk.h"
 #include "analysis/selection.h"
+#include "analysis/waits/path_walk.h"
 
 typedef struct {
     int64_t ns[PATH_CLASSES];

@@ -1,12 +1,12 @@
 /* Most stretches of running are shorter than a sampling period, so no one of them can be split by
  * its own samples. Each thread's stretches of one class are pooled, and the pool's time is shared
  * among the samples that fall in it. */
-#include "analysis/critical_path.h"
+#include "analysis/waits/critical_path.h"
 
 #include "analysis/callers.h"
 #include "analysis/quality.h"
 #include "analysis/tally.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 enum {
     RUNNING_CLASSES = PATH_AWAITED + 1

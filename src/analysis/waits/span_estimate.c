@@ -1,8 +1,8 @@
 /* A sample tells of CPU time that came before it, so each thread's life is walked from its end:
  * the CPU time that is owed goes into the latest moments that were no wait. */
-#include "analysis/span_estimate.h"
+#include "analysis/waits/span_estimate.h"
 
-#include "analysis/idleness.h"
+#include "analysis/waits/idleness.h"
 
 /* A shorter gap between two samples is within the jitter of their times. */
 #define JITTER_NS 500000

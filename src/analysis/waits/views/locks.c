@@ -1,5 +1,5 @@
 #include "analysis/mpi/ranks.h"
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 #define ROWS_WITH_STACKS 3
 #define FRAMES_SHOWN 6

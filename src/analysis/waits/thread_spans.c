@@ -1,7 +1,7 @@
-#include "analysis/thread_spans.h"
+#include "analysis/waits/thread_spans.h"
 
-#include "analysis/span_estimate.h"
 #include "analysis/timeless.h"
+#include "analysis/waits/span_estimate.h"
 #include "store/untrusted.h"
 
 #define ESTIMATED_FROM(clues) "Thread states are estimated from " clues ". For exact ones, "

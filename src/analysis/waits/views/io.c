@@ -1,5 +1,5 @@
 /* Input and output by file, and by file and call stack. */
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 #define FILE_COLUMNS                                                                               \
     {"file", COLUMN_NAME, "File", false}, {"kind", COLUMN_TEXT, "Kind", true},                     \

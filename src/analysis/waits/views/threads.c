@@ -1,7 +1,7 @@
-#include "analysis/idleness.h"
 #include "analysis/mpi/ranks.h"
-#include "analysis/thread_spans.h"
 #include "analysis/view.h"
+#include "analysis/waits/idleness.h"
+#include "analysis/waits/thread_spans.h"
 
 static const Column columns[] = {
     {"pid", COLUMN_ID, "PID", false},

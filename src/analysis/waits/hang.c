@@ -1,4 +1,4 @@
-#include "analysis/hang.h"
+#include "analysis/waits/hang.h"
 
 #include "analysis/overview.h"
 #include "analysis/phrases.h"

@@ -1,4 +1,4 @@
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 #include "analysis/callers.h"
 #include "analysis/languages.h"

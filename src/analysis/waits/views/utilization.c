@@ -1,6 +1,6 @@
 #include "analysis/callers.h"
 #include "analysis/view.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 static const Column columns[] = {
     {"function", COLUMN_FUNCTION, "Function", false},

@@ -1,6 +1,6 @@
 /* A wait is idle when nothing suggests that the program was held up by it. Each doubt counts
  * against idleness, since hiding a real wait is worse than showing an idle one. */
-#include "analysis/idleness.h"
+#include "analysis/waits/idleness.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "analysis/hang.h"
 #include "analysis/mpi/ranks.h"
 #include "analysis/phrases.h"
 #include "analysis/view.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/hang.h"
+#include "analysis/waits/waiting.h"
 
 static const Column columns[] = {
     {"cycle", COLUMN_ID, "Cycle", false},       {"pid", COLUMN_ID, NULL, false},

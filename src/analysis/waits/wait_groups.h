@@ -1,7 +1,7 @@
 /* Waits summed over threads, by whatever a view tells its rows apart by. */
 #pragma once
 
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 typedef struct {
     uint64_t parts[4];

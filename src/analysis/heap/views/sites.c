@@ -3,7 +3,7 @@
 
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/groups.h"
-#include "analysis/wait_cells.h"
+#include "analysis/waits/wait_cells.h"
 
 #define ROWS_WITH_STACKS 5
 #define MOST_FRAMES_SHOWN 10

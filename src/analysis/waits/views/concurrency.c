@@ -1,7 +1,7 @@
-#include "analysis/views/concurrency.h"
+#include "analysis/waits/views/concurrency.h"
 
 #include "analysis/view.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 static const Column columns[] = {
     {"running", COLUMN_COUNT, "Running", false},

@@ -1,8 +1,8 @@
 /* The walk goes backwards from the end. Time never goes forward in it, and each step uses up a wait
  * or a thread's start, so it ends whatever the file holds. */
-#include "analysis/path_walk.h"
+#include "analysis/waits/path_walk.h"
 
-#include "analysis/thread_spans.h"
+#include "analysis/waits/thread_spans.h"
 
 /* The threads of a dying process do not all end at once. */
 #define EXIT_SLACK_NS 50000000

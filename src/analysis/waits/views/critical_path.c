@@ -1,6 +1,6 @@
-#include "analysis/critical_path.h"
+#include "analysis/waits/critical_path.h"
 #include "analysis/tree_rows.h"
-#include "analysis/waiting.h"
+#include "analysis/waits/waiting.h"
 
 static const Column function_columns[] = {
     {"function", COLUMN_FUNCTION, "Function", false}, {"module", COLUMN_TEXT, NULL, false},
