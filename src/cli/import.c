@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "store/source_options.h"
 
 #define SUMMARY                                                                                    \

@@ -2,7 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "output/summary.h"
+#include "output/summary/summary.h"
 
 #define SUMMARY                                                                                    \
     "Makes one result of those that the nodes of an MPI job kept, and sums it up:\n\n"             \

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "cluster/front/job.h"
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "output/text.h"
 #include "record/child.h"
 #include "ui/monitor/display.h"

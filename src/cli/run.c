@@ -6,7 +6,7 @@
 #include "cli/request.h"
 #include "cluster/node/local_job.h"
 #include "cluster/node/unwatched.h"
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "output/text.h"
 #include "record/recording.h"
 

@@ -7,9 +7,6 @@ output_sources = files(
   'report.c',
   'screen.c',
   'stat.c',
-  'summary.c',
-  'summary_system.c',
-  'summary_waits.c',
   'table_text.c',
   'target.c',
   'terminal.c',
@@ -21,11 +18,10 @@ subdir('code')
 subdir('diff')
 subdir('exports')
 subdir('flame')
-subdir('hardware')
 subdir('heap')
-subdir('mpi')
 subdir('page')
 subdir('regions')
+subdir('summary')
 
 output = declare_dependency(
   dependencies: output_needs,

@@ -1,6 +1,6 @@
 #include "output/report.h"
 
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "output/target.h"
 #include "store/frame_choice.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "output/diff/screen.h"
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "output/terminal.h"
 #include "race/timekeeper.h"
 #include "record/clock.h"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/units.h"
 #include "output/screen.h"
 #include "output/text.h"
 #include "record/clock.h"

@@ -1,1 +1,1 @@
-output_sources += files('dot.c', 'summary_calls.c', 'trace_calls.c')
+output_sources += files('dot.c', 'trace_calls.c')

@@ -1,1 +1,1 @@
-output_sources += files('counters.c', 'summary.c')
+output_sources += files('counters.c')

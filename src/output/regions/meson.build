@@ -1,1 +1,1 @@
-output_sources += files('summary.c', 'trace_regions.c')
+output_sources += files('trace_regions.c')

@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "output/summary.h"
+#include "output/summary/summary.h"
 #include "output/text.h"
 #include "record/child.h"
 #include "store/frame_choice.h"

@@ -5,7 +5,7 @@
 #include "analysis/hardware/pipelines.h"
 #include "analysis/hardware/ratios.h"
 #include "analysis/hardware/spots.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define MOST_FACTS 5

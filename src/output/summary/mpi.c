@@ -5,7 +5,7 @@
 #include "analysis/mpi/traffic.h"
 #include "analysis/phrases.h"
 #include "analysis/stall/stall.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 
 #define MOST_CALLS 2
 #define LEAST_SHARE 0.02

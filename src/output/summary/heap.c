@@ -2,7 +2,7 @@
 #include "analysis/heap/caveats.h"
 #include "analysis/heap/groups.h"
 #include "analysis/phrases.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 
 #define MOST_FUNCTIONS 3
 #define LEAST_SHARE 0.02

@@ -4,7 +4,7 @@
 #include "analysis/system/kernel_time.h"
 #include "analysis/system/process_time.h"
 #include "analysis/units.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define NOTABLE_KERNEL_SHARE 0.1

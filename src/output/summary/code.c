@@ -1,7 +1,7 @@
 /* What the hottest loop, or else the hottest function, is bound by. */
 #include "analysis/code/wording.h"
 #include "analysis/phrases.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define LEAST_SHARE 0.1

@@ -1,6 +1,6 @@
 /* The summary's section on watched variables. */
 #include "analysis/hardware/writes.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define MOST_WRITERS 6

@@ -1,6 +1,6 @@
 /* The summary's section about the program's own regions, marks and counters. */
 #include "analysis/regions/sums.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define MOST_ROWS 5

@@ -1,7 +1,7 @@
 /* The summary's section about counted and timed calls. */
 #include "analysis/calls/graph.h"
 #include "analysis/calls/timings.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 
 #define MOST_FACTS 3
 

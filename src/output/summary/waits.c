@@ -1,7 +1,7 @@
 #include "analysis/units.h"
 #include "analysis/waits/thread_time.h"
 #include "analysis/waits/waiting.h"
-#include "output/screen.h"
+#include "output/summary/sections.h"
 #include "output/text.h"
 
 #define MOST_FINDINGS 3

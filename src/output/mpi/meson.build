@@ -1,1 +1,0 @@
-output_sources += files('summary.c')

@@ -1,0 +1,16 @@
+output_sources += files(
+  'calls.c',
+  'code.c',
+  'hardware.c',
+  'heap.c',
+  'hottest.c',
+  'mpi.c',
+  'next_step.c',
+  'quality.c',
+  'regions.c',
+  'summary.c',
+  'system.c',
+  'title.c',
+  'waits.c',
+  'writes.c',
+)
