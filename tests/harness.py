@@ -52,6 +52,10 @@ def report(result, view, *arguments):
     return json.loads(run(*command).stdout)
 
 
+def warnings(result, view, *arguments):
+    return "\n".join(report(result, view, *arguments)["warnings"])
+
+
 def rows(result, view, *arguments):
     return report(result, view, *arguments)["rows"]
 

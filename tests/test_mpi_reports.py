@@ -1,7 +1,7 @@
 """The views, filters, summary and findings of an MPI job, on results whose numbers are known."""
 
 import pytest
-from harness import report, rows
+from harness import report, rows, warnings
 from made_mpi import Job, lopsided, node_of
 from made_results import MS, alter, dwell, pick, typical
 
@@ -21,10 +21,6 @@ def write(tmp_path):
 
 def pair(**first):
     return Job(2).node("node1").rank(0, **first).rank(1)
-
-
-def warnings(*arguments):
-    return "\n".join(report(*arguments)["warnings"])
 
 
 def findings(path):

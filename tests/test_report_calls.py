@@ -7,7 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from export_checks import deep, empty, export, hostile
-from harness import report, rows, run
+from harness import report, rows, run, warnings
 from made_results import MS, Builder, alter, counted, dwell, typical
 
 US = 1000
@@ -24,10 +24,6 @@ def columns(found, *names):
 
 def by_function(found, *names):
     return {row["function"]: tuple(row[name] for name in names) for row in found}
-
-
-def warnings(*arguments):
-    return " ".join(report(*arguments)["warnings"])
 
 
 def test_each_arc_has_its_own_cost(result):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from export_checks import export
-from harness import report, rows, run
+from harness import report, rows, run, warnings
 from made_results import MS, Builder, allocating, dwell, pick, typical
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -31,10 +31,6 @@ def result(tmp_path_factory):
 def text(*arguments, **options):
     """What Dwell prints, with every run of white space as one blank."""
     return " ".join(dwell(*arguments, **options).stdout.split())
-
-
-def warnings(*arguments):
-    return "\n".join(report(*arguments)["warnings"])
 
 
 def test_functions_own_what_libraries_allocate_for_them(result):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ROOT, report, rows
+from harness import ROOT, report, rows, warnings
 from made_regions import Annotated, served
 from made_results import dwell, pick
 
@@ -13,10 +13,6 @@ LENGTHS = ("name", "kind", "count", "total_ns", "self_ns", "unfinished")
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     return served().write(tmp_path_factory.mktemp("regions") / "served.dwell")
-
-
-def warnings(*arguments):
-    return " ".join(report(*arguments)["warnings"])
 
 
 def test_regions_by_name(result):

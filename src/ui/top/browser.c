@@ -148,6 +148,11 @@ bool browser_is_recording(const Browser *browser)
            browser->session->failure->len == 0;
 }
 
+static Measure browser_measure(const Browser *browser)
+{
+    return browser_tab(browser)->view->basis == BASIS_MEASURE ? browser->measure : MEASURE_CPU;
+}
+
 bool browser_shows_recent(const Browser *browser)
 {
     /* The figures of the heap and of regions are sums over the whole run. */
@@ -161,11 +166,6 @@ bool browser_shows_recent(const Browser *browser)
 bool browser_shows_code(const Browser *browser)
 {
     return browser->table && browser_tab(browser)->view == view_find("annotate");
-}
-
-Measure browser_measure(const Browser *browser)
-{
-    return browser_tab(browser)->view->basis == BASIS_MEASURE ? browser->measure : MEASURE_CPU;
 }
 
 static Table *list_views(const Browser *browser)

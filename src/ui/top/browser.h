@@ -85,7 +85,6 @@ bool browser_is_recording(const Browser *browser);
 bool browser_shows_recent(const Browser *browser);
 /* Whether the tab has a listing to scroll, rather than rows to select. */
 bool browser_shows_code(const Browser *browser);
-Measure browser_measure(const Browser *browser);
 
 /* Goes to the tab of that name, leaving the levels that have none. False if there is no such. */
 bool browser_go_to(Browser *browser, const char *name);
