@@ -6,6 +6,7 @@ enum {
     PACKED_OPCODE = 0xc0,
     PACKED_OPERAND = 0x3f,
     /* AArch64's: the return address is signed from here on, or no longer. */
+    SET_SIGNED = 0x2b,
     TOGGLE_SIGNED_WITH_PC = 0x2c,
     TOGGLE_SIGNED = 0x2d,
     PLT_BYTES = 16,
@@ -16,7 +17,8 @@ typedef struct {
     CfiScratch *scratch;
     Cursor code;
     uint64_t location;
-    size_t remembered;
+    size_t remembered; /* rows that have not been restored */
+    size_t kept;       /* the latest of those, for which the scratch has room */
 } Machine;
 
 static void set_register(Machine *machine, uint64_t number, CfiKind kind, uint64_t operand)
@@ -101,15 +103,19 @@ static void run_cfa_instruction(Machine *machine, uint8_t opcode)
         row->cfa_offset = take_offset(machine, true);
 }
 
+/* Assembly may remember rows that it never restores, so the oldest make way. */
 static void run_state_instruction(Machine *machine, uint8_t opcode)
 {
     CfiScratch *scratch = machine->scratch;
-    if (opcode == DW_CFA_remember_state && machine->remembered < CFI_REMEMBERED_ROWS)
-        scratch->remembered[machine->remembered++] = scratch->row;
-    else if (opcode == DW_CFA_restore_state && machine->remembered > 0)
-        scratch->row = scratch->remembered[--machine->remembered];
-    else
+    if (opcode == DW_CFA_remember_state) {
+        scratch->remembered[machine->remembered++ % CFI_REMEMBERED_ROWS] = scratch->row;
+        machine->kept += machine->kept < CFI_REMEMBERED_ROWS;
+    } else if (machine->kept > 0) {
+        scratch->row = scratch->remembered[--machine->remembered % CFI_REMEMBERED_ROWS];
+        machine->kept--;
+    } else {
         cursor_fail(&machine->code);
+    }
 }
 
 static void run_instruction(Machine *machine)
@@ -151,6 +157,10 @@ static void run_instruction(Machine *machine)
     case DW_CFA_GNU_args_size:
         cursor_uleb(&machine->code);
         break;
+    case SET_SIGNED:
+        cursor_uleb(&machine->code);
+        cursor_sleb(&machine->code);
+        break;
     case DW_CFA_nop:
     case TOGGLE_SIGNED: /* every return address is stripped, which does a plain one no harm */
     case TOGGLE_SIGNED_WITH_PC:
@@ -185,13 +195,16 @@ static void mend_lazy_binder(CfiRow *row)
 /* The caller's program counter is what its return column held. */
 static void link_return_address(CfiRow *row, uint8_t column)
 {
+    if (column > ARCH_PROGRAM_COUNTER) /* none that a sample has */
+        row->registers[ARCH_PROGRAM_COUNTER] = (CfiRegister){CFI_IN_REGISTER, column};
     if (column >= ARCH_PROGRAM_COUNTER)
         return;
     CfiRegister *rule = &row->registers[column];
     row->registers[ARCH_PROGRAM_COUNTER] =
         rule->kind == CFI_UNCHANGED ? (CfiRegister){CFI_IN_REGISTER, column} : *rule;
     rule->kind = CFI_UNDEFINED;
-    mend_lazy_binder(row);
+    if (ARCH_HAS_LINK_REGISTER)
+        mend_lazy_binder(row);
 }
 
 const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratch *scratch)
@@ -203,8 +216,7 @@ const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratc
     scratch->initial = scratch->row;
     if (!run_up_to(&machine, function->instructions, address))
         return NULL;
-    if (ARCH_HAS_LINK_REGISTER)
-        link_return_address(&scratch->row, function->return_column);
+    link_return_address(&scratch->row, function->return_column);
     return &scratch->row;
 }
 

@@ -56,7 +56,10 @@ static Cursor take_entry(Cursor *entries)
 static uint8_t sized(uint8_t encoding, bool is_32_bit)
 {
     bool is_plain = (encoding & ENCODING_FORMAT) == DW_EH_PE_absptr;
-    return is_32_bit && is_plain ? encoding | DW_EH_PE_udata4 : encoding;
+    bool is_distance = (encoding & ENCODING_BASE) == DW_EH_PE_pcrel;
+    if (!is_32_bit || !is_plain)
+        return encoding;
+    return encoding | (is_distance ? DW_EH_PE_sdata4 : DW_EH_PE_udata4);
 }
 
 static void read_augmentation(Cursor letters, Cursor *entry, bool is_32_bit, EhFunction *out)
@@ -79,7 +82,11 @@ static void read_augmentation(Cursor letters, Cursor *entry, bool is_32_bit, EhF
             out->handlers_encoding = sized(cursor_byte(&data), is_32_bit);
         else if (letter == 'S')
             out->is_signal_frame = true;
+        else if (letter != 'B' && letter != 'G') /* AArch64's second key and tagged stack */
+            cursor_take(&data, data.rest.size);  /* any part of the rest may be this letter's */
     }
+    if (data.failed)
+        cursor_fail(entry);
 }
 
 static bool read_shared_part(Span data, uint64_t address, bool is_32_bit, EhFunction *out)
@@ -92,12 +99,15 @@ static bool read_shared_part(Span data, uint64_t address, bool is_32_bit, EhFunc
     Cursor letters = entry;
     while (cursor_byte(&entry) != '\0')
         continue;
+    /* The size of an address, then that of a segment selector. */
+    if (version == 4 && cursor_unsigned(&entry, 2) != (is_32_bit ? 4 : 8))
+        return false;
     out->code_alignment = cursor_uleb(&entry);
     out->data_alignment = cursor_sleb(&entry);
     out->return_column = version == 1 ? cursor_byte(&entry) : (uint8_t)cursor_uleb(&entry);
     read_augmentation(letters, &entry, is_32_bit, out);
     out->shared_instructions = entry;
-    return !entry.failed && (version == 1 || version == 3);
+    return !entry.failed && (version == 1 || version == 3 || version == 4);
 }
 
 static bool read_function(Span data, uint64_t address, bool is_32_bit, EhFunction *out)
@@ -129,8 +139,8 @@ EhFrame eh_frame_from_header(Span data, uint64_t header, bool is_32_bit)
     uint8_t section_encoding = cursor_byte(&cursor);
     uint8_t count_encoding = cursor_byte(&cursor);
     uint8_t index_encoding = cursor_byte(&cursor);
-    read_number(&cursor, section_encoding);
-    uint64_t count = read_number(&cursor, count_encoding);
+    read_number(&cursor, sized(section_encoding, is_32_bit));
+    uint64_t count = read_number(&cursor, sized(count_encoding, is_32_bit));
 
     if (cursor.failed || version != 1 || index_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
         count > cursor.rest.size / sizeof(EhIndexRow) ||

@@ -27,6 +27,12 @@ static Rule rule_from_shape(FrameShape shape, RuleKind otherwise)
     return fits ? rule : plain_rule(otherwise);
 }
 
+/* A rule has no way to name the slot at the CFA itself. */
+static bool is_in_slot(CfiRegister saved)
+{
+    return saved.kind == CFI_AT_OFFSET && saved.operand != 0;
+}
+
 static Rule rule_from_row(const CfiRow *row)
 {
     CfiRegister return_address = row->registers[ARCH_PROGRAM_COUNTER];
@@ -39,8 +45,8 @@ static Rule rule_from_row(const CfiRow *row)
     bool usual =
         row->cfa_expression == 0 &&
         (row->cfa_register == ARCH_STACK_POINTER || row->cfa_register == ARCH_FRAME_POINTER) &&
-        (is_in_link || (return_address.kind == CFI_AT_OFFSET && return_address.operand != 0)) &&
-        (frame_pointer.kind == CFI_UNCHANGED || frame_pointer.kind == CFI_AT_OFFSET) &&
+        (is_in_link || is_in_slot(return_address)) &&
+        (frame_pointer.kind == CFI_UNCHANGED || is_in_slot(frame_pointer)) &&
         row->registers[ARCH_STACK_POINTER].kind == CFI_UNCHANGED;
     if (!usual)
         return plain_rule(RULE_FULL_ROW);

@@ -4,3 +4,4 @@ test('cpu_meter', executable('test-cpu-meter', 'test_cpu_meter.c', dependencies:
 test('lane', executable('test-lane', 'test_lane.c', dependencies: [record, cmocka]))
 test('stack_tree', executable('test-stack-tree', 'test_stack_tree.c', dependencies: [record, cmocka]))
 test('expression', executable('test-expression', 'test_expression.c', dependencies: [record, cmocka]))
+test('cfi', executable('test-cfi', 'test_cfi.c', dependencies: [record, cmocka]))
