@@ -87,6 +87,16 @@ def test_32_bit_files(tmp_path):
     assert_agrees_with_llvm(library)
 
 
+def test_more_sections_than_the_header_can_count(tmp_path):
+    source = tmp_path / "many.s"
+    source.write_text(
+        "".join(f'.section .s{n},"ax"\n.globl f{n}\nf{n}: .long 0\n' for n in range(66_000))
+    )
+    library = build(tmp_path / "many.so", "clang -shared -nostdlib -fuse-ld=lld", source)
+    address = symbols_of(library, "--no-sort")["f65999"][0]
+    assert names_at(library, [address - 1, address + 3], "--quick") == ["f65998", "f65999"]
+
+
 def test_the_vdso():
     names = set(names_at("[vdso]", range(0, 0x4000, 4), "--quick"))
     assert names & {"clock_gettime", "__kernel_clock_gettime"}

@@ -111,6 +111,13 @@ def test_sampled_generated_code_hides_no_caller(profiler, program):
     assert allocation["allocations"] == 1
 
 
+@pytest.mark.modes("kernel", "denied")
+def test_a_table_in_another_segment_than_its_index(profiler, program):
+    binary = program("../unwind/writable_table.c")
+    assert re.search(r"\.eh_frame .* WA ", run("readelf", "-SW", binary).stdout)
+    profiler.record(binary).assert_called_through("main", "never_returns", "work")
+
+
 @pytest.fixture(scope="module")
 def libc_instructions():
     """For each instruction: its text, objdump's length, ours, and how the scanner fared."""

@@ -167,13 +167,17 @@ static uint32_t id_of(char *path_buffer, const LoadedFile *file, uint64_t addres
 
 static EhFrame eh_frame_of(const LoadedFile *file)
 {
+    EhFrame table = {0};
     for (size_t i = 0; i < file->segment_count; i++) {
         uint64_t header = file->segments[i].p_vaddr;
         if (file->segments[i].p_type == PT_GNU_EH_FRAME)
-            return eh_frame_from_header(loaded_segment_at(file, header, PF_R), header,
-                                        ARCH_WORD_SIZE == 4);
+            table = eh_frame_from_header(loaded_segment_at(file, header, PF_R), header,
+                                         ARCH_WORD_SIZE == 4);
     }
-    return (EhFrame){0};
+    /* Entries that are writable lie in another segment than their index. */
+    if (table.index_size > 0)
+        table.data = loaded_segment_at(file, table.index_base + (uint64_t)table.index->entry, PF_R);
+    return table;
 }
 
 static Span unpatched(uint32_t module_id, Span code)

@@ -2,6 +2,7 @@
 #include "symbols/image.h"
 
 #include "symbols/mapping.h"
+#include "symbols/range_index.h"
 #include "symbols/sections.h"
 
 #include <errno.h>
@@ -23,9 +24,9 @@ struct ElfImage {
     GBytes *memory;       /* or this backs the contents */
 
     Elf64_Ehdr header;
-    GArray *segments;         /* Elf64_Phdr */
-    GArray *sections;         /* ElfSection */
-    GPtrArray *code_sections; /* those of `sections` that hold instructions */
+    GArray *segments;          /* Elf64_Phdr */
+    GArray *sections;          /* ElfSection */
+    RangeIndex *code_sections; /* those of `sections` that hold instructions */
     char *section_names;
     bool is_cut_short;
     Span build_id_bytes;
@@ -166,11 +167,18 @@ static void read_sections(ElfImage *image)
         g_array_set_size(image->sections, 0);
     name_sections(image,
                   header->e_shstrndx == SHN_XINDEX ? first.header.sh_link : header->e_shstrndx);
+}
+
+static void index_code_sections(ElfImage *image)
+{
     for (unsigned i = 0; i < image->sections->len; i++) {
-        ElfSection *section = &g_array_index(image->sections, ElfSection, i);
-        if (section->header.sh_flags & SHF_EXECINSTR)
-            g_ptr_array_add(image->code_sections, section);
+        const Elf64_Shdr *header = &elf_image_section_at(image, i)->header;
+        if (header->sh_flags & SHF_EXECINSTR)
+            range_index_add(image->code_sections, header->sh_addr,
+                            header->sh_addr + header->sh_size, i);
     }
+    /* The first search sorts, which has to be over before threads share the image. */
+    range_index_find(image->code_sections, 0);
 }
 
 static void search_notes(ElfImage *image, Span notes, uint64_t alignment)
@@ -219,11 +227,16 @@ static void find_unwind_table(ElfImage *image)
 {
     bool is_32_bit = !elf_image_is_64_bit(image);
     Span header = elf_image_eh_frame_hdr(image);
+    EhFrame *table = &image->unwind_table;
     if (header.size > 0)
-        image->unwind_table = eh_frame_from_header(elf_image_segment_at(image, header.address),
-                                                   header.address, is_32_bit);
-    if (image->unwind_table.index_size > 0)
+        *table = eh_frame_from_header(elf_image_segment_at(image, header.address), header.address,
+                                      is_32_bit);
+    if (table->index_size > 0) {
+        /* Entries that are writable lie in another segment than their index. */
+        table->data =
+            elf_image_segment_at(image, table->index_base + (uint64_t)table->index->entry);
         return;
+    }
 
     Span section = elf_image_eh_frame(image);
     size_t count = eh_frame_list(section, NULL, 0, is_32_bit);
@@ -232,17 +245,18 @@ static void find_unwind_table(ElfImage *image)
     image->own_index = g_new0(EhIndexRow, count);
     eh_frame_list(section, image->own_index, count, is_32_bit);
     qsort(image->own_index, count, sizeof(EhIndexRow), compare_rows);
-    image->unwind_table = (EhFrame){section, image->own_index, count, section.address, is_32_bit};
+    *table = (EhFrame){section, image->own_index, count, section.address, is_32_bit};
 }
 
 static bool read_headers(ElfImage *image, GError **error)
 {
     image->segments = g_array_new(false, false, sizeof(Elf64_Phdr));
     image->sections = g_array_new(false, false, sizeof(ElfSection));
-    image->code_sections = g_ptr_array_new();
+    image->code_sections = range_index_new();
     if (!read_header(image, error) || !read_segments(image, error))
         return false;
     read_sections(image);
+    index_code_sections(image);
     find_build_id(image);
     find_unwind_table(image);
     return true;
@@ -325,7 +339,7 @@ void elf_image_free(ElfImage *image)
     g_bytes_unref(image->memory);
     g_array_unref(image->segments);
     g_array_unref(image->sections);
-    g_ptr_array_unref(image->code_sections);
+    range_index_free(image->code_sections);
     g_free(image->section_names);
     g_free(image->build_id);
     g_free(image->own_index);
@@ -465,13 +479,8 @@ const ElfSection *elf_image_section(const ElfImage *image, const char *name)
 
 const ElfSection *elf_image_code_section(const ElfImage *image, uint64_t address)
 {
-    for (unsigned i = 0; i < image->code_sections->len; i++) {
-        const ElfSection *section = image->code_sections->pdata[i];
-        if (address >= section->header.sh_addr &&
-            address - section->header.sh_addr < section->header.sh_size)
-            return section;
-    }
-    return NULL;
+    const Range *range = range_index_find(image->code_sections, address);
+    return range ? elf_image_section_at(image, range->value) : NULL;
 }
 
 Elf64_Sym elf_image_symbol(const ElfImage *image, const ElfSection *table, size_t index)
