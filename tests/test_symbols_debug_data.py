@@ -28,6 +28,7 @@ from test_symbols_support import (
     instructions,
     resolve,
     status,
+    symbols_of,
     to_frames,
 )
 
@@ -162,6 +163,27 @@ def test_dwz(tmp_path, compiler, sources):
     shared.unlink()
     assert "shared.debug" in status(reference.binary).problem
     assert status(reference.binary).source == "symbol table"
+
+
+def test_a_supplementary_file_is_reported_and_leaves_the_lines(plain, tmp_path):
+    copies = [shutil.copy(plain.binary, tmp_path / copy) for copy in ("one", "two")]
+    run("dwz", "--dwarf-5", "--multifile", tmp_path / "shared", *copies)
+    plain.assert_keeps_symbols(copies[0], ".debug_sup")
+    assert [[frame[-2:] for frame in frames] for frames in resolve(copies[0], plain.addresses)] == [
+        [frames[-1][-2:]] for frames in plain.answers
+    ]
+
+
+def test_what_dwarf_allows_and_compilers_seldom_write(tmp_path):
+    library = build(tmp_path / "rare.so", "gcc -shared -nostdlib", "rare_dwarf.S")
+    start = symbols_of(library)["code"][0]
+    assert [
+        [(frame.function, frame.file, frame.line) for frame in frames]
+        for frames in resolve(library, [start, start + 8])
+    ] == [
+        [("Suit::rank", "/src/listed", 5), ("weigh", "/src/defined", 1)],
+        [("code", "/src/extended", 1)],
+    ]
 
 
 def test_dwz_as_a_distribution_installs_it(plain, tmp_path):

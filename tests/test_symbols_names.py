@@ -208,6 +208,13 @@ def test_a_symbol_names_only_what_it_provably_covers(tmp_path):
     assert names_at(library, addresses) == ["sized", None, "unwound", None, None, None]
 
 
+def test_a_plain_number_names_no_code(tmp_path):
+    compiler = "gcc -shared -nostdlib -Wl,-Ttext=0x10000"
+    gap = symbols_of(build(tmp_path / "plain.so", compiler, "routines.S"))["after_sized"][0]
+    library = build(tmp_path / "routines.so", compiler, "routines.S", f"-Wl,--defsym=size={gap}")
+    assert names_at(library, [gap - 1, gap]) == ["sized", None]
+
+
 def test_the_nearest_export_does_not_name_stripped_code(tmp_path):
     library = build(tmp_path / "library.so", "gcc -O2 -shared -fPIC", *C_PROGRAM)
     private, public = instructions(library, "helper|scaled"), instructions(library, "^checked$")

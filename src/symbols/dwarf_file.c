@@ -20,6 +20,7 @@ struct DwarfFile {
     GString *section_names;
     Elf *elf;
     Dwarf *dwarf;
+    bool has_supplement;
 };
 
 static const ElfSection *find_section(const ElfImage *image, const char *name)
@@ -107,6 +108,7 @@ DwarfFile *dwarf_file_open(const ElfImage *image, const char *path, GString *pro
 {
     DwarfFile *file = g_new0(DwarfFile, 1);
     file->section_names = g_string_new(NULL);
+    file->has_supplement = find_section(image, "sup") != NULL;
     if (load_sections(file, image, path, problem) && start_libdw(file, image, path))
         return file;
     note_problem(problem, "the debug data in %s cannot be read: %s", path, dwarf_errmsg(-1));
@@ -129,6 +131,11 @@ void dwarf_file_free(DwarfFile *file)
 Dwarf *dwarf_file_handle(const DwarfFile *file)
 {
     return file->dwarf;
+}
+
+bool dwarf_file_has_supplement(const DwarfFile *file)
+{
+    return file->has_supplement;
 }
 
 Span dwarf_file_section(const DwarfFile *file, const char *name)

@@ -14,5 +14,9 @@ void dwarf_file_free(DwarfFile *file);
 
 Dwarf *dwarf_file_handle(const DwarfFile *file);
 
+/* Whether its entries refer to a supplementary file in DWARF 5's way. libdw looks those references
+ * up in the file itself, so only the lines can be trusted then. */
+bool dwarf_file_has_supplement(const DwarfFile *file);
+
 /* The data of .debug_NAME; empty if there is none. */
 Span dwarf_file_section(const DwarfFile *file, const char *name);

@@ -165,6 +165,9 @@ DwarfUnits *dwarf_units_new(const ElfImage *code, DwarfFile *file, DwarfFile *sh
     };
     if (shared)
         dwarf_setalt(dwarf_file_handle(file), dwarf_file_handle(shared));
+    if (dwarf_file_has_supplement(file))
+        note_problem(problem, "its inlined functions are not shown, since its debug data needs a "
+                              "supplementary file (.debug_sup): run dwz without --dwarf-5");
     check_unit_lengths(units);
     index_listed_units(units);
     return units;
@@ -322,9 +325,9 @@ static Dwarf_Off walk_entry(DwarfUnit *unit, Dwarf_Die *die, Scope *scope, unsig
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
+    case DW_TAG_interface_type:
+    case DW_TAG_enumeration_type: /* Rust's have methods */
         return language_is_c(unit->language) ? 0 : walk_parent(unit, die, NULL, depth);
-    case DW_TAG_enumeration_type:
-        return dwarf_dieoffset(die);
     case DW_TAG_invalid:
         note_damage(unit->all);
         return 0;
@@ -355,7 +358,8 @@ static void walk_once(DwarfUnit *unit)
     unit->scope_ranges = range_index_new();
     unit->parents = g_array_new(false, false, sizeof(Dwarf_Die));
     unit->parent_spans = range_index_new();
-    walk_children(unit, &unit->die, NULL, 0);
+    if (!dwarf_file_has_supplement(unit->all->file))
+        walk_children(unit, &unit->die, NULL, 0);
 }
 
 Scope *dwarf_unit_scope_at(DwarfUnit *unit, uint64_t address)

@@ -49,7 +49,14 @@ static const char *read_string_field(const LineTable *table, Cursor *cursor, uin
     return span_string(strings, cursor_unsigned(cursor, table->offset_size));
 }
 
-static uint64_t read_number_field(Cursor *cursor, uint64_t form)
+static uint64_t skip_field(Cursor *cursor, uint64_t size)
+{
+    cursor_take(cursor, size);
+    return 0;
+}
+
+/* A folder's number has one of the first three forms. The rest are only passed over. */
+static uint64_t read_number_field(const LineTable *table, Cursor *cursor, uint64_t form)
 {
     switch (form) {
     case DW_FORM_udata:
@@ -62,12 +69,22 @@ static uint64_t read_number_field(Cursor *cursor, uint64_t form)
         return cursor_unsigned(cursor, 4);
     case DW_FORM_data8:
         return cursor_unsigned(cursor, 8);
+    case DW_FORM_sdata:
+        return cursor_sleb(cursor);
+    case DW_FORM_flag:
+        return skip_field(cursor, 1);
     case DW_FORM_data16:
-        cursor_take(cursor, 16);
-        return 0;
+        return skip_field(cursor, 16);
+    case DW_FORM_sec_offset:
+        return skip_field(cursor, table->offset_size);
     case DW_FORM_block:
-        cursor_take(cursor, cursor_uleb(cursor));
-        return 0;
+        return skip_field(cursor, cursor_uleb(cursor));
+    case DW_FORM_block1:
+        return skip_field(cursor, cursor_unsigned(cursor, 1));
+    case DW_FORM_block2:
+        return skip_field(cursor, cursor_unsigned(cursor, 2));
+    case DW_FORM_block4:
+        return skip_field(cursor, cursor_unsigned(cursor, 4));
     default:
         cursor_fail(cursor);
         return 0;
@@ -85,7 +102,7 @@ static FileEntry read_described_entry(const LineTable *table, Cursor *cursor, Cu
             const char *text = read_string_field(table, cursor, form);
             entry.name = content == DW_LNCT_path ? text : entry.name;
         } else {
-            uint64_t number = read_number_field(cursor, form);
+            uint64_t number = read_number_field(table, cursor, form);
             entry.folder = content == DW_LNCT_directory_index ? number : entry.folder;
         }
     }
@@ -241,6 +258,10 @@ static void run_extended(LineTable *table, const ElfImage *image, Cursor operati
     } else if (opcode == DW_LNE_end_sequence) {
         end_sequence(table, image, row->address);
         *row = FIRST_ROW;
+    } else if (opcode == DW_LNE_define_file) {
+        FileEntry entry = {cursor_string(&operation)};
+        entry.folder = cursor_uleb(&operation);
+        g_array_append_val(table->files, entry);
     }
 }
 

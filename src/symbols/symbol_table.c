@@ -60,14 +60,15 @@ static bool is_local(const Elf64_Sym *entry)
     return ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
 }
 
-/* Assembler routines often have no type. Their local labels have none either, and are left out. */
+/* Assembler routines often have no type. Their local labels have none either, and are left out,
+ * as are plain numbers, such as the size of an embedded file. */
 static bool is_function(const Table *part, const Elf64_Sym *entry)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
     if (entry->st_shndx == SHN_UNDEF || !entry->st_name)
         return false;
     if (type == STT_NOTYPE)
-        return (entry->st_size || !is_local(entry)) &&
+        return (entry->st_size || !is_local(entry)) && entry->st_shndx != SHN_ABS &&
                elf_image_code_section(part->image, entry->st_value);
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }

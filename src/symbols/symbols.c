@@ -337,7 +337,8 @@ const char *symbols_name_variable(Symbols *symbols, uint64_t address)
 
 static Dwarf *dwarf_of(const Symbols *symbols)
 {
-    return symbols->dwarf ? dwarf_file_handle(symbols->dwarf) : NULL;
+    bool has_entries = symbols->dwarf && !dwarf_file_has_supplement(symbols->dwarf);
+    return has_entries ? dwarf_file_handle(symbols->dwarf) : NULL;
 }
 
 GArray *symbols_find_variables(Symbols *symbols, const char *name)
