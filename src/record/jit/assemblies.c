@@ -5,6 +5,7 @@
 
 #include "symbols/dotnet/ready_to_run.h"
 #include "symbols/mapping.h"
+#include "symbols/range_index.h"
 
 enum {
     MOST_FILES = 2048,
@@ -22,7 +23,7 @@ struct AssemblyFiles {
 };
 
 typedef struct {
-    uint64_t start, end, offset;
+    uint64_t start, offset;
     AssemblyFile *file;
 } Placement;
 
@@ -30,6 +31,7 @@ typedef struct {
 struct Assemblies {
     AssemblyFiles *files;
     GArray *placements;
+    RangeIndex *by_address;
 };
 
 static void file_free(void *data)
@@ -57,13 +59,15 @@ void assembly_files_free(AssemblyFiles *files)
 
 Assemblies *assemblies_new(AssemblyFiles *files)
 {
-    return g_memdup2(&(Assemblies){files, g_array_new(false, false, sizeof(Placement))},
-                     sizeof(Assemblies));
+    Assemblies assemblies = {files, g_array_new(false, false, sizeof(Placement)),
+                             range_index_new()};
+    return g_memdup2(&assemblies, sizeof assemblies);
 }
 
 void assemblies_free(Assemblies *assemblies)
 {
     g_array_unref(assemblies->placements);
+    range_index_free(assemblies->by_address);
     g_free(assemblies);
 }
 
@@ -95,12 +99,8 @@ static AssemblyFile *find_file(AssemblyFiles *files, int fd)
 
 static const Placement *find_placement(const Assemblies *assemblies, uint64_t address)
 {
-    for (unsigned i = 0; i < assemblies->placements->len; i++) {
-        const Placement *placement = &g_array_index(assemblies->placements, Placement, i);
-        if (address >= placement->start && address < placement->end)
-            return placement;
-    }
-    return NULL;
+    const Range *range = range_index_find(assemblies->by_address, address);
+    return range ? &g_array_index(assemblies->placements, Placement, range->value) : NULL;
 }
 
 void assemblies_add(Assemblies *assemblies, const Home *home, const ProcMapping *mapping)
@@ -111,11 +111,13 @@ void assemblies_add(Assemblies *assemblies, const Home *home, const ProcMapping 
     int fd = home_open_mapped(home, mapping->path, mapping->inode);
     if (fd < 0)
         return;
-    Placement placement = {mapping->start, mapping->end, mapping->offset,
-                           find_file(assemblies->files, fd)};
+    Placement placement = {mapping->start, mapping->offset, find_file(assemblies->files, fd)};
     close(fd);
-    if (placement.file && placement.file->image)
-        g_array_append_val(assemblies->placements, placement);
+    if (!placement.file || !placement.file->image)
+        return;
+    range_index_add(assemblies->by_address, mapping->start, mapping->end,
+                    assemblies->placements->len);
+    g_array_append_val(assemblies->placements, placement);
 }
 
 unsigned assemblies_count(const Assemblies *assemblies)
