@@ -81,6 +81,7 @@ def test_a_job_keeps_its_streams_and_status_and_leaves_one_result(tmp_path):
     [
         ((), 125, "takes a launcher's command"),
         (("--system", "true"), 125, "none of -p, --system"),
+        (("--sampler", "ptrace", "true"), 125, "leave out --sampler"),
         (("--listen", "nowhere0", "true"), 125, "choose from: all"),
         (("--listen", "all:0", "true"), 125, "port from 1 to 65535"),
         (("-o", "missing/x.dwell", "true"), 125, "cannot write missing/x.dwell"),

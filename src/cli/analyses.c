@@ -54,7 +54,7 @@ static void add_debug_analyses(GArray *choices)
 }
 
 /* A process can have only one tracer. */
-static void add_debug_samplers(GArray *choices)
+static void add_samplers_but_ptrace(GArray *choices)
 {
     for (SamplerChoice sampler = 0; samplers[sampler].name; sampler++)
         if (sampler != SAMPLER_PTRACE)
@@ -64,7 +64,7 @@ static void add_debug_samplers(GArray *choices)
 const Choices analysis_choices = {"Analyses", add_analyses, .are_joined = true};
 const Choices sampler_choices = {"Samplers", .more = samplers};
 const Choices debug_analysis_choices = {"Analyses", add_debug_analyses, .are_joined = true};
-const Choices debug_sampler_choices = {"Samplers", add_debug_samplers};
+const Choices sampler_choices_but_ptrace = {"Samplers", add_samplers_but_ptrace};
 
 static const Analysis *find(const char *name)
 {

@@ -21,7 +21,7 @@ static Syntax own_syntax(const char *of_frequency)
         {"analysis", 'a', .purpose = "Any of the analyses below, with commas", "LIST",
          &debug_analysis_choices},
         {"sampler", .purpose = "One of the samplers below (default: auto)", "NAME",
-         &debug_sampler_choices},
+         &sampler_choices_but_ptrace},
         {"source-map", .purpose = "Find source that was built in OLD under NEW", "OLD=NEW"},
         {"no-runtime-support", .purpose = "Switch nothing on in Java, .NET, Node.js or Python"},
         {"extension", .purpose = "Only print the file to `source` in your own GDB"},

@@ -41,6 +41,8 @@ static char *check_call(const Monitor *monitor)
                         "./app`, and none of -p, --system and --cgroup.");
     if (options->analyses.watched)
         return g_strdup("--watch is for `dwell run` and `dwell top`.");
+    if (options->sampler == SAMPLER_PTRACE)
+        return g_strdup("ptrace does not sample a job's ranks: leave out --sampler.");
     return display_check_options(&monitor->display_options);
 }
 

@@ -62,7 +62,7 @@ static bool parse(Request *request, Arguments *typed, const RequestHelp *help, i
         {"output", 'o', 0, text, &request->output, help->output, "FILE"},
         {"frequency", 'F', 0, text, &typed->frequency, of_frequency, "HZ"},
         {"sampler", 0, 0, text, &typed->sampler, "One of the samplers below (default: auto)",
-         "NAME", &sampler_choices},
+         "NAME", help->is_for_job ? &sampler_choices_but_ptrace : &sampler_choices},
         {"pid", 'p', no_job, text, &typed->pid, "Attach to this process; Ctrl-C lets go of it",
          "PID"},
         {"system", 0, no_job, G_OPTION_ARG_NONE, &typed->system,
