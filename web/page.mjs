@@ -1,11 +1,14 @@
 // What the scripts share that bundle a page as C source:  node SCRIPT OUTPUT.c DEPFILE
 import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 export const folder = dirname(fileURLToPath(import.meta.url));
+
+// It asks to be in every copy, whole.
+const PREACT_LICENCE = readFileSync(resolve(folder, "node_modules/preact/LICENSE"), "utf8");
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16" fill="#e8770e"><path d="M1 2h14v3H1zM1 6.5h10v3H1zM1 11h5v3H1z"/></svg>`;
 
@@ -21,7 +24,7 @@ export async function bundlePage(entry, connectsTo = "'none'") {
     bundle: true,
     minify: true,
     target: ["chrome111", "firefox115", "safari16.4"],
-    banner: { js: "/* Holds Preact: MIT licence, copyright Jason Miller. */" },
+    banner: { js: `/* This page holds Preact.\n\n${PREACT_LICENCE}*/` },
   });
   const [script, style] = [".js", ".css"].map(
     (ending) => outputFiles.find((file) => file.path.endsWith(ending)).text,
