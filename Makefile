@@ -79,9 +79,14 @@ stress:
 	STRESS_RUNS=$(RUNS) STRESS_KILLS=$(KILLS) STRESS_SEED=$(SEED) env --default-signal \
 		$(PYTEST) tests/test_survival.py tests/stress_scale.py
 
+# Configuring looks for each tool again, and sudo's PATH may lack one. Nor may sudo leave files of
+# root's in a user's build folder, where they would stop the next `make install` or `make deb`.
+install: export NEW_PREFIX = $(PREFIX)
 install: $(BUILD)/build.ninja
-	meson configure $(BUILD) --prefix '$(PREFIX)'
-	DESTDIR="$(if $(DESTDIR),$$(realpath -ms '$(DESTDIR)'))" meson install -C $(BUILD)
+	@meson introspect $(BUILD) --buildoptions | grep -F "\"prefix\", \"value\": \"$$NEW_PREFIX\"" \
+		>/dev/null || meson configure $(BUILD) --prefix "$$NEW_PREFIX"
+	@DESTDIR="$${DESTDIR:+$$(realpath -ms "$$DESTDIR")}" meson install -C $(BUILD); status=$$?; \
+		[ -O $(BUILD)/. ] || chown -hR --reference=$(BUILD)/. $(BUILD)/.; exit $$status
 
 .PHONY: deb dist test-install
 
@@ -116,4 +121,5 @@ fuzz:
 	PYTHON='$(PYTHON)' scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_ARGS)
 
 clean:
-	rm -rf $(BUILD) build-aarch64 build-guest build-conda build-fuzz .pytest_cache .mypy_cache
+	rm -rf $(BUILD) build-aarch64 build-guest build-conda build-fuzz build-sanitized \
+		.pytest_cache .mypy_cache

@@ -20,6 +20,10 @@ add_project_arguments(
 if cc.get_id() == 'clang'
   add_project_arguments('-Wno-unused-variable', language: 'c')
 endif
+# A later compiler's new warnings must not stop a user's build.
+if cc.version().version_compare(cc.get_id() == 'clang' ? '>= 15' : '>= 13')
+  add_project_arguments('-Wno-error', language: 'c')
+endif
 src = include_directories('src')
 public_headers = include_directories('include')
 glib = dependency('glib-2.0', version: '>= 2.72')
@@ -100,6 +104,7 @@ static_library('dwell', libdwell_sealed, install: true, install_dir: 'lib')
 install_headers('include/dwell.h', 'include/dwell.f90')
 install_data('README.md', install_dir: 'share/doc/dwell')
 install_subdir('docs', install_dir: 'share/doc/dwell')
+install_subdir('examples', install_dir: 'share/doc/dwell')
 
 # For use in place. The one that is installed comes from src/timing.
 build_folder = meson.current_build_dir().replace(' ', '\\ ')

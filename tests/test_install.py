@@ -1,12 +1,14 @@
-"""`make install`, the package, the tarball, the demo, and the script that installs packages."""
+"""`make install`, the package, the tarball, the notices, and the script that installs packages."""
 
+import json
 import os
 import re
 import shlex
 import tarfile
+import textwrap
 
 import pytest
-from harness import BUILD, FIXTURES, ROOT, run
+from harness import BUILD, DWELL, FIXTURES, ROOT, run
 
 UNCOMPRESSED = {"DPKG_DEB_COMPRESSOR_TYPE": "none"}
 
@@ -50,6 +52,7 @@ def test_every_library_is_installed(prefix):
     "path",
     [
         "man/man1/dwell-run.1",
+        "doc/dwell/examples/particles.c",
         "bash-completion/completions/dwell",
         "zsh/site-functions/_dwell",
         "fish/vendor_completions.d/dwell.fish",
@@ -57,6 +60,29 @@ def test_every_library_is_installed(prefix):
 )
 def test_manual_and_completion_are_installed(prefix, path):
     assert "dwell" in (prefix / "share" / path).read_text()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_leaves_a_users_build_folder_to_that_user(tmp_path):
+    (tmp_path / "meson.build").write_text("project('x')\ninstall_data('meson.build')\n")
+    run("meson", "setup", "build", cwd=tmp_path)
+    run("chown", "-R", "65534", tmp_path / "build")
+    make = ("make", "-f", ROOT / "Makefile", "-o", "build/build.ninja", "install", "BUILD=build")
+    run(*make, f"PREFIX={tmp_path}/l'été", cwd=tmp_path)
+    assert (tmp_path / "l'été/share/x/meson.build").is_file()
+    assert {path.stat().st_uid for path in (tmp_path / "build").rglob("*")} == {65534}
+
+
+def preact_licence():
+    return (ROOT / "web/node_modules/preact/LICENSE").read_text()
+
+
+def test_an_exported_page_carries_its_notices(tmp_path):
+    (tmp_path / "in.folded").write_text("main;work 5\n")
+    run(DWELL, "import", "-q", "in.folded", cwd=tmp_path)
+    assert preact_licence() in run(DWELL, "export", "--format", "html", cwd=tmp_path).stdout
+    bundled = json.loads((ROOT / "web/package.json").read_text())["dependencies"]
+    assert set(bundled) == {"esbuild", "preact"}, "a new package needs its notice"
 
 
 @pytest.mark.modes("agent")
@@ -77,6 +103,8 @@ def test_package_works_and_depends_on_little(profiler, program, prefix, new_fold
     assert (folder / "usr/share/zsh/vendor-completions/_dwell").is_file()
     profiler.dwell = folder / "usr" / "bin" / "dwell"
     profiler.record(program("work.c")).assert_sampled()
+    notices = (folder / "usr/share/doc/dwell/copyright").read_text()
+    assert "libiberty" in notices and textwrap.indent(preact_licence(), "    ") in notices
 
 
 def test_tarball_has_the_viewer_and_asks_for_no_npm(tmp_path):

@@ -12,6 +12,9 @@ if patches_calls
     cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
     cc.find_library('Zycore'),
   ]
+  if not cc.has_header_symbol('Zydis/Zydis.h', 'ZydisDecoderDecodeFull')
+    error('Zydis is too old: Dwell needs version 4, which Debian has from release 12 on.')
+  endif
   isa_sources = files(
     'functions.c',
     'imports.c',
