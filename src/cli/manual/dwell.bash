@@ -15,7 +15,8 @@ _dwell() {
     # shellcheck disable=SC2034 # _init_completion sets prev
     local cur prev words cword answer line kind text
     _init_completion -n =: || return
-    mapfile -t answer < <("${words[0]/#\~/$HOME}" complete "${words[@]:1:cword-1}" "$cur" 2>/dev/null)
+    local dwell=${words[0]//\\/}
+    mapfile -t answer < <("${dwell/#\~/$HOME}" complete "${words[@]:1:cword-1}" "$cur" 2>/dev/null)
     [[ $cur != --*=* ]] || cur=${cur#*=}
     for line in "${answer[@]}"; do
         IFS=$'\t' read -r kind text _ <<<"$line"
