@@ -68,6 +68,7 @@ def test_completion_offers_the_options_of_the_help():
         ("export --measure l", ["word leaked"]),
         ("run -qa heap,h", ["word heap,hotspots", "word heap,hardware"]),
         ("run --sampler p", ["word ptrace"]),
+        ("monitor --sampler p", []),
         ("debug -a ", ["word threading", "word io", "word regions"]),
         ("run -F ", []),
         ("run -p ", ["pids"]),
@@ -92,6 +93,7 @@ def test_what_may_come_next(line, answer):
 # What is typed, and what Tab adds.
 COMPLETIONS = [
     ("dwell mon", "itor"),
+    ("old/my\\ tools/dwell mon", "itor"),
     ("dwell report --interp", "reter-frames"),
     ("dwell report --view critical-p", "ath"),
     ("dwell export --format=spee", "dscope"),
@@ -118,7 +120,9 @@ def home(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "bin" / "profiled-program").touch(0o755)
-    (tmp_path / "bin" / "dwell").symlink_to(DWELL)
+    for folder in ("bin", "old/my tools"):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "dwell").symlink_to(DWELL)
     own = {"HOME": str(tmp_path), "PATH": f"{tmp_path}/bin:{os.defpath}", "TERM": TERM}
     sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
     return {"cwd": tmp_path, "env": own | sanitizers}
@@ -193,3 +197,33 @@ def test_the_commands_of_a_page_exist(page):
         lines = re.findall(r"(?:`|^ {4,}(?:\$ )?)(?:sudo )?dwell ([^`#\n]+)", text, re.M)
     assert len(lines) > 20
     assert {line: faults for line in set(lines) if (faults := faults_of(shlex.split(line)))} == {}
+
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def links_of(page):
+    """Each file that a page leads to, with the heading there if it names one."""
+    text = re.sub(r"`[^`\n]*`", "", page.read_text())
+    for file, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        yield (page.parent / (file or page.name)).resolve(), heading
+
+
+def headings_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) - {file for file, _ in links_of(PAGES[0])} == set()
+
+
+def test_links_stay_within_what_is_installed():
+    installed = {PAGES[0], *(ROOT / "docs").iterdir()}
+    broken = [
+        (page.name, file.name, heading)
+        for page in PAGES
+        for file, heading in links_of(page)
+        if file not in installed or (heading and heading not in headings_of(file))
+    ]
+    assert broken == []
