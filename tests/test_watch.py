@@ -119,6 +119,11 @@ def test_members_elements_and_static_variables(profiler, program):
     assert counts(profiler, ["wide"], program("watched.c"), "parts") == [7]
 
 
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_a_bit_field_has_only_its_own_bytes(profiler, program, version):
+    assert counts(profiler, ["flags.level"], program("watched_bits.c", "-O0", version)) == [2]
+
+
 def test_names_of_cxx_and_fortran_and_variables_of_libraries(profiler, program, library):
     cxx = program("watched_names.cc", library)
     names = ["app::stats.inherited", "Stats::made", "rival::level", "copied.first"]

@@ -137,10 +137,13 @@ static bool place_member(Dwarf_Die *member, Part *part)
     if (!find_type(member, &part->type))
         return false;
     uint64_t first_bit = die_number(member, DW_AT_data_bit_offset, UINT64_MAX);
+    uint64_t bits = die_number(member, DW_AT_bit_size, 1);
+    /* Before DWARF 5, compilers count down from the top of a unit that has the type's size. */
+    if (dwarf_hasattr(member, DW_AT_bit_offset))
+        first_bit = 8 * (offset + die_number(member, DW_AT_byte_size, size_of(&part->type))) -
+                    die_number(member, DW_AT_bit_offset, 0) - bits;
     part->offset += first_bit == UINT64_MAX ? offset : first_bit / 8;
-    part->size = first_bit == UINT64_MAX
-                     ? size_of(&part->type)
-                     : (first_bit % 8 + die_number(member, DW_AT_bit_size, 1) + 7) / 8;
+    part->size = first_bit == UINT64_MAX ? size_of(&part->type) : (first_bit % 8 + bits + 7) / 8;
     return true;
 }
 
