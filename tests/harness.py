@@ -210,6 +210,12 @@ class Profiler:
                 self.environment[name] = os.environ[name]
         self._started = []
 
+    def preload(self, library):
+        """Into Dwell, ahead of any sanitizer."""
+        self.environment["LD_PRELOAD"] = str(library)
+        options = self.environment.get("ASAN_OPTIONS", "")
+        self.environment["ASAN_OPTIONS"] = f"{options}:verify_asan_link_order=0"
+
     def start_plain(self, *command, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(

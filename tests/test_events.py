@@ -38,6 +38,17 @@ def test_rare_events_are_exact_and_a_flood_costs_no_timer_sample(profiler, progr
 
 
 @pytest.mark.modes("kernel")
+def test_a_kernel_that_mixes_up_samples_of_one_fault(profiler, program):
+    profiler.preload(program("mixed_samples.c", "-shared", "-fPIC"))
+    events = ("-a", "io", "-e", "faults,faults:u,major-faults")
+    recording = profiler.record(*events, program("software_events.c"))
+    assert_faults_match(recording)
+    assert "Counted but not sampled: page-faults:u, major-faults. " in recording.warnings
+    again = stored_counters(recording.path)["page-faults:u", "software"]
+    assert again["count"] > recording.truth["flood"] and not again["is_sampled"]
+
+
+@pytest.mark.modes("kernel")
 def test_attaching(profiler, program):
     target = profiler.start_plain(program("software_events.c"), "wait")
     dwell = profiler.start("-e", "page-faults", "-p", await_ready(target))

@@ -39,11 +39,8 @@ def play(profiler, program, pmus, model=ALDER_LAKE):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{text}\n")
-    profiler.environment |= {
-        "MOCK_PMU_ROOT": str(root),
-        "LD_PRELOAD": str(program("mock_pmu.c", "-shared", "-fPIC")),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-    }
+    profiler.environment["MOCK_PMU_ROOT"] = str(root)
+    profiler.preload(program("mock_pmu.c", "-shared", "-fPIC"))
 
 
 @pytest.fixture

@@ -95,12 +95,10 @@ static bool is_fine(const EventSampler *sampler, const PerfRecord *record)
     return (int64_t)record->stamp.time_ns >= sampler->fine_from_ns;
 }
 
-static void take_coarse(Probe *probe, KernelRecords *records, Thread *thread,
+static void take_coarse(EventSampler *sampler, KernelRecords *records, Thread *thread,
                         const PerfRecord *record, Cursor body)
 {
-    const SamplerProbe *source = (const SamplerProbe *)probe;
-    EventSampler *sampler = source->sampler;
-    const struct perf_event_attr *description = &probe->description;
+    const struct perf_event_attr *description = &sampler->coarse.probe.description;
     int64_t count =
         (int64_t)(description->freq ? cursor_unsigned(&body, 8) : description->sample_period);
     if (sampler->overlaps) {
@@ -111,7 +109,7 @@ static void take_coarse(Probe *probe, KernelRecords *records, Thread *thread,
     if (is_fine(sampler, record))
         return;
     sampler->busy_ns = MAX(sampler->busy_ns, (int64_t)record->stamp.time_ns);
-    keep(source, records, thread, record, body, count);
+    keep(&sampler->coarse, records, thread, record, body, count);
 }
 
 static void switch_fine(const EventSampler *sampler, bool (*change)(int fd))
@@ -120,11 +118,9 @@ static void switch_fine(const EventSampler *sampler, bool (*change)(int fd))
         change(g_array_index(sampler->fine_events, int, i));
 }
 
-static void take_fine(Probe *probe, KernelRecords *records, Thread *thread,
+static void take_fine(EventSampler *sampler, KernelRecords *records, Thread *thread,
                       const PerfRecord *record, Cursor body)
 {
-    const SamplerProbe *source = (const SamplerProbe *)probe;
-    EventSampler *sampler = source->sampler;
     RingUse *use = &sampler->all->spare_use[record->cpu];
     use->in_this_drain += record->header->size;
     if (!is_fine(sampler, record))
@@ -134,7 +130,7 @@ static void take_fine(Probe *probe, KernelRecords *records, Thread *thread,
         pid_t tid = record->stamp.tid;
         *overlap = (Overlap){tid, overlap->tid == tid ? overlap->count + 1 : 1};
     }
-    keep(source, records, thread, record, body, 1);
+    keep(&sampler->fine, records, thread, record, body, 1);
 
     size_t margin = FINE_SAMPLES_IN_MARGIN * (size_t)record->header->size;
     bool may_overflow =
@@ -144,6 +140,14 @@ static void take_fine(Probe *probe, KernelRecords *records, Thread *thread,
     sampler->fine_from_ns = PAUSED;
     switch_fine(sampler, perf_event_disable);
     sampler->busy_ns = clock_now_ns();
+}
+
+/* Only the ring tells the two apart: either may come with the other's id, as rivals.h says. */
+static void take(Probe *probe, KernelRecords *records, Thread *thread, const PerfRecord *record,
+                 Cursor body)
+{
+    EventSampler *sampler = ((const SamplerProbe *)probe)->sampler;
+    (record->is_spare ? take_fine : take_coarse)(sampler, records, thread, record, body);
 }
 
 static void note_throttling(Probe *probe)
@@ -194,7 +198,7 @@ static void describe_coarse(EventSampler *sampler, Counter *counter)
         description.sample_regs_intr = ARCH_PERF_REGISTERS;
     }
     sampler->coarse =
-        (SamplerProbe){{description, .take = take_coarse, .throttled = note_throttling}, sampler};
+        (SamplerProbe){{description, .take = take, .throttled = note_throttling}, sampler};
     event_set_prepare_probe(kernel_source_events(sampler->all->kernel), &sampler->coarse.probe);
     counter->description = sampler->coarse.probe.description;
 }
@@ -206,7 +210,7 @@ static void describe_fine(EventSampler *sampler)
     description.sample_period = 1;
     description.sample_stack_user =
         (uint32_t)MIN(MAX(room, LEAST_STACK_BYTES), description.sample_stack_user);
-    sampler->fine = (SamplerProbe){{description, .take = take_fine}, sampler};
+    sampler->fine = (SamplerProbe){{description, .take = take}, sampler};
     sampler->fine_events = g_array_new(false, false, sizeof(int));
     sampler->fine_from_ns = 0;
     sampler->allowance = FINE_ALLOWANCE;

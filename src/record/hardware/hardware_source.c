@@ -3,6 +3,7 @@
 #include "record/clock.h"
 #include "record/hardware/counter_set.h"
 #include "record/hardware/event_sampler.h"
+#include "record/hardware/rivals.h"
 #include "record/hardware/trial.h"
 
 /* Events come as often as the program likes. */
@@ -70,6 +71,7 @@ static void prepare_sampling(HardwareSource *source, KernelSource *kernel, int64
     trial_settle(set->counters, source->pmus);
     if (!counter_set_counts_anything(set))
         return;
+    rivals_settle(set->counters, event_set_probes(kernel_source_events(kernel)), source->profile);
     source->samplers = event_samplers_new(kernel, set->counters, period_ns);
     trial_settle(set->counters, source->pmus);
     set->opened = event_samplers_connect;

@@ -5,6 +5,7 @@ record_sources += files(
   'event_sampler.c',
   'hardware_source.c',
   'offer.c',
+  'rivals.c',
   'trial.c',
   'usage.c',
 )

@@ -103,6 +103,11 @@ void event_set_add_probe(EventSet *set, Probe *probe)
     g_ptr_array_add(set->probes, probe);
 }
 
+const GPtrArray *event_set_probes(const EventSet *set)
+{
+    return set->probes;
+}
+
 void event_set_tell(EventSet *set, EventFollower *follower, void *context)
 {
     set->follower = follower;

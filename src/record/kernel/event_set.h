@@ -18,6 +18,7 @@ void event_set_add_user_chains(EventSet *set);
 /* Takes `probe`. Its PERF_SAMPLE_CALLCHAIN asks for the kernel's frames, and is cleared where the
  * kernel may not be seen. */
 void event_set_add_probe(EventSet *set, Probe *probe);
+const GPtrArray *event_set_probes(const EventSet *set);
 
 /* For probes whose events another opens: it prepares each probe, is told of each target that the
  * set has begun to follow, and claims each event's samples for its probe. */

@@ -205,7 +205,7 @@ Cursor perf_sample_body(const PerfRecord *sample)
     return cursor_from(whole, sizeof(SampleHead));
 }
 
-static void collect(PerfRings *rings, int cpu, int64_t horizon_ns, bool only_samples, GArray *ready)
+static void collect(PerfRings *rings, int cpu, int64_t horizon_ns, bool is_spare, GArray *ready)
 {
     Ring *ring = &rings->rings[cpu];
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -214,7 +214,8 @@ static void collect(PerfRings *rings, int cpu, int64_t horizon_ns, bool only_sam
         record.stamp.time_ns += (uint64_t)rings->clock_offset_ns;
         if ((int64_t)record.stamp.time_ns >= horizon_ns)
             return;
-        if (!only_samples || record.header->type == PERF_RECORD_SAMPLE)
+        record.is_spare = is_spare;
+        if (!is_spare || record.header->type == PERF_RECORD_SAMPLE)
             g_array_append_val(ready, record);
         ring->read_up_to += record.header->size;
     }

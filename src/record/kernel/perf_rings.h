@@ -25,6 +25,7 @@ typedef struct {
     PerfStamp stamp;   /* with the time as this process's CLOCK_MONOTONIC has it */
     uint64_t event_id; /* of the event that was opened, not of an inherited copy */
     int cpu;
+    bool is_spare; /* its ring is */
 } PerfRecord;
 
 /* Of a sample: the address of its instruction, and what follows its stamp. */
