@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "record/clock.h"
 #include "record/error.h"
 #include "record/watch/locator.h"
@@ -325,7 +326,8 @@ WatchSource *watch_source_new(KernelSource *kernel, const PerfAccess *access, ch
     *source = (WatchSource){
         .kernel = kernel,
         .profile = kernel_source_records(kernel)->tasks->profile,
-        .sees_kernel = access->sees_kernel,
+        /* Arm's driver steps over the kernel's writes to a program's memory, and tells nobody. */
+        .sees_kernel = access->sees_kernel && !ARCH_HAS_LINK_REGISTER,
         .registers = registers,
         .stack_bytes = (uint32_t)CLAMP(room, LEAST_STACK_BYTES, MOST_STACK_BYTES),
         .watches = g_new(Watch, registers),

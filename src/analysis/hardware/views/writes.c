@@ -51,7 +51,9 @@ static bool fill(const Query *query, EventRows *add_rows, Table *table, GError *
             return false;
     }
     if (events->len > 0 && !event_at(events, 0)->sees_kernel)
-        messages_add(table->notes, "This user may not see what the kernel writes, as in read().");
+        messages_add(table->notes,
+                     "What the kernel writes, as in read(), is not counted: that takes privilege, "
+                     "and x86.");
     return true;
 }
 
