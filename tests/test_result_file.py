@@ -1,5 +1,6 @@
 """What a recording leaves on disk, also when Dwell dies or the disk fills."""
 
+import errno
 import io
 import re
 import signal
@@ -50,6 +51,21 @@ def test_unwritable_result_stops_before_the_launch(profiler, name):
     profiler.result = profiler.folder / name
     done = profiler.run("echo", "launched", status=125)
     assert done.stdout == "" and name in done.stderr
+
+
+@one_mode
+@pytest.mark.parametrize("refusal", [errno.ENOLCK, errno.ENOSYS, None])
+def test_a_network_folder_whose_locks_tell_nothing(profiler, program, refusal):
+    """The writer's lock goes unseen, so a reader must not undo its work."""
+    profiler.preload(program("network_folder.c", "-shared", "-fPIC"))
+    profiler.environment |= {"LOCK_ERRNO": str(refusal)} if refusal else {}
+    profiler.run("-q", "true")
+    journal = profiler.folder / f"{profiler.result.name}-journal"
+    with closing(sqlite3.connect(f"file:{profiler.result}?vfs=unix-none", uri=True)) as writer:
+        writer.execute("PRAGMA synchronous = OFF")
+        writer.execute("UPDATE run SET value = 'written' WHERE key = 'command'")
+        assert "true" in profiler.plain(profiler.dwell, "report", profiler.result).stdout
+        assert journal.exists()
 
 
 def unpacked_blobs(result):

@@ -216,9 +216,10 @@ sqlite3 *untrusted_open(const char *path, int64_t *file_size, GError **error)
 
     sqlite3 *db = NULL;
     /* Write access, which SQLite does without if it must, serves only to roll a journal back. */
-    bool may_write = !guarded_is_exposed(real);
+    bool may_roll_back = confined_sees_all_locks(real);
+    bool may_write = may_roll_back && !guarded_is_exposed(real);
     bool good = begin_reading(real, may_write, &db);
-    if (!good && !may_write && is_stopped_by_journal(db, journal)) {
+    if (!good && may_roll_back && !may_write && is_stopped_by_journal(db, journal)) {
         g_clear_pointer(&db, sqlite3_close);
         roll_back(real);
         good = begin_reading(real, false, &db);
