@@ -9,15 +9,15 @@
 #include "store/source_text.h"
 
 /* The files with at least `least` of the weight that `times` gives by stack, and a module that was
- * built from each. */
+ * built from each. A weight counts for each of its frames, which would overflow sum(). */
 #define HOT_FILES_SQL(times, least)                                                                \
     "WITH RECURSIVE " times ", hot (file, location, ns) AS ("                                      \
-    " SELECT file, location, sum(ns) FROM times CROSS JOIN stacks ON stacks.id = stack"            \
+    " SELECT file, location, total(ns) FROM times CROSS JOIN stacks ON stacks.id = stack"          \
     " CROSS JOIN frames USING (location) WHERE file NOT NULL GROUP BY file)"                       \
     " SELECT files.id, files.path, modules.path FROM hot JOIN files ON files.id = file"            \
     " JOIN locations ON locations.id = location JOIN modules ON modules.id = locations.module"     \
     " WHERE files.text IS NULL AND ns >= " least " ORDER BY ns DESC LIMIT 200"
-#define A_THOUSANDTH "(SELECT sum(ns) FROM times WHERE stack > 0) / 1000"
+#define A_THOUSANDTH "(SELECT total(ns) FROM times WHERE stack > 0) / 1000"
 
 static const char running_files_sql[] =
     HOT_FILES_SQL("times (stack, ns) AS (SELECT stack, cpu_ns FROM totals)", A_THOUSANDTH);

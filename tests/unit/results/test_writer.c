@@ -472,6 +472,23 @@ TEST(the_source_of_a_wait_is_embedded)
     assert_true(result->files[1].has_text);
 }
 
+TEST(years_of_time_in_many_inlined_frames_keep_their_source)
+{
+    g_autofree char *source = g_canonicalize_filename("app.c", NULL);
+    assert_true(g_file_set_contents(source, "text", -1, NULL));
+    g_autoptr(StoreWriter) writer = start("app.dwell");
+    StoreFrame frames[20];
+    for (size_t i = 0; i < G_N_ELEMENTS(frames); i++)
+        frames[i] = (StoreFrame){.function = "f", .file = source, .line = 1};
+    store_writer_put_location(writer, 1, 1, 0, frames, G_N_ELEMENTS(frames));
+    store_writer_add_samples(writer, &(StoreSample){0, INT64_C(1) << 59, 1, 1, true}, 1);
+    store_writer_embed_sources(writer);
+    assert_true(store_writer_finish(writer, NULL));
+
+    g_autoptr(Result) result = result_open("app.dwell", NULL);
+    assert_true(result->files[1].has_text);
+}
+
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
 
 static void sum_counts(const StoreCounterSample *sample, void *sums)
@@ -521,6 +538,7 @@ int main(void)
         IN_NEW_FOLDER(io_concurrency_and_bins_add_up_over_commits),
         IN_NEW_FOLDER(counters_come_back_scaled_in_totals_and_blocks),
         IN_NEW_FOLDER(the_source_of_a_wait_is_embedded),
+        IN_NEW_FOLDER(years_of_time_in_many_inlined_frames_keep_their_source),
         IN_NEW_FOLDER(nothing_is_replaced_before_publishing),
         IN_NEW_FOLDER(odd_paths_are_plain_files),
         IN_NEW_FOLDER(what_is_no_regular_file_is_refused),
