@@ -1,5 +1,6 @@
 """`dwell import` of perf.data files that are made to order, and of damaged ones."""
 
+import os
 import platform
 import random
 import struct
@@ -9,6 +10,7 @@ import made_perf as made
 import pytest
 from harness import DWELL, MILLISECOND, Recording, query, run
 from made_perf import CLOCK, CYCLES, INSTRUCTIONS, PID, ROUND, Event, PerfData, record, text, words
+from test_symbols_debug_data import client_of, debuginfod
 
 WHOLE = ("both", "main", "_start")
 
@@ -175,6 +177,46 @@ def test_a_trace_beside_samples_is_left_out(binary, imported):
     recording = imported(data)
     assert_split(recording)
     assert "(AUXTRACE), Intel PT, is not supported" in recording.warnings
+
+
+def test_slow_debug_data_changes_no_id(program, tmp_path):
+    """Ids break the ties between rows. The second import finds the download in the cache."""
+    whole = made.Binary(program("for_perf.c", "-fno-omit-frame-pointer", "-no-pie"))
+    served = tmp_path / f"served/buildid/{whole.build_id.hex()}/debuginfo"
+    served.parent.mkdir(parents=True)
+    served.symlink_to(whole.path)
+    run("objcopy", "--strip-debug", whole.path, tmp_path / "app")
+    (tmp_path / "in").write_bytes(split(made.Binary(tmp_path / "app")).as_file())
+    with debuginfod(tmp_path / "served", delay_s=0.3) as url:
+        environment = os.environ | client_of(url, tmp_path / "cache")
+        for name in ("slow", "quick"):
+            run(DWELL, "import", "-q", "in", "-o", name, cwd=tmp_path, env=environment)
+    slow, quick = (query(tmp_path / name, "SELECT * FROM functions") for name in ("slow", "quick"))
+    assert slow == quick
+    assert query(tmp_path / "slow", "SELECT names FROM modules WHERE name = 'app'") == [("dwarf",)]
+
+
+def test_what_a_filter_dropped_is_not_lost(binary, imported):
+    data = split(binary)
+    data.add(13, words(5), 0)
+    data.add(13, words(1000), 0, misc=1 << 15)
+    assert imported(data).summary["lost_samples"] == 5
+
+
+def test_mappings_that_perf_gave_up_listing(binary, imported):
+    data = split(binary)
+    data.map(0, "//anon", 0x7000_0000, 0x1000, mode=made.USER | 1 << 12)
+    assert "--proc-map-timeout" in imported(data).warnings
+
+
+def test_registers_of_an_unknown_layout_leave_the_chain(binary, imported):
+    fields = made.PLAIN | made.REGISTERS | made.STACK
+    data = PerfData(binary, replace(CLOCK, fields=fields, registers=1))
+    with_vectors = 2 | 4
+    data.sample(1, "heavy", *WHOLE, rest=words(with_vectors, 0, 2**40, 0))
+    recording = imported(data)
+    assert set(recording.stacks) == {("_start", "main", "both", "heavy")}
+    assert "newer layout" in recording.warnings
 
 
 def test_a_file_that_is_cut_short(binary, imported):

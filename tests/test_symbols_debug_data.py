@@ -259,10 +259,11 @@ def test_random_damage_does_no_harm(plain, tmp_path):
 
 
 @contextmanager
-def debuginfod(folder):
+def debuginfod(folder, delay_s=0):
     """The protocol is plain HTTP. elfutils' own server cannot be kept to the loopback address."""
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        server.verify_request = lambda *_: time.sleep(delay_s) or True
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -18,6 +18,7 @@ enum {
 
 struct Archiver {
     StoreWriter *writer;
+    bool is_read_live;
     GThread *writing;
     GAsyncQueue *batches;
     GError *error;
@@ -119,6 +120,16 @@ static void put_listings(Archiver *archiver)
     }
 }
 
+static void put_names_by(Archiver *archiver, const Batch *batch, int64_t deadline_us)
+{
+    if (!put_answers(archiver, deadline_us)) {
+        g_autoptr(Names) names =
+            namer_name(archiver->quick_namer, batch->locations, batch->objects);
+        put_names(archiver, names);
+    }
+    put_listings(archiver);
+}
+
 static void put_rows(StoreWriter *writer, const Batch *batch)
 {
     for (guint i = 0; i < batch->warnings->len; i++) {
@@ -209,12 +220,10 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     put_mpi(archiver, batch);
     put_regions(archiver->writer, batch);
     PUT_EACH(archiver->writer, batch->cpu_times, StoreCpuTime, store_writer_put_cpu_time);
-    if (!put_answers(archiver, deadline_us)) {
-        g_autoptr(Names) names =
-            namer_name(archiver->quick_namer, batch->locations, batch->objects);
-        put_names(archiver, names);
-    }
-    put_listings(archiver);
+    if (archiver->is_read_live)
+        put_names_by(archiver, batch, deadline_us);
+    else
+        put_answers(archiver, 0);
     StoreRun run = batch->run;
     run.finished = false;
     store_writer_put_run(archiver->writer, &run);
@@ -267,11 +276,12 @@ static void *write_batches(void *data)
     return NULL;
 }
 
-Archiver *archiver_new(StoreWriter *writer)
+Archiver *archiver_new(StoreWriter *writer, bool is_read_live)
 {
     Archiver *archiver = g_new(Archiver, 1);
     *archiver = (Archiver){
         .writer = writer,
+        .is_read_live = is_read_live,
         .batches = g_async_queue_new_full((GDestroyNotify)batch_free),
         .done_fd = eventfd(0, EFD_CLOEXEC),
         .committed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

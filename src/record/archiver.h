@@ -9,8 +9,9 @@
 
 typedef struct Archiver Archiver;
 
-/* `writer` is the archiver's to use until it has finished. */
-Archiver *archiver_new(StoreWriter *writer);
+/* `writer` is the archiver's to use until it has finished. Unless the result `is_read_live`, it
+ * gets only the better names, so that its ids do not depend on how soon those came. */
+Archiver *archiver_new(StoreWriter *writer, bool is_read_live);
 
 /* Takes `batch`. One whose run is finished is the last. */
 void archiver_submit(Archiver *archiver, Batch *batch);

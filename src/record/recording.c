@@ -370,7 +370,7 @@ bool recording_begin(Recording *recording, GError **error)
 {
     if (!recording->is_published && !recording_publish(recording, error))
         return false;
-    recording->archiver = archiver_new(recording->writer);
+    recording->archiver = archiver_new(recording->writer, true);
     /* Where that is allowed, this thread goes ahead of a program that keeps every CPU busy. */
     setpriority(PRIO_PROCESS, (id_t)gettid(), DRAINING_NICENESS);
     recording->batch_ns = FIRST_BATCH_NS;

@@ -147,7 +147,7 @@ void fuzz_recorder_store(FuzzRecorder *recorder)
         return;
     g_autoptr(StoreWriter) writer = fuzz_new_result();
     g_autoptr(GError) error = NULL;
-    Archiver *archiver = archiver_new(writer);
+    Archiver *archiver = archiver_new(writer, true);
     recorder->profile.run.finished = true;
     archiver_submit(archiver, profile_take_batch(&recorder->profile, clock_now_ns()));
     archiver_finish(archiver, &error);

@@ -143,6 +143,14 @@ static void warn_of_stacks(const Replay *replay)
         profile_warn(profile, "deferred",
                      "Deferred call chains (CALLCHAIN_DEFERRED) are not supported, so stacks lack "
                      "their callers. Record with --call-graph fp, without `defer`.");
+    if (notes->has_unknown_registers)
+        profile_warn(profile, "registers",
+                     "The samples' registers are in a newer layout than Dwell knows, so their "
+                     "copies of the stack are not used. Record with --call-graph fp.");
+    if (notes->lacks_mappings)
+        profile_warn(profile, "mappings",
+                     "perf gave up listing the files of a process that was already running, so "
+                     "some code has no name. Record with a higher --proc-map-timeout.");
     if (recorded_kernel_problem(replay->kernel))
         profile_warn(profile, "kernel-names",
                      "Time in the kernel stands under " STORE_KERNEL ", without its functions: %s",

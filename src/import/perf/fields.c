@@ -92,6 +92,8 @@ static bool read_sample(Cursor body, const struct perf_event_attr *attr, PerfFie
     if (type & PERF_SAMPLE_BRANCH_STACK)
         out->branches = read_branches(&body, attr->branch_sample_type);
     out->register_abi = word_if(&body, type & PERF_SAMPLE_REGS_USER);
+    if (out->register_abi > PERF_SAMPLE_REGS_ABI_64) /* Nothing tells where the stack starts. */
+        return !body.failed;
     out->registers =
         cursor_split(&body, out->register_abi ? words(attr->sample_regs_user) : 0).rest;
     out->stack = cursor_split(&body, word_if(&body, type & PERF_SAMPLE_STACK_USER)).rest;

@@ -44,6 +44,7 @@ enum {
     READ_FORMAT_LOST = 1 << 4,
     BRANCH_COUNTERS = 1 << 19,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    MISC_FILTERED_BY_BPF = 1 << 15,
     BUILD_ID_BYTES = 20,
 };
 

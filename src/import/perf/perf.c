@@ -186,7 +186,7 @@ static bool import_records(Import *import, StoreWriter *writer, GError **error)
     /* Ctrl-C is how the perf at the other end of the pipe is told to finish. */
     if (perf_stream_is_live(import->stream))
         signal(SIGINT, SIG_IGN);
-    import->archiver = archiver_new(writer);
+    import->archiver = archiver_new(writer, false);
     if (!read_records(import, error)) {
         abandon(import->archiver);
         return false;

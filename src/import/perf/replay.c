@@ -171,6 +171,7 @@ static void take_mapping(Replay *replay, const FileRecord *record, Cursor *body)
     if (record->type == PERF_RECORD_MMAP2)
         cursor_copy(body, &identity, sizeof identity);
     MappedFile file = {.address = mapping.address, .path = cursor_string(body)};
+    replay->notes.lacks_mappings |= record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT;
     bool has_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
     g_autofree char *build_id =
         has_id && identity.id_size > 0
@@ -245,6 +246,7 @@ static const char *take_sample(Replay *replay, uint16_t misc, const PerfFields *
     if (!*notes->program)
         g_strlcpy(notes->program, thread->process->name, TASK_NAME_SIZE);
     notes->samples++;
+    notes->has_unknown_registers |= fields->register_abi > PERF_SAMPLE_REGS_ABI_64;
     if (weighed.cpu_ns == 0)
         return NULL;
     notes->timed_samples++;
@@ -299,7 +301,8 @@ const char *replay_take(Replay *replay, const FileRecord *record, const PerfFiel
         add_losses(&replay->notes.lost_records, &body);
         break;
     case PERF_RECORD_LOST_SAMPLES:
-        add_losses(&replay->notes.lost_samples, &body);
+        if (!(record->misc & MISC_FILTERED_BY_BPF)) /* as the user asked, with --filter */
+            add_losses(&replay->notes.lost_samples, &body);
         break;
     default:
         replay->notes.was_throttled |= record->type == PERF_RECORD_THROTTLE;

@@ -19,6 +19,8 @@ typedef struct {
     int64_t lost_samples;
     bool was_throttled;
     bool has_deferred_chains;
+    bool has_unknown_registers;
+    bool lacks_mappings;
     bool has_fork;
     bool has_exec;
     char program[TASK_NAME_SIZE]; /* the first that was executed, or else sampled */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "record/clock.h"
+#include "record/hash.h"
 #include "store/format.h"
 
 #define GREATEST_SUM (STORE_LARGEST_AMOUNT >> 1)
@@ -131,7 +132,7 @@ Weights *weights_new(const PerfHeader *header)
         .count = header->events->len,
         .intervals = g_array_new(false, false, sizeof(Interval)),
         .sampled_ns = g_hash_table_new(NULL, NULL),
-        .readings = g_hash_table_new(NULL, NULL),
+        .readings = g_hash_table_new(hash_word_key, NULL),
         .counts = g_array_new(false, false, sizeof(StoreCounterSample)),
     };
     uint32_t counters = 0;
