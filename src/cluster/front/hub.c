@@ -52,8 +52,10 @@ static void answer_door(Hub *hub, GPtrArray *parts)
     sockets_send(hub->door, parts->pdata[DOOR_VERSION], ZMQ_SNDMORE);
     sockets_send(hub->door, parts->pdata[DOOR_REQUEST_ID], ZMQ_SNDMORE);
     const char *rest[] = {admits ? "200" : "400", "", "", ""}; /* then reason, user and metadata */
-    for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
-        zmq.send(hub->door, rest[i], strlen(rest[i]), i + 1 < G_N_ELEMENTS(rest) ? ZMQ_SNDMORE : 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(rest); i++) {
+        g_autoptr(GBytes) part = g_bytes_new_static(rest[i], strlen(rest[i]));
+        sockets_send(hub->door, part, i + 1 < G_N_ELEMENTS(rest) ? ZMQ_SNDMORE : 0);
+    }
 }
 
 static void count_refusal(Hub *hub, G_GNUC_UNUSED GPtrArray *parts)

@@ -1,5 +1,7 @@
 #include "cluster/link/sockets.h"
 
+#include <unistd.h>
+
 #include "cluster/link/protocol.h"
 
 enum {
@@ -33,16 +35,18 @@ GPtrArray *sockets_receive(void *socket)
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     zmq_msg_t part;
     zmq.msg_init(&part);
-    for (bool has_more = true; has_more && zmq.msg_recv(&part, socket, ZMQ_DONTWAIT) >= 0;) {
+    bool has_more = true;
+    while (has_more && TEMP_FAILURE_RETRY(zmq.msg_recv(&part, socket, ZMQ_DONTWAIT)) >= 0) {
         g_ptr_array_add(parts, g_bytes_new(zmq.msg_data(&part), zmq.msg_size(&part)));
         has_more = zmq.msg_more(&part);
     }
     zmq.msg_close(&part);
-    return parts->len > 0 ? g_steal_pointer(&parts) : NULL;
+    return has_more ? NULL : g_steal_pointer(&parts);
 }
 
 bool sockets_send(void *socket, GBytes *part, int flags)
 {
-    return zmq.send(socket, g_bytes_get_data(part, NULL), g_bytes_get_size(part),
-                    flags | ZMQ_DONTWAIT) >= 0;
+    size_t size = 0;
+    const void *data = g_bytes_get_data(part, &size);
+    return TEMP_FAILURE_RETRY(zmq.send(socket, data, size, flags | ZMQ_DONTWAIT)) >= 0;
 }
