@@ -128,13 +128,12 @@ void kernel_symbols_free(KernelSymbols *symbols)
 /* The linker's labels, and the padding before a function. */
 static bool marks_boundary(const char *name)
 {
-    static const char *const patterns[] = {"__pfx_*",       "_text",       "_stext", "__pi__text",
-                                           "__*text_start", "__*text_end", "$*",     ".*"};
-    for (size_t i = 0; i < G_N_ELEMENTS(patterns) && strchr("_$.", *name); i++) {
-        if (name[0] == patterns[i][0] && g_pattern_match_simple(patterns[i], name))
-            return true;
-    }
-    return false;
+    if (*name != '_')
+        return *name == '$' || *name == '.';
+    if (name[1] != '_')
+        return g_str_equal(name, "_text") || g_str_equal(name, "_stext");
+    return g_str_has_prefix(name, "__pfx_") || g_str_equal(name, "__pi__text") ||
+           g_str_has_suffix(name, "text_start") || g_str_has_suffix(name, "text_end");
 }
 
 /* A clone, such as "name.isra.0" or "name.cold", counts as its function. */
