@@ -1,6 +1,7 @@
 #include "record/batch.h"
 
 #include "record/mpi/stack_names.h"
+#include "store/mpi_writer.h"
 
 #define MAKE_ROWS(name, Type, put) .name = g_array_new(false, false, sizeof(Type)),
 #define FREE_ROWS(name, Type, put) g_array_unref(batch->mpi.name);
@@ -40,6 +41,7 @@ Batch *batch_new(void)
         .regions = {BATCH_REGION_ROWS(MAKE_ROWS)},
         .text = g_string_chunk_new(256),
     };
+    g_array_set_clear_func(batch->mpi.step_blocks, store_mpi_step_block_clear);
     return batch;
 }
 

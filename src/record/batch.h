@@ -55,6 +55,7 @@ typedef struct StackNames StackNames;
     X(members, StoreMpiMember, store_writer_put_mpi_member)                                        \
     X(open_calls, StoreMpiOpenCall, store_writer_put_mpi_open_call)                                \
     X(slices, StoreMpiSlice, store_writer_add_mpi_slice)                                           \
+    X(step_blocks, StoreMpiStepBlock, store_writer_add_mpi_step_block)                             \
     X(steps, StoreMpiStep, store_writer_add_mpi_step)
 
 typedef struct {

@@ -120,6 +120,13 @@ static int by_thread_and_time(const void *left, const void *right)
     return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
 }
 
+static void put_block(ActivityWriter *writer, int64_t id, EventKind kind, EventSpan extent,
+                      GBytes *entries)
+{
+    PUT(tables_of(writer), "REPLACE INTO events VALUES (?, ?, ?, ?, ?)", number(id), number(kind),
+        number(extent.start_ns), number(extent.end_ns), blob(entries));
+}
+
 static void write_block(ActivityWriter *writer, EventKind kind)
 {
     OpenBlock *block = &writer->blocks[kind];
@@ -131,9 +138,7 @@ static void write_block(ActivityWriter *writer, EventKind kind)
     if (kind == EVENTS_SPANS)
         g_array_sort(rows, by_thread_and_time);
     g_autoptr(GBytes) entries = events_encode(kind, rows);
-    EventSpan extent = events_extent(kind, rows);
-    PUT(tables_of(writer), "REPLACE INTO events VALUES (?, ?, ?, ?, ?)", number(block->id),
-        number(kind), number(extent.start_ns), number(extent.end_ns), blob(entries));
+    put_block(writer, block->id, kind, events_extent(kind, rows), entries);
     if (add_to_totals[kind])
         add_to_totals[kind](writer->connection,
                             rows->data + (size_t)block->written * g_array_get_element_size(rows),
@@ -141,14 +146,17 @@ static void write_block(ActivityWriter *writer, EventKind kind)
     block->written = rows->len;
 }
 
+static void close_block(ActivityWriter *writer, EventKind kind)
+{
+    write_block(writer, kind);
+    g_array_set_size(writer->blocks[kind].rows, 0);
+    writer->blocks[kind].written = 0;
+}
+
 static void add_row(ActivityWriter *writer, EventKind kind, const void *row)
 {
-    OpenBlock *block = &writer->blocks[kind];
-    if (g_array_append_vals(block->rows, row, 1)->len < BLOCK_ROWS)
-        return;
-    write_block(writer, kind);
-    g_array_set_size(block->rows, 0);
-    block->written = 0;
+    if (g_array_append_vals(writer->blocks[kind].rows, row, 1)->len == BLOCK_ROWS)
+        close_block(writer, kind);
 }
 
 void activity_writer_add_waits(ActivityWriter *writer, const StoreWait *waits, size_t count)
@@ -232,6 +240,13 @@ void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCount
 void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const void *row)
 {
     add_row(writer, kind, row);
+}
+
+void activity_writer_add_plain_block(ActivityWriter *writer, EventKind kind, EventSpan extent,
+                                     GBytes *entries)
+{
+    close_block(writer, kind);
+    put_block(writer, ++writer->last_block_id, kind, extent, entries);
 }
 
 void activity_writer_flush(ActivityWriter *writer)

@@ -24,6 +24,9 @@ void activity_writer_add_counter_sample(ActivityWriter *writer, const StoreCount
 
 /* For a kind that has a PlainLayout. */
 void activity_writer_add_plain(ActivityWriter *writer, EventKind kind, const void *row);
+/* Likewise, rows that are encoded already. They follow all that were added before. */
+void activity_writer_add_plain_block(ActivityWriter *writer, EventKind kind, EventSpan extent,
+                                     GBytes *entries);
 
 /* Writes what is still in memory, as must be done before a commit. */
 void activity_writer_flush(ActivityWriter *writer);

@@ -268,7 +268,7 @@ static void *row_at(const Layout *layout, const GArray *rows, size_t index)
     return rows->data + index * layout->row_size;
 }
 
-EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
+inline EventSpan events_span(EventKind kind, const GArray *rows, unsigned index)
 {
     const Layout *layout = &layouts[kind];
     const void *row = row_at(layout, rows, index);

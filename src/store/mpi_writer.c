@@ -128,3 +128,22 @@ void store_writer_add_mpi_wait(StoreWriter *writer, const StoreMpiWait *row)
 {
     add_event(writer, EVENTS_MPI_WAITS, row);
 }
+
+StoreMpiStepBlock store_mpi_step_block_pack(GArray *steps)
+{
+    GBytes *entries = events_encode(EVENTS_MPI_STEPS, steps);
+    EventSpan extent = events_extent(EVENTS_MPI_STEPS, steps);
+    return (StoreMpiStepBlock){extent.start_ns, extent.end_ns, entries};
+}
+
+void store_mpi_step_block_clear(void *block)
+{
+    g_bytes_unref(((StoreMpiStepBlock *)block)->entries);
+}
+
+void store_writer_add_mpi_step_block(StoreWriter *writer, const StoreMpiStepBlock *block)
+{
+    tables_of(writer);
+    activity_writer_add_plain_block(store_writer_activity(writer), EVENTS_MPI_STEPS,
+                                    (EventSpan){block->start_ns, block->end_ns}, block->entries);
+}

@@ -21,3 +21,16 @@ void store_writer_add_mpi_slice(StoreWriter *writer, const StoreMpiSlice *row);
 void store_writer_add_mpi_step(StoreWriter *writer, const StoreMpiStep *row);
 void store_writer_add_mpi_message(StoreWriter *writer, const StoreMpiMessage *row);
 void store_writer_add_mpi_wait(StoreWriter *writer, const StoreMpiWait *row);
+
+/* Steps as the file holds them, in a thirtieth of the room. Any thread may pack them. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    GBytes *entries;
+} StoreMpiStepBlock;
+
+#define STORE_MPI_BLOCK_STEPS 8192 /* the most that one should have */
+
+StoreMpiStepBlock store_mpi_step_block_pack(GArray *steps);
+void store_mpi_step_block_clear(void *block);
+void store_writer_add_mpi_step_block(StoreWriter *writer, const StoreMpiStepBlock *block);

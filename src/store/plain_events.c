@@ -109,13 +109,30 @@ const PlainLayout *plain_layout(EventKind kind)
     return layouts[kind].fields ? &layouts[kind] : NULL;
 }
 
-static void tame_times(const PlainLayout *layout, GArray *rows)
+/* Some rows, few enough to stay in the nearest cache while each column passes over them. */
+typedef struct {
+    char *first;
+    char *end;
+    size_t row_size;
+} Slab;
+
+enum {
+    SLAB_ROWS = 128,
+};
+
+#define FOR_EACH_IN(slab) for (char *row = (slab).first; row < (slab).end; row += (slab).row_size)
+
+typedef struct {
+    uint8_t *bytes;
+    uint8_t *end;
+    uint64_t last; /* for differences */
+} Column;
+
+static void tame_times(EventField end, EventField start, Slab slab)
 {
-    FOR_EACH_ROW (layout, rows) {
-        int64_t *end_ns = &ROW_MEMBER(int64_t, layout->fields[0]);
-        int64_t *start_ns = &ROW_MEMBER(int64_t, layout->fields[1]);
-        *end_ns = store_tame(*end_ns);
-        *start_ns = CLAMP(*start_ns, 0, *end_ns);
+    FOR_EACH_IN (slab) {
+        int64_t end_ns = ROW_MEMBER(int64_t, end) = store_tame(ROW_MEMBER(int64_t, end));
+        ROW_MEMBER(int64_t, start) = CLAMP(ROW_MEMBER(int64_t, start), 0, end_ns);
     }
 }
 
@@ -131,49 +148,63 @@ static uint64_t time_before(int64_t later_ns, int64_t time_ns)
     return later_ns - CLAMP(time_ns, 0, later_ns);
 }
 
-/* Brings each number within what can be read back, too. A loop for each type is twice as quick as
- * a choice for each number. Returns the new end. */
-static uint8_t *put_column(const PlainLayout *layout, EventField field, const GArray *rows,
-                           uint8_t *bytes)
+static inline uint8_t *put(uint8_t *end, uint64_t number)
 {
-#define PUT_EACH(number)                                                                           \
-    FOR_EACH_ROW (layout, rows)                                                                    \
-        bytes += varint_encode(bytes, number);                                                     \
-    return bytes
+    *end = (uint8_t)number;
+    return end + (G_LIKELY(number < 0x80) ? 1 : varint_encode(end, number));
+}
 
-    uint64_t last = 0;
+static inline uint8_t *put_amount(uint8_t *end, int64_t amount)
+{
+    return G_LIKELY((uint64_t)amount < 0x80) ? put(end, amount) : put(end, store_tame(amount));
+}
+
+/* Brings each number within what can be read back, too. A loop for each type is twice as quick as
+ * a choice for each number. All is passed by value, so that no store of a byte can change it. */
+static Column put_column(EventField field, Slab slab, Column column)
+{
+#define PUT_EACH(put, number)                                                                      \
+    FOR_EACH_IN (slab)                                                                             \
+        column.end = put(column.end, number);                                                      \
+    return column
+
     switch (field.type) {
     case FIELD_SERIAL:
-        PUT_EACH(difference_from(&last, store_tame(ROW_MEMBER(int64_t, field))));
+        PUT_EACH(put, difference_from(&column.last, store_tame(ROW_MEMBER(int64_t, field))));
     case FIELD_EARLIER:
-        PUT_EACH(
-            time_before(G_STRUCT_MEMBER(int64_t, row, field.later), ROW_MEMBER(int64_t, field)));
+        PUT_EACH(put, time_before(G_STRUCT_MEMBER(int64_t, row, field.later),
+                                  ROW_MEMBER(int64_t, field)));
     case FIELD_AMOUNT:
     case FIELD_LEVEL:
-        PUT_EACH(store_tame(ROW_MEMBER(int64_t, field)));
+        PUT_EACH(put_amount, ROW_MEMBER(int64_t, field));
     case FIELD_WORD:
-        PUT_EACH(difference_from(&last, ROW_MEMBER(uint64_t, field)));
+        PUT_EACH(put, difference_from(&column.last, ROW_MEMBER(uint64_t, field)));
     case FIELD_SMALL:
-        PUT_EACH((int64_t)MAX(ROW_MEMBER(int32_t, field), STORE_UNKNOWN) - STORE_UNKNOWN);
+        PUT_EACH(put_amount, (int64_t)ROW_MEMBER(int32_t, field) - STORE_UNKNOWN);
     case FIELD_CHOICE:
-        PUT_EACH(ROW_MEMBER(uint8_t, field) < field.choices ? ROW_MEMBER(uint8_t, field) : 0);
+        PUT_EACH(put, ROW_MEMBER(uint8_t, field) < field.choices ? ROW_MEMBER(uint8_t, field) : 0);
     default:
-        PUT_EACH(ROW_MEMBER(uint32_t, field));
+        PUT_EACH(put, ROW_MEMBER(uint32_t, field));
     }
 }
 
 GBytes *plain_encode(const PlainLayout *layout, GArray *rows)
 {
-    tame_times(layout, rows);
-    g_autoptr(GPtrArray) columns =
-        g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
-    for (size_t i = 0; i < layout->count; i++) {
-        uint8_t *bytes = g_malloc(((size_t)rows->len + 1) * VARINT_MAX_BYTES);
-        uint8_t *end = bytes + (i == 0 ? varint_encode(bytes, rows->len) : 0);
-        end = put_column(layout, layout->fields[i], rows, end);
-        g_ptr_array_add(columns, g_byte_array_new_take(bytes, end - bytes));
+    g_autofree Column *columns = g_new0(Column, layout->count);
+    for (Column *column = columns; column < columns + layout->count; column++)
+        column->end = column->bytes = g_malloc(((size_t)rows->len + 1) * VARINT_MAX_BYTES);
+    columns[0].end = put(columns[0].end, rows->len);
+    for (size_t at = 0, size = layout->row_size; at < rows->len; at += SLAB_ROWS) {
+        Slab slab = {rows->data + at * size, rows->data + MIN(at + SLAB_ROWS, rows->len) * size,
+                     size};
+        tame_times(layout->fields[0], layout->fields[1], slab);
+        for (size_t i = 0; i < layout->count; i++)
+            columns[i] = put_column(layout->fields[i], slab, columns[i]);
     }
-    return store_compress((GByteArray **)columns->pdata, columns->len);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    for (Column *column = columns; column < columns + layout->count; column++)
+        g_ptr_array_add(parts, g_byte_array_new_take(column->bytes, column->end - column->bytes));
+    return store_compress((GByteArray **)parts->pdata, parts->len);
 }
 
 static inline uint64_t take(VarintCursor *cursor, uint64_t limit)

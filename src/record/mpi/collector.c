@@ -8,7 +8,6 @@
 
 #define LONGEST_RUN_NS (100 * NS_PER_MS)     /* of polls in one step */
 #define LONGEST_SILENCE_NS (400 * NS_PER_MS) /* of a thread that counts as polling */
-#define HURRIED_WAIT_NS (2 * NS_PER_MS)
 
 struct MpiCollector {
     Collector base;
@@ -75,7 +74,7 @@ static void for_each_rank(MpiCollector *collector, void (*act)(Rank *))
 static void look(MpiCollector *collector)
 {
     RankContext *context = &collector->context;
-    context->rings_fill_fast = false;
+    context->patience_ns = NS_PER_SECOND;
     for_each_rank(collector, rank_prepare_look);
     context->now = tick_map_read(&context->ticks);
     for_each_rank(collector, rank_look);
@@ -95,9 +94,7 @@ static int64_t poll_ranks(Collector *self, int64_t now_ns)
     Profile *profile = collector->context.profile;
     look(collector);
     node_meter_read(&collector->meter, profile, now_ns, false);
-    if (collector->context.rings_fill_fast)
-        return HURRIED_WAIT_NS;
-    return now_ns < profile->start_ns ? profile->start_ns - now_ns : NS_PER_SECOND;
+    return now_ns < profile->start_ns ? profile->start_ns - now_ns : collector->context.patience_ns;
 }
 
 static void warn_of_losses(Profile *profile, const Rank *rank)

@@ -154,6 +154,7 @@ static void begin(Rank *rank, uint64_t start_tick)
     row->start_ns = row->end_ns = rank_time(rank, start_tick);
     rank->has_other_threads = told.has_other_threads;
     rank->mark.tick = start_tick;
+    rank->emptied_ns = context->now.time_ns;
     rank->steps_left = wire_mpi_budget(context->trace_budget, told.size);
     context->profile->run.trace_budget = MAX(context->profile->run.trace_budget, rank->steps_left);
 }

@@ -22,7 +22,7 @@ typedef struct {
     bool is_delayed; /* and so paused, as the recording has yet to start */
     bool is_paused;
     bool is_last_look;
-    bool rings_fill_fast; /* as the latest look found */
+    int64_t patience_ns; /* how long the rings can wait, as the latest look found */
 } RankContext;
 
 typedef struct {
@@ -79,6 +79,7 @@ typedef struct {
 
     uint64_t head;
     uint64_t tail;
+    int64_t emptied_ns; /* when the ring last was */
     int64_t steps_left;
     int64_t dropped_calls; /* whose steps were in the ring, but of no use */
 

@@ -60,10 +60,9 @@ static void find_stretch(TickMap *map, uint64_t tick)
                               : map->clock.tick_ns;
 }
 
-int64_t tick_map_time_ns(TickMap *map, uint64_t tick)
+int64_t tick_map_find_time_ns(TickMap *map, uint64_t tick)
 {
-    if (tick - map->from.tick >= map->ticks)
-        find_stretch(map, tick);
+    find_stretch(map, tick);
     return map->from.time_ns + scale(MAX(tick, map->from.tick) - map->from.tick, map->tick_ns);
 }
 

@@ -22,5 +22,15 @@ void tick_map_deinit(TickMap *map);
 /* Takes a reading, and returns it. Only ticks before the latest have their final times. */
 TickMoment tick_map_read(TickMap *map);
 
-int64_t tick_map_time_ns(TickMap *map, uint64_t tick);
+/* The rare part of what follows. */
+int64_t tick_map_find_time_ns(TickMap *map, uint64_t tick);
+
+static inline int64_t tick_map_time_ns(TickMap *map, uint64_t tick)
+{
+    uint64_t ticks = tick - map->from.tick;
+    if (G_UNLIKELY(ticks >= map->ticks))
+        return tick_map_find_time_ns(map, tick);
+    return map->from.time_ns + (int64_t)((double)(int64_t)ticks * map->tick_ns);
+}
+
 int64_t tick_map_length_ns(const TickMap *map, uint64_t ticks);
