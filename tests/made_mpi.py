@@ -16,6 +16,7 @@ KIND_OF = {
     "MPI_Bcast": "one_to_all",
     "MPI_Reduce": "all_to_one",
     "MPI_Allreduce": "all_to_all",
+    "MPI_Alltoall": "all_to_all",
     "MPI_Put": "one_sided",
     "MPI_Get": "one_sided",
     "MPI_File_write": "file",

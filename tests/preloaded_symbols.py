@@ -22,7 +22,8 @@ MPI_LEDGER = names(
     """
     dwell_mpi_awaits_group dwell_mpi_awaits_peer dwell_mpi_begin dwell_mpi_deed dwell_mpi_end
     dwell_mpi_enter dwell_mpi_forget_stacks dwell_mpi_leave dwell_mpi_leave_fruitless
-    dwell_mpi_take_ordinal dwell_mpi_warn dwell_mpi_withdraw_receive
+    dwell_mpi_leave_with dwell_mpi_return_ordinal dwell_mpi_take_ordinal dwell_mpi_warn
+    dwell_mpi_withdraw_receive
     """
 )
 THREADS_AND_SIGNALS = names(

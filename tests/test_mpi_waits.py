@@ -150,6 +150,27 @@ def test_a_collective_waits_only_for_those_that_held_it(tmp_path, name, root, en
     assert waits(merge(tmp_path, made)) == [(COLLECTIVE, *wait) for wait in expected]
 
 
+@pytest.mark.parametrize(
+    "name, root, expected",
+    [("Alltoall", -1, [(0, 1, 20), (1, 2, 60)]), ("Reduce", 0, [(0, 1, 20)])],
+)
+def test_between_two_groups_a_rank_needs_only_the_other(tmp_path, name, root, expected):
+    """Ranks 0 and 2 face rank 1. A collective's tag says which group a rank is in."""
+    made = one_node(3)
+    ends = (500 if root < 0 else 31, 91 if root < 0 else 31, 91)
+    for rank, (start, end) in enumerate(zip((10, 30, 90), ends)):
+        call(made, rank, name, start, end, "collective", root, tag=1 + rank % 2, bytes=8)
+    assert waits(merge(tmp_path, made)) == [(COLLECTIVE, *wait) for wait in expected]
+
+
+@pytest.mark.parametrize("name, expected", [("Send", [(RECEIVER, 0, 1, 40)]), ("Bsend", [])])
+def test_a_buffered_send_waits_for_no_receiver(tmp_path, name, expected):
+    made = one_node(2)
+    call(made, 0, name, 10, 60, "send", 1)
+    call(made, 1, "Recv", 50, 70, "receive", 0)
+    assert waits(merge(tmp_path, made)) == expected
+
+
 def test_communicators_keep_apart(tmp_path):
     made = one_node(4)
     made.members += [(rank + 1, 7 + rank % 2, 1 - rank // 2, 2) for rank in range(4)]
@@ -277,6 +298,16 @@ def test_collectives_alone_align_nodes_though_one_is_always_late(tmp_path, ppm):
     result = merge(tmp_path, *(node.made for node in nodes))
     assert waits(result) == [(COLLECTIVE, 0, 1, pytest.approx(600 * 50, rel=0.001))]
     assert clocks_of(result)[1][2] == pytest.approx(1000 * ppm, rel=0.01)
+
+
+def test_a_barrier_between_groups_says_nothing_of_the_clocks_within_one(tmp_path):
+    nodes = [Clock(3, rank, ahead=1000 * rank) for rank in range(3)]
+    for node, group, start, end in zip(nodes, (1, 2, 1), (300, 310, 400), (311, 401, 401)):
+        node.read_front_end(200)
+        node.call("Barrier", start, end, "collective", tag=group)
+        node.read_front_end(500)
+    result = merge(tmp_path, *(node.made for node in nodes))
+    assert [ahead for _, ahead, _ in clocks_of(result)] == pytest.approx([0, 1000, 2000], abs=0.1)
 
 
 @pytest.mark.parametrize("calendar", [0, -3000])

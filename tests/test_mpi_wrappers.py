@@ -1,11 +1,14 @@
 """MPI programs that count their own calls and messages, which the result must equal."""
 
+import re
 import shutil
 from collections import Counter
 
 import pytest
+import zstandard
 from cluster import MPIS, local_launcher
 from harness import FIXTURES, query, run
+from made_mpi import KIND_OF_STEPS
 
 each_mpi = pytest.mark.parametrize("mpi", MPIS)
 pytestmark = pytest.mark.modes("auto")
@@ -42,6 +45,23 @@ def unmatched(recording):
     return query(recording.path, "SELECT value FROM run WHERE key = 'unmatched_messages'")[0][0]
 
 
+def groups_of_ranks(recording):
+    """The tags of each rank's collectives."""
+    site_column, deed_column, tag_column, columns, collective = 3, 8, 12, 17, bytes([4])
+    ranks = dict(query(recording.path, "SELECT id, rank FROM mpi_sites JOIN ranks USING (process)"))
+    groups = {rank: set() for rank in ranks.values()}
+    for (block,) in query(
+        recording.path, f"SELECT entries FROM events WHERE kind = {KIND_OF_STEPS}"
+    ):
+        _, *numbers = re.findall(rb"[\x80-\xff]*[\x00-\x7f]", zstandard.decompress(block))
+        count = len(numbers) // columns
+        for step in (numbers[at::count] for at in range(count)):
+            if step[deed_column] == collective:
+                site = sum((byte & 127) << 7 * at for at, byte in enumerate(step[site_column]))
+                groups[ranks[site]].add(step[tag_column][0] - 1)
+    return groups
+
+
 def callers(recording, call):
     return {row["function"] for row in recording.rows("mpi-calls") if row["call"] == call}
 
@@ -52,6 +72,7 @@ def test_every_kind_of_call(profiler, mpi_program, mpi):
     assert_exact(recording)
     partitioned = query(recording.path, "SELECT 1 FROM mpi_sites WHERE call LIKE 'MPI_P%_init'")
     assert unmatched(recording) == len(partitioned) == {"openmpi": 0, "mpich": 6}[mpi]
+    assert groups_of_ranks(recording) == {0: {0, 2}, 1: {0, 1}, 2: {0, 2}}
     assert callers(recording, "MPI_Rsend") == {"send_modes"}
     name = {"openmpi": "Open MPI", "mpich": "MPICH"}[mpi]
     (library,) = query(recording.path, "SELECT DISTINCT library FROM ranks")
@@ -133,6 +154,14 @@ def test_a_tool_in_the_program_and_no_launcher(profiler, mpi_program):
     recording = profiler.record("-q", "-a", "mpi", traffic, 4)
     assert_exact(recording)
     assert lines(recording.done.stdout, "tool") == ["tool saw 4"]
+
+
+@pytest.mark.parametrize("how, alone", [("cancel", 2), ("free", 7), ("exchange", 8)])
+def test_a_message_that_one_side_misses_shifts_no_pair(profiler, mpi_program, how, alone):
+    """After a cancelled send the three are paired. After a wildcard none can be."""
+    profiler.environment["UCX_TLS"] = "self"
+    recording = profiler.record("-q", "-a", "mpi", mpi_program("uncounted.c", "mpich"), how)
+    assert unmatched(recording) == alone
 
 
 def test_a_session(profiler, mpi_program):

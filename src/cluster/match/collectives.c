@@ -113,9 +113,21 @@ static bool needs_everyone(const Collective *collective, const Side *member)
            (kind == STORE_MPI_ALL_TO_ONE && member == collective->root);
 }
 
+static SideGroup needed_group(const Side *member)
+{
+    static const SideGroup needed[] = {SIDE_ONLY_GROUP, SIDE_SECOND_GROUP, SIDE_FIRST_GROUP};
+    return needed[member->group];
+}
+
+static const Side *later_of(const Side *one, const Side *other)
+{
+    return !one || other->posted_ns > one->posted_ns ? other : one;
+}
+
 static void blame(const Side *member, const Side *late)
 {
-    if (member != late && was_still_there(member, late))
+    if (late && member != late && late->group == needed_group(member) &&
+        was_still_there(member, late))
         call_blame(member->call, late, STORE_WAIT_AT_COLLECTIVE);
 }
 
@@ -123,17 +135,19 @@ static void blame(const Side *member, const Side *late)
 void collective_blame(const Collective *collective)
 {
     const Side *members = collective->members, *end = members + collective->count;
-    const Side *last = members, *last_back = members;
+    const Side *last = members, *last_back = members, *last_of[SIDE_GROUPS] = {0};
     for (const Side *member = members; member < end; member++) {
-        last = member->posted_ns > last->posted_ns ? member : last;
+        last = later_of(last, member);
+        last_of[member->group] = later_of(last_of[member->group], member);
         last_back = side_back_ns(member) > side_back_ns(last_back) ? member : last_back;
     }
     for (const Side *member = members; member < end; member++) {
-        if (collective->site->kind == STORE_MPI_ONE_TO_ALL && collective->root)
+        if (collective->site->kind == STORE_MPI_ONE_TO_ALL)
             blame(member, collective->root);
-        if (collective->is_whole && needs_everyone(collective, member))
-            blame(member, last);
-        else if (member != last)
+        bool is_sure = collective->is_whole && needs_everyone(collective, member);
+        if (is_sure)
+            blame(member, last_of[needed_group(member)]);
+        if (member != last && !(is_sure && last->group == needed_group(member)))
             call_suspect(member->call, last, STORE_WAIT_AT_COLLECTIVE);
         call_suspect_absence(member->call, last_back, STORE_WAIT_AT_COLLECTIVE);
     }

@@ -65,10 +65,13 @@ static void take_message(const Side *send, const Side *receive, G_GNUC_UNUSED in
          clock_of(collector, receive), (double)receive->end_ns);
 }
 
-/* Whether no member can leave before all have come. Those with a count for each rank need not. */
+/* Whether no member can leave before all have come. Those with a count for each rank need not,
+ * nor those between two groups. */
 static bool holds_everyone(const Collective *collective)
 {
     static const char *const endings[] = {"llreduce", "llgather", "lltoall"};
+    if (collective->members[0].group != SIDE_ONLY_GROUP)
+        return false;
     bool is_symmetric = false;
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         is_symmetric |= g_str_has_suffix(collective->site->call, endings[i]);

@@ -61,6 +61,14 @@ static bool add_step(Flight *flight, const StoreMpiStep *step, const Side *side)
     return true;
 }
 
+/* Such a send is local: it lasts as long as its copy, whatever the receiver does. */
+static bool is_buffered(const Side *send)
+{
+    const char *call = side_posted_site(send)->call;
+    return strncmp(call, "MPI_Bsend", strlen("MPI_Bsend")) == 0 ||
+           strncmp(call, "MPI_Ibsend", strlen("MPI_Ibsend")) == 0;
+}
+
 /* Draws what follows from the steps so far. False once no more can. */
 static bool advance(Messages *messages, Flight *flight)
 {
@@ -78,9 +86,11 @@ static bool advance(Messages *messages, Flight *flight)
     }
     flight->is_paired = true;
     call_blame(flight->receive.call, &flight->send, STORE_LATE_SENDER);
-    call_blame(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
     call_suspect_absence(flight->receive.call, &flight->send, STORE_LATE_SENDER);
-    call_suspect_absence(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
+    if (flight->send.call && !is_buffered(&flight->send)) {
+        call_blame(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
+        call_suspect_absence(flight->send.call, &flight->receive, STORE_LATE_RECEIVER);
+    }
     return !flight->send_has_ended;
 }
 

@@ -5,6 +5,14 @@
 
 typedef struct Call Call; /* see waits.h */
 
+/* A member of an intercommunicator's collective needs only the other group. */
+typedef enum {
+    SIDE_ONLY_GROUP,
+    SIDE_FIRST_GROUP,
+    SIDE_SECOND_GROUP,
+    SIDE_GROUPS,
+} SideGroup;
+
 /* Its times are on the parts' common clock, and its ids are its part's own. */
 typedef struct {
     const MergePart *part; /* NULL until a step has told of it */
@@ -16,6 +24,7 @@ typedef struct {
     uint32_t thread_id;
     uint32_t posted_site_id;
     uint32_t site_id;
+    SideGroup group;
 } Side;
 
 static inline const StoreMpiSite *side_posted_site(const Side *side)

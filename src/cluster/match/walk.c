@@ -47,6 +47,12 @@ static bool may_have_more_steps(const Walker *walker, const RosterRank *rank)
                      block->first_ns <= rank->row->budget_spent_ns);
 }
 
+static SideGroup group_of(const StoreMpiStep *step)
+{
+    bool is_told = step->deed == STORE_DEED_COLLECTIVE && step->tag > 0 && step->tag < SIDE_GROUPS;
+    return is_told ? (SideGroup)step->tag : SIDE_ONLY_GROUP;
+}
+
 static void take_step(Walker *walker, const MergePart *part, StoreMpiStep *step)
 {
     step->start_ns = part_time(part, step->start_ns);
@@ -68,6 +74,7 @@ static void take_step(Walker *walker, const MergePart *part, StoreMpiStep *step)
         .thread_id = step->thread_id,
         .posted_site_id = step->posted_site_id ? step->posted_site_id : step->site_id,
         .site_id = step->site_id,
+        .group = group_of(step),
     };
     if (step->deed != STORE_DEED_COLLECTIVE)
         messages_take(walker->messages, rank->world, step, &side,

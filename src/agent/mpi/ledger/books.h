@@ -54,7 +54,7 @@ typedef struct {
     Index nodes;
     Index sites;
     Index pairs;
-    Index ordinals;
+    Index ordinals; /* the next for each envelope */
     Index groups;
     uint32_t node_count; /* the book's counts, which a wild pointer could change */
     uint32_t site_count;

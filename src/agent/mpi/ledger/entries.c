@@ -74,7 +74,7 @@ uint32_t entries_add_pair(int32_t peer)
 /* A key that is refused once is refused for good, so a count is either whole or unknown. */
 int64_t entries_add_ordinal(IndexKey key, bool takes)
 {
-    if (books.ordinals.count < ORDINAL_LIMIT && (!takes || index_add(&books.ordinals, key, 1)))
+    if (books.ordinals.count < ORDINAL_LIMIT && (!takes || index_add(&books.ordinals, key, 2)))
         return 1;
     books.ordinals.count = ORDINAL_LIMIT;
     return note_loss(WIRE_MPI_NO_ORDINALS);

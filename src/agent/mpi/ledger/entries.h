@@ -30,15 +30,20 @@ HOT uint32_t entries_communicator(MpiCommunicator *communicator)
     return communicator ? communicator->entry ?: entries_add_communicator(communicator) : 0;
 }
 
+HOT IndexKey entries_envelope(bool is_sent, uint64_t communicator, int32_t peer, int32_t tag)
+{
+    return (IndexKey){communicator, (uint64_t)peer << 33 | (uint64_t)tag << 1 | is_sent};
+}
+
 /* The next of its kind; 0 if that is unknown, or no step will need it. */
 HOT int64_t entries_ordinal(bool is_sent, uint64_t communicator, int32_t peer, int32_t tag,
                             bool takes)
 {
     if (books.steps_left == 0 || peer < 0 || tag < 0)
         return 0;
-    IndexKey key = {communicator, (uint64_t)peer << 33 | (uint64_t)tag << 1 | is_sent};
+    IndexKey key = entries_envelope(is_sent, communicator, peer, tag);
     IndexSlot *slot = index_find(&books.ordinals, key);
     if (!slot->value)
         return entries_add_ordinal(key, takes);
-    return (int64_t)(takes ? ++slot->value : slot->value + 1);
+    return (int64_t)(takes ? slot->value++ : slot->value);
 }

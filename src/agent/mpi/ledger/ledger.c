@@ -190,37 +190,53 @@ HOT WireMpiStep plain_step(const MpiCall *call)
                          .posted_site = (uint16_t)call->site_number};
 }
 
+HOT void fill_step(WireMpiStep *step, const MpiCall *call, const MpiDeed *deed, WireMpiRole role)
+{
+    *step = (WireMpiStep){.start_tick = call->start_tick,
+                          .end_tick = call->end_tick,
+                          .posted_tick = deed->posted_tick,
+                          .ordinal = deed->ordinal,
+                          .sent_bytes = deed->sent_bytes,
+                          .received_bytes = deed->received_bytes,
+                          .peer = deed->peer,
+                          .tag = deed->tag,
+                          .communicator = entries_communicator(deed->communicator),
+                          .thread = call->number,
+                          .site = (uint16_t)call->site_number,
+                          .posted_site = (uint16_t)deed->posted_site,
+                          .deed = deed->deed,
+                          .begins = deed->begins,
+                          .ends = deed->ends,
+                          .role = role};
+}
+
 HOT void draft_step(MpiCall *call, const MpiDeed *deed)
 {
     uint32_t at = call->step_count++;
-    if (books.steps_left == 0 || at >= CALL_STEP_LIMIT)
-        return;
-    call->steps[at] = (WireMpiStep){.start_tick = call->start_tick,
-                                    .end_tick = call->end_tick,
-                                    .posted_tick = deed->posted_tick,
-                                    .ordinal = deed->ordinal,
-                                    .sent_bytes = deed->sent_bytes,
-                                    .received_bytes = deed->received_bytes,
-                                    .peer = deed->peer,
-                                    .tag = deed->tag,
-                                    .communicator = entries_communicator(deed->communicator),
-                                    .thread = call->number,
-                                    .site = (uint16_t)call->site_number,
-                                    .posted_site = (uint16_t)deed->posted_site,
-                                    .deed = deed->deed,
-                                    .begins = deed->begins,
-                                    .ends = deed->ends,
-                                    .role = at > 0 ? WIRE_MPI_FURTHER : WIRE_MPI_FIRST};
+    if (books.steps_left > 0 && at < CALL_STEP_LIMIT)
+        fill_step(&call->steps[at], call, deed, at > 0 ? WIRE_MPI_FURTHER : WIRE_MPI_FIRST);
+}
+
+HOT void note_posting(const MpiCall *call, MpiDeed *deed)
+{
+    deed->posted_site = call->site_number;
+    deed->posted_tick = call->start_tick;
+}
+
+HOT void count_deed(const MpiCall *call, const MpiDeed *deed)
+{
+    if (deed->deed == STORE_DEED_RECEIVE)
+        count_receive(deed);
+    else if (deed->begins && deed->deed != STORE_DEED_PROBE)
+        count_beginning(call, deed);
 }
 
 void dwell_mpi_deed(MpiCall *call, MpiDeed *deed)
 {
     if (!lock_after_return(call))
         return;
-    if (deed->begins) {
-        deed->posted_site = call->site_number;
-        deed->posted_tick = call->start_tick;
-    }
+    if (deed->begins)
+        note_posting(call, deed);
     bool is_receive = deed->deed == STORE_DEED_RECEIVE;
     if (deed->begins != deed->ends && (is_receive || deed->deed == STORE_DEED_SEND))
         *(is_receive ? &books.book->pending_receives : &books.book->pending_sends) +=
@@ -228,10 +244,8 @@ void dwell_mpi_deed(MpiCall *call, MpiDeed *deed)
     if (!is_receive || deed->ends) {
         give_ordinal(deed);
         draft_step(call, deed);
-        if (call->is_counted && is_receive)
-            count_receive(deed);
-        else if (call->is_counted && deed->begins && deed->deed != STORE_DEED_PROBE)
-            count_beginning(call, deed);
+        if (call->is_counted)
+            count_deed(call, deed);
     }
     books_unlock(call);
 }
@@ -241,6 +255,16 @@ void dwell_mpi_withdraw_receive(MpiCall *call)
     if (!books_lock(call))
         return;
     books.book->pending_receives--;
+    books_unlock(call);
+}
+
+void dwell_mpi_return_ordinal(MpiCall *call, const MpiDeed *send)
+{
+    if (send->ordinal == 0 || !books_lock(call))
+        return;
+    IndexKey key = entries_envelope(true, send->communicator->id, send->peer, send->tag);
+    IndexSlot *next = index_find(&books.ordinals, key);
+    next->value -= next->value > 1;
     books_unlock(call);
 }
 
@@ -272,8 +296,9 @@ HOT void copy_step(WireMpiStep *to, const WireMpiStep *from)
     to->role = from->role;
 }
 
-/* All of them enter the ring, or none. They stand for so many calls and ticks. */
-HOT void trace(const WireMpiStep *steps, uint32_t count, uint64_t calls, uint64_t ticks)
+/* Whether `count` steps may enter the ring. If not, the calls and ticks that they stand for are
+ * noted as untraced. */
+HOT bool may_trace(uint32_t count, uint64_t calls, uint64_t ticks)
 {
     WireMpiBook *book = books.book;
     if (books.steps_left < count) {
@@ -281,17 +306,35 @@ HOT void trace(const WireMpiStep *steps, uint32_t count, uint64_t calls, uint64_
         if (!PEEK(&book->budget_spent_tick))
             book->budget_spent_tick = books_now_tick();
     } else if (count <= CALL_STEP_LIMIT && ring_has_room(count)) {
-        uint64_t head = books.head;
-        for (uint32_t i = 0; i < count; i++)
-            copy_step(&book->steps[head++ % WIRE_MPI_STEPS], &steps[i]);
-        books.steps_left -= count;
-        PUBLISH(&book->head, books.head = head);
-        __builtin_prefetch(&book->steps[(head + STEPS_AHEAD) % WIRE_MPI_STEPS], true);
-        __builtin_prefetch(&book->steps[(head + STEPS_AHEAD) % WIRE_MPI_STEPS].role, true);
-        return;
+        return true;
     }
     book->untraced_calls += calls;
     book->untraced_ticks += ticks;
+    return false;
+}
+
+HOT WireMpiStep *past_head(uint32_t steps)
+{
+    return &books.book->steps[(books.head + steps) % WIRE_MPI_STEPS];
+}
+
+HOT void publish_steps(uint32_t count)
+{
+    books.steps_left -= count;
+    books.head += count;
+    const WireMpiStep *ahead = past_head(STEPS_AHEAD);
+    PUBLISH(&books.book->head, books.head);
+    __builtin_prefetch(ahead, true);
+    __builtin_prefetch(&ahead->role, true);
+}
+
+HOT void trace(const WireMpiStep *steps, uint32_t count, uint64_t calls, uint64_t ticks)
+{
+    if (!may_trace(count, calls, ticks))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        copy_step(past_head(i), &steps[i]);
+    publish_steps(count);
 }
 
 __attribute__((noinline)) static void end_run(WireMpiThread *thread)
@@ -324,17 +367,39 @@ HOT void close_call(MpiCall *call)
     call->stack_pointer = 0;
 }
 
-void dwell_mpi_leave(MpiCall *call)
+HOT void stop_polling(WireMpiThread *thread, bool is_progress)
 {
-    if (!lock_after_return(call))
-        return;
-    WireMpiThread *thread = call->shown;
-    if (call->step_count > 0 || call->kind != STORE_MPI_OTHER) {
+    if (is_progress) {
         books.book->progress++;
         PUBLISH(&thread->poll.since_tick, 0);
     }
     if (thread->run.polls)
         end_run(thread);
+}
+
+void dwell_mpi_leave_with(MpiCall *call, MpiDeed *deed)
+{
+    if (!lock_after_return(call))
+        return;
+    stop_polling(call->shown, true);
+    deed->begins = deed->ends = true;
+    note_posting(call, deed);
+    give_ordinal(deed);
+    if (call->is_counted) {
+        count_deed(call, deed);
+        if (may_trace(1, 1, count_call(call))) {
+            fill_step(past_head(0), call, deed, WIRE_MPI_FIRST);
+            publish_steps(1);
+        }
+    }
+    close_call(call);
+}
+
+void dwell_mpi_leave(MpiCall *call)
+{
+    if (!lock_after_return(call))
+        return;
+    stop_polling(call->shown, call->step_count > 0 || call->kind != STORE_MPI_OTHER);
     if (call->is_counted) {
         if (call->step_count == 0)
             call->steps[call->step_count++] = plain_step(call);

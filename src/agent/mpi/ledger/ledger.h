@@ -89,9 +89,14 @@ void dwell_mpi_deed(MpiCall *call, MpiDeed *deed);
 /* A receive that was begun has ended with no message. */
 void dwell_mpi_withdraw_receive(MpiCall *call);
 
-/* One of these ends each call: the second, a poll that found nothing. */
+/* A send that was begun has been cancelled, so the receiver will not count it. */
+void dwell_mpi_return_ordinal(MpiCall *call, const MpiDeed *send);
+
+/* One of these ends each call. The second is for a poll that found nothing. The third is the quick
+ * way for a call whose only deed is a send or a receive, which it both begins and ends. */
 void dwell_mpi_leave(MpiCall *call);
 void dwell_mpi_leave_fruitless(MpiCall *call);
+void dwell_mpi_leave_with(MpiCall *call, MpiDeed *deed);
 
 /* Within MPI_Init, once it has succeeded. */
 void dwell_mpi_begin(MpiCall *call, const MpiIdentity *identity);

@@ -12,9 +12,10 @@ typedef enum {
 typedef struct Request Request;
 
 typedef struct {
-    MpiCall *books;
+    MpiCall *books; /* NULL once it has been left */
     Form form;
     bool is_fruitless;
+    bool has_two_deeds;
     const MPI_Request *request; /* unless it is blocking */
     Request *made;              /* the record of that request */
     Communicator *communicator; /* held */
@@ -53,7 +54,7 @@ HOT void call_leave(Call *call)
 {
     if (call->is_fruitless)
         dwell_mpi_leave_fruitless(call->books);
-    else
+    else if (call->books)
         dwell_mpi_leave(call->books);
     communicator_release(call->communicator);
 }
@@ -83,13 +84,25 @@ HOT void describe_deed(MpiDeed *deed, const Call *call, StoreMpiDeed kind, int p
 {
     *deed = (MpiDeed){.deed = kind, .tag = tag};
     deed->peer = communicator_world_rank(call->communicator, peer);
-    deed->communicator = communicator_books(call->communicator);
+    bool is_inward = kind == STORE_DEED_RECEIVE || kind == STORE_DEED_PROBE;
+    if (!is_inward || !call->communicator->has_missed_message)
+        deed->communicator = communicator_books(call->communicator);
 }
 
 HOT void call_does_at_once(const Call *call, MpiDeed *deed)
 {
     deed->begins = deed->ends = true;
     dwell_mpi_deed(call->books, deed);
+}
+
+HOT void call_passes_message(Call *call, MpiDeed *deed)
+{
+    if (call->has_two_deeds) {
+        call_does_at_once(call, deed);
+    } else {
+        dwell_mpi_leave_with(call->books, deed);
+        call->books = NULL;
+    }
 }
 
 /* The program's, unless it wants none. */

@@ -23,6 +23,12 @@ static int64_t total_bytes(const Blocks *blocks, int count)
     return total;
 }
 
+/* What a collective's step has for a tag: in an intercommunicator 1 or 2, and elsewhere 0. */
+static int own_group(const Communicator *communicator)
+{
+    return communicator->is_inter ? 1 + (communicator->books.position != communicator->rank) : 0;
+}
+
 void took_part(Call *call, int root, int64_t sent_bytes, int64_t received_bytes)
 {
     Communicator *parent = call->communicator;
@@ -33,7 +39,7 @@ void took_part(Call *call, int root, int64_t sent_bytes, int64_t received_bytes)
         communicator_release(parent);
     }
     MpiDeed deed;
-    describe_deed(&deed, call, STORE_DEED_COLLECTIVE, root, 0);
+    describe_deed(&deed, call, STORE_DEED_COLLECTIVE, root, own_group(call->communicator));
     deed.peer = root == MPI_ROOT ? world.rank : deed.peer;
     deed.ordinal = ordinal;
     deed.sent_bytes = sent_bytes;

@@ -163,7 +163,7 @@ Communicator *communicator_duplicate(Communicator *parent)
     LOCK_TABLES();
     *made = *parent;
     made->books.entry = 0;
-    made->is_permanent = false;
+    made->is_permanent = made->has_missed_message = false;
     made->holders = 1;
     made->collectives = 0;
     if (made->members)

@@ -28,6 +28,8 @@ typedef struct {
     int size;
     bool is_inter;
     bool is_permanent;
+    /* A receive took one whose sender or tag was never told, so later ones cannot be numbered. */
+    bool has_missed_message;
     int holders;
     int64_t collectives; /* that it has begun */
     Link link;

@@ -49,7 +49,33 @@ MPI_Status *completion_of_many(Completion *completion, const Call *call, StoreMp
     remember(completion, call, need, count, handles, is_ignored ? count : 0);
     if (!is_ignored || completion->count == 0)
         completion->statuses = statuses;
+    completion->may_hide_errors = IS_OPEN_MPI && is_ignored && need == STORE_NEEDS_ALL;
+    for (int i = 0; completion->may_hide_errors && i < completion->count; i++)
+        completion->statuses[i].MPI_ERROR = MPI_SUCCESS;
     return completion->statuses;
+}
+
+static bool has_hidden_error(const Completion *completion, const MPI_Request *handles, int index)
+{
+    return handles[index] != MPI_REQUEST_NULL &&
+           completion->statuses[index].MPI_ERROR == MPI_ERR_TRUNCATE;
+}
+
+int raise_hidden_error(const Completion *completion, int error, MPI_Request *handles)
+{
+    if (error != MPI_SUCCESS || !completion->may_hide_errors)
+        return error;
+    for (int i = 0; i < completion->count; i++) {
+        MPI_Comm communicator;
+        if (!has_hidden_error(completion, handles, i) ||
+            !request_was_made_on(handles[i], &communicator))
+            continue;
+        if (error == MPI_SUCCESS)
+            real.Comm_call_errhandler(communicator, MPI_ERR_TRUNCATE);
+        real.Request_free(&handles[i]);
+        error = MPI_ERR_IN_STATUS;
+    }
+    return error;
 }
 
 static void complete(const Completion *completion, const Call *call, int index, int error,

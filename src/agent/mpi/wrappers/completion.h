@@ -14,6 +14,7 @@ typedef struct {
     MPI_Request *handles; /* as they were */
     MPI_Status *statuses;
     void *memory;
+    bool may_hide_errors;
     MPI_Request few_handles[COMPLETION_FEW];
     MPI_Status few_statuses[COMPLETION_FEW];
 } Completion;
@@ -25,6 +26,10 @@ MPI_Status *completion_of_one(Completion *completion, const Call *call, int coun
                               const MPI_Request *handles, MPI_Status *status);
 MPI_Status *completion_of_many(Completion *completion, const Call *call, StoreMpiNeed need,
                                int count, const MPI_Request *handles, MPI_Status *statuses);
+
+/* Open MPI's MPI_Waitall reports a truncated persistent receive only if it is given no statuses.
+ * This does what it would have done without those of the wrapper, and returns the outcome. */
+int raise_hidden_error(const Completion *completion, int error, MPI_Request *handles);
 
 /* One of these follows, whatever the outcome. `is_done` is a test's flag, or NULL for a wait. */
 void completed_one(Completion *completion, Call *call, int error, const MPI_Request *handles,

@@ -32,8 +32,10 @@ void expects_exactly(Call *call, int64_t count, MPI_Datatype type, int peer, int
 {
     MpiDeed deed;
     describe_transfer(&deed, call, STORE_DEED_RECEIVE, count, type, peer, tag);
-    if (!(deed.peer >= 0 && tag != MPI_ANY_TAG))
+    if (peer != MPI_PROC_NULL && (peer == MPI_ANY_SOURCE || tag == MPI_ANY_TAG)) {
+        call->communicator->has_missed_message = true;
         deed.communicator = NULL;
+    }
     post_without_status(call, &deed);
 }
 

@@ -46,11 +46,11 @@ HOT void sent(Call *call, int64_t count, MPI_Datatype type, int peer, int tag)
     } else if (peer != MPI_PROC_NULL) {
         MpiDeed deed;
         describe_transfer(&deed, call, STORE_DEED_SEND, count, type, peer, tag);
-        call_does_at_once(call, &deed);
+        call_passes_message(call, &deed);
     }
 }
 
-HOT void received(const Call *call, const MPI_Status *status)
+HOT void received(Call *call, const MPI_Status *status)
 {
     if (status->MPI_SOURCE == MPI_PROC_NULL)
         return;
@@ -59,5 +59,5 @@ HOT void received(const Call *call, const MPI_Status *status)
     deed.received_bytes = status_bytes(status);
     if (atomic_load_explicit(&requests_unnumbered, memory_order_relaxed) > 0)
         requests_number_earlier(&deed);
-    call_does_at_once(call, &deed);
+    call_passes_message(call, &deed);
 }

@@ -17,6 +17,7 @@
 #define REAL_FUNCTIONS(X)                                                                          \
     X(Cart_shift)                                                                                  \
     X(Cartdim_get)                                                                                 \
+    X(Comm_call_errhandler)                                                                        \
     X(Comm_group)                                                                                  \
     X(Comm_rank)                                                                                   \
     X(Comm_remote_group)                                                                           \
@@ -31,6 +32,7 @@
     X(Group_size)                                                                                  \
     X(Group_translate_ranks)                                                                       \
     X(Query_thread)                                                                                \
+    X(Request_free)                                                                                \
     X(Topo_test)                                                                                   \
     X(Type_size_x)
 

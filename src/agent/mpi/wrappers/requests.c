@@ -130,6 +130,7 @@ static void start(const Call *call, Request *request)
 void request_post(Call *call, Request *request)
 {
     request->is_persistent = call->form == FORM_PERSISTENT;
+    request->made_on = call->handle;
     if (!request->is_persistent)
         start(call, request);
     LOCK_TABLES();
@@ -159,6 +160,14 @@ static Request *find_persistent(MPI_Request handle)
     LOCK_TABLES();
     Request *request = find(handle, UINT64_MAX);
     return request && request->is_persistent ? request : NULL;
+}
+
+bool request_was_made_on(MPI_Request handle, MPI_Comm *communicator)
+{
+    const Request *request = find_persistent(handle);
+    if (request)
+        *communicator = request->made_on;
+    return request != NULL;
 }
 
 void requests_start(const Call *call, int count, const MPI_Request *handles)
@@ -236,10 +245,15 @@ static void end(const Call *call, Request *request, const MPI_Status *status)
         return;
     if (request->deed.deed != STORE_DEED_RECEIVE) {
         deed = request->deed;
+        if (deed.deed == STORE_DEED_SEND && request->is_cancelled && status &&
+            status_is_cancelled(status))
+            dwell_mpi_return_ordinal(call->books, &deed);
     } else if (!settle_receive(request, status, &deed)) {
         /* One that is freed while it is active may still take a message. */
         if (status || request->is_cancelled)
             dwell_mpi_withdraw_receive(call->books);
+        else if (deed.communicator && !has_envelope(&deed))
+            request->communicator->has_missed_message = true;
         return;
     }
     deed.begins = false;

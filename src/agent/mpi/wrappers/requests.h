@@ -10,6 +10,7 @@
 struct Request {
     MpiDeed deed;               /* STORE_DEED_NONE if it is to or from MPI_PROC_NULL */
     Communicator *communicator; /* held */
+    MPI_Comm made_on;           /* if it is persistent */
     Request *also;              /* a second deed of the same request */
     bool is_persistent;
     bool is_active;
@@ -35,6 +36,8 @@ void request_perform(Call *call, MpiDeed *deed);
 
 uint64_t requests_made(void);
 void requests_start(const Call *call, int count, const MPI_Request *handles);
+/* Fails unless it is a persistent request. */
+bool request_was_made_on(MPI_Request handle, MPI_Comm *communicator);
 void requests_await(const Call *call, StoreMpiNeed need, int count, const MPI_Request *handles);
 
 /* Without a status, the request was freed or has failed. */

@@ -59,7 +59,7 @@ def message(
 
 
 AWAITS = "call_awaits(call, peer);"
-AWAITS_BOTH = AWAITS + "call_awaits(call, source);"
+AWAITS_BOTH = AWAITS + "call_awaits(call, source); call->has_two_deeds = true;"
 SENT = "sent(call, count, type, peer, tag);"
 RECEIVED = "received(call, status);"
 ENVELOPE = "_ count type peer tag comm"
@@ -128,9 +128,11 @@ POINT_TO_POINT = [
 ]
 
 
-def completion(name: str, parameters: str, prepare: str, outcome: str, details: str) -> Row:
+def completion(
+    name: str, parameters: str, prepare: str, outcome: str, details: str, first: str = ""
+) -> Row:
     before = f"Completion completion; status = {prepare}, handles, status);"
-    after = f"completed_{outcome}(&completion, call, error, {details});"
+    after = f"{first}completed_{outcome}(&completion, call, error, {details});"
     return Row("COMPLETION", name, parameters + " status", before, after, ALWAYS)
 
 
@@ -138,6 +140,7 @@ THE_ONE = "completion_of_one(&completion, call, 1"
 ANY = "completion_of_one(&completion, call, n"
 ALL = "completion_of_many(&completion, call, STORE_NEEDS_ALL, n"
 SOME = "completion_of_many(&completion, call, STORE_NEEDS_ANY, n"
+RAISE_HIDDEN = "error = raise_hidden_error(&completion, error, handles);"
 POLLED = "call->is_fruitless = !*flag;"
 
 COMPLETION = [
@@ -145,7 +148,7 @@ COMPLETION = [
     completion("Test", "handles flag", THE_ONE, "one", "handles, flag, NULL"),
     completion("Waitany", "n handles index", ANY, "one", "handles, NULL, index"),
     completion("Testany", "n handles index flag", ANY, "one", "handles, flag, index"),
-    completion("Waitall", "n handles", ALL, "all", "handles, NULL"),
+    completion("Waitall", "n handles", ALL, "all", "handles, NULL", RAISE_HIDDEN),
     completion("Testall", "n handles flag", ALL, "all", "handles, flag"),
     completion("Waitsome Testsome", "n handles done indices", SOME, "some", "done, indices"),
     Row(
