@@ -104,8 +104,15 @@ def test_stacks_are_told_apart(profiler, program, flags):
     assert count("main", "shallow", "levelled", "leaf") == 100
     assert count("main", "padded", "levelled", "leaf") == 100
     assert count("main", *["recurse"] * 3001, "leaf") == 3
-    assert count("in_fiber", "leaf") == count("main", "jumps") == 3
-    assert count("run_plugin", "entry", "one") == count("run_plugin", "entry", "two") == 3
+    assert count("in_fiber", "leaf") == 20
+    assert count("main", "jumps") == 3
+    assert count("run_plugin", "entry", "one") == count("run_plugin", "entry", "two") == 60
+    routes = {
+        int("".join(name[-1] for name in stack[-2:-13:-1]), 2): number
+        for stack, number in stacks.items()
+        if "take_routes" in stack
+    }
+    assert routes == {route: 10 + route % 7 for route in range(2048)}
     (interrupted,) = (stack for stack in stacks if "in_handler" in stack)
     assert "main" in interrupted and stacks[interrupted] == 3
     assert not any(stack[0] == "[truncated]" for stack in stacks)
@@ -131,6 +138,15 @@ def test_peak_and_leaks(profiler, program):
         (1 << 20, 1),
         (1 << 21, 2),
     ]
+
+
+@one_mode
+def test_neighbours_are_told_apart(profiler, program):
+    recording = profiler.record("-a", "heap", program("heap_lives.c"), "crowds")
+    sizes = [i % 25 if i % 100 < 97 else 10 * i for i in range(5000)]
+    assert sums(by_function(recording)["early"]) == (5000, sum(sizes), 1, sum(sizes[::3]))
+    buckets = Counter((1 << size.bit_length()) // 2 for size in sizes)
+    assert dict(query(recording.path, "SELECT from_bytes, allocations FROM heap_sizes")) == buckets
 
 
 @one_mode

@@ -19,6 +19,7 @@ void blocks_begin(void)
     /* Whole pages of zero-initialised data, so this clears them without copying the parent's. */
     arch_syscall(SYS_madvise, (long)block_shards, sizeof block_shards, MADV_DONTNEED, 0);
     arch_syscall(SYS_madvise, (long)block_filter, sizeof block_filter, MADV_DONTNEED, 0);
+    shadow_begin();
 }
 
 bool shard_grow(Shard *shard)

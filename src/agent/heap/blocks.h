@@ -1,10 +1,13 @@
 /* The live blocks of the process, by address. Any thread may call these, but none twice at once.
  *
- * Open addressing, in many tables with a lock each. A stretch of addresses belongs to one table, so
- * threads that allocate from their own arenas seldom touch the same one. */
+ * Those without a cell in the shadow are found by open addressing, in many tables with a lock each.
+ * A stretch of addresses belongs to one table, so threads that allocate from their own arenas
+ * seldom touch the same one. */
 #pragma once
 
+#include "agent/heap/real.h"
 #include "agent/heap/room.h"
+#include "agent/heap/shadow.h"
 #include "agent/lock.h"
 
 typedef struct {
@@ -28,6 +31,7 @@ enum {
     BLOCK_FILTER_BITS = 17,
     SHARD_BITS = 8,
     STRETCH_BITS = 16,
+    SMALL_BLOCK_SIZE = 1024, /* up to here, a block is worth making cells for */
 };
 
 /* While sampling: how many known blocks have each hash, which for most is none. */
@@ -42,6 +46,11 @@ static inline bool blocks_may_hold(const void *address)
 {
     return !process.sample_bytes ||
            atomic_load_explicit(block_filter_count((uint64_t)address), memory_order_relaxed) != 0;
+}
+
+static inline bool blocks_have_cells(void)
+{
+    return real.is_c_library && !process.sample_bytes;
 }
 
 /* Starts with no blocks, also in a child. */
@@ -87,9 +96,7 @@ HOT size_t shard_find(const Shard *shard, uint64_t address)
     return at;
 }
 
-/* Fails if there is no room, or the table is stuck. `*replaced` is a block that had the address:
- * its free went unseen. */
-HOT bool blocks_put(Block block, Block *replaced)
+HOT bool shards_put(Block block, Block *replaced)
 {
     Shard *shard = shard_of(block.address);
     if (!room_lock(&shard->lock))
@@ -110,7 +117,7 @@ HOT bool blocks_put(Block block, Block *replaced)
     return has_room;
 }
 
-HOT Block blocks_take(const void *address)
+HOT Block shards_take(const void *address)
 {
     Shard *shard = shard_of((uint64_t)address);
     if (!room_lock(&shard->lock))
@@ -128,4 +135,32 @@ HOT Block blocks_take(const void *address)
     }
     lock_release(&shard->lock);
     return block;
+}
+
+HOT Block take_from_cell(ShadowCell *cell, uint64_t address)
+{
+    Block block = block_make((const void *)address, cell->size, cell->site);
+    cell->site = WIRE_HEAP_NOWHERE;
+    return block;
+}
+
+/* Fails if there is no room, or the table is stuck. `*replaced` is a block that had the address:
+ * its free went unseen. */
+HOT bool blocks_put(Block block, Block *replaced)
+{
+    ShadowCell *cell = shadow_find(block.address);
+    if (!cell && blocks_have_cells() && block_size(block) <= SMALL_BLOCK_SIZE)
+        cell = shadow_make(block.address);
+    if (cell && cell->site)
+        *replaced = take_from_cell(cell, block.address);
+    if (!cell || block.size_high)
+        return shards_put(block, replaced);
+    *cell = (ShadowCell){block.size_low, block.site};
+    return true;
+}
+
+HOT Block blocks_take(const void *address)
+{
+    ShadowCell *cell = shadow_find((uint64_t)address);
+    return cell && cell->site ? take_from_cell(cell, (uint64_t)address) : shards_take(address);
 }

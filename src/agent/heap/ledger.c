@@ -155,8 +155,10 @@ static Ledger *ledger_new(void)
     Ledger *ledger = pages_map(sizeof *ledger);
     if (!ledger)
         return NULL;
-    ledger->ref = grow_edges(ledger) ? room_add_chunk(WIRE_HEAP_LEDGER, 0) : WIRE_HEAP_NOWHERE;
+    if (grow_edges(ledger) && proofs_init(&ledger->proofs))
+        ledger->ref = room_add_chunk(WIRE_HEAP_LEDGER, 0);
     if (!ledger->ref) {
+        proofs_deinit(&ledger->proofs);
         room_unmap_table(ledger->edges, ledger->edge_capacity * sizeof(Edge));
         pages_unmap(ledger, sizeof *ledger);
         return NULL;

@@ -1,6 +1,9 @@
 /* A thread's share of the sums: its stacks, its sites, and its part in finding the peak. */
 #pragma once
 
+#include <float.h>
+
+#include "agent/heap/proofs.h"
 #include "agent/heap/room.h"
 #include "agent/heap/sampling.h"
 #include "agent/trail.h"
@@ -13,7 +16,7 @@ typedef struct {
 } Edge;
 
 typedef struct Ledger {
-    Trail trail;
+    Proofs proofs;
     struct Ledger *older;
     _Atomic bool is_taken;
 
@@ -24,6 +27,7 @@ typedef struct Ledger {
     Edge *edges;
     size_t edge_count;
     size_t edge_capacity;
+    Trail trail;
 } Ledger;
 
 /* Starts with no ledgers, also in a child. */
@@ -81,19 +85,23 @@ HOT WireHeapRef ledger_stack(Ledger *ledger, const Caller *caller)
     return trail_node(&ledger->trail, caller, ledger_node, ledger);
 }
 
-HOT WireHeapRef ledger_block_site(Ledger *ledger, WireHeapRef node)
+/* For a stack that no proof holds for. */
+HOT WireHeapRef ledger_block_site(Ledger *ledger, const Caller *caller)
 {
+    WireHeapRef node = ledger_stack(ledger, caller);
     const WireHeapNode *known = node > WIRE_HEAP_TRUNCATED ? room_at(node) : NULL;
-    return known && known->block_site ? known->block_site
-                                      : ledger_site(ledger, node, WIRE_HEAP_BLOCKS);
+    if (!known || !known->block_site)
+        return ledger_site(ledger, node, WIRE_HEAP_BLOCKS);
+    proofs_learn(&ledger->proofs, &ledger->trail, caller, known->block_site);
+    return known->block_site;
 }
 
 HOT void ledger_change(Ledger *ledger, WireHeapSite *site, int64_t blocks, int64_t bytes,
-                       bool may_be_peak)
+                       bool is_growth)
 {
     WireHeapBook *book = process.book;
     int64_t peak = peek(&book->peak_bytes);
-    if (site->peak_seen != peak) {
+    if (RARELY(site->peak_seen != peak)) {
         site->bytes_at_peak_seen = site->live_bytes;
         site->peak_seen = peak;
     }
@@ -102,38 +110,58 @@ HOT void ledger_change(Ledger *ledger, WireHeapSite *site, int64_t blocks, int64
 
     int64_t pending = peek(&ledger->sums->pending_bytes) + bytes;
     int64_t slack = peek(&book->slack_bytes);
-    if ((uint64_t)(pending + slack) > 2 * (uint64_t)slack) {
+    if (RARELY(is_growth ? pending > slack : pending < -slack)) {
         ledger_transfer_excess(ledger, pending);
         return;
     }
     poke(&ledger->sums->pending_bytes, pending);
-    if (may_be_peak && peek(&book->writers) == 1 && peek(&book->level_bytes) + pending > peak)
+    if (is_growth && USUALLY(peek(&book->writers) == 1) &&
+        RARELY(peek(&book->level_bytes) + pending > peak))
         ledger_raise_peak(book, peek(&book->level_bytes) + pending);
 }
 
-/* The site is this ledger's. */
-HOT void ledger_add(Ledger *ledger, WireHeapRef ref, uint64_t size, Weight weight)
+/* Read off an exponent, since `bsr` is slow on AMD's processors. The conversion is exact, and so
+ * sets none of the program's floating-point flags. */
+HOT uint64_t bits_in_size(uint64_t size)
 {
-    WireHeapSite *site = room_at(ref);
+    union {
+        double number;
+        uint64_t bits;
+    } odd = {(double)(int64_t)(2 * size + 1)};
+    return (odd.bits >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
+}
+
+/* The site is this ledger's, as it is for the next. */
+HOT void ledger_add(Ledger *ledger, WireHeapSite *site, uint64_t size, Weight weight)
+{
     site->allocations += weight.blocks;
     site->allocated_bytes += weight.bytes;
-    __auto_type bucket = &ledger->sums->sizes[size ? 64 - __builtin_clzl(size) : 0];
+    __auto_type bucket = &ledger->sums->sizes[bits_in_size(size)];
     bucket->allocations += weight.blocks;
     bucket->bytes += weight.bytes;
     ledger_change(ledger, site, weight.blocks, weight.bytes, true);
 }
 
+HOT void ledger_subtract_own(Ledger *ledger, WireHeapSite *site, Weight weight, bool is_short_lived)
+{
+    site->short_lived += is_short_lived ? weight.blocks : 0;
+    ledger_change(ledger, site, -weight.blocks, -weight.bytes, false);
+}
+
+HOT bool ledger_owns(const Ledger *ledger, WireHeapRef site)
+{
+    WireHeapRef chunk = wire_heap_chunk_of(site);
+    return USUALLY(chunk == ledger->site_chunk) ||
+           ((const WireHeapChunk *)room_at(chunk))->ledger == ledger->ref;
+}
+
 /* The site may be any ledger's. */
 HOT void ledger_subtract(Ledger *ledger, WireHeapRef ref, Weight weight, bool is_short_lived)
 {
-    const WireHeapChunk *chunk = room_at(wire_heap_chunk_of(ref));
-    if (wire_heap_chunk_of(ref) != ledger->site_chunk && chunk->ledger != ledger->ref)
+    if (!ledger_owns(ledger, ref))
         ref = ledger_site(ledger, ref, WIRE_HEAP_FOREIGN);
-    if (!ref) {
+    if (ref)
+        ledger_subtract_own(ledger, room_at(ref), weight, is_short_lived);
+    else
         process.book->untracked++;
-        return;
-    }
-    WireHeapSite *site = room_at(ref);
-    site->short_lived += is_short_lived ? weight.blocks : 0;
-    ledger_change(ledger, site, -weight.blocks, -weight.bytes, false);
 }

@@ -1,7 +1,7 @@
 /* Hooks of the malloc family. Each returns just what the real allocator gave it. */
 #include <errno.h>
 
-#include "agent/heap/tracker.h"
+#include "agent/heap/quick.h"
 
 /* The body of a hook that returns `call`, a block of `size` bytes. */
 #define ALLOCATE(call, size)                                                                       \
@@ -14,7 +14,7 @@
     tracker_leave_with(block, size, &caller);                                                      \
     return block
 
-/* malloc and free jump to these two, so that an unsampled block costs them no frame. */
+/* malloc and free jump to these three, so that an unsampled block costs them no frame. */
 __attribute__((noinline)) static void *malloc_seen(size_t size)
 {
     ALLOCATE(real.malloc(size), size);
@@ -29,14 +29,32 @@ __attribute__((noinline)) static void free_seen(void *block)
         real.free(block);
 }
 
+__attribute__((noinline)) static void *malloc_quickly(size_t size)
+{
+    tracker_become_busy();
+    void *block = real.malloc(size);
+    Ledger *ledger = heap_thread.quick_ledger; /* only now: a signal's handler may have forked */
+    if (USUALLY(block) && USUALLY(ledger) && tracker_is_recording()) {
+        const Proof *proof = proofs_try_next(&ledger->proofs, CALLER);
+        if (RARELY(!proof) || RARELY(!quick_record(ledger, proof, block, size)))
+            tracker_record_in(ledger, proof, block, size, &CALLER);
+    } else if (block) {
+        tracker_record(block, size, &CALLER);
+    }
+    tracker_leave();
+    return block;
+}
+
 AGENT_HOOK void *malloc(size_t size)
 {
+    if (quick_is_open())
+        return malloc_quickly(size);
     return tracker_skips(size) ? real.malloc(size) : malloc_seen(size);
 }
 
 AGENT_HOOK void free(void *block)
 {
-    if (__builtin_expect(blocks_may_hold(block), 0))
+    if (quick_is_open() ? RARELY(!quick_free(block)) : RARELY(blocks_may_hold(block)))
         free_seen(block);
     else
         real.free(block);

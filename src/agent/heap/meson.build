@@ -6,9 +6,11 @@ heap_agent_sources = files(
   'mappings.c',
   'mmap.c',
   'new.c',
+  'proofs.c',
   'real.c',
   'room.c',
   'sampling.c',
+  'shadow.c',
   'tracker.c',
   'family.c',
 )

@@ -120,12 +120,25 @@ static bool executable_defines_malloc(void)
     return symbol && symbol->st_shndx != SHN_UNDEF;
 }
 
+static bool all_blocks_come_from(Extent code)
+{
+    const void *const entries[] = {real.malloc,         real.calloc,        real.realloc,
+                                   real.posix_memalign, real.aligned_alloc, real.memalign,
+                                   real.valloc,         real.pvalloc};
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        if (!extent_holds(code, (uint64_t)entries[i]))
+            return false;
+    }
+    return !real.mallocx && !real.rallocx && !real.xallocx;
+}
+
 void real_find_optional(void)
 {
     real_is_ready();
     real.agent_code = module_around(&real);
     real.loader_code = module_around((const void *)_r_debug.r_brk);
-    if (!extent_holds(module_around(gnu_get_libc_version()), (uint64_t)real.malloc))
+    Extent c_library = module_around(gnu_get_libc_version());
+    if (!extent_holds(c_library, (uint64_t)real.malloc))
         real.allocator_code = module_around(real.malloc);
     real.excuse_leak = real_find("__lsan_ignore_object");
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
@@ -136,4 +149,5 @@ void real_find_optional(void)
         real_withdraw(name);
     OPTIONAL_ENTRIES(LOOK_UP)
 #undef LOOK_UP
+    real.is_c_library = all_blocks_come_from(c_library) && !real.excuse_leak;
 }

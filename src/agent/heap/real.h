@@ -59,6 +59,7 @@ typedef struct {
     Extent loader_code;
     Extent agent_code;
     bool is_linked_in; /* the executable has a malloc of its own, which comes before any hook */
+    bool is_c_library; /* every block comes from there, and no leak checker watches */
     bool is_looking;
 } RealAllocator;
 

@@ -6,6 +6,10 @@
 #include "agent/pages.h"
 #include "unwind/hash.h"
 
+/* These keep the usual path straight: a jump that is taken costs as much as four instructions. */
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 /* The kernel wipes this page in a child, so that even one made without fork's handlers cannot write
  * in its parent's book. */
 typedef struct {

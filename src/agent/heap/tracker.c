@@ -29,14 +29,9 @@ void tracker_end_thread(void)
     self->has_ended = true;
     /* One that was cancelled in a hook may have left its ledger half changed. */
     self->last_borrowed = self->busy ? NULL : self->ledger;
-    self->ledger = NULL;
+    self->ledger = self->quick_ledger = NULL;
     if (self->last_borrowed && process.book)
         ledger_give_back(self->last_borrowed);
-}
-
-HOT bool is_recording(void)
-{
-    return process.book && !atomic_load_explicit(process.is_paused, memory_order_relaxed);
 }
 
 /* The C library's allocator never calls a hook. Others do, through that library, but not often. */
@@ -44,7 +39,7 @@ void tracker_miss(void)
 {
     if (real.allocator_code.size != 0 && heap_thread.busy < NESTED_CALL_LIMIT)
         heap_thread.busy++;
-    else if (is_recording())
+    else if (tracker_is_recording())
         room_note_interruption();
 }
 
@@ -60,6 +55,7 @@ __attribute__((noinline)) static Ledger *take_ledger(HeapThread *self)
     self->last_borrowed = ledger_take(self->last_borrowed);
     if (current_thread && !self->has_ended)
         self->ledger = self->last_borrowed;
+    self->quick_ledger = blocks_have_cells() ? self->ledger : NULL;
     process.book->untracked += !self->last_borrowed;
     return self->last_borrowed;
 }
@@ -129,33 +125,41 @@ __attribute__((noinline)) static void note_unannounced_child(void)
         shared->unannounced_children++;
 }
 
+void tracker_record_in(Ledger *ledger, const Proof *proof, const void *block, size_t size,
+                       const Caller *caller)
+{
+    bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
+    proof = proof ?: proofs_search(&ledger->proofs, caller);
+    WireHeapRef site = proof ? proof->site : ledger_block_site(ledger, caller);
+    Block replaced = {0};
+    bool is_put = fits && site && blocks_put(block_make(block, size, site), &replaced);
+    if (replaced.address)
+        drop_replaced(ledger, replaced);
+    if (is_put)
+        ledger_add(ledger, room_at(site), size, weight_of(size));
+    else
+        note_untracked();
+    note_latest(block);
+}
+
 void tracker_record(const void *block, size_t size, const Caller *caller)
 {
     if (process.sample_bytes && !is_sampled(&heap_thread, size))
         return;
-    Ledger *ledger = is_recording() ? open_ledger() : NULL;
+    Ledger *ledger = tracker_is_recording() ? open_ledger() : NULL;
     if (!ledger) {
         if (has_begun && !process.is_known)
             note_unannounced_child();
         return;
     }
-    bool fits = ((uint64_t)block | size) >> WIRE_HEAP_SIZE_BITS == 0;
-    WireHeapRef site = ledger_block_site(ledger, ledger_stack(ledger, caller));
-    Block replaced = {0};
-    if (fits && site && blocks_put(block_make(block, size, site), &replaced)) {
-        if (replaced.address)
-            drop_replaced(ledger, replaced);
-        ledger_add(ledger, site, size, weight_of(size));
-    } else {
-        note_untracked();
-    }
-    note_latest(block);
+    tracker_record_in(ledger, proofs_try_next(&ledger->proofs, *caller), block, size, caller);
     close_ledger(ledger);
 }
 
 Block tracker_set_aside(const void *block)
 {
-    return block && blocks_may_hold(block) && is_recording() ? blocks_take(block) : (Block){0};
+    return block && blocks_may_hold(block) && tracker_is_recording() ? blocks_take(block)
+                                                                     : (Block){0};
 }
 
 HOT void let_go(Block block)
@@ -175,14 +179,13 @@ void tracker_settle(Block block, bool is_gone)
 
 void tracker_free_known(const void *address)
 {
-    if (!address || !is_recording())
+    if (!address || !tracker_is_recording())
         return;
     if (heap_thread.busy) {
         tracker_miss();
         return;
     }
-    heap_thread.busy = 1;
-    atomic_signal_fence(memory_order_seq_cst);
+    tracker_become_busy();
     Block block = blocks_take(address);
     if (block.address)
         let_go(block);
@@ -204,20 +207,20 @@ static void subtract_mapping(const Mapping *before, uint64_t bytes, int pieces_l
 bool tracker_unmap(const void *start, size_t size)
 {
     uint64_t end = arch_round_up_to_page((uint64_t)start + size);
-    return (uint64_t)start < end && is_recording() &&
+    return (uint64_t)start < end && tracker_is_recording() &&
            mappings_cut((uint64_t)start, end, subtract_mapping);
 }
 
 void tracker_map(const void *start, size_t size, const Caller *caller)
 {
-    Ledger *ledger = is_recording() ? open_ledger() : NULL;
+    Ledger *ledger = tracker_is_recording() ? open_ledger() : NULL;
     if (!ledger)
         return;
     Mapping mapping = {(uint64_t)start, (uint64_t)start + size,
                        ledger_site(ledger, ledger_stack(ledger, caller), WIRE_HEAP_MAPPINGS)};
     if (mapping.site && size >> WIRE_HEAP_SIZE_BITS == 0 && mappings_add(mapping)) {
         process.book->mapping_bytes += (int64_t)size;
-        ledger_add(ledger, mapping.site, size, (Weight){WIRE_HEAP_ONE, (int64_t)size});
+        ledger_add(ledger, room_at(mapping.site), size, (Weight){WIRE_HEAP_ONE, (int64_t)size});
     } else {
         process.book->untracked++;
     }

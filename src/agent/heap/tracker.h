@@ -12,7 +12,8 @@ typedef struct {
     bool is_in_new;         /* an exception leaves this set, so it is only a hint */
     bool has_drawn;         /* bytes_to_skip */
     bool has_ended;
-    Ledger *ledger; /* held until the thread ends; NULL if it borrows one for each call */
+    Ledger *ledger;       /* held until the thread ends; NULL if it borrows one for each call */
+    Ledger *quick_ledger; /* the same, if blocks have cells: see quick.h */
     Ledger *last_borrowed;
     const void *latest;         /* the last block or mapping that was recorded, */
     uint64_t skip_after_latest; /* and how to tell that no other has passed since */
@@ -24,7 +25,7 @@ extern __attribute__((visibility("hidden"))) AGENT_THREAD_LOCAL HeapThread heap_
 /* Whether a block of this size passes unsampled. */
 static inline bool tracker_skips(size_t size)
 {
-    if (__builtin_expect(size >= heap_thread.bytes_to_skip, 0))
+    if (RARELY(size >= heap_thread.bytes_to_skip))
         return false;
     heap_thread.bytes_to_skip -= size + 1;
     return true;
@@ -32,6 +33,12 @@ static inline bool tracker_skips(size_t size)
 
 /* For a call that comes while the thread is busy. */
 void tracker_miss(void);
+
+static inline void tracker_become_busy(void)
+{
+    heap_thread.busy = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
 /* False if the call is the allocator's own, or interrupts a hook. Then do not leave. */
 static inline bool tracker_enter(const Caller *caller)
@@ -47,8 +54,7 @@ static inline bool tracker_enter(const Caller *caller)
             tracker_miss();
         return false;
     }
-    self->busy = 1;
-    atomic_signal_fence(memory_order_seq_cst);
+    tracker_become_busy();
     return true;
 }
 
@@ -58,7 +64,17 @@ static inline void tracker_leave(void)
     heap_thread.busy = 0;
 }
 
+HOT bool tracker_is_recording(void)
+{
+    return USUALLY(process.book) &&
+           USUALLY(!atomic_load_explicit(process.is_paused, memory_order_relaxed));
+}
+
 void tracker_record(const void *block, size_t size, const Caller *caller);
+
+/* The same for a thread with a ledger, given what proofs_try_next said. */
+void tracker_record_in(Ledger *ledger, const Proof *proof, const void *block, size_t size,
+                       const Caller *caller);
 
 /* `block` is NULL if the allocation failed. */
 static inline void tracker_leave_with(const void *block, size_t size, const Caller *caller)
