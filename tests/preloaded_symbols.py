@@ -179,7 +179,7 @@ FOR_WRAPPERS = names(
     """
 )
 # All that the handler of the sampling signal may reach.
-WHILE_SAMPLING = names("_dl_find_object pthread_self sigaddset strnlen strrchr")
+WHILE_SAMPLING = names("_dl_find_object pthread_self sigaddset")
 
 
 @dataclass(frozen=True)

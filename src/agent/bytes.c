@@ -9,6 +9,8 @@ typedef uint64_t __attribute__((may_alias, aligned(1))) AnyWord;
 void *memcpy(void *restrict to, const void *restrict from, size_t size);
 void *memset(void *to, int byte, size_t size);
 size_t strlen(const char *text);
+size_t strnlen(const char *text, size_t limit);
+char *strrchr(const char *text, int wanted);
 int strncmp(const char *left, const char *right, size_t limit);
 int strcmp(const char *left, const char *right);
 
@@ -35,6 +37,22 @@ size_t strlen(const char *text)
     while (text[length] != '\0')
         length++;
     return length;
+}
+
+size_t strnlen(const char *text, size_t limit)
+{
+    size_t length = 0;
+    while (length < limit && text[length] != '\0')
+        length++;
+    return length;
+}
+
+char *strrchr(const char *text, int wanted)
+{
+    for (size_t at = strlen(text) + 1; at-- > 0;)
+        if (text[at] == (char)wanted)
+            return (char *)text + at;
+    return NULL;
 }
 
 int strncmp(const char *left, const char *right, size_t limit)
