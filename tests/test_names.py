@@ -1,6 +1,7 @@
 """Samples get the names of the code that ran, whatever becomes of its file."""
 
 import re
+import struct
 import shutil
 import sqlite3
 from contextlib import closing
@@ -109,6 +110,17 @@ def test_stripped_code_is_grouped_by_function(profiler, program, own_copy):
     recording.assert_called_through("main", "plugin_run", name)
     assert recording.total_ns(name) == pytest.approx(recording.truth["in_plugin"], rel=0.25)
     assert "libplugin.so" in recording.warnings
+
+
+@each_sampler
+def test_program_headers_at_the_end_of_a_library(profiler, program, own_copy):
+    library = own_copy(plugin(program), "libplugin.so")
+    content = bytearray(library.read_bytes())
+    start, size, count = struct.unpack_from("<Q14xHH", content, 0x20)
+    struct.pack_into("<Q", content, 0x20, len(content))
+    library.write_bytes(content + content[start : start + size * count])
+    recording = profiler.record(program("plugin_host.c"), library)
+    recording.assert_called_through("main", "plugin_run", "in_plugin")
 
 
 @each_sampler

@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -72,8 +73,8 @@ def test_headers_agree_with_readelf(original):
     assert image == [build_id(original), "1", f"{entry:x}", "0"]
     assert [int(number, 16) for number in spans] == [
         *numbers(r"LOAD +\w+ (\w+) \w+ (\w+) \w+ R E"),
-        *numbers(r"GNU_EH_FRAME +\w+ (\w+) \w+ (\w+)"),
-        *numbers(r"\.eh_frame +\w+ +(\w+) \w+ (\w+)"),
+        *numbers(r"GNU_EH_FRAME +\w+ (\w+)"),
+        run("readelf", "--debug-dump=frames", original).stdout.count(" FDE "),
     ]
     assert outside == []
 
@@ -95,6 +96,16 @@ def test_more_sections_than_the_header_can_count(tmp_path):
     library = build(tmp_path / "many.so", "clang -shared -nostdlib -fuse-ld=lld", source)
     address = symbols_of(library, "--no-sort")["f65999"][0]
     assert names_at(library, [address - 1, address + 3], "--quick") == ["f65998", "f65999"]
+
+
+def test_the_count_of_segments_may_be_kept_with_the_sections(binary, original):
+    content = bytearray(binary.read_bytes())
+    sections, count = struct.unpack_from("<Q8xH", content, 0x28)
+    struct.pack_into("<H", content, 0x38, 0xFFFF)
+    struct.pack_into("<I", content, sections + 0x2C, count)
+    binary.write_bytes(content)
+    requests = [f"spans {symbols_of(original)['main'][0]:x}"]
+    assert ask(binary, requests) == ask(original, requests)
 
 
 def test_the_vdso():

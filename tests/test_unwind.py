@@ -83,6 +83,57 @@ def test_assembly_without_unwind_tables(tmp_path, level):
     assert checked > 50 and not differing
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -O2 -gz",
+        "clang -O2 -fuse-ld=lld",
+        "gcc -Os -m32 -idirafter /usr/include/x86_64-linux-gnu",
+    ],
+)
+def test_tables_that_are_only_in_debug_frame(tmp_path, command):
+    flags = ("-g", "-fno-asynchronous-unwind-tables")
+    checked, differing = step_through(tmp_path, "shapes.c", *command.split(), *flags)
+    assert checked > 1000 and not differing
+
+
+def test_without_any_table_a_stack_is_right_or_cut_short(program):
+    """The agent sees code so, even if it has .debug_frame."""
+    binary = program("../unwind/shapes.c", "-g0", "-O2", "-fno-asynchronous-unwind-tables")
+    done = run(PROBES / "step-oracle", binary, env={**os.environ, "SKIP_START": "1"})
+    # libc's longjmp is left aside, as above.
+    assert set(re.findall(r"^(\S+) shapes ", done.stdout, re.MULTILINE)) == {"cut-short"}
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_debug_frame_is_read_or_the_way_out_is_named(profiler, program):
+    binary = program("../unwind/writable_table.c", "-g", "-fno-asynchronous-unwind-tables")
+    recording = profiler.record(binary)
+    if recording.summary["sampler"] == "kernel":
+        recording.assert_called_through("main", "never_returns", "work")
+    else:
+        assert recording.paths_to("work") == {("[truncated]", "never_returns", "work")}
+        assert "-fasynchronous-unwind-tables" in recording.warnings
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_a_frame_pointer_in_the_red_zone_is_read_or_given_up(profiler, program):
+    recording = profiler.record(program("../unwind/red_zone.c", "-O0"))
+    if recording.summary["sampler"] == "kernel":
+        assert ("[truncated]", "inner", "leaf") in recording.paths_to("leaf")
+        assert ("main", "inner", "leaf") not in {path[-3:] for path in recording.paths_to("leaf")}
+    else:
+        recording.assert_called_through("main", "outer", "inner", "leaf")
+
+
+@pytest.mark.modes("kernel", "denied")
+def test_two_code_segments_that_start_in_one_page(profiler, program):
+    binary = program("../unwind/far_code.c", "-fuse-ld=lld", "-Wl,--section-start=.far=0x400400")
+    offsets = re.findall(r"LOAD +(\w+) .* R E", run("readelf", "-lW", binary).stdout)
+    assert [int(offset, 16) // 4096 for offset in offsets[:2]] == [0, 0]
+    profiler.record(binary).assert_called_through("main", "work")
+
+
 @pytest.mark.parametrize("place", ["anonymous", "memfd", "file", "program"])
 def test_every_instruction_of_generated_code(program, tmp_path, place):
     """V8 has its builtins in the program itself, and .NET its code in a memfd and in PE files."""

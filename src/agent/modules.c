@@ -9,6 +9,7 @@
 
 #include "agent/memory.h"
 #include "unwind/hash.h"
+#include "unwind/notes.h"
 
 typedef struct {
     const char *name;
@@ -21,6 +22,7 @@ typedef struct {
 enum {
     PERMANENT_MODULE_LIMIT = 64,
     KEPT_CODE_LIMIT = 256,
+    LINK_MAP_WORDS = 112, /* fewer than any glibc has */
 };
 
 /* The code of the files loaded at start-up, which are never unloaded. */
@@ -40,6 +42,19 @@ static char program_path[PATH_MAX];
 /* Files without a build id cannot be recognised from one program to the next. */
 static uint64_t salt_without_build_id;
 
+/* Tools that rewrite a file may move its program headers to where only the loader knows, and dlinfo
+ * is not safe in a signal handler. In glibc's part of a link map, their address comes just before
+ * the entry point and their count, at a place that varies with the release. */
+static const ElfPhdr *moved_segments(const struct link_map *map, const ElfEhdr *elf)
+{
+    const uintptr_t *words = (const uintptr_t *)map;
+    for (size_t i = sizeof *map / sizeof *words; i + 2 < LINK_MAP_WORDS; i++)
+        if (words[i + 1] == map->l_addr + elf->e_entry && (uint16_t)words[i + 2] == elf->e_phnum &&
+            memory_is_readable(words[i]))
+            return (const ElfPhdr *)words[i];
+    return NULL;
+}
+
 static bool describe(const struct dl_find_object *object, LoadedFile *out)
 {
     const struct link_map *map = object->dlfo_link_map;
@@ -48,12 +63,13 @@ static bool describe(const struct dl_find_object *object, LoadedFile *out)
         return true;
     }
     const ElfEhdr *elf = object->dlfo_map_start;
-    if (__builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
-        elf->e_phoff + elf->e_phnum * sizeof(ElfPhdr) > ARCH_SMALLEST_PAGE)
+    if (__builtin_memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
         return false;
-    const ElfPhdr *segments = (const ElfPhdr *)((const char *)elf + elf->e_phoff);
+    const ElfPhdr *segments = elf->e_phoff + elf->e_phnum * sizeof(ElfPhdr) <= ARCH_SMALLEST_PAGE
+                                  ? (const ElfPhdr *)((const char *)elf + elf->e_phoff)
+                                  : moved_segments(map, elf);
     *out = (LoadedFile){map->l_name, map->l_addr, elf->e_entry, segments, elf->e_phnum};
-    return true;
+    return segments != NULL;
 }
 
 static Span span_of(const LoadedFile *file, const ElfPhdr *segment)
@@ -73,24 +89,15 @@ static Span loaded_segment_at(const LoadedFile *file, uint64_t address, uint32_t
     return (Span){0};
 }
 
-/* `owner` is padded with zeros to four bytes. */
-static Span find_note(const LoadedFile *file, const char owner[4], uint32_t wanted_type)
+static Span find_note(const LoadedFile *file, const char owner[4], uint32_t type)
 {
     for (size_t i = 0; i < file->segment_count; i++) {
         const ElfPhdr *segment = &file->segments[i];
         if (segment->p_type != PT_NOTE || !loaded_segment_at(file, segment->p_vaddr, PF_R).size)
             continue;
-        for (Cursor notes = {.rest = span_of(file, segment)}; notes.rest.size > 0;) {
-            uint64_t name_size = cursor_unsigned(&notes, 4);
-            uint64_t size = cursor_unsigned(&notes, 4);
-            uint64_t type = cursor_unsigned(&notes, 4);
-            Span name = cursor_split(&notes, (name_size + 3) & ~3ULL).rest;
-            Span content = cursor_split(&notes, size).rest;
-            cursor_split(&notes, -size % 4);
-            if (type == wanted_type && name.size == 4 &&
-                __builtin_memcmp(name.bytes, owner, 4) == 0)
-                return content;
-        }
+        Span content = notes_find(span_of(file, segment), segment->p_align, owner, type);
+        if (content.size > 0)
+            return content;
     }
     return (Span){0};
 }

@@ -60,6 +60,9 @@ typedef struct {
     /* x86 code that has popped its return address for a while: the register that has it. */
     bool returns_by_register;
     uint8_t return_register;
+
+    /* Set even where arch_scan_frame fails: the CFA is kept in a third register, or in its slot. */
+    bool is_realigned;
 } FrameShape;
 
 /* For code without unwind tables: follows the instructions from `offset` to a return, and adds up

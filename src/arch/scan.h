@@ -34,6 +34,7 @@ typedef struct {
     size_t jump_count;
     Clue clue;
     FrameShape clue_shape;
+    bool is_realigned;
 
     CodeReader *reader; /* if there is one, `code` is a window that follows the path */
     size_t origin;      /* the window's address */
@@ -121,7 +122,9 @@ static bool follow_paths(Scan *scan, Path path, int budget, FrameShape *out)
 bool arch_scan_frame(const uint8_t *code, size_t size, size_t offset, bool in_call, FrameShape *out)
 {
     Scan scan = {.code = code, .size = size};
-    return follow_paths(&scan, start_path(offset, in_call), INSTRUCTION_BUDGET, out);
+    bool found = follow_paths(&scan, start_path(offset, in_call), INSTRUCTION_BUDGET, out);
+    out->is_realigned = scan.is_realigned;
+    return found;
 }
 
 bool arch_scan_generated(CodeReader *reader, uint64_t address, bool in_call, FrameShape *out)

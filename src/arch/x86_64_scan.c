@@ -353,6 +353,14 @@ static Progress run_one_byte(Scan *scan, Path *path, const X86Instruction *instr
     return PATH_GOES_ON;
 }
 
+/* How GCC leaves a frame that it realigned through a third register: lea -8(%r10), %rsp. */
+static bool undoes_realignment(const X86Instruction *next)
+{
+    return next->opcode == 0x8d && next->reg == X86_RSP && next->base != X86_RSP &&
+           next->base != X86_RBP && next->base != X86_NO_REGISTER &&
+           (next->displacement == -ARCH_WORD_SIZE || next->displacement == -2 * ARCH_WORD_SIZE);
+}
+
 static Progress run_instruction(Scan *scan, Path *path)
 {
     X86Instruction instruction;
@@ -365,6 +373,7 @@ static Progress run_instruction(Scan *scan, Path *path)
         Value fp = path->fp;
         Progress progress = run_one_byte(scan, path, &instruction);
         path->has_just_added = instruction.opcode == 0x01 || instruction.opcode == 0x03;
+        scan->is_realigned |= undoes_realignment(&instruction);
         if (fp.base != path->fp.base)
             note_frame_record(scan, path, fp);
         return progress;

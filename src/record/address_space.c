@@ -125,7 +125,13 @@ void address_space_map_module(AddressSpace *space, const Module *module, uint64_
 {
     uint64_t link_time_start = module->id == MODULE_ANONYMOUS ? address : offset;
     if (module->file.image) {
-        elf_image_code_address(module->file.image, offset, &link_time_start);
+        /* A file's segments are mapped in order, and all have one bias. */
+        uint64_t bias = 0;
+        if (address_space_module_below(space, address, &bias) == module &&
+            elf_image_maps_code(module->file.image, offset, address - bias))
+            link_time_start = address - bias;
+        else
+            elf_image_code_address(module->file.image, offset, &link_time_start);
         space->is_32_bit = elf_image_is_i386(module->file.image);
     }
     replace_range(space, (Mapping){address, address + size, address - link_time_start, module,
@@ -215,7 +221,7 @@ bool address_space_find(void *space, uint64_t address, UnwindModule *out)
         .bias = mapping->bias,
         .id = module->id,
         .code = module_code_at(module, address - mapping->bias),
-        .eh_frame = module->eh_frame,
+        .eh_frame = module->with_debug_frame ? *module->with_debug_frame : module->eh_frame,
         .go = module->has_go_table ? &module->go_table : NULL,
         .entry = module->file.image ? elf_image_entry(module->file.image) : 0,
         .is_agent = module->is_agent,

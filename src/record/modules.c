@@ -5,6 +5,7 @@
 #include "record/vdso.h"
 #include "store/rows.h"
 #include "symbols/go_file.h"
+#include "symbols/unwind_table.h"
 
 typedef struct {
     ModuleWatcher *tell;
@@ -21,6 +22,7 @@ static void module_free(void *data)
 {
     Module *module = data;
     opened_file_clear(&module->file);
+    g_clear_pointer(&module->with_debug_frame, unwind_table_free);
     g_clear_pointer(&module->kernel_symbols, kernel_symbols_free);
     g_free(module->name);
     g_free(module);
@@ -35,6 +37,9 @@ static Module *add_module(Modules *modules, char *name, OpenedFile file)
     if (file.image) {
         module->eh_frame = *elf_image_unwind_table(file.image);
         module->has_go_table = go_file_find_table(file.image, &module->go_table);
+        /* Go's .debug_frame is large, and tells less than its table. */
+        if (!module->has_go_table)
+            module->with_debug_frame = unwind_table_with_debug_frame(file.image);
     }
     g_ptr_array_add(modules->by_id, module);
     return module;

@@ -32,6 +32,7 @@ typedef struct {
     char *name;
     OpenedFile file;
     EhFrame eh_frame;
+    EhFrame *with_debug_frame; /* the same and more, or NULL. The agent has no such table */
     bool has_go_table;
     GoTable go_table;
     bool is_agent;

@@ -4,6 +4,8 @@
 #include "symbols/mapping.h"
 #include "symbols/range_index.h"
 #include "symbols/sections.h"
+#include "symbols/unwind_table.h"
+#include "unwind/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +34,7 @@ struct ElfImage {
     Span build_id_bytes;
     char *build_id;
     EhFrame unwind_table;
-    EhIndexRow *own_index; /* where the linker left none */
+    bool owns_index; /* as the linker left none */
 
     /* The file as it was when opened. */
     char *path;
@@ -100,8 +102,11 @@ static Elf64_Phdr read_segment(const ElfImage *image, Cursor *cursor)
 
 static bool read_segments(ElfImage *image, GError **error)
 {
+    const ElfSection *first = elf_image_section_at(image, 0);
+    uint32_t count =
+        image->header.e_phnum == PN_XNUM && first ? first->header.sh_info : image->header.e_phnum;
     Cursor cursor = cursor_from(image->contents, image->header.e_phoff);
-    for (unsigned i = 0; i < image->header.e_phnum; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         Elf64_Phdr segment = read_segment(image, &cursor);
         if (cursor.failed)
             return refuse(error, "its program headers are cut short");
@@ -183,22 +188,11 @@ static void index_code_sections(ElfImage *image)
 
 static void search_notes(ElfImage *image, Span notes, uint64_t alignment)
 {
-    size_t padding_mask = alignment == 8 ? 7 : 3;
-    Cursor cursor = cursor_from(notes, 0);
-    while (cursor.rest.size && !image->build_id) {
-        Elf64_Nhdr note;
-        cursor_copy(&cursor, &note, sizeof note);
-        const uint8_t *owner = cursor_take(&cursor, note.n_namesz);
-        cursor_take(&cursor, (cursor.rest.size - notes.size) & padding_mask);
-        const uint8_t *value = cursor_take(&cursor, note.n_descsz);
-        cursor_take(&cursor, (cursor.rest.size - notes.size) & padding_mask);
-        if (owner && value && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
-            memcmp(owner, "GNU", sizeof "GNU") == 0 && note.n_descsz > 1 &&
-            note.n_descsz <= MAX_BUILD_ID_BYTES) {
-            image->build_id_bytes = (Span){.bytes = value, .size = note.n_descsz};
-            image->build_id = build_id_to_hex(value, note.n_descsz);
-        }
-    }
+    Span id = notes_find(notes, alignment, "GNU", NT_GNU_BUILD_ID);
+    if (image->build_id || id.size <= 1 || id.size > MAX_BUILD_ID_BYTES)
+        return;
+    image->build_id_bytes = id;
+    image->build_id = build_id_to_hex(id.bytes, id.size);
 }
 
 /* Sections come first: the segments of a debug file point at data that it no longer holds. */
@@ -216,17 +210,20 @@ static void find_build_id(ElfImage *image)
     }
 }
 
-static int compare_rows(const void *a, const void *b)
+static Span eh_frame_hdr(const ElfImage *image)
 {
-    int32_t left = ((const EhIndexRow *)a)->function;
-    int32_t right = ((const EhIndexRow *)b)->function;
-    return (left > right) - (left < right);
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            return segment_span(image, segment);
+    }
+    return (Span){0};
 }
 
 static void find_unwind_table(ElfImage *image)
 {
     bool is_32_bit = !elf_image_is_64_bit(image);
-    Span header = elf_image_eh_frame_hdr(image);
+    Span header = eh_frame_hdr(image);
     EhFrame *table = &image->unwind_table;
     if (header.size > 0)
         *table = eh_frame_from_header(elf_image_segment_at(image, header.address), header.address,
@@ -238,14 +235,10 @@ static void find_unwind_table(ElfImage *image)
         return;
     }
 
-    Span section = elf_image_eh_frame(image);
-    size_t count = eh_frame_list(section, NULL, 0, is_32_bit);
-    if (count == 0)
-        return;
-    image->own_index = g_new0(EhIndexRow, count);
-    eh_frame_list(section, image->own_index, count, is_32_bit);
-    qsort(image->own_index, count, sizeof(EhIndexRow), compare_rows);
-    *table = (EhFrame){section, image->own_index, count, section.address, is_32_bit};
+    const ElfSection *section = elf_image_section(image, ".eh_frame");
+    image->owns_index = section != NULL;
+    if (section)
+        *table = unwind_table_index(section->data, is_32_bit);
 }
 
 static bool read_headers(ElfImage *image, GError **error)
@@ -253,9 +246,11 @@ static bool read_headers(ElfImage *image, GError **error)
     image->segments = g_array_new(false, false, sizeof(Elf64_Phdr));
     image->sections = g_array_new(false, false, sizeof(ElfSection));
     image->code_sections = range_index_new();
-    if (!read_header(image, error) || !read_segments(image, error))
+    if (!read_header(image, error))
         return false;
     read_sections(image);
+    if (!read_segments(image, error))
+        return false;
     index_code_sections(image);
     find_build_id(image);
     find_unwind_table(image);
@@ -342,7 +337,8 @@ void elf_image_free(ElfImage *image)
     range_index_free(image->code_sections);
     g_free(image->section_names);
     g_free(image->build_id);
-    g_free(image->own_index);
+    if (image->owns_index)
+        g_free((void *)image->unwind_table.index);
     g_free(image->path);
     g_free(image);
 }
@@ -368,23 +364,45 @@ uint64_t elf_image_entry(const ElfImage *image)
     return image->header.e_entry;
 }
 
+static uint64_t first_page_of(const Elf64_Phdr *segment)
+{
+    return segment->p_offset & -(uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Fails unless the segment is code, and the page at `offset` is one of its own. */
+static bool place_code_page(const Elf64_Phdr *segment, uint64_t offset, uint64_t *address)
+{
+    if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+        offset < first_page_of(segment) || offset >= segment->p_offset + segment->p_filesz)
+        return false;
+    *address = segment->p_vaddr - segment->p_offset + offset;
+    return true;
+}
+
 bool elf_image_code_address(const ElfImage *image, uint64_t offset, uint64_t *address)
 {
-    uint64_t page_mask = (uint64_t)sysconf(_SC_PAGESIZE) - 1;
     bool found = false;
     for (unsigned i = 0; i < image->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-        uint64_t first_page = segment->p_offset & ~page_mask;
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || offset < first_page ||
-            offset >= segment->p_offset + segment->p_filesz)
+        if (!place_code_page(segment, offset, address))
             continue;
-        *address = segment->p_vaddr - segment->p_offset + offset;
         found = true;
         /* Where one segment ends in the page that starts the next, a mapping is of the latter. */
-        if (offset == first_page)
+        if (offset == first_page_of(segment))
             break;
     }
     return found;
+}
+
+bool elf_image_maps_code(const ElfImage *image, uint64_t offset, uint64_t address)
+{
+    for (unsigned i = 0; i < image->segments->len; i++) {
+        uint64_t own = 0;
+        if (place_code_page(&g_array_index(image->segments, Elf64_Phdr, i), offset, &own) &&
+            own == address)
+            return true;
+    }
+    return false;
 }
 
 Span elf_image_segment_at(const ElfImage *image, uint64_t address)
@@ -397,22 +415,6 @@ Span elf_image_segment_at(const ElfImage *image, uint64_t address)
             return span;
     }
     return (Span){0};
-}
-
-Span elf_image_eh_frame_hdr(const ElfImage *image)
-{
-    for (unsigned i = 0; i < image->segments->len; i++) {
-        const Elf64_Phdr *segment = &g_array_index(image->segments, Elf64_Phdr, i);
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            return segment_span(image, segment);
-    }
-    return (Span){0};
-}
-
-Span elf_image_eh_frame(const ElfImage *image)
-{
-    const ElfSection *section = elf_image_section(image, ".eh_frame");
-    return section ? section->data : (Span){0};
 }
 
 const EhFrame *elf_image_unwind_table(const ElfImage *image)

@@ -35,14 +35,14 @@ uint64_t elf_image_entry(const ElfImage *image);
  * the mapping starts, so it is page-aligned and may lie just before the executable segment. */
 bool elf_image_code_address(const ElfImage *image, uint64_t offset, uint64_t *address);
 
+/* Several segments may start in one page of the file, and the answer above is then the first's.
+ * This tells whether `address` is that of any. */
+bool elf_image_maps_code(const ElfImage *image, uint64_t offset, uint64_t address);
+
 /* The whole loaded segment that holds `address`, as far as the file backs it. */
 Span elf_image_segment_at(const ElfImage *image, uint64_t address);
 
-/* PT_GNU_EH_FRAME, and the .eh_frame section, for files that were linked without the former. */
-Span elf_image_eh_frame_hdr(const ElfImage *image);
-Span elf_image_eh_frame(const ElfImage *image);
-
-/* Those two, ready for look-ups. */
+/* Its .eh_frame, ready for look-ups. */
 const EhFrame *elf_image_unwind_table(const ElfImage *image);
 
 /* Whether the file has been rewritten in place since it was opened, so that the image no longer

@@ -27,6 +27,7 @@ symbols_library = static_library(
     'source_path.c',
     'symbol_table.c',
     'symbols.c',
+    'unwind_table.c',
     'variable_names.c',
     'variable_parts.c',
   ),

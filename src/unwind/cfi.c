@@ -10,6 +10,7 @@ enum {
     TOGGLE_SIGNED_WITH_PC = 0x2c,
     TOGGLE_SIGNED = 0x2d,
     PLT_BYTES = 16,
+    HAS_RED_ZONE = ARCH_WORD_SIZE == 8 && !ARCH_HAS_LINK_REGISTER,
 };
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t location;
     size_t remembered; /* rows that have not been restored */
     size_t kept;       /* the latest of those, for which the scratch has room */
+    bool has_stacked_frame_pointer;
 } Machine;
 
 static void set_register(Machine *machine, uint64_t number, CfiKind kind, uint64_t operand)
@@ -170,11 +172,21 @@ static void run_instruction(Machine *machine)
     }
 }
 
+static bool stacks_frame_pointer(const CfiRow *row)
+{
+    CfiRegister saved = row->registers[ARCH_FRAME_POINTER];
+    return saved.kind == CFI_AT_OFFSET &&
+           (row->cfa_expression || row->cfa_register != ARCH_STACK_POINTER ||
+            (int64_t)(row->cfa_offset + saved.operand) >= 0);
+}
+
 static bool run_up_to(Machine *machine, Cursor code, uint64_t address)
 {
     machine->code = code;
-    while (machine->code.rest.size > 0 && machine->location <= address)
+    while (machine->code.rest.size > 0 && machine->location <= address) {
         run_instruction(machine);
+        machine->has_stacked_frame_pointer |= stacks_frame_pointer(&machine->scratch->row);
+    }
     return !machine->code.failed;
 }
 
@@ -216,6 +228,10 @@ const CfiRow *cfi_row_at(const EhFunction *function, uint64_t address, CfiScratc
     scratch->initial = scratch->row;
     if (!run_up_to(&machine, function->instructions, address))
         return NULL;
+    /* Only a slot that the stack has once held can have been popped. */
+    scratch->row.frame_pointer_in_red_zone =
+        HAS_RED_ZONE && !machine.has_stacked_frame_pointer &&
+        scratch->row.registers[ARCH_FRAME_POINTER].kind == CFI_AT_OFFSET;
     link_return_address(&scratch->row, function->return_column);
     return &scratch->row;
 }

@@ -24,6 +24,7 @@ typedef struct {
     uint64_t cfa_offset;
     uint64_t cfa_expression; /* its link-time address; 0 if the CFA is register plus offset */
     CfiRegister registers[ARCH_REGISTER_COUNT];
+    bool frame_pointer_in_red_zone; /* its slot is below the stack pointer, yet was not popped */
 } CfiRow;
 
 enum {

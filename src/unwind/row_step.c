@@ -7,6 +7,7 @@ typedef struct {
     StackReader *stack;
     const FrameState *frame;
     bool is_signal_frame;
+    RegisterSet never_popped;
     bool has_cfa;
     uint64_t cfa;
 } Step;
@@ -64,7 +65,7 @@ static bool recover(const Step *step, uint64_t number, CfiRegister rule, uint64_
     default:
         return false;
     }
-    if (number != ARCH_PROGRAM_COUNTER && was_popped(step, rule.kind, slot))
+    if (!(step->never_popped & register_bit(number)) && was_popped(step, rule.kind, slot))
         return frame_register(step->frame, number, value);
     return stack_read(step->stack, slot, value);
 }
@@ -76,9 +77,11 @@ bool row_step(const EhFrame *table, uint64_t address, StackReader *stack, CfiScr
     if (!eh_frame_find(table, address, &function))
         return false;
     const CfiRow *row = cfi_row_at(&function, address, scratch);
-    Step step = {table, stack, frame, function.is_signal_frame};
+    Step step = {table, stack, frame, function.is_signal_frame, register_bit(ARCH_PROGRAM_COUNTER)};
     if (!row || row->registers[ARCH_PROGRAM_COUNTER].kind == CFI_UNCHANGED)
         return false;
+    if (row->frame_pointer_in_red_zone)
+        step.never_popped |= register_bit(ARCH_FRAME_POINTER);
     step.has_cfa = find_cfa(&step, row);
     if (!step.has_cfa && !may_lose_stack_pointer)
         return false;

@@ -47,7 +47,7 @@ static Rule rule_from_row(const CfiRow *row)
         (row->cfa_register == ARCH_STACK_POINTER || row->cfa_register == ARCH_FRAME_POINTER) &&
         (is_in_link || is_in_slot(return_address)) &&
         (frame_pointer.kind == CFI_UNCHANGED || is_in_slot(frame_pointer)) &&
-        row->registers[ARCH_STACK_POINTER].kind == CFI_UNCHANGED;
+        !row->frame_pointer_in_red_zone && row->registers[ARCH_STACK_POINTER].kind == CFI_UNCHANGED;
     if (!usual)
         return plain_rule(RULE_FULL_ROW);
     FrameShape shape = {
@@ -130,6 +130,9 @@ static Rule rule_from_code(const UnwindModule *module, size_t offset, bool in_ca
     FrameShape shape;
     if (arch_scan_frame(module->code.bytes, module->code.size, offset, in_call, &shape))
         return scanned_rule(shape);
+    /* Its frame record would lead to the right caller with the wrong stack pointer. */
+    if (shape.is_realigned)
+        return plain_rule(RULE_FULL_ROW);
     return rule_compile_generated(&(FileReader){{read_file}, module->code}.reader, offset, in_call);
 }
 

@@ -108,6 +108,9 @@ def elf_files(library):
     for section in sections:
         section.data = b"" if section.name.startswith(".debug") else section.data
     yield "c", elf(sections, machine)
+    shared = bytes.fromhex("0c000000 ffffffff 01000178 100c0708")
+    frames = Section(".debug_frame", shared + struct.pack("<IIQQ", 20, 0, CODE, 4))
+    yield "debug_frame", elf([*sections, frames], machine)
     table, names, data = go_table()
     module = words(0x3000, 0x3000 + names, *[0] * 20, CODE, *[0] * 17, 0x4000)
     yield "go", elf(

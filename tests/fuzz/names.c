@@ -5,6 +5,7 @@
 #include "symbols/jit/perf_map.h"
 #include "symbols/line_table.h"
 #include "symbols/sections.h"
+#include "symbols/unwind_table.h"
 
 enum {
     CODE_START = 0x1000,
@@ -101,12 +102,14 @@ static ElfImage *open_image(Span input)
     return elf_image_from_bytes(content, NULL);
 }
 
-/* Headers, notes, symbol tables, the linker's stubs, and Go's names. */
+/* Headers, notes, .debug_frame, symbol tables, the linker's stubs, and Go's names. */
 bool fuzz_elf(Span input)
 {
     g_autoptr(ElfImage) image = open_image(input);
     if (!image)
         return false;
+    EhFrame *table = unwind_table_with_debug_frame(image);
+    g_clear_pointer(&table, unwind_table_free);
     g_autoptr(Symbols) symbols = symbols_open(image, "input", NULL, SYMBOLS_QUICK);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(SymbolFrame));
     for (uint64_t address = CODE_START; address < CODE_END; address += CODE_STEP) {

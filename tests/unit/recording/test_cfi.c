@@ -1,4 +1,4 @@
-/* What .eh_frame may hold, though the compilers at hand do not write it. */
+/* What .eh_frame and notes may hold, though the compilers at hand do not write it. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -8,6 +8,7 @@
 #include <dwarf.h>
 #include <glib.h>
 
+#include "unwind/notes.h"
 #include "unwind/rule.h"
 
 #define BYTES(...) ((Span){(const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__})})
@@ -133,6 +134,20 @@ static void test_the_return_column_counts(void **state)
     }
 }
 
+static void test_notes_are_padded_to_their_alignment(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t first[3];
+        char first_name[12], first_content[8];
+        uint32_t second[3];
+        char second_name[4], second_content[8];
+    } notes = {{6, 4, 3}, "Linux", "one", {4, 4, 3}, "GNU", "two"};
+    Span span = {(const uint8_t *)&notes, sizeof notes, 0};
+    assert_ptr_equal(notes_find(span, 8, "GNU", 3).bytes, notes.second_content);
+    assert_int_equal(notes_find(span, 4, "GNU", 3).size, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +157,7 @@ int main(void)
         cmocka_unit_test(test_the_latest_rows_are_remembered),
         cmocka_unit_test(test_the_state_of_signing_is_passed_over),
         cmocka_unit_test(test_the_return_column_counts),
+        cmocka_unit_test(test_notes_are_padded_to_their_alignment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@
  *   status           source, debug file, problem, remedy
  *   image            build-id, whether native, entry, whether overwritten
  *   offset OFFSET    the link-time address of a mapping at that file offset
- *   spans ADDRESS    address and size of its segment, of .eh_frame_hdr and of .eh_frame
+ *   spans ADDRESS    address and size of its segment; address and length of the unwind index
  *   read ADDRESS     the byte there
  */
 #include "symbols/sections.h"
@@ -59,10 +59,10 @@ static void print_status(Symbols *symbols)
 
 static void print_spans(const ElfImage *image, uint64_t address)
 {
-    Span spans[] = {elf_image_segment_at(image, address), elf_image_eh_frame_hdr(image),
-                    elf_image_eh_frame(image)};
-    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
-        printf("%s%" PRIx64 "\t%zx", i ? "\t" : "", spans[i].address, spans[i].size);
+    Span segment = elf_image_segment_at(image, address);
+    const EhFrame *table = elf_image_unwind_table(image);
+    printf("%" PRIx64 "\t%zx\t%" PRIx64 "\t%zx", segment.address, segment.size, table->index_base,
+           table->index_size);
 }
 
 static void answer(const ElfImage *image, Symbols *symbols, const char *request)
