@@ -319,6 +319,16 @@ def test_a_call_that_passes_through_the_executables_plt_counts_once(profiler, pr
     assert (counts["ask_often", "getppid"], counts["main", "getppid"]) == (10, 1)
 
 
+@pytest.mark.modes("kernel", "agent")
+def test_a_sample_in_a_stub_has_its_functions_stack(profiler, program):
+    recording = profiler.record("-F", "10000", "-a", "calls", program("calls_busy.c"))
+    assert_includes(pairs(recording), {("both", "left"): 16000000, ("both", "right"): 8000000})
+    probed = [stack for stack in recording.stacks if stack[-1] == "[dwell probe]"]
+    found = {stack[stack.index("main") + 1 : -1] for stack in probed if "both" in stack}
+    assert found - {("both",)} == {("both", "left"), ("both", "right")}
+    assert not any(stack[0] == "[truncated]" for stack in probed)
+
+
 SQL = (
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) "
     "SELECT i % 7, sum(i), max(printf('%x', i)) FROM n GROUP BY 1 ORDER BY 2"

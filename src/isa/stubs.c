@@ -1,10 +1,15 @@
 #include "isa/stubs.h"
 
+#include "wire/tally_index.h"
+
 enum {
     STUB_ALIGNMENT = 16,
     WORD = 8,
+    SAVED_REGISTERS = 3,
 
     OP_IGNORED_PREFIX = 0x2e,
+    OP_PUSH = 0x50,
+    OP_POP = 0x58,
     OP_LEA = 0x8d,
     OP_TRAP = 0xcc,
     OP_CALL = 0xe8,
@@ -40,6 +45,11 @@ static void put(Writer *writer, const void *bytes, size_t size)
     g_byte_array_append(writer->code, bytes, (guint)size);
 }
 
+static void put_8(Writer *writer, int number)
+{
+    put(writer, &(uint8_t){(uint8_t)number}, 1);
+}
+
 static void put_32(Writer *writer, uint32_t number)
 {
     put(writer, &number, sizeof number);
@@ -50,7 +60,12 @@ static void set_32(Writer *writer, uint32_t at, uint32_t number)
     memcpy(writer->code->data + at, &number, sizeof number);
 }
 
-/* These two end an instruction. */
+/* These three end an instruction. */
+static void put_short_distance(Writer *writer, uint32_t offset)
+{
+    put_8(writer, (int)(offset - (writer->code->len + 1)));
+}
+
 static void put_distance_within(Writer *writer, uint32_t offset)
 {
     put_32(writer, offset - (writer->code->len + 4));
@@ -71,26 +86,117 @@ static void place(Writer *writer, uint32_t original, unsigned stack_bytes, bool 
 static uint32_t begin_stub(Writer *writer)
 {
     while (writer->code->len % STUB_ALIGNMENT != 0)
-        put(writer, &(uint8_t){OP_TRAP}, 1);
+        put_8(writer, OP_TRAP);
     return writer->code->len;
 }
 
-/* On entry the stack holds `pushed` bytes more than at `original`, of which `dropped` are junk. */
-static void put_probe(Writer *writer, uint32_t probe, uint32_t original, unsigned pushed,
-                      unsigned dropped)
+/* On entry the stack holds `pushed` bytes more than at `original`, of which `dropped` are junk.
+ * Returns how many it then holds. */
+static unsigned put_skip_of_red_zone(Writer *writer, uint32_t original, unsigned pushed,
+                                     unsigned dropped)
 {
     place(writer, original, pushed, false);
     PUT(writer, "\x48\x8d\x64\x24"); /* lea -n(%rsp), %rsp */
-    put(writer, &(int8_t){(int8_t)((int)dropped - WIRE_RED_ZONE)}, 1);
-    pushed += WIRE_RED_ZONE - dropped;
-    place(writer, original, pushed, false);
+    put_8(writer, (int)dropped - WIRE_RED_ZONE);
+    place(writer, original, pushed + WIRE_RED_ZONE - dropped, false);
+    return pushed + WIRE_RED_ZONE - dropped;
+}
+
+static void put_release_of_stack(Writer *writer, unsigned bytes)
+{
+    PUT(writer, "\x48\x8d\xa4\x24"); /* lea n(%rsp), %rsp */
+    put_32(writer, bytes);
+}
+
+/* From beyond the red zone, and back to before it. */
+static void put_routine_call(Writer *writer, uint32_t probe, uint32_t original, unsigned pushed)
+{
     PUT(writer, "\x68"); /* push $probe */
     put_32(writer, probe);
     place(writer, original, pushed + WORD, false);
     PUT(writer, "\xff\x15"); /* call *routine(%rip) */
     put_distance_within(writer, writer->order->routine * WORD);
-    PUT(writer, "\x48\x8d\xa4\x24"); /* lea n(%rsp), %rsp */
-    put_32(writer, WIRE_RED_ZONE + WORD);
+    put_release_of_stack(writer, WIRE_RED_ZONE + WORD);
+}
+
+static void put_probe(Writer *writer, uint32_t probe, uint32_t original, unsigned pushed,
+                      unsigned dropped)
+{
+    put_routine_call(writer, probe, original,
+                     put_skip_of_red_zone(writer, original, pushed, dropped));
+}
+
+/* These two are beyond the red zone. They keep %rax, %rcx, %rdx and, in %ax, the flags. */
+static void put_saving(Writer *writer, uint32_t original)
+{
+    for (unsigned i = 0; i < SAVED_REGISTERS; i++) {
+        put_8(writer, OP_PUSH + (int)i);
+        place(writer, original, WIRE_RED_ZONE + (i + 1) * WORD, false);
+    }
+    PUT(writer, "\x9f\x0f\x90\xc0"); /* lahf; seto %al */
+}
+
+static void put_restoring(Writer *writer, uint32_t original)
+{
+    PUT(writer, "\x04\x7f\x9e"); /* add $0x7f, %al; sahf */
+    for (unsigned i = SAVED_REGISTERS; i-- > 0;) {
+        put_8(writer, OP_POP + (int)i);
+        place(writer, original, WIRE_RED_ZONE + i * WORD, false);
+    }
+}
+
+/* Adds one to the tally in the pair's first slot, or jumps to `miss` if that is not the pair's. */
+static void put_tally(Writer *writer, uint32_t probe, uint32_t miss)
+{
+    const uint32_t return_slot = WIRE_RED_ZONE + SAVED_REGISTERS * WORD;
+    PUT(writer, "\x48\x8b\x0d"); /* mov distance(%rip), %rcx */
+    put_distance_within(writer, INDEX_DISTANCE_AT);
+    PUT(writer, "\x64\x48\x8b\x09\xe3"); /* mov %fs:(%rcx), %rcx; jrcxz miss */
+    put_short_distance(writer, miss);
+    PUT(writer, "\x69\x94\x24"); /* imul $factor, return(%rsp), %edx */
+    put_32(writer, return_slot);
+    put_32(writer, TALLY_RETURN_FACTOR);
+    PUT(writer, "\x81\xc2"); /* add $probe * factor, %edx */
+    put_32(writer, probe * TALLY_PROBE_FACTOR);
+    PUT(writer, "\xd3\xea\x48\x83\xe1"); /* shr %cl, %edx; and $-alignment, %rcx */
+    put_8(writer, -INDEX_ALIGNMENT);
+    PUT(writer, "\x48\x8b\x4c\xd1"); /* mov slots(%rcx, %rdx, 8), %rcx */
+    put_8(writer, INDEX_SLOTS);
+    PUT(writer, "\xe3"); /* jrcxz miss */
+    put_short_distance(writer, miss);
+    PUT(writer, "\x48\x8b\x94\x24"); /* mov return(%rsp), %rdx */
+    put_32(writer, return_slot);
+    PUT(writer, "\x48\x39\x11\x75"); /* cmp %rdx, (%rcx); jne miss */
+    put_short_distance(writer, miss);
+    PUT(writer, "\x81\x79"); /* cmpl $probe, probe(%rcx) */
+    put_8(writer, TALLY_PROBE);
+    put_32(writer, probe);
+    PUT(writer, "\x75"); /* jne miss */
+    put_short_distance(writer, miss);
+    PUT(writer, "\x48\xff\x41"); /* incq calls(%rcx) */
+    put_8(writer, TALLY_CALLS);
+}
+
+/* Like put_probe for a function, but the call to the agent is left for a miss: being far, it alone
+ * costs twice as much as all this. The miss comes first, where short jumps reach it whatever is
+ * moved. Returns the way in. */
+static uint32_t put_probe_in_place(Writer *writer, uint32_t probe, uint32_t original, unsigned junk)
+{
+    uint32_t miss = writer->code->len;
+    place(writer, original, WIRE_RED_ZONE + SAVED_REGISTERS * WORD, false);
+    put_restoring(writer, original);
+    put_routine_call(writer, probe, original, WIRE_RED_ZONE);
+    place(writer, original, 0, false);
+    put(writer, (uint8_t[]){OP_SHORT_JUMP, 0}, SHORT_JUMP_BYTES);
+
+    uint32_t entry = writer->code->len;
+    put_skip_of_red_zone(writer, original, junk, junk);
+    put_saving(writer, original);
+    put_tally(writer, probe, miss);
+    put_restoring(writer, original);
+    put_release_of_stack(writer, WIRE_RED_ZONE);
+    writer->code->data[entry - 1] = (uint8_t)(writer->code->len - entry);
+    return entry;
 }
 
 static void put_timing(Writer *writer, uint32_t number, uint32_t original)
@@ -112,7 +218,7 @@ static void put_timing(Writer *writer, uint32_t number, uint32_t original)
 static void put_jump_to_file(Writer *writer, uint32_t address)
 {
     place(writer, address, 0, false);
-    put(writer, &(uint8_t){OP_JUMP}, 1);
+    put_8(writer, OP_JUMP);
     put_distance_to_file(writer, address);
 }
 
@@ -153,7 +259,7 @@ static void put_far_form(Writer *writer, const Instruction *instruction)
     } else if (instruction->is_word_load) {
         put(writer, (uint8_t[]){instruction->bytes[0], OP_LEA, instruction->bytes[2]}, 3);
     } else {
-        put(writer, &(uint8_t){OP_JUMP}, 1);
+        put_8(writer, OP_JUMP);
     }
 }
 
@@ -229,10 +335,14 @@ static void write_function(Writer *writer, guint index)
 {
     const StubOrder *order = writer->order;
     const Window *window = &order->layout->windows[index];
-    writer->entries[index] = begin_stub(writer);
-    patch_entry(writer, window, writer->entries[index]);
     unsigned junk = is_entered_by_call(window) ? WORD : 0;
-    put_probe(writer, order->first_probe + index, window->start, junk, junk);
+    uint32_t probe = order->first_probe + index;
+    writer->entries[index] = begin_stub(writer);
+    if (order->counts_in_place)
+        writer->entries[index] = put_probe_in_place(writer, probe, window->start, junk);
+    else
+        put_probe(writer, probe, window->start, junk, junk);
+    patch_entry(writer, window, writer->entries[index]);
     void *number = NULL;
     if (order->timed &&
         g_hash_table_lookup_extended(order->timed, GUINT_TO_POINTER(index), NULL, &number))
@@ -300,7 +410,8 @@ static void write_all(Writer *writer)
 {
     const StubOrder *order = writer->order;
     const GArray *redirections = order->layout->redirections;
-    put(writer, (uint64_t[WIRE_ROUTINES]){0}, sizeof(uint64_t[WIRE_ROUTINES]));
+    const uint8_t for_the_agent[INDEX_DISTANCE_AT + WORD] = {0};
+    put(writer, for_the_agent, sizeof for_the_agent);
     for (guint i = 0; order->imports && i < order->imports->sites->len; i++)
         write_import(writer, &g_array_index(order->imports->sites, ImportSite, i));
     for (guint i = 0; i < redirections->len; i++)

@@ -12,6 +12,7 @@ typedef struct {
     WireRoutine routine;
     uint32_t first_probe; /* the functions are numbered from here by index, and then the imports */
     GHashTable *timed;    /* a function's index -> its number for the timing probe; or NULL */
+    bool counts_in_place; /* a function's stub calls the routine only for a pair that it misses */
 } StubOrder;
 
 /* A WirePlan, and the lists that it refers to. */

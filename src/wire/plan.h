@@ -4,7 +4,7 @@
  * A function's first instructions give way to a jump to its stub:
  *
  *     lea  -128(%rsp), %rsp     past the red zone
- *     push $probe
+ *     push $probe               some stubs first try by themselves: see tally_index.h
  *     call *count(%rip)
  *     lea  136(%rsp), %rsp
  *     ...                       if it is traced, a jump through the timing probe

@@ -90,11 +90,10 @@ enter_routine tallies_count
     mov %fs:(%rcx), %rcx
     test %rcx, %rcx
     jz .Lnew_pair
-    imul $TALLY_PROBE_FACTOR, %rsi, %rdx
-    add %rdi, %rdx
-    movabs $TALLY_HASH_FACTOR, %r8
-    imul %r8, %rdx
-    shr %cl, %rdx
+    imul $TALLY_RETURN_FACTOR, %edi, %edx
+    imul $TALLY_PROBE_FACTOR, %esi, %r8d
+    add %r8d, %edx
+    shr %cl, %edx
     and $-INDEX_ALIGNMENT, %rcx
 .Llook:
     mov INDEX_SLOTS(%rcx, %rdx, 8), %r8

@@ -68,6 +68,7 @@ static void write_stubs(const WireStubs *stubs)
                                                    [WIRE_ROUTINE_TRACE] = probe_enter,
                                                    [WIRE_ROUTINE_LOADER] = loaded_notice};
     memcpy(code, (const void *)routines, sizeof routines);
+    memcpy(code + INDEX_DISTANCE_AT, &(uint64_t){tallies_index_distance()}, sizeof(uint64_t));
 
     const uint32_t *exits = wire_plan_list(plan, plan->exits);
     for (uint32_t i = 0; i < plan->exits.count; i++)

@@ -38,7 +38,7 @@ typedef struct {
 _Static_assert(offsetof(WirePair, probe) == TALLY_PROBE &&
                    offsetof(WirePair, calls) == TALLY_CALLS &&
                    offsetof(Index, slots) == INDEX_SLOTS,
-               "entry.S reads these");
+               "entry.S and the stubs read these");
 
 /* The thread's Index, with the hash's shift in its low bits. Each further load on the way to a
  * tally would add a sixth to the cost of a call. */
@@ -95,6 +95,11 @@ uint32_t tallies_begin(void)
     ledger = map_memory(sizeof *ledger);
     program = ledger ? own_counter() : 0;
     return program;
+}
+
+uint64_t tallies_index_distance(void)
+{
+    return (uint64_t)&tallies_index - (uint64_t)__builtin_thread_pointer();
 }
 
 static bool holds(const Book *book)
@@ -176,13 +181,13 @@ static size_t slot_count(uint32_t bits)
 
 static uint32_t hash_shift(const Index *index)
 {
-    return 64 - index->bits;
+    return 32 - index->bits;
 }
 
 /* The slot that has this pair, or else the empty one where it belongs. */
 static WirePair **slot_of(Index *index, uint64_t return_address, uint64_t probe)
 {
-    uint64_t hash = (probe * TALLY_PROBE_FACTOR + return_address) * TALLY_HASH_FACTOR;
+    uint32_t hash = (uint32_t)(return_address * TALLY_RETURN_FACTOR + probe * TALLY_PROBE_FACTOR);
     WirePair **slot = &index->slots[hash >> hash_shift(index)];
     while (*slot && ((*slot)->return_address != return_address || (*slot)->probe != probe))
         slot++;

@@ -5,13 +5,7 @@
  * up. That is why nothing here takes a lock, and all of it may be interrupted and entered again. */
 #pragma once
 
-/* For entry.S. */
-#define TALLY_PROBE_FACTOR 0x61c88647
-#define TALLY_HASH_FACTOR 0x9e3779b97f4a7c15
-#define TALLY_PROBE 8
-#define TALLY_CALLS 16
-#define INDEX_SLOTS 8
-#define INDEX_ALIGNMENT 64
+#include "wire/tally_index.h"
 
 #ifndef __ASSEMBLER__
 
@@ -34,6 +28,9 @@ void tallies_forget_callers(uint64_t start, uint64_t end);
 typedef void Rehearsed(uint64_t unused);
 uint64_t tallies_rehearse(uint64_t (*measure)(Rehearsed *));
 Rehearsed tallies_mock_stub;
+
+/* For stubs: where each thread's word for its index is, from the thread pointer. */
+uint64_t tallies_index_distance(void);
 
 /* The routine that stubs call, and what it calls for a pair that is not in the index. */
 void tallies_count(void);

@@ -6,6 +6,9 @@
 #include "symbols/symbols.h"
 
 enum {
+    /* Functions in a file. A stub that counts by itself is three times as large, and among many
+     * the cache misses take back what it saves. */
+    IN_PLACE_LIMIT = 8192,
     THREADS = 2,
 };
 
@@ -218,10 +221,12 @@ static void finish(Planner *planner, Job *job)
     }
     bool counts = job->plan->role != ROLE_LOADER;
     g_autoptr(GHashTable) timed = admit_matches(planner, job);
+    /* Only the routine tells traced functions what counting has cost them. */
+    bool in_place = counts && !planner->timing && plan->patched <= IN_PLACE_LIMIT;
     plan->first_probe = planner->probes;
     plan->bytes = stubs_write(&(StubOrder){job->survey, &job->layout, counts ? &job->imports : NULL,
                                            counts ? WIRE_ROUTINE_COUNT : WIRE_ROUTINE_LOADER,
-                                           plan->first_probe, timed});
+                                           plan->first_probe, timed, in_place});
     if (!counts) {
         plan->problem = plan->patched ? NULL : "its function for debuggers cannot be patched";
         return;
