@@ -228,6 +228,24 @@ def find_mode(program):
     return find
 
 
+@pytest.fixture(scope="session")
+def debug_registers():
+    answer = " ".join(run(DWELL, "doctor", check=False).stdout.split())
+    if "--watch has" not in answer:
+        assert "No --watch" in answer or "Denied" in answer
+        pytest.skip("this machine offers this user no debug registers")
+
+
+@pytest.fixture
+def scratch(profiler):
+    """Where a recording's temporary files are made."""
+    folder = profiler.folder / "tmp"
+    folder.mkdir()
+    folder.chmod(0o1777)
+    profiler.environment["TMPDIR"] = str(folder)
+    return folder
+
+
 @pytest.fixture
 def profiler(mode_name, find_mode, public_dwell, new_folder):
     """Runs the test once in each of MODES, or in each that its `modes` marker names."""

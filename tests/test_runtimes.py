@@ -17,16 +17,6 @@ BUSY = (
 READY = "console.log('ready', process.pid); require('fs').readSync(0, Buffer.alloc(1));"
 
 
-@pytest.fixture
-def scratch(profiler):
-    """Where the recording's folder is made."""
-    folder = profiler.folder / "tmp"
-    folder.mkdir()
-    folder.chmod(0o1777)
-    profiler.environment["TMPDIR"] = str(folder)
-    return folder
-
-
 @pytest.fixture(scope="module")
 def launcher(program):
     return lambda *flags: program("../runtimes/launcher.c", *flags)
@@ -122,6 +112,13 @@ def test_nothing_is_left_when_the_whole_group_is_killed(profiler, scratch):
     await_ready(dwell)
     assert list(scratch.iterdir())
     os.killpg(dwell.pid, signal.SIGKILL)
+    wait_until(lambda: not list(scratch.iterdir()))
+
+
+def test_nothing_is_left_when_descriptors_run_out(profiler, scratch):
+    for limit in range(5, 14):
+        profiler.wrapper = ["prlimit", f"--nofile={limit}"]
+        profiler.run("sh", "-c", ":", status=125)
     wait_until(lambda: not list(scratch.iterdir()))
 
 

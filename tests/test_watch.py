@@ -9,17 +9,9 @@ from collections import Counter
 import pytest
 from harness import DWELL, FIXTURES, await_ready, query, report, rows, run, wait_until
 
-pytestmark = pytest.mark.modes("kernel")
+pytestmark = [pytest.mark.modes("kernel"), pytest.mark.usefixtures("debug_registers")]
 SOURCE = (FIXTURES / "recording" / "watched.c").read_text().splitlines()
 IS_X86 = platform.machine() == "x86_64"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def debug_registers():
-    answer = " ".join(run(DWELL, "doctor", check=False).stdout.split())
-    if "--watch has" not in answer:
-        assert "No --watch" in answer or "Denied" in answer
-        pytest.skip("this machine offers this user no debug registers")
 
 
 @pytest.fixture(scope="module")

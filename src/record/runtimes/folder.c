@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +33,11 @@ typedef struct {
     bool owns_perf_map;
     int64_t missed_since_ns;
 } Writer;
+
+typedef struct {
+    int cause;
+    char path[WIRE_FOLDER_SIZE];
+} Answer;
 
 struct RuntimeFolder {
     char *path;
@@ -153,37 +159,53 @@ static bool sweep(RuntimeFolder *folder)
     return true;
 }
 
-static void keep_only(int *descriptors[], int count)
+static bool open_folder(RuntimeFolder *folder)
 {
-    for (int i = 0; i < count; i++)
-        *descriptors[i] = fcntl(*descriptors[i], F_DUPFD, count);
-    for (int i = 0; i < count; i++)
-        *descriptors[i] = dup2(*descriptors[i], i);
-    closefrom(count);
+    folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder->fd >= 0)
+        folder->notes =
+            openat(folder->fd, WIRE_RUNTIME_NOTES, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    return folder->notes >= 0;
 }
 
+/* It makes the folder itself, once it has left Dwell's process group and descriptors behind, so
+ * that there is never a folder that nobody could remove. */
 G_NORETURN static void act_as_sweeper(RuntimeFolder *folder, int leash)
 {
     prctl(PR_SET_NAME, "file-sweeper");
     setsid();
-    keep_only((int *[]){&folder->fd, &folder->notes, &leash}, 3);
+    leash = dup2(leash, 0);
+    closefrom(1);
     (void)!chdir("/");
+    bool is_made = g_mkdtemp(folder->path) != NULL;
+    Answer answer = {is_made && open_folder(folder) ? 0 : errno};
+    mknodat(folder->fd, WIRE_RUNTIME_SIGN, S_IFREG | 0600, 0);
+    g_strlcpy(answer.path, folder->path, sizeof answer.path);
+    send(leash, &answer, sizeof answer, MSG_NOSIGNAL);
     (void)!read(leash, &(char){0}, 1);
-    while (!sweep(folder))
+    while (is_made && !sweep(folder))
         g_usleep(SWEEP_INTERVAL_US);
     _exit(EXIT_SUCCESS);
 }
 
-static void start_sweeper(RuntimeFolder *folder)
+/* Sets errno on failure. */
+static bool start_sweeper(RuntimeFolder *folder)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    folder->leash = ends[0];
     folder->sweeper = fork();
-    if (folder->sweeper == 0)
-        act_as_sweeper(folder, ends[0]);
-    close(ends[0]);
-    folder->leash = ends[1];
+    if (folder->sweeper == 0) {
+        close(ends[0]);
+        act_as_sweeper(folder, ends[1]);
+    }
+    Answer answer = {folder->sweeper < 0 ? errno : ECHILD};
+    close(ends[1]);
+    TEMP_FAILURE_RETRY(recv(folder->leash, &answer, sizeof answer, MSG_WAITALL));
+    g_strlcpy(folder->path, answer.path, strlen(folder->path) + 1);
+    errno = answer.cause;
+    return answer.cause == 0;
 }
 
 /* The path goes into variables and options that have no way to quote. */
@@ -197,44 +219,46 @@ static const char *choose_parent(void)
                : "/tmp";
 }
 
+static void release(RuntimeFolder *folder)
+{
+    const int descriptors[] = {folder->leash, folder->notes, folder->fd};
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    g_array_unref(folder->writers);
+    g_free(folder->path);
+    g_free(folder);
+}
+
 RuntimeFolder *runtime_folder_new(GError **error)
 {
-    g_autofree char *path = g_build_filename(choose_parent(), NAME_TEMPLATE, NULL);
-    int fd = g_mkdtemp(path) ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
-    if (fd < 0) {
-        g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
-                    "Dwell cannot make a folder in %s: %s. Set TMPDIR to another place.",
-                    choose_parent(), g_strerror(errno));
-        return NULL;
-    }
     RuntimeFolder *folder = g_new(RuntimeFolder, 1);
     *folder = (RuntimeFolder){
-        .path = g_steal_pointer(&path),
-        .fd = fd,
-        .notes =
-            openat(fd, WIRE_RUNTIME_NOTES, O_RDWR | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+        .path = g_build_filename(choose_parent(), NAME_TEMPLATE, NULL),
+        .fd = -1,
+        .notes = -1,
         .own_namespace = procfs_pid_namespace(),
         .writers = g_array_new(false, false, sizeof(Writer)),
         .leash = -1,
     };
-    mknodat(fd, WIRE_RUNTIME_SIGN, S_IFREG | 0600, 0);
-    start_sweeper(folder);
-    return folder;
+    if (start_sweeper(folder) && open_folder(folder))
+        return folder;
+    const char *cause = g_strerror(errno);
+    g_set_error(error, RECORD_ERROR, RECORD_ERROR_FAILED,
+                "Dwell cannot make a folder in %s: %s. Set TMPDIR to another place.",
+                choose_parent(), cause);
+    release(folder);
+    return NULL;
 }
 
 void runtime_folder_free(RuntimeFolder *folder)
 {
-    if (sweep(folder) && folder->sweeper > 0) {
+    /* Out of descriptors, it cannot list the folder, and leaves that to the sweeper. */
+    if (sweep(folder) && access(folder->path, F_OK) != 0) {
         kill(folder->sweeper, SIGKILL);
         waitpid(folder->sweeper, NULL, 0);
     }
-    if (folder->leash >= 0)
-        close(folder->leash);
-    close(folder->notes);
-    close(folder->fd);
-    g_array_unref(folder->writers);
-    g_free(folder->path);
-    g_free(folder);
+    release(folder);
 }
 
 const char *runtime_folder_path(const RuntimeFolder *folder)
