@@ -14,6 +14,7 @@
 
 enum {
     PATIENCE_FOR_NAMES_US = 200 * 1000,
+    EMPTY_BATCH_BYTES = 4096,
 };
 
 struct Archiver {
@@ -21,6 +22,7 @@ struct Archiver {
     bool is_read_live;
     GThread *writing;
     GAsyncQueue *batches;
+    _Atomic size_t waiting_bytes;
     GError *error;
     int done_fd;
     int committed_fd;    /* counts the awaited batches */
@@ -203,6 +205,39 @@ static void put_regions(StoreWriter *writer, const Batch *batch)
     BATCH_REGION_ROWS(PUT_REGION_ROWS)
 }
 
+static size_t bytes_of(const Batch *batch)
+{
+#define MPI_ROWS(name, Type, put) batch->mpi.name,
+#define REGION_ROWS(name, Type, put) batch->regions.name,
+    GArray *const tables[] = {batch->processes,
+                              batch->threads,
+                              batch->locations,
+                              batch->stacks,
+                              batch->samples,
+                              batch->corrections,
+                              batch->objects,
+                              batch->concurrency,
+                              batch->waits,
+                              batch->open_waits,
+                              batch->io,
+                              batch->spans,
+                              batch->calls,
+                              batch->timings,
+                              batch->timing_buckets,
+                              batch->call_spans,
+                              batch->heap_sites,
+                              batch->heaps,
+                              batch->heap_sizes,
+                              batch->heap_levels,
+                              batch->counter_samples,
+                              batch->cpu_times,
+                              BATCH_MPI_ROWS(MPI_ROWS) BATCH_REGION_ROWS(REGION_ROWS)};
+    size_t bytes = EMPTY_BATCH_BYTES;
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        bytes += (size_t)tables[i]->len * g_array_get_element_size(tables[i]);
+    return bytes;
+}
+
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -265,6 +300,7 @@ static void *write_batches(void *data)
     Archiver *archiver = data;
     for (bool going_on = true; going_on;) {
         g_autoptr(Batch) batch = g_async_queue_pop(archiver->batches);
+        archiver->waiting_bytes -= bytes_of(batch);
         going_on =
             store_batch(archiver, batch) && (!batch->is_awaited || complete_awaited(archiver));
         if (going_on && batch->run.finished) {
@@ -299,7 +335,13 @@ Archiver *archiver_new(StoreWriter *writer, bool is_read_live)
 
 void archiver_submit(Archiver *archiver, Batch *batch)
 {
+    archiver->waiting_bytes += bytes_of(batch);
     g_async_queue_push(archiver->batches, batch);
+}
+
+size_t archiver_waiting_bytes(const Archiver *archiver)
+{
+    return archiver->waiting_bytes;
 }
 
 bool archiver_commit(Archiver *archiver, Batch *batch)

@@ -20,6 +20,9 @@ void archiver_submit(Archiver *archiver, Batch *batch);
  * instructions. Returns false if writing has failed. */
 bool archiver_commit(Archiver *archiver, Batch *batch);
 
+/* The size of the batches that it has not begun to write. */
+size_t archiver_waiting_bytes(const Archiver *archiver);
+
 /* A descriptor that turns readable once the last batch is stored, or writing has failed. */
 int archiver_done_fd(const Archiver *archiver);
 

@@ -27,6 +27,7 @@
 
 enum {
     DRAINING_NICENESS = -10,
+    MOST_WAITING_MB = 256,
 };
 
 struct Recording {
@@ -286,6 +287,19 @@ static bool program_has_ended(const Recording *recording)
     return recording->options.command && !recording->options.adopts && recording->child.pid == 0;
 }
 
+/* As if -d had run out, so that memory is bounded and what the result has is whole. */
+static void end_if_disk_is_behind(Recording *recording, int64_t now_ns)
+{
+    if (archiver_waiting_bytes(recording->archiver) <= (size_t)MOST_WAITING_MB << 20)
+        return;
+    Profile *profile = &recording->profile;
+    profile->end_ns = now_ns;
+    profile_warn(profile, "slow-disk",
+                 "The recording was ended after %.1f s, since %d MB were waiting to be written. "
+                 "The program ran on. Use -o to put the result on a faster disk, or lower -F.",
+                 (double)profile_time(profile, now_ns) / NS_PER_SECOND, MOST_WAITING_MB);
+}
+
 bool recording_step(Recording *recording, int fd)
 {
     Profile *profile = &recording->profile;
@@ -295,6 +309,7 @@ bool recording_step(Recording *recording, int fd)
     int64_t wait_ns = sources_drain(recording->sources, now_ns);
     wait_ns = MIN(wait_ns, profile->end_ns - now_ns);
     if (recording->archiver && now_ns >= recording->batch_due_ns) {
+        end_if_disk_is_behind(recording, now_ns);
         sources_settle(recording->sources, now_ns, false);
         archiver_submit(recording->archiver, profile_take_batch(profile, now_ns));
         recording->batch_ns = MIN(2 * recording->batch_ns, LONGEST_BATCH_NS);

@@ -5,3 +5,4 @@ test('lane', executable('test-lane', 'test_lane.c', dependencies: [record, cmock
 test('stack_tree', executable('test-stack-tree', 'test_stack_tree.c', dependencies: [record, cmocka]))
 test('expression', executable('test-expression', 'test_expression.c', dependencies: [record, cmocka]))
 test('cfi', executable('test-cfi', 'test_cfi.c', dependencies: [record, cmocka]))
+test('slow_disk', executable('test-slow-disk', 'test_slow_disk.c', dependencies: [record, cmocka]))
