@@ -131,10 +131,7 @@ def test_hooks_and_signals_go_unnoticed(profiler, command, runtime):
     recording = profiler.record("-q", "-F", "5000", "-a", "threading,io,heap", *command, "strain")
     assert (recording.done.stdout, recording.done.stderr) == (plain.stdout, plain.stderr)
     assert plain.stdout.startswith("300 caught\n")
-    if runtime == "dotnet":  # its workers are sampled only until their first fault
-        assert "NullReferenceException" in recording.warnings
-    else:
-        assert recording.total_ns("Strain.Churn") > 0 and "SIGURG" not in recording.warnings
+    assert recording.total_ns("Strain.Churn") > 0 and "SIGURG" not in recording.warnings
     assert any("Strain.Run" in row["stack"] for row in recording.rows("waits"))
     saves = [row for row in recording.rows("io-stacks") if row["file"].endswith("/saved")]
     assert sum(row["written_bytes"] for row in saves if "Strain.Save" in row["stack"]) == 12345

@@ -67,6 +67,11 @@ def test_handler_that_asks_for_an_alternate_stack_and_has_none(profiler, program
     profiler.record_unnoticed(program("roomy_handler.c")).assert_sampled()
 
 
+@pytest.mark.modes("agent")
+def test_handler_that_moves_off_its_stack(profiler, program):
+    profiler.record_unnoticed(program("handler_moves_out.c", "-Wl,-z,now")).assert_sampled()
+
+
 def test_threads_that_pthread_create_did_not_start(profiler, program):
     recording = profiler.record_unnoticed(program("other_threads.c"))
     recording.assert_sampled("in_c11_thread")

@@ -20,11 +20,12 @@ static bool ours_is_in_place(const AgentThread *thread)
     return real.ss_sp == thread->signal_stack;
 }
 
-static void put_ours_in_place(AgentThread *thread)
+/* It fails while the thread is on the stack that is in place. */
+static bool put_ours_in_place(AgentThread *thread)
 {
     stack_t ours = {.ss_sp = thread->signal_stack,
                     .ss_size = (size_t)((uint8_t *)thread - thread->signal_stack)};
-    arch_syscall(SYS_sigaltstack, (long)&ours, 0, 0, 0);
+    return arch_syscall(SYS_sigaltstack, (long)&ours, 0, 0, 0) == 0;
 }
 
 void signal_stack_install(AgentThread *thread)
@@ -40,16 +41,33 @@ bool signal_stack_remove(AgentThread *thread)
            arch_syscall(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0) == 0;
 }
 
+static size_t kernel_frame_size(void)
+{
+    return getauxval(AT_MINSIGSTKSZ) ?: SAMPLER_STACK_NEED;
+}
+
+static size_t sample_size(void)
+{
+    return kernel_frame_size() + SAMPLER_STACK_NEED;
+}
+
+bool signal_stack_swap(AgentThread *thread)
+{
+    if (thread->declared_signal_stack.ss_size < sample_size())
+        return false;
+    return ours_is_in_place(thread)
+               ? arch_syscall(SYS_sigaltstack, (long)&thread->declared_signal_stack, 0, 0, 0) == 0
+               : put_ours_in_place(thread);
+}
+
 /* After the program has changed the stack: makes sure that a sample still fits. */
 static void make_room_for_samples(AgentThread *thread)
 {
     stack_t *declared = &thread->declared_signal_stack;
     arch_syscall(SYS_sigaltstack, 0, (long)declared, 0, 0);
-    size_t kernel_frame = getauxval(AT_MINSIGSTKSZ) ?: SAMPLER_STACK_NEED;
-    size_t one_sample = kernel_frame + SAMPLER_STACK_NEED;
-    if (declared->ss_size < one_sample)
+    if (declared->ss_size < sample_size())
         put_ours_in_place(thread);
-    else if (declared->ss_size < one_sample + kernel_frame + HANDLER_STACK_NEED)
+    else if (declared->ss_size < sample_size() + kernel_frame_size() + HANDLER_STACK_NEED)
         signals_spare_alternate_stacks();
 }
 

@@ -8,3 +8,8 @@ void signal_stack_install(AgentThread *thread);
 
 /* Fails if the thread is running on the stack, which must then stay. */
 bool signal_stack_remove(AgentThread *thread);
+
+/* Puts whichever of ours and the program's is not in place there, so that what a handler has left
+ * on the other stays whole. Fails if the thread is on that, or if the program has none that will
+ * do. */
+bool signal_stack_swap(AgentThread *thread);

@@ -8,6 +8,7 @@
 #include "agent/next.h"
 #include "agent/owed_signals.h"
 #include "agent/sampler.h"
+#include "agent/signal_stack.h"
 #include "agent/time64.h"
 #include "agent/wait.h"
 
@@ -295,6 +296,16 @@ static void remember_mask(int how, SignalBits asked)
         blocked_together &= named ? 0 : ~asked;
 }
 
+/* .NET's handler moves to the thread's own stack, unblocks SIGSEGV, and most often never returns.
+ * Since it may, samples must keep off its frames, which are its own until the next fault. */
+static bool is_leaving_spared_handler(int how, SignalBits asked)
+{
+    const SignalBits both = BIT(SIGSEGV) | SAMPLE_BIT;
+    return alternate_stacks_are_spared && how == SIG_UNBLOCK && asked == BIT(SIGSEGV) &&
+           !blocked_together && !handler_blocks[SIGSEGV] &&
+           (change_real_mask(SIG_BLOCK, 0) & both) == both;
+}
+
 static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
 {
     if (!current_thread || !agent_samples())
@@ -306,6 +317,8 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
         remember_mask(how, bits_of(set));
         adjusted = *set;
         set_membership(&adjusted, how == SIG_UNBLOCK && (bits_of(set) & SAMPLE_BIT));
+        if (is_leaving_spared_handler(how, bits_of(set)) && signal_stack_swap(current_thread))
+            change_real_mask(SIG_UNBLOCK, SAMPLE_BIT);
     }
     int outcome = next(how, set ? &adjusted : NULL, old);
     if (outcome == 0 && old && program_blocks(before, bits_of(old)))

@@ -42,8 +42,7 @@ static void take_pause(AgentRecords *records, Thread *thread, const WireHeader *
         records->tasks->profile, "agent-signal",
         "Thread %d had SIGURG blocked, which the agent samples with, and from there on was "
         "sampled less often or not at all. The program blocked it and then received one, "
-        "or jumped out of a signal handler, as .NET does for a NullReferenceException. "
-        "Use --sampler kernel, or --sampler ptrace.",
+        "or jumped out of a signal handler. Use --sampler kernel, or --sampler ptrace.",
         thread->id.id);
 }
 
