@@ -12,6 +12,7 @@ typedef struct {
     int64_t sampled_turn;
     int64_t due_ns;
     int64_t rest_ns; /* between two looks */
+    int64_t walk_ns; /* of its last sample */
     unsigned passes; /* stops in a row that gave no sample */
     unsigned restarts;
     unsigned refusals;

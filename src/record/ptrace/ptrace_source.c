@@ -195,7 +195,10 @@ static void take_sample(PtraceSource *source, Subject *subject, Strand *strand)
     strand->restarts = mending == MENDING_RESTARTS ? strand->restarts + 1 : 0;
     strand->sampled_turn = strand->clocks.turns;
     rest_for_period(source, strand, subject->held_since_ns);
-    strand->due_ns = MAX(strand->due_ns, sample.time_ns + (1 + REST_FOR_UNWINDING) * walk_ns);
+    /* One long walk alone more likely means that Dwell lost its CPU than that the stack is deep. */
+    int64_t usual_walk_ns = MIN(walk_ns, strand->walk_ns);
+    strand->due_ns = MAX(strand->due_ns, sample.time_ns + (1 + REST_FOR_UNWINDING) * usual_walk_ns);
+    strand->walk_ns = is_good ? walk_ns : strand->walk_ns;
     if (is_good && sample.unwound.count > 0) {
         strand->passes = 0;
         jit_process_locate(thread->process->jit, frames, sample.unwound.count, sample.time_ns);

@@ -41,7 +41,8 @@ static bool gives_way(const Call *call)
         {SYS_ppoll, 309},           {SYS_select, 142},          {SYS_pselect6, 308},
         {SYS_wait4, 114},           {SYS_waitid, 284},          {SYS_rt_sigtimedwait, 177},
         {SYS_restart_syscall, 0},   {SYS_sched_yield, 158},     {SYS_clock_gettime, 265},
-        {SYS_clock_gettime, 403},   {SYS_getrusage, 77},        {SYS_times, 43},
+        {SYS_clock_gettime, 403},   {SYS_rt_sigtimedwait, 421}, {SYS_ppoll, 414},
+        {SYS_pselect6, 413},        {SYS_getrusage, 77},        {SYS_times, 43},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         if (is_call(call, calls[i][0], calls[i][1]))
