@@ -208,6 +208,20 @@ def test_any_scribbling_leaves_a_result_that_can_be_read(profiler, acts, seed):
         report(recording.path, view, "--from", "0.000001")
 
 
+def test_scribbling_on_calls_that_are_yet_to_be_read(profiler, acts):
+    unread = ("pass=2000", "scribble=2")
+    process = profiler.start("-a", "mpi", acts, "pass=500", "line", *unread, "line")
+    await_ready(process)
+    wait_for_stored_calls(profiler.result, 500)
+    stop(process.pid)
+    print(file=process.stdin, flush=True)
+    await_ready(process)
+    process.send_signal(signal.SIGCONT)
+    recording = profiler.collect(process)
+    assert total(recording, "MPI_Sendrecv", "calls", "--from", "0.000001") >= 500
+    assert "wrote over Dwell's memory" in recording.warnings
+
+
 @pytest.mark.modes("kernel", "denied")
 def test_other_analyses_and_openmp_combine_with_it(profiler, acts):
     # At this rate, the rings outlast a sanitized recorder's first look at MPI's libraries.

@@ -114,13 +114,14 @@ static RankCounts read_counts(const WireMpiBook *book)
 static bool is_sound(const Rank *rank, const RankCounts *counts)
 {
     const WireMpiBook *book = rank->book;
+    uint64_t untraced_ns = tick_map_length_ns(&rank->context->ticks, counts->untraced_ticks);
     return book->cookie == rank->context->cookie && book->end < STORE_RANK_DIED &&
            counts->losses <= WIRE_MPI_ALL_LOSSES && rank->head - rank->tail <= WIRE_MPI_STEPS &&
            book->site_count <= WIRE_MPI_SITES && book->pair_count <= WIRE_MPI_PAIRS &&
            book->communicator_count <= WIRE_MPI_COMMUNICATORS &&
            book->thread_count <= WIRE_MPI_THREADS && counts->calls >= rank->counts.calls &&
            rank_is_amount(counts->progress | counts->calls | counts->sent.messages |
-                          counts->untraced_calls);
+                          counts->untraced_calls | untraced_ns);
 }
 
 void rank_prepare_look(Rank *rank)

@@ -58,8 +58,9 @@ static void put_site(Rank *rank, RankSite *site, const WireMpiSite *entry)
     RankContext *context = rank->context;
     WireMpiSums sums = entry->sums;
     atomic_thread_fence(memory_order_acquire);
+    uint64_t total_ns = (uint64_t)tick_map_length_ns(&context->ticks, sums.ticks);
     rank->was_damaged |= !rank_is_amount(sums.calls | sums.sent_bytes | sums.received_bytes |
-                                         sums.transfers | sums.longest_ticks) ||
+                                         sums.transfers | sums.longest_ticks | total_ns) ||
                          sums.calls < site->put.calls;
     /* Steps may refer to it already, so it needs a row even then. */
     if (rank->was_damaged)
@@ -79,7 +80,9 @@ static void put_site(Rank *rank, RankSite *site, const WireMpiSite *entry)
         StoreMpiSize size = {row->id, INT64_C(1) << bits >> 1,
                              rank_amount(READ_ONCE(entry->sizes[bits].messages)),
                              rank_amount(READ_ONCE(entry->sizes[bits].bytes))};
-        if (size.messages > 0)
+        bool is_wild = size.messages == RANK_LARGEST_AMOUNT || size.bytes == RANK_LARGEST_AMOUNT;
+        rank->was_damaged |= is_wild;
+        if (size.messages > 0 && !is_wild)
             g_array_append_val(context->profile->batch->mpi.sizes, size);
     }
 }
