@@ -42,6 +42,14 @@ def test_each_moment_has_one_function_and_one_class(tmp_path):
     }
 
 
+@pytest.mark.parametrize("view", ["critical-path", "critical-tree"])
+def test_time_without_a_stack_has_one_row(tmp_path, view):
+    """The path is in a wait that lacks its stack, then in a thread that has no samples."""
+    made = Builder(**THREADING).wait("[no stack]", "sleep", 0, 200)
+    found = pick(rows(made.write(tmp_path / "r"), view), "function", "self_ns")
+    assert found == [("[no stack]", 1000)]
+
+
 def test_filters_keep_a_part_of_the_same_path(tmp_path):
     found = own_times(relay().write(tmp_path / "r"), "--thread", "stage", "--from", "500ms")
     assert found == {"nap": (0, 0, 100, 0), "cook": (100, 190, 0, 0)}

@@ -4,7 +4,6 @@
 #include "analysis/waits/critical_path.h"
 
 #include "analysis/callers.h"
-#include "analysis/quality.h"
 #include "analysis/tally.h"
 #include "analysis/waits/waiting.h"
 
@@ -125,18 +124,11 @@ static void serve_sample(const StoreSample *sample, void *context)
     pool->ns_served = due_ns;
 }
 
-static uint32_t find_not_sampled_stack(const Result *result)
-{
-    for (uint32_t id = 1; id < result->stack_count; id++)
-        if (function_is_stand_in(result, stack_leaf_function(result, id), STORE_NOT_SAMPLED))
-            return id;
-    return 0;
-}
-
 static void close_pools(Builder *builder)
 {
     const Result *result = builder->selection->result;
-    uint32_t not_sampled = find_not_sampled_stack(result);
+    uint32_t not_sampled = path_stand_in_stack(result, STORE_NOT_SAMPLED)
+                               ?: path_stand_in_stack(result, STORE_NO_STACK);
     for (uint32_t id = 0; id < result->thread_count; id++) {
         Runner *runner = &builder->runners[id];
         for (int class = 0; class < RUNNING_CLASSES; class ++)

@@ -2,6 +2,8 @@
  * or a thread's start, so it ends whatever the file holds. */
 #include "analysis/waits/path_walk.h"
 
+#include "analysis/callers.h"
+#include "analysis/quality.h"
 #include "analysis/waits/thread_spans.h"
 
 /* The threads of a dying process do not all end at once. */
@@ -38,6 +40,7 @@ typedef struct {
     uint32_t thread_id;
     int64_t now_ns;
     int64_t awaited_since_ns;
+    uint32_t no_stack_id;
 } Walk;
 
 static GArray *waits_of(Track *track)
@@ -201,6 +204,8 @@ static void follow_holders(Walk *walk)
 static void go_back(Walk *walk, int64_t to_ns, PathClass class, uint32_t stack_id)
 {
     PathSegment segment = {MAX(to_ns, 0), walk->now_ns, walk->thread_id, stack_id, class};
+    if (!stack_id && (class == PATH_BLOCKED || class == PATH_HAND_OVER))
+        segment.stack_id = walk->no_stack_id;
     if (segment.start_ns >= segment.end_ns)
         return;
     walk->visit(&segment, walk->context);
@@ -267,6 +272,15 @@ static void walk_from_end(Walk *walk)
     }
 }
 
+uint32_t path_stand_in_stack(const Result *result, const char *name)
+{
+    for (uint32_t id = 1; id < result->stack_count; id++)
+        if (result->stacks[id].parent_id == 0 &&
+            function_is_stand_in(result, stack_leaf_function(result, id), name))
+            return id;
+    return 0;
+}
+
 bool path_walk(const Result *result, PathVisitor *visit, void *context, GError **error)
 {
     g_autofree Track *tracks = g_new0(Track, result->thread_count);
@@ -275,6 +289,7 @@ bool path_walk(const Result *result, PathVisitor *visit, void *context, GError *
         .tracks = tracks,
         .visit = visit,
         .context = context,
+        .no_stack_id = path_stand_in_stack(result, STORE_NO_STACK),
         .now_ns = result->run.elapsed_ns,
         .awaited_since_ns = INT64_MAX,
     };

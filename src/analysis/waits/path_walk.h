@@ -15,7 +15,7 @@ typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     uint32_t thread_id;
-    uint32_t stack_id; /* of the wait; 0 while running, and if no recorded wait explains it */
+    uint32_t stack_id; /* of the wait; 0 while running. If no wait explains it, [no stack] or 0 */
     PathClass class;
 } PathSegment;
 
@@ -23,3 +23,6 @@ typedef void PathVisitor(const PathSegment *segment, void *context);
 
 /* Visits segments that cover the elapsed time exactly once, latest first. None is empty. */
 bool path_walk(const Result *result, PathVisitor *visit, void *context, GError **error);
+
+/* The stack that is just this stand-in, or 0 if the result has none. */
+uint32_t path_stand_in_stack(const Result *result, const char *name);

@@ -29,14 +29,14 @@ const segmentsOfSamples = cached((profile: Profile) => {
   });
 });
 
-const notSampledStack = cached((profile: Profile) =>
-  Math.max(
+const notSampledStack = cached((profile: Profile) => {
+  const stacks = ["[not sampled]", "[no stack]"].map((name) =>
     profile.stacks.parent.findIndex(
-      (parent, id) => !parent && profile.isStandIn(profile.leafFunction(id), "[not sampled]"),
+      (parent, id) => !parent && profile.isStandIn(profile.leafFunction(id), name),
     ),
-    0,
-  ),
-);
+  );
+  return stacks.find((id) => id > 0) ?? 0;
+});
 
 function visitSamplesOnPath(
   scope: Scope,
