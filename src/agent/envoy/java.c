@@ -72,7 +72,7 @@ static const char *answer(const char *name, const void *asker)
         return NULL;
     EnvoyReport report = {RUNTIME_JAVA, .obstacle = switch_on(asker, folder)};
     if (!report.obstacle)
-        report.switched_on = "JVMTI agent, frame pointers";
+        report.switched_on = "JVMTI agent";
     envoy_report(&report);
     dlerror();
     return NULL;
