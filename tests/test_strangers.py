@@ -150,6 +150,8 @@ def theirs(here, private):
 WRITERS = {
     "run": ("run", "-q", "-o", "{}", "true"),
     "stat": ("stat", "-o", "{}", "true"),
+    "bench": ("bench", "--runs", "2", "-o", "{}", "true"),
+    "diff": ("diff", "r.dwell", "r.dwell", "-o", "{}"),
     "import": ("import", "stacks", "-o", "{}"),
     "merge": ("merge", "r.dwell", "-o", "{}"),
     "export": ("export", "r.dwell", "--format", "svg", "-o", "{}"),

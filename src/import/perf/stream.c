@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "files/guarded.h"
 #include "import/import.h"
 
 enum {
@@ -66,10 +67,10 @@ static bool fail_in_system(const PerfStream *stream, const char *action, GError 
 /* A file's build ids are at its end, and are needed from its start. */
 static bool copy_aside(PerfStream *stream, GError **error)
 {
-    g_autofree char *path = NULL;
-    int fd = g_file_open_tmp("dwell-import-XXXXXX", &path, error);
+    g_autofree char *path = g_build_filename(guarded_tmp_dir(), "dwell-import-XXXXXX", NULL);
+    int fd = g_mkstemp(path);
     if (fd < 0)
-        return false;
+        return fail_in_system(stream, "keep in TMPDIR a copy of", error);
     unlink(path);
     stream->copy = fdopen(fd, "w+");
     bool good = stream->copy && fseeko(stream->copy, PIPE_HEADER_SIZE, SEEK_SET) == 0;
