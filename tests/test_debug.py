@@ -181,7 +181,7 @@ def test_function_budgets(profiler, debug, program):
         *(f"dwell break {name} 50ms" for name in ("handle", "descend", "fail", "doze")),
         *("dwell break brief 1ns", "dwell break folded 1ns", "dwell break main 1ns", "disable 7"),
         *(f"source {script}", "tbreak descend if depth == 1", "run", NAP, "continue"),
-        *(release, "continue", "continue", "print doubled"),
+        *(release, "continue", "continue", "print 2 * value"),
         *("dwell budgets", "dwell delete 1", "delete 2", "dwell budgets"),
         *("dwell delete", "info breakpoints", "continue"),
     )

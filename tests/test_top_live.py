@@ -86,7 +86,9 @@ def test_live_functions_threads_and_callers(top, profiler, program):
 def test_selection_follows_its_row_and_pause_holds(top, profiler, program):
     top.start("-o", profiler.result, program("takes_turns.c"))
     pid = top.await_program()
-    top.wait_for(" first_turn ")
+    # On a busy machine the first turn would drop out of the last 5 s.
+    top.press("r")
+    top.wait_for("(?s)CPU time · whole run.* first_turn ")
     top.press("p")
     top.wait_for("p resume")
     top.press("/first_turn", ENTER, UP, ESCAPE)
@@ -99,7 +101,7 @@ def test_selection_follows_its_row_and_pause_holds(top, profiler, program):
     top.wait_for("(?s)second_turn.*first_turn")
     top.wait_for_selection("first_turn")
     os.kill(pid, signal.SIGSEGV)
-    top.wait_for("(?s)killed by SIGSEGV.*CPU time · whole run")
+    top.wait_for("killed by SIGSEGV")
     top.leave("q", status=128 + signal.SIGSEGV)
 
 
@@ -112,7 +114,7 @@ def test_program_inherits_what_it_would_without_dwell(top, profiler, program):
     plain = state.read_text()
     state.unlink()
     top.start("-q", program("prints_state.c"))
-    top.wait_for("exit status 0")
+    top.wait_for("(?s)exit status 0.*CPU time · whole run")
     top.leave("q")
     assert state.read_text() == plain and "Dwell" not in top.after_screen
 
