@@ -74,10 +74,10 @@ test-guest: full guest
 
 .PHONY: stress
 stress:
-	@scripts/packages install build test
+	@scripts/packages install build test stress
 	@$(MAKE) full
 	STRESS_RUNS=$(RUNS) STRESS_KILLS=$(KILLS) STRESS_SEED=$(SEED) env --default-signal \
-		$(PYTEST) tests/test_survival.py tests/stress_scale.py
+		$(PYTEST) tests/test_survival.py tests/stress_scale.py tests/stress_suite.py
 
 # Configuring looks for each tool again, and sudo's PATH may lack one. Nor may sudo leave files of
 # root's in a user's build folder, where they would stop the next `make install` or `make deb`.

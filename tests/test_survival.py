@@ -2,13 +2,15 @@
 
 import functools
 import math
+import os
 import random
 import re
 import signal
 import time
 
 import pytest
-from harness import Recording, report, run
+from cluster import MPIRUN, TRANSPORTS
+from harness import Recording, report, run, wait_until
 from stress import ALL_ANALYSES, CALLS, KILLS, RUNS, SEED, await_end, keeping_evidence
 
 FAST = ("-q", "-F", "10000")
@@ -23,8 +25,8 @@ ANALYSES = {
     "regions": ("-a", "regions"),
 }
 MODES = ("kernel", "agent", "denied")
-# Each analysis in each mode, events in the two that have them, and ptrace.
-REPEATS = range(math.ceil(RUNS / (len(ANALYSES) * len(MODES) + 3)) or 1)
+# Each analysis and both kinds of MPI job in each mode, events and --watch in two, and ptrace.
+REPEATS = range(math.ceil(RUNS / ((len(ANALYSES) + 2) * len(MODES) + 5)) or 1)
 
 
 @pytest.fixture(scope="session")
@@ -35,13 +37,18 @@ def torture(program):
     return command, run(*command).stdout
 
 
+def whole_recording(profiler):
+    recording = Recording(profiler.result)
+    assert recording.summary["finished"] and "wrote over" not in recording.warnings
+    assert recording.summary["samples"] > 0
+    return recording
+
+
 def record_unharmed(profiler, torture, *options):
     command, output = torture
     done = await_end(profiler, profiler.start(*FAST, *options, *command))
     assert (done.returncode, done.stdout, done.stderr) == (0, output, "")
-    recording = Recording(profiler.result)
-    assert recording.summary["finished"] and "wrote over" not in recording.warnings
-    return recording
+    return whole_recording(profiler)
 
 
 def printed(torture, name):
@@ -78,7 +85,48 @@ def test_torture_with_events(profiler, torture, repeat):
 @pytest.mark.parametrize("repeat", REPEATS)
 def test_torture_under_ptrace(profiler, torture, repeat):
     with keeping_evidence(profiler):
-        assert record_unharmed(profiler, torture, "--sampler", "ptrace").summary["samples"] > 0
+        recording = record_unharmed(profiler, torture, "--sampler", "ptrace")
+        assert recording.summary["sampler"] == "ptrace"
+
+
+@pytest.mark.modes("kernel", "agent")
+@pytest.mark.usefixtures("debug_registers")
+@pytest.mark.parametrize("repeat", REPEATS)
+def test_torture_with_a_watch(profiler, torture, repeat):
+    others = () if repeat % 2 else ("-a", "hardware", *ALL_ANALYSES)
+    with keeping_evidence(profiler):
+        if profiler.mode.perf_shows == "nothing":
+            pytest.skip("this machine denies perf events to this user")
+        recording = record_unharmed(profiler, torture, "--watch", "moves", *others)
+        moves = sum(row["writes"] for row in recording.rows("writes"))
+        assert sum(range(moves)) == printed(torture, "turns")
+
+
+@pytest.fixture(scope="session")
+def mpi_torture(torture, mpi_program):
+    """The command, and what each rank prints without Dwell."""
+    rank = mpi_program("../recording/torture.cc", "openmpi", "-DWITH_MPI", "-DOMPI_SKIP_MPICXX")
+    command = (rank, *torture[0][1:])
+    return command, run(*MPIRUN, "-n", 1, *command, env=os.environ | TRANSPORTS).stdout
+
+
+@pytest.mark.modes(*(MODES if RUNS else ["auto"]))
+@pytest.mark.parametrize("repeat", REPEATS)
+@pytest.mark.parametrize("way", ["run", "monitor"] if RUNS else ["monitor"])
+def test_torture_in_a_job(profiler, mpi_torture, way, repeat):
+    command, output = mpi_torture
+    profiler.environment |= TRANSPORTS
+    ranks = 2 if RUNS else 1
+    options = (*FAST, "--sampler", profiler.mode.option, "-o", profiler.result, "-a", "mpi")
+    others = () if repeat % 2 else ALL_ANALYSES
+    job = (*MPIRUN, "-n", ranks, *command)
+    with keeping_evidence(profiler):
+        dwell = profiler.start_plain(profiler.dwell, way, *options, *others, "--", *job)
+        done = await_end(profiler, dwell)
+        assert (done.returncode, done.stderr) == (0, "")
+        assert sorted(done.stdout.splitlines()) == sorted(ranks * output.splitlines())
+        sends = total(whole_recording(profiler), "mpi-calls", "call", "MPI_Send", "calls")
+        assert sends == ranks * printed(mpi_torture, "messages") > 0
 
 
 @pytest.mark.modes("agent")
@@ -100,7 +148,7 @@ def assert_unspoilt(result, done, output):
 
 
 @pytest.mark.parametrize("number", range(math.ceil(KILLS / len(MODES)) or 1))
-def test_recorder_killed(profiler, torture, mode_name, number):
+def test_recorder_killed(profiler, torture, scratch, mode_name, number):
     """Every other kill then waits for a commit to begin, since those take little of the time."""
     command, output = torture
     chance = random.Random(f"{SEED} {mode_name} {number}")
@@ -114,6 +162,7 @@ def test_recorder_killed(profiler, torture, mode_name, number):
         done = await_end(profiler, dwell)
         assert done.returncode in (0, -signal.SIGKILL) and done.stderr == ""
         assert_unspoilt(profiler.result, done, output)
+        wait_until(lambda: not list(scratch.iterdir()))
 
 
 def assert_copes(profiler, done, output, cause):
