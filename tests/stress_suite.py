@@ -6,9 +6,9 @@ import re
 import pytest
 
 # Those of CPython's that use threads, signals, processes, descriptors and libraries.
-PARTS = """threading thread threadsignals threading_local queue signal os posix fork1 wait3 wait4 popen
-    subprocess select poll epoll selectors fcntl io fileio mmap pty time resource faulthandler gc
-    exceptions ctypes""".split()
+PARTS = """threading thread threadsignals threading_local queue signal os posix fork1 wait3 wait4
+    popen subprocess select poll epoll selectors fcntl io fileio mmap pty time resource
+    faulthandler gc exceptions ctypes""".split()
 
 
 def outcomes(start, part):

@@ -235,6 +235,9 @@ static size_t bytes_of(const Batch *batch)
     size_t bytes = EMPTY_BATCH_BYTES;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         bytes += (size_t)tables[i]->len * g_array_get_element_size(tables[i]);
+    const GArray *blocks = batch->mpi.step_blocks;
+    for (guint i = 0; i < blocks->len; i++)
+        bytes += g_bytes_get_size(g_array_index(blocks, StoreMpiStepBlock, i).entries);
     return bytes;
 }
 

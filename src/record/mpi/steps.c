@@ -59,7 +59,7 @@ static bool describe_step(Rank *rank, const WireMpiStep *step, uint32_t thread_i
     const StoreMpiSite *site = rank_site(rank, step->site);
     rank->was_damaged |= !rank_is_amount((uint64_t)(step->sent_bytes | step->received_bytes));
     if (rank->was_damaged)
-        return;
+        return false;
     if (!site || thread_id == 0 || rank->steps_left == 0) {
         rank->dropped_calls += calls_of(step);
         return false;
