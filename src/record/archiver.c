@@ -30,7 +30,8 @@ struct Archiver {
 
     Namer *quick_namer;
     Namer *full_namer;
-    GThreadPool *naming; /* one thread, so answers come in the order of the questions */
+    GThread *naming;        /* or NULL */
+    GAsyncQueue *questions; /* the archiver itself stands for their end */
     GAsyncQueue *answers;
     guint unanswered;
     _Atomic bool is_abandoned; /* writing has failed, so questions need no answer */
@@ -60,19 +61,23 @@ static void question_free(void *data)
     g_free(question);
 }
 
-static void name_fully(void *data, void *context)
+static void answer(Archiver *archiver, Question *question)
 {
-    Question *question = data;
-    Archiver *archiver = context;
-    if (archiver->is_abandoned) {
-        question_free(question);
-        return;
-    }
     if (wants_names(question))
         g_async_queue_push(archiver->answers, namer_name(archiver->full_namer, question->locations,
                                                          question->objects));
     lister_take(archiver->lister, &question->news, archiver->listings);
-    question_free(question);
+}
+
+static void *answer_questions(void *data)
+{
+    Archiver *archiver = data;
+    for (void *question = NULL; (question = g_async_queue_pop(archiver->questions)) != archiver;) {
+        if (!archiver->is_abandoned)
+            answer(archiver, question);
+        question_free(question);
+    }
+    return NULL;
 }
 
 static void put_roots(StoreWriter *writer, const NamedLocation *named, const StoreFrame *frames)
@@ -249,7 +254,7 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
     Question question = {g_array_ref(batch->locations), g_array_ref(batch->objects),
                          heat_news_of(batch)};
     archiver->unanswered += wants_names(&question);
-    g_thread_pool_push(archiver->naming, g_memdup2(&question, sizeof question), NULL);
+    g_async_queue_push(archiver->questions, g_memdup2(&question, sizeof question));
     put_rows(archiver->writer, batch);
     g_array_append_vals(archiver->corrections, batch->corrections->data, batch->corrections->len);
     put_calls(archiver->writer, batch);
@@ -270,7 +275,13 @@ static bool store_batch(Archiver *archiver, const Batch *batch)
 
 static void start_naming(Archiver *archiver)
 {
-    archiver->naming = g_thread_pool_new(name_fully, archiver, 1, true, NULL);
+    archiver->naming = g_thread_new("namer", answer_questions, archiver);
+}
+
+static void stop_naming(Archiver *archiver)
+{
+    g_async_queue_push(archiver->questions, archiver);
+    g_thread_join(g_steal_pointer(&archiver->naming));
 }
 
 static void finish_naming(Archiver *archiver)
@@ -278,7 +289,7 @@ static void finish_naming(Archiver *archiver)
     while (!put_answers(archiver, g_get_monotonic_time() + G_USEC_PER_SEC))
         continue;
     store_writer_embed_sources(archiver->writer);
-    g_thread_pool_free(g_steal_pointer(&archiver->naming), false, true);
+    stop_naming(archiver);
     put_listings(archiver);
 }
 
@@ -327,6 +338,7 @@ Archiver *archiver_new(StoreWriter *writer, bool is_read_live)
         .corrections = g_array_new(false, false, sizeof(StoreCorrection)),
         .quick_namer = namer_new(SYMBOLS_QUICK),
         .full_namer = namer_new(SYMBOLS_FULL),
+        .questions = g_async_queue_new(),
         .answers = g_async_queue_new_full((GDestroyNotify)names_free),
         .listings = g_async_queue_new_full((GDestroyNotify)store_listing_free),
     };
@@ -375,13 +387,13 @@ bool archiver_finish(Archiver *archiver, GError **error)
         symbols_cancel_downloads();
         g_propagate_error(error, archiver->error);
     }
-    /* Told to stop at once, the pool would leak a question that its thread had just taken. */
     archiver->is_abandoned = true;
     if (archiver->naming)
-        g_thread_pool_free(archiver->naming, false, true);
+        stop_naming(archiver);
     lister_free(archiver->lister);
     g_async_queue_unref(archiver->listings);
     g_async_queue_unref(archiver->answers);
+    g_async_queue_unref(archiver->questions);
     g_async_queue_unref(archiver->batches);
     g_array_unref(archiver->corrections);
     namer_free(archiver->quick_namer);
