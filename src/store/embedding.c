@@ -30,15 +30,24 @@ static const char waiting_files_sql[] = HOT_FILES_SQL(
     " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 4)",
     A_THOUSANDTH);
 
+/* Callers are merged at each step, which recursion cannot do: a heap has very many sites. */
+#define EIGHT_STEPS(X) X(0, 1) X(1, 2) X(2, 3) X(3, 4) X(4, 5) X(5, 6) X(6, 7) X(7, 8)
+#define STEP_OUT(from, to)                                                                         \
+    " out" #to " (stack, ns) AS ("                                                                 \
+    " SELECT parent, total(ns) FROM out" #from " JOIN stacks ON id = stack GROUP BY parent),"
+#define ADD_STEP(from, to) " UNION ALL SELECT * FROM out" #to
+#define TIMES_WITH_CALLERS                                                                         \
+    EIGHT_STEPS(STEP_OUT) " times AS (SELECT * FROM out0" EIGHT_STEPS(ADD_STEP) ")"
+
 /* A site weighs its greatest share of any measure. Containers put many calls above an allocator. */
 static const char allocating_files_sql[] = HOT_FILES_SQL(
     "whole (n, bytes, peak, live) AS ("
     " SELECT max(total(allocations), 1.0), max(total(allocated_bytes), 1.0),"
     " max(total(peak_bytes), 1.0), max(total(live_bytes * (NOT is_runtime)), 1.0) FROM heap_sites),"
-    " times (stack, ns, calls) AS ("
+    " out0 (stack, ns) AS ("
     " SELECT stack, sum(max(allocations / n, allocated_bytes / bytes, peak_bytes / peak,"
-    " live_bytes * (NOT is_runtime) / live)), 0 FROM whole, heap_sites GROUP BY stack UNION ALL"
-    " SELECT parent, ns, calls + 1 FROM times JOIN stacks ON id = stack WHERE calls < 8)",
+    " live_bytes * (NOT is_runtime) / live)) FROM whole, heap_sites GROUP BY "
+    "stack)," TIMES_WITH_CALLERS,
     "0.001");
 
 /* Each counter weighs the same. Page faults land in memset, so its callers count too. */
