@@ -1,4 +1,5 @@
-/* A thread alone writes its tallies, so nothing on the usual path is a locked instruction. */
+/* A thread alone writes its tallies, so nothing on the usual path is a locked instruction. That
+ * path leaves for rare work by a last call, which saves it from keeping its values on the stack. */
 #include "timing/regions/regions.h"
 
 #include <math.h>
@@ -17,11 +18,6 @@
 enum {
     LOOK_AHEAD = 16,
 };
-
-static WireRegionTally *tally_at(uint32_t cell)
-{
-    return &seat.area->cells[cell].tally;
-}
 
 static RegionRings own_rings(void)
 {
@@ -57,7 +53,7 @@ static void log_event(WireRegionEntry event, size_t spare_entries)
 
 /* An event that is due uses up an interval of its tally's credit. A quarter of the ring stays free
  * for pauses. */
-APART static void offer_event(WireRegionTally *tally, WireRegionEntry event)
+static void offer_event(WireRegionTally *tally, WireRegionEntry event)
 {
     log_event(event, own_rings().event_size / 4);
     if (event.end_tick < tally->event_due_tick)
@@ -70,8 +66,14 @@ APART static void offer_event(WireRegionTally *tally, WireRegionEntry event)
         (tally->event_due_tick > earliest ? tally->event_due_tick : earliest) + interval;
 }
 
+APART static void offer_instance(uint32_t cell, uint64_t start_tick, uint64_t end_tick)
+{
+    WireRegionTally *tally = tree_tally_at(cell);
+    offer_event(tally, (WireRegionEntry){{start_tick}, end_tick, cell, tally->kind});
+}
+
 /* An end looks ahead in the ring, so that its page faults do not fall within regions. */
-APART static void log_stay(uint64_t tick, bool is_end)
+static void log_stay(uint64_t tick, bool is_end)
 {
     WireRegionThread *thread = seat.thread;
     RegionRings rings = own_rings();
@@ -84,40 +86,84 @@ APART static void log_stay(uint64_t tick, bool is_end)
         (void)*(volatile uint32_t *)&seat.area->entries[ahead].tally;
 }
 
-INLINE void move_to(const Seat *own, uint32_t cell, uint64_t tick, bool is_end)
+INLINE bool stay_could_have_sample(uint64_t tick)
 {
-    if (RARELY(tick > GET(own->thread->since_tick) + own->area->shortest_stay_ticks))
-        log_stay(tick, is_end);
-    PUBLISH(own->thread->since_tick, tick);
-    PUBLISH(own->thread->current, cell);
+    return tick > GET(seat.thread->since_tick) + seat.area->shortest_stay_ticks;
 }
 
-INLINE void count_length(WireRegionArea *area, uint32_t cell, RegionMoment start, RegionMoment end)
+INLINE void move_to(WireRegionThread *thread, uint32_t cell, uint64_t tick)
 {
-    WireRegionTally *tally = &area->cells[cell].tally;
-    uint64_t ns = region_length_ns(start.reading, end.reading, GET(area->tick_scale));
-    uint64_t count = GET(tally->count);
+    PUBLISH(thread->since_tick, tick);
+    PUBLISH(thread->current, cell);
+}
+
+__attribute__((noinline)) static void log_and_move_to(uint32_t cell, uint64_t tick)
+{
+    log_stay(tick, false);
+    move_to(seat.thread, cell, tick);
+}
+
+/* The upper part of its bucket's number, which this has sooner. Not for the longest lengths. */
+INLINE unsigned octave_of(uint64_t ns)
+{
+    return (63 ^ __builtin_clzll(ns | 1 << (REGION_BUCKET_BITS - 1))) - (REGION_BUCKET_BITS - 1);
+}
+
+INLINE void add_to_bucket(WireRegionArea *area, uint32_t octave, uint32_t bucket)
+{
+    ADD(area->cells[octave].buckets[bucket % (1 << REGION_BUCKET_BITS)], 1);
+}
+
+INLINE void add_to_sums(WireRegionTally *tally, uint64_t ns)
+{
+    ADD(tally->total_ns, ns);
+    PUBLISH(tally->count, GET(tally->count) + 1);
+}
+
+INLINE bool deserves_event(const WireRegionArea *area, const WireRegionTally *tally, uint64_t ns,
+                           uint64_t end_tick)
+{
+    return end_tick >= tally->event_due_tick || ns >= GET(area->event_interval_ns);
+}
+
+/* A length that is the least or the most so far, or the first of its octave. */
+APART static void count_novel_length(uint32_t cell, uint64_t ns, uint64_t start_tick,
+                                     uint64_t end_tick)
+{
+    WireRegionTally *tally = tree_tally_at(cell);
     uint32_t bucket = region_bucket_of(ns);
     _Atomic uint32_t *octave = &tally->octaves[bucket >> REGION_BUCKET_BITS];
-    if (RARELY(GET(*octave) == 0))
-        *octave = tree_take_cell(area);
-    if (!RARELY(GET(*octave) == 0))
-        ADD(area->cells[GET(*octave)].buckets[bucket % (1 << REGION_BUCKET_BITS)], 1);
-    if (RARELY(ns < tally->least_ns || count == 0))
+    if (*octave == 0)
+        *octave = tree_take_cell(seat.area);
+    if (*octave != 0)
+        add_to_bucket(seat.area, *octave, bucket);
+    if (ns < tally->least_ns || GET(tally->count) == 0)
         tally->least_ns = ns;
     bool is_longest = ns > tally->most_ns;
-    if (RARELY(is_longest))
+    if (is_longest)
         tally->most_ns = ns;
-    ADD(tally->total_ns, ns);
-    PUBLISH(tally->count, count + 1);
-    if (RARELY(is_longest || end.tick >= tally->event_due_tick ||
-               ns >= GET(area->event_interval_ns)))
-        offer_event(tally, (WireRegionEntry){{start.tick}, end.tick, cell, tally->kind});
+    add_to_sums(tally, ns);
+    if (is_longest || deserves_event(seat.area, tally, ns, end_tick))
+        offer_instance(cell, start_tick, end_tick);
 }
 
-INLINE RegionMoment moment_by(const WireRegionArea *area, uint64_t watch)
+INLINE void count_length(WireRegionArea *area, WireRegionTally *tally, uint32_t cell,
+                         RegionMoment start, RegionMoment end)
 {
-    uint64_t tick = area_tick(area);
+    uint64_t ns = region_length_ns(start.reading, end.reading, GET(area->tick_scale));
+    uint32_t octave = RARELY(ns >> REGION_LONGEST_BITS) ? 0 : GET(tally->octaves[octave_of(ns)]);
+    if (RARELY(octave == 0 || ns < tally->least_ns || ns > tally->most_ns)) {
+        count_novel_length(cell, ns, start.tick, end.tick);
+        return;
+    }
+    add_to_bucket(area, octave, region_bucket_of(ns));
+    add_to_sums(tally, ns);
+    if (RARELY(deserves_event(area, tally, ns, end.tick)))
+        offer_instance(cell, start.tick, end.tick);
+}
+
+INLINE RegionMoment moment_at(uint64_t watch, uint64_t tick)
+{
     return (RegionMoment){tick, region_watch_read(watch, tick)};
 }
 
@@ -126,28 +172,56 @@ static bool lies_in_pause(uint64_t watch, RegionMoment start, RegionMoment end)
     return RARELY(watch & REGION_WATCH_STOPPED) && end.reading <= start.reading;
 }
 
-void regions_begin(const char *name)
+INLINE void open_tally(WireRegionTally *tally, uint32_t cell, bool counts_cycles)
+{
+    WireRegionThread *thread = seat.thread;
+    tally->stopped_ns = dwell_region_control.stopped_ns;
+    uint64_t watch = GET(*seat.watch);
+    RegionMoment now = moment_at(watch, counts_cycles ? arch_cycles() : monotonic_ns());
+    bool is_logged = stay_could_have_sample(now.tick);
+    tally->start_tick = now.tick;
+    SET(tally->start_reading, now.reading);
+    PUBLISH(tally->is_open, true);
+    if (RARELY(is_logged))
+        log_and_move_to(cell, now.tick);
+    else
+        move_to(thread, cell, now.tick);
+}
+
+__attribute__((noinline)) static void begin_in_any_case(const char *name)
 {
     if (!is_seated()) {
         count_untallied();
         return;
     }
-    const Seat own = seat;
-    WireRegionThread *thread = own.thread;
+    WireRegionThread *thread = seat.thread;
     uint32_t cell =
-        RARELY(thread->untallied_depth) ? 0 : tree_tally(GET(thread->current), REGION_NESTED, name);
-    if (RARELY(cell == 0)) {
+        thread->untallied_depth ? 0 : tree_tally(GET(thread->current), REGION_NESTED, name);
+    if (cell == 0) {
         thread->untallied_depth++;
         count_untallied();
         return;
     }
-    WireRegionTally *tally = &own.area->cells[cell].tally;
-    tally->stopped_ns = dwell_region_control.stopped_ns;
-    RegionMoment now = moment_by(own.area, GET(*own.watch));
-    tally->start_tick = now.tick;
-    SET(tally->start_reading, now.reading);
-    PUBLISH(tally->is_open, true);
-    move_to(&own, cell, now.tick, false);
+    open_tally(tree_tally_at(cell), cell, seat.area->counts_cycles);
+}
+
+INLINE bool is_usual_seat(void)
+{
+    return seat.thread && !seat.thread->untallied_depth && seat.area->counts_cycles;
+}
+
+void regions_begin(const char *name)
+{
+    if (!RARELY(!is_usual_seat() || !name)) {
+        uint32_t parent = GET(seat.thread->current);
+        uint32_t cell = *tree_shortcut(parent, name);
+        WireRegionTally *tally = tree_tally_at(cell);
+        if (!RARELY(cell == 0 || !tree_tally_is(tally, parent, REGION_NESTED, name))) {
+            open_tally(tally, cell, true);
+            return;
+        }
+    }
+    begin_in_any_case(name);
 }
 
 APART static void check_budgets(const WireRegionTally *tally, uint64_t tick)
@@ -175,24 +249,52 @@ APART static void end_without_tally(void)
         regions_count_stray_end();
 }
 
-void regions_end(void)
+INLINE void close_tally(uint64_t watch, uint64_t tick)
 {
-    if (!is_seated() || RARELY(seat.thread->untallied_depth || !GET(seat.thread->current))) {
+    const Seat own = seat;
+    uint32_t cell = GET(own.thread->current);
+    WireRegionTally *tally = tree_tally_at(cell);
+    RegionMoment start = {tally->start_tick, GET(tally->start_reading)};
+    RegionMoment end = moment_at(watch, tick);
+    move_to(own.thread, tally->parent, tick);
+    SET(tally->is_open, false);
+    if (!lies_in_pause(watch, start, end))
+        count_length(own.area, tally, cell, start, end);
+}
+
+__attribute__((noinline)) static void end_at(uint64_t watch, uint64_t tick)
+{
+    const WireRegionTally *tally = tree_tally_at(GET(seat.thread->current));
+    if (stay_could_have_sample(tick))
+        log_stay(tick, true);
+    close_tally(watch, tick);
+    if (RARELY(dwell_region_control.budget_count))
+        check_budgets(tally, tick);
+}
+
+__attribute__((noinline)) static void end_in_any_case(void)
+{
+    if (!is_seated() || seat.thread->untallied_depth || !GET(seat.thread->current)) {
         end_without_tally();
         return;
     }
-    const Seat own = seat;
-    uint64_t watch = GET(*own.watch);
-    uint32_t cell = GET(own.thread->current);
-    WireRegionTally *tally = &own.area->cells[cell].tally;
-    RegionMoment end = moment_by(own.area, watch);
-    RegionMoment start = {tally->start_tick, GET(tally->start_reading)};
-    move_to(&own, tally->parent, end.tick, true);
-    SET(tally->is_open, false);
-    if (!lies_in_pause(watch, start, end))
-        count_length(own.area, cell, start, end);
-    if (RARELY(dwell_region_control.budget_count))
-        check_budgets(tally, end.tick);
+    uint64_t watch = GET(*seat.watch);
+    end_at(watch, area_tick(seat.area));
+}
+
+void regions_end(void)
+{
+    if (RARELY(!is_usual_seat() || !GET(seat.thread->current))) {
+        end_in_any_case();
+        return;
+    }
+    uint64_t watch = GET(*seat.watch);
+    uint64_t tick = arch_cycles();
+    if (RARELY(watch & REGION_WATCH_STOPPED || stay_could_have_sample(tick) ||
+               dwell_region_control.budget_count))
+        end_at(watch, tick);
+    else
+        close_tally(watch, tick);
 }
 
 /* The tally for something that has no length; 0 if it is not to be counted. */
@@ -211,7 +313,7 @@ static uint32_t instant_tally(RegionKind kind, const char *name)
 
 static void count_instant(uint32_t cell, double value)
 {
-    WireRegionTally *tally = tally_at(cell);
+    WireRegionTally *tally = tree_tally_at(cell);
     uint64_t tick = tally->start_tick = area_tick(seat.area);
     PUBLISH(tally->count, GET(tally->count) + 1);
     if (RARELY(tick >= tally->event_due_tick))
@@ -237,7 +339,7 @@ void regions_set_counter(const char *name, double value)
     uint32_t cell = isfinite(value) ? instant_tally(REGION_COUNTER, name) : 0;
     if (cell == 0)
         return;
-    WireRegionTally *tally = tally_at(cell);
+    WireRegionTally *tally = tree_tally_at(cell);
     bool is_first = GET(tally->count) == 0;
     tally->least_value = is_first || value < tally->least_value ? value : tally->least_value;
     tally->most_value = is_first || value > tally->most_value ? value : tally->most_value;
@@ -248,7 +350,10 @@ void regions_set_counter(const char *name, double value)
 
 RegionMoment regions_now(void)
 {
-    return regions_are_kept() ? moment_by(seat.area, *seat.watch) : (RegionMoment){0};
+    if (!regions_are_kept())
+        return (RegionMoment){0};
+    uint64_t watch = *seat.watch;
+    return moment_at(watch, area_tick(seat.area));
 }
 
 void regions_add_frame(const char *name, RegionMoment start, RegionMoment end)
@@ -257,7 +362,7 @@ void regions_add_frame(const char *name, RegionMoment start, RegionMoment end)
         return;
     uint32_t cell = seat.thread ? tree_tally(0, REGION_FRAME, name) : 0;
     if (cell)
-        count_length(seat.area, cell, start, end);
+        count_length(seat.area, tree_tally_at(cell), cell, start, end);
     else
         count_untallied();
 }

@@ -48,8 +48,7 @@ static uint32_t find_or_make(uint32_t parent, RegionKind kind, const char *name,
     WireRegionCell *cells = seat.area->cells;
     uint32_t *chain = chain_of(parent, name);
     for (uint32_t cell = *chain; cell; cell = cells[cell].tally.next_in_chain)
-        if (cells[cell].tally.parent == parent && cells[cell].tally.kind == kind &&
-            strncmp(name, cells[cell].tally.name, REGION_NAME_SIZE) == 0)
+        if (tree_tally_is(&cells[cell].tally, parent, kind, name))
             return cell;
 
     bool has_room = thread->tallies_made < REGION_TALLIES_PER_THREAD * (is_spare ? 2 : 1);
