@@ -205,8 +205,9 @@ static const struct {
     [LOCATIONS] = {"SELECT id, address FROM locations", read_location, sizeof(ResultLocation)},
     [FRAMES] = {"SELECT location, depth, function, file, line FROM frames", read_frame,
                 sizeof(ResultFrame)},
-    [STACKS] = {"SELECT id, parent, location FROM stacks", read_stack, sizeof(ResultStack)},
-    [TOTALS] = {"SELECT stack, thread, samples, cpu_ns FROM totals", read_total,
+    [STACKS] = {SELECT_INTEGERS("id, parent, location") " FROM stacks", read_stack,
+                sizeof(ResultStack)},
+    [TOTALS] = {SELECT_INTEGERS("stack, thread, samples, cpu_ns") " FROM totals", read_total,
                 sizeof(ResultTotal)},
     [OBJECTS] = {"SELECT id, process, kind, name, address, instances, origin, origin_is_making,"
                  " runs, elapsed_ns, thread_ns FROM objects",
@@ -221,8 +222,8 @@ static const struct {
                    scan_read_io_total, sizeof(StoreIo)},
     [CONCURRENCY] = {"SELECT running, bin, elapsed_ns FROM concurrency", scan_read_concurrency,
                      sizeof(StoreConcurrency)},
-    [BIN_TOTALS] = {"SELECT stack, thread, bin, cpu_ns FROM bin_totals", scan_read_bin_total,
-                    sizeof(ResultBinTotal)},
+    [BIN_TOTALS] = {SELECT_INTEGERS("stack, thread, bin, cpu_ns") " FROM bin_totals",
+                    scan_read_bin_total, sizeof(ResultBinTotal)},
     [CALLS] = {"SELECT process, caller, callee, calls FROM calls", scan_read_call,
                sizeof(StoreCall)},
     [COVERAGE] = {"SELECT module, functions, patched, problem FROM coverage", scan_read_coverage,
@@ -245,7 +246,8 @@ static const struct {
     [COUNTERS] = {"SELECT id, name, pmu, problem, count, enabled_ns, running_ns, lost_samples,"
                   " is_sampled, is_precise, sees_kernel FROM counters",
                   scan_read_counter, sizeof(StoreCounter)},
-    [COUNTER_TOTALS] = {"SELECT counter, stack, thread, samples, count FROM counter_totals",
+    [COUNTER_TOTALS] = {SELECT_INTEGERS(
+                            "counter, stack, thread, samples, count") " FROM counter_totals",
                         scan_read_counter_total, sizeof(ResultCounterTotal)},
     [ROUTINES] = {"SELECT id, module, function, address, size, optimised FROM routines",
                   scan_read_routine, sizeof(StoreRoutine)},

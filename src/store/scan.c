@@ -12,7 +12,8 @@ void scan_require(Scan *scan, bool condition, const char *damage)
 
 int64_t scan_integer(Scan *scan, int column)
 {
-    return sqlite3_column_int64(scan->row, column);
+    return scan->integers ? sqlite3_value_int64(scan->integers[column])
+                          : sqlite3_column_int64(scan->row, column);
 }
 
 int64_t scan_amount(Scan *scan, int column)
@@ -143,20 +144,47 @@ Scan scan_of_range(const Result *result, int64_t from_ns, int64_t to_ns, void *c
     };
 }
 
+typedef struct {
+    Scan *scan;
+    RowReader *read;
+    int64_t room; /* for so many more rows in a file of this size */
+} Pass;
+
+static void take_row(Pass *pass)
+{
+    scan_require(pass->scan, pass->room-- > 0, "its pages form a loop");
+    pass->read(pass->scan);
+}
+
+static void take_integers(sqlite3_context *call, G_GNUC_UNUSED int count, sqlite3_value **integers)
+{
+    Pass *pass = sqlite3_user_data(call);
+    pass->scan->integers = integers;
+    take_row(pass);
+    pass->scan->integers = NULL;
+    if (pass->scan->damage)
+        sqlite3_result_error(call, pass->scan->damage, -1);
+}
+
 static bool read_rows(Scan *scan, const char *path, const char *query, RowReader *read,
                       GError **error)
 {
+    sqlite3 *db = scan->source->db;
+    Pass pass = {scan, read, scan->source->file_size / SMALLEST_ROW_BYTES + (1 << 20)};
+    bool is_aggregate = g_str_has_prefix(query, "SELECT " SCAN_AGGREGATE);
+    if (is_aggregate &&
+        sqlite3_create_function(db, SCAN_AGGREGATE, -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &pass,
+                                NULL, take_integers, sqlite3_result_null) != SQLITE_OK)
+        return untrusted_fail_in_sqlite(error, path, db);
     g_autoptr(sqlite3_stmt) row = NULL;
-    int status = sqlite3_prepare_v2(scan->source->db, query, -1, &row, NULL);
+    int status = sqlite3_prepare_v2(db, query, -1, &row, NULL);
     scan->row = row;
-    int64_t room = scan->source->file_size / SMALLEST_ROW_BYTES + (1 << 20);
-    while (row && !scan->damage && (status = sqlite3_step(row)) == SQLITE_ROW) {
-        scan_require(scan, room-- > 0, "its pages form a loop");
-        read(scan);
-    }
+    while (row && !scan->damage && (status = sqlite3_step(row)) == SQLITE_ROW)
+        if (!is_aggregate)
+            take_row(&pass);
     if (scan->damage)
         return untrusted_fail_damaged(error, path, scan->damage);
-    return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, scan->source->db);
+    return status == SQLITE_DONE || untrusted_fail_in_sqlite(error, path, db);
 }
 
 bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error)

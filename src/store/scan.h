@@ -69,6 +69,7 @@ typedef struct {
     ResultSource *source;
     Result *result;
     sqlite3_stmt *row;
+    sqlite3_value **integers; /* the row, in a query that starts with SELECT_INTEGERS */
     const char *damage;
     int64_t amounts, frames; /* sums so far */
     int64_t from_ns, to_ns;
@@ -76,6 +77,11 @@ typedef struct {
 } Scan;
 
 typedef void RowReader(Scan *scan);
+
+/* Starts a query whose rows SQLite hands to a function, which is far quicker than a step for each.
+ * Its reader may not use `row`, scan_amount or scan_text_or. */
+#define SCAN_AGGREGATE "scan_integers"
+#define SELECT_INTEGERS(columns) "SELECT " SCAN_AGGREGATE "(" columns ")"
 
 bool scan_rows(Scan *scan, const char *path, const char *query, RowReader *read, GError **error);
 
