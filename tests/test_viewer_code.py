@@ -266,7 +266,8 @@ def test_a_huge_function_with_hostile_text(viewer, tmp_path):
 
 def test_listings_are_unpacked_only_when_needed(viewer, result):
     page = viewer.open(result).file.read_text()
-    at = page.rindex("\nH4sI") + 100
+    listings = page.split("\nH4sI")[2]
+    at = page.index(listings) + 100
     damaged = viewer.file.with_name("damaged.html")
     damaged.write_text(page[:at] + page[at + 4 :])
     viewer.visit(damaged.as_uri()).show("Mix")

@@ -1,5 +1,7 @@
 """The viewer adds up by itself, and must come to what `dwell report` does, to the nanosecond."""
 
+import base64
+import gzip
 import random
 import shutil
 
@@ -107,6 +109,18 @@ def test_waits(viewer, tmp_path, filters):
     result = made_results.threaded().write(tmp_path / "r.dwell")
     assert_all_same(viewer, result, filters.split(), MEASURES if not filters else ["wait", "wall"])
     assert_same(viewer, result, "parallel-regions", REGIONS, filters.split())
+
+
+def test_a_column_that_is_only_stored(viewer, tmp_path):
+    made, chance = Builder(elapsed_ns=80_000 * MS), random.Random(1)
+    for i in range(80_000):
+        made.add(["main", f"f{i % 3}"], cpu_ns=chance.randrange(1, 1 << 27))
+    result = made.write(tmp_path / "r.dwell")
+    filters = ("--from", "1ms")
+    viewer.open(result, *filters)
+    stored = viewer.file.read_text().partition("H4sI")[2].split("\n")[1]
+    assert len(gzip.decompress(base64.b64decode(stored))) > 80_000
+    assert assert_same(viewer, result, "functions", OF_STACKS["functions"], filters, "cpu") == 4
 
 
 @pytest.mark.modes("kernel", "denied")

@@ -1,4 +1,5 @@
 import { render } from "preact";
+import { workAhead } from "./analysis/ahead";
 import { Archive } from "./data/archive";
 import { openingOf } from "./data/opening";
 import { Profile } from "./data/profile";
@@ -26,14 +27,14 @@ function applyOpening(profile: Profile): void {
 
 async function start(home: HTMLElement, data: HTMLElement): Promise<void> {
   try {
-    const [packed, annex] = data.textContent.split("\n");
-    const archive = await Archive.open(packed);
-    const profile = new Profile(archive, annex);
+    const members = data.textContent.split("\n");
+    const profile = new Profile(await Archive.open(members.slice(0, 2)), members.slice(2));
     data.remove();
     applyOpening(profile);
     document.title = `${profile.summary.command ?? "Profile"} · Dwell`;
     home.replaceChildren();
     render(<App profile={profile} />, home);
+    void workAhead(profile);
   } catch (fault) {
     const text = `This page cannot be opened (${String(fault)}). It may have been changed on its way here, or the browser may be older than 2023.`;
     home.replaceChildren(

@@ -11,7 +11,7 @@
 
 #define LIST(name) page_add_##name,
 
-static bool pack_data(const Selection *opening, GBytes **data, GBytes **annex, GError **error)
+static bool pack_data(const Selection *opening, GPtrArray *members, GError **error)
 {
     static PagePart *const parts[] = {EACH_PAGE_PART(LIST)};
     bool is_whole = !selection_is_filtered(opening) && opening->measure == MEASURE_CPU;
@@ -24,8 +24,8 @@ static bool pack_data(const Selection *opening, GBytes **data, GBytes **annex, G
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (!parts[i](page, error))
             return false;
-    *data = page_pack(page);
-    *annex = page_pack(page->annex);
+    page_pack(page, members);
+    page_pack(page->annex, members);
     return true;
 }
 
@@ -34,6 +34,7 @@ static void put_base64(GBytes *data, FILE *out)
 {
     g_autofree char *text = g_base64_encode(g_bytes_get_data(data, NULL), g_bytes_get_size(data));
     fputs(text, out);
+    fputc('\n', out);
 }
 
 bool page_write_html(const Selection *selection, FILE *out, GError **error)
@@ -45,11 +46,12 @@ bool page_write_html(const Selection *selection, FILE *out, GError **error)
             "later to build.\nIn its source folder, run `make demo` and install it again.");
         return false;
     }
-    g_autoptr(GBytes) data = NULL;
-    g_autoptr(GBytes) annex = NULL;
-    if (!pack_data(selection, &data, &annex, error))
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    if (!pack_data(selection, members, error))
         return false;
-    size_t size = g_bytes_get_size(data) + g_bytes_get_size(annex);
+    size_t size = 0;
+    for (unsigned i = 0; i < members->len; i++)
+        size += g_bytes_get_size(members->pdata[i]);
     if (size > MOST_DATA_BYTES) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
                     "%s makes %s of data for the viewer, whose limit is %s.\n"
@@ -59,9 +61,8 @@ bool page_write_html(const Selection *selection, FILE *out, GError **error)
         return false;
     }
     fputs(page_start, out);
-    put_base64(data, out);
-    fputc('\n', out);
-    put_base64(annex, out);
+    for (unsigned i = 0; i < members->len; i++)
+        put_base64(members->pdata[i], out);
     fputs(page_end, out);
     return true;
 }

@@ -7,15 +7,22 @@
 
 /* Beyond this size the quickest level saves more of the user's time than the best saves space. */
 #define LARGE_BYTES (6 << 20)
+#define STORING_LEVEL 0 /* for the checksum alone */
 #define QUICK_LEVEL 1
 #define THOROUGH_LEVEL 6
 #define GROWTH_BYTES 4096
+/* A long column stays as it is if a trial shows that gzip would leave more than this share of it.
+ */
+#define TRIAL_BYTES (32 << 10)
+#define LONG_COLUMN_BYTES (256 << 10)
+#define DENSE_SHARE 0.8
 
 typedef struct {
     GByteArray *bytes; /* longer than `used`: a call to append each number is most of the cost */
     unsigned used;
     bool as_differences;
     uint64_t last;
+    int64_t most; /* at least 0 */
 } PageColumn;
 
 struct PageTable {
@@ -149,6 +156,7 @@ void page_add_row(PageTable *table, const int64_t *values, size_t count)
         column->used += varint_encode(column->bytes->data + column->used,
                                       varint_zigzag(values[i] - column->last));
         column->last = column->as_differences ? values[i] : 0;
+        column->most = MAX(column->most, values[i]);
     }
     table->rows++;
 }
@@ -159,30 +167,46 @@ void page_add_blank_row(PageTable *table)
     page_add_row(table, zeros, table->column_count);
 }
 
-static json_t *append_table(const PageTable *table, GByteArray *numbers)
+/* Such as the stacks of samples, and the noise of their clocks. Packing and unpacking those would
+ * take much of the time to the first view. */
+static bool is_dense(const PageColumn *column)
+{
+    if (column->used < LONG_COLUMN_BYTES)
+        return false;
+    GByteArray middle = {column->bytes->data + column->used / 2, TRIAL_BYTES};
+    g_autoptr(GBytes) packed = gzip_compress(&middle, QUICK_LEVEL);
+    return (double)g_bytes_get_size(packed) > DENSE_SHARE * TRIAL_BYTES;
+}
+
+static json_t *append_table(const PageTable *table, GByteArray *loose, GByteArray *dense)
 {
     json_t *columns = json_object();
     for (unsigned i = 0; i < table->column_count; i++) {
         const PageColumn *column = &table->columns[i];
+        GByteArray *numbers = is_dense(column) ? dense : loose;
         json_object_set_new(columns, table->column_names[i] + column->as_differences,
-                            json_pack("{sIsb}", "offset", (json_int_t)numbers->len, "differences",
-                                      column->as_differences));
+                            json_pack("{sb sI sb sI}", "isDense", numbers == dense, "offset",
+                                      (json_int_t)numbers->len, "differences",
+                                      column->as_differences, "most", (json_int_t)column->most));
         g_byte_array_append(numbers, column->bytes->data, column->used);
     }
     return json_pack("{sIso}", "rows", table->rows, "columns", columns);
 }
 
-GBytes *page_pack(const Page *page)
+void page_pack(const Page *page, GPtrArray *members)
 {
-    g_autoptr(GByteArray) plain = g_byte_array_new();
+    g_autoptr(GByteArray) loose = g_byte_array_new();
+    g_autoptr(GByteArray) dense = g_byte_array_new();
     json_t *shapes = json_object();
     for (unsigned i = 0; i < page->tables->len; i++) {
         const PageTable *table = page->tables->pdata[i];
-        json_object_set_new(shapes, table->name, append_table(table, plain));
+        json_object_set_new(shapes, table->name, append_table(table, loose, dense));
     }
     g_autoptr(json_t) head = json_pack("{sOso}", "values", page->values, "tables", shapes);
     g_autofree char *text = json_dumps(head, JSON_COMPACT);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    g_byte_array_prepend(plain, (const guint8 *)line, strlen(line));
-    return gzip_compress(plain, plain->len > LARGE_BYTES ? QUICK_LEVEL : THOROUGH_LEVEL);
+    g_byte_array_prepend(loose, (const guint8 *)line, strlen(line));
+    int level = loose->len + dense->len > LARGE_BYTES ? QUICK_LEVEL : THOROUGH_LEVEL;
+    g_ptr_array_add(members, gzip_compress(loose, level));
+    g_ptr_array_add(members, gzip_compress(dense, STORING_LEVEL));
 }

@@ -61,5 +61,6 @@ void page_add_row(PageTable *table, const int64_t *values, size_t count);
 /* Row 0 of a table whose ids count from 1. */
 void page_add_blank_row(PageTable *table);
 
-/* Gzip of: a line of JSON with the values and the tables' shapes, then each column's numbers. */
-GBytes *page_pack(const Page *page);
+/* Adds two gzip members, as GBytes. The first has a line of JSON with the values and the tables'
+ * shapes, and then each column's numbers. The second has the columns that hardly compress. */
+void page_pack(const Page *page, GPtrArray *members);

@@ -9,13 +9,17 @@
 /* A job's grow with its ranks, so beyond these numbers they are added up over stretches of time. */
 #define MOST_SAMPLES_OF_JOB 1000000
 #define MOST_SPANS_OF_JOB 400000
-#define SAMPLE_COLUMNS "+timeUs +ns thread stack counts bin"
+#define WAITING_SAMPLES 64
+#define SAMPLE_COLUMNS "+timeUs +ns +thread stack counts bin"
 #define SPAN_COLUMNS "+thread +start length running ready blocked"
 
 typedef struct {
     const Page *page;
     PageTable *table; /* without it, they go to the coarsener */
     Coarsener *coarsener;
+    /* While they wait, the cache fetches their stacks' numbers. */
+    StoreSample waiting[WAITING_SAMPLES];
+    unsigned waiting_count;
 } Samples;
 
 static void add_of_thread(const Page *page, Coarsener *coarsener, Piece piece)
@@ -25,48 +29,83 @@ static void add_of_thread(const Page *page, Coarsener *coarsener, Piece piece)
     coarsener_add(coarsener, &piece);
 }
 
-static void write_sample(PageTable *table, const Piece *piece)
+static void write_sample(const Samples *samples, const StoreSample *sample, int64_t count)
+{
+    PAGE_ROW(samples->table, sample->time_ns / 1000, sample->cpu_ns, sample->thread_id,
+             samples->page->stack_ids[sample->stack_id], count, sample->bin);
+}
+
+static void write_waiting(Samples *samples)
+{
+    for (unsigned i = 0; i < samples->waiting_count; i++)
+        write_sample(samples, &samples->waiting[i], samples->waiting[i].is_sample);
+    samples->waiting_count = 0;
+}
+
+static void take_sample(const StoreSample *sample, void *context)
+{
+    Samples *samples = context;
+    __builtin_prefetch(&samples->page->stack_ids[sample->stack_id]);
+    samples->waiting[samples->waiting_count++] = *sample;
+    if (samples->waiting_count == WAITING_SAMPLES)
+        write_waiting(samples);
+}
+
+static void write_coarse_sample(PageTable *table, const Piece *piece)
 {
     PAGE_ROW(table, piece->end_ns / 1000, piece->sums[0], piece->owner, piece->stack,
              piece->sums[1], piece->bin);
 }
 
-static void take_sample(const StoreSample *sample, void *context)
+static void coarsen_sample(const StoreSample *sample, void *context)
 {
     const Samples *samples = context;
-    Piece piece = {sample->time_ns,   sample->time_ns,
-                   sample->thread_id, samples->page->stack_ids[sample->stack_id],
-                   sample->bin,       .sums = {sample->cpu_ns, sample->is_sample}};
-    if (samples->table)
-        write_sample(samples->table, &piece);
-    else
-        add_of_thread(samples->page, samples->coarsener, piece);
+    add_of_thread(samples->page, samples->coarsener,
+                  (Piece){sample->time_ns, sample->time_ns, sample->thread_id,
+                          samples->page->stack_ids[sample->stack_id], sample->bin,
+                          .sums = {sample->cpu_ns, sample->is_sample}});
 }
 
 static bool read_samples(const Page *page, Coarsener *coarsener, G_GNUC_UNUSED const void *input,
                          GError **error)
 {
-    return result_visit_samples(page->result, 0, FILTER_NO_END, take_sample,
+    return result_visit_samples(page->result, 0, FILTER_NO_END, coarsen_sample,
                                 &(Samples){page, .coarsener = coarsener}, error);
 }
 
-static void take_total(uint32_t thread_id, uint32_t stack_id, Weight weight, void *context)
+static void take_total(uint32_t thread_id, uint32_t stack_id, Weight weight, void *samples)
 {
-    const Samples *samples = context;
-    write_sample(samples->table, &(Piece){0, 0, thread_id, samples->page->stack_ids[stack_id],
-                                          .sums = {weight.amount, weight.samples}});
+    StoreSample sum = {.thread_id = thread_id, .stack_id = stack_id, .cpu_ns = weight.amount};
+    write_sample(samples, &sum, weight.samples);
 }
 
 static bool add_samples(Page *page, GError **error)
 {
     static const CoarseTable coarse = {"samples", SAMPLE_COLUMNS, MOST_SAMPLES_OF_JOB, read_samples,
-                                       write_sample};
+                                       write_coarse_sample};
     if (page_has_ranks(page) && page->whole_run->kept.samples > MOST_SAMPLES_OF_JOB)
         return page_coarsen(page, &coarse, error);
     Samples samples = {page, page_table(page, "samples", SAMPLE_COLUMNS)};
     if (store_run_is_timeless(&page->result->run))
         return selection_visit_cpu_time(page->whole_run, take_total, &samples, error);
-    return result_visit_samples(page->result, 0, FILTER_NO_END, take_sample, &samples, error);
+    bool good = result_visit_samples(page->result, 0, FILTER_NO_END, take_sample, &samples, error);
+    write_waiting(&samples);
+    return good;
+}
+
+/* With these, the first view need not wait for the samples to be decoded and added up. */
+static void add_totals(Page *page)
+{
+    const Result *result = page->result;
+    g_autofree Weight *ordered = g_new(Weight, result->stack_count);
+    for (uint32_t id = 0; id < result->stack_count; id++)
+        ordered[page->stack_ids[id]] = page->whole_run->by_stack[id];
+    PageTable *by_stack = page_table(page, "stackTotals", "ns counts");
+    for (uint32_t id = 0; id < result->stack_count; id++)
+        PAGE_ROW(by_stack, ordered[id].amount, ordered[id].samples);
+    PageTable *by_thread = page_table(page, "threadTotals", "ns");
+    for (uint32_t id = 0; id < result->thread_count; id++)
+        PAGE_ROW(by_thread, page->whole_run->by_thread[id].amount);
 }
 
 static void add_identities(Page *page)
@@ -138,5 +177,6 @@ bool page_add_threads(Page *page, GError **error)
 {
     page_put(page, "isTimeless", json_boolean(store_run_is_timeless(&page->result->run)));
     add_identities(page);
+    add_totals(page);
     return add_samples(page, error) && add_spans(page, error);
 }

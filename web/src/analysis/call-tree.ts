@@ -1,7 +1,7 @@
 /** Stacks merged by function. The shape is built once; a selection only weighs it. */
 import { cached } from "../data/cached";
 import type { Profile } from "../data/profile";
-import { rollUp, type Selection } from "./selection";
+import { rollUp, type Selection, zeros } from "./selection";
 
 /** A node of a call tree, in either direction. Its children are made when first asked for. */
 export abstract class CallNode {
@@ -109,14 +109,13 @@ export const foldedShape = cached((profile: Profile) => buildShape(profile, true
 
 export function selfTimes(shape: Shape, { byStack }: Selection): Float64Array {
   const { count, nodeOfStack } = shape;
-  const self = new Float64Array(count);
+  const self = zeros(count);
   for (let id = 0; id < byStack.length; id++) self[nodeOfStack[id]] += byStack[id];
   return self;
 }
 
 interface WeighedShape {
   shape: Shape;
-  self: Float64Array;
   total: Float64Array;
 }
 
@@ -131,7 +130,12 @@ export class TopDownNode extends CallNode {
   }
 
   get own(): number {
-    return this.tree.self[this.index];
+    const { shape, total } = this.tree;
+    // In the order of `rollUp`, so that rounding cannot leave a rest.
+    let below = 0;
+    for (let child = shape.firstChild[this.index]; child; child = shape.nextSibling[child])
+      below += total[child];
+    return this.amount - below;
   }
 
   protected makeChildren(): CallNode[] {
@@ -145,8 +149,8 @@ export class TopDownNode extends CallNode {
 
 const treesOf = cached((selection: Selection) =>
   cached((shape: Shape): TopDownNode => {
-    const self = selfTimes(shape, selection);
-    return new TopDownNode(null, { shape, self, total: rollUp(self, shape.parent) }, 0);
+    const total = rollUp(selfTimes(shape, selection), shape.parent);
+    return new TopDownNode(null, { shape, total }, 0);
   }),
 );
 

@@ -1,22 +1,40 @@
 /** Sums over the samples. Each loop over a million rows is a small function of plain arrays, which
  * the engine compiles once and never has to take back. */
 import { cached } from "../data/cached";
-import { samplesOf } from "../data/events";
+import { samplesOf, totalsOf } from "../data/events";
 import type { Profile } from "../data/profile";
 import type { Scope } from "./scope";
+import { sumOf, zeros } from "./selection";
 
-function rowsWithin(time: Float64Array, from: number, to: number): Uint32Array {
-  const rows = new Uint32Array(time.length);
+function markWithin(time: Float64Array, from: number, to: number): Uint8Array {
+  const marks = new Uint8Array(time.length);
+  for (let i = 0; i < time.length; i++) marks[i] = +(time[i] >= from) & +(time[i] < to);
+  return marks;
+}
+
+/** The marks of the rows whose ids `mask` admits. */
+function narrow(marks: Uint8Array, ids: Uint32Array, mask: Uint8Array): Uint8Array {
+  const kept = new Uint8Array(marks.length);
+  for (let i = 0; i < marks.length; i++) kept[i] = marks[i] & mask[ids[i]];
+  return kept;
+}
+
+function rowsMarked(marks: Uint8Array): Uint32Array {
+  const rows = new Uint32Array(marks.length);
   let count = 0;
-  for (let i = 0; i < time.length; i++) if (time[i] >= from && time[i] < to) rows[count++] = i;
+  for (let i = 0; i < marks.length; i++) if (marks[i]) rows[count++] = i;
   return rows.subarray(0, count);
 }
 
-function rowsAdmitted(rows: Uint32Array, ids: Uint32Array, mask: Uint8Array): Uint32Array {
-  const kept = new Uint32Array(rows.length);
-  let count = 0;
-  for (let i = 0; i < rows.length; i++) if (mask[ids[rows[i]]]) kept[count++] = rows[i];
-  return kept.subarray(0, count);
+function sumMarked(
+  keyCount: number,
+  marks: Uint8Array,
+  keys: Uint32Array,
+  amounts: Float64Array,
+): Float64Array {
+  const sums = zeros(keyCount);
+  for (let i = 0; i < marks.length; i++) if (marks[i]) sums[keys[i]] += amounts[i];
+  return sums;
 }
 
 /** Adds `amounts` to `sums`, by `keys`. */
@@ -32,43 +50,59 @@ export function addUp(
 
 /** The last answer, which a change of threads leaves as it is. */
 const ofAllThreads = cached((profile: Profile) => {
-  let last: { key: string; rows: Uint32Array; nsByThread: Float64Array } | undefined;
+  let last: { key: string; marks: Uint8Array; nsByThread?: Float64Array } | undefined;
   return (scope: Scope) => {
     const key = JSON.stringify({ ...scope.filter, threads: null, ranks: null });
     if (last?.key === key) return last;
-    const { time, stack, thread, ns } = samplesOf(profile);
-    let rows = rowsWithin(time, scope.from, scope.to);
-    if (scope.filtersCode) rows = rowsAdmitted(rows, stack, scope.stacks);
-    if (scope.filtersRegions) rows = rows.filter((i) => scope.isInRegion(thread[i], time[i]));
-    const nsByThread = addUp(new Float64Array(profile.threads.length), rows, thread, ns);
-    return (last = { key, rows, nsByThread });
+    const { time, stack, thread } = samplesOf(profile);
+    let marks = markWithin(time, scope.from, scope.to);
+    if (scope.filtersCode) marks = narrow(marks, stack, scope.stacks);
+    if (scope.filtersRegions)
+      marks = marks.map((mark, i) => mark && Number(scope.isInRegion(thread[i], time[i])));
+    return (last = { key, marks });
   };
 });
 
-/** The rows of samples that the scope keeps. */
-export const keptSamples = cached((scope: Scope): Uint32Array => {
-  const { rows } = ofAllThreads(scope.profile)(scope);
-  if (!scope.filtersThreads) return rows;
-  return rowsAdmitted(rows, samplesOf(scope.profile).thread, scope.threads);
+/** By sample, 1 if the scope keeps it. */
+const marksOf = cached((scope: Scope): Uint8Array => {
+  const { marks } = ofAllThreads(scope.profile)(scope);
+  if (!scope.filtersThreads) return marks;
+  return narrow(marks, samplesOf(scope.profile).thread, scope.threads);
 });
 
-/** Also for the threads that the scope leaves out. */
-export const cpuByThread = (scope: Scope): Float64Array =>
-  ofAllThreads(scope.profile)(scope).nsByThread;
+/** The rows of samples that the scope keeps. */
+export const keptSamples = cached((scope: Scope) => rowsMarked(marksOf(scope)));
 
-function sumByStack(scope: Scope, amounts: Float64Array): Float64Array {
-  const { stack } = samplesOf(scope.profile);
-  return addUp(new Float64Array(scope.stacks.length), keptSamples(scope), stack, amounts);
+/** Also for the threads that the scope leaves out. */
+export function cpuByThread(scope: Scope): Float64Array {
+  const { profile } = scope;
+  if (!scope.hasRange && !scope.filtersCode && !scope.filtersRegions)
+    return totalsOf(profile).byThread.ns;
+  const { thread, ns } = samplesOf(profile);
+  const all = ofAllThreads(profile)(scope);
+  return (all.nsByThread ??= sumMarked(profile.threads.length, all.marks, thread, ns));
 }
 
-export const cpuByStack = cached((scope: Scope) => sumByStack(scope, samplesOf(scope.profile).ns));
+function sumByStack(scope: Scope, amount: "ns" | "counts"): Float64Array {
+  if (!scope.isFiltered) return totalsOf(scope.profile).byStack[amount];
+  const samples = samplesOf(scope.profile);
+  return sumMarked(scope.stacks.length, marksOf(scope), samples.stack, samples[amount]);
+}
 
-export const samplesByStack = cached((scope: Scope) =>
-  sumByStack(scope, samplesOf(scope.profile).counts),
-);
+export const cpuByStack = cached((scope: Scope) => sumByStack(scope, "ns"));
 
-export const sampleCount = (scope: Scope): number =>
-  samplesByStack(scope).reduce((sum, count) => sum + count, 0);
+export const samplesByStack = cached((scope: Scope) => sumByStack(scope, "counts"));
+
+export const sampleCount = (scope: Scope): number => sumOf(samplesByStack(scope));
+
+function countUpTo(scope: Scope, enough: number): number {
+  const { counts } = samplesOf(scope.profile);
+  const marks = marksOf(scope);
+  let count = 0;
+  for (let i = marks.indexOf(1); i >= 0 && count < enough; i = marks.indexOf(1, i + 1))
+    count += counts[i];
+  return count;
+}
 
 /** Under this many, `dwell report` warns too. */
 const FEW_SAMPLES = 50;
@@ -76,7 +110,6 @@ const FEW_SAMPLES = 50;
 /** Their number if there are few; null if there are enough. */
 export const fewSamples = cached((scope: Scope): number | null => {
   if (scope.profile.summary.samples === null) return null;
-  const { counts } = samplesOf(scope.profile);
-  let count = 0;
-  return keptSamples(scope).some((row) => (count += counts[row]) >= FEW_SAMPLES) ? null : count;
+  const count = scope.isFiltered ? countUpTo(scope, FEW_SAMPLES) : sampleCount(scope);
+  return count < FEW_SAMPLES ? count : null;
 });

@@ -10,24 +10,41 @@ export interface Selection {
   measure: Measure;
   /** The amount in that very stack. */
   byStack: Float64Array;
-  /** The amount in it and in all that it calls. */
-  underStack: Float64Array;
+  /** The amount in it and in all that it calls. Worked out when first read. */
+  readonly underStack: Float64Array;
   amount: number;
 }
 
-/** Each node's own amount with its descendants'. Parents come before their children. */
-export function rollUp(own: Float64Array, parent: Uint32Array): Float64Array {
-  const total = own.slice();
-  for (let id = total.length - 1; id > 0; id--) total[parent[id]] += total[id];
-  return total;
+/** For sums. A fresh page of memory that is read before it is written faults twice. */
+export const zeros = (count: number): Float64Array => new Float64Array(count).fill(0);
+
+/** Adds to each node's amount its descendants'. Parents come before their children. */
+export function rollUp(amounts: Float64Array, parent: Uint32Array): Float64Array {
+  for (let id = amounts.length - 1; id > 0; id--) amounts[parent[id]] += amounts[id];
+  return amounts;
+}
+
+export function sumOf(amounts: Float64Array): number {
+  let sum = 0;
+  for (let i = 0; i < amounts.length; i++) sum += amounts[i];
+  return sum;
 }
 
 const selectionsOf = cached((scope: Scope) =>
   cached((measure: Measure): Selection => {
     const { profile } = scope;
     const byStack = measure.weigh(scope);
-    const underStack = rollUp(byStack, profile.stacks.parent);
-    return { profile, scope, measure, byStack, underStack, amount: underStack[0] };
+    let underStack: Float64Array | undefined;
+    return {
+      profile,
+      scope,
+      measure,
+      byStack,
+      amount: sumOf(byStack),
+      get underStack() {
+        return (underStack ??= rollUp(byStack.slice(), profile.stacks.parent));
+      },
+    };
   }),
 );
 

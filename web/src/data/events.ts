@@ -7,16 +7,44 @@ export const BINS = ["none", "idle", "poor", "ok", "ideal", "over", "spin"] as c
 export type Bin = (typeof BINS)[number];
 export const SPIN = BINS.indexOf("spin");
 
+const sampleIds = (name: string): ((profile: Profile) => Uint32Array) =>
+  cached(({ archive }: Profile) => archive.ids("samples", name));
+const sampleAmounts = (name: string): ((profile: Profile) => Float64Array) =>
+  cached(({ archive }: Profile) => archive.amounts("samples", name));
+
+/** Each is decoded by itself, so that this can be done ahead in steps. */
+export const SAMPLE_COLUMNS = {
+  thread: sampleIds("thread"),
+  stack: sampleIds("stack"),
+  bin: sampleIds("bin"),
+  ns: sampleAmounts("ns"),
+  counts: sampleAmounts("counts"),
+  time: cached(({ archive }: Profile) => {
+    const time = archive.amounts("samples", "timeUs");
+    for (let i = 0; i < time.length; i++) time[i] *= 1000;
+    return time;
+  }),
+};
+
 /** CPU time that a thread spent in a stack, up to `time`. It `counts` unless it is [not sampled]. */
-export const samplesOf = cached(({ archive }: Profile) => {
-  const { timeUs, ...rest } = archive.table(
-    "samples",
-    ["thread", "stack", "bin"],
-    ["timeUs", "ns", "counts"],
-  );
-  for (let i = 0; i < timeUs.length; i++) timeUs[i] *= 1000;
-  return { ...rest, time: timeUs };
+export const samplesOf = cached((profile: Profile) => {
+  const { thread, stack, bin, ns, counts, time } = SAMPLE_COLUMNS;
+  return {
+    rows: thread(profile).length,
+    thread: thread(profile),
+    stack: stack(profile),
+    bin: bin(profile),
+    ns: ns(profile),
+    counts: counts(profile),
+    time: time(profile),
+  };
 });
+
+/** The samples of the whole run, added up. */
+export const totalsOf = cached(({ archive }: Profile) => ({
+  byStack: archive.table("stackTotals", [], ["ns", "counts"]),
+  byThread: archive.table("threadTotals", [], ["ns"]),
+}));
 
 /** Stretches of a thread's life, by thread and then by time. */
 export const spansOf = cached(({ archive }: Profile) => ({
@@ -107,9 +135,5 @@ export const waitsByThread = cached((profile: Profile) => {
 });
 
 /** When the recording ends. An unfinished one may hold samples later than it says. */
-export const endOf = cached((profile: Profile) => {
-  let end = Math.max(profile.summary.elapsed_ns ?? 0, 1000);
-  const { time } = samplesOf(profile);
-  for (let i = 0; i < time.length; i++) if (time[i] >= end) end = time[i] + 1;
-  return end;
-});
+export const endOf = ({ summary, archive }: Profile): number =>
+  Math.max(summary.elapsed_ns ?? 0, 1000, archive.most("samples", "timeUs") * 1000 + 1);

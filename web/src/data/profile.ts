@@ -62,7 +62,7 @@ export class Profile {
   constructor(
     readonly archive: Archive,
     /** A second archive, not yet opened: what the first view does not need. */
-    readonly annex: string,
+    readonly annex: string[],
   ) {
     this.modules = archive.value("modules") as Module[];
     this.files = archive.value("files") as SourceFile[];

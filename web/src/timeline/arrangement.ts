@@ -1,7 +1,7 @@
 /** Which lanes there are, from top to bottom. */
 import type { Scope } from "../analysis/scope";
 import { cached } from "../data/cached";
-import { endOf, samplesOf } from "../data/events";
+import { endOf, samplesOf, totalsOf } from "../data/events";
 import {
   isJob,
   lesserCallsOf,
@@ -32,19 +32,23 @@ const lanesInOrder = cached((profile: Profile): number[][] => {
   return [...byProcess.values()].flatMap((lanes) => [...lanes.values()]);
 });
 
-/** In the whole run, so that no filter moves a lane. */
-function sumByLane(profile: Profile, isLeftOut?: Uint32Array): Map<number[], number> {
+/** A rank that spins in MPI is not busy. */
+function workByThread(profile: Profile): Float64Array {
+  if (!isJob(profile)) return totalsOf(profile).byThread.ns;
   const { thread, stack, ns } = samplesOf(profile);
+  const { isMpi } = stackOwnersOf(profile);
   const byThread = new Float64Array(profile.threads.length);
-  for (let i = 0; i < thread.length; i++) if (!isLeftOut?.[stack[i]]) byThread[thread[i]] += ns[i];
+  for (let i = 0; i < thread.length; i++) if (!isMpi[stack[i]]) byThread[thread[i]] += ns[i];
+  return byThread;
+}
+
+function sumByLane(profile: Profile, byThread: Float64Array): Map<number[], number> {
   const cpuOf = (lane: number[]): number => lane.reduce((sum, id) => sum + byThread[id], 0);
   return new Map(lanesInOrder(profile).map((lane) => [lane, cpuOf(lane)]));
 }
 
-/** A rank that spins in MPI is not busy. */
-const workOfLanes = cached((profile: Profile) =>
-  sumByLane(profile, isJob(profile) ? stackOwnersOf(profile).isMpi : undefined),
-);
+/** In the whole run, so that no filter moves a lane. */
+const workOfLanes = cached((profile: Profile) => sumByLane(profile, workByThread(profile)));
 
 /** In an MPI job, those that neither call MPI nor do much else. */
 export const idleLanes = cached((profile: Profile): Set<number[]> => {
@@ -55,7 +59,8 @@ export const idleLanes = cached((profile: Profile): Set<number[]> => {
   for (const rank of ranksInOrder(profile)) isCaller[callerOf(profile, rank)] = 1;
   const isIdle = ([lane, ns]: [number[], number]): boolean =>
     ns < IDLE_SHARE * endOf(profile) && !lane.some((id) => isCaller[id]);
-  return new Set([...sumByLane(profile)].filter(isIdle).map(([lane]) => lane));
+  const cpuOfLanes = sumByLane(profile, totalsOf(profile).byThread.ns);
+  return new Set([...cpuOfLanes].filter(isIdle).map(([lane]) => lane));
 });
 
 export interface Wishes {
