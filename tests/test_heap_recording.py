@@ -301,6 +301,13 @@ def test_little_address_space(profiler, program):
 
 
 @one_mode
+def test_small_blocks_among_large_ones_take_little_address_space(profiler, program):
+    command = ("prlimit", f"--as={304 << 20}", program("heap_lives.c"), "spreads")
+    found = by_function(profiler.record("-a", "heap", *command))
+    assert found["early"]["allocations"] == found["spreads"]["allocations"] == 16384
+
+
+@one_mode
 def test_no_room_is_said(profiler, program):
     recording = profiler.record("-a", "heap", program("heap_lives.c"), "exhausts")
     ((untracked,),) = query(recording.path, "SELECT untracked FROM heaps")

@@ -150,7 +150,7 @@ HOT bool blocks_put(Block block, Block *replaced)
 {
     ShadowCell *cell = shadow_find(block.address);
     if (!cell && blocks_have_cells() && block_size(block) <= SMALL_BLOCK_SIZE)
-        cell = shadow_make(block.address);
+        cell = shadow_request(block.address);
     if (cell && cell->site)
         *replaced = take_from_cell(cell, block.address);
     if (!cell || block.size_high)

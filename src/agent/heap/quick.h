@@ -10,8 +10,7 @@ HOT bool quick_is_open(void)
     return USUALLY(heap_thread.quick_ledger) && USUALLY(!heap_thread.busy);
 }
 
-/* For a busy thread, while recording. Fails, having done nothing, if the block has no empty cell.
- */
+/* For a busy thread, while recording. Fails, having done nothing, without an empty cell. */
 HOT bool quick_record(Ledger *ledger, const Proof *proof, const void *block, size_t size)
 {
     ShadowCell *cell = shadow_find((uint64_t)block);

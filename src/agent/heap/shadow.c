@@ -43,16 +43,38 @@ static ShadowCell *new_leaf(void)
     return (ShadowCell *)(supply.slab + supply.used - LEAF_SIZE);
 }
 
+/* A heap grows upwards, and mostly as it did. Other threads may be changing these cells, so this is
+ * only a hint. */
+static bool follows_a_crowd(uint64_t address)
+{
+    const ShadowCell *below = shadow_find(((address >> SHADOW_LEAF_BITS) - 1) << SHADOW_LEAF_BITS);
+    size_t blocks = 0;
+    for (size_t i = 0; below && i < SHADOW_CELLS && blocks < SHADOW_WORTHY_REQUESTS; i++)
+        blocks += __atomic_load_n(&below[i].site, __ATOMIC_RELAXED) != WIRE_HEAP_NOWHERE;
+    return blocks == SHADOW_WORTHY_REQUESTS;
+}
+
+static void count_request(ShadowBranch *branch, uint64_t address)
+{
+    _Atomic uintptr_t *leaf = &branch->leaves[(address >> SHADOW_LEAF_BITS) % SHADOW_LEAVES];
+    uintptr_t requests =
+        *leaf == 0 && follows_a_crowd(address) ? SHADOW_WORTHY_REQUESTS : *leaf + 1;
+    if (requests < SHADOW_WORTHY_REQUESTS)
+        atomic_store_explicit(leaf, requests, memory_order_relaxed);
+    else if (requests == SHADOW_WORTHY_REQUESTS)
+        *leaf = (uintptr_t)new_leaf();
+}
+
 /* It waits for nobody: the block can do without. */
-ShadowCell *shadow_make(uint64_t address)
+ShadowCell *shadow_request(uint64_t address)
 {
     if (!lock_try(&supply.lock))
         return NULL;
     ShadowBranch *_Atomic *branch = &shadow_branches[address >> SHADOW_BRANCH_BITS];
     if (!*branch)
         *branch = pages_map(sizeof(ShadowBranch));
-    if (*branch && !shadow_find(address))
-        (*branch)->leaves[(address >> SHADOW_LEAF_BITS) % SHADOW_LEAVES] = new_leaf();
+    if (*branch)
+        count_request(*branch, address);
     lock_release(&supply.lock);
     return shadow_find(address);
 }

@@ -2,7 +2,8 @@
  *
  * A cell is its block's alone, and the allocator hands a block to one thread at a time. So it needs
  * no lock and no search, and neighbours share their cache misses. Cells take a quarter as much
- * memory as the addresses that they stand for, so they are made only around small blocks. */
+ * memory as the addresses that they stand for, so they are made only where many small blocks have
+ * been. */
 #pragma once
 
 #include "agent/heap/room.h"
@@ -16,13 +17,14 @@ enum {
     SHADOW_CELL_BITS = 5, /* no two blocks start closer together */
     SHADOW_LEAF_BITS = 14,
     SHADOW_BRANCH_BITS = 32,
+    SHADOW_WORTHY_REQUESTS = 32, /* a leaf then costs each no more than a slot in a hash table */
     SHADOW_CELLS = 1 << (SHADOW_LEAF_BITS - SHADOW_CELL_BITS),
     SHADOW_LEAVES = 1 << (SHADOW_BRANCH_BITS - SHADOW_LEAF_BITS),
     SHADOW_BRANCHES = 1 << (WIRE_HEAP_SIZE_BITS - SHADOW_BRANCH_BITS),
 };
 
 typedef struct {
-    ShadowCell *_Atomic leaves[SHADOW_LEAVES];
+    _Atomic uintptr_t leaves[SHADOW_LEAVES]; /* an address, or how often one was requested */
 } ShadowBranch;
 
 extern __attribute__((visibility("hidden"))) ShadowBranch *_Atomic shadow_branches[SHADOW_BRANCHES];
@@ -30,8 +32,8 @@ extern __attribute__((visibility("hidden"))) ShadowBranch *_Atomic shadow_branch
 /* Starts with no cells, also in a child. */
 void shadow_begin(void);
 
-/* The cell of a block that has none yet; NULL if there is no room. */
-ShadowCell *shadow_make(uint64_t address);
+/* For a block that has no cell yet. NULL if too few around it have asked, or there is no room. */
+ShadowCell *shadow_request(uint64_t address);
 
 /* NULL if it has none. */
 HOT ShadowCell *shadow_find(uint64_t address)
@@ -42,6 +44,8 @@ HOT ShadowCell *shadow_find(uint64_t address)
     ShadowBranch *branch = shadow_branches[number];
     if (RARELY(!branch))
         return NULL;
-    ShadowCell *leaf = branch->leaves[(address >> SHADOW_LEAF_BITS) % SHADOW_LEAVES];
-    return RARELY(!leaf) ? NULL : &leaf[(address >> SHADOW_CELL_BITS) % SHADOW_CELLS];
+    uintptr_t leaf = branch->leaves[(address >> SHADOW_LEAF_BITS) % SHADOW_LEAVES];
+    if (RARELY(leaf < SHADOW_WORTHY_REQUESTS))
+        return NULL;
+    return (ShadowCell *)leaf + (address >> SHADOW_CELL_BITS) % SHADOW_CELLS;
 }
