@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import time
 from collections import Counter
@@ -245,6 +246,15 @@ def test_a_full_table_is_owned_up_to(profiler, program):
     lost = int(re.search(r"too low: (\d+) calls", recording.warnings)[1])
     missing = 42000 - pairs(recording)["ticks", "tick"]
     assert 0 < missing <= lost < 2 * missing
+
+
+@once
+def test_quick_stubs_leave_room_for_later_programs(profiler, program):
+    """Under a limit of addresses, these plans fit only if most have the short stubs."""
+    profiler.wrapper = ["prlimit", f"--as={1 << 46}"]
+    copies = [shutil.copy(program("calls_many.c"), profiler.folder / f"m{i}") for i in range(9)]
+    recording = profiler.record("-q", "-a", "calls", "sh", "-c", "; ".join(map(str, copies)))
+    assert pairs(recording)["main", "last"] == 9
 
 
 @once

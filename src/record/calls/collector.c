@@ -298,7 +298,8 @@ static Collector *calls_collector_new(AgentRecords *records, WireShared *shared,
         .plans_used = PLAN_ALIGNMENT,
         .patterns = patterns,
         .has_matched = g_new0(bool, patterns ? g_strv_length(patterns) : 0),
-        .planner = planner_new(records->tasks->profile, analyses->traced, timing),
+        .planner = planner_new(records->tasks->profile, analyses->traced, timing,
+                               shared->calls.plan_bytes),
     };
     calls->programs = programs_new(calls->profile, calls->planner);
     calls->harvest = harvest_new(records, calls->shared, counts, calls->programs);

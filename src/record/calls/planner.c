@@ -9,6 +9,7 @@ enum {
     /* Functions in a file. A stub that counts by itself is three times as large, and among many
      * the cache misses take back what it saves. */
     IN_PLACE_LIMIT = 8192,
+    ROOM_PER_IN_PLACE = 2048, /* so such stubs take about an eighth of the room for all plans */
     THREADS = 2,
 };
 
@@ -20,6 +21,7 @@ struct Planner {
     GHashTable *plans;   /* by module */
     GPtrArray *by_probe; /* those that have probes, in order */
     uint32_t probes;
+    int64_t in_place_left; /* functions */
     GThreadPool *workers;
     GAsyncQueue *surveyed; /* Job */
     unsigned unfinished;
@@ -120,13 +122,14 @@ static void work(void *job, void *context)
     g_async_queue_push(planner->surveyed, job);
 }
 
-Planner *planner_new(Profile *profile, char **traced, Collector *timing)
+Planner *planner_new(Profile *profile, char **traced, Collector *timing, uint32_t room)
 {
     Planner *planner = g_new(Planner, 1);
     *planner = (Planner){
         .profile = profile,
         .traced = traced,
         .timing = timing,
+        .in_place_left = room / ROOM_PER_IN_PLACE,
         .has_matched = g_new0(bool, traced ? g_strv_length(traced) : 0),
         .plans = g_hash_table_new_full(NULL, NULL, NULL, plan_free),
         .by_probe = g_ptr_array_new(),
@@ -222,7 +225,9 @@ static void finish(Planner *planner, Job *job)
     bool counts = job->plan->role != ROLE_LOADER;
     g_autoptr(GHashTable) timed = admit_matches(planner, job);
     /* Only the routine tells traced functions what counting has cost them. */
-    bool in_place = counts && !planner->timing && plan->patched <= IN_PLACE_LIMIT;
+    bool in_place =
+        counts && !planner->timing && plan->patched <= MIN(IN_PLACE_LIMIT, planner->in_place_left);
+    planner->in_place_left -= in_place ? plan->patched : 0;
     plan->first_probe = planner->probes;
     plan->bytes = stubs_write(&(StubOrder){job->survey, &job->layout, counts ? &job->imports : NULL,
                                            counts ? WIRE_ROUTINE_COUNT : WIRE_ROUTINE_LOADER,

@@ -31,8 +31,9 @@ typedef struct {
 
 typedef struct Planner Planner;
 
-/* `timing` is NULL unless functions are traced. The arguments must outlive the result. */
-Planner *planner_new(Profile *profile, char **traced, Collector *timing);
+/* `timing` is NULL unless functions are traced. `room` is the bytes that all plans must share.
+ * The arguments must outlive the result. */
+Planner *planner_new(Profile *profile, char **traced, Collector *timing, uint32_t room);
 void planner_free(Planner *planner);
 
 /* The module's plan, which is begun if this is the first time. */
