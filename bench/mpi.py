@@ -1,11 +1,13 @@
 """What `dwell monitor` costs a job."""
 
+import json
 import re
 from pathlib import Path
 
 from bench.figures import PEER, Benchmark, Target
-from bench.workbench import DWELL, ROOT, Command, Workbench
+from bench.workbench import DWELL, ROOT, Command, CommandFailed, Workbench
 
+TRACING_ATTEMPTS = 5
 LAUNCHERS: dict[str, Command] = {
     "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     + ["--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "0"],
@@ -20,6 +22,11 @@ def _monitor(bench: Workbench, tool: str, *options: str) -> Command:
     return [DWELL, "monitor", "-q", "--sampler", tool, *options, "-o", bench.result, "--"]
 
 
+def _untraced_calls(bench: Workbench) -> int:
+    ranks = bench.run([DWELL, "report", bench.result, "--view", "mpi-ranks", "--format", "json"])
+    return sum(int(rank["untraced_calls"]) for rank in json.loads(ranks)["rows"])
+
+
 def ping_pong(bench: Workbench) -> Benchmark:
     """All of its calls fit the usual trace budget."""
     budgets = {"traced": (), "past the budget": ("--trace-budget", "1000")}
@@ -27,15 +34,17 @@ def ping_pong(bench: Workbench) -> Benchmark:
     for mpi in LAUNCHERS:
         bench.run([f"mpicc.{mpi}", "-O2", "-g", "-o", mpi, ROOT / "bench/probes/ping_pong.c"])
 
+    def one_way_ns(tool: str, mpi: str, name: str) -> float:
+        """A call that finds its ring full costs less, so a traced run must have none."""
+        for _ in range(TRACING_ATTEMPTS):
+            job = [*_monitor(bench, tool, *budgets[name]), *LAUNCHERS[mpi], bench.folder / mpi]
+            way_ns = float(bench.run(job))
+            if tool == PEER or name != "traced" or _untraced_calls(bench) == 0:
+                return way_ns
+        raise CommandFailed(f"{job!r} left calls untraced in each of {TRACING_ATTEMPTS} runs")
+
     def measure(tool: str) -> list[float]:
-        return [
-            float(
-                bench.run(
-                    [*_monitor(bench, tool, *budgets[name]), *LAUNCHERS[mpi], bench.folder / mpi]
-                )
-            )
-            for mpi, name in cases
-        ]
+        return [one_way_ns(tool, mpi, name) for mpi, name in cases]
 
     targets = [Target(f"{mpi}, {name}", "ns", 1.5, peer="bare") for mpi, name in cases]
     return Benchmark(measure, targets, rounds=9)

@@ -1,18 +1,14 @@
-/* Two ranks pass one byte back and forth. Prints the median time of one way, in nanoseconds. */
+/* Two ranks pass one byte back and forth. Prints the mean time of one way, in nanoseconds: a median
+ * would miss the moments in which a recorder takes a rank's CPU. */
 #include <mpi.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    BATCHES = 101,
-    TRIPS = 2000,
+    FIRST_TRIPS = 40000, /* once round a recorder's ring */
+    REST_US = 700000,    /* in which it reads the symbols that those brought up */
+    TIMED_TRIPS = 200000,
 };
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 static void pass(int rank)
 {
@@ -27,17 +23,16 @@ static void pass(int rank)
 int main(void)
 {
     int rank = 0;
-    double way_ns[BATCHES];
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    for (int batch = 0; batch < BATCHES; batch++) {
-        double start = MPI_Wtime();
-        for (int trip = 0; trip < TRIPS; trip++)
-            pass(rank);
-        way_ns[batch] = (MPI_Wtime() - start) * 1e9 / (2 * TRIPS);
-    }
-    qsort(way_ns, BATCHES, sizeof *way_ns, ascending);
+    for (int trip = 0; trip < FIRST_TRIPS; trip++)
+        pass(rank);
+    usleep(REST_US);
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = MPI_Wtime();
+    for (int trip = 0; trip < TIMED_TRIPS; trip++)
+        pass(rank);
     if (rank == 0)
-        printf("%.1f\n", way_ns[BATCHES / 2]);
+        printf("%.1f\n", (MPI_Wtime() - start) * 1e9 / (2 * TIMED_TRIPS));
     return MPI_Finalize();
 }
