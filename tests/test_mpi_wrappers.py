@@ -156,11 +156,21 @@ def test_a_tool_in_the_program_and_no_launcher(profiler, mpi_program):
     assert lines(recording.done.stdout, "tool") == ["tool saw 4"]
 
 
-@pytest.mark.parametrize("how, alone", [("cancel", 2), ("free", 7), ("exchange", 8)])
-def test_a_message_that_one_side_misses_shifts_no_pair(profiler, mpi_program, how, alone):
+@pytest.mark.parametrize(
+    "how, receive, alone",
+    [
+        ("cancel", "plain", 2),
+        ("free", "plain", 7),
+        ("free", "persistent", 7),
+        ("exchange", "plain", 8),
+    ],
+)
+def test_a_message_that_one_side_misses_shifts_no_pair(profiler, mpi_program, how, receive, alone):
     """After a cancelled send the three are paired. After a wildcard none can be."""
     profiler.environment["UCX_TLS"] = "self"
-    recording = profiler.record("-q", "-a", "mpi", mpi_program("uncounted.c", "mpich"), how)
+    recording = profiler.record(
+        "-q", "-a", "mpi", mpi_program("uncounted.c", "mpich"), how, receive
+    )
     assert unmatched(recording) == alone
 
 

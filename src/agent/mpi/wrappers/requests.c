@@ -234,6 +234,9 @@ static bool settle_receive(Request *request, const MPI_Status *status, MpiDeed *
         number_up_to(deed, status ? request->posted - 1 : request->posted);
     }
     stop_awaiting_number(request);
+    /* It was described when it was made, which may have been before that message. */
+    if (request->communicator->has_missed_message)
+        deed->communicator = NULL;
     return status && !is_cancelled;
 }
 

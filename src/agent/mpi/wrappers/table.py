@@ -66,6 +66,7 @@ ENVELOPE = "_ count type peer tag comm"
 EXCHANGE = "_ count type peer tag _ in_count in_type source in_tag comm"
 REPLACEMENT = "_ count type peer tag source in_tag comm"
 PARTITIONS = "_ parts count type peer tag comm"
+ALL_PARTS = "(int64_t)parts * count"
 CLAIM = "Request *claimed = message_claim(message);"
 
 POINT_TO_POINT = [
@@ -119,7 +120,7 @@ POINT_TO_POINT = [
         on="",
     ),
     *(
-        message(name, PARTITIONS, "", f"partitioned(call, {deed}, parts * count, type, peer, tag);")
+        message(name, PARTITIONS, "", f"partitioned(call, {deed}, {ALL_PARTS}, type, peer, tag);")
         for name, deed in [("Psend_init", "STORE_DEED_SEND"), ("Precv_init", "STORE_DEED_RECEIVE")]
     ),
     Row("POINT_TO_POINT", "Pready Pready_list Pready_range"),
