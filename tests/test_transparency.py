@@ -68,8 +68,10 @@ def test_handler_that_asks_for_an_alternate_stack_and_has_none(profiler, program
 
 
 @pytest.mark.modes("agent")
-def test_handler_that_moves_off_its_stack(profiler, program):
-    profiler.record_unnoticed(program("handler_moves_out.c", "-Wl,-z,now")).assert_sampled()
+@pytest.mark.parametrize("kernel", ["-UOLD_KERNEL", "-DOLD_KERNEL"])
+def test_handler_that_moves_off_its_stack(profiler, program, kernel):
+    moves_out = program("handler_moves_out.c", "-Wl,-z,now", kernel)
+    profiler.record_unnoticed(moves_out).assert_sampled()
 
 
 def test_threads_that_pthread_create_did_not_start(profiler, program):

@@ -1,5 +1,6 @@
 #include "agent/signal_stack.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/auxv.h>
 
@@ -41,9 +42,13 @@ bool signal_stack_remove(AgentThread *thread)
            arch_syscall(SYS_sigaltstack, (long)&(stack_t){.ss_flags = SS_DISABLE}, 0, 0, 0) == 0;
 }
 
+/* An older kernel does not tell, and getauxval then sets errno. */
 static size_t kernel_frame_size(void)
 {
-    return getauxval(AT_MINSIGSTKSZ) ?: SAMPLER_STACK_NEED;
+    int saved_errno = errno;
+    size_t size = getauxval(AT_MINSIGSTKSZ);
+    errno = saved_errno;
+    return size ?: SAMPLER_STACK_NEED;
 }
 
 static size_t sample_size(void)
