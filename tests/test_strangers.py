@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from harness import DWELL, IS_ROOT, NOBODY, rows, run
 from made_mpi import node_of
+from made_perf import Binary, PerfData
 from made_results import alter, dwell, typical
 from terminal import TERM, Terminal
 
@@ -201,3 +202,16 @@ def test_root_makes_no_temporary_folder_in_a_users(theirs):
     environment = os.environ | {"TMPDIR": str(theirs / "own")}
     listing = run(DWELL, "run", "-q", "sh", "-c", "ls own", cwd=theirs, env=environment).stdout
     assert listing == ""
+
+
+@as_root
+def test_root_keeps_no_copy_of_a_pipe_in_a_users_folder(theirs, program):
+    """The copy has a name only for a moment, but that would date the folder."""
+    data = PerfData(Binary(program("for_perf.c", "-fno-omit-frame-pointer", "-no-pie", "-g0")))
+    data.sample(1000, "heavy")
+    (theirs / "perf.data").write_bytes(data.as_file())
+    os.utime(theirs / "own", (0, 0))
+    command = f"cat perf.data | TMPDIR={theirs}/own {DWELL} import -q - -o piped.dwell"
+    run("sh", "-c", command, cwd=theirs)
+    assert rows(theirs / "piped.dwell", "summary")[0]["samples"] == 1
+    assert (theirs / "own").stat().st_mtime == 0
