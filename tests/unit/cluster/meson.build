@@ -10,3 +10,6 @@ test(
   ),
 )
 test('advice', executable('test_advice', 'test_advice.c', dependencies: [cluster, cmocka]))
+if zeromq.found()
+  test('sockets', executable('test_sockets', 'test_sockets.c', dependencies: [cluster, cmocka]))
+endif
