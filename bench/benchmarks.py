@@ -38,6 +38,19 @@ def stall(bench: Workbench) -> Benchmark:
     return Benchmark(measure, [Target("stall per sample, 30 frames", "us", 1.2, aim=1.1)], rounds=7)
 
 
+def stall_floor(bench: Workbench) -> Benchmark:
+    """The same probe under plain perf events, with no recorder."""
+    probe = bench.build_probe("stall")
+    library = bench.build_probe("plain_event", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/src")
+
+    def measure(kind: str) -> list[float]:
+        output = bench.run(["env", f"LD_PRELOAD={library}", f"PLAIN_EVENT={kind}", probe])
+        return [int(output) / 1e3]
+
+    target = Target("that stall, without Dwell", "us", 1.2, peer="bare", aim=1.1)
+    return Benchmark(measure, [target], rounds=7, variants=["short", "whole", "signal"])
+
+
 def startup(bench: Workbench) -> Race:
     def command(tool: str) -> Command:
         return [*bench.recorder(tool), "true"]
@@ -164,7 +177,7 @@ def threading(bench: Workbench) -> Race:
 BENCHMARKS: dict[str, Callable[[Workbench], Comparison]] = {
     benchmark.__name__.rstrip("_"): benchmark
     for benchmark in (
-        *(stall, startup, answer, memory, growth, lock, threading),
+        *(stall, stall_floor, startup, answer, memory, growth, lock, threading),
         *(calls, tracing, heap, heap_sample, heap_memory, viewer, viewer_mpi),
         *(annotate, stat, faults, watch),
         *(bench_cost, bench_alarms),

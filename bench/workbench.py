@@ -39,9 +39,9 @@ class Workbench:
         # perf keeps its cache under HOME, and no debuginfod server may take part.
         self._environment = {"PATH": os.environ["PATH"], "HOME": str(folder)}
 
-    def build_probe(self, name: str) -> Path:
+    def build_probe(self, name: str, *options: str) -> Path:
         source = ROOT / "bench" / "probes" / f"{name}.c"
-        self.run(["gcc", "-O2", "-g", "-pthread", "-o", name, source])
+        self.run(["gcc", "-O2", "-g", "-pthread", *options, "-o", name, source])
         return self.folder / name
 
     def recorder(self, tool: str, hertz: int = 1000, perf_options: Command = ()) -> Command:
