@@ -19,7 +19,6 @@ typedef enum {
 /* CPU time up to a moment, or the waiting within an interval. */
 typedef struct {
     int64_t start_ns, end_ns, amount_ns;
-    uint32_t thread_id;
 } Clue;
 
 /* One thread's, in order. The walk takes them from the end. */
@@ -37,42 +36,47 @@ typedef struct {
     Clues samples, waits;
 } Walk;
 
-static void take_sample(const StoreSample *sample, void *clues)
+static GPtrArray *new_lists(uint32_t count)
 {
-    Clue clue = {sample->time_ns, sample->time_ns, sample->cpu_ns, sample->thread_id};
-    g_array_append_val(clues, clue);
+    GPtrArray *lists = g_ptr_array_new_full(count, (GDestroyNotify)g_array_unref);
+    while (lists->len < count)
+        g_ptr_array_add(lists, g_array_new(false, false, sizeof(Clue)));
+    return lists;
 }
 
-static void take_wait(const StoreWait *wait, void *context)
+static void take_sample(const StoreSample *sample, void *by_thread)
 {
-    GArray *clues = context;
-    Clue clue = {wait->start_ns, wait->end_ns, wait->wait_ns, wait->thread_id};
+    Clue clue = {sample->time_ns, sample->time_ns, sample->cpu_ns};
+    g_array_append_val(g_ptr_array_index((GPtrArray *)by_thread, sample->thread_id), clue);
+}
+
+static void take_wait(const StoreWait *wait, void *by_thread)
+{
+    GArray *clues = g_ptr_array_index((GPtrArray *)by_thread, wait->thread_id);
+    Clue clue = {wait->start_ns, wait->end_ns, wait->wait_ns};
     Clue *last = clues->len ? &g_array_index(clues, Clue, clues->len - 1) : NULL;
-    if (last && last->thread_id == clue.thread_id && last->start_ns == clue.start_ns &&
-        last->end_ns == clue.end_ns)
+    if (last && last->start_ns == clue.start_ns && last->end_ns == clue.end_ns)
         last->amount_ns += clue.amount_ns; /* the same wait, with another holder */
     else if (clue.end_ns > clue.start_ns)
         g_array_append_val(clues, clue);
 }
 
-static int by_thread_and_end(const void *left, const void *right)
+static int by_end(const void *left, const void *right)
 {
     const Clue *a = left, *b = right;
-    if (a->thread_id != b->thread_id)
-        return a->thread_id < b->thread_id ? -1 : 1;
     return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
 }
 
-/* Threads are asked for in order, and `next` keeps the place. */
-static Clues clues_of(const GArray *all, unsigned *next, uint32_t thread_id)
+/* Most threads' are in order already. */
+static Clues in_order(GArray *list)
 {
-    Clues clues = {0};
-    for (; *next < all->len && g_array_index(all, Clue, *next).thread_id <= thread_id; ++*next) {
-        const Clue *clue = &g_array_index(all, Clue, *next);
-        if (clue->thread_id == thread_id && clues.count++ == 0)
-            clues.first = clue;
-    }
-    return clues;
+    const Clue *clues = (const Clue *)list->data;
+    unsigned ordered = 1;
+    while (ordered < list->len && clues[ordered - 1].end_ns <= clues[ordered].end_ns)
+        ordered++;
+    if (ordered < list->len)
+        g_array_sort(list, by_end);
+    return (Clues){clues, list->len};
 }
 
 static const Clue *latest(Clues clues)
@@ -197,26 +201,23 @@ GArray *span_estimate(const Result *result, int64_t from_ns, int64_t to_ns, GErr
 {
     /* A late entry may stand for a long time, so the end of the range bounds nothing here. */
     int64_t since_ns = MAX(from_ns, UNREPORTED_NS) - UNREPORTED_NS;
-    g_autoptr(GArray) samples = g_array_new(false, false, sizeof(Clue));
-    g_autoptr(GArray) waits = g_array_new(false, false, sizeof(Clue));
+    g_autoptr(GPtrArray) samples = new_lists(result->thread_count);
+    g_autoptr(GPtrArray) waits = new_lists(result->thread_count);
     if (!result_visit_samples(result, since_ns, INT64_MAX, take_sample, samples, error) ||
         !result_visit_waits(result, since_ns, INT64_MAX, take_wait, waits, error))
         return NULL;
-    g_array_sort(samples, by_thread_and_end);
-    g_array_sort(waits, by_thread_and_end);
     g_autofree int64_t *waited_ns = g_new0(int64_t, result->thread_count);
     for (uint32_t i = 1; i < result->wait_total_count; i++)
         waited_ns[result->wait_totals[i].thread_id] += result->wait_totals[i].wait_ns;
 
     GArray *spans = g_array_new(false, false, sizeof(ThreadSpan));
-    unsigned next_sample = 0, next_wait = 0;
     for (uint32_t id = 1; id < result->thread_count; id++) {
         g_autoptr(GArray) backwards = g_array_new(false, false, sizeof(ThreadSpan));
         Walk walk = {.spans = backwards,
                      .thread_id = id,
                      .gap_state = gap_state(&result->threads[id], waited_ns[id]),
-                     .samples = clues_of(samples, &next_sample, id),
-                     .waits = clues_of(waits, &next_wait, id)};
+                     .samples = in_order(g_ptr_array_index(samples, id)),
+                     .waits = in_order(g_ptr_array_index(waits, id))};
         walk_life(&walk, result, since_ns);
         for (unsigned i = backwards->len; i-- > 0;) {
             const ThreadSpan *span = &g_array_index(backwards, ThreadSpan, i);
