@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import sqlite3
 import subprocess
@@ -32,6 +33,21 @@ def run(*command, check=True, **options):
     done = subprocess.run([str(word) for word in command], capture_output=True, **options)
     assert not check or done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stderr}"
     return done
+
+
+def run_capped(*command, **options):
+    """Under caps on memory and CPU time, within which bad input must be refused."""
+    megabytes, seconds = 256, 10
+    is_sanitized = b"__asan_init" in DWELL.read_bytes()
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        if not is_sanitized:
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
+
+    caps = f":max_allocation_size_mb={megabytes}:allocator_may_return_null=1"
+    environment = os.environ | {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + caps}
+    return run(*command, check=False, preexec_fn=cap, env=environment, **options)
 
 
 def conda_folder(name):

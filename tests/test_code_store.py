@@ -1,18 +1,15 @@
 """The block of a routine's instructions, as the reader takes it from files that it cannot trust."""
 
-import os
 import random
-import resource
 import sqlite3
 from contextlib import closing
 
 import pytest
 import zstandard
-from harness import DWELL, rows, run
+from harness import DWELL, rows, run_capped
 from made_code import Instruction, Origin, add_routine, plain_block
 from made_results import Builder, varints
 
-IS_SANITIZED = b"__asan_init" in DWELL.read_bytes()
 START = 16
 ORIGINS = [Origin(0, 1, 1, 5), Origin(1, 2, 1, 31), Origin(0, 1, 0, 0)]
 LOOP = [
@@ -40,15 +37,7 @@ def change(result, sql, *values):
 
 def annotate(result):
     """With too little memory for a block that has its way."""
-
-    def limit_memory():
-        if not IS_SANITIZED:
-            resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
-
-    command = (DWELL, "report", result, "--view", "annotate", "--function", "main")
-    options = os.environ.get("ASAN_OPTIONS", "") + ":max_allocation_size_mb=256"
-    environment = os.environ | {"ASAN_OPTIONS": options}
-    return run(*command, check=False, preexec_fn=limit_memory, env=environment)
+    return run_capped(DWELL, "report", result, "--view", "annotate", "--function", "main")
 
 
 def annotate_block(result, plain):

@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import os
 import re
 
 import pytest
-from harness import MILLISECOND, Recording, report, rows
+from harness import DWELL, MILLISECOND, Recording, report, rows, run_capped
 from made_results import dwell, typical
 from test_top import top  # noqa: F401
 
@@ -123,6 +124,7 @@ REFUSED = {
     "deep": (b"a;" * 100_001 + b" 1\n", "line 1 passes a limit: over 100,000 frames"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-9], "cut short"),
     "bomb": (gzip.compress(bytes(4 << 20)) * 20, "over 64 MiB"),
+    "no room to unpack": (gzip.compress(b"a 1\n" * 300_000, 0), "cannot reserve 343 MiB"),
     "json": (b'{"shared": {}}', "JSON"),
 }
 
@@ -131,9 +133,16 @@ REFUSED = {
 def test_bad_files_write_nothing(tmp_path, fault):
     content, message = REFUSED[fault]
     (tmp_path / "bad").write_bytes(content)
-    done = dwell("import", "bad", cwd=tmp_path, status=1)
-    assert message in done.stderr and "\x1b" not in done.stderr
+    done = run_capped(DWELL, "import", "bad", cwd=tmp_path)
+    assert done.returncode == 1 and message in done.stderr and "\x1b" not in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["bad"]
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    (tmp_path / "huge").write_text(CLEAN)
+    os.truncate(tmp_path / "huge", 100 << 30)
+    done = run_capped(DWELL, "import", "huge", cwd=tmp_path)
+    assert done.returncode == 1 and "over 1 GiB" in done.stderr
 
 
 @pytest.mark.parametrize("option", ["--unit=5", "--unit=0ms", "--unit=kg", "--sample-type=cpu"])

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from harness import DWELL, FIXTURES, Recording, report, rows, run, run_go
+from harness import DWELL, FIXTURES, Recording, report, rows, run, run_capped, run_go
 from made_results import dwell, typical
 from test_export_pprof import top
 from test_import_folded import times
@@ -172,9 +172,12 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("fault", REFUSED)
-def test_bad_profiles(imported, fault):
+def test_bad_profiles(tmp_path, fault):
     content, cause = REFUSED[fault]
-    assert cause in imported(content, status=1)
+    (tmp_path / "bad").write_bytes(content)
+    done = run_capped(DWELL, "import", "bad", cwd=tmp_path)
+    assert done.returncode == 1 and cause in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["bad"]
 
 
 def test_damage_ends_in_a_result_or_a_message(tmp_path):

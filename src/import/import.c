@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "import/named_stacks.h"
 #include "import/perf/header.h"
 #include "import/perf/perf.h"
 #include "import/stacks.h"
@@ -76,14 +77,20 @@ static bool check_files(FILE *input, const ImportOptions *options, GError **erro
     return false;
 }
 
-/* Takes `start`, which was read already. */
-static GBytes *read_rest(FILE *input, GString *start)
+/* NULL if it is too long, which a pipe shows only as it is read. */
+static GBytes *read_rest(FILE *input, const char *start, size_t start_size)
 {
+    struct stat status;
+    if (fstat(fileno(input), &status) == 0 && status.st_size > STACKS_MOST_BYTES)
+        return NULL;
+    g_autoptr(GString) content = g_string_new_len(start, (gssize)start_size);
     char block[1 << 16];
-    for (size_t size = 0;
-         start->len <= STACKS_MOST_BYTES && (size = fread(block, 1, sizeof block, input)) > 0;)
-        g_string_append_len(start, block, (gssize)size);
-    return g_string_free_to_bytes(start);
+    for (size_t size = 0; (size = fread(block, 1, sizeof block, input)) > 0;) {
+        if (content->len + size > STACKS_MOST_BYTES)
+            return NULL;
+        g_string_append_len(content, block, (gssize)size);
+    }
+    return g_string_free_to_bytes(g_steal_pointer(&content));
 }
 
 static bool read_input(FILE *input, const ImportOptions *options, StoreWriter *writer,
@@ -97,9 +104,12 @@ static bool read_input(FILE *input, const ImportOptions *options, StoreWriter *w
         return fail_to_read(options, error);
     if (options->format ? g_str_equal(options->format, "perf") : perf_has_magic(magic))
         return perf_import(input, magic, options, writer, error);
-    g_autoptr(GBytes) content = read_rest(input, g_string_new_len(magic, (gssize)size));
+    g_autoptr(GBytes) content = read_rest(input, magic, size);
     if (ferror(input))
         return fail_to_read(options, error);
+    if (!content)
+        return stacks_refuse(options, error,
+                             "it is over 1 GiB, the limit for folded stacks and pprof.");
     return stacks_import(content, options, writer, error);
 }
 

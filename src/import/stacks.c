@@ -25,8 +25,15 @@ static GBytes *gunzip(Span packed, const ImportOptions *options, GError **error)
     size_t room = CLAMP(packed.size * MOST_GZIP_RATIO, ALWAYS_UNPACKED_BYTES, STACKS_MOST_BYTES);
     g_autofree uint8_t *plain = g_try_malloc(room);
     struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    enum libdeflate_result outcome =
-        plain && decompressor ? LIBDEFLATE_SUCCESS : LIBDEFLATE_INSUFFICIENT_SPACE;
+    if (!plain || !decompressor) {
+        libdeflate_free_decompressor(decompressor);
+        stacks_refuse(options, error,
+                      "Dwell cannot reserve %zu MiB to unpack it in.\n"
+                      "Unpack it first, or raise `ulimit -v`.",
+                      room >> 20);
+        return NULL;
+    }
+    enum libdeflate_result outcome = LIBDEFLATE_SUCCESS;
     size_t size = 0;
     for (size_t done = 0, taken = 0, made = 0; done < packed.size && !outcome; done += taken) {
         outcome =
@@ -62,8 +69,6 @@ static const char *find_obstacle(Span content)
 {
     if (content.size == 0)
         return "it is empty.";
-    if (content.size > STACKS_MOST_BYTES)
-        return "it is over 1 GiB, the limit for folded stacks and pprof.";
     if (STARTS_WITH(content, "SQLite format 3"))
         return "it is a database, as Dwell's own results are.\nOpen those with `dwell report`.";
     if (STARTS_WITH(content, "PERFILE") || STARTS_WITH(content, "\x28\xb5\x2f\xfd") ||
