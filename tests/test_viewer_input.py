@@ -6,7 +6,7 @@ import pty
 import made_results
 import pytest
 import zstandard
-from harness import DWELL, run, wait_until
+from harness import DWELL, run, run_capped, wait_until
 from made_results import MS, THREADING, Builder, alter, dwell
 
 HOSTILE = "</script><img/src=x/onerror=alert(1)><!--\x1b[31m=1+1\u202e汉字"
@@ -198,6 +198,15 @@ def test_a_damaged_result_leaves_the_last_page_alone(tmp_path):
     page.write_text("earlier")
     assert "timeline" in dwell("export", result, "--format", "html", "-o", page, status=1).stderr
     assert page.read_text() == "earlier"
+
+
+def test_too_many_samples_are_refused_before_they_are_read(tmp_path):
+    result = made_results.typical().write(tmp_path / "long.dwell")
+    alter(result, "UPDATE totals SET samples = samples * 1000000; UPDATE timeline SET entries = ''")
+    (tmp_path / "page.html").write_text("earlier")
+    done = run_capped(DWELL, "export", result, "-o", tmp_path / "page.html")
+    assert done.returncode == 1 and "the viewer's limit is 100,000,000" in done.stderr
+    assert (tmp_path / "page.html").read_text() == "earlier"
 
 
 def test_the_page_is_not_printed_on_a_terminal(tmp_path):

@@ -53,11 +53,11 @@ bool page_write_html(const Selection *selection, FILE *out, GError **error)
     for (unsigned i = 0; i < members->len; i++)
         size += g_bytes_get_size(members->pdata[i]);
     if (size > MOST_DATA_BYTES) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
-                    "%s makes %s of data for the viewer, whose limit is %s.\n"
-                    "Use `dwell report` or `dwell top`, or record less, with -d or a lower -F.",
-                    selection->result->path, units_bytes((int64_t)size).text,
-                    units_bytes(MOST_DATA_BYTES).text);
+        g_set_error(
+            error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
+            "%s makes %s of data for the viewer, whose limit is %s.\n" PAGE_TOO_LARGE_REMEDY,
+            selection->result->path, units_bytes((int64_t)size).text,
+            units_bytes(MOST_DATA_BYTES).text);
         return false;
     }
     fputs(page_start, out);

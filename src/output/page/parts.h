@@ -3,6 +3,9 @@
 
 #include "output/page/page.h"
 
+#define PAGE_TOO_LARGE_REMEDY                                                                      \
+    "Use `dwell report` or `dwell top`, or record less, with -d or a lower -F."
+
 #define EACH_PAGE_PART(DO)                                                                         \
     DO(opening)                                                                                    \
     DO(code)                                                                                       \

@@ -1,6 +1,7 @@
 /* The threads, with their samples and their states over time. */
 #include "analysis/mpi/ranks.h"
 #include "analysis/timeless.h"
+#include "analysis/units.h"
 #include "analysis/waits/idleness.h"
 #include "analysis/waits/thread_spans.h"
 #include "output/page/coarse.h"
@@ -9,6 +10,8 @@
 /* A job's grow with its ranks, so beyond these numbers they are added up over stretches of time. */
 #define MOST_SAMPLES_OF_JOB 1000000
 #define MOST_SPANS_OF_JOB 400000
+/* No browser holds more, however well they pack. To try would take minutes and gigabytes. */
+#define MOST_SAMPLES 100000000
 #define WAITING_SAMPLES 64
 #define SAMPLE_COLUMNS "+timeUs +ns +thread stack counts bin"
 #define SPAN_COLUMNS "+thread +start length running ready blocked"
@@ -88,6 +91,13 @@ static bool add_samples(Page *page, GError **error)
     Samples samples = {page, page_table(page, "samples", SAMPLE_COLUMNS)};
     if (store_run_is_timeless(&page->result->run))
         return selection_visit_cpu_time(page->whole_run, take_total, &samples, error);
+    if (page->whole_run->kept.samples > MOST_SAMPLES) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOSPC,
+                    "%s has %s samples, and the viewer's limit is %s.\n" PAGE_TOO_LARGE_REMEDY,
+                    page->result->path, units_count(page->whole_run->kept.samples).text,
+                    units_count(MOST_SAMPLES).text);
+        return false;
+    }
     bool good = result_visit_samples(page->result, 0, FILTER_NO_END, take_sample, &samples, error);
     write_waiting(&samples);
     return good;
