@@ -104,15 +104,7 @@ static void take(Stage *stage, WireHeader *record, size_t size)
         ((WireMpiJoined *)record)->segment = stage->book;
     int64_t time_ns =
         stage->recorder.profile.start_ns + (int64_t)((uint64_t)record->time_ns % NS_PER_SECOND);
-    for (guint i = 0; i < stage->collectors->len; i++) {
-        Collector *collector = stage->collectors->pdata[i];
-        if ((record->type & (uint32_t)WIRE_FAMILY_MASK) == (uint32_t)collector->family) {
-            record->time_ns = time_ns;
-            collector->take(collector, record, size);
-            return;
-        }
-    }
-    agent_records_take(&stage->records, record, size, time_ns);
+    agent_records_take(&stage->records, stage->collectors, record, size, time_ns);
 }
 
 static void drain(Stage *stage)

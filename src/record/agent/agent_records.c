@@ -4,6 +4,7 @@
 #include "record/agent/agent_file.h"
 #include "record/agent/agent_tasks.h"
 #include "record/agent/agent_waits.h"
+#include "record/agent/collector.h"
 #include "record/clock.h"
 #include "record/procfs.h"
 
@@ -205,13 +206,31 @@ static void take_from_thread(AgentRecords *records, WireHeader *record, size_t s
         agent_waits_take(records, thread, record, size, shift_ns);
 }
 
-void agent_records_take(AgentRecords *records, WireHeader *record, size_t size, int64_t time_ns)
+static Collector *collector_of(const GPtrArray *collectors, const WireHeader *record)
+{
+    for (guint i = 0; i < collectors->len; i++) {
+        Collector *collector = collectors->pdata[i];
+        if ((record->type & (uint32_t)WIRE_FAMILY_MASK) == (uint32_t)collector->family)
+            return collector;
+    }
+    return NULL;
+}
+
+void agent_records_take(AgentRecords *records, const GPtrArray *collectors, WireHeader *record,
+                        size_t size, int64_t time_ns)
 {
     if (record->thread_cpu_ns < 0 || record->thread_cpu_ns > AGENT_CLOCK_LIMIT_NS ||
         record->pid <= 0)
         return;
     int64_t shift_ns = (int64_t)((uint64_t)time_ns - (uint64_t)record->time_ns);
-    records->time_ns = record->time_ns = time_ns;
+    record->time_ns = time_ns;
+    Collector *collector = collector_of(collectors, record);
+    if (collector) {
+        if (record->tid > 0)
+            collector->take(collector, record, size);
+        return;
+    }
+    records->time_ns = time_ns;
     record->tid = record->tid > 0 ? record->tid : record->pid;
 
     void *body = record;

@@ -25,8 +25,9 @@ void agent_records_init(AgentRecords *records, Tasks *tasks, KernelRecords *kern
 void agent_records_deinit(AgentRecords *records);
 
 /* `record` is as a WireRecordHandler gets it. `time_ns` is when it is believed to have been sent.
- */
-void agent_records_take(AgentRecords *records, WireHeader *record, size_t size, int64_t time_ns);
+ * One of a Collector's family goes to that. */
+void agent_records_take(AgentRecords *records, const GPtrArray *collectors, WireHeader *record,
+                        size_t size, int64_t time_ns);
 
 /* Warns that the program at `path` runs without the agent. */
 void agent_records_note_obstacle(AgentRecords *records, PreloadObstacle obstacle, const char *path);

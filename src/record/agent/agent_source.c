@@ -178,16 +178,7 @@ static void take_record(void *context, WireHeader *record, size_t size)
         time_ns > source->collected_ns)
         time_ns = source->collected_ns;
     source->before_each(source->context, time_ns);
-    for (guint i = 0; i < source->collectors->len; i++) {
-        Collector *collector = source->collectors->pdata[i];
-        if ((record->type & (uint32_t)WIRE_FAMILY_MASK) == (uint32_t)collector->family) {
-            record->time_ns = time_ns;
-            if (record->pid > 0 && record->tid > 0)
-                collector->take(collector, record, size);
-            return;
-        }
-    }
-    agent_records_take(&source->records, record, size, time_ns);
+    agent_records_take(&source->records, source->collectors, record, size, time_ns);
 }
 
 static void look_for_processes(AgentSource *source)
