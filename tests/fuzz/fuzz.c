@@ -30,6 +30,9 @@ FuzzTarget *fuzz_start(const char *name, bool checks_all)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     g_unsetenv("DEBUGINFOD_URLS");
     g_setenv("DWELL_TRACE_CLOCK", "monotonic", true); /* the other takes 1 ms to measure */
+    /* A pool's threads are not joined, and one that is ending looks like a leak in GLib. */
+    g_thread_pool_set_max_unused_threads(-1);
+    g_thread_pool_set_max_idle_time(0);
     checks_every_input = checks_all;
     scratch = g_dir_make_tmp("dwell-fuzz-XXXXXX", NULL);
     g_assert_nonnull(scratch);
