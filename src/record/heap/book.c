@@ -47,11 +47,6 @@ struct HeapBook {
     int64_t sizes_put[WIRE_HEAP_BUCKETS];
 };
 
-static guint hash_key(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 static void chunk_free(void *data)
 {
     g_free(((Chunk *)data)->meanings);
@@ -70,11 +65,11 @@ HeapBook *heap_book_new(HeapLibrary *library, WireHeapRef ref, const Process *pr
         .jit = jit_process_ref(process->jit),
         .ref = ref,
         .shared = shared,
-        .chunks = g_hash_table_new_full(hash_key, NULL, NULL, chunk_free),
+        .chunks = g_hash_table_new_full(hash_word_key, NULL, NULL, chunk_free),
         .site_chunks = g_ptr_array_new(),
         .ledgers = g_ptr_array_new(),
         .rows = g_array_new(false, false, sizeof(Row)),
-        .row_indexes = g_hash_table_new(hash_key, NULL),
+        .row_indexes = g_hash_table_new(hash_word_key, NULL),
         .path = g_array_new(false, false, sizeof(WireHeapRef)),
     };
     return book;

@@ -64,17 +64,12 @@ struct Origins {
     GArray *frames;            /* working room */
 };
 
-static guint hash_location(gconstpointer key)
-{
-    return hash_word(GPOINTER_TO_SIZE(key));
-}
-
 Origins *origins_new(const Modules *modules)
 {
     Origins *origins = g_new(Origins, 1);
     *origins = (Origins){
         .modules = modules,
-        .calls = g_hash_table_new_full(hash_location, NULL, NULL, g_free),
+        .calls = g_hash_table_new_full(hash_word_key, NULL, NULL, g_free),
         .symbols = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbols_free),
         .added_modules = g_hash_table_new(NULL, NULL),
         .frames = g_array_new(false, false, sizeof(SymbolFrame)),
