@@ -14,7 +14,6 @@
 
 enum {
     PATIENCE_FOR_NAMES_US = 200 * 1000,
-    EMPTY_BATCH_BYTES = 4096,
 };
 
 struct Archiver {
@@ -210,42 +209,6 @@ static void put_regions(StoreWriter *writer, const Batch *batch)
     BATCH_REGION_ROWS(PUT_REGION_ROWS)
 }
 
-static size_t bytes_of(const Batch *batch)
-{
-#define MPI_ROWS(name, Type, put) batch->mpi.name,
-#define REGION_ROWS(name, Type, put) batch->regions.name,
-    GArray *const tables[] = {batch->processes,
-                              batch->threads,
-                              batch->locations,
-                              batch->stacks,
-                              batch->samples,
-                              batch->corrections,
-                              batch->objects,
-                              batch->concurrency,
-                              batch->waits,
-                              batch->open_waits,
-                              batch->io,
-                              batch->spans,
-                              batch->calls,
-                              batch->timings,
-                              batch->timing_buckets,
-                              batch->call_spans,
-                              batch->heap_sites,
-                              batch->heaps,
-                              batch->heap_sizes,
-                              batch->heap_levels,
-                              batch->counter_samples,
-                              batch->cpu_times,
-                              BATCH_MPI_ROWS(MPI_ROWS) BATCH_REGION_ROWS(REGION_ROWS)};
-    size_t bytes = EMPTY_BATCH_BYTES;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        bytes += (size_t)tables[i]->len * g_array_get_element_size(tables[i]);
-    const GArray *blocks = batch->mpi.step_blocks;
-    for (guint i = 0; i < blocks->len; i++)
-        bytes += g_bytes_get_size(g_array_index(blocks, StoreMpiStepBlock, i).entries);
-    return bytes;
-}
-
 static bool store_batch(Archiver *archiver, const Batch *batch)
 {
     /* With more batches waiting, the result is late already. */
@@ -314,7 +277,7 @@ static void *write_batches(void *data)
     Archiver *archiver = data;
     for (bool going_on = true; going_on;) {
         g_autoptr(Batch) batch = g_async_queue_pop(archiver->batches);
-        archiver->waiting_bytes -= bytes_of(batch);
+        archiver->waiting_bytes -= batch_bytes(batch);
         going_on =
             store_batch(archiver, batch) && (!batch->is_awaited || complete_awaited(archiver));
         if (going_on && batch->run.finished) {
@@ -350,7 +313,7 @@ Archiver *archiver_new(StoreWriter *writer, bool is_read_live)
 
 void archiver_submit(Archiver *archiver, Batch *batch)
 {
-    archiver->waiting_bytes += bytes_of(batch);
+    archiver->waiting_bytes += batch_bytes(batch);
     g_async_queue_push(archiver->batches, batch);
 }
 

@@ -111,4 +111,5 @@ typedef struct {
 
 Batch *batch_new(void);
 void batch_free(Batch *batch);
+size_t batch_bytes(const Batch *batch); /* about what its rows take in memory */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
